@@ -1,0 +1,1 @@
+"""TextAttack's recipes, run many at a time and judged independently."""

@@ -1,0 +1,94 @@
+"""Attack a victim on many examples, and give a verdict for each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .assembly import Goal, build_attack
+from .base import Target, Text, Verdict, Victim
+from .engine import Pooled, run_pooled
+from .judge import broken_limit, edits_of
+from .quiet_textattack import textattack
+from .resources import Resources
+from .settings import Settings
+
+POOL_WIDTH = 64
+SHARD_SIZE = 512  # the victim's memory of scored texts is dropped after this many examples
+
+
+def attack_all(
+    victim: Victim,
+    targets: Sequence[Target],
+    settings: Settings,
+    resources: Resources,
+    width: int = POOL_WIDTH,
+) -> Iterator[tuple[int, Verdict]]:
+    """Yield (index of the target, verdict) in the order that the searches end."""
+    for start in range(0, len(targets), SHARD_SIZE):
+        pooled = Pooled[Text, np.ndarray](partial(victim.logits, seen={}))
+        siege = _Siege(victim, pooled, settings, resources)
+        shard = targets[start : start + SHARD_SIZE]
+        jobs = ((target.seed, partial(siege.verdict, target)) for target in shard)
+        for index, verdict in run_pooled(jobs, width):
+            yield start + index, verdict
+
+
+@dataclass(frozen=True)
+class _Siege:
+    victim: Victim
+    pooled_logits: Pooled[Text, np.ndarray]
+    settings: Settings
+    resources: Resources
+
+    def verdict(self, target: Target) -> Verdict:
+        text = textattack.shared.AttackedText(target.attacked)
+        per_word = self.settings.queries_per_word
+        goal = Goal(
+            lambda texts: self.pooled_logits([target.with_attacked(each) for each in texts]),
+            float("inf") if per_word is None else max(1, per_word * text.num_words),
+        )
+        try:
+            return self._search(target, text, goal)
+        except Exception as error:
+            # An example that breaks a search is an outcome of its own, and never a robust one.
+            cause = f"{type(error).__name__}: {error}"
+            return Verdict("error", None, goal.num_queries, text.num_words, error=cause)
+
+    def _search(self, target: Target, text: Any, goal: Goal) -> Verdict:
+        result = build_attack(self.settings, self.resources, goal).attack(text, target.label)
+        clean = result.original_result.output
+        if clean != target.label:
+            return Verdict("skipped", clean, goal.num_queries, text.num_words)
+        verdict = Verdict("failed", clean, goal.num_queries, text.num_words)
+        final = result.perturbed_result
+        claims = [final.attacked_text] if final.output != target.label else []
+        if self.settings.keep_passed_over:
+            claims += goal.misclassified
+        for claim in claims:
+            verdict = self._judged(target, claim, verdict)
+            if verdict.outcome == "success":
+                return verdict
+        return replace(verdict, budget_exhausted=goal.num_queries >= goal.query_budget)
+
+    def _judged(self, target: Target, claim: Any, failure: Verdict) -> Verdict:
+        edits = edits_of(claim)
+        broken = broken_limit(target.attacked, claim.text, edits, self.settings, self.resources)
+        if broken is not None:
+            return replace(failure, rejected=broken)
+        prediction = int(self.victim.logits([target.with_attacked(claim.text)]).argmax())
+        if prediction == target.label:
+            return replace(failure, rejected="it is classified correctly when scored alone")
+        before, after = self.resources.encode([target.attacked, claim.text])
+        cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
+        return Verdict(
+            "success",
+            prediction,
+            failure.queries,
+            failure.words,
+            claim.text,
+            edits,
+            round(cosine, 4),
+        )

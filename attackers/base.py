@@ -1,0 +1,59 @@
+"""The plain values that enter and leave an attack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+Text = str | tuple[str, str]
+
+
+class ResourceError(ValueError):
+    """An attack needs something that is not installed or not downloaded."""
+
+
+class Victim(Protocol):
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """One row for each text. `seen` is the victim's to fill, and lasts for many calls."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """One example to attack. A search sees only the attacked field of a pair."""
+
+    text: Text
+    label: int
+    seed: int
+    field: int = 0
+
+    @property
+    def attacked(self) -> str:
+        return self.text if isinstance(self.text, str) else self.text[self.field]
+
+    def with_attacked(self, replacement: str) -> Text:
+        if isinstance(self.text, str):
+            return replacement
+        return (self.text[0], replacement) if self.field else (replacement, self.text[1])
+
+
+class Edit(NamedTuple):
+    position: int  # of the word, in the text as the edits before it left it
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Literal["skipped", "success", "failed", "error"]
+    prediction: int | None
+    queries: int
+    words: int
+    adversarial: str | None = None
+    edits: tuple[Edit, ...] = ()
+    similarity: float | None = None  # the cosine of the whole adversarial text to the original
+    budget_exhausted: bool = False
+    rejected: str | None = None  # why a success that the search claimed did not count
+    error: str | None = None

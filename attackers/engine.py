@@ -1,0 +1,114 @@
+"""Run many searches at once, so that their model calls share batches.
+
+Only one search runs at a time. It pauses when it calls a `Pooled` function, and when all have
+paused, each function answers its waiting calls together. A search cannot tell: it has its own
+random state, and gets the answers that it would get alone.
+"""
+
+import random
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+
+Question = TypeVar("Question")
+Key = TypeVar("Key", bound=Hashable)
+Answer = TypeVar("Answer")
+
+
+class Pooled(Generic[Question, Answer]):
+    """A function from a list of questions to their answers. Outside a pool it just runs."""
+
+    def __init__(self, answer: Callable[[list[Question]], Iterable[Answer]]) -> None:
+        self.answer = answer
+
+    def __call__(self, questions: Sequence[Question]) -> list[Answer]:
+        search = getcurrent()
+        if questions and isinstance(search, _Search):
+            return search.wait_for(self, list(questions))
+        return list(self.answer(list(questions))) if questions else []
+
+
+class Remembered(Generic[Key, Answer]):
+    """A pooled function that is not asked again for any of its latest `size` answers."""
+
+    def __init__(self, answer: Callable[[list[Key]], Iterable[Answer]], size: int) -> None:
+        self._answer = answer
+        self._size = size
+        self._known: OrderedDict[Key, Answer] = OrderedDict()
+        self._pooled = Pooled(self._look_up)
+
+    def __call__(self, questions: Sequence[Key]) -> list[Answer]:
+        if all(question in self._known for question in questions):
+            return self._look_up(list(questions))
+        return self._pooled(questions)
+
+    def _look_up(self, questions: list[Key]) -> list[Answer]:
+        if new := [each for each in dict.fromkeys(questions) if each not in self._known]:
+            self._known.update(zip(new, self._answer(new), strict=True))
+        answers = [self._known[question] for question in questions]
+        for question in questions:
+            self._known.move_to_end(question)
+        while len(self._known) > self._size:
+            self._known.popitem(last=False)
+        return answers
+
+
+class _Search(greenlet):
+    def __init__(self, index: int, seed: int, work: Callable[[], Any]) -> None:
+        super().__init__()
+        self.index, self.seed, self.work = index, seed, work
+        self.result: Any = None
+        self.reply: list[Any] | Exception = []
+
+    def run(self) -> None:
+        random.seed(self.seed)
+        np.random.seed(self.seed)
+        self.result = self.work()
+
+    def wait_for(self, function: Pooled[Any, Any], questions: list[Any]) -> list[Any]:
+        self.function, self.questions = function, questions
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        self.parent.switch()
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        if isinstance(self.reply, Exception):
+            raise self.reply
+        return self.reply
+
+
+def run_pooled(
+    jobs: Iterable[tuple[int, Callable[[], Answer]]], width: int
+) -> Iterator[tuple[int, Answer]]:
+    """Run (random seed, work) jobs `width` at a time, and yield (index, result) as each ends."""
+    waiting = (_Search(index, seed, work) for index, (seed, work) in enumerate(jobs))
+    running: list[_Search] = []
+    while running := running + list(islice(waiting, width - len(running))):
+        calls: dict[Pooled[Any, Any], list[_Search]] = defaultdict(list)
+        for search in running:
+            search.switch()
+            if search.dead:
+                yield search.index, search.result
+            else:
+                calls[search.function].append(search)
+        running = [search for search in running if not search.dead]
+        for function, callers in calls.items():
+            _answer_together(function, callers)
+
+
+def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None:
+    try:
+        answers = iter(list(function.answer([q for each in callers for q in each.questions])))
+    except Exception as error:
+        # Ask again one caller at a time, so that the error reaches only those that cause it.
+        if len(callers) == 1:
+            callers[0].reply = error
+        else:
+            for caller in callers:
+                _answer_together(function, [caller])
+        return
+    for caller in callers:
+        caller.reply = list(islice(answers, len(caller.questions)))

@@ -1,0 +1,57 @@
+"""The search only proposes. A success counts once its edits are replayed and checked here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .assembly import constraints
+from .base import Edit
+from .limits import PreTransformationConstraint, word_allowance
+from .quiet_textattack import textattack
+from .resources import Resources
+from .settings import Settings
+from .swaps import WordSwap
+
+
+def edits_of(candidate: Any) -> tuple[Edit, ...]:
+    """The word swaps that led to one of TextAttack's texts, first to last."""
+    edits = []
+    while (previous := candidate.attack_attrs.get("previous_attacked_text")) is not None:
+        # A word swapped for punctuation leaves no modified index, so fall back on comparing.
+        position = min(
+            candidate.attack_attrs["newly_modified_indices"]
+            or previous.all_words_diff(candidate)
+            or [previous.num_words - 1]
+        )
+        old, start = previous.words[position], 0
+        for word in previous.words[: position + 1]:
+            start = previous.text.index(word, start) + len(word)
+        end = len(candidate.text) - (len(previous.text) - start)
+        edits.append(Edit(position, old, candidate.text[start - len(old) : end]))
+        candidate = previous
+    return tuple(reversed(edits))
+
+
+def broken_limit(
+    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+) -> str | None:
+    """The first limit that the edits break, if any. It needs nothing of the search."""
+    first = current = textattack.shared.AttackedText(original)
+    share = settings.max_word_share
+    if share is not None and len(edits) > word_allowance(share, first.num_words):
+        return "it changes too many words"
+    limits, swap = constraints(settings, resources), WordSwap()
+    for position, old, new in edits:
+        if current.words[position : position + 1] != [old]:
+            return "its edits do not fit the text"
+        edited = current.replace_word_at_index(position, new)
+        edited.attack_attrs["last_transformation"] = swap
+        for limit in limits:
+            if isinstance(limit, PreTransformationConstraint):
+                holds = position in limit(current, swap)
+            else:
+                reference = first if limit.compare_against_original else current
+                holds = bool(limit.call_many([edited], reference))
+            if not holds:
+                return f"it breaks {type(limit).__name__}"
+        current = edited
+    return None if current.text == adversarial else "its edits do not give its text"

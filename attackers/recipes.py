@@ -1,0 +1,121 @@
+"""The six recipes, as TextAttack 0.3.11 defines them. This file does not import TextAttack."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from .settings import SIMILARITIES, ResourceSet, Settings, Threat, limited
+
+
+@dataclass(frozen=True)
+class Recipe:
+    title: ClassVar[str]
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        raise NotImplementedError
+
+    def as_released_by_li(self, stock: Settings) -> Settings:
+        return stock
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        settings = self.stock(resources)
+        if threat.preset == "li2021-code":
+            settings = self.as_released_by_li(settings)
+        return limited(settings, threat, resources)
+
+
+@dataclass(frozen=True)
+class TextFooler(Recipe):
+    """Swap words for near synonyms with the same part of speech (Jin et al., 2020)."""
+
+    title: ClassVar[str] = "TextFooler"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        return Settings(
+            "neighbours",
+            "delete",
+            candidates=50,
+            stopwords="textfooler",
+            min_word_cosine=0.5 if resources == "reference" else None,  # needs word vectors
+            same_part_of_speech=True,
+            similarities=(SIMILARITIES[resources]["textfooler"],),
+        )
+
+
+@dataclass(frozen=True)
+class TextBugger(Recipe):
+    """Split, misspell or disguise words, or swap them for near synonyms (Li et al., 2019)."""
+
+    title: ClassVar[str] = "TextBugger"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        floor = SIMILARITIES[resources]["textbugger"]
+        return Settings("bugs", "delete", candidates=5, similarities=(floor,))
+
+    def as_released_by_li(self, stock: Settings) -> Settings:
+        return replace(stock, edits="neighbours", candidates=50, ranking="unk")
+
+
+@dataclass(frozen=True)
+class BERTAttack(Recipe):
+    """Swap words for what a masked language model predicts in their place (Li et al., 2020)."""
+
+    title: ClassVar[str] = "BERT-Attack"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        return Settings(
+            "bert-attack",
+            "unk",
+            candidates=8,
+            max_share_by_position=0.4,
+            similarities=(SIMILARITIES[resources]["bert-attack"],),
+            max_combinations=8**5,
+        )
+
+
+@dataclass(frozen=True)
+class PWWS(Recipe):
+    """Swap words for WordNet synonyms, in order of weighted saliency (Ren et al., 2019)."""
+
+    title: ClassVar[str] = "PWWS"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        return Settings("wordnet", "weighted-saliency")
+
+    def as_released_by_li(self, stock: Settings) -> Settings:
+        return replace(stock, edits="neighbours", candidates=50)
+
+
+@dataclass(frozen=True)
+class DeepWordBug(Recipe):
+    """Swap, replace, delete or insert one character in a word (Gao et al., 2018)."""
+
+    title: ClassVar[str] = "DeepWordBug"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        return Settings("characters", "unk", max_edit_distance=30)
+
+    def as_released_by_li(self, stock: Settings) -> Settings:
+        return replace(stock, edits="character-draws", candidates=50)
+
+
+@dataclass(frozen=True)
+class BAE(Recipe):
+    """Mask a word and let a language model fill the gap (Garg and Ramakrishnan, 2020)."""
+
+    title: ClassVar[str] = "BAE"
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        floor = SIMILARITIES[resources]["bae"]
+        return Settings(
+            "bae", "delete", candidates=50, same_part_of_speech=True, similarities=(floor,)
+        )
+
+
+ATTACKS: dict[str, type[Recipe]] = {
+    "textfooler": TextFooler,
+    "textbugger": TextBugger,
+    "bert-attack": BERTAttack,
+    "pwws": PWWS,
+    "deepwordbug": DeepWordBug,
+    "bae": BAE,
+}

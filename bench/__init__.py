@@ -1,0 +1,1 @@
+"""What to run, in which order, and where it is kept."""

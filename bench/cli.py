@@ -1,0 +1,70 @@
+"""The `textsiege` command."""
+
+import sys
+import warnings
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from . import commands
+from .errors import UsageError
+
+BAD_USAGE = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.
+        with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
+            return arguments.command(arguments)
+    except UsageError as error:
+        print(f"textsiege: {error}", file=sys.stderr)
+        return BAD_USAGE
+    except KeyboardInterrupt:
+        print(
+            "\ntextsiege: interrupted. Finished work is kept; run again to go on.", file=sys.stderr
+        )
+        return INTERRUPTED
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="textsiege", description="Measure how robust a text classifier is.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"textsiege {version('textsiege')}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, command: object, summary: str) -> ArgumentParser:
+        added = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(command=command)
+        return added
+
+    run = add("run", commands.run, "Train and attack what is missing, then write the report.")
+    report = add("report", commands.report, "Rebuild the tables and plots from a run folder.")
+    listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
+    fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
+
+    for each in (run, fetch):
+        each.add_argument("config", nargs="?", type=Path, help="a TOML file (default: the demo)")
+        each.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="override a config key, such as model.epochs=3; repeatable",
+        )
+    run.add_argument("--model", help="with no config: a trained classifier's hub name or folder")
+    run.add_argument("--data", metavar="FILE", help="with --model: the labelled texts to attack")
+    run.add_argument(
+        "--attack", action="append", metavar="KIND", help="run this attack; repeatable"
+    )
+    run.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
+    run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
+    run.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    report.add_argument("run", type=Path, help="a run folder")
+    report.add_argument("--out", type=Path, metavar="DIR", help="default: RUN/report")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+    return parser

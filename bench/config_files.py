@@ -1,0 +1,93 @@
+"""From a TOML file or the command line to a config, with overrides applied and paths anchored."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .config import Config, parse_config
+from .errors import UsageError, choices
+
+DEMO = Path(__file__).with_name("demo.toml")
+DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
+
+
+def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
+    try:
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Name a TOML config.") from error
+    except ValueError as error:
+        raise UsageError(
+            f"{path} is not valid TOML in UTF-8: {error}. Correct it; "
+            "to attack a data file without a config, use --model and --data."
+        ) from error
+    try:
+        return _finished(tables, path.parent, overrides)
+    except UsageError as error:
+        raise UsageError(f"{'the demo' if path == DEMO else path}: {error}") from error
+
+
+def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Config:
+    name = Path(model).resolve().name
+    tables = {
+        "data": {"test": data},
+        "defenders": [{"name": name, "kind": "checkpoint", "path": model}],
+        "attacks": [{"kind": kind} for kind in DEFAULT_ATTACKS],
+    }
+    return _finished(tables, Path.cwd(), overrides)
+
+
+def _finished(tables: dict[str, Any], folder: Path, overrides: Sequence[str]) -> Config:
+    """Paths in the file start from its folder, and those in overrides from the working folder."""
+    typed = [_override(tables, override) for override in overrides]
+    parse_config(tables)  # so that the keys below are known to hold text
+    files = ["resources.neighbours", "resources.stopwords"]
+    if "source" not in tables["data"]:
+        files += ["data.train", "data.validation", "data.test"]
+    hub_or_folder = ["data.source", "model.backbone", "resources.masked_lm"]
+    hub_or_folder += [f"defenders.{index}.path" for index in range(len(tables["defenders"]))]
+    for key in files + hub_or_folder:
+        section, *index, name = key.split(".")
+        table = tables[section][int(index[0])] if index else tables.get(section, {})
+        if name in table:
+            from_command = any(f"{key}.".startswith(f"{each}.") for each in typed)
+            path = (Path.cwd() if from_command else folder) / Path(table[name]).expanduser()
+            if key in files or path.exists() or table[name].startswith((".", "~")):
+                table[name] = str(path.resolve())
+    return parse_config(tables)
+
+
+def _override(tables: dict[str, Any], override: str) -> str:
+    """Apply KEY=VALUE, and return the key with list entries given by number."""
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise UsageError(f'--set {override} has no value. Write KEY=VALUE, as in "data.sample=50".')
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()  # the shell has taken the quotes off
+    holder: Any = tables
+    steps = []
+    *parents, last = key.strip().split(".")
+    for part in parents:
+        steps.append(step := _step(holder, part, key))
+        holder = holder[step] if isinstance(holder, list) else holder.setdefault(step, {})
+    steps.append(step := _step(holder, last, key))
+    holder[step] = value
+    return ".".join(map(str, steps))
+
+
+def _step(holder: Any, part: str, key: str) -> Any:
+    if isinstance(holder, dict):
+        return part
+    if not isinstance(holder, list):
+        raise UsageError(f'--set {key}: there is no table to hold "{part}". Shorten the key.')
+    places = {
+        str(entry.get("name", entry.get("kind"))): index
+        for index, entry in enumerate(holder)
+        if isinstance(entry, dict)
+    } | {str(index): index for index in range(len(holder))}
+    if part not in places:
+        raise UsageError(f'--set {key}: no entry is called "{part}". {choices(part, places)}')
+    return places[part]

@@ -1,0 +1,80 @@
+"""Progress and warnings, on standard error."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+Item = TypeVar("Item")
+SECONDS_BETWEEN_LOG_LINES = 30
+
+
+class Display:
+    """Bars in a terminal; in a log, a line now and then."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=3600,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+
+    def say(self, message: str, style: str | None = None) -> None:
+        self._console.print(message, style=style, soft_wrap=True)
+
+    def status(self, message: str) -> None:
+        self.say(f"{message}...", "dim")
+
+    def warn(self, message: str) -> None:
+        self.say(f"warning: {message}", "yellow")
+
+    @contextmanager
+    def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
+        """Yields a function to call with the work done and the total."""
+        started = logged = time.monotonic()
+
+        def progress(done: int, total: int) -> None:
+            nonlocal logged
+            self._bars.update(bar, completed=done, total=total)
+            now = time.monotonic()
+            if self._bars.disable and 0 < done < total and now - logged > SECONDS_BETWEEN_LOG_LINES:
+                logged = now
+                left = _clock((now - started) * (total - done) / done)
+                self.say(f"{title}: {done}/{total}, {left} left")
+
+        if not self._bars.disable:
+            self._bars.start()
+        bar = self._bars.add_task(title, total=None)
+        try:
+            yield progress
+        finally:
+            self._bars.remove_task(bar)
+            if not self._bars.tasks and not self._bars.disable:
+                self._bars.stop()
+        self.say(f"{title}: done in {_clock(time.monotonic() - started)}")
+
+    def counted(self, title: str, items: Sequence[Item]) -> Iterator[Item]:
+        if len(items) < 2:
+            yield from items
+            return
+        with self.task(title) as progress:
+            for done, item in enumerate(items):
+                progress(done, len(items))
+                yield item
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,68 @@
+"""Fill a dataclass from a table of the config, checking each key, type and range."""
+
+import json
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, Field, fields
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from .errors import UsageError, choices
+
+Filled = TypeVar("Filled")
+_BOUNDS = {
+    "min": (operator.ge, "at least"),
+    "above": (operator.gt, "above"),
+    "max": (operator.le, "at most"),
+}
+_TYPE_NAMES = {
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    bool: "true or false",
+    list: "a list in square brackets",
+}
+
+
+def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -> Filled:
+    """`where` is the table's dotted name, and `also` the keys that the caller reads itself."""
+    if not isinstance(table, dict):
+        raise UsageError(f"{where} must be a table of keys, written under [{where}].")
+    known: dict[str, Field[Any]] = {each.name: each for each in fields(kind)}  # type: ignore[arg-type]
+    refuse_unknown(table, [*also, *known], f"{where}.")
+    hints, values = get_type_hints(kind), {}
+    for name, field in known.items():
+        if name in table:
+            values[name] = checked(table[name], hints[name], f"{where}.{name}", field.metadata)
+        elif field.default is MISSING:
+            raise UsageError(f"{where}.{name} is missing. Add it.")
+    return kind(**values)
+
+
+def refuse_unknown(table: Mapping[str, Any], known: list[str], prefix: str = "") -> None:
+    for key in table:
+        if key not in known:
+            raise UsageError(f'unknown key "{prefix}{key}". {choices(key, known)}')
+
+
+def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None = None) -> Any:
+    if get_origin(hint) in (Union, UnionType):
+        [hint] = [each for each in get_args(hint) if each is not NoneType]
+    if get_origin(hint) is Literal:
+        if value not in get_args(hint):
+            raise UsageError(f'{key} cannot be "{value}". {choices(str(value), get_args(hint))}')
+        return value
+    shown = json.dumps(value, default=str, ensure_ascii=False)
+    if hint is float and type(value) is int:
+        value = float(value)  # so that 1 and 1.0 give the same content key
+    wanted = get_origin(hint) or hint
+    if type(value) is not wanted or (wanted is float and not math.isfinite(value)):
+        raise UsageError(f"{key} is {shown}, but must be {_TYPE_NAMES[wanted]}.")
+    if value == "":
+        raise UsageError(f"{key} is empty. Give it a value, or leave it out.")
+    for name, bound in (bounds or {}).items():
+        holds, words = _BOUNDS[name]
+        if not holds(value, bound):
+            raise UsageError(f"{key} is {shown}, but must be {words} {bound}.")
+    return value

@@ -1,0 +1,22 @@
+"""Content keys: a result is stored under the hash of all that decides it."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+
+def content_key(*parts: Any) -> str:
+    """Parts are JSON values or dataclasses."""
+    text = json.dumps(parts, sort_keys=True, default=asdict)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def files_key(folder: Path, files: list[Path]) -> str:
+    digests = {}
+    for path in files:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digests[path.relative_to(folder).as_posix()] = digest
+    return content_key(digests)

@@ -1,0 +1,84 @@
+"""The manifest: what a run folder currently holds, and what made it."""
+
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from .inputs import Inputs, shown_name
+from .plan import Plan
+
+PACKAGES = (
+    "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",
+    "textblob", "lemminflect",
+)  # fmt: skip
+
+
+def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
+    config, dataset, device = inputs.config, inputs.dataset, inputs.device
+    settings = {cell.attack: asdict(cell.settings) for cell in plan.cells}
+    return {
+        "config": config.resolved(),
+        "data": {
+            "name": dataset.name,
+            "classes": dataset.classes.names,
+            "keys": plan.data_keys,
+            "train_size": len(dataset.train),
+            "validation_size": len(dataset.validation),
+            "test_size": len(dataset.test),
+            "attack_field": ("text", "text_pair")[dataset.attack_field],
+            "sample": [example.id for example in dataset.sample],
+        },
+        "backbone": _backbone(inputs),
+        "resources": {
+            "set": config.resources.set,
+            "names": inputs.resource_names,
+            "keys": inputs.resource_keys,
+        },
+        "defenders": [
+            {"name": entry.name, "caveat": entry.method.caveat} for entry in config.defenders
+        ],
+        "attacks": [
+            {
+                "name": entry.name,
+                "title": entry.method.title if entry.name == entry.kind else entry.name,
+                "settings": settings[entry.name],
+            }
+            for entry in config.attacks
+        ],
+        "models": [
+            {
+                "defender": model.defender,
+                "seed": model.seed,
+                "key": model.key,
+                "predictions": model.predictions,
+            }
+            for model in plan.models
+        ],
+        "cells": [
+            {
+                "key": cell.key,
+                "defender": cell.model.defender,
+                "seed": cell.model.seed,
+                "attack": cell.attack,
+            }
+            for cell in plan.cells
+        ],
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in PACKAGES},
+        "device": device if device == "cpu" else torch.cuda.get_device_name(device),
+    }
+
+
+def _backbone(inputs: Inputs) -> str:
+    config, parts = inputs.config, []
+    if config.trains:
+        cut = f" (first {config.model.layers} layers)" if config.model.layers else ""
+        parts.append(shown_name(config.model.backbone) + cut)
+    parts += [
+        f"checkpoint {shown_name(entry['path'])}"
+        for entry in config.resolved()["defenders"]
+        if entry["kind"] == "checkpoint"
+    ]
+    return "; ".join(parts)

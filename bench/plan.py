@@ -1,0 +1,96 @@
+"""The models and cells that a config asks for, each under its content key."""
+
+from dataclasses import dataclass, replace
+
+from textsiege.attackers.settings import Settings
+from textsiege.defenders.base import Checkpoint, Defender
+from textsiege.defenders.mimic_training import MimicTraining
+
+from .inputs import Inputs
+from .keys import content_key
+
+# Raise one when a change to the code changes its results, so that stored ones are not reused.
+TRAINING_REVISION = 1
+ATTACK_REVISION = 1
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    key: str
+    method: Defender | MimicTraining
+    seed: int
+    needs: "TrainingJob | None"
+
+
+@dataclass(frozen=True)
+class Model:
+    """One defender at one seed."""
+
+    defender: str
+    seed: int
+    key: str
+    predictions: str
+    job: TrainingJob | None  # None for a checkpoint
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model under one attack. The sample's size is not in the key: records are by example."""
+
+    key: str
+    model: Model
+    attack: str
+    kind: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: list[Model]
+    cells: list[Cell]
+    data_keys: dict[str, str]
+
+
+def make_plan(inputs: Inputs) -> Plan:
+    config, dataset = inputs.config, inputs.dataset
+    splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
+    data_keys = {name: content_key(sorted(split)) for name, split in splits.items() if split}
+    models = []
+    for entry in config.defenders:
+        for seed in config.seeds:
+            if isinstance(entry.method, Checkpoint):
+                found, job = inputs.checkpoints[entry.name], None
+                key = content_key(found.files.key, found.max_length, found.columns)
+            else:
+                job = _training_job(entry.method, seed, inputs, data_keys)
+                key = job.key
+            models.append(Model(entry.name, seed, key, content_key(key, data_keys["test"]), job))
+    cells = []
+    # Attack by attack, so that one defender's encoded candidates are still cached for the next.
+    for attack in config.attacks:
+        settings = attack.method.settings(config.threat, config.resources.set)
+        used = {
+            role: key
+            for role, key in inputs.resource_keys.items()
+            if role != "masked_lm" or settings.uses_masked_lm
+        }
+        threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
+        for model in models:
+            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat)
+            cells.append(Cell(key, model, attack.name, attack.kind, settings))
+    return Plan(models, cells, data_keys)
+
+
+def _training_job(
+    method: Defender | MimicTraining, seed: int, inputs: Inputs, data_keys: dict[str, str]
+) -> TrainingJob:
+    assert inputs.backbone is not None
+    identity = (TRAINING_REVISION, type(method).__name__, method, inputs.backbone.key)
+    if isinstance(method, MimicTraining):
+        return TrainingJob(content_key(identity), method, 0, None)
+    needed = method.needs()
+    needs = None if needed is None else _training_job(needed, seed, inputs, data_keys)
+    training = replace(inputs.config.model, backbone="")  # its contents count, not its name
+    data = (inputs.dataset.classes.names, data_keys["train"], data_keys["validation"])
+    key = content_key(identity, training, data, seed, needs and needs.key)
+    return TrainingJob(key, method, seed, needs)

@@ -1,0 +1,30 @@
+"""The user's own neighbour table and stop words."""
+
+from pathlib import Path
+
+from .data_files import read_table, read_text
+from .errors import UsageError
+
+
+def read_neighbours(path: Path) -> dict[str, list[str]]:
+    neighbours: dict[str, list[str]] = {}
+    for number, row in read_table(path).rows.items():
+        word, others = row.get("word"), row.get("neighbors", row.get("neighbours"))
+        if not (
+            isinstance(word, str)
+            and isinstance(others, list)
+            and all(isinstance(other, str) and other.strip() for other in others)
+        ):
+            raise UsageError(
+                f"{path}, row {number} needs a word and a list of its neighbours, as in "
+                '{"word": "good", "neighbors": ["fine", "nice"]}.'
+            )
+        known = neighbours.setdefault(word.lower(), [])
+        known += [other for other in dict.fromkeys(others) if other not in (word, *known)]
+    if not neighbours:
+        raise UsageError(f"{path} has no rows. Add some, or leave resources.neighbours out.")
+    return neighbours
+
+
+def read_stopwords(path: Path) -> frozenset[str]:
+    return frozenset(read_text(path).split())

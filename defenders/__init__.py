@@ -1,0 +1,1 @@
+"""Defences: one training loop, and a short file for each method."""

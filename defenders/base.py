@@ -1,0 +1,90 @@
+"""What a defence writes, and what the training loop gives it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from .classifier import Classifier
+from .mimic_training import MimicTraining
+from .reading import Batch
+
+
+@dataclass
+class Step:
+    """One batch. The defender leaves gradients on the parameters, and the loop applies them."""
+
+    classifier: Classifier
+    batch: Batch
+    labels: Tensor
+    scale: float = 1.0  # turns a distance tuned for BERT-base into one for this backbone
+    state: dict[str, Any] = field(default_factory=dict)  # lasts for the whole training
+    log: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def mask(self) -> Tensor:
+        """1 on real tokens and 0 on padding, shaped to multiply embeddings."""
+        return self.batch.mask.unsqueeze(-1).to(self.classifier.table.dtype)
+
+    def zero_delta(self) -> Tensor:
+        table = self.classifier.table
+        return table.new_zeros((*self.batch.ids.shape, table.shape[1]))
+
+    def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
+        """The batch's mean cross-entropy, with `delta` added to its word embeddings."""
+        return cross_entropy(self.classifier(self.batch, delta, prefix), self.labels)
+
+    def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
+        """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""
+        leaf = delta.detach().requires_grad_()
+        (self.loss(leaf) * weight).backward()
+        assert leaf.grad is not None
+        return leaf.grad * self.mask
+
+    def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
+        """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
+        leaf = delta.detach().requires_grad_()
+        return torch.autograd.grad(self.loss(leaf, prefix), leaf)[0] * self.mask
+
+
+@dataclass(frozen=True)
+class Defender:
+    """A way to train. Its fields are its config keys and the identity of its results."""
+
+    caveat: ClassVar[str] = ""  # one word, shown beside the defender's name everywhere
+    uses_dropout: ClassVar[bool] = True
+
+    def needs(self) -> "Defender | MimicTraining | None":
+        """What must be trained first. Its folder is handed to `prepare`."""
+        return None
+
+    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        """The classifier to train, given the backbone under a new head."""
+        return classifier
+
+    def rate(self, shared_rate: float) -> float:
+        return shared_rate
+
+    def train_step(self, step: Step) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Baseline(Defender):
+    """Plain fine-tuning."""
+
+    def train_step(self, step: Step) -> None:
+        step.loss().backward()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A classifier that is already trained: a hub name or a folder."""
+
+    caveat: ClassVar[str] = ""
+
+    path: str

@@ -1,0 +1,84 @@
+"""Extra keys and values in front of every attention layer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+HIDDEN_WIDTH = 512
+
+
+class Prefix(nn.Module):
+    """Called with nothing, gives a tensor of (layers, 2, length, width): keys, then values."""
+
+
+class LearnedPrefix(Prefix):
+    def __init__(self, layers: int, length: int, width: int) -> None:
+        super().__init__()
+        self.layers = layers
+        self.embeddings = nn.Parameter(torch.randn(length, width))
+        self.expand = nn.Sequential(
+            nn.Linear(width, HIDDEN_WIDTH), nn.Tanh(), nn.Linear(HIDDEN_WIDTH, 2 * layers * width)
+        )
+
+    def forward(self) -> Tensor:
+        length, width = self.embeddings.shape
+        return self.expand(self.embeddings).view(length, self.layers, 2, width).permute(1, 2, 0, 3)
+
+
+class StoredPrefix(Prefix):
+    keys_and_values: Tensor
+
+    def __init__(self, keys_and_values: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("keys_and_values", keys_and_values)
+
+    def forward(self) -> Tensor:
+        return self.keys_and_values
+
+
+@contextmanager
+def attending_to(model: Any, prefix: Tensor, mask: Tensor) -> Iterator[None]:
+    """Make `model` attend to a prefix of (batch, layers, 2, length, width) as well as its text.
+
+    The attention itself is replaced, because `past_key_values` shifts BERT's positions and
+    DistilBERT does not take it. It has no dropout: a prefix only serves a frozen model.
+    """
+    visible = torch.cat([mask.new_ones(len(mask), prefix.shape[3]), mask], dim=1).bool()
+    encoder = model.base_model
+    if model.config.model_type == "distilbert":
+        modules = [layer.attention for layer in encoder.transformer.layer]
+        maps = [(each.q_lin, each.k_lin, each.v_lin, each.out_lin) for each in modules]
+    else:
+        modules = [layer.attention.self for layer in encoder.encoder.layer]
+        maps = [(each.query, each.key, each.value, nn.Identity()) for each in modules]
+    heads = model.config.num_attention_heads
+    for module, linear_maps, own in zip(modules, maps, prefix.unbind(1), strict=True):
+        module.forward = partial(_attend, linear_maps, heads, own, visible[:, None, None, :])
+    try:
+        yield
+    finally:
+        for module in modules:
+            del module.forward
+
+
+def _attend(
+    maps: tuple[nn.Module, ...], heads: int, prefix: Tensor, visible: Tensor, *args: Any, **kw: Any
+) -> tuple[Tensor, None]:
+    hidden = args[0] if args else kw["query"]
+    query, key, value, output = maps
+
+    def by_head(states: Tensor) -> Tensor:
+        return states.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+    attended = scaled_dot_product_attention(
+        by_head(query(hidden)),
+        by_head(torch.cat([prefix[:, 0], key(hidden)], dim=1)),
+        by_head(torch.cat([prefix[:, 1], value(hidden)], dim=1)),
+        attn_mask=visible,
+    )
+    return output(attended.transpose(1, 2).flatten(2)), None

@@ -1,0 +1,74 @@
+"""From texts to padded batches of token ids."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Text = str | tuple[str, str]
+
+
+class Tokens(NamedTuple):
+    """All that a model sees of one text."""
+
+    ids: list[int]
+    segments: list[int]
+    spelled: tuple[tuple[int, str], ...] = ()  # (position, word), for a mimic to embed
+
+
+@dataclass(frozen=True)
+class Batch:
+    ids: Tensor
+    segments: Tensor
+    mask: Tensor
+    spelled: list[tuple[int, int, str]]  # (row, position, word)
+
+
+def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:
+    encoded = tokenizer(
+        list(texts),
+        truncation=True,
+        max_length=max_length,
+        return_token_type_ids=True,
+        return_attention_mask=False,
+    )
+    return [
+        Tokens(ids, segments)
+        for ids, segments in zip(encoded["input_ids"], encoded["token_type_ids"], strict=True)
+    ]
+
+
+def collate(rows: Sequence[Tokens], pad_id: int, device: torch.device) -> Batch:
+    """Pad on the right, where RoBERTa's positions are the same from ids and from embeddings."""
+    shape = (len(rows), max(len(row.ids) for row in rows))
+    ids = np.full(shape, pad_id, dtype=np.int64)
+    segments = np.zeros(shape, dtype=np.int64)
+    mask = np.zeros(shape, dtype=np.int64)
+    for index, row in enumerate(rows):
+        ids[index, : len(row.ids)] = row.ids
+        segments[index, : len(row.ids)] = row.segments
+        mask[index, : len(row.ids)] = 1
+    return Batch(
+        torch.from_numpy(ids).to(device),
+        torch.from_numpy(segments).to(device),
+        torch.from_numpy(mask).to(device),
+        [(index, *spelled) for index, row in enumerate(rows) for spelled in row.spelled],
+    )
+
+
+def length_sorted(lengths: Sequence[int], max_tokens: int, stretch: float) -> Iterator[list[int]]:
+    """Batches of indices in which padding stretches no row by more than a factor `stretch`."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length = lengths[index]
+        if batch and (
+            length * (len(batch) + 1) > max_tokens or length > lengths[batch[0]] * stretch
+        ):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -1,0 +1,87 @@
+"""The words that go with every table and plot: what was measured, and how far to trust it."""
+
+import pandas as pd
+
+from .run_data import WORST_CASE, RunData
+
+FLAG_MEANINGS = {
+    "incomplete": "not every example has been attacked, so no rate is given; run again to finish",
+    "errors": "some searches raised an error, and count as not robust",
+    "unreliable": "more than 1% of the searches raised an error",
+    "rejected": "a success that a search claimed did not pass the recheck, and counts as failed",
+    "budget": "some searches ran out of queries, and count as failed",
+}
+
+
+def setting(run: RunData) -> str:
+    """One line: the data, backbone, sample, preset and resource set."""
+    data, config = run.manifest["data"], run.manifest["config"]
+    threat = config["threat"]
+    overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
+    preset = threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
+    return (
+        f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
+        f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
+        f"Preset: {preset}. Resources: {config['resources']['set']}."
+    )
+
+
+def notes(run: RunData, results: pd.DataFrame) -> list[str]:
+    found = [
+        "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an "
+        "upper bound on robustness. The worst case counts an example only if it survives every "
+        "attack.",
+        *_training_note(run),
+        _resource_note(run),
+    ]
+    if any(each["caveat"] == "reconstruction" for each in run.manifest["defenders"]):
+        found.append("A reconstruction follows the paper's abstract, not the authors' code.")
+    found += [
+        f"{model['defender']}, seed {model['seed']}, failed: {model['failure']}"
+        for model in run.manifest["models"]
+        if model.get("failure")
+    ]
+    return found + _flag_notes(run, results)
+
+
+def _training_note(run: RunData) -> list[str]:
+    model, seeds = run.manifest["config"]["model"], run.manifest["config"]["seeds"]
+    spread = []
+    if len(seeds) > 1:
+        spread = [
+            f"Figures are the mean and standard deviation of {len(seeds)} seeds; an interval is "
+            "the mean of theirs."
+        ]
+    if not run.manifest["data"]["train_size"]:
+        return spread
+    return [
+        f"Training: {run.manifest['data']['train_size']:,} examples, epochs {model['epochs']}, "
+        f"learning rate {model['learning_rate']:g}, batch size {model['batch_size']}.",
+        *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
+    ]
+
+
+def _resource_note(run: RunData) -> str:
+    resources = run.manifest["resources"]
+    parts = "; ".join(f"{role}: {name}" for role, name in resources["names"].items())
+    if resources["set"] == "portable":
+        return f"Portable resources differ from the papers', so figures do not compare ({parts})."
+    return f"Reference resources ({parts})."
+
+
+def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
+    found = []
+    cells = results[results["attack"] != WORST_CASE]
+    for flag, meaning in FLAG_MEANINGS.items():
+        places = [
+            f"{row.defender} under {run.attack_titles[row.attack]}"
+            + (
+                f" ({row.error} errors, Aua% at most {row.aua_with_errors:.1f})"
+                * (flag == "errors")
+            )
+            for row in cells.itertuples()
+            if flag in row.flags.split(";")
+        ]
+        if places:
+            found.append(f"Flag {flag} ({meaning}): {', '.join(dict.fromkeys(places))}.")
+    return found

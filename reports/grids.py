@@ -1,0 +1,72 @@
+"""The results as grids of text, ready for any table format."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from .run_data import WORST_CASE, RunData
+
+MISSING = "-"
+ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[tuple[str, str]]  # (group, column); columns of one group stand together
+    rows: list[list[str]]
+
+
+def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    """The papers' layout: Clean%, then Aua%, Suc% and #Query under each attack."""
+    columns = [("", "Clean%", WORST_CASE, "clean")]
+    for attack, title in run.attack_titles.items():
+        columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
+    columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
+    rows = [
+        [title, *(_figure(_seeds(results, defender, a), name) for _, _, a, name in columns)]
+        for defender, title in run.defender_titles.items()
+    ]
+    return Grid([("", "Defender"), *((group, label) for group, label, _, _ in columns)], rows)
+
+
+def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    """The 95% Wilson intervals of Clean% and of each Aua%."""
+    attacks = run.attack_titles | {WORST_CASE: "Worst case"}
+    columns = [(WORST_CASE, "clean"), *((attack, "aua") for attack in attacks)]
+    rows = [
+        [title, *(_interval(_seeds(results, defender, attack), name) for attack, name in columns)]
+        for defender, title in run.defender_titles.items()
+    ]
+    return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
+
+
+def narrow_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    """A row for each defender and attack, which fits a terminal."""
+    rows = []
+    for defender, title in run.defender_titles.items():
+        lead = [title, _figure(_seeds(results, defender, WORST_CASE), "clean")]
+        for attack, attack_title in (run.attack_titles | {WORST_CASE: "Worst case"}).items():
+            seeds = _seeds(results, defender, attack)
+            aua, suc, queries = (_figure(seeds, name) for name in ATTACK_COLUMNS)
+            rows.append([*lead, attack_title, aua, _interval(seeds, "aua"), suc, queries])
+            lead = ["", ""]
+    labels = ("Defender", "Clean%", "Attack", "Aua%", "95% interval", "Suc%", "#Query")
+    return Grid([("", label) for label in labels], rows)
+
+
+def _seeds(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
+    return results[(results["defender"] == defender) & (results["attack"] == attack)]
+
+
+def _figure(seeds: pd.DataFrame, name: str) -> str:
+    values, digits = seeds[name], 2 if name == "clean" else 1
+    if values.isna().any():
+        return MISSING
+    spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
+    return f"{values.mean():.{digits}f}{spread}"
+
+
+def _interval(seeds: pd.DataFrame, name: str) -> str:
+    if seeds[name].isna().any():
+        return MISSING
+    return f"{seeds[f'{name}_low'].mean():.1f} to {seeds[f'{name}_high'].mean():.1f}"

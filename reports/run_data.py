@@ -1,0 +1,26 @@
+"""All that a report is made from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+WORST_CASE = "worst-case"
+
+
+@dataclass(frozen=True)
+class RunData:
+    """The contents of a run folder, as docs/run-folder.md describes them."""
+
+    manifest: dict[str, Any]
+    records: dict[str, dict[str, dict[str, Any]]]  # by cell, then by example
+    predictions: dict[str, list[dict[str, Any]]]  # by the key that the manifest gives
+
+    @property
+    def defender_titles(self) -> dict[str, str]:
+        return {
+            each["name"]: each["name"] + (f" ({each['caveat']})" if each["caveat"] else "")
+            for each in self.manifest["defenders"]
+        }
+
+    @property
+    def attack_titles(self) -> dict[str, str]:
+        return {each["name"]: each["title"] for each in self.manifest["attacks"]}

@@ -1,0 +1,99 @@
+"""CSV, Markdown and LaTeX. Names that users chose stay text in each."""
+
+import re
+from itertools import groupby
+
+import pandas as pd
+
+from .captions import notes, setting
+from .grids import Grid, interval_grid, paper_grid
+from .run_data import RunData
+
+INTERVALS = "95% Wilson intervals"
+_LATEX = {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$",
+    "[": "{[}", "]": "{]}", "*": "{*}", **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+}  # fmt: skip
+
+
+def csv(results: pd.DataFrame) -> str:
+    # A leading apostrophe stops a spreadsheet from running a name as a formula.
+    names = {
+        column: results[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        for column in ("dataset", "defender", "attack")
+    }
+    return results.assign(**names).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+
+
+def markdown(run: RunData, results: pd.DataFrame) -> str:
+    blocks = [
+        _markdown_text(setting(run)),
+        _markdown_table(paper_grid(run, results)),
+        f"{INTERVALS}:",
+        _markdown_table(interval_grid(run, results)),
+        "\n".join(f"- {_markdown_text(note)}" for note in notes(run, results)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def latex(run: RunData, results: pd.DataFrame) -> str:
+    tables = [
+        _latex_table(paper_grid(run, results), " ".join([setting(run), *notes(run, results)])),
+        _latex_table(interval_grid(run, results), f"{INTERVALS}. {setting(run)}"),
+    ]
+    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+
+def _markdown_table(grid: Grid) -> str:
+    header = [
+        f"{group} {label}".strip() if index == 0 else label
+        for group, columns in groupby(grid.header, key=lambda column: column[0])
+        for index, (_, label) in enumerate(columns)
+    ]
+    name, *figures = zip(
+        *([_markdown_text(c) for c in r] for r in [header, *grid.rows]), strict=True
+    )
+    columns = [[cell.ljust(max(map(len, name))) for cell in name]]
+    columns += [[cell.rjust(max(map(len, column))) for cell in column] for column in figures]
+    head, *body = zip(*columns, strict=True)
+    rule = ("-" * len(head[0]), *("-" * (len(cell) - 1) + ":" for cell in head[1:]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(symbol, symbol) for symbol in " ".join(text.split()))
+
+
+def _latex_table(grid: Grid, caption: str) -> str:
+    spans, rules, start = [], [], 1
+    for group, columns in groupby(grid.header, key=lambda column: column[0]):
+        width = len(list(columns))
+        spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_latex_text(group)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + width - 1}}}"] if group else []
+        start += width
+    labels, *rows = (
+        " & ".join(map(_latex_text, row)) + r" \\"
+        for row in [[label for _, label in grid.header], *grid.rows]
+    )
+    lines = [
+        r"\begin{table*}",
+        r"\centering",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}",
+        r"\toprule",
+        " & ".join(spans) + r" \\",
+        " ".join(rules),
+        labels,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\caption{{{_latex_text(caption)}}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
