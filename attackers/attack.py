@@ -58,37 +58,39 @@ class _Siege:
             return Verdict("error", None, goal.num_queries, text.num_words, error=cause)
 
     def _search(self, target: Target, text: Any, goal: Goal) -> Verdict:
-        result = build_attack(self.settings, self.resources, goal).attack(text, target.label)
-        clean = result.original_result.output
-        if clean != target.label:
-            return Verdict("skipped", clean, goal.num_queries, text.num_words)
-        verdict = Verdict("failed", clean, goal.num_queries, text.num_words)
-        final = result.perturbed_result
+        # These are the steps of `Attack.attack`, whose result object would erase the edit history.
+        attack = build_attack(self.settings, self.resources, goal)
+        clean, _ = goal.init_attack_example(text, target.label)
+        if clean.output != target.label:
+            return Verdict("skipped", clean.output, goal.num_queries, text.num_words)
+        final = attack.search_method(clean)
         claims = [final.attacked_text] if final.output != target.label else []
         if self.settings.keep_passed_over:
             claims += goal.misclassified
+        failure = Verdict("failed", clean.output, goal.num_queries, text.num_words)
+        verdict = replace(failure, budget_exhausted=goal.num_queries >= goal.query_budget)
         for claim in claims:
-            verdict = self._judged(target, claim, verdict)
+            verdict = self._judged(target, claim, failure)
             if verdict.outcome == "success":
-                return verdict
-        return replace(verdict, budget_exhausted=goal.num_queries >= goal.query_budget)
+                break
+        return verdict
 
     def _judged(self, target: Target, claim: Any, failure: Verdict) -> Verdict:
         edits = edits_of(claim)
         broken = broken_limit(target.attacked, claim.text, edits, self.settings, self.resources)
         if broken is not None:
-            return replace(failure, rejected=broken)
+            # The search stopped at a text that it should not have made, so it shows no robustness.
+            return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
         prediction = int(self.victim.logits([target.with_attacked(claim.text)]).argmax())
         if prediction == target.label:
-            return replace(failure, rejected="it is classified correctly when scored alone")
+            return replace(failure, unconfirmed=True)
         before, after = self.resources.encode([target.attacked, claim.text])
         cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
-        return Verdict(
-            "success",
-            prediction,
-            failure.queries,
-            failure.words,
-            claim.text,
-            edits,
-            round(cosine, 4),
+        return replace(
+            failure,
+            outcome="success",
+            prediction=prediction,
+            adversarial=claim.text,
+            edits=edits,
+            similarity=round(cosine, 4),
         )

@@ -55,5 +55,5 @@ class Verdict:
     edits: tuple[Edit, ...] = ()
     similarity: float | None = None  # the cosine of the whole adversarial text to the original
     budget_exhausted: bool = False
-    rejected: str | None = None  # why a success that the search claimed did not count
+    unconfirmed: bool = False  # the search claimed a success that did not hold when scored alone
     error: str | None = None

@@ -107,7 +107,9 @@ class ReferenceResources(Resources):
         import tensorflow_hub
 
         signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
-        return Remembered(lambda texts: signature(texts)["outputs"].numpy(), CACHED_SENTENCES)
+        return Remembered[str, Any](
+            lambda texts: signature(texts)["outputs"].numpy(), CACHED_SENTENCES
+        )
 
     def wordnet(self) -> Any:
         return nltk.corpus.wordnet

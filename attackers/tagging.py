@@ -2,8 +2,7 @@
 
 from functools import lru_cache
 
-from textblob._text import find_tags
-from textblob.en import lexicon
+from textblob.en import parser
 
 _UNIVERSAL = {
     "NN": "NOUN", "VB": "VERB", "MD": "VERB", "JJ": "ADJ", "RB": "ADV", "PR": "PRON", "WP": "PRON",
@@ -16,7 +15,7 @@ _UNIVERSAL = {
 def penn_tag(word: str, starts_text: bool) -> str:
     """The word's commonest tag, or a guess from its ending: the tagger reads no context."""
     tokens = [word] if starts_text else ["the", word]
-    return find_tags(tokens, lexicon=lexicon)[-1][1]
+    return parser.find_tags(tokens)[-1][1]
 
 
 def universal_tag(word: str, starts_text: bool) -> str:

@@ -124,8 +124,8 @@ def _delimited_rows(path: Path, text: str, separator: str | None) -> dict[int, d
     for number, cells in parsed.items():
         if len(cells) != len(header):
             raise UsageError(
-                f"{path}, row {number} has {len(cells)} fields, but the header ({', '.join(header)})"
-                f" has {len(header)}. Start the file with the column names, and quote any text "
+                f"{path}, row {number} has {len(cells)} fields, but the header has {len(header)} "
+                f"({', '.join(header)}). Start the file with the column names, and quote any text "
                 f"that holds {separator!r}."
             )
     return {number: dict(zip(header, cells, strict=True)) for number, cells in parsed.items()}
@@ -134,7 +134,7 @@ def _delimited_rows(path: Path, text: str, separator: str | None) -> dict[int, d
 def _parsed(path: Path, lines: list[str], separator: str, quoting: Any) -> dict[int, list[str]]:
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True)
     try:
-        return {reader.line_num: cells for cells in reader if "".join(cells).strip()}
+        return dict((reader.line_num, row) for row in reader if "".join(row).strip())  # noqa: C402
     except csv.Error as error:
         raise UsageError(
             f"{path}, row {reader.line_num}: {error}. Check the quotation marks up to that row."

@@ -8,7 +8,7 @@ FLAG_MEANINGS = {
     "incomplete": "not every example has been attacked, so no rate is given; run again to finish",
     "errors": "some searches raised an error, and count as not robust",
     "unreliable": "more than 1% of the searches raised an error",
-    "rejected": "a success that a search claimed did not pass the recheck, and counts as failed",
+    "unconfirmed": "a claimed success did not hold when scored again, and counts as failed",
     "budget": "some searches ran out of queries, and count as failed",
 }
 

@@ -12,7 +12,7 @@ from .run_data import WORST_CASE, RunData
 
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
-FLAGGED_FIELDS = (("rejected", "rejected"), ("budget", "budget_exhausted"))
+FLAGGED_FIELDS = (("unconfirmed", "unconfirmed"), ("budget", "budget_exhausted"))
 RATES = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
     "clean_high", "suc_low", "suc_high", "aua_with_errors", "words_changed", "budget_exhausted",
@@ -63,7 +63,7 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     all_flags, by_attack = set(own_flags), []
     for cell in cells_of(run, model):
         records = sample_records(run, cell)
-        by_attack.append([record and record["outcome"] for record in records])
+        by_attack.append([record["outcome"] if record else None for record in records])
         row, flags = _outcome_figures(by_attack[-1])
         if "incomplete" not in flags:
             done = [record for record in records if record is not None]

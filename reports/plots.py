@@ -117,7 +117,7 @@ def _accuracy_by_budget(run: RunData) -> Figure:
                 curve = accuracy_within(records, budgets)
                 axes.step(budgets, curve, where="post", lw=1.2, ms=3, markevery=0.2, **look)
         axes.set(title=title, xscale="log", xlim=(1, budgets[-1]), ylim=(0, 100))
-        axes.set_xlabel("Queries allowed for each example")
+        axes.set_xlabel("Query budget")
         axes.set_ylabel("Accuracy (%)" if number % columns == 0 else "")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")

@@ -1,0 +1,195 @@
+"""Limits and verdicts, on victims simple enough to reason about by hand."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.reviews import reviews
+from textsiege.attackers import attack
+from textsiege.attackers.attack import attack_all
+from textsiege.attackers.base import Edit, Target
+from textsiege.attackers.judge import broken_limit
+from textsiege.attackers.limits import word_allowance
+from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.settings import Threat
+
+FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
+
+
+class Rule:
+    def __init__(self, score):
+        self.score = score
+        self.asked = []
+
+    def logits(self, texts, seen=None):
+        self.asked += texts
+        return np.array([self.score(text) for text in texts], dtype=float)
+
+
+def breaks_after(edits):
+    """Class 1 once that many of the fruit are gone."""
+    return Rule(lambda text: [edits - 0.5, len(set(FRUIT.split()) - set(text.split()))])
+
+
+def settings_of(kind, preset="li2021", **limits):
+    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
+
+
+def verdict(victim, text, settings, resources, label=0, field=0):
+    [(_, found)] = attack_all(victim, [Target(text, label, 0, field)], settings, resources)
+    return found
+
+
+@pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
+@pytest.mark.parametrize("kind", ATTACKS)
+def test_every_success_is_within_the_limits_and_misclassified(kind, preset, victim, resources):
+    targets = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
+    verdicts = dict(attack_all(victim, targets, settings_of(kind, preset), resources))
+    assert {each.outcome for each in verdicts.values()} <= {"success", "failed"}
+    assert any(each.outcome == "success" for each in verdicts.values())
+    for index, found in verdicts.items():
+        words = len(targets[index].text.split())
+        assert found.queries <= 50 * words
+        if found.outcome == "success":
+            assert victim.logits([found.adversarial]).argmax() != targets[index].label
+            assert 1 <= len(found.edits) <= math.ceil(0.3 * words)
+
+
+@pytest.mark.parametrize("kind", ["textbugger", "deepwordbug"])
+def test_results_do_not_depend_on_the_pool_or_the_order(kind, victim, resources):
+    targets = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=4))]
+
+    def results(ordered, width):
+        found = attack_all(victim, ordered, settings_of(kind), resources, width)
+        return {ordered[index]: replace(each, similarity=None) for index, each in found}
+
+    assert results(targets, 1) == results(targets[::-1], 8)
+
+
+@pytest.mark.parametrize(("needed", "outcome"), [(3, "success"), (4, "failed")])
+def test_three_words_in_ten_may_change(needed, outcome, resources):
+    found = verdict(breaks_after(needed), FRUIT, settings_of("deepwordbug"), resources)
+    assert found.outcome == outcome
+
+
+def test_a_split_word_counts_once(resources):
+    splits = Rule(lambda text: [12.5, len(text.split())])
+    settings = replace(settings_of("textbugger"), similarities=())
+    found = verdict(splits, FRUIT, settings, resources)
+    assert found.outcome == "success"
+    assert [edit.new.replace(" ", "") for edit in found.edits] == [e.old for e in found.edits]
+    assert len(found.edits) == 3
+
+
+def test_the_word_allowance_is_exact():
+    assert [word_allowance(0.1, words) for words in (29, 30, 31)] == [3, 3, 4]
+
+
+def test_a_spent_budget_is_a_marked_failure(resources):
+    settings = settings_of("deepwordbug", queries_per_word=1)
+    found = verdict(breaks_after(1), FRUIT, settings, resources)
+    assert (found.outcome, found.queries, found.budget_exhausted) == ("failed", 10, True)
+
+
+def test_candidates_are_cut_for_each_word(resources):
+    found = verdict(
+        breaks_after(99), "good", settings_of("pwws", "stock", max_candidates=2), resources
+    )
+    assert found.queries == 1 + 1 + 2 + 2  # the clean text, its saliency, the ranking, the search
+
+
+def test_with_no_candidates_every_correct_example_survives(resources):
+    barren = replace(resources, own_neighbours={})
+    found = verdict(breaks_after(1), FRUIT, settings_of("textfooler"), barren)
+    assert (found.outcome, found.queries) == ("failed", 11)
+
+
+def test_a_misclassified_example_is_skipped(resources):
+    found = verdict(breaks_after(1), FRUIT, settings_of("pwws"), resources, label=1)
+    assert (found.outcome, found.prediction, found.adversarial) == ("skipped", 0, None)
+
+
+@pytest.mark.parametrize(("preset", "outcome"), [("stock", "failed"), ("li2021", "success")])
+def test_a_success_that_the_greedy_search_passes_over(preset, outcome, resources):
+    probabilities = {"pear": [0.4, 0.3, 0.3], "plum": [0.45, 0.5, 0.05]}
+    victim = Rule(lambda text: np.log(probabilities.get(text, [0.9, 0.05, 0.05])))
+    own = replace(resources, own_neighbours={"apple": ["pear", "plum"]})
+    assert verdict(victim, "apple", settings_of("textfooler", preset), own).outcome == outcome
+
+
+@pytest.mark.parametrize("field", [0, 1])
+def test_only_the_attacked_field_of_a_pair_changes(field, resources):
+    single = breaks_after(2)
+    victim = Rule(lambda pair: single.score(pair[field]))
+    found = verdict(victim, (FRUIT, FRUIT), settings_of("deepwordbug"), resources, field=field)
+    assert found.outcome == "success"
+    assert {pair[1 - field] for pair in victim.asked} == {FRUIT}
+
+
+def test_a_victim_that_raises_gives_an_error_for_that_example_alone(resources):
+    steady = breaks_after(1)
+    victim = Rule(lambda text: 1 / 0 if "bomb" in text else steady.score(text))
+    targets = [Target(FRUIT, 0, 0), Target("a bomb", 0, 0)]
+    found = dict(attack_all(victim, targets, settings_of("deepwordbug"), resources))
+    assert [found[0].outcome, found[1].outcome] == ["success", "error"]
+    assert "ZeroDivisionError" in found[1].error
+
+
+def test_a_success_that_does_not_repeat_is_not_counted(resources):
+    class FooledOnlyInTheSearch:
+        def logits(self, texts, seen=None):
+            return breaks_after(99 if seen is None else 1).logits(texts)
+
+    found = verdict(FooledOnlyInTheSearch(), FRUIT, settings_of("deepwordbug"), resources)
+    assert (found.outcome, found.unconfirmed, found.adversarial) == ("failed", True, None)
+
+
+def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
+    build = attack.build_attack
+    monkeypatch.setattr(
+        attack, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
+    )
+    found = verdict(breaks_after(5), FRUIT, settings_of("deepwordbug"), resources)
+    assert found.outcome == "error"
+    assert "too many words" in found.error
+
+
+@pytest.mark.parametrize(
+    ("adversarial", "edits", "cause"),
+    [
+        ("the film is fine today", [(3, "good", "fine")], None),
+        ("a film is good today", [(0, "the", "a")], "StopwordModification"),
+        ("the film is table today", [(3, "good", "table")], "PartOfSpeech"),
+        ("the film is nice today", [(3, "good", "fine"), (3, "fine", "nice")], "Repeat"),
+        ("the film is awful today", [(3, "good", "fine")], "do not give"),
+        ("the film is fine today", [(2, "good", "fine")], "do not fit"),
+    ],
+)
+def test_the_judge_names_the_broken_limit(adversarial, edits, cause, resources):
+    edits = [Edit(*edit) for edit in edits]
+    original, settings = "the film is good today", settings_of("textfooler", "stock")
+    broken = broken_limit(original, adversarial, edits, settings, resources)
+    assert broken is None if cause is None else cause in broken
+
+
+def test_the_judge_checks_similarity(resources):
+    edits = [Edit(0, "lovely", "tax"), Edit(1, "film", "audit")]
+    settings = settings_of("textbugger", "stock")
+    assert "Similarity" in broken_limit("lovely film", "tax audit", edits, settings, resources)
+
+
+@pytest.mark.parametrize("kind", ATTACKS)
+def test_odd_texts_are_searched_without_error(kind, resources):
+    texts = [
+        "🙂 🙂 🙂",
+        "1 2 3 4 5",
+        "x <SPLIT> the [MASK] tail",
+        "好 电影 good film",
+        "a\nb\tİstanbul",
+    ]
+    victim = Rule(lambda text: [1, 0])
+    found = attack_all(victim, [Target(text, 0, 0) for text in texts], settings_of(kind), resources)
+    assert [(each.outcome, each.error) for _, each in found] == [("failed", None)] * len(texts)
+    assert not any(text.endswith("x ") for text in victim.asked)  # cut short at the <SPLIT>

@@ -1,0 +1,219 @@
+"""The commands from end to end, as a user types them."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from transformers import pipeline
+
+from support.plain_textattack import Victim, plain_results
+from support.reviews import TINY, reviews, write_reviews
+from textsiege.attackers.base import Target
+from textsiege.bench import jobs
+from textsiege.bench.cli import main
+from textsiege.bench.store import RunFolder
+from textsiege.defenders.pgd import PGD
+
+TEST_ROWS = [(text, label ^ (n < 5)) for n, (text, label) in enumerate(reviews(20, seed=5))]
+CONFIG = f"""
+[data]
+train = "train.jsonl"
+test = "test.jsonl"
+sample = 6
+[model]
+backbone = "{TINY}"
+epochs = 2
+batch_size = 8
+learning_rate = 3e-4
+[[defenders]]
+kind = "baseline"
+[[defenders]]
+kind = "pgd"
+steps = 1
+[[defenders]]
+kind = "stabilizer"
+steps = 1
+[[attacks]]
+kind = "deepwordbug"
+"""
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    write_reviews(folder / "train.jsonl", reviews(80, seed=6))
+    write_reviews(folder / "test.jsonl", TEST_ROWS)
+    (folder / "films.toml").write_text(CONFIG)
+    assert main(["run", str(folder / "films.toml"), "--out", str(folder / "runs/films")]) == 0
+    return folder
+
+
+@pytest.fixture
+def run(finished, tmp_path, monkeypatch):
+    """A copy of the finished project, as the working folder."""
+    shutil.copytree(finished, tmp_path / "moved")
+    monkeypatch.chdir(tmp_path / "moved")
+    return tmp_path / "moved/runs/films"
+
+
+def stored(run, *parts):
+    files = (path for part in parts for path in (run / part).rglob("*") if path.is_file())
+    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
+
+
+def records(run):
+    lines = (line for path in (run / "records").iterdir() for line in path.read_text().splitlines())
+    return sorted(map(json.loads, lines), key=lambda record: (record["cell"], record["example"]))
+
+
+def results(run):
+    return pd.read_csv(run / "report/results.csv", keep_default_na=False)
+
+
+def test_the_table_is_printed_and_counts_the_records(run, capsys):
+    assert main(["run", "films.toml"]) == 0
+    printed = capsys.readouterr().out
+    assert printed == (run / "report/results.md").read_text()
+    assert "stabilizer (reconstruction)" in printed
+    for row in results(run).itertuples():
+        outcomes = [each["outcome"] for each in records(run) if each["defender"] == row.defender]
+        assert row.aua == pytest.approx(100 * outcomes.count("failed") / 6, abs=1e-3)
+
+
+def test_a_rerun_computes_nothing(run):
+    before = stored(run, "models", "predictions", "records")
+    assert main(["run", "films.toml", "--set", "defenders.pgd.name=renamed"]) == 0
+    assert stored(run, "models", "predictions", "records") == before
+    assert "renamed" in set(results(run)["defender"])
+
+
+def test_a_changed_defender_is_the_only_one_redone(run):
+    before = stored(run, "models", "records")
+    assert main(["run", "films.toml", "--set", "defenders.pgd.steps=2"]) == 0
+    assert before.items() <= stored(run, "models", "records").items()
+    assert (len(list((run / "models").iterdir())), len(records(run))) == (4, 4 * 6)
+
+
+def test_a_larger_sample_adds_only_its_new_examples(run):
+    assert main(["run", "films.toml", "--sample", "8"]) == 0
+    assert (len(records(run)), set(results(run)["n"])) == (3 * 8, {8})
+
+
+def test_changed_data_or_limits_never_reuse_a_record(run):
+    assert main(["run", "films.toml", "--set", "threat.max_word_share=0.1"]) == 0
+    write_reviews(run.parents[1] / "test.jsonl", [(text, 1 - label) for text, label in TEST_ROWS])
+    assert main(["run", "films.toml"]) == 0
+    assert (len(records(run)), len(list((run / "models").iterdir()))) == (3 * 3 * 6, 3)
+
+
+def test_a_half_written_record_is_redone(run):
+    whole = [record | {"similarity": None} for record in records(run)]
+    path = next((run / "records").iterdir())
+    path.write_bytes(path.read_bytes()[:900])
+    assert main(["run", "films.toml"]) == 0
+    assert [record | {"similarity": None} for record in records(run)] == whole
+
+
+def test_an_interrupt_keeps_finished_work(run, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(jobs, "attack_records", interrupt)
+    assert main(["run", "films.toml", "--sample", "8"]) == 130
+    assert main(["report", str(run)]) == 0
+    assert len(records(run)) == 3 * 6
+    assert set(results(run)["aua"]) == {""}
+
+
+def test_one_failing_defender_does_not_stop_the_rest(run, monkeypatch, capsys):
+    monkeypatch.setattr(PGD, "train_step", lambda _, step: (step.loss() * torch.nan).backward())
+    assert main(["run", "films.toml", "--set", "defenders.pgd.steps=3"]) == 3
+    assert "pgd, seed 0, failed: FloatingPointError" in capsys.readouterr().out
+    assert set(results(run).query("aua == ''")["defender"]) == {"pgd"}
+
+
+def test_report_needs_neither_the_models_nor_torch(run):
+    expected = (run / "report/results.csv").read_text()
+    shutil.rmtree(run / "models")
+    program = (
+        "import sys; from textsiege.bench.cli import main; main(); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, "report", run, "--out", "again"], check=True)
+    assert (run.parents[1] / "again/results.csv").read_text() == expected
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_checkpoint_run_matches_plain_transformers_and_textattack(
+    device, run, victim_folder, resources
+):
+    arguments = ["--model", str(victim_folder), "--data", "test.jsonl", "--device", device]
+    arguments += ["--attack", "deepwordbug", "--attack", "bert-attack", "--sample", "6"]
+    arguments += ["--set", "threat.preset=stock", "--set", f"resources.masked_lm={TINY}"]
+    assert main(["run", *arguments]) == 0
+
+    classify = pipeline("text-classification", str(victim_folder), device="cpu")
+    right = [(classify(text)[0]["label"] == "positive") == label for text, label in TEST_ROWS]
+    assert set(results(run.parent / "test")["clean"]) == {100 * sum(right) / len(right)}
+    for kind in ("deepwordbug", "bert-attack"):
+        found = [each for each in records(run.parent / "test") if each["attack"] == kind]
+        targets = [Target(each["text"], each["label"], each["example_seed"]) for each in found]
+        replayed = plain_results(kind, Victim(victim_folder), targets, resources)
+        assert [(r["outcome"], r["adversarial"], r["queries"]) for r in found] == replayed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.toml"], "cannot read absent.toml"),
+        (["test.jsonl"], "not valid TOML"),
+        (["films.toml", "--set", "data.text=txet"], 'Did you mean "text"'),
+        (["films.toml", "--set", "data.test=absent.csv"], "absent.csv"),
+        (["films.toml", "--set", "model.backbone=./absent"], "not a folder"),
+        (["films.toml", "--set", "model.backbone=not a name"], "Check the name"),
+        (["films.toml", "--set", "model.max_length=9999"], "at most 512"),
+        (["films.toml", "--set", "resources.neighbours=test.jsonl"], "row 1 needs a word"),
+        (["films.toml", "--device", "gpu"], "Choose from"),
+        (["films.toml", "--device", "cuda:99"], "CUDA devices"),
+        (["--model", TINY, "--data", "test.jsonl"], "not a trained classifier"),
+        (["--model", TINY], "go together"),
+    ],
+)
+def test_a_mistake_exits_2_and_changes_nothing(arguments, message, run, capsys):
+    before = stored(run, ".")
+    for out in (run, "new"):
+        assert main(["run", *arguments, "--out", str(out)]) == 2
+        captured = capsys.readouterr()
+        assert (message in captured.err, captured.out) == (True, "")
+    assert stored(run, ".") == before
+    assert not (run.parents[1] / "new").exists()
+
+
+def test_a_foreign_busy_or_newer_folder_is_refused(run, capsys):
+    assert main(["run", "films.toml", "--out", "."]) == 2
+    with RunFolder(run).locked():
+        assert main(["run", "films.toml"]) == 2
+    (run / "manifest.json").write_text('{"format_version": 99}')
+    assert main(["report", str(run)]) == 2
+    errors = capsys.readouterr().err
+    assert all(cause in errors for cause in ("not a run folder", "another run", "newer textsiege"))
+
+
+def test_fetch_stores_no_run(run):
+    shutil.rmtree(run.parent)
+    assert main(["fetch", "films.toml"]) == 0
+    assert not run.parent.exists()
+
+
+def test_list_gives_kinds_and_defaults(capsys):
+    assert main(["list", "--json"]) == 0
+    listed = json.loads(capsys.readouterr().out)
+    assert listed["defenders"]["tavat"]["parameters"]["epsilon"] == 0.5
+    assert "reconstruction" in listed["defenders"]["stabilizer"]["summary"]
+    assert (
+        len(listed["attacks"]),
+        listed["presets"]["li2021"]["parameters"]["max_candidates"],
+    ) == (6, 50)

@@ -1,0 +1,59 @@
+import pytest
+import torch
+
+from support.reviews import TINY, reviews
+from support.tiny_models import FAMILIES, save_backbone
+from textsiege.bench.hub import find_model
+from textsiege.bench.inputs import SENTENCE_ENCODER
+from textsiege.defenders import folders
+from textsiege.defenders.base import Baseline
+from textsiege.defenders.training import Labelled, Training, train
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    return {name: save_backbone(name, tmp_path_factory.mktemp(name)) for name in FAMILIES}
+
+
+@pytest.fixture(params=FAMILIES)
+def backbone(request, backbones):
+    return backbones[request.param]
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    return find_model(TINY, "the test backbone").folder
+
+
+@pytest.fixture(scope="session")
+def victim_folder(pretrained, tmp_path_factory):
+    """A two-layer BERT that has learnt the generated reviews."""
+    examples = Labelled(*zip(*reviews(160, seed=1), strict=True))
+    classifier, _ = train(
+        Baseline(),
+        Training(str(pretrained), epochs=5, batch_size=16, learning_rate=5e-4),
+        classes=("negative", "positive"),
+        examples=examples,
+        validation=examples,
+        seed=0,
+    )
+    folder = tmp_path_factory.mktemp("victim")
+    folders.save(classifier, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def victim(victim_folder):
+    return folders.load(victim_folder)
+
+
+@pytest.fixture(scope="session")
+def resources(pretrained):
+    from textsiege.attackers.resources import Resources
+
+    return Resources("cpu", find_model(SENTENCE_ENCODER, "the encoder").folder, pretrained)

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from support.reviews import reviews
+from support.steps import new_classifier
+from textsiege.defenders import folders
+from textsiege.defenders.base import Baseline
+from textsiege.defenders.freelb import FreeLB
+from textsiege.defenders.kinds import DEFENDERS
+from textsiege.defenders.love import LOVE
+from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.stabilizer import Stabilizer
+from textsiege.defenders.training import Labelled, Training, train
+
+SINGLES = Labelled(*zip(*reviews(32), strict=True))
+PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
+METHODS = [method() for kind, method in DEFENDERS.items() if kind != "checkpoint"]
+METHODS.append(Stabilizer(variant="freelb"))
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, **options):
+    training = Training(str(backbone), epochs=epochs, batch_size=16, learning_rate=rate)
+    options = {"seed": 0, "validation": examples} | options
+    return train(method, training, classes=("no", "yes"), examples=examples, **options)
+
+
+def prerequisite(method, backbone, folder, device="cpu"):
+    needed = method.needs()
+    if isinstance(needed, MimicTraining):
+        plain = folders.from_backbone(backbone, ("no", "yes"), 64).to(device)
+        mimic = MimicTraining(1).train(plain.tokenizer, plain.table, lambda *_: None)
+        mimic.save(folder / folders.MIMIC_FILE)
+    elif needed is not None:
+        folders.save(fit(needed, backbone)[0], folder)
+    return folder
+
+
+def weights(module):
+    return torch.cat([each.flatten() for each in module.parameters()])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("examples", [SINGLES, PAIRS], ids=["single", "pair"])
+@pytest.mark.parametrize("method", METHODS, ids=repr)
+def test_every_defender_trains_and_reloads(method, examples, device, backbone, tmp_path):
+    needed = prerequisite(method, backbone, tmp_path, device)
+    trained, _ = fit(method, backbone, examples, needed=needed, device=device)
+    folders.save(trained, tmp_path / "saved")
+    logits = trained.logits(examples.texts)
+    assert trained.table.device.type == device
+    assert_close(folders.load(tmp_path / "saved").logits(examples.texts), logits, atol=1e-4, rtol=0)
+    assert_close(trained.logits(examples.texts), logits)  # no noise or dropout at test time
+
+
+def test_the_baseline_overfits_32_examples(backbone):
+    _, summary = fit(Baseline(), backbone, epochs=60, rate=1e-2)
+    assert max(summary["validation_accuracy"]) == 100
+
+
+def test_the_seed_decides_the_weights(backbone):
+    first, again, other = (weights(fit(FreeLB(), backbone, seed=s)[0]) for s in (3, 3, 4))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+def test_the_best_validation_epoch_is_kept(backbones):
+    contrary = Labelled(SINGLES.texts, [1 - label for label in SINGLES.labels])
+    trained, summary = fit(Baseline(), backbones["bert"], epochs=60, rate=1e-2, validation=contrary)
+    accuracy = 100 * np.mean(trained.logits(contrary.texts).argmax(axis=1) == contrary.labels)
+    assert accuracy == max(summary["validation_accuracy"]) > summary["validation_accuracy"][-1]
+
+
+def test_there_is_one_update_for_each_batch(backbones):
+    updates = []
+    fit(FreeLB(steps=3), backbones["bert"], epochs=2, progress=lambda *step: updates.append(step))
+    assert updates == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
+    needed = prerequisite(Stabilizer(), backbone, tmp_path)
+    slow, fast = (
+        fit(Stabilizer(learning_rate=r), backbone, needed=needed)[0] for r in (1e-4, 1e-2)
+    )
+    assert torch.equal(weights(fast.model), weights(folders.load(needed).model))
+    assert not torch.equal(weights(fast.prefix), weights(slow.prefix))
+
+
+def test_love_freezes_the_mimic_and_the_word_embeddings(backbone, tmp_path):
+    trained, _ = fit(LOVE(), backbone, PAIRS, needed=prerequisite(LOVE(), backbone, tmp_path))
+    mimic = type(trained.mimic).load(tmp_path / folders.MIMIC_FILE)
+    assert torch.equal(trained.table, new_classifier(backbone).table.float())
+    assert torch.equal(weights(trained.mimic), weights(mimic))
+
+
+@pytest.mark.parametrize("examples", [SINGLES, PAIRS], ids=["single", "pair"])
+def test_a_saved_baseline_scores_the_same_in_plain_transformers(examples, backbone, tmp_path):
+    trained, _ = fit(Baseline(), backbone, examples)
+    folders.save(trained, tmp_path)
+    model = AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    inputs = AutoTokenizer.from_pretrained(tmp_path)(
+        list(examples.texts), padding=True, return_tensors="pt"
+    )
+    expected = model(**inputs).logits.detach().numpy()
+    np.testing.assert_allclose(trained.logits(examples.texts), expected, atol=1e-5)
+
+
+def test_texts_with_the_same_tokens_tie_exactly_across_batches(victim):
+    seen = {}
+    alone = victim.logits(["a good film"], seen)
+    among_others = victim.logits(["A GOOD  FILM", *SINGLES.texts], seen)
+    assert np.array_equal(alone[0], among_others[0])
+
+
+def test_logits_that_are_not_finite_are_an_error(backbones):
+    broken = new_classifier(backbones["bert"])
+    broken.model.classifier.bias.data.fill_(torch.nan)
+    with pytest.raises(FloatingPointError):
+        broken.logits(["the film"])
+
+
+def test_a_backbone_is_not_taken_for_a_classifier(backbone):
+    with pytest.raises(folders.ModelError, match="not a trained classifier"):
+        folders.load(backbone)

@@ -1,0 +1,52 @@
+import csv
+
+import pytest
+
+from support.made_up_runs import made_up_run
+from textsiege.reports import tables
+from textsiege.reports.metrics import results_table
+from textsiege.reports.report import write_report
+
+PLOTS = ("aua_by_attack", "clean_vs_worst_case", "accuracy_by_budget")
+
+
+def first_row(markdown):
+    row = [line for line in markdown.splitlines() if line.startswith("|")][2]
+    return [cell.strip() for cell in row.strip("| ").split(" | ")]
+
+
+@pytest.mark.parametrize("letters", ["USSSF", "UUUUU", "....."])
+def test_every_file_is_written_and_states_the_setting(letters, tmp_path):
+    write_report(made_up_run({"one": letters}), tmp_path)
+    for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):
+        text = (tmp_path / name).read_text("utf-8")
+        assert all(part in text for part in ("films", "some/bert", "5 of 2,000", "portable")), name
+    assert all((tmp_path / f"{plot}.png").read_bytes().startswith(b"\x89PNG") for plot in PLOTS)
+
+
+def test_the_papers_layout():
+    run = made_up_run({"one": "USSSF", "two": "UFFFS"})
+    markdown = tables.markdown(run, results_table(run))
+    cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0"]
+    assert first_row(markdown) == cells
+    assert " & ".join(cells) in tables.latex(run, results_table(run))
+    assert r"li2021 with max\_word\_share 0.1." in markdown
+
+
+def test_seeds_give_a_mean_and_a_standard_deviation():
+    run = made_up_run({"one": "SF"}, {"one": "FF"})
+    assert first_row(tables.markdown(run, results_table(run)))[2] == "75.0 ± 35.4"
+
+
+def test_a_name_stays_text_in_every_format(tmp_path):
+    name = r"=1+1 | <b> $\oops_{ 100%"
+    write_report(made_up_run({"one": "SF"}, name=name), tmp_path)
+    with (tmp_path / "results.csv").open() as file:
+        assert next(csv.DictReader(file))["defender"] == f"'{name}"
+    assert r"=1+1 \| \<b\> \$\\oops\_{ 100%" in (tmp_path / "results.md").read_text()
+    assert r"\$\textbackslash{}oops\_\{ 100\%" in (tmp_path / "results.tex").read_text()
+
+
+def test_undefined_values_are_empty_in_the_csv():
+    [row, _] = csv.DictReader(tables.csv(results_table(made_up_run({"one": "UU"}))).splitlines())
+    assert (row["aua"], row["suc"], row["queries"]) == ("0.0000", "", "")

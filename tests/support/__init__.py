@@ -1,0 +1,1 @@
+"""Data, models and peers that several tests share."""

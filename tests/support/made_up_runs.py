@@ -1,0 +1,49 @@
+"""Run data written by hand, for testing reports without a model."""
+
+from textsiege.reports.run_data import RunData
+
+OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
+
+
+def made_up_run(*seeds, name="base"):
+    """Each seed maps an attack to one letter an example; "." is not yet attacked."""
+    size = len(next(iter(seeds[0].values())))
+    cells, records = [], {}
+    for seed, attacks in enumerate(seeds):
+        for attack, letters in attacks.items():
+            key = f"{seed}-{attack}"
+            cells.append({"key": key, "defender": name, "seed": seed, "attack": attack})
+            records[key] = {
+                str(index): {
+                    "outcome": OUTCOMES[letter],
+                    "queries": 10 * (index + 1),
+                    "words": 8,
+                    "edits": [[0, "a", "b"]] * 2,
+                    "budget_exhausted": False,
+                    "unconfirmed": False,
+                }
+                for index, letter in enumerate(letters)
+                if letter != "."
+            }
+    manifest = {
+        "config": {
+            "seeds": list(range(len(seeds))),
+            "model": {"epochs": 1, "learning_rate": 0.001, "batch_size": 8},
+            "threat": {"preset": "li2021", "max_word_share": 0.1, "max_candidates": None},
+            "resources": {"set": "portable"},
+        },
+        "data": {
+            "name": "films",
+            "sample": [str(index) for index in range(size)],
+            "test_size": 2000,
+            "train_size": 50,
+        },
+        "backbone": "some/bert",
+        "resources": {"set": "portable", "names": {"word candidates": "WordNet"}},
+        "defenders": [{"name": name, "caveat": ""}],
+        "attacks": [{"name": attack, "title": attack.title()} for attack in seeds[0]],
+        "models": [{"defender": name, "seed": s, "predictions": "p"} for s in range(len(seeds))],
+        "cells": cells,
+    }
+    predictions = [{"label": 0, "prediction": int(index < 500)} for index in range(2000)]
+    return RunData(manifest, records, {"p": predictions})

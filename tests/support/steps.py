@@ -1,0 +1,47 @@
+"""One training step in float64 with dropout off, where the methods' identities are exact."""
+
+import torch
+
+from textsiege.defenders.base import Step
+from textsiege.defenders.folders import from_backbone
+
+TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
+PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]
+
+
+def new_classifier(backbone):
+    torch.manual_seed(0)
+    return from_backbone(backbone, ("no", "yes"), 64).double().eval()
+
+
+def new_step(classifier, texts=TEXTS, labels=(1, 0), extra_padding=0, **options):
+    rows = classifier.read(texts)
+    longest = max(rows, key=lambda row: len(row.ids))
+    filler = longest._replace(
+        ids=longest.ids + [5] * extra_padding, segments=longest.segments + [0] * extra_padding
+    )
+    batch = classifier.batch([*rows, filler._replace(spelled=())])
+    batch = type(batch)(batch.ids[:-1], batch.segments[:-1], batch.mask[:-1], batch.spelled)
+    return Step(classifier, batch, torch.tensor(labels), **options)
+
+
+def take_gradient(classifier):
+    found = [each.grad.flatten() for each in classifier.parameters() if each.grad is not None]
+    classifier.zero_grad()
+    return torch.cat(found)
+
+
+def gradient(defender, step):
+    torch.manual_seed(1)
+    defender.train_step(step)
+    return take_gradient(step.classifier)
+
+
+def deltas(defender, step):
+    """The perturbation at each forward pass of one training step."""
+    seen = []
+    hook = step.classifier.register_forward_pre_hook(lambda _, args: seen.append(args[1]))
+    torch.manual_seed(1)
+    defender.train_step(step)
+    hook.remove()
+    return [None if delta is None else delta.detach() for delta in seen]
