@@ -17,7 +17,7 @@ from .typos import typo
 
 ANCHORS = 128
 NEGATIVES = 3
-TYPO_SHARE = 0.28
+TYPO_SHARE = 28 / (28 + 36)  # the original's typos and unchanged words, without its synonyms
 TEMPERATURE = 0.07
 MAX_LOOKALIKES = 50
 

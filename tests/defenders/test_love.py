@@ -91,4 +91,4 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
     vectors = mimic.vectors([typo(word, rng) for word in words], backbone.tokenizer)
     nearest = (vectors @ normalize(backbone.table[list(words.values())]).T).topk(5).indices
     hits = (nearest == torch.arange(512).unsqueeze(1)).any(dim=1)
-    assert hits.float().mean() > 0.25  # chance is 0.01
+    assert hits.float().mean() > 0.5  # chance is 0.01
