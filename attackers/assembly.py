@@ -34,17 +34,19 @@ class Goal(UntargetedClassification):
         super().__init__(self, query_budget=budget, model_cache_size=2**16)
         self._logits = logits
         self.num_queries = 0
-        self.misclassified: list[Any] = []  # candidates within the limits, in the order scored
+        # Each misclassified candidate within the limits, by the number of the query that scored it.
+        self.misclassified: dict[int, Any] = {}
 
     def get_results(self, texts: list[Any], check_skip: bool = False) -> tuple[list[Any], bool]:
+        first = self.num_queries + 1
         results, search_over = super().get_results(texts, check_skip)
         # The texts that rank words are scored too, but no transformation made or limited them.
-        self.misclassified += [
-            result.attacked_text
-            for result in results
+        self.misclassified |= {
+            query: result.attacked_text
+            for query, result in enumerate(results, first)
             if result.output != self.ground_truth_output
             and "last_transformation" in result.attacked_text.attack_attrs
-        ]
+        }
         return results, search_over
 
     def _call_model_uncached(self, texts: list[Any]) -> Sequence[torch.Tensor]:

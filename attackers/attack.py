@@ -65,14 +65,16 @@ class _Siege:
             return Verdict("skipped", clean.output, goal.num_queries, text.num_words)
         final = attack.search_method(clean)
         claims = [final.attacked_text] if final.output != target.label else []
+        enough = goal.num_queries
         if self.settings.keep_passed_over:
-            claims += goal.misclassified
+            claims += goal.misclassified.values()
+            enough = min(goal.misclassified, default=enough)
         failure = Verdict("failed", clean.output, goal.num_queries, text.num_words)
         verdict = replace(failure, budget_exhausted=goal.num_queries >= goal.query_budget)
         for claim in claims:
             verdict = self._judged(target, claim, failure)
             if verdict.outcome == "success":
-                break
+                return replace(verdict, queries_to_success=enough)
         return verdict
 
     def _judged(self, target: Target, claim: Any, failure: Verdict) -> Verdict:

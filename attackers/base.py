@@ -52,6 +52,7 @@ class Verdict:
     queries: int
     words: int
     adversarial: str | None = None
+    queries_to_success: int | None = None  # a budget of this many would have been enough
     edits: tuple[Edit, ...] = ()
     similarity: float | None = None  # the cosine of the whole adversarial text to the original
     budget_exhausted: bool = False

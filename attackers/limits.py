@@ -21,7 +21,7 @@ Encode = Callable[[Sequence[str]], list[np.ndarray]]
 
 
 def word_allowance(share: float, words: int) -> int:
-    return math.ceil(Fraction(str(share)) * words)  # in floats, 0.1 * 30 would round up to 4
+    return math.ceil(Fraction(str(share)) * words)  # in floats, 0.28 * 25 would round up to 8
 
 
 class MaxWordShare(PreTransformationConstraint):

@@ -34,8 +34,10 @@ def wordnet_neighbours(word: str, count: int) -> tuple[str, ...]:
     found: dict[str, None] = {}
     for *_, name in ranked:
         if len(found) < count and name.isalpha() and name.lower() not in excluded:
-            inflected = getInflection(name.lower(), tag) if bases else ()
-            found[inflected[0] if inflected else name.lower()] = None
+            # Any noun or verb takes the regular endings, but few adjectives take -er and -est.
+            by_rule = part in "nv"
+            spellings = getInflection(name.lower(), tag, by_rule) if bases else (name.lower(),)
+            found.update(dict.fromkeys(spellings[:1]))
             found.pop(word, None)
     return tuple(found)
 

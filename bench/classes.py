@@ -8,44 +8,58 @@ from .columns import Row, label_text
 from .errors import UsageError
 
 MAX_CLASSES = 10_000
+ORDER_REMEDY = (
+    """List the data's labels in the model's order, as in --set 'data.labels=["a", "b"]'."""
+)
 
 
 @dataclass(frozen=True)
 class Classes:
     names: tuple[str, ...]
-    numbered: bool  # the data gives indices, so the order is the data's own
-    listed: bool = False  # the user gave the order, as data.labels
+    indexed: bool = False  # the rows give a position in `names`, never a name
+    ordered: bool = True  # False where the order is only the alphabet's
+    borrowed: bool = False  # the names are the first checkpoint's, since the data has none
 
     def indices(self, rows: Sequence[Row]) -> list[int]:
-        known = {str(index): index for index in range(len(self.names)) if self.numbered}
-        known |= {name.lower(): index for index, name in enumerate(self.names)}
+        known = {
+            str(index) if self.indexed else name.lower(): index
+            for index, name in enumerate(self.names)
+        }
         for row in rows:
             if row.label.lower() not in known:
                 hidden = " A label of -1 marks a hidden one: use a labelled split."
                 raise UsageError(
                     f'{row.place} has the label "{row.label}", but the classes are '
-                    f"{', '.join(self.names[:20])}. Correct the row, or list the labels in class "
+                    f"{_shown(list(known))}. Correct the row, or list the labels in class "
                     f"order as data.labels.{hidden if row.label == '-1' else ''}"
                 )
         return [known[row.label.lower()] for row in rows]
 
     def columns_of(self, outputs: Sequence[str], model: str) -> list[int] | None:
         """The output of a checkpoint for each class, or None where the order is the same."""
-        if len(outputs) != len(self.names):
-            raise UsageError(
-                f"{model} has {len(outputs)} classes ({', '.join(outputs[:20])}), but the data has "
-                f"{len(self.names)} ({', '.join(self.names[:20])}). Use a model of this task."
-            )
         theirs, ours = [n.lower() for n in outputs], [n.lower() for n in self.names]
-        if sorted(theirs) == sorted(ours):
-            return None if theirs == ours else [theirs.index(name) for name in ours]
-        if self.numbered or self.listed:
+        if theirs == ours:
             return None
-        raise UsageError(
-            f"the data's labels ({', '.join(self.names[:20])}) are not the classes of {model} "
-            f"({', '.join(outputs[:20])}). List the data's labels in the model's order, as in "
-            '--set \'data.labels=["first", "second"]\'.'
-        )
+        if sorted(theirs) == sorted(ours):
+            if self.borrowed:
+                raise UsageError(
+                    f"the checkpoints order their classes differently ({_shown(self.names)}; "
+                    f"{_shown(outputs)}), and the data's labels are only numbers. Name them, "
+                    "from 0 up, as data.labels."
+                )
+            return [theirs.index(name) for name in ours]
+        if len(theirs) != len(ours):
+            raise UsageError(
+                f"{model} has {len(theirs)} classes ({_shown(outputs)}), but the data has "
+                f"{len(ours)} ({_shown(self.names)}). Use a model of this task, and correct any "
+                f"stray label. {ORDER_REMEDY}"
+            )
+        if not self.ordered:
+            raise UsageError(
+                f"the data's labels ({_shown(self.names)}) are not the classes of {model} "
+                f"({_shown(outputs)}). {ORDER_REMEDY}"
+            )
+        return None
 
 
 def find_classes(
@@ -55,24 +69,40 @@ def find_classes(
     test: Sequence[Row],
     checkpoint: Sequence[str] | None,
 ) -> Classes:
-    """The first that applies: data.labels, the data's own names, its labels, a checkpoint's."""
+    """The first that applies: data.labels, the data's own names, a checkpoint's, its labels."""
     written = {row.label.lower(): row.label for row in reversed(train or test)}
-    numbers = all(re.fullmatch(r"-?\d+", label) for label in written)
+    numbers = declared is None and all(re.fullmatch(r"-?\d+", label) for label in written)
     if listed is not None:
         names = tuple(map(label_text, listed))
         if len({name.lower() for name in names}) < max(2, len(names)):
             raise UsageError("data.labels must list two or more different labels.")
-        return Classes(names, numbers and not any(map(str.isdigit, names)), listed=True)
+        return Classes(names, indexed=numbers and not any(map(str.isdigit, names)))
     if declared is not None:
-        return Classes(tuple(declared), numbered=True)
-    if not train and checkpoint and (numbers or written.keys() <= set(map(str.lower, checkpoint))):
-        return Classes(tuple(checkpoint), numbers)
-    names = tuple(sorted(written.values(), key=int if numbers else str.lower))
-    if "-1" in names:
-        names = tuple(name for name in names if name != "-1")  # refused, with the row, by `indices`
-    elif train and not 2 <= len(names) <= MAX_CLASSES:
+        return Classes(tuple(declared))
+    if checkpoint and not train:
+        names = tuple(checkpoint)
+        as_names = written.keys() <= {name.lower() for name in names}
+        as_indices = written.keys() <= set(_counting(len(names)))
+        if as_names and as_indices and names != _counting(len(names)):
+            raise UsageError(
+                f"the labels {_shown(sorted(written))} could be the names of the model's classes "
+                f"({_shown(names)}) or their numbers from 0. {ORDER_REMEDY}"
+            )
+        if as_names or numbers:
+            return Classes(names, indexed=not as_names, borrowed=not as_names)
+    if train and not 2 <= len(written) <= MAX_CLASSES:
         raise UsageError(
-            f"the training data has {len(names):,} different labels, and needs 2 to "
+            f"the training data has {len(written):,} different labels, and needs 2 to "
             f"{MAX_CLASSES:,}. Check that data.label names the right column."
         )
-    return Classes(names, names == tuple(map(str, range(len(names)))))
+    written.pop("-1", None)  # so that `indices` refuses it, and names its row
+    names = tuple(sorted(written.values(), key=int if numbers else str.lower))
+    return Classes(names, ordered=names == _counting(len(names)))
+
+
+def _counting(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def _shown(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

@@ -26,7 +26,7 @@ IDS = ("", "id", "idx", "index")
 class Row(NamedTuple):
     place: str  # for messages
     text: Text
-    label: str  # as written, with 1.0 as "1"
+    label: str  # as written, with 1.0 as "1"; or its name, where the table declares names
 
 
 def labelled_rows(table: Table, data: DataConfig) -> tuple[list[Row], list[str] | None]:
@@ -37,6 +37,8 @@ def labelled_rows(table: Table, data: DataConfig) -> tuple[list[Row], list[str] 
     columns = {name.strip().lower(): name for name in dict.fromkeys(filled)}
     label = _column(table, columns, "label", data.label, [c for c in LABELS if c in columns])
     texts = _text_columns(table, {k: v for k, v in columns.items() if v != label}, data)
+    declared = table.class_names.get(label)
+    names = {str(index): name for index, name in enumerate(declared or ())}
     rows = []
     for number, row in table.rows.items():
         place = f"{table.origin}, row {number}"
@@ -46,8 +48,11 @@ def labelled_rows(table: Table, data: DataConfig) -> tuple[list[Row], list[str] 
             if isinstance(row[name], list | dict):
                 raise UsageError(f'{place} has several values as "{name}". Give it just one.')
         first, *second = (str(row[name]) for name in texts)
-        rows.append(Row(place, (first, second[0]) if second else first, label_text(row[label])))
-    return rows, table.class_names.get(label)
+        written = label_text(row[label])
+        rows.append(
+            Row(place, (first, second[0]) if second else first, names.get(written, written))
+        )
+    return rows, declared
 
 
 def label_text(value: Any) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +45,9 @@ RESOURCE_NAMES = {
 class CheckpointFiles:
     files: ModelFiles
     max_length: int
-    columns: list[int] | None
+    classes: list[str]
+    has_prefix: bool
+    columns: list[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,11 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         for entry in config.defenders
         if isinstance(entry.method, Checkpoint)
     }
-    first_classes = next((outputs for _, _, outputs in loaded.values()), None)
+    first_classes = next((found.classes for found in loaded.values()), None)
     dataset = load_dataset(config.data, config.trains, first_classes, display.warn)
     checkpoints = {
-        name: CheckpointFiles(files, length, dataset.classes.columns_of(outputs, f'"{name}"'))
-        for name, (files, length, outputs) in loaded.items()
+        name: replace(found, columns=dataset.classes.columns_of(found.classes, f'"{name}"'))
+        for name, found in loaded.items()
     }
     backbone = None
     if config.trains:
@@ -110,12 +112,13 @@ def _blaming(setting: str, name: str) -> Iterator[None]:
         raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
 
 
-def _inspect(name: str, setting: str, max_length: int | None) -> tuple[ModelFiles, int, list[str]]:
+def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
     files = find_model(name, setting)
     with _blaming(setting, name):
         classifier = folders.load(files.folder, max_length)
     outputs = classifier.model.config.id2label
-    return files, classifier.max_length, [str(outputs[index]) for index in sorted(outputs)]
+    classes = [str(outputs[index]) for index in sorted(outputs)]
+    return CheckpointFiles(files, classifier.max_length, classes, classifier.prefix is not None)
 
 
 def _resources(config: Config, device: str) -> tuple["Resources", dict[str, str], dict[str, str]]:

@@ -7,6 +7,10 @@ from typing import Any
 
 import torch
 
+from textsiege.defenders.base import Checkpoint, Defender
+from textsiege.defenders.stabilizer import Stabilizer
+
+from .config import Entry
 from .inputs import Inputs, shown_name
 from .plan import Plan
 
@@ -37,9 +41,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
             "names": inputs.resource_names,
             "keys": inputs.resource_keys,
         },
-        "defenders": [
-            {"name": entry.name, "caveat": entry.method.caveat} for entry in config.defenders
-        ],
+        "defenders": [_defender(entry, inputs) for entry in config.defenders],
         "attacks": [
             {
                 "name": entry.name,
@@ -68,6 +70,33 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in PACKAGES},
         "device": device if device == "cpu" else torch.cuda.get_device_name(device),
+    }
+
+
+def with_provenance(
+    manifest: dict[str, Any], stored: dict[str, Any] | None, computes: bool
+) -> dict[str, Any]:
+    """Keep on record the versions and devices that computed what the folder already holds."""
+    if stored is None:
+        return manifest | {"earlier_environments": []}
+    last = {key: stored[key] for key in ("versions", "device")}
+    earlier = stored["earlier_environments"]
+    if not computes or last.items() <= manifest.items():
+        return manifest | last | {"earlier_environments": earlier}
+    return manifest | {"earlier_environments": [*earlier, last]}
+
+
+def _defender(entry: Entry[Defender | Checkpoint], inputs: Inputs) -> dict[str, Any]:
+    method = entry.method
+    if isinstance(method, Defender):
+        described = {"caveat": method.caveat, "note": method.note, "settings": asdict(method)}
+        return {"name": entry.name, **described}
+    found = inputs.checkpoints[entry.name]
+    return {
+        "name": entry.name,
+        "caveat": Stabilizer.caveat if found.has_prefix else "",
+        "note": "",
+        "settings": {"max_length": found.max_length, "output_of_each_class": found.columns},
     }
 
 

@@ -10,8 +10,8 @@ from .inputs import Inputs
 from .keys import content_key
 
 # Raise one when a change to the code changes its results, so that stored ones are not reused.
-TRAINING_REVISION = 1
-ATTACK_REVISION = 1
+TRAINING_REVISION = 1  # how a model is trained, or how it reads a text
+ATTACK_REVISION = 1  # the searches, and the built-in word lists
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def make_plan(inputs: Inputs) -> Plan:
         for seed in config.seeds:
             if isinstance(entry.method, Checkpoint):
                 found, job = inputs.checkpoints[entry.name], None
-                key = content_key(found.files.key, found.max_length, found.columns)
+                key = content_key(
+                    TRAINING_REVISION, found.files.key, found.max_length, found.columns
+                )
             else:
                 job = _training_job(entry.method, seed, inputs, data_keys)
                 key = job.key

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from textsiege.defenders import folders
+from textsiege.defenders.base import Defender
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
 
@@ -14,7 +15,7 @@ from .dataset import Example
 from .display import Display
 from .errors import UsageError, first_line
 from .inputs import Inputs, gather_inputs
-from .manifest import make_manifest
+from .manifest import make_manifest, with_provenance
 from .plan import Cell, Model, TrainingJob, make_plan
 from .store import RunFolder
 
@@ -35,8 +36,10 @@ class _Runner:
 
     def run(self) -> None:
         cells = [cell for cell in self.plan.cells if self._unattacked(cell)]
-        self.store.write_manifest(self.manifest)
         self._announce(len(cells))
+        stored = self.store.read_manifest() if self.store.has_manifest() else None
+        self.manifest = with_provenance(self.manifest, stored, computes=bool(cells))
+        self.store.write_manifest(self.manifest)
         for model in self.plan.models:
             if not self.store.has_predictions(model.predictions):
                 with self._isolating(model):
@@ -49,9 +52,16 @@ class _Runner:
     def _announce(self, cells: int) -> None:
         dataset, training = self.inputs.dataset, self.inputs.config.model
         if dataset.train:
+            own_rates = [
+                f"; {entry.name} has its own, {rate:g}"
+                for entry in self.inputs.config.defenders
+                if isinstance(entry.method, Defender)
+                and (rate := entry.method.rate(training.learning_rate)) != training.learning_rate
+            ]
             self.display.say(
                 f"Every defender trains on {len(dataset.train):,} examples of {dataset.name}: "
-                f"epochs {training.epochs}, learning rate {training.learning_rate:g}."
+                f"epochs {training.epochs}, learning rate {training.learning_rate:g}"
+                f"{''.join(own_rates)}."
             )
         self.display.say(
             f"{cells} of {len(self.plan.cells)} attacks to run, on {len(dataset.sample):,} "

@@ -32,7 +32,7 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """Refuse a place where a run would overwrite someone else's files."""
-        if self._manifest.exists():
+        if self.has_manifest():
             self.read_manifest()
         elif self.path.exists() and (
             not self.path.is_dir()
@@ -55,6 +55,9 @@ class RunFolder:
             ) from error
         with held:
             yield
+
+    def has_manifest(self) -> bool:
+        return self._manifest.exists()
 
     def write_manifest(self, manifest: Row) -> None:
         versioned = {"format_version": FORMAT_VERSION} | manifest

@@ -56,6 +56,7 @@ class Defender:
     """A way to train. Its fields are its config keys and the identity of its results."""
 
     caveat: ClassVar[str] = ""  # one word, shown beside the defender's name everywhere
+    note: ClassVar[str] = ""  # what a reader of its row must know, printed under the table
     uses_dropout: ClassVar[bool] = True
 
     def needs(self) -> "Defender | MimicTraining | None":
@@ -84,7 +85,5 @@ class Baseline(Defender):
 @dataclass(frozen=True)
 class Checkpoint:
     """A classifier that is already trained: a hub name or a folder."""
-
-    caveat: ClassVar[str] = ""
 
     path: str

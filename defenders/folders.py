@@ -26,7 +26,7 @@ class ModelError(ValueError):
 def from_backbone(
     folder: Path, classes: tuple[str, ...], max_length: int, layers: int | None = None
 ) -> Classifier:
-    """The pretrained encoder, cut to its first `layers`, under a new head."""
+    """The pretrained encoder, cut to its first `layers`, with a head for these classes."""
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if config.model_type not in TRAINABLE_TYPES:
         raise ModelError(

@@ -23,6 +23,10 @@ class Stabilizer(Ascent):
     """A reconstruction: adversarial training of an attention prefix on the frozen baseline."""
 
     caveat: ClassVar[str] = "reconstruction"
+    note: ClassVar[str] = (
+        "follows the paper's abstract, not the authors' code, and starts from the trained "
+        "baseline, so it sees the data for twice as many epochs"
+    )
     uses_dropout: ClassVar[bool] = False
 
     steps: int = field(default=5, metadata={"min": 1})

@@ -1,5 +1,7 @@
 """The words that go with every table and plot: what was measured, and how far to trust it."""
 
+from typing import Any
+
 import pandas as pd
 
 from .run_data import WORST_CASE, RunData
@@ -32,10 +34,9 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         "upper bound on robustness. The worst case counts an example only if it survives every "
         "attack.",
         *_training_note(run),
+        *filter(None, map(_defender_note, run.manifest["defenders"])),
         _resource_note(run),
     ]
-    if any(each["caveat"] == "reconstruction" for each in run.manifest["defenders"]):
-        found.append("A reconstruction follows the paper's abstract, not the authors' code.")
     found += [
         f"{model['defender']}, seed {model['seed']}, failed: {model['failure']}"
         for model in run.manifest["models"]
@@ -59,6 +60,13 @@ def _training_note(run: RunData) -> list[str]:
         f"learning rate {model['learning_rate']:g}, batch size {model['batch_size']}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
+
+
+def _defender_note(defender: dict[str, Any]) -> str:
+    settings = defender["settings"].items()
+    shown = [f"{key} {str(value).lower()}" for key, value in settings if value is not None]
+    parts = [part for part in (", ".join(shown), defender["note"]) if part]
+    return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
 
 
 def _resource_note(run: RunData) -> str:

@@ -49,8 +49,8 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path) -> None:
 
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
-    """Aua% when a success counts only if its search took at most each number of queries."""
-    costs = sorted(each["queries"] for each in records if each["outcome"] == "success")
+    """Aua% if the searches had been stopped at each number of queries."""
+    costs = sorted(each["queries_to_success"] for each in records if each["outcome"] == "success")
     standing = len(costs) + sum(each["outcome"] == "failed" for each in records)
     return 100 * (standing - np.searchsorted(costs, budgets, side="right")) / len(records)
 

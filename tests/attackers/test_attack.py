@@ -84,7 +84,7 @@ def test_a_split_word_counts_once(resources):
 
 
 def test_the_word_allowance_is_exact():
-    assert [word_allowance(0.1, words) for words in (29, 30, 31)] == [3, 3, 4]
+    assert [word_allowance(0.28, words) for words in (24, 25, 26)] == [7, 7, 8]
 
 
 def test_a_spent_budget_is_a_marked_failure(resources):
@@ -193,3 +193,16 @@ def test_odd_texts_are_searched_without_error(kind, resources):
     found = attack_all(victim, [Target(text, 0, 0) for text in texts], settings_of(kind), resources)
     assert [(each.outcome, each.error) for _, each in found] == [("failed", None)] * len(texts)
     assert not any(text.endswith("x ") for text in victim.asked)  # cut short at the <SPLIT>
+
+
+@pytest.mark.parametrize("kind", ["pwws", "deepwordbug"])
+def test_queries_to_success_is_the_smallest_budget_that_succeeds(kind, resources):
+    victim = Rule(lambda text: [0.5, text not in ("good", "[UNK]")])
+
+    def within(budget):
+        return verdict(victim, "good", settings_of(kind, queries_per_word=budget), resources)
+
+    free = within(500)
+    assert free.queries_to_success < free.queries
+    assert within(free.queries_to_success).outcome == "success"
+    assert within(free.queries_to_success - 1).outcome == "failed"

@@ -24,6 +24,8 @@ def test_the_encoder_agrees_with_sentence_transformers(resources):
 def test_neighbours_keep_the_inflection_and_leave_out_antonyms():
     assert set(wordnet_neighbours("movies", 2)) == {"films", "pictures"}
     assert "purchased" in wordnet_neighbours("bought", 5)
+    assert not {"respectablest", "beneficialest"} & set(wordnet_neighbours("best", 50))
+    assert "larger" in wordnet_neighbours("bigger", 50)
     good = wordnet_neighbours("good", 50)
     assert len(good) == 50
     assert not {"good", "bad", "evil"} & set(good)

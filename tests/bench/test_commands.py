@@ -217,3 +217,23 @@ def test_list_gives_kinds_and_defaults(capsys):
         len(listed["attacks"]),
         listed["presets"]["li2021"]["parameters"]["max_candidates"],
     ) == (6, 50)
+
+
+def test_the_manifest_keeps_the_device_that_did_the_work(run):
+    def devices():
+        manifest = RunFolder(run).read_manifest()
+        return manifest["device"], [each["device"] for each in manifest["earlier_environments"]]
+
+    RunFolder(run).write_manifest(RunFolder(run).read_manifest() | {"device": "some card"})
+    assert main(["run", "films.toml", "--device", "cpu"]) == 0
+    assert devices() == ("some card", [])
+    assert main(["run", "films.toml", "--device", "cpu", "--sample", "7"]) == 0
+    assert devices() == ("cpu", ["some card"])
+
+
+def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
+    key = RunFolder(run).read_manifest()["models"][2]["key"]
+    arguments = ["--data", "test.jsonl", "--attack", "deepwordbug", "--sample", "6"]
+    assert main(["run", "--model", f"runs/films/models/{key}", *arguments]) == 0
+    shown = ["clean", "aua", "queries", "flags"]
+    assert results(run.parent / "test")[shown].iloc[0].equals(results(run)[shown].iloc[4])

@@ -141,3 +141,37 @@ def test_the_embedded_splits_share_no_definition():
     assert all(8 <= len(row["text"].split()) <= 30 for row in rows)
     sizes = Counter(row["label"] for row in rows)
     assert sorted(sizes, key=sizes.get) == ["food", "animal", "plant", "artifact"]
+
+
+def declaring(names, tmp_path):
+    split = datasets.Dataset.from_pandas(FRAME)
+    split.cast_column("label", datasets.ClassLabel(names=names)).to_parquet(tmp_path / "a.parquet")
+    return tmp_path / "a.parquet"
+
+
+def test_class_names_that_are_digits_are_not_taken_for_indices(tmp_path):
+    assert pairs_of(load(test=declaring(["1", "2"], tmp_path)).test) == ROWS
+
+
+def test_listed_labels_reorder_declared_classes(tmp_path):
+    found = load(test=declaring(["neg", "pos"], tmp_path), labels=["pos", "neg"])
+    assert pairs_of(found.test) == [(text, 1 - label) for text, label in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("labels", "indices"), [("012", [0, 1, 2]), ("123", [0, 1, 2]), ("12", None)]
+)
+def test_numbers_are_a_checkpoints_names_or_its_indices_and_never_both(labels, indices, tmp_path):
+    path = written(tmp_path, "text,label\n" + "".join(f"{LONG},{label}\n" for label in labels))
+    if indices is None:
+        with pytest.raises(UsageError, match="could be the names"):
+            load(test=path, checkpoint=["1", "2", "3"])
+    else:
+        assert [each.label for each in load(test=path, checkpoint=["1", "2", "3"]).test] == indices
+
+
+def test_checkpoints_that_disagree_on_the_order_need_named_labels(tmp_path):
+    path = written(tmp_path, FRAME.to_csv())
+    with pytest.raises(UsageError, match="differently"):
+        load(test=path, checkpoint=["no", "yes"]).classes.columns_of(["yes", "no"], "the second")
+    assert load(test=path, labels=["no", "yes"]).classes.columns_of(["yes", "no"], "it") == [1, 0]

@@ -30,6 +30,7 @@ def test_the_papers_layout():
     cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0"]
     assert first_row(markdown) == cells
     assert " & ".join(cells) in tables.latex(run, results_table(run))
+    assert "- base: steps 5." in markdown
     assert r"li2021 with max\_word\_share 0.1." in markdown
 
 

@@ -17,6 +17,7 @@ def made_up_run(*seeds, name="base"):
                 str(index): {
                     "outcome": OUTCOMES[letter],
                     "queries": 10 * (index + 1),
+                    "queries_to_success": 10 * (index + 1) if letter == "S" else None,
                     "words": 8,
                     "edits": [[0, "a", "b"]] * 2,
                     "budget_exhausted": False,
@@ -40,7 +41,7 @@ def made_up_run(*seeds, name="base"):
         },
         "backbone": "some/bert",
         "resources": {"set": "portable", "names": {"word candidates": "WordNet"}},
-        "defenders": [{"name": name, "caveat": ""}],
+        "defenders": [{"name": name, "caveat": "", "note": "", "settings": {"steps": 5}}],
         "attacks": [{"name": attack, "title": attack.title()} for attack in seeds[0]],
         "models": [{"defender": name, "seed": s, "predictions": "p"} for s in range(len(seeds))],
         "cells": cells,

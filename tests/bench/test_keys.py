@@ -1,0 +1,46 @@
+"""Stored results are found by these keys. If one changes, every user's folder is recomputed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from textsiege.bench.classes import Classes
+from textsiege.bench.config_files import DEMO, config_from_file
+from textsiege.bench.dataset import Dataset, Example
+from textsiege.bench.hub import ModelFiles
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import content_key
+from textsiege.bench.plan import make_plan
+
+ROWS = [Example("id", "a text", 0)]
+DATASET = Dataset("films", Classes(("no", "yes")), ROWS, ROWS, ROWS, ROWS, 0)
+INPUTS = Inputs(
+    config_from_file(DEMO, ["model.epochs=2", "model.learning_rate=5e-4"]),
+    "cpu",
+    DATASET,
+    ModelFiles(Path("folder"), "weights"),
+    {},
+    None,
+    {"encoder": "weights"},
+    {},
+)
+
+
+def cell_keys(**changes):
+    return [cell.key for cell in make_plan(replace(INPUTS, **changes)).cells]
+
+
+def test_keys_stay_the_same_between_releases():
+    assert content_key("a text", 0) == "298cfb7550eb4c761b49"
+    assert content_key(cell_keys()) == "960ae4ee033cb914cca3"
+
+
+def test_contents_decide_a_key_and_places_do_not():
+    assert cell_keys(backbone=ModelFiles(Path("moved"), "weights"), device="cuda") == cell_keys()
+    for changes in (
+        {"backbone": ModelFiles(Path("folder"), "other weights")},
+        {"resource_keys": {"encoder": "other weights"}},
+        {"dataset": replace(DATASET, train=ROWS * 2)},
+        {"dataset": replace(DATASET, validation=ROWS * 2)},
+        {"dataset": replace(DATASET, attack_field=1)},
+    ):
+        assert not set(cell_keys(**changes)) & set(cell_keys())
