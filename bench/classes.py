@@ -27,11 +27,13 @@ class Classes:
         }
         for row in rows:
             if row.label.lower() not in known:
+                found = sorted({each.label for each in rows})
                 hidden = " A label of -1 marks a hidden one: use a labelled split."
                 raise UsageError(
                     f'{row.place} has the label "{row.label}", but the classes are '
-                    f"{_shown(list(known))}. Correct the row, or list the labels in class "
-                    f"order as data.labels.{hidden if row.label == '-1' else ''}"
+                    f"{_shown(list(known))}, and the split has {_shown(found)}. Correct the row, "
+                    "or list the labels in class order, as in --set 'data.labels=[1, 2]'."
+                    f"{hidden if row.label == '-1' else ''}"
                 )
         return [known[row.label.lower()] for row in rows]
 

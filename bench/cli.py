@@ -56,12 +56,10 @@ def _parser() -> ArgumentParser:
             metavar="KEY=VALUE",
             help="override a config key, such as model.epochs=3; repeatable",
         )
-    run.add_argument("--model", help="with no config: a trained classifier's hub name or folder")
-    run.add_argument("--data", metavar="FILE", help="with --model: the labelled texts to attack")
-    run.add_argument(
-        "--attack", action="append", metavar="KIND", help="run this attack; repeatable"
-    )
-    run.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
+        each.add_argument("--model", help="with no config: a classifier's hub name or folder")
+        each.add_argument("--data", metavar="FILE", help="with --model: the labelled texts")
+        each.add_argument("--attack", action="append", metavar="KIND", help="an attack; repeatable")
+        each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
     run.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
     report.add_argument("run", type=Path, help="a run folder")

@@ -29,8 +29,13 @@ class Row(NamedTuple):
     label: str  # as written, with 1.0 as "1"; or its name, where the table declares names
 
 
-def labelled_rows(table: Table, data: DataConfig) -> tuple[list[Row], list[str] | None]:
-    """The rows, and the class names if the table declares them."""
+class Split(NamedTuple):
+    rows: list[Row]
+    class_names: list[str] | None  # if the table declares them
+    columns: list[str]  # the text, its pair if any, and the label
+
+
+def labelled_rows(table: Table, data: DataConfig) -> Split:
     if not table.rows:
         raise UsageError(f"{table.origin} has no rows. Add examples under the column names.")
     filled = (name for row in table.rows.values() for name in row if not _blank(row[name]))
@@ -52,7 +57,7 @@ def labelled_rows(table: Table, data: DataConfig) -> tuple[list[Row], list[str] 
         rows.append(
             Row(place, (first, second[0]) if second else first, names.get(written, written))
         )
-    return rows, declared
+    return Split(rows, declared, [*texts, label])
 
 
 def label_text(value: Any) -> str:

@@ -3,10 +3,14 @@
 import json
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .display import Display
 from .errors import UsageError
 from .store import RunFolder
+
+if TYPE_CHECKING:
+    from .config import Config
 
 PARTLY_FAILED = 3
 
@@ -14,24 +18,15 @@ PARTLY_FAILED = 3
 
 
 def run(arguments: Namespace) -> int:
-    _check_form(arguments)
-    from .config_files import DEMO, config_for_model, config_from_file
+    config = _config(arguments)
     from .dataset import dataset_name
     from .runner import complete_run
 
-    overrides = list(arguments.set)
-    if arguments.sample is not None:
-        overrides.append(f"data.sample={arguments.sample}")
-    if arguments.attack:
-        kinds = dict.fromkeys(arguments.attack)
-        overrides.insert(0, f"attacks=[{','.join(f'{{kind={json.dumps(k)}}}' for k in kinds)}]")
     if arguments.model:
-        config = config_for_model(arguments.model, arguments.data, overrides)
-        name = dataset_name(config.data)
+        name = Path(dataset_name(config.data)).name
     else:
-        config = config_from_file(arguments.config or DEMO, overrides)
-        name = (arguments.config or DEMO).stem
-    store, display = RunFolder(arguments.out or Path("runs", Path(name).name)), Display()
+        name = arguments.config.stem if arguments.config else "demo"
+    store, display = RunFolder(arguments.out or Path("runs", name)), Display()
     _silence_libraries()
     complete_run(config, store, arguments.device, display)
     return PARTLY_FAILED if _report(store, store.report, display) else 0
@@ -51,21 +46,31 @@ def list_kinds(arguments: Namespace) -> int:
 
 
 def fetch(arguments: Namespace) -> int:
-    from .config_files import DEMO, config_from_file
+    config, display = _config(arguments), Display()
     from .inputs import gather_inputs
 
-    config, display = config_from_file(arguments.config or DEMO, arguments.set), Display()
     _silence_libraries()
     gather_inputs(config, "cpu", display)
     display.say("All is downloaded. To run without a connection, set HF_HUB_OFFLINE=1.")
     return 0
 
 
-def _check_form(arguments: Namespace) -> None:
+def _config(arguments: Namespace) -> "Config":
     if bool(arguments.model) != bool(arguments.data):
         raise UsageError("--model and --data go together. Give both, or a config file.")
     if arguments.model and arguments.config:
         raise UsageError("give either a config file, or --model with --data, but not both.")
+    from .config_files import DEMO, config_for_model, config_from_file
+
+    overrides = list(arguments.set)
+    if arguments.sample is not None:
+        overrides.append(f"data.sample={arguments.sample}")
+    if arguments.attack:
+        tables = (f"{{kind={json.dumps(kind)}}}" for kind in dict.fromkeys(arguments.attack))
+        overrides.insert(0, f"attacks=[{','.join(tables)}]")
+    if arguments.model:
+        return config_for_model(arguments.model, arguments.data, overrides)
+    return config_from_file(arguments.config or DEMO, overrides)
 
 
 def _silence_libraries() -> None:
@@ -91,5 +96,5 @@ def _report(store: RunFolder, folder: Path, display: Display) -> bool:
             f"cannot write to {folder}: {error.strerror}. Choose another --out."
         ) from error
     print_results(data, results)
-    display.say(f"Tables and plots are in {folder}")
+    display.say(f"Tables, plots and adversarial texts are in {folder}")
     return bool(results["flags"].str.contains("crashed|incomplete|unreliable").any())

@@ -25,7 +25,8 @@ def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
     try:
         return _finished(tables, path.parent, overrides)
     except UsageError as error:
-        raise UsageError(f"{'the demo' if path == DEMO else path}: {error}") from error
+        where = ("the demo" if path == DEMO else str(path)) + " or its options" * bool(overrides)
+        raise UsageError(f"{where}: {error}") from error
 
 
 def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Config:

@@ -32,7 +32,7 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     except UnicodeError as error:
         raise UsageError(
             f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or for a data "
-            'file set data.encoding, such as "cp1252" or "utf-16".'
+            "file name its encoding, as in --set data.encoding=cp1252."
         ) from error
     except LookupError as error:
         raise UsageError(f'data.encoding "{encoding}" is unknown. Try "utf-8".') from error
@@ -46,7 +46,10 @@ def read_table(path: Path, separator: str | None = None, encoding: str = "utf-8-
         return _parquet(path)
     text = read_text(path, encoding) if kind in FORMATS or separator or not path.exists() else None
     if text is None:
-        raise UsageError(f"{path} has an unknown format. Use one of {', '.join(FORMATS)}, or .gz.")
+        raise UsageError(
+            f"{path} has an unknown format. Use {', '.join(FORMATS)}, gzipped or not; "
+            "from a spreadsheet, save as CSV UTF-8."
+        )
     if "json" in kind:
         return Table(str(path), _json_rows(path, text))
     return Table(str(path), _delimited_rows(path, text, separator))

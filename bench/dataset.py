@@ -9,7 +9,7 @@ from typing import NamedTuple
 from textsiege.defenders.reading import Text
 
 from .classes import Classes, find_classes
-from .columns import Row, labelled_rows
+from .columns import Row, Split, labelled_rows
 from .config import DataConfig
 from .data_sources import read_split
 from .errors import UsageError
@@ -34,6 +34,7 @@ class Dataset:
     test: list[Example]
     sample: list[Example]
     attack_field: int  # 0 for the text, and 1 for its pair
+    columns: list[str]  # of the test split: the text, its pair if any, and the label
 
 
 def load_dataset(
@@ -42,13 +43,13 @@ def load_dataset(
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
 ) -> Dataset:
-    test_rows, declared = _rows(data, "test")
+    test_rows, declared, columns = _rows(data, "test")
     train_rows, validation_rows = list[Row](), list[Row]()
     if trains:
-        train_rows, declared_in_train = _rows(data, "train")
+        train_rows, declared_in_train, _ = _rows(data, "train")
         if declared and declared_in_train and declared != declared_in_train:
             raise UsageError("the train and test splits declare different classes. Align them.")
-        validation_rows = _rows(data, "validation")[0] if data.validation else []
+        validation_rows = _rows(data, "validation").rows if data.validation else []
     for row in (*train_rows, *validation_rows, *test_rows):
         if isinstance(row.text, str) != isinstance(test_rows[0].text, str):
             raise UsageError(
@@ -67,20 +68,25 @@ def load_dataset(
     _warn_of_leaks(train, validation, test, warn)
     attack_field = _attack_field(data, test[0].text)
     sample = _sample(test, attack_field, data.sample)
-    return Dataset(dataset_name(data), classes, train, validation, test, sample, attack_field)
+    return Dataset(
+        dataset_name(data), classes, train, validation, test, sample, attack_field, columns
+    )
 
 
 def dataset_name(data: DataConfig) -> str:
-    stem = Path(data.source or data.test or "data").name.removesuffix(".gz")
-    return data.name or data.subset or (stem if data.source else Path(stem).stem)
+    if data.name or data.subset or data.source:
+        return data.name or data.subset or Path(str(data.source)).name
+    test = Path(str(data.test))
+    # Files called train and test are known by their folder.
+    return test.parent.name if data.train else Path(test.name.removesuffix(".gz")).stem
 
 
-def _rows(data: DataConfig, role: str) -> tuple[list[Row], list[str] | None]:
+def _rows(data: DataConfig, role: str) -> Split:
     split = getattr(data, role) or (data.source and role)
     if not split:
         raise UsageError(f"data.{role} is missing. Give the path of a file, or set data.source.")
     shards = [labelled_rows(table, data) for table in read_split(data, split)]
-    return [row for rows, _ in shards for row in rows], shards[0][1]
+    return shards[0]._replace(rows=[row for shard in shards for row in shard.rows])
 
 
 def _examples(rows: list[Row], classes: Classes) -> list[Example]:

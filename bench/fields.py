@@ -21,7 +21,7 @@ _TYPE_NAMES = {
     float: "a number",
     str: "text in quotes",
     bool: "true or false",
-    list: "a list in square brackets",
+    list: """a list, such as [0, 1] or ["a", "b"]; in a shell, put single quotes round it""",
 }
 
 

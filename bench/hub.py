@@ -7,7 +7,7 @@ from huggingface_hub import snapshot_download
 
 from textsiege.defenders.folders import INNER_MODEL
 
-from .errors import UsageError, first_line
+from .errors import UsageError
 from .keys import files_key
 
 # What transformers reads. Other weight formats are pickles, or would only slow the download.
@@ -56,6 +56,6 @@ def _download(name: str, setting: str) -> Path:
     except (OSError, ValueError) as error:
         raise UsageError(
             f'{setting}: "{name}" is not a folder, and the Hugging Face hub did not give it '
-            f"({first_line(error)[:160]}). Check the name; to work offline, run `textsiege fetch` "
-            "first."
+            f"({type(error).__name__}). Check the name and the connection; to work offline, first "
+            "run `textsiege fetch` with the same arguments."
         ) from error

@@ -28,7 +28,9 @@ def catalogue_text() -> str:
         for kind, entry in entries.items():
             lines.append(f"  {kind:<13}{entry['summary']}")
             defaults = [
-                f"{name} (unset)" if value is None else f"{name} = {json.dumps(value)}"
+                f"{name} ({'required' if name == 'path' else 'unset'})"
+                if value is None
+                else f"{name} = {json.dumps(value)}"
                 for name, value in entry["parameters"].items()
             ]
             lines += [" " * 15 + ", ".join(defaults)] if defaults else []

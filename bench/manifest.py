@@ -96,7 +96,8 @@ def _defender(entry: Entry[Defender | Checkpoint], inputs: Inputs) -> dict[str, 
         "name": entry.name,
         "caveat": Stabilizer.caveat if found.has_prefix else "",
         "note": "",
-        "settings": {"max_length": found.max_length, "output_of_each_class": found.columns},
+        "settings": {"max_length": found.max_length},
+        "output_of_each_class": found.columns,
     }
 
 

@@ -1,12 +1,10 @@
 """The results on standard output: a table that fits a terminal, or Markdown for a pipe."""
 
 import pandas as pd
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from textsiege.reports.captions import notes, setting
-from textsiege.reports.grids import narrow_grid
+from textsiege.reports.grids import defender_grids
 from textsiege.reports.run_data import RunData
 from textsiege.reports.tables import markdown
 
@@ -16,17 +14,19 @@ def print_results(run: RunData, results: pd.DataFrame) -> None:
     if not console.is_terminal:
         print(markdown(run, results), end="")
         return
-    grid, table = narrow_grid(run, results), Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for _, label in grid.header:
-        is_name = label in ("Defender", "Attack")
-        table.add_column(
-            label, justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name
-        )
-    for row in grid.rows:
-        if row[0] and table.rows:
-            table.add_section()
-        table.add_row(*row)
-    console.print("\n" + setting(run))
-    console.print(table)
+    grids = defender_grids(run, results)
+    header = [label for _, label in next(iter(grids.values())).header]
+    rows = [header, *(row for grid in grids.values() for row in grid.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def line(cells: list[str]) -> str:
+        figures = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
+        return "  " + "   ".join([cells[0].ljust(widths[0]), *figures])
+
+    console.print(f"\n{setting(run)}\n\n{line(header)}")
+    for heading, grid in grids.items():
+        console.print(heading, style="bold")
+        console.print("\n".join(map(line, grid.rows)))
+    console.print()
     for note in notes(run, results):
         console.print(note, style="dim")

@@ -51,6 +51,12 @@ class _Runner:
 
     def _announce(self, cells: int) -> None:
         dataset, training = self.inputs.dataset, self.inputs.config.model
+        names = dataset.classes.names
+        self.display.say(
+            f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
+            f'Label column: "{dataset.columns[-1]}". '
+            f"Classes, from 0: {', '.join(names[:10])}{', ...' * (len(names) > 10)}."
+        )
         if dataset.train:
             own_rates = [
                 f"; {entry.name} has its own, {rate:g}"
@@ -59,7 +65,8 @@ class _Runner:
                 and (rate := entry.method.rate(training.learning_rate)) != training.learning_rate
             ]
             self.display.say(
-                f"Every defender trains on {len(dataset.train):,} examples of {dataset.name}: "
+                f"Every defender trains on {len(dataset.train):,} examples, and validates on "
+                f"{len(dataset.validation):,}: "
                 f"epochs {training.epochs}, learning rate {training.learning_rate:g}"
                 f"{''.join(own_rates)}."
             )

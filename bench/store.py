@@ -69,8 +69,8 @@ class RunFolder:
             too_new = manifest["format_version"] > FORMAT_VERSION
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(
-                f"{self.path} is not a run folder: it has no readable manifest.json of textsiege's."
-                " Name a folder that `textsiege run` wrote."
+                f"{self.path} is not a run folder. Name the folder that `textsiege run` wrote, "
+                "which holds a readable manifest.json."
             ) from error
         if too_new:
             raise UsageError(f"{self.path} was written by a newer textsiege. Upgrade to open it.")

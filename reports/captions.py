@@ -56,8 +56,9 @@ def _training_note(run: RunData) -> list[str]:
     if not run.manifest["data"]["train_size"]:
         return spread
     return [
-        f"Training: {run.manifest['data']['train_size']:,} examples, epochs {model['epochs']}, "
-        f"learning rate {model['learning_rate']:g}, batch size {model['batch_size']}.",
+        f"Training: {run.manifest['data']['train_size']:,} examples, {model['epochs']} "
+        f"epoch{'s' * (model['epochs'] > 1)}, learning rate {model['learning_rate']:g}, "
+        f"batch size {model['batch_size']}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
 
@@ -79,6 +80,11 @@ def _resource_note(run: RunData) -> str:
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
     found = []
+    if guessing := results[results["flags"].str.contains("guessing")]["defender"].unique().tolist():
+        found.append(
+            "Flag guessing (Clean% is not clearly above that of always giving the commonest class, "
+            f"so Aua% says nothing about robustness): {', '.join(guessing)}."
+        )
     cells = results[results["attack"] != WORST_CASE]
     for flag, meaning in FLAG_MEANINGS.items():
         places = [

@@ -40,18 +40,19 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
     return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
 
 
-def narrow_grid(run: RunData, results: pd.DataFrame) -> Grid:
-    """A row for each defender and attack, which fits a terminal."""
-    rows = []
+def defender_grids(run: RunData, results: pd.DataFrame) -> dict[str, Grid]:
+    """A narrow grid for each defender, under a heading with its Clean%."""
+    header = [("", label) for label in ("Attack", "Aua%", "95% interval", "Suc%", "#Query")]
+    grids = {}
     for defender, title in run.defender_titles.items():
-        lead = [title, _figure(_seeds(results, defender, WORST_CASE), "clean")]
+        rows = []
         for attack, attack_title in (run.attack_titles | {WORST_CASE: "Worst case"}).items():
             seeds = _seeds(results, defender, attack)
             aua, suc, queries = (_figure(seeds, name) for name in ATTACK_COLUMNS)
-            rows.append([*lead, attack_title, aua, _interval(seeds, "aua"), suc, queries])
-            lead = ["", ""]
-    labels = ("Defender", "Clean%", "Attack", "Aua%", "95% interval", "Suc%", "#Query")
-    return Grid([("", label) for label in labels], rows)
+            rows.append([attack_title, aua, _interval(seeds, "aua"), suc, queries])
+        clean = _figure(_seeds(results, defender, WORST_CASE), "clean")
+        grids[f"{title}: Clean% {clean}"] = Grid(header, rows)
+    return grids
 
 
 def _seeds(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:

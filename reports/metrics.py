@@ -60,6 +60,12 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     shared |= {"seed": model["seed"], **rate("clean", correct, len(predictions))}
     caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
     own_flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""} - {""}
+    # A model that always gives one class survives every attack on that class's examples.
+    commonest = max(Counter(each["label"] for each in predictions).values(), default=0)
+    if 0 < commonest < len(predictions) and shared["clean_low"] <= 100 * commonest / len(
+        predictions
+    ):
+        own_flags.add("guessing")
     all_flags, by_attack = set(own_flags), []
     for cell in cells_of(run, model):
         records = sample_records(run, cell)

@@ -78,6 +78,9 @@ def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
         axes.errorbar(
             places, rows["aua"], _error_bars(rows, "aua"), ls="none", ms=4, lw=1, capsize=2, **look
         )
+        for place in places[rows["aua"].isna()]:
+            axes.annotate(" no result", (place, 0), rotation=90, ha="center", va="bottom", size=6)
+    axes.set_xlim(-0.5, len(attacks) - 0.5)
     axes.set_xticks(range(len(attacks)), list(attacks.values()))
     axes.set_ylabel("Accuracy under attack (%), 95% interval")
     axes.set_ylim(bottom=0)
@@ -95,7 +98,6 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
         axes.plot(row["clean"], row["aua"], ms=7, zorder=3, **look)
     axes.set_xlabel("Clean accuracy (%), 95% interval")
     axes.set_ylabel("Worst-case accuracy under attack (%), 95% interval")
-    axes.set_ylim(bottom=0)
     return figure
 
 
@@ -105,7 +107,7 @@ def _accuracy_by_budget(run: RunData) -> Figure:
         finished[cell["attack"], cell["defender"]] += filter(None, sample_records(run, cell))
     expected = len(run.manifest["data"]["sample"]) * len(run.manifest["config"]["seeds"])
     most = max((each["queries"] for cell in finished.values() for each in cell), default=0)
-    budgets = np.unique(np.geomspace(1, max(10, most), 400).round())
+    budgets = np.unique(np.geomspace(1, max(10, 1.3 * most), 400).round())
     attacks = run.attack_titles
     columns = 2 if len(attacks) == 4 else min(3, len(attacks))
     rows = math.ceil(len(attacks) / columns)

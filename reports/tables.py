@@ -7,6 +7,7 @@ import pandas as pd
 
 from .captions import notes, setting
 from .grids import Grid, interval_grid, paper_grid
+from .metrics import sample_records
 from .run_data import RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -17,13 +18,23 @@ _LATEX = {
 }  # fmt: skip
 
 
-def csv(results: pd.DataFrame) -> str:
-    # A leading apostrophe stops a spreadsheet from running a name as a formula.
-    names = {
-        column: results[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        for column in ("dataset", "defender", "attack")
-    }
-    return results.assign(**names).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+def csv(table: pd.DataFrame) -> str:
+    return table.map(_inert).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+
+
+def adversarial_texts(run: RunData) -> pd.DataFrame:
+    """Every success, with class names, for a person to read."""
+    classes = run.manifest["data"]["classes"]
+    rows = [
+        record | cell | {key: classes[record[key]] for key in ("label", "prediction")}
+        for cell in run.manifest["cells"]
+        for record in sample_records(run, cell)
+        if record and record["outcome"] == "success"
+    ]
+    place = ["defender", "seed", "attack", "example"]
+    return pd.DataFrame(
+        rows, columns=[*place, "label", "prediction", "text", "text_pair", "adversarial"]
+    )
 
 
 def markdown(run: RunData, results: pd.DataFrame) -> str:
@@ -45,8 +56,14 @@ def latex(run: RunData, results: pd.DataFrame) -> str:
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
 
 
+def _inert(cell: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running a text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
 def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+    # An underscore inside a word is not emphasis, and reads better bare.
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _markdown_table(grid: Grid) -> str:

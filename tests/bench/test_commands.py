@@ -237,3 +237,11 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
     assert main(["run", "--model", f"runs/films/models/{key}", *arguments]) == 0
     shown = ["clean", "aua", "queries", "flags"]
     assert results(run.parent / "test")[shown].iloc[0].equals(results(run)[shown].iloc[4])
+
+
+def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert main(["run", "films.toml", "--set", "seeds=[0,1]"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.count("±") for line in lines if "DeepWordBug  " in line] == [3, 3, 3]

@@ -80,5 +80,5 @@ def test_paths_start_from_the_file_or_from_the_working_folder(path, tmp_path, mo
     ],
 )
 def test_a_mistake_names_the_file_and_the_remedy(path, override, message):
-    with pytest.raises(UsageError, match=f"run.toml: .*{message}"):
+    with pytest.raises(UsageError, match=f"run.toml or its options: .*{message}"):
         config_from_file(path, [override])

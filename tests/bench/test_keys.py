@@ -12,7 +12,7 @@ from textsiege.bench.keys import content_key
 from textsiege.bench.plan import make_plan
 
 ROWS = [Example("id", "a text", 0)]
-DATASET = Dataset("films", Classes(("no", "yes")), ROWS, ROWS, ROWS, ROWS, 0)
+DATASET = Dataset("films", Classes(("no", "yes")), ROWS, ROWS, ROWS, ROWS, 0, ["text", "label"])
 INPUTS = Inputs(
     config_from_file(DEMO, ["model.epochs=2", "model.learning_rate=5e-4"]),
     "cpu",

@@ -64,3 +64,10 @@ def test_invariants_on_random_outcomes(seed):
 def test_the_budget_curve_runs_from_sample_accuracy_to_aua():
     records = list(made_up_run({"one": "USSF"}).records["0-one"].values())
     assert accuracy_within(records, np.array([1, 19, 20, 30, 99])).tolist() == [75, 75, 50, 25, 25]
+
+
+def test_a_model_that_gives_one_class_is_flagged():
+    run = made_up_run({"one": "UUFF"})
+    for each in run.predictions["p"]:
+        each["prediction"] = 0
+    assert set(results_table(run)["flags"]) == {"guessing"}

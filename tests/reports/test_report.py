@@ -31,7 +31,7 @@ def test_the_papers_layout():
     assert first_row(markdown) == cells
     assert " & ".join(cells) in tables.latex(run, results_table(run))
     assert "- base: steps 5." in markdown
-    assert r"li2021 with max\_word\_share 0.1." in markdown
+    assert "li2021 with max_word_share 0.1." in markdown
 
 
 def test_seeds_give_a_mean_and_a_standard_deviation():
@@ -51,3 +51,9 @@ def test_a_name_stays_text_in_every_format(tmp_path):
 def test_undefined_values_are_empty_in_the_csv():
     [row, _] = csv.DictReader(tables.csv(results_table(made_up_run({"one": "UU"}))).splitlines())
     assert (row["aua"], row["suc"], row["queries"]) == ("0.0000", "", "")
+
+
+def test_successes_are_listed_with_class_names(tmp_path):
+    write_report(made_up_run({"one": "USF"}), tmp_path)
+    lines = (tmp_path / "adversarial.csv").read_text("utf-8-sig").splitlines()
+    assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim"]

@@ -18,6 +18,12 @@ def made_up_run(*seeds, name="base"):
                     "outcome": OUTCOMES[letter],
                     "queries": 10 * (index + 1),
                     "queries_to_success": 10 * (index + 1) if letter == "S" else None,
+                    "example": str(index),
+                    "text": "-a film",
+                    "text_pair": None,
+                    "label": 0,
+                    "prediction": int(letter in "US"),
+                    "adversarial": "-a flim" if letter == "S" else None,
                     "words": 8,
                     "edits": [[0, "a", "b"]] * 2,
                     "budget_exhausted": False,
@@ -36,6 +42,7 @@ def made_up_run(*seeds, name="base"):
         "data": {
             "name": "films",
             "sample": [str(index) for index in range(size)],
+            "classes": ["bad", "good"],
             "test_size": 2000,
             "train_size": 50,
         },
@@ -46,5 +53,5 @@ def made_up_run(*seeds, name="base"):
         "models": [{"defender": name, "seed": s, "predictions": "p"} for s in range(len(seeds))],
         "cells": cells,
     }
-    predictions = [{"label": 0, "prediction": int(index < 500)} for index in range(2000)]
+    predictions = [{"label": n % 2, "prediction": n % 2 ^ (n < 500)} for n in range(2000)]
     return RunData(manifest, records, {"p": predictions})
