@@ -4,17 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.classes import Classes
-from textsiege.bench.config_files import DEMO, config_from_file
+from textsiege.bench.config import parse_config
 from textsiege.bench.dataset import Dataset, Example
 from textsiege.bench.hub import ModelFiles
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.bench.plan import make_plan
 
+TABLES = {
+    "data": {},
+    "defenders": [{"kind": kind} for kind in ("pgd", "freelb++", "tavat", "stabilizer", "love")],
+    "attacks": [{"kind": kind} for kind in ("textfooler", "bert-attack", "deepwordbug")],
+}
 ROWS = [Example("id", "a text", 0)]
 DATASET = Dataset("films", Classes(("no", "yes")), ROWS, ROWS, ROWS, ROWS, 0, ["text", "label"])
 INPUTS = Inputs(
-    config_from_file(DEMO, ["model.epochs=2", "model.learning_rate=5e-4"]),
+    parse_config(TABLES),
     "cpu",
     DATASET,
     ModelFiles(Path("folder"), "weights"),
@@ -31,7 +36,7 @@ def cell_keys(**changes):
 
 def test_keys_stay_the_same_between_releases():
     assert content_key("a text", 0) == "298cfb7550eb4c761b49"
-    assert content_key(cell_keys()) == "960ae4ee033cb914cca3"
+    assert content_key(cell_keys()) == "574c76f2c42a1adc8dd4"
 
 
 def test_contents_decide_a_key_and_places_do_not():
