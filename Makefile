@@ -19,7 +19,8 @@ benchmark: .venv/ready
 	$(BIN)/pytest tests/benchmarks --benchmark-only
 
 .venv/ready: pyproject.toml constraints.txt
+	@echo 'Installing into .venv, which takes a few minutes the first time.'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	PYTHONWARNINGS='ignore:Editable installation' $(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

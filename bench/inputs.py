@@ -64,7 +64,7 @@ class Inputs:
 
 def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     device = choose_device(device)
-    display.status("Loading the models and data")
+    display.status("Loading the models and data, and downloading any that are new")
     loaded = {
         entry.name: _inspect(
             entry.method.path, f'defender "{entry.name}"', config.checkpoint_length
