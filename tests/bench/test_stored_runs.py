@@ -1,0 +1,18 @@
+"""A folder of each format version, less its models, must go on giving the figures that it gave."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from textsiege.bench.cli import main
+from textsiege.bench.store import FORMAT_VERSION
+
+STORED = Path(__file__).with_name("stored_runs")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_run_gives_the_same_figures(version, tmp_path):
+    assert main(["report", str(STORED / f"format-{version}"), "--out", str(tmp_path)]) == 0
+    then = pd.read_csv(STORED / f"format-{version}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv")[then.columns], then)
