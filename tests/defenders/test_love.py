@@ -86,7 +86,7 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
     long_words = [item for item in whole_words(backbone.tokenizer).items() if len(item[0]) > 5]
     words = dict(long_words[:512])
     monkeypatch.setattr(mimic_training, "whole_words", lambda tokenizer: words)
-    mimic = MimicTraining(epochs=15).train(backbone.tokenizer, backbone.table, lambda *_: None)
+    mimic = MimicTraining(epochs=40).train(backbone.tokenizer, backbone.table, lambda *_: None)
     rng = random.Random(99)
     rows = normalize(backbone.table[list(words.values())])
 
@@ -94,5 +94,5 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
         nearest = (mimic.vectors(spelled, backbone.tokenizer) @ rows.T).topk(5).indices
         return (nearest == torch.arange(512).unsqueeze(1)).any(dim=1).float().mean()
 
-    assert share_in_top_five([typo(word, rng) for word in words]) > 0.1  # chance is 0.01
+    assert share_in_top_five([typo(word, rng) for word in words]) > 0.7  # chance is 0.01
     assert share_in_top_five(list(words)) > 0.8
