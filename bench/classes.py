@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .columns import Row, label_text
-from .errors import UsageError
+from .errors import UsageError, listed_names
 
 MAX_CLASSES = 10_000
 ORDER_REMEDY = (
@@ -31,8 +31,9 @@ class Classes:
                 hidden = " A label of -1 marks a hidden one: use a labelled split."
                 raise UsageError(
                     f'{row.place} has the label "{row.label}", but the classes are '
-                    f"{_shown(list(known))}, and the split has {_shown(found)}. Correct the row, "
-                    "or list the labels in class order, as in --set 'data.labels=[1, 2]'."
+                    f"{listed_names(list(known))}, and the split has {listed_names(found)}. "
+                    "Correct the row, or list the labels in class order, as in "
+                    "--set 'data.labels=[1, 2]'."
                     f"{hidden if row.label == '-1' else ''}"
                 )
         return [known[row.label.lower()] for row in rows]
@@ -45,21 +46,21 @@ class Classes:
         if sorted(theirs) == sorted(ours):
             if self.borrowed:
                 raise UsageError(
-                    f"the checkpoints order their classes differently ({_shown(self.names)}; "
-                    f"{_shown(outputs)}), and the data's labels are only numbers. Name them, "
+                    f"the checkpoints order their classes differently ({listed_names(self.names)}; "
+                    f"{listed_names(outputs)}), and the data's labels are only numbers. Name them, "
                     "from 0 up, as data.labels."
                 )
             return [theirs.index(name) for name in ours]
         if len(theirs) != len(ours):
             raise UsageError(
-                f"{model} has {len(theirs)} classes ({_shown(outputs)}), but the data has "
-                f"{len(ours)} ({_shown(self.names)}). Use a model of this task, and correct any "
-                f"stray label. {ORDER_REMEDY}"
+                f"{model} has {len(theirs)} classes ({listed_names(outputs)}), but the data has "
+                f"{len(ours)} ({listed_names(self.names)}). Use a model of this task, and "
+                f"correct any stray label. {ORDER_REMEDY}"
             )
         if not self.ordered:
             raise UsageError(
-                f"the data's labels ({_shown(self.names)}) are not the classes of {model} "
-                f"({_shown(outputs)}). {ORDER_REMEDY}"
+                f"the data's labels ({listed_names(self.names)}) are not the classes of {model} "
+                f"({listed_names(outputs)}). {ORDER_REMEDY}"
             )
         return None
 
@@ -87,8 +88,8 @@ def find_classes(
         as_indices = written.keys() <= set(_counting(len(names)))
         if as_names and as_indices and names != _counting(len(names)):
             raise UsageError(
-                f"the labels {_shown(sorted(written))} could be the names of the model's classes "
-                f"({_shown(names)}) or their numbers from 0. {ORDER_REMEDY}"
+                f"the labels {listed_names(sorted(written))} could be the names of the model's "
+                f"classes ({listed_names(names)}) or their numbers from 0. {ORDER_REMEDY}"
             )
         if as_names or numbers:
             return Classes(names, indexed=not as_names, borrowed=not as_names)
@@ -104,7 +105,3 @@ def find_classes(
 
 def _counting(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))
-
-
-def _shown(names: Sequence[str]) -> str:
-    return ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

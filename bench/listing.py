@@ -9,6 +9,8 @@ from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import PRESETS, Threat, with_preset_limits
 from textsiege.defenders.kinds import DEFENDERS
 
+METHODS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
+
 
 def catalogue() -> dict[str, dict[str, dict[str, Any]]]:
     return {
@@ -27,8 +29,10 @@ def catalogue_text() -> str:
         lines += ["", section.capitalize()]
         for kind, entry in entries.items():
             lines.append(f"  {kind:<13}{entry['summary']}")
+            declared = fields(METHODS[section][kind]) if section in METHODS else ()
+            required = [field.name for field in declared if field.default is MISSING]
             defaults = [
-                f"{name} ({'required' if name == 'path' else 'unset'})"
+                f"{name} ({'required' if name in required else 'unset'})"
                 if value is None
                 else f"{name} = {json.dumps(value)}"
                 for name, value in entry["parameters"].items()

@@ -1,10 +1,12 @@
 """The results on standard output: a table that fits a terminal, or Markdown for a pipe."""
 
+from itertools import chain
+
 import pandas as pd
 from rich.console import Console
 
 from textsiege.reports.captions import notes, setting
-from textsiege.reports.grids import defender_grids
+from textsiege.reports.grids import NARROW_HEADER, rows_by_defender
 from textsiege.reports.run_data import RunData
 from textsiege.reports.tables import markdown
 
@@ -14,19 +16,18 @@ def print_results(run: RunData, results: pd.DataFrame) -> None:
     if not console.is_terminal:
         print(markdown(run, results), end="")
         return
-    grids = defender_grids(run, results)
-    header = [label for _, label in next(iter(grids.values())).header]
-    rows = [header, *(row for grid in grids.values() for row in grid.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sections = rows_by_defender(run, results)
+    columns = zip(NARROW_HEADER, *chain.from_iterable(sections.values()), strict=True)
+    widths = [max(map(len, column)) for column in columns]
 
     def line(cells: list[str]) -> str:
         figures = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
         return "  " + "   ".join([cells[0].ljust(widths[0]), *figures])
 
-    console.print(f"\n{setting(run)}\n\n{line(header)}")
-    for heading, grid in grids.items():
+    console.print(f"\n{setting(run)}\n\n{line(NARROW_HEADER)}")
+    for heading, rows in sections.items():
         console.print(heading, style="bold")
-        console.print("\n".join(map(line, grid.rows)))
+        console.print("\n".join(map(line, rows)))
     console.print()
     for note in notes(run, results):
         console.print(note, style="dim")

@@ -13,7 +13,7 @@ from . import jobs
 from .config import Config
 from .dataset import Example
 from .display import Display
-from .errors import UsageError, first_line
+from .errors import UsageError, first_line, listed_names
 from .inputs import Inputs, gather_inputs
 from .manifest import make_manifest, with_provenance
 from .plan import Cell, Model, TrainingJob, make_plan
@@ -51,11 +51,10 @@ class _Runner:
 
     def _announce(self, cells: int) -> None:
         dataset, training = self.inputs.dataset, self.inputs.config.model
-        names = dataset.classes.names
         self.display.say(
             f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
             f'Label column: "{dataset.columns[-1]}". '
-            f"Classes, from 0: {', '.join(names[:10])}{', ...' * (len(names) > 10)}."
+            f"Classes, from 0: {listed_names(dataset.classes.names, 10)}."
         )
         if dataset.train:
             own_rates = [

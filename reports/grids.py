@@ -8,6 +8,7 @@ from .run_data import WORST_CASE, RunData
 
 MISSING = "-"
 ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}
+NARROW_HEADER = ["Attack", "Aua%", "95% interval", "Suc%", "#Query"]
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,9 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
     return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
 
 
-def defender_grids(run: RunData, results: pd.DataFrame) -> dict[str, Grid]:
-    """A narrow grid for each defender, under a heading with its Clean%."""
-    header = [("", label) for label in ("Attack", "Aua%", "95% interval", "Suc%", "#Query")]
-    grids = {}
+def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list[str]]]:
+    """Each defender's rows of `NARROW_HEADER`, under a heading with its Clean%."""
+    sections = {}
     for defender, title in run.defender_titles.items():
         rows = []
         for attack, attack_title in (run.attack_titles | {WORST_CASE: "Worst case"}).items():
@@ -51,8 +51,8 @@ def defender_grids(run: RunData, results: pd.DataFrame) -> dict[str, Grid]:
             aua, suc, queries = (_figure(seeds, name) for name in ATTACK_COLUMNS)
             rows.append([attack_title, aua, _interval(seeds, "aua"), suc, queries])
         clean = _figure(_seeds(results, defender, WORST_CASE), "clean")
-        grids[f"{title}: Clean% {clean}"] = Grid(header, rows)
-    return grids
+        sections[f"{title}: Clean% {clean}"] = rows
+    return sections
 
 
 def _seeds(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
