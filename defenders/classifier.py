@@ -1,18 +1,25 @@
 """The model under test: texts in, logits out."""
 
 import hashlib
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .anatomy import anatomy_of, classify
+from .batching import TokenBudget
 from .mimic import Mimic
+from .packed import PackedEncoder
 from .prefix import Prefix, attending_to
-from .reading import Batch, Text, Tokens, collate, length_sorted, tokenise
+from .reading import Batch, Text, Tokens, collate, tokenise
 from .word_merging import tokenise_whole_words
+
+PADDING_STRETCH = {"cpu": 1.15, "cuda": 2.0}
 
 
 class Classifier(nn.Module):
@@ -27,6 +34,8 @@ class Classifier(nn.Module):
         self.prefix: Prefix | None = None
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
+        self.in_bfloat16 = False
+        self._budget = TokenBudget()
 
     @property
     def table(self) -> Tensor:
@@ -54,7 +63,7 @@ class Classifier(nn.Module):
     ) -> Tensor:
         """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
         inputs = {"attention_mask": batch.mask}
-        if "token_type_ids" in self.tokenizer.model_input_names and self._has_segments:
+        if self._has_segments:
             inputs["token_type_ids"] = batch.segments
         if delta is not None:
             inputs["inputs_embeds"] = self.embed(batch) + delta
@@ -73,8 +82,8 @@ class Classifier(nn.Module):
     ) -> np.ndarray:
         """Score texts with dropout off.
 
-        Rounding depends on the batch, so a search passes the same `seen` to every call: texts
-        that the model cannot tell apart then tie exactly, and are scored once.
+        Searches pass the same `seen` to every call: texts that the model cannot tell apart are
+        then scored once, and tie exactly even where rounding depends on the batch.
         """
         seen = {} if seen is None else seen
         rows = self.read(texts)
@@ -84,21 +93,43 @@ class Classifier(nn.Module):
         )
         if self.training:
             self.eval()
-        with torch.no_grad():
-            for indices in length_sorted([len(row.ids) for _, row in new], *self._batch_limits):
-                scores = self(self.batch([new[i][1] for i in indices])).cpu().double().numpy()
-                if not np.isfinite(scores).all():
-                    raise FloatingPointError("the model gave logits that are not finite")
-                seen.update(zip((new[i][0] for i in indices), scores, strict=True))
+        for numbers, scores in self.scored([row for _, row in new]):
+            if not np.isfinite(scores).all():
+                raise FloatingPointError("the model gave logits that are not finite")
+            seen.update(zip((new[number][0] for number in numbers), scores, strict=True))
         return np.stack([seen[key] for key in keys])
+
+    def scored(self, rows: Sequence[Tokens]) -> Iterator[tuple[list[int], np.ndarray]]:
+        """The forward passes alone, as batches of (row numbers, logits)."""
+        device, anatomy = self.table.device, anatomy_of(self.model)
+        # A model made for left padding reads its last position, so it gets no padding at all.
+        stretch = PADDING_STRETCH[device.type] if self.tokenizer.padding_side == "right" else 1.0
+        run: Callable[[list[Tokens]], Tensor] = self._padded
+        if anatomy is not None:
+            with torch.no_grad():
+                prefix = None if self.prefix is None else self.prefix()
+            spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
+            run, stretch = partial(self._packed, PackedEncoder(anatomy, prefix, spell)), math.inf
+        for numbers, scores in self._budget.batches(rows, run, device, stretch):
+            yield numbers, scores.cpu().double().numpy()
+
+    def _padded(self, rows: list[Tokens]) -> Tensor:
+        with self._autocast():
+            return self(self.batch(rows))
+
+    def _packed(self, encoder: PackedEncoder, rows: list[Tokens]) -> Tensor:
+        if not self._has_segments:
+            rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
+        with self._autocast():
+            states = encoder.first_states(rows)
+        # The head stays in full precision: in bfloat16, close candidates would tie.
+        logits = classify(self.model, states.to(self.table.dtype))[: len(rows)]
+        return logits if self.columns is None else logits[:, self.columns]
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.table.device.type, torch.bfloat16, enabled=self.in_bfloat16)
 
     @property
     def _has_segments(self) -> bool:
-        return self.model.config.model_type != "distilbert"
-
-    @property
-    def _batch_limits(self) -> tuple[int, float]:
-        # A model made for left padding reads its last position, so it gets no padding at all.
-        if self.table.is_cuda:
-            return 32_768, 2.0 if self.tokenizer.padding_side == "right" else 1.0
-        return 2_048, 1.15 if self.tokenizer.padding_side == "right" else 1.0
+        named = "token_type_ids" in self.tokenizer.model_input_names
+        return named and self.model.config.model_type != "distilbert"

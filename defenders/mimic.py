@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 
 KEY_WIDTH = 32
@@ -56,7 +57,7 @@ class Mimic(nn.Module):
             row[: len(symbols)] = symbols
         ids = torch.from_numpy(padded).to(self.row_length.device)
         real = ids != PADDING
-        inputs = self.symbols(ids.clamp_min(0))
+        inputs = self.symbols(ids.clamp_min(0)).to(self.local.weight.dtype)
 
         def attend(scores: Tensor) -> Tensor:
             return torch.where(real.unsqueeze(1), scores, -torch.inf).softmax(dim=-1) @ inputs
@@ -74,8 +75,13 @@ class Mimic(nn.Module):
         if len(self._cache) > MAX_CACHED_WORDS:
             self._cache.clear()
         if new := sorted(set(words) - self._cache.keys()):
+            # In float64, the rounding that a word's batch causes is gone when it is cast back.
+            wide = {
+                n: p.double() for n, p in self.named_parameters() if p is not self.symbols.weight
+            }
             with torch.no_grad():
-                found = self.eval()(spellings(new, tokenizer)) * self.row_length
+                units = functional_call(self.eval(), wide, (spellings(new, tokenizer),))
+            found = (units * self.row_length).to(self.row_length)
             self._cache.update(zip(new, found.cpu(), strict=True))
         return torch.stack([self._cache[word] for word in words]).to(self.row_length)
 

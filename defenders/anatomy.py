@@ -1,0 +1,97 @@
+"""The parts of BERT, RoBERTa and DistilBERT under one set of names."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+Map = Callable[[Tensor], Tensor]
+
+FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
+TASKS = ("Model", "ForMaskedLM", "ForSequenceClassification")
+
+
+class Layer(NamedTuple):
+    query: Any
+    key: Any
+    value: Any
+    mix: Map
+    attention_norm: Map
+    widen: Map
+    activation: Map
+    narrow: Map
+    output_norm: Map
+
+    @property
+    def projections(self) -> tuple[Map, Map, Map]:
+        return self.query, self.key, self.value
+
+
+class Anatomy(NamedTuple):
+    words: nn.Embedding
+    segments: nn.Embedding | None
+    positions: nn.Embedding
+    first_position: int
+    norm: Map
+    heads: int
+    layers: list[Layer]
+
+
+def anatomy_of(model: Any) -> Anatomy | None:
+    """None for any other architecture, and for a subclass, whose forward pass may differ."""
+    kind, config = type(model), model.config
+    if (
+        not kind.__module__.startswith("transformers.models.")
+        or kind.__name__ not in {family + task for family in FAMILIES for task in TASKS}
+        or getattr(config, "position_embedding_type", "absolute") != "absolute"
+        or getattr(config, "is_decoder", False)
+        or getattr(config, "pruned_heads", None)
+    ):
+        return None
+    body = model.base_model
+    if config.model_type == "distilbert":
+        layers = [_distilbert_layer(each) for each in body.transformer.layer]
+    else:
+        layers = [_bert_layer(each) for each in body.encoder.layer]
+    return Anatomy(
+        body.embeddings.word_embeddings,
+        getattr(body.embeddings, "token_type_embeddings", None),
+        body.embeddings.position_embeddings,
+        config.pad_token_id + 1 if "roberta" in config.model_type else 0,
+        body.embeddings.LayerNorm,
+        config.num_attention_heads,
+        layers,
+    )
+
+
+def classify(model: Any, first_states: Tensor) -> Tensor:
+    """Logits from the first token's last states, for a model that has an anatomy."""
+    match model.config.model_type:
+        case "bert":
+            pooled, last = torch.tanh(model.bert.pooler.dense(first_states)), model.classifier
+        case "distilbert":
+            pooled, last = torch.relu(model.pre_classifier(first_states)), model.classifier
+        case _:
+            pooled, last = (
+                torch.tanh(model.classifier.dense(first_states)),
+                model.classifier.out_proj,
+            )
+    # In float32, a product with only a few columns rounds by the row's place in the batch.
+    return (pooled.double() @ last.weight.double().T + last.bias).to(pooled.dtype)
+
+
+def _bert_layer(layer: Any) -> Layer:
+    own, mixed, wide = layer.attention.self, layer.attention.output, layer.intermediate
+    return Layer(
+        own.query, own.key, own.value, mixed.dense, mixed.LayerNorm,
+        wide.dense, wide.intermediate_act_fn, layer.output.dense, layer.output.LayerNorm,
+    )  # fmt: skip
+
+
+def _distilbert_layer(layer: Any) -> Layer:
+    own, wide = layer.attention, layer.ffn
+    return Layer(
+        own.q_lin, own.k_lin, own.v_lin, own.out_lin, layer.sa_layer_norm,
+        wide.lin1, wide.activation, wide.lin2, layer.output_layer_norm,
+    )  # fmt: skip

@@ -1,0 +1,57 @@
+"""Batches sized in tokens, which shrink when the device runs out of memory."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+
+from .reading import Tokens
+
+Result = TypeVar("Result")
+
+# A larger batch falls out of a CPU's cache, and is no faster.
+MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+
+
+class TokenBudget:
+    """It remembers a halving, so that the next call does not run out again."""
+
+    def __init__(self) -> None:
+        self.ceiling = math.inf
+
+    def batches(
+        self,
+        rows: Sequence[Tokens],
+        run: Callable[[list[Tokens]], Result],
+        device: torch.device,
+        stretch: float = math.inf,
+    ) -> Iterator[tuple[list[int], Result]]:
+        """Run rows in order of length. None in a batch is over `stretch` times the shortest."""
+        order = sorted(range(len(rows)), key=lambda number: len(rows[number].ids))
+        start = 0
+        while start < len(order):
+            limit = min(self.ceiling, MAX_TOKENS[device.type])
+            end, shortest = start + 1, len(rows[order[start]].ids)
+            while end < len(order):
+                length = len(rows[order[end]].ids)
+                if length * (end + 1 - start) > limit or length > shortest * stretch:
+                    break
+                end += 1
+            batch = [rows[number] for number in order[start:end]]
+            try:
+                with torch.no_grad():
+                    result = run(batch)
+            except (RuntimeError, MemoryError) as error:
+                if len(batch) == 1 or not _out_of_memory(error):
+                    raise
+                self.ceiling = len(batch) * len(batch[-1].ids) // 2
+                continue
+            yield order[start:end], result
+            start = end
+
+
+def _out_of_memory(error: Exception) -> bool:
+    # PyTorch's CPU allocator raises a plain RuntimeError.
+    known = isinstance(error, torch.cuda.OutOfMemoryError | MemoryError)
+    return known or "DefaultCPUAllocator" in str(error)

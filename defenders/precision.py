@@ -1,0 +1,55 @@
+"""A faster, rougher copy of a classifier, for searches whose verdicts float32 then confirms."""
+
+from copy import deepcopy
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from .anatomy import anatomy_of
+from .classifier import Classifier
+
+# Without VNNI a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
+WEIGHT_LEVELS = 63
+INPUT_LEVELS, INPUT_ZERO = 127, 128
+
+
+class Int8Linear(nn.Module):
+    """Each token gets a scale of its own, so that its result does not depend on the batch."""
+
+    def __init__(self, exact: nn.Linear) -> None:
+        super().__init__()
+        self.scales = _largest(exact.weight.detach()).squeeze(1) / WEIGHT_LEVELS
+        whole = (exact.weight.detach() / self.scales.unsqueeze(1)).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
+        self.zero_points = torch.zeros(len(whole), dtype=torch.long)
+        self.bias = exact.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        scales = _largest(inputs) / INPUT_LEVELS
+        whole = (inputs / scales).add_(INPUT_ZERO + 0.5).to(torch.uint8)
+        products = torch.ops.onednn.qlinear_pointwise(
+            whole, 1.0, INPUT_ZERO, self.packed, self.scales, self.zero_points,
+            None, 1.0, 0, torch.float32, "none", [], "",
+        ).mul_(scales)  # fmt: skip
+        return products if self.bias is None else products.add_(self.bias)
+
+
+def roughened(classifier: Classifier, precision: Literal["bfloat16", "int8"]) -> Classifier:
+    shared = (classifier.tokenizer, *classifier.parameters())
+    rough = deepcopy(classifier, {id(each): each for each in shared})
+    if precision == "bfloat16":
+        rough.in_bfloat16 = True
+        return rough
+    # The packed pass reads these weights itself.
+    anatomy = anatomy_of(rough.model)
+    kept = anatomy.layers[-1].projections if anatomy else ()
+    for module in list(rough.model.base_model.modules()):
+        for name, child in module.named_children():
+            if type(child) is nn.Linear and child not in kept:
+                setattr(module, name, Int8Linear(child))
+    return rough
+
+
+def _largest(rows: Tensor) -> Tensor:
+    return rows.abs().amax(dim=-1, keepdim=True).clamp_min(1e-12)
