@@ -49,12 +49,20 @@ class Goal(UntargetedClassification):
         }
         return results, search_over
 
-    def _call_model_uncached(self, texts: list[Any]) -> Sequence[torch.Tensor]:
+    def _call_model_uncached(self, texts: list[Any]) -> Sequence[np.ndarray]:
         if not texts:
             return []
         logits = np.stack(self._logits([text.text for text in texts]))
         # In float32, 1 - p is 0 from a logit margin of about 17, and the search stalls.
-        return torch.from_numpy(logits).double().softmax(dim=1).unbind()
+        return list(torch.from_numpy(logits).double().softmax(dim=1).numpy())
+
+    # TextAttack's own two cost more, in tensor operations, than a small model's query.
+
+    def _is_goal_complete(self, probabilities: np.ndarray, _: Any) -> bool:
+        return int(probabilities.argmax()) != self.ground_truth_output
+
+    def _get_score(self, probabilities: np.ndarray, _: Any) -> float:
+        return 1 - float(probabilities[self.ground_truth_output])
 
 
 def build_attack(settings: Settings, resources: Resources, goal: Goal) -> Any:

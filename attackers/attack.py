@@ -1,6 +1,7 @@
 """Attack a victim on many examples, and give a verdict for each."""
 
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,12 +12,14 @@ from .assembly import Goal, build_attack
 from .base import Target, Text, Verdict, Victim
 from .engine import Pooled, run_pooled
 from .judge import broken_limit, edits_of
-from .quiet_textattack import textattack
+from .quick_text import QuickText
 from .resources import Resources
 from .settings import Settings
 
 POOL_WIDTH = 64
-SHARD_SIZE = 512  # the victim's memory of scored texts is dropped after this many examples
+GPU_POOL_WIDTH = 256
+
+Logits = Pooled[Text, np.ndarray]
 
 
 def attack_all(
@@ -26,28 +29,60 @@ def attack_all(
     resources: Resources,
     width: int = POOL_WIDTH,
 ) -> Iterator[tuple[int, Verdict]]:
-    """Yield (index of the target, verdict) in the order that the searches end."""
-    for start in range(0, len(targets), SHARD_SIZE):
-        pooled = Pooled[Text, np.ndarray](partial(victim.logits, seen={}))
-        siege = _Siege(victim, pooled, settings, resources)
-        shard = targets[start : start + SHARD_SIZE]
-        jobs = ((target.seed, partial(siege.verdict, target)) for target in shard)
-        for index, verdict in run_pooled(jobs, width):
-            yield start + index, verdict
+    """`attack_each`, with the same settings for every target."""
+    return attack_each(victim, [(target, settings) for target in targets], resources, width)
+
+
+def attack_each(
+    victim: Victim,
+    searches: Sequence[tuple[Target, Settings]],
+    resources: Resources,
+    width: int = POOL_WIDTH,
+    rough: Victim | None = None,
+) -> Iterator[tuple[int, Verdict]]:
+    """Yield (index of the search, verdict) in the order that the searches end.
+
+    The searches share the victim's scores, so memory grows with their number. `rough` is a faster
+    copy of the victim to search on first.
+    """
+    exact = Logits(partial(victim.logits, seen={}))
+    quick = None if rough is None else Logits(partial(rough.logits, seen={}))
+    return run_pooled(
+        (
+            (
+                target.seed,
+                partial(_Siege(victim, settings, resources).verdict, target, exact, quick),
+            )
+            for target, settings in searches
+        ),
+        width,
+    )
 
 
 @dataclass(frozen=True)
 class _Siege:
     victim: Victim
-    pooled_logits: Pooled[Text, np.ndarray]
     settings: Settings
     resources: Resources
 
-    def verdict(self, target: Target) -> Verdict:
-        text = textattack.shared.AttackedText(target.attacked)
+    def verdict(self, target: Target, exact: Logits, rough: Logits | None) -> Verdict:
+        """Only a success is taken from a rough search, so rounding never adds to robustness."""
+        if rough is not None:
+            # The exact victim scores the clean text, and so decides what is skipped.
+            found = self._attempt(
+                target, lambda texts: (exact if texts == [target.text] else rough)(texts)
+            )
+            if found.outcome == "success":
+                return replace(found, rough=True)
+            random.seed(target.seed)
+            np.random.seed(target.seed)
+        return self._attempt(target, exact)
+
+    def _attempt(self, target: Target, logits: Callable[[list[Text]], list[np.ndarray]]) -> Verdict:
+        text = QuickText(target.attacked)
         per_word = self.settings.queries_per_word
         goal = Goal(
-            lambda texts: self.pooled_logits([target.with_attacked(each) for each in texts]),
+            lambda texts: logits([target.with_attacked(each) for each in texts]),
             float("inf") if per_word is None else max(1, per_word * text.num_words),
         )
         try:

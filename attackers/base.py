@@ -58,3 +58,4 @@ class Verdict:
     budget_exhausted: bool = False
     unconfirmed: bool = False  # the search claimed a success that did not hold when scored alone
     error: str | None = None
+    rough: bool = False  # found by a search in reduced precision

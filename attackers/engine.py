@@ -46,6 +46,9 @@ class Remembered(Generic[Key, Answer]):
             return self._look_up(list(questions))
         return self._pooled(questions)
 
+    def forget(self) -> None:
+        self._known.clear()
+
     def _look_up(self, questions: list[Key]) -> list[Answer]:
         if new := [each for each in dict.fromkeys(questions) if each not in self._known]:
             self._known.update(zip(new, self._answer(new), strict=True))

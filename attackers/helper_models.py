@@ -1,43 +1,55 @@
-"""The sentence encoder and the masked language model, fed length-sorted batches."""
+"""The sentence encoder and the masked language model, pooled and with a memory of their answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from .base import ResourceError
 from .engine import Remembered
 
+# From token ids to a model's last layer, as blocks of (row numbers, their states) of one length.
+States = Callable[[Sequence[list[int]]], Iterator[tuple[list[int], Tensor]]]
+# A faster way to a model's states, if it has one.
+Shortcut = Callable[[Any], States | None]
+
 CACHED_SENTENCES = 200_000  # 300 MB; defenders are attacked with many of the same candidates
 CACHED_PREDICTIONS = 4_096
+CACHED_STATES = 256  # as many texts as can be under attack at once
+HEAD_ROWS = 16  # at a time, and never fewer, so that rounding does not depend on the batch
+
+
+def no_shortcut(model: Any) -> None:
+    return None
 
 
 class MeanEncoder:
-    """A sentence-transformers model: the mean of the last layer over real tokens."""
+    """A sentence-transformers model: the mean of the last layer."""
 
     max_length = 256
 
-    def __init__(self, folder: Path, device: str) -> None:
-        self._model, self._tokenizer, _ = _load(AutoModel, folder, device)
+    def __init__(self, folder: Path, device: str, shortcut: Shortcut = no_shortcut) -> None:
+        model, self._tokenizer, _ = _load(AutoModel, folder, device)
+        self.states = shortcut(model) or partial(_plain_states, model)
         self.encode = Remembered(self._encode, CACHED_SENTENCES)
 
-    @torch.no_grad()
     def _encode(self, texts: list[str]) -> list[np.ndarray]:
-        vectors: dict[int, np.ndarray] = {}
-        for indices, inputs in _batches(self._model, self._tokenizer, texts, self.max_length):
-            mask = inputs["attention_mask"].unsqueeze(-1)
-            means = (self._model(**inputs).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
-            vectors.update(zip(indices, map(np.copy, means.cpu().numpy()), strict=True))
-        return [vectors[index] for index in range(len(texts))]
+        numbers, means = [], []
+        for block_numbers, block in self.states(_ids(self._tokenizer, texts, self.max_length)):
+            numbers += block_numbers
+            means.append(block.mean(dim=1))
+        return list(map(np.copy, torch.cat(means).cpu().numpy()[np.argsort(numbers)]))
 
 
 class MaskedLM:
-    """Ranks the vocabulary at each position of a text, or at its mask."""
+    """Ranks the vocabulary at chosen positions of a text."""
 
-    def __init__(self, folder: Path, device: str) -> None:
+    def __init__(self, folder: Path, device: str, shortcut: Shortcut = no_shortcut) -> None:
         try:
             self._model, self.tokenizer, missing = _load(AutoModelForMaskedLM, folder, device)
         except ValueError as error:
@@ -50,27 +62,49 @@ class MaskedLM:
             self.model_type = "bert"
         if self.model_type not in ("bert", "roberta"):
             raise ResourceError("it must be a BERT, DistilBERT or RoBERTa masked language model.")
-        # A question is (text, position or None for all, how many); the answer has a row a position.
+        self.states = shortcut(self._model) or partial(_plain_states, self._model)
+        # A question is (text, positions, how many). The answer has a row for each position in it.
         self.best_tokens = Remembered(self._best_tokens, CACHED_PREDICTIONS)
+        # BERT-Attack asks about the next word of the same text whenever an edit did not help.
+        self._text_states = Remembered(self._read, CACHED_STATES)
+
+    def forget(self) -> None:
+        self.best_tokens.forget()
+        self._text_states.forget()
 
     def mask_position(self, text: str) -> int | None:
-        ids = self.tokenizer(text, truncation=True, max_length=self.max_length)["input_ids"]
-        return (
-            ids.index(self.tokenizer.mask_token_id) if self.tokenizer.mask_token_id in ids else None
-        )
+        [ids], mask = _ids(self.tokenizer, [text], self.max_length), self.tokenizer.mask_token_id
+        return ids.index(mask) if mask in ids else None
 
     @torch.no_grad()
-    def _best_tokens(self, questions: list[tuple[str, int | None, int]]) -> list[np.ndarray]:
-        texts = [text for text, _, _ in questions]
-        best = {}
-        for indices, inputs in _batches(self._model, self.tokenizer, texts, self.max_length):
-            lengths = inputs["attention_mask"].sum(dim=1).tolist()
-            logits = self._model(**inputs).logits
-            for index, length, scores in zip(indices, lengths, logits, strict=True):
-                _, position, count = questions[index]
-                wanted = scores[:length] if position is None else scores[position : position + 1]
-                best[index] = wanted.topk(min(count, scores.shape[1])).indices.cpu().numpy()
-        return [best[index] for index in range(len(questions))]
+    def scores(self, states: Tensor) -> Tensor:
+        model = self._model
+        if model.config.model_type == "distilbert":
+            changed = model.vocab_layer_norm(model.activation(model.vocab_transform(states)))
+            return model.vocab_projector(changed)
+        return (model.cls if self.model_type == "bert" else model.lm_head)(states)
+
+    def _read(self, texts: list[str]) -> list[Tensor]:
+        found: dict[int, Tensor] = {}
+        for numbers, block in self.states(_ids(self.tokenizer, texts, self.max_length)):
+            found.update(zip(numbers, map(torch.clone, block), strict=True))
+        return [found[number] for number in range(len(texts))]
+
+    def _best_tokens(self, questions: list[tuple[str, range, int]]) -> list[np.ndarray]:
+        wanted = [
+            states[positions.start : positions.stop]
+            for states, (_, positions, _) in zip(
+                self._text_states([text for text, _, _ in questions]), questions, strict=True
+            )
+        ]
+        rows = torch.cat(wanted)
+        filled = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % HEAD_ROWS))
+        scores = (row for part in filled.split(4 * HEAD_ROWS) for row in self.scores(part))
+        count_limit = self._model.config.vocab_size
+        return [
+            np.array([next(scores).topk(min(count, count_limit)).indices.tolist() for _ in states])
+            for states, (_, _, count) in zip(wanted, questions, strict=True)
+        ]
 
 
 def _load(kind: Any, folder: Path, device: str) -> tuple[Any, Any, list[str]]:
@@ -85,20 +119,12 @@ def _load(kind: Any, folder: Path, device: str) -> tuple[Any, Any, list[str]]:
     return model.to(device).eval(), tokenizer, sorted(report["missing_keys"])
 
 
-def _batches(
-    model: Any, tokenizer: Any, texts: list[str], max_length: int
-) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
-    rows = tokenizer(texts, truncation=True, max_length=max_length)["input_ids"]
-    max_tokens, stretch = (8_192, 2.0) if model.device.type == "cuda" else (1_024, 1.15)
-    order = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
-    start = 0
-    while start < len(order):
-        width = len(rows[order[start]])
-        fitting = order[start : start + max(1, max_tokens // width)]
-        indices = [index for index in fitting if len(rows[index]) * stretch >= width]
-        start += len(indices)
-        ids = [rows[i] + [tokenizer.pad_token_id] * (width - len(rows[i])) for i in indices]
-        lengths = torch.tensor([len(rows[index]) for index in indices])
-        mask = (torch.arange(width) < lengths.unsqueeze(1)).long()
-        inputs = {"input_ids": torch.tensor(ids), "attention_mask": mask}
-        yield indices, {name: tensor.to(model.device) for name, tensor in inputs.items()}
+def _ids(tokenizer: Any, texts: list[str], max_length: int) -> list[list[int]]:
+    options = {"return_attention_mask": False, "return_token_type_ids": False}
+    return tokenizer(texts, truncation=True, max_length=max_length, **options)["input_ids"]
+
+
+@torch.no_grad()
+def _plain_states(model: Any, rows: Sequence[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
+    for number, ids in enumerate(rows):
+        yield [number], model.base_model(torch.tensor([ids], device=model.device))[0]

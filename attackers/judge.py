@@ -35,7 +35,7 @@ def broken_limit(
     original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
 ) -> str | None:
     """The first limit that the edits break, if any. It needs nothing of the search."""
-    first = current = textattack.shared.AttackedText(original)
+    first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
         return "it changes too many words"

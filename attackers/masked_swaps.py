@@ -6,6 +6,7 @@ from itertools import islice, product
 from typing import Any
 
 from .helper_models import MaskedLM
+from .quick_text import is_one_word
 from .quiet_textattack import textattack
 from .swaps import WordSwap
 
@@ -44,28 +45,28 @@ class BERTAttackSwap(_MaskedSwap):
     def _words(self, text: Any, masked: str, index: int, position: int) -> list[str]:
         tokenizer = self.model.tokenizer
         pieces = len(tokenizer.encode(text.words[index], add_special_tokens=False))
-        [best] = self.model.best_tokens([(text.text, None, self.count)])
-        choices = [
-            tokenizer.convert_ids_to_tokens(row.tolist())
-            for row in best[position : position + pieces]
-        ]
+        [best] = self.model.best_tokens(
+            [(text.text, range(position, position + pieces), self.count)]
+        )
+        choices = [tokenizer.convert_ids_to_tokens(row.tolist()) for row in best]
         if len(choices) == 1:
             return [
                 token
                 for token in choices[0]
-                if utils.is_one_word(token)
+                if is_one_word(token)
                 and not utils.check_if_subword(token, self.model.model_type, index == 0)
             ]
         # TextAttack scores every combination but discards the sorted list, so its candidates are
         # the first ones in this order. Stopping there gives the same words without the wait.
         combinations = islice(product(*choices), self.max_combinations)
         words = ("".join(tokens).replace("##", "") for tokens in combinations)
-        return list(islice(filter(utils.is_one_word, words), self.count))
+        return list(islice(filter(is_one_word, words), self.count))
 
 
 class BAESwap(_MaskedSwap):
     def _words(self, text: Any, masked: str, index: int, position: int) -> list[str]:
-        [[best]] = self.model.best_tokens([(masked, position, self.count + SPARE_PREDICTIONS)])
+        question = (masked, range(position, position + 1), self.count + SPARE_PREDICTIONS)
+        [[best]] = self.model.best_tokens([question])
         model_type = self.model.model_type
         tokens = (
             utils.strip_BPE_artifacts(token, model_type)
@@ -73,9 +74,9 @@ class BAESwap(_MaskedSwap):
             else token
             for token in map(self.model.tokenizer.convert_ids_to_tokens, best.tolist())
         )
-        words = (w for w in tokens if utils.is_one_word(w) and not utils.check_if_punctuations(w))
+        words = (w for w in tokens if is_one_word(w) and not utils.check_if_punctuations(w))
         return [
             word
             for word in islice(words, self.count)
-            if re.search("[a-zA-Z]", word) and utils.is_one_word(word.strip("Ġ"))
+            if re.search("[a-zA-Z]", word) and is_one_word(word.strip("Ġ"))
         ]

@@ -10,11 +10,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import nltk
+import numpy as np
 
 from .base import ResourceError
 from .engine import Remembered
-from .helper_models import CACHED_SENTENCES, MaskedLM, MeanEncoder
-from .limits import BundledPartOfSpeech, Encode, PartOfSpeech
+from .helper_models import CACHED_SENTENCES, MaskedLM, MeanEncoder, Shortcut, no_shortcut
+from .limits import BundledPartOfSpeech, PartOfSpeech
 from .quiet_textattack import textattack
 from .swaps import NeighbourSwap
 from .wordnet import load_wordnet
@@ -39,21 +40,32 @@ class Resources:
     masked_lm_folder: Path | None = None
     own_neighbours: Mapping[str, Sequence[str]] | None = None
     own_stopwords: frozenset[str] | None = None
+    shortcut: Shortcut = no_shortcut
 
     def check(self) -> None:
         """Load all that an attack would, so that a missing part stops the run at its start."""
         self.encode(["a check"])
         self.wordnet().synsets("check")
 
+    def forget(self) -> None:
+        """Drop the helper models' answers, which other examples have no use for."""
+        self.encode.forget()
+        if "masked_lm" in vars(self):
+            self.masked_lm.forget()
+
     @cached_property
-    def encode(self) -> Encode:
+    def encoder(self) -> MeanEncoder:
         assert self.encoder_folder is not None
-        return MeanEncoder(self.encoder_folder, self.device).encode
+        return MeanEncoder(self.encoder_folder, self.device, self.shortcut)
+
+    @cached_property
+    def encode(self) -> Remembered[str, np.ndarray]:
+        return self.encoder.encode
 
     @cached_property
     def masked_lm(self) -> MaskedLM:
         assert self.masked_lm_folder is not None
-        return MaskedLM(self.masked_lm_folder, self.device)
+        return MaskedLM(self.masked_lm_folder, self.device, self.shortcut)
 
     def wordnet(self) -> Any:
         return load_wordnet()
@@ -103,7 +115,7 @@ class ReferenceResources(Resources):
             ) from error
 
     @cached_property
-    def encode(self) -> Encode:
+    def encode(self) -> Remembered[str, np.ndarray]:
         import tensorflow_hub
 
         signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from .quick_text import is_one_word
 from .quiet_textattack import textattack
 
 _swaps = textattack.transformations
@@ -35,7 +36,6 @@ class WordNetSwap(WordSwap):
 
     def _get_replacement_words(self, word: str) -> list[str]:
         names = (name for synset in self.wordnet.synsets(word) for name in synset.lemma_names())
-        is_one_word = textattack.shared.utils.is_one_word
         return [name for name in dict.fromkeys(names) if "_" not in name and is_one_word(name)]
 
 

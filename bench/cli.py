@@ -62,6 +62,12 @@ def _parser() -> ArgumentParser:
         each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
     run.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    run.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="attack in N processes (default: from the cores, the memory and the size of the job)",
+    )
     report.add_argument("run", type=Path, help="a run folder")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: RUN/report")
     listing.add_argument("--json", action="store_true", help="print JSON")

@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING
 
 from .display import Display
 from .errors import UsageError
+from .libraries import silence_libraries
 from .store import RunFolder
 
 if TYPE_CHECKING:
     from .config import Config
 
 PARTLY_FAILED = 3
+MAX_WORKERS = 256
 
 # PyTorch takes seconds to import, so each command imports only what it needs.
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.workers is not None and not 1 <= arguments.workers <= MAX_WORKERS:
+        raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
     config = _config(arguments)
     from .dataset import dataset_name
     from .runner import complete_run
@@ -27,8 +31,8 @@ def run(arguments: Namespace) -> int:
     else:
         name = arguments.config.stem if arguments.config else "demo"
     store, display = RunFolder(arguments.out or Path("runs", name)), Display()
-    _silence_libraries()
-    complete_run(config, store, arguments.device, display)
+    silence_libraries()
+    complete_run(config, store, arguments.device, display, arguments.workers)
     return PARTLY_FAILED if _report(store, store.report, display) else 0
 
 
@@ -49,7 +53,7 @@ def fetch(arguments: Namespace) -> int:
     config, display = _config(arguments), Display()
     from .inputs import gather_inputs
 
-    _silence_libraries()
+    silence_libraries()
     gather_inputs(config, "cpu", display)
     display.say("All is downloaded. To run without a connection, set HF_HUB_OFFLINE=1.")
     return 0
@@ -71,15 +75,6 @@ def _config(arguments: Namespace) -> "Config":
     if arguments.model:
         return config_for_model(arguments.model, arguments.data, overrides)
     return config_from_file(arguments.config or DEMO, overrides)
-
-
-def _silence_libraries() -> None:
-    import huggingface_hub.utils
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    huggingface_hub.utils.logging.set_verbosity_error()
 
 
 def _report(store: RunFolder, folder: Path, display: Display) -> bool:

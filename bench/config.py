@@ -5,16 +5,16 @@ from typing import Any, Generic, Literal, TypeVar
 
 from textsiege.attackers.recipes import ATTACKS, Recipe
 from textsiege.attackers.settings import ResourceSet, Threat
-from textsiege.defenders.base import Checkpoint, Defender
+from textsiege.defenders.base import Checkpoint, Defender, Training
 from textsiege.defenders.kinds import DEFENDERS
-from textsiege.defenders.training import Training
 from textsiege.reports.run_data import WORST_CASE
 
 from .errors import UsageError, choices
 from .fields import checked, fill, refuse_unknown
 
 Method = TypeVar("Method")
-SECTIONS = ["seeds", "data", "model", "threat", "resources", "defenders", "attacks"]
+Precision = Literal["float32", "bfloat16", "int8"]
+SECTIONS = ["seeds", "precision", "data", "model", "threat", "resources", "defenders", "attacks"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Config:
     attacks: list[Entry[Recipe]]
     # A checkpoint reads as many tokens as it was saved for, unless the config says otherwise.
     checkpoint_length: int | None
+    precision: Precision = "float32"
 
     @property
     def trains(self) -> bool:
@@ -96,6 +97,7 @@ def parse_config(tables: dict[str, Any]) -> Config:
         defenders=_entries(tables, "defenders", DEFENDERS),
         attacks=_entries(tables, "attacks", ATTACKS),
         checkpoint_length=tables.get("model", {}).get("max_length"),
+        precision=checked(tables.get("precision", "float32"), Precision, "precision"),
     )
 
 

@@ -1,15 +1,13 @@
 """Progress and warnings, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LOG_LINES = 30
 
 
@@ -65,15 +63,6 @@ class Display:
             if not self._bars.tasks and not self._bars.disable:
                 self._bars.stop()
         self.say(f"{title}: done in {_clock(time.monotonic() - started)}")
-
-    def counted(self, title: str, items: Sequence[Item]) -> Iterator[Item]:
-        if len(items) < 2:
-            yield from items
-            return
-        with self.task(title) as progress:
-            for done, item in enumerate(items):
-                progress(done, len(items))
-                yield item
 
 
 def _clock(seconds: float) -> str:

@@ -20,5 +20,9 @@ def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
 
 
+def cause_of(error: BaseException) -> str:
+    return f"{type(error).__name__}: {first_line(error)}"
+
+
 def listed_names(names: Sequence[str], limit: int = 20) -> str:
     return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")

@@ -1,17 +1,16 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import torch
 from safetensors import SafetensorError
 
 from textsiege.defenders import folders
 from textsiege.defenders.base import Checkpoint
+from textsiege.defenders.packed import packed_states
 
 from .config import Config
 from .dataset import Dataset, load_dataset
@@ -19,6 +18,7 @@ from .display import Display
 from .errors import UsageError, first_line
 from .hub import ModelFiles, find_model
 from .keys import content_key
+from .machine import choose_device
 from .word_lists import read_neighbours, read_stopwords
 
 if TYPE_CHECKING:
@@ -89,21 +89,6 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     return Inputs(config, device, dataset, backbone, checkpoints, *_resources(config, device))
 
 
-def choose_device(name: str) -> str:
-    if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cpu":
-        return name
-    if not (match := re.fullmatch(r"cuda(?::(0|[1-9]\d*))?", name)):
-        raise UsageError(f'--device cannot be "{name}". Choose from: auto, cpu, cuda, cuda:N.')
-    if int(match[1] or 0) >= (cards := torch.cuda.device_count()):
-        raise UsageError(
-            f"--device {name}: PyTorch {torch.__version__} sees {cards} CUDA devices. "
-            "Use --device auto, or install a CUDA build of PyTorch on a machine with a GPU."
-        )
-    return name
-
-
 @contextmanager
 def _blaming(setting: str, name: str) -> Iterator[None]:
     try:
@@ -123,7 +108,7 @@ def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles
 
 def _resources(config: Config, device: str) -> tuple["Resources", dict[str, str], dict[str, str]]:
     wanted, keys, names = config.resources, {}, dict(RESOURCE_NAMES[config.resources.set])
-    parts: dict[str, Any] = {"device": device, "encoder_folder": None}
+    parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
     if wanted.neighbours:
         parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours))
         keys["neighbours"] = content_key(parts["own_neighbours"])

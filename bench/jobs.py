@@ -1,13 +1,12 @@
-"""The units of work: train one model, predict one test split, attack one cell's examples."""
+"""The work before the attacks: train one model, and predict one test split."""
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.base import Target
 from textsiege.defenders import folders
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
@@ -15,8 +14,7 @@ from textsiege.defenders.training import Labelled, train
 
 from .dataset import Example
 from .inputs import Inputs
-from .keys import content_key
-from .plan import Cell, TrainingJob
+from .plan import TrainingJob
 
 
 def train_into(
@@ -68,37 +66,6 @@ def predict(
         ]
         progress(len(rows), len(test))
     return rows
-
-
-def attack_records(
-    classifier: Classifier, cell: Cell, examples: Sequence[Example], inputs: Inputs
-) -> Iterator[dict[str, Any]]:
-    from textsiege.attackers.attack import attack_all
-
-    targets = [
-        Target(example.text, example.label, _seed(cell, example), inputs.dataset.attack_field)
-        for example in examples
-    ]
-    for index, verdict in attack_all(classifier, targets, cell.settings, inputs.resources):
-        example = examples[index]
-        text, pair = (example.text, None) if isinstance(example.text, str) else example.text
-        yield {
-            "cell": cell.key,
-            "defender": cell.model.defender,
-            "attack": cell.attack,
-            "seed": cell.model.seed,
-            "example": example.id,
-            "example_seed": targets[index].seed,
-            "text": text,
-            "text_pair": pair,
-            "label": example.label,
-            **asdict(verdict),
-        }
-
-
-def _seed(cell: Cell, example: Example) -> int:
-    """The same for every defender, and whatever the order of the work."""
-    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 
 def _labelled(examples: Sequence[Example]) -> Labelled:

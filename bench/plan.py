@@ -68,7 +68,7 @@ def make_plan(inputs: Inputs) -> Plan:
                 key = job.key
             models.append(Model(entry.name, seed, key, content_key(key, data_keys["test"]), job))
     cells = []
-    # Attack by attack, so that one defender's encoded candidates are still cached for the next.
+    rough = [] if config.precision == "float32" else [config.precision]
     for attack in config.attacks:
         settings = attack.method.settings(config.threat, config.resources.set)
         used = {
@@ -78,7 +78,7 @@ def make_plan(inputs: Inputs) -> Plan:
         }
         threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
         for model in models:
-            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat)
+            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *rough)
             cells.append(Cell(key, model, attack.name, attack.kind, settings))
     return Plan(models, cells, data_keys)
 

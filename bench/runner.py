@@ -4,27 +4,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsiege.defenders import folders
 from textsiege.defenders.base import Defender
-from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
 
 from . import jobs
 from .config import Config
 from .dataset import Example
 from .display import Display
-from .errors import UsageError, first_line, listed_names
+from .errors import UsageError, cause_of, listed_names
 from .inputs import Inputs, gather_inputs
+from .machine import check_precision, choose_device, default_workers
 from .manifest import make_manifest, with_provenance
 from .plan import Cell, Model, TrainingJob, make_plan
+from .shards import Failure, ShardAttacker, StoredModel, attacking, make_shards
 from .store import RunFolder
+from .workers import Lost
 
 
-def complete_run(config: Config, store: RunFolder, device: str, display: Display) -> None:
+def complete_run(
+    config: Config, store: RunFolder, device: str, display: Display, workers: int | None = None
+) -> None:
     store.check_usable()
+    check_precision(config.precision, choose_device(device))
     inputs = gather_inputs(config, device, display)
     with store.locked():
-        _Runner(inputs, store, display).run()
+        _Runner(inputs, store, display).run(workers)
 
 
 class _Runner:
@@ -34,20 +38,24 @@ class _Runner:
         self.manifest = make_manifest(inputs, self.plan)
         self.failed: set[Model] = set()
 
-    def run(self) -> None:
-        cells = [cell for cell in self.plan.cells if self._unattacked(cell)]
-        self._announce(len(cells))
+    def run(self, workers: int | None) -> None:
+        missing = self._unattacked()
+        self._announce(len(missing))
         stored = self.store.read_manifest() if self.store.has_manifest() else None
-        self.manifest = with_provenance(self.manifest, stored, computes=bool(cells))
+        self.manifest = with_provenance(self.manifest, stored, computes=bool(missing))
         self.store.write_manifest(self.manifest)
         for model in self.plan.models:
             if not self.store.has_predictions(model.predictions):
                 with self._isolating(model):
                     self._predict(model)
-        for cell in self.display.counted("All attacks", cells):
-            if cell.model not in self.failed:
-                with self._isolating(cell.model):
-                    self._attack(cell)
+        models = {}
+        for model in dict.fromkeys(cell.model for cell in missing if cell.model not in self.failed):
+            with self._isolating(model):
+                models[model] = self._stored(model)
+        if missing := {
+            cell: examples for cell, examples in missing.items() if cell.model in models
+        }:
+            self._attack(missing, models, workers)
 
     def _announce(self, cells: int) -> None:
         dataset, training = self.inputs.dataset, self.inputs.config.model
@@ -81,7 +89,10 @@ class _Runner:
         except UsageError:
             raise
         except Exception as error:
-            cause = f"{type(error).__name__}: {first_line(error)}"
+            self._fail(model, cause_of(error))
+
+    def _fail(self, model: Model, cause: str) -> None:
+        if model not in self.failed:
             self.failed.add(model)
             self.manifest["models"][self.plan.models.index(model)]["failure"] = cause
             self.store.write_manifest(self.manifest)
@@ -106,34 +117,57 @@ class _Runner:
                 jobs.train_into(at, job, needed, self.inputs, progress)
         return self.store.model(job.key)
 
-    def _load(self, model: Model) -> Classifier:
-        """Always from its folder, so that what is measured is what is stored."""
+    def _stored(self, model: Model) -> StoredModel:
+        """Always its folder, so that what is measured is what is stored."""
         if model.job is not None:
-            return folders.load(self._trained(model.job, self._title(model))).to(self.inputs.device)
+            return StoredModel(self._trained(model.job, self._title(model)))
         found = self.inputs.checkpoints[model.defender]
-        classifier = folders.load(found.files.folder, found.max_length)
-        classifier.columns = found.columns
-        return classifier.to(self.inputs.device)
+        return StoredModel(found.files.folder, found.max_length, found.columns)
 
     def _predict(self, model: Model) -> None:
-        classifier = self._load(model)
+        classifier = self._stored(model).load(self.inputs.device)
         with self.display.task(f"Test {self._title(model)}") as progress:
             rows = jobs.predict(classifier, self.inputs.dataset.test, progress)
         self.store.write_predictions(model.predictions, rows)
 
-    def _unattacked(self, cell: Cell) -> list[Example]:
-        done = self.store.read_records(cell.key)
-        return [example for example in self.inputs.dataset.sample if example.id not in done]
+    def _unattacked(self) -> dict[Cell, list[Example]]:
+        missing = {}
+        # Two names can share one cell.
+        for cell in {cell.key: cell for cell in reversed(self.plan.cells)}.values():
+            done = self.store.read_records(cell.key)
+            if examples := [each for each in self.inputs.dataset.sample if each.id not in done]:
+                missing[cell] = examples
+        return dict(reversed(missing.items()))
 
-    def _attack(self, cell: Cell) -> None:
-        if not (examples := self._unattacked(cell)):  # two names can share one cell
-            return
-        records = jobs.attack_records(self._load(cell.model), cell, examples, self.inputs)
+    def _attack(
+        self,
+        missing: dict[Cell, list[Example]],
+        stored: dict[Model, StoredModel],
+        workers: int | None,
+    ) -> None:
+        inputs, total, done = self.inputs, sum(map(len, missing.values())), 0
+        weights = max(model.weight_bytes for model in stored.values())
+        workers = workers or default_workers(inputs.device, total, weights)
+        attacker = ShardAttacker(
+            stored, inputs.resources, inputs.dataset.attack_field, inputs.config.precision
+        )
+        shards = make_shards(missing, workers)
+        workers = min(workers, len(shards))
+        for cell in missing:
+            self.store.mend_records(cell.key)
         with (
-            self.display.task(f"Attack {self._title(cell.model)} with {cell.attack}") as progress,
-            self.store.appending(cell.key) as append,
+            self.display.task("Attack" + f" in {workers} processes" * (workers > 1)) as progress,
+            attacking(attacker, workers) as work,
         ):
-            progress(0, len(examples))
-            for done, record in enumerate(records, 1):
-                append(record)
-                progress(done, len(examples))
+            progress(0, total)
+            for result in work(shards):
+                if isinstance(result, Lost):
+                    self.display.warn(
+                        f"a worker died ({result.cause}), perhaps for lack of memory. To finish "
+                        "its examples, run again with fewer --workers."
+                    )
+                elif isinstance(result, Failure):
+                    self._fail(*result)
+                else:
+                    self.store.append_record(result)
+                    progress(done := done + 1, total)

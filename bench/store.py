@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,13 +95,16 @@ class RunFolder:
         """By example; the last line for an example counts."""
         return {record["example"]: record for record in _read_lines(self._records(cell))}
 
-    @contextmanager
-    def appending(self, cell: str) -> Iterator[Callable[[Row], object]]:
+    def mend_records(self, cell: str) -> None:
+        """Call it before appending: a killed run may have left half a line."""
         path = self._records(cell)
         path.parent.mkdir(exist_ok=True)
-        with path.open("a", encoding="utf-8", buffering=1, newline="\n") as file:
-            file.truncate(path.read_bytes().rfind(b"\n") + 1)  # a killed run may leave half a line
-            yield lambda record: file.write(json.dumps(record) + "\n")
+        with path.open("ab") as file:
+            file.truncate(path.read_bytes().rfind(b"\n") + 1)
+
+    def append_record(self, record: Row) -> None:
+        with self._records(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps(record) + "\n")
 
     def read(self) -> RunData:
         manifest = self.read_manifest()

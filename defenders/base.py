@@ -1,17 +1,34 @@
-"""What a defence writes, and what the training loop gives it."""
+"""What a defence writes, and what the training loop gives it.
+
+The defenders' files import PyTorch only when they run, so that `textsiege list` and a config's
+errors do not wait for it.
+"""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
+if TYPE_CHECKING:
+    from torch import Tensor
 
-from .classifier import Classifier
-from .mimic_training import MimicTraining
-from .reading import Batch
+    from .classifier import Classifier
+    from .mimic_training import MimicTraining
+    from .reading import Batch
+
+
+@dataclass(frozen=True)
+class Training:
+    """The settings that all defenders of a run share."""
+
+    backbone: str = "google-bert/bert-base-uncased"
+    layers: int | None = field(default=None, metadata={"min": 1})
+    max_length: int = field(default=128, metadata={"min": 1})
+    epochs: int = field(default=10, metadata={"min": 1})
+    batch_size: int = field(default=32, metadata={"min": 1})
+    learning_rate: float = field(default=2e-5, metadata={"above": 0})
 
 
 @dataclass
@@ -36,6 +53,8 @@ class Step:
 
     def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
         """The batch's mean cross-entropy, with `delta` added to its word embeddings."""
+        from torch.nn.functional import cross_entropy
+
         return cross_entropy(self.classifier(self.batch, delta, prefix), self.labels)
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
@@ -47,6 +66,8 @@ class Step:
 
     def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
         """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
+        import torch
+
         leaf = delta.detach().requires_grad_()
         return torch.autograd.grad(self.loss(leaf, prefix), leaf)[0] * self.mask
 
@@ -59,7 +80,7 @@ class Defender:
     note: ClassVar[str] = ""  # what a reader of its row must know, printed under the table
     uses_dropout: ClassVar[bool] = True
 
-    def needs(self) -> "Defender | MimicTraining | None":
+    def needs(self) -> Defender | MimicTraining | None:
         """What must be trained first. Its folder is handed to `prepare`."""
         return None
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import torch
-
 from .base import Step
 from .perturb import Ascent
 
@@ -16,6 +14,8 @@ class FreeLB(Ascent):
     same_dropout: bool = False  # the original reuses one mask; the benchmark of Li et al. does not
 
     def train_step(self, step: Step) -> None:
+        import torch
+
         delta = self.start(step)
         cards = [delta.device] if delta.is_cuda else []
         for _ in range(self.steps - 1):

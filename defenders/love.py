@@ -1,13 +1,16 @@
 """LOVE (Chen, Varoquaux and Suchanek, 2022), plugged into a classifier."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .base import Baseline
-from .classifier import Classifier
-from .folders import MIMIC_FILE
-from .mimic import Mimic
-from .mimic_training import MimicTraining
+
+if TYPE_CHECKING:
+    from .classifier import Classifier
+    from .mimic_training import MimicTraining
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,14 @@ class LOVE(Baseline):
     mimic_epochs: int = field(default=20, metadata={"min": 1})
 
     def needs(self) -> MimicTraining:
+        from .mimic_training import MimicTraining
+
         return MimicTraining(self.mimic_epochs)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        from .folders import MIMIC_FILE
+        from .mimic import Mimic
+
         assert needed is not None
         classifier.mimic = Mimic.load(needed / MIMIC_FILE)
         classifier.table.requires_grad_(False)  # the rows that the mimic imitates must not drift

@@ -1,11 +1,14 @@
 """Perturbations of word embeddings. Every norm is over one example's real tokens."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .base import Defender, Step
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 FLOOR = 1e-12
 BERT_BASE_SPREAD = 1.044
@@ -18,7 +21,7 @@ def distance_scale(table: Tensor) -> float:
 
 
 def norms(block: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(block, dim=(1, 2), keepdim=True)
+    return block.norm(2, dim=(1, 2), keepdim=True)
 
 
 def shrinkage(block: Tensor, radius: float) -> Tensor:

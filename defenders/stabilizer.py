@@ -3,19 +3,20 @@
 No code of the original is public, so its results are not the authors'.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from .base import Baseline, Defender, Step
-from .classifier import Classifier
-from .folders import load
 from .perturb import Ascent
-from .prefix import LearnedPrefix
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from .classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Stabilizer(Ascent):
         return Baseline()
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        from .folders import load
+        from .prefix import LearnedPrefix
+
         assert needed is not None
         victim = load(needed).requires_grad_(False)
         config = victim.model.config
@@ -51,6 +55,8 @@ class Stabilizer(Ascent):
         return self.learning_rate
 
     def train_step(self, step: Step) -> None:
+        import torch
+
         assert step.classifier.prefix is not None
         prefix = step.classifier.prefix()
         # With a copy for each example, one backward pass gives every example's own gradient.
@@ -65,6 +71,8 @@ class Stabilizer(Ascent):
 
     def _adversarial_gradients(self, step: Step, copies: Tensor) -> Iterator[Tensor]:
         """At each adversarial point, every example's gradient over the batch size."""
+        import torch
+
         if self.variant == "pgd":
             delta = self.climb(step, copies.detach())
             yield torch.autograd.grad(step.loss(delta, copies), copies)[0]

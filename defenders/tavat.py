@@ -1,12 +1,15 @@
 """Token-aware virtual adversarial training (Li and Qiu, 2021)."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .base import Step
 from .perturb import FLOOR, Ascent, shrinkage
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class TAVAT(Ascent):
 
     def _table(self, step: Step) -> Tensor:
         if "token_perturbations" not in step.state:
-            noise = torch.empty_like(step.classifier.table).uniform_(-1, 1)
+            noise = step.classifier.table.detach().clone().uniform_(-1, 1)
             size = self.sigma * step.scale / noise.shape[1] ** 0.5
             step.state["token_perturbations"] = noise * size
         return step.state["token_perturbations"]

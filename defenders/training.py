@@ -4,14 +4,13 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
 
-from .base import Defender, Step
+from .base import Defender, Step, Training
 from .classifier import Classifier
 from .folders import from_backbone
 from .perturb import distance_scale
@@ -20,18 +19,6 @@ from .reading import Text
 WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0
 SORTED_BATCHES = 16  # sorting this many batches by length cuts most padding, and keeps them mixed
-
-
-@dataclass(frozen=True)
-class Training:
-    """The settings that all defenders of a run share."""
-
-    backbone: str = "google-bert/bert-base-uncased"
-    layers: int | None = field(default=None, metadata={"min": 1})
-    max_length: int = field(default=128, metadata={"min": 1})
-    epochs: int = field(default=10, metadata={"min": 1})
-    batch_size: int = field(default=32, metadata={"min": 1})
-    learning_rate: float = field(default=2e-5, metadata={"above": 0})
 
 
 class Labelled(NamedTuple):

@@ -7,6 +7,7 @@ from textsiege.bench.hub import find_model
 from textsiege.bench.inputs import SENTENCE_ENCODER
 from textsiege.defenders import folders
 from textsiege.defenders.base import Baseline
+from textsiege.defenders.packed import packed_states
 from textsiege.defenders.training import Labelled, Training, train
 
 
@@ -56,4 +57,5 @@ def victim(victim_folder):
 def resources(pretrained):
     from textsiege.attackers.resources import Resources
 
-    return Resources("cpu", find_model(SENTENCE_ENCODER, "the encoder").folder, pretrained)
+    encoder = find_model(SENTENCE_ENCODER, "the encoder").folder
+    return Resources("cpu", encoder, pretrained, shortcut=packed_states)

@@ -8,7 +8,7 @@ import pytest
 
 from support.reviews import reviews
 from textsiege.attackers import attack
-from textsiege.attackers.attack import attack_all
+from textsiege.attackers.attack import attack_all, attack_each
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.limits import word_allowance
@@ -63,7 +63,7 @@ def test_results_do_not_depend_on_the_pool_or_the_order(kind, victim, resources)
 
     def results(ordered, width):
         found = attack_all(victim, ordered, settings_of(kind), resources, width)
-        return {ordered[index]: replace(each, similarity=None) for index, each in found}
+        return {ordered[index]: each for index, each in found}
 
     assert results(targets, 1) == results(targets[::-1], 8)
 
@@ -144,6 +144,37 @@ def test_a_success_that_does_not_repeat_is_not_counted(resources):
 
     found = verdict(FooledOnlyInTheSearch(), FRUIT, settings_of("deepwordbug"), resources)
     assert (found.outcome, found.unconfirmed, found.adversarial) == ("failed", True, None)
+
+
+@pytest.mark.parametrize(
+    ("exact", "rough", "outcome", "found_roughly"),
+    [
+        (2, 2, "success", True),
+        (2, 99, "success", False),  # rounding hides the success
+        (2, 1, "success", False),  # rounding fakes an early one
+        (99, 1, "failed", False),
+        (2, 0, "success", False),  # rounding misreads the clean text
+        (0, 2, "skipped", False),
+    ],
+)
+def test_a_rough_victim_decides_no_verdict(exact, rough, outcome, found_roughly, resources):
+    victim, settings = breaks_after(exact), settings_of("deepwordbug")
+    searches = [(Target(FRUIT, 0, 0), settings)]
+    [(_, found)] = attack_each(victim, searches, resources, rough=breaks_after(rough))
+    assert (found.outcome, found.rough) == (outcome, found_roughly)
+    assert replace(found, rough=False) == verdict(victim, FRUIT, settings, resources)
+
+
+def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monkeypatch):
+    scored, score = [], victim.scored
+    monkeypatch.setattr(victim, "scored", lambda rows: scored.extend(rows) or score(rows))
+    [(text, label)] = reviews(1, seed=3)
+    kinds = ("textfooler", "textbugger")  # both rank words by deleting them
+    searches = [(Target(text, label, 0), settings_of(kind)) for kind in kinds]
+    found = [each for _, each in attack_each(victim, searches, resources)]
+    confirmations = sum(each.outcome == "success" for each in found)
+    assert len(scored) == len({tuple(row.ids) for row in scored}) + confirmations
+    assert len(scored) < sum(each.queries for each in found)
 
 
 def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):

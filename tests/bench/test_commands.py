@@ -1,6 +1,7 @@
 """The commands from end to end, as a user types them."""
 
 import json
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -13,12 +14,14 @@ from transformers import pipeline
 from support.plain_textattack import Victim, plain_results
 from support.reviews import TINY, reviews, write_reviews
 from textsiege.attackers.base import Target
-from textsiege.bench import jobs
 from textsiege.bench.cli import main
 from textsiege.bench.store import RunFolder
 from textsiege.defenders.pgd import PGD
 
 TEST_ROWS = [(text, label ^ (n < 5)) for n, (text, label) in enumerate(reviews(20, seed=5))]
+WITHOUT_TORCH = (
+    "import sys; from textsiege.bench.cli import main; main(); sys.exit('torch' in sys.modules)"
+)
 CONFIG = f"""
 [data]
 train = "train.jsonl"
@@ -111,18 +114,53 @@ def test_changed_data_or_limits_never_reuse_a_record(run):
 
 
 def test_a_half_written_record_is_redone(run):
-    whole = [record | {"similarity": None} for record in records(run)]
+    whole = records(run)
     path = next((run / "records").iterdir())
     path.write_bytes(path.read_bytes()[:900])
     assert main(["run", "films.toml"]) == 0
-    assert [record | {"similarity": None} for record in records(run)] == whole
+    assert records(run) == whole
+
+
+def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
+    arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
+    arguments += ["--set", f"resources.masked_lm={TINY}"]
+    alone, shared = run.parent / "test", run.parent / "shared"
+    assert main([*arguments, "--workers", "1"]) == 0
+    assert main([*arguments, "--workers", "2", "--out", str(shared)]) == 0
+    assert "Attack in 2 processes" in capsys.readouterr().err
+    assert records(shared) == records(alone)
+    assert sum(each["outcome"] == "success" for each in records(alone)) > 10
+    assert not multiprocessing.active_children()
+
+
+def test_one_model_failing_under_attack_does_not_stop_the_rest(run, capsys):
+    key = RunFolder(run).read_manifest()["models"][1]["key"]
+    (run / "models" / key / "model.safetensors").write_text("damaged")
+    assert main(["run", "films.toml", "--sample", "8"]) == 3
+    assert "pgd, seed 0, failed: SafetensorError" in capsys.readouterr().out
+    assert set(results(run).query("aua == ''")["defender"]) == {"pgd"}
+
+
+def test_int8_is_stored_apart_and_never_adds_to_robustness(run, victim_folder, capsys):
+    arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
+    arguments += ["--attack", "deepwordbug"]
+    assert main(arguments) == 0
+    exact = {each["example"]: each for each in records(run.parent / "test")}
+    assert main([*arguments, "--set", "precision=int8"]) == 0
+    assert "Searches began in int8" in capsys.readouterr().out
+    rough = [each for each in records(run.parent / "test") if each not in exact.values()]
+    assert len(rough) == len(exact)
+    assert any(each["rough"] for each in rough)
+    for each in rough:
+        twin = exact[each["example"]]
+        assert each["outcome"] == ("success" if each["rough"] else twin["outcome"])
 
 
 def test_an_interrupt_keeps_finished_work(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(jobs, "attack_records", interrupt)
+    monkeypatch.setattr(RunFolder, "append_record", interrupt)
     assert main(["run", "films.toml", "--sample", "8"]) == 130
     assert main(["report", str(run)]) == 0
     assert len(records(run)) == 3 * 6
@@ -139,10 +177,9 @@ def test_one_failing_defender_does_not_stop_the_rest(run, monkeypatch, capsys):
 def test_report_needs_neither_the_models_nor_torch(run):
     expected = (run / "report/results.csv").read_text()
     shutil.rmtree(run / "models")
-    program = (
-        "import sys; from textsiege.bench.cli import main; main(); sys.exit('torch' in sys.modules)"
+    subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, "report", run, "--out", "again"], check=True
     )
-    subprocess.run([sys.executable, "-c", program, "report", run, "--out", "again"], check=True)
     assert (run.parents[1] / "again/results.csv").read_text() == expected
 
 
@@ -179,6 +216,9 @@ def test_a_checkpoint_run_matches_plain_transformers_and_textattack(
         (["films.toml", "--device", "gpu"], "Choose from"),
         (["films.toml", "--device", "cuda:99"], "CUDA devices"),
         (["--model", TINY, "--data", "test.jsonl"], "not a trained classifier"),
+        (["films.toml", "--workers", "0"], "must be 1 to"),
+        (["films.toml", "--set", "precision=half"], "Choose from: float32"),
+        (["films.toml", "--device", "cpu", "--set", "precision=bfloat16"], "is for a GPU"),
         (["--model", TINY], "go together"),
     ],
 )
@@ -217,6 +257,11 @@ def test_list_gives_kinds_and_defaults(capsys):
         len(listed["attacks"]),
         listed["presets"]["li2021"]["parameters"]["max_candidates"],
     ) == (6, 50)
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["run", "--set", "model.epohcs=1"]])
+def test_the_list_and_a_config_s_errors_do_not_wait_for_torch(arguments):
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments], check=True)
 
 
 def test_the_manifest_keeps_the_device_that_did_the_work(run):

@@ -1,0 +1,166 @@
+"""Attacks as shards: a few examples, under every defender and attack.
+
+All that searches can share belongs to one example: a victim's scores across attacks, and
+candidates and sentence vectors across defenders. So memory does not grow with the sample.
+"""
+
+import gc
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+
+from textsiege.attackers.base import Target, Verdict
+from textsiege.defenders import folders
+from textsiege.defenders.classifier import Classifier
+from textsiege.defenders.precision import roughened
+
+from .config import Precision
+from .dataset import Example
+from .errors import cause_of
+from .keys import content_key
+from .libraries import silence_libraries
+from .machine import cores
+from .plan import Cell, Model
+from .workers import Work, working
+
+if TYPE_CHECKING:
+    from textsiege.attackers.resources import Resources
+
+MAX_SHARD, MIN_SHARD = 64, 4
+KEPT_PARAMETERS = 100_000_000  # smaller models stay loaded from one shard to the next
+
+Shard = dict[Model, list[tuple[Cell, Example]]]
+
+
+class StoredModel(NamedTuple):
+    folder: Path
+    max_length: int | None = None
+    columns: list[int] | None = None
+
+    def load(self, device: str) -> Classifier:
+        classifier = folders.load(self.folder, self.max_length)
+        classifier.columns = self.columns
+        return classifier.to(device)
+
+    @property
+    def weight_bytes(self) -> int:
+        places = (self.folder, self.folder / folders.INNER_MODEL)
+        return sum(file.stat().st_size for each in places for file in each.glob("*.safetensors"))
+
+
+class Failure(NamedTuple):
+    model: Model
+    cause: str
+
+
+def make_shards(missing: Mapping[Cell, Sequence[Example]], workers: int) -> list[Shard]:
+    """With several workers the shards get smaller towards the end, so that all finish together."""
+    cells_of: dict[Example, list[Cell]] = {}
+    for cell, examples in missing.items():
+        for example in examples:
+            cells_of.setdefault(example, []).append(cell)
+    examples, shards = sorted(cells_of), []
+    while examples:
+        share = len(examples) if workers == 1 else math.ceil(len(examples) / (2 * workers))
+        size, shard = min(MAX_SHARD, max(MIN_SHARD, share)), Shard()
+        for example in examples[:size]:
+            for cell in cells_of[example]:
+                shard.setdefault(cell.model, []).append((cell, example))
+        shards.append(shard)
+        del examples[:size]
+    return shards
+
+
+@dataclass
+class ShardAttacker:
+    """Called on a shard, it gives a record for each search, or a failure for a whole model."""
+
+    stored: dict[Model, StoredModel]
+    resources: "Resources"
+    attack_field: int
+    precision: Precision = "float32"
+    _loaded: dict[Model, Classifier] = field(default_factory=dict, init=False)
+
+    def in_worker(self, threads: int) -> "ShardAttacker":
+        torch.set_num_threads(threads)
+        silence_libraries()
+        self.resources.check()
+        gc.freeze()  # or each full collection walks a million objects that the imports made
+        return self
+
+    def __call__(self, shard: Shard) -> Iterator[dict[str, Any] | Failure]:
+        self.resources.forget()
+        for model, searches in shard.items():
+            try:
+                yield from self._attack(model, searches)
+            except Exception as error:
+                yield Failure(model, cause_of(error))
+
+    def victim(self, model: Model) -> Classifier:
+        if model not in self._loaded:
+            if sum(each.model.num_parameters() for each in self._loaded.values()) > KEPT_PARAMETERS:
+                self._loaded.popitem()
+            self._loaded[model] = self.stored[model].load(self.resources.device)
+        return self._loaded[model]
+
+    def _attack(
+        self, model: Model, searches: list[tuple[Cell, Example]]
+    ) -> Iterator[dict[str, Any]]:
+        from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
+
+        victim = self.victim(model)
+        verdicts = attack_each(
+            victim,
+            [
+                (
+                    Target(each.text, each.label, seed_of(cell, each), self.attack_field),
+                    cell.settings,
+                )
+                for cell, each in searches
+            ],
+            self.resources,
+            GPU_POOL_WIDTH if victim.table.is_cuda else POOL_WIDTH,
+            None if self.precision == "float32" else roughened(victim, self.precision),
+        )
+        for index, verdict in verdicts:
+            yield _record(*searches[index], verdict)
+
+
+@contextmanager
+def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
+    """Yields a function from shards to their results. One worker is this process itself."""
+    if workers == 1:
+        yield lambda shards: chain.from_iterable(map(attacker, shards))
+        return
+    # A copy of the resources holds their settings, and none of the loaded models.
+    unloaded = replace(attacker, resources=replace(attacker.resources))
+    with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
+        yield work
+
+
+def seed_of(cell: Cell, example: Example) -> int:
+    """The same for every defender, and whatever the order of the work."""
+    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
+
+
+def _record(cell: Cell, example: Example, verdict: Verdict) -> dict[str, Any]:
+    text, pair = (example.text, None) if isinstance(example.text, str) else example.text
+    return {
+        "cell": cell.key,
+        "defender": cell.model.defender,
+        "attack": cell.attack,
+        "seed": cell.model.seed,
+        "example": example.id,
+        "example_seed": seed_of(cell, example),
+        "text": text,
+        "text_pair": pair,
+        "label": example.label,
+        **asdict(verdict),
+    }

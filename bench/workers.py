@@ -1,0 +1,91 @@
+"""Run tasks in worker processes, and hand on each result as soon as it exists."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any, NamedTuple
+
+# Each task gives any number of results, none of them None.
+Work = Callable[[Iterable[Any]], Iterator[Any]]
+Job = Callable[[Any], Iterator[Any]]
+
+
+class Lost(NamedTuple):
+    """In place of the remaining results of a task whose worker died."""
+
+    cause: str
+
+
+@contextmanager
+def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
+    """`start` runs once in each of `count` processes, and gives the function to call on a task."""
+    context = multiprocessing.get_context("spawn")  # neither CUDA nor OpenMP survives a fork
+    workers = {}
+    try:
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            # A child inherits this, so that Ctrl-C is the parent's alone to answer.
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            try:
+                process.start()
+                workers[ours] = process
+            finally:
+                signal.signal(signal.SIGINT, handler)
+            theirs.close()
+        for connection in workers:
+            _send(connection, start)
+        yield partial(_results, dict(workers))
+    finally:
+        for connection, process in workers.items():
+            process.kill()
+            process.join()
+            connection.close()
+
+
+def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    waiting, busy = deque(tasks), set[Any]()
+    while busy or (waiting and workers):
+        for connection in [each for each in workers if each not in busy][: len(waiting)]:
+            _send(connection, waiting.popleft())
+            busy.add(connection)
+        ready: list[Any] = wait(busy)
+        for connection in ready:
+            try:
+                result = connection.recv()
+            except (EOFError, OSError):
+                (process := workers.pop(connection)).join()
+                result = Lost(f"exit status {process.exitcode}")
+            if result is None or isinstance(result, Lost):
+                busy.remove(connection)
+            if result is not None:
+                yield result
+
+
+def _send(connection: Any, message: Any) -> None:
+    with suppress(OSError):  # a dead worker shows when it is read from
+        connection.send(message)
+
+
+def _serve(connection: Any) -> None:
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        job = connection.recv()()
+        while True:
+            for result in job(connection.recv()):
+                connection.send(result)
+            connection.send(None)
+
+
+def _leave_with_parent() -> None:
+    """A parent that is killed outright cannot stop its workers."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
