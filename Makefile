@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint bench bench-gpu benchmark
 
 demo: .venv/ready
 	$(BIN)/textsiege run
@@ -15,8 +15,14 @@ lint: .venv/ready
 	$(BIN)/mypy
 	PYTHONPATH=tests/.ns $(BIN)/lint-imports
 
-benchmark: .venv/ready
-	$(BIN)/pytest tests/benchmarks --benchmark-only
+# docs/performance.md lists the settings, such as ARGS='-k training --benchmark-compare'.
+BENCH := $(BIN)/pytest tests/benchmarks --benchmark-only --benchmark-autosave --benchmark-columns=min
+
+bench benchmark: .venv/ready
+	$(BENCH) -m 'not cuda' $(ARGS)
+
+bench-gpu: .venv/ready
+	$(BENCH) -m cuda $(ARGS)
 
 .venv/ready: pyproject.toml constraints.txt
 	@echo 'Installing into .venv, which takes a few minutes the first time.'

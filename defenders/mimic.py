@@ -38,7 +38,7 @@ class Mimic(nn.Module):
 
     def __init__(self, symbols: int, width: int, row_length: float = 1.0) -> None:
         super().__init__()
-        self.symbols = nn.Embedding(symbols, width)
+        self.symbols = nn.Embedding(symbols, width, sparse=True)
         # PyTorch's default of 1 is noise that a few thousand updates cannot outgrow.
         nn.init.normal_(self.symbols.weight, std=0.02)
         self.local = nn.Linear(width, width)

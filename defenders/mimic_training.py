@@ -37,6 +37,8 @@ class MimicTraining:
         spelled = spellings(words, tokenizer)
         targets = normalize(rows, dim=1)
         mimic = Mimic(len(tokenizer) + 1, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
+        # The sparse gradients add into this one; a dense one for each group took half the time.
+        mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
         optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
         schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.97)
         batches = math.ceil(len(words) / ANCHORS)
@@ -55,7 +57,7 @@ class MimicTraining:
                     for group in length_sorted([len(inputs[m]) for m in members], 1 << 20, 1.4)
                 ]
                 outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
-                optimiser.zero_grad()
+                optimiser.zero_grad(set_to_none=False)
                 contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
                 optimiser.step()
                 progress(epoch * batches + number + 1, self.epochs * batches)

@@ -1,7 +1,7 @@
 """The peer: TextAttack's own recipes, one example at a time, with the portable resources."""
 
 import random
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
 from unittest.mock import mock_open, patch
@@ -57,27 +57,37 @@ class WordNetEmbedding(textattack.shared.AbstractWordEmbedding):
 
 
 @cache
-def sentence_transformer():
-    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+def sentence_transformer(device):
+    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device=device)
 
 
 class Encoder(constraints.semantics.sentence_encoders.SentenceEncoder):
     def encode(self, sentences):
         unique = list(dict.fromkeys(sentences))
-        vectors = sentence_transformer().encode(unique, show_progress_bar=False)
+        model = sentence_transformer(str(textattack.shared.utils.device))
+        vectors = model.encode(unique, batch_size=64, show_progress_bar=False)
         return vectors[[unique.index(sentence) for sentence in sentences]]
 
 
 def plain_results(kind, victim, targets, resources):
     """(outcome, final text, queries) of each target."""
+    options = masked_lm_options(resources) | {"max_length": 64}  # longer than any test text
+    with stock_attack(kind, victim, resources, options) as attack:
+        return [summary(_attacked(attack, target)) for target in targets]
+
+
+def masked_lm_options(resources):
+    return {
+        "masked_language_model": AutoModelForMaskedLM.from_pretrained(resources.masked_lm_folder),
+        "tokenizer": AutoTokenizer.from_pretrained(resources.masked_lm_folder),
+    }
+
+
+@contextmanager
+def stock_attack(kind, victim, resources, language_model, device="cpu"):
     name, cosine = RECIPES[kind]
     recipe = getattr(textattack.attack_recipes, name)
     swaps = "textattack.transformations.word_swaps"
-    language_model = {
-        "masked_language_model": AutoModelForMaskedLM.from_pretrained(resources.masked_lm_folder),
-        "tokenizer": AutoTokenizer.from_pretrained(resources.masked_lm_folder),
-        "max_length": 64,  # longer than any test text; the default only adds padding
-    }
     components = {
         "UniversalSentenceEncoder": lambda **options: Encoder(
             **options | {"threshold": cosine, "metric": "cosine"}
@@ -103,22 +113,24 @@ def plain_results(kind, victim, targets, resources):
             ),
             patch(f"{swaps}.word_swap_homoglyph_swap.open", mock_open(), create=True),
             patch.object(resources.wordnet(), "langs", lambda: ["eng"]),
-            patch.object(textattack.shared.utils, "device", "cpu"),
+            patch.object(textattack.shared.utils, "device", device),
             patch("nltk.download"),
             patch("nltk.pos_tag", _bundled_tags),
         ):
             stack.enter_context(replacement)
-        attack = recipe.build(victim)
-        return [_result(attack, target) for target in targets]
+        yield recipe.build(victim)
 
 
 def _bundled_tags(words, **_):
     return [(word, universal_tag(word, index == 0)) for index, word in enumerate(words)]
 
 
-def _result(attack, target):
+def _attacked(attack, target):
     random.seed(target.seed)
     np.random.seed(target.seed)
-    result = attack.attack(target.text, target.label)
+    return attack.attack(target.text, target.label)
+
+
+def summary(result):
     outcome = OUTCOMES[type(result).__name__.removesuffix("AttackResult")]
     return outcome, result.perturbed_text() if outcome == "success" else None, result.num_queries

@@ -1,0 +1,42 @@
+"""Times each contender once a repeat, so that they take turns, and prints their ratios."""
+
+import os
+from collections import defaultdict
+from statistics import median
+
+import pytest
+
+TIMINGS = pytest.StashKey()
+
+
+def pytest_generate_tests(metafunc):
+    if "repeat" in metafunc.fixturenames:
+        metafunc.parametrize("repeat", range(1, int(os.environ.get("REPEATS", 1)) + 1))
+
+
+@pytest.fixture
+def timed(benchmark, request):
+    """Call it with a group, a contender and a function. A group's first contender is its unit."""
+    timings = request.config.stash.setdefault(TIMINGS, defaultdict(lambda: defaultdict(list)))
+
+    def time(group, contender, function):
+        benchmark.group = group
+        result = benchmark.pedantic(function, rounds=1)
+        timings[group][contender].append((benchmark.stats.stats.min, benchmark.extra_info))
+        return result
+
+    return time
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for group, contenders in config.stash.get(TIMINGS, {}).items():
+        unit, units = next(iter(contenders.items()))
+        terminalreporter.section(f"{group}: median time, and as a multiple of {unit}")
+        for name, runs in contenders.items():
+            ratios = [own / other for (own, _), (other, _) in zip(runs, units, strict=False)]
+            spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+            seconds = median(seconds for seconds, _ in runs)
+            notes = {str(notes): None for _, notes in runs if notes}
+            terminalreporter.line(f"{name:<22}{seconds:8.2f} s{median(ratios):8.2f}x{spread}")
+            for note in notes:
+                terminalreporter.line(f"    {note}")

@@ -1,0 +1,83 @@
+"""textsiege beside TextAttack and beside the bare forward passes, on the same searches."""
+
+import os
+from collections import defaultdict
+
+import pytest
+
+from support import contenders
+from support.workloads import BERT_BASE, DISTILBERT, SIX_DEFENDERS, Workload
+from textsiege.bench.machine import MAX_DEFAULT_WORKERS, cores
+
+BASELINE = ("baseline",)
+USUAL = ["textsiege", "floor", "tuned", "workers"]
+ROUGH_ATTACKS = ("textbugger", "deepwordbug")
+WORK = {
+    # Padded to 512 tokens, TextAttack takes minutes for each example.
+    "distilbert-shipped": (Workload(DISTILBERT, 3), ["textsiege", "tuned", "shipped"]),
+    "distilbert": (Workload(DISTILBERT, 24), USUAL),
+    "two-layers": (Workload(BASELINE, 48), USUAL),
+    "six-defenders": (Workload(SIX_DEFENDERS, 16), USUAL),
+    "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
+    "long-two-layers": (Workload(BASELINE, 8, ("textfooler", "pwws"), long=True), USUAL),
+    "rough-distilbert": (
+        Workload(DISTILBERT, 100, ROUGH_ATTACKS, preset="li2021"),
+        ["textsiege", "int8"],
+    ),
+    "rough-two-layers": (
+        Workload(BASELINE, 300, ("deepwordbug",), preset="li2021"),
+        ["textsiege", "int8", "bfloat16"],
+    ),
+    "gpu": (Workload(BASELINE, 512, backbone=BERT_BASE, device="cuda"), [*USUAL, "bfloat16"]),
+}
+CASES = [
+    pytest.param(name, contender, marks=[pytest.mark.cuda] * (work.device == "cuda"))
+    for name, (work, own) in WORK.items()
+    for contender in own
+]
+
+
+@pytest.fixture(scope="module")
+def earlier():
+    """What textsiege found and scored in each workload."""
+    return defaultdict(dict)
+
+
+@pytest.mark.parametrize(("name", "contender"), CASES)
+def test_attack(repeat, name, contender, timed, benchmark, earlier):
+    work, notes = WORK[name][0].smaller(float(os.environ.get("SHARE", 1))), benchmark.extra_info
+    ours = earlier[name]
+    if contender != "textsiege" and not ours:
+        pytest.skip("it is checked against textsiege's run, so select that too")
+    many = min(cores(), MAX_DEFAULT_WORKERS)
+    match contender:
+        case "textsiege":
+            ours["passes"] = {}
+            prepared = contenders.textsiege(work, notes, passes=ours["passes"])
+        case "workers":
+            prepared = contenders.textsiege(work, notes, workers=many)
+        case "int8" | "bfloat16":
+            workers = many if work.device == "cuda" else 1
+            prepared = contenders.textsiege(work, notes, workers, precision=contender)
+        case "floor":
+            prepared = contenders.floor(work, notes, ours["passes"])
+        case _:
+            prepared = contenders.textattack(work, notes, tuned=contender == "tuned")
+    with prepared as run:
+        found = timed(f"{name}, {work.size} examples", contender, run)
+
+    if contender == "floor":
+        assert 0 < notes["victim passes"] <= sum(each[2] for each in ours["found"].values())
+        return
+    expected = ours.setdefault("found", found)
+    outcomes = [outcome for outcome, _, _ in found.values()]
+    assert "success" in outcomes
+    assert "error" not in outcomes
+    notes["searches"] = len(found)
+    changed = [(found[key], expected[key]) for key in expected if found[key] != expected[key]]
+    if contender in ("int8", "bfloat16"):
+        notes["changed texts"] = sum(new[1] != old[1] for new, old in changed)
+        notes["changed outcomes"] = sum(new[0] != old[0] for new, old in changed)
+        assert all(new[0] == "success" for new, _ in changed)
+    else:
+        assert changed == []

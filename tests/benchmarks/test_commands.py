@@ -1,0 +1,64 @@
+"""Whole commands, imports included."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.made_up_runs import made_up_run
+from support.workloads import short_data, trained
+from textsiege.bench.store import RunFolder
+
+COMMAND = Path(sys.executable).with_name("textsiege")
+
+
+def peak_megabytes(*arguments):
+    """Run a command, and give the most memory that any one of its processes held."""
+    process = subprocess.Popen([COMMAND, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0
+    return round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+@pytest.mark.parametrize("argument", ["--help", "list"])
+def test_quick_command(argument, timed):
+    timed(argument, "textsiege", lambda: peak_megabytes(argument))
+
+
+def test_report(tmp_path, timed):
+    attacks = dict.fromkeys(["a", "b", "c", "d", "e"], "USSSF" * 200)
+    run, store = made_up_run(*[attacks] * 20), RunFolder(tmp_path)
+    store.write_manifest(run.manifest)
+    store.write_predictions("p", run.predictions["p"])
+    review = {"text": "a film of some length " * 8, "adversarial": "a flim of some length " * 8}
+    for cell, records in run.records.items():
+        store.mend_records(cell)
+        for record in records.values():
+            store.append_record(record | review | {"cell": cell})
+    assert sum(map(len, run.records.values())) == 100_000
+    timed("report on 100,000 records", "textsiege", lambda: peak_megabytes("report", tmp_path))
+
+
+def test_demo(tmp_path, timed, benchmark):
+    peak_megabytes("fetch")
+    peak = timed("the demo", "textsiege", lambda: peak_megabytes("run", "--out", tmp_path))
+    benchmark.extra_info["MB"] = peak
+
+
+@pytest.mark.parametrize("sample", [50, 500, 1])
+def test_ten_times_the_examples(sample, tmp_path, timed, benchmark):
+    """The sample of 1 shows the cost of starting."""
+    [model] = trained(("baseline",))
+    lines = ["[data]", *(f"{k} = {json.dumps(v)}" for k, v in short_data(sample=sample).items())]
+    lines += ["[[defenders]]", 'kind = "checkpoint"', f"path = {json.dumps(str(model))}"]
+    lines += ["[[attacks]]", 'kind = "textbugger"']
+    (config := tmp_path / "run.toml").write_text("\n".join(lines))
+    arguments = ["run", config, "--out", tmp_path / "run", "--workers", "1", "--device", "cpu"]
+    peak = timed("scaling", f"{sample} examples", lambda: peak_megabytes(*arguments))
+    [records] = RunFolder(tmp_path / "run").read().records.values()
+    assert len(records) == sample
+    benchmark.extra_info |= {"MB": peak, "queries": sum(r["queries"] for r in records.values())}

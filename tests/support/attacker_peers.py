@@ -1,0 +1,70 @@
+"""TextAttack's `Attacker` as it is shipped, and as an expert would tune it."""
+
+import contextlib
+import io
+import random
+from functools import partial
+
+import numpy as np
+import torch
+
+from support.plain_textattack import stock_attack, summary
+from textsiege.attackers.quiet_textattack import textattack
+
+# No call of a greedy search has more texts, and all are of nearly one length. On a CPU, long texts
+# run faster in batches that stay in its cache.
+TUNED_BATCH_TOKENS = {"cpu": 4_096, "cuda": 65_536}
+
+
+class TunedVictim(textattack.models.wrappers.ModelWrapper):
+    """The model's plain forward pass, padded to the longest text of the batch."""
+
+    def __init__(self, classifier):
+        self.classifier, self.model = classifier, classifier.model
+
+    @torch.inference_mode()
+    def __call__(self, texts):
+        rows = self.classifier.read(texts)
+        tokens = TUNED_BATCH_TOKENS[self.classifier.table.device.type]
+        size = max(1, tokens // max(len(row.ids) for row in rows))
+        batches = (self.classifier.batch(rows[at : at + size]) for at in range(0, len(rows), size))
+        return torch.cat([self.classifier(batch) for batch in batches]).double().softmax(dim=1)
+
+
+class SeededDataset(textattack.datasets.Dataset):
+    """`Attacker` seeds once for all examples, and textsiege once for each."""
+
+    def __init__(self, targets):
+        super().__init__([(target.text, target.label) for target in targets])
+        self.seeds = [target.seed for target in targets]
+
+    def __getitem__(self, index):
+        random.seed(self.seeds[index])
+        np.random.seed(self.seeds[index])
+        return super().__getitem__(index)
+
+
+def attacker_results(kind, classifier, targets, resources, language_model, tuned):
+    """(outcome, final text, queries) of each target."""
+    classifier.tokenizer.model_max_length = classifier.max_length
+    if tuned:
+        victim = TunedVictim(classifier)
+    else:
+        wrapper = textattack.models.wrappers.HuggingFaceModelWrapper
+        victim = wrapper(classifier.model, classifier.tokenizer)
+    device = str(classifier.table.device)
+    with stock_attack(kind, victim, resources, language_model, device) as attack:
+        if tuned:
+            attack.goal_function.batch_size = 2**20  # the victim cuts its own batches
+            attack.transformation._encode_text = partial(_unpadded, language_model, device)
+        arguments = textattack.AttackArgs(num_examples=-1, disable_stdout=True, silent=True)
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            results = textattack.Attacker(
+                attack, SeededDataset(targets), arguments
+            ).attack_dataset()
+    return [summary(result) for result in results]
+
+
+def _unpadded(language_model, device, text):
+    options = {"padding": True, "truncation": True, "max_length": 512, "return_tensors": "pt"}
+    return language_model["tokenizer"](text, **options).to(device)

@@ -1,0 +1,123 @@
+"""The models and examples that the benchmarks attack."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from support.reviews import TINY
+from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.settings import Threat
+from textsiege.bench.config import parse_config
+from textsiege.bench.dataset import Example, load_dataset
+from textsiege.bench.display import Display
+from textsiege.bench.hub import find_model
+from textsiege.bench.inputs import SENTENCE_ENCODER
+from textsiege.bench.plan import Cell, Model
+from textsiege.bench.runner import complete_run
+from textsiege.bench.shards import StoredModel
+from textsiege.bench.store import RunFolder
+from textsiege.defenders.packed import packed_states
+
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+BERT_BASE = "google-bert/bert-base-uncased"
+FOUR_ATTACKS = ("textfooler", "textbugger", "pwws", "bert-attack")
+SIX_DEFENDERS = ("baseline", "pgd", "freelb++", "tavat", "stabilizer", "love")
+TRAINED = RunFolder(Path(".benchmarks/trained").resolve())
+LONG_TOKENS = 256
+
+
+def source(variable):
+    name = os.environ.get(variable)
+    return str(Path(name).resolve()) if name and Path(name).exists() else name
+
+
+def short_data(**keys):
+    return {"source": source("SHORT_TEXTS") or "wordnet-topics", "test": "validation"} | keys
+
+
+def tables(defenders=("baseline",), backbone=TINY, **data):
+    small = backbone == TINY
+    return {
+        "data": short_data(max_train=4_000, **data),
+        "model": {"backbone": backbone, "epochs": 1, "learning_rate": 5e-4 if small else 2e-5},
+        "defenders": [
+            {"kind": kind} | ({"mimic_epochs": 3} if kind == "love" else {}) for kind in defenders
+        ],
+        "attacks": [{"kind": "deepwordbug"}],
+    }
+
+
+def dataset(data, trains=False):
+    return load_dataset(parse_config(tables() | {"data": data}).data, trains, None, print)
+
+
+@cache
+def trained(defenders, backbone=TINY, device="cpu"):
+    """The models' folders. They are kept, so only the first benchmark waits for the training."""
+    complete_run(parse_config(tables(defenders, backbone, sample=1)), TRAINED, device, Display())
+    return [TRAINED.model(model["key"]) for model in TRAINED.read_manifest()["models"]]
+
+
+@cache
+def resources(device):
+    from textsiege.attackers.resources import Resources
+
+    folders = (find_model(name, name).folder for name in (SENTENCE_ENCODER, BERT_BASE))
+    return Resources(device, *folders, shortcut=packed_states)
+
+
+def long_texts(count):
+    """Texts of 200 to 300 words: the source's own, or else short ones joined."""
+    if long := source("LONG_TEXTS"):
+        found = dataset({"source": long}).sample
+        return [each for each in found if 200 <= len(each.text.split()) <= 300][:count]
+    words = ". ".join(each.text for each in dataset(short_data()).sample).split()
+    return [Example(str(n), " ".join(words[250 * n : 250 * (n + 1)]), 0) for n in range(count)]
+
+
+@dataclass(frozen=True)
+class Workload:
+    victims: str | tuple[str, ...]  # a checkpoint, or the defenders to train
+    size: int
+    attacks: tuple[str, ...] = FOUR_ATTACKS
+    long: bool = False
+    preset: str = "stock"
+    backbone: str = TINY
+    device: str = "cpu"
+
+    @property
+    def stored(self):
+        if isinstance(self.victims, str):
+            folders = {"checkpoint": find_model(self.victims, self.victims).folder}
+        else:
+            found = trained(self.victims, self.backbone, self.device)
+            folders = dict(zip(self.victims, found, strict=True))
+        return {
+            Model(name, 0, name, "", None): StoredModel(folder, LONG_TOKENS if self.long else None)
+            for name, folder in folders.items()
+        }
+
+    @property
+    def cells(self):
+        return [
+            Cell(f"{model.key}/{kind}", model, kind, kind, self._settings(kind))
+            for model in self.stored
+            for kind in self.attacks
+        ]
+
+    @cache  # noqa: B019
+    def examples(self):
+        found = long_texts(self.size) if self.long else dataset(short_data(sample=self.size)).sample
+        if not (self.long or isinstance(self.victims, str)):
+            return found
+        # The model may be of another task, so its own predictions are the labels.
+        [stored] = self.stored.values()
+        labels = stored.load(self.device).logits([each.text for each in found]).argmax(axis=1)
+        return [each._replace(label=int(label)) for each, label in zip(found, labels, strict=True)]
+
+    def smaller(self, share):
+        return replace(self, size=max(1, round(self.size * share)))
+
+    def _settings(self, kind):
+        return ATTACKS[kind]().settings(Threat(self.preset), "portable")
