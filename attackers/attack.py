@@ -46,12 +46,13 @@ def attack_each(
     copy of the victim to search on first.
     """
     exact = Logits(partial(victim.logits, seen={}))
+    afresh = Logits(victim.logits)
     quick = None if rough is None else Logits(partial(rough.logits, seen={}))
     return run_pooled(
         (
             (
                 target.seed,
-                partial(_Siege(victim, settings, resources).verdict, target, exact, quick),
+                partial(_Siege(afresh, settings, resources).verdict, target, exact, quick),
             )
             for target, settings in searches
         ),
@@ -61,7 +62,7 @@ def attack_each(
 
 @dataclass(frozen=True)
 class _Siege:
-    victim: Victim
+    afresh: Logits  # with no memory of what the searches scored
     settings: Settings
     resources: Resources
 
@@ -118,7 +119,7 @@ class _Siege:
         if broken is not None:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
-        prediction = int(self.victim.logits([target.with_attacked(claim.text)]).argmax())
+        prediction = int(self.afresh([target.with_attacked(claim.text)])[0].argmax())
         if prediction == target.label:
             return replace(failure, unconfirmed=True)
         before, after = self.resources.encode([target.attacked, claim.text])

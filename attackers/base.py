@@ -56,6 +56,6 @@ class Verdict:
     edits: tuple[Edit, ...] = ()
     similarity: float | None = None  # the cosine of the whole adversarial text to the original
     budget_exhausted: bool = False
-    unconfirmed: bool = False  # the search claimed a success that did not hold when scored alone
+    unconfirmed: bool = False  # the search claimed a success that did not hold when scored again
     error: str | None = None
     rough: bool = False  # found by a search in reduced precision

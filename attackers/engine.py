@@ -1,12 +1,12 @@
 """Run many searches at once, so that their model calls share batches.
 
 Only one search runs at a time. It pauses when it calls a `Pooled` function, and when all have
-paused, each function answers its waiting calls together. A search cannot tell: it has its own
-random state, and gets the answers that it would get alone.
+paused, the function with the most callers answers them together, while the others' batches grow.
+A search cannot tell: it has its own random state, and gets the answers that it would get alone.
 """
 
 import random
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
@@ -88,17 +88,19 @@ def run_pooled(
 ) -> Iterator[tuple[int, Answer]]:
     """Run (random seed, work) jobs `width` at a time, and yield (index, result) as each ends."""
     waiting = (_Search(index, seed, work) for index, (seed, work) in enumerate(jobs))
-    running: list[_Search] = []
-    while running := running + list(islice(waiting, width - len(running))):
-        calls: dict[Pooled[Any, Any], list[_Search]] = defaultdict(list)
-        for search in running:
-            search.switch()
-            if search.dead:
-                yield search.index, search.result
-            else:
-                calls[search.function].append(search)
-        running = [search for search in running if not search.dead]
-        for function, callers in calls.items():
+    paused: dict[Pooled[Any, Any], list[_Search]] = defaultdict(list)
+    ready = deque(islice(waiting, width))
+    while ready:
+        search = ready.popleft()
+        search.switch()
+        if search.dead:
+            yield search.index, search.result
+            ready.extend(islice(waiting, 1))
+        else:
+            paused[search.function].append(search)
+        if paused and not ready:
+            function = max(paused, key=lambda function: len(paused[function]))
+            ready.extend(callers := paused.pop(function))
             _answer_together(function, callers)
 
 

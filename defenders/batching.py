@@ -25,9 +25,9 @@ class TokenBudget:
         rows: Sequence[Tokens],
         run: Callable[[list[Tokens]], Result],
         device: torch.device,
-        stretch: float = math.inf,
+        mixed_lengths: bool = True,
     ) -> Iterator[tuple[list[int], Result]]:
-        """Run rows in order of length. None in a batch is over `stretch` times the shortest."""
+        """Run rows in order of length, and yield each batch's row numbers with its result."""
         order = sorted(range(len(rows)), key=lambda number: len(rows[number].ids))
         start = 0
         while start < len(order):
@@ -35,7 +35,7 @@ class TokenBudget:
             end, shortest = start + 1, len(rows[order[start]].ids)
             while end < len(order):
                 length = len(rows[order[end]].ids)
-                if length * (end + 1 - start) > limit or length > shortest * stretch:
+                if length * (end + 1 - start) > limit or (length > shortest and not mixed_lengths):
                     break
                 end += 1
             batch = [rows[number] for number in order[start:end]]

@@ -1,8 +1,7 @@
 """The model under test: texts in, logits out."""
 
 import hashlib
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -11,15 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .anatomy import anatomy_of, classify
+from .anatomy import Anatomy, anatomy_of, classify
 from .batching import TokenBudget
 from .mimic import Mimic
 from .packed import PackedEncoder
 from .prefix import Prefix, attending_to
 from .reading import Batch, Text, Tokens, collate, tokenise
 from .word_merging import tokenise_whole_words
-
-PADDING_STRETCH = {"cpu": 1.15, "cuda": 2.0}
 
 
 class Classifier(nn.Module):
@@ -101,19 +98,20 @@ class Classifier(nn.Module):
 
     def scored(self, rows: Sequence[Tokens]) -> Iterator[tuple[list[int], np.ndarray]]:
         """The forward passes alone, as batches of (row numbers, logits)."""
-        device, anatomy = self.table.device, anatomy_of(self.model)
-        # A model made for left padding reads its last position, so it gets no padding at all.
-        stretch = PADDING_STRETCH[device.type] if self.tokenizer.padding_side == "right" else 1.0
-        run: Callable[[list[Tokens]], Tensor] = self._padded
-        if anatomy is not None:
-            with torch.no_grad():
-                prefix = None if self.prefix is None else self.prefix()
-            spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
-            run, stretch = partial(self._packed, PackedEncoder(anatomy, prefix, spell)), math.inf
-        for numbers, scores in self._budget.batches(rows, run, device, stretch):
+        anatomy = anatomy_of(self.model)
+        run = self._plain if anatomy is None else partial(self._packed, self._encoder(anatomy))
+        # Some architectures answer differently when padded, so the plain path has no padding.
+        batches = self._budget.batches(rows, run, self.table.device, anatomy is not None)
+        for numbers, scores in batches:
             yield numbers, scores.cpu().double().numpy()
 
-    def _padded(self, rows: list[Tokens]) -> Tensor:
+    @torch.no_grad()
+    def _encoder(self, anatomy: Anatomy) -> PackedEncoder:
+        prefix = None if self.prefix is None else self.prefix()
+        spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
+        return PackedEncoder(anatomy, prefix, spell)
+
+    def _plain(self, rows: list[Tokens]) -> Tensor:
         with self._autocast():
             return self(self.batch(rows))
 

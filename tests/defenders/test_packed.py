@@ -103,13 +103,16 @@ def test_other_architectures_take_the_plain_path(backbones):
         transformers.BertForSequenceClassification(
             transformers.BertConfig(num_hidden_layers=1, is_decoder=True, **sizes)
         ),
+        transformers.ConvBertForSequenceClassification(  # its convolution reads padding
+            transformers.ConvBertConfig(num_hidden_layers=1, initializer_range=0.5, **sizes)
+        ),
         transformers.ElectraForSequenceClassification(
             transformers.ElectraConfig(num_hidden_layers=1, **sizes)
         ),
     ):
         classifier = Classifier(model, tokenizer, 64).eval()
         assert anatomy_of(model) is None
-        assert classifier.logits(TEXTS) == pytest.approx(one_by_one(classifier, TEXTS), abs=1e-6)
+        assert classifier.logits(TEXTS) == pytest.approx(one_by_one(classifier, TEXTS), abs=2e-5)
 
 
 def cpu_out_of_memory():

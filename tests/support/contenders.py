@@ -21,7 +21,7 @@ from textsiege.bench.dataset import Example
 from textsiege.bench.shards import ShardAttacker, attacking, make_shards, seed_of
 from textsiege.defenders.reading import Tokens
 
-WARM_UP = [Example("warm-up", "dull films", label) for label in (0, 1)]
+WARM_UP = [Example("warm-up", "critics loathed these films", label) for label in (0, 1)]
 
 
 def cool_down(classifiers):
