@@ -10,6 +10,7 @@ from .inputs import Inputs
 from .keys import content_key
 
 # Raise one when a change to the code changes its results, so that stored ones are not reused.
+# Other rounding, or other draws from the same distribution, is no such change.
 TRAINING_REVISION = 1  # how a model is trained, or how it reads a text
 ATTACK_REVISION = 1  # the searches, and the built-in word lists
 

@@ -1,6 +1,7 @@
 """The parts of BERT, RoBERTa and DistilBERT under one set of names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -79,6 +80,22 @@ def classify(model: Any, first_states: Tensor) -> Tensor:
             )
     # In float32, a product with only a few columns rounds by the row's place in the batch.
     return (pooled.double() @ last.weight.double().T + last.bias).to(pooled.dtype)
+
+
+@contextmanager
+def finishing_first_token_alone(model: Any) -> Iterator[None]:
+    """Drop the other tokens after the last layer's attention: a classifier never reads them."""
+    if anatomy_of(model) is None:
+        yield
+        return
+    if model.config.model_type == "distilbert":
+        after_attention = model.base_model.transformer.layer[-1].sa_layer_norm
+    else:
+        after_attention = model.base_model.encoder.layer[-1].attention.output
+    with after_attention.register_forward_pre_hook(
+        lambda _, inputs: tuple(x[:, :1] for x in inputs)
+    ):
+        yield
 
 
 def _bert_layer(layer: Any) -> Layer:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .anatomy import finishing_first_token_alone
 from .base import Defender, Step, Training
 from .classifier import Classifier
 from .folders import from_backbone
@@ -62,7 +63,8 @@ def train(
         classifier.train(defender.uses_dropout)
         for indices in _batches([len(row.ids) for row in rows], training.batch_size, rng):
             batch = classifier.batch([rows[index] for index in indices])
-            defender.train_step(Step(classifier, batch, labels[indices], scale, state, log))
+            with finishing_first_token_alone(classifier.model):
+                defender.train_step(Step(classifier, batch, labels[indices], scale, state, log))
             if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
                 raise FloatingPointError("training diverged; lower the learning rate")
             optimiser.step()

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import TINY
-from support.workloads import dataset, short_data
+from support.workloads import GENTLE_ALPHA, dataset, short_data
 from textsiege.bench.hub import find_model
 from textsiege.defenders.base import Baseline, Training
 from textsiege.defenders.classifier import Classifier
@@ -16,7 +16,7 @@ from textsiege.defenders.perturb import distance_scale
 from textsiege.defenders.pgd import PGD
 from textsiege.defenders.training import Labelled, train
 
-DEFENDERS = {"baseline": Baseline(), "pgd": PGD()}
+DEFENDERS = {"baseline": Baseline(), "pgd": PGD(alpha=GENTLE_ALPHA)}
 RATE, BATCH_SIZE, MAX_LENGTH = 5e-4, 32, 128
 
 

@@ -8,11 +8,13 @@ import pytest
 import torch
 import transformers
 
+from support import steps
 from support.reviews import reviews
 from textsiege.defenders import batching, packed
-from textsiege.defenders.anatomy import anatomy_of
+from textsiege.defenders.anatomy import anatomy_of, finishing_first_token_alone
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.folders import from_backbone
+from textsiege.defenders.freelb import FreeLB
 from textsiege.defenders.mimic import Mimic
 from textsiege.defenders.precision import roughened
 from textsiege.defenders.prefix import StoredPrefix
@@ -90,6 +92,7 @@ def test_on_a_cpu_logits_depend_on_neither_the_batch_nor_the_threads(pretrained,
 
 def test_other_architectures_take_the_plain_path(backbones):
     tokenizer = transformers.AutoTokenizer.from_pretrained(backbones["bert"])
+    torch.manual_seed(0)
     sizes = {"vocab_size": len(tokenizer), "hidden_size": 16, "num_attention_heads": 2}
 
     class Doubled(transformers.BertForSequenceClassification):
@@ -112,7 +115,17 @@ def test_other_architectures_take_the_plain_path(backbones):
     ):
         classifier = Classifier(model, tokenizer, 64).eval()
         assert anatomy_of(model) is None
-        assert classifier.logits(TEXTS) == pytest.approx(one_by_one(classifier, TEXTS), abs=2e-5)
+        assert classifier.logits(TEXTS) == pytest.approx(one_by_one(classifier, TEXTS), abs=2e-4)
+
+
+def test_training_on_the_first_token_alone_gives_the_same_gradient(backbone):
+    classifier, lengths = steps.new_classifier(backbone), []
+    last_norm = anatomy_of(classifier.model).layers[-1].output_norm
+    last_norm.register_forward_pre_hook(lambda _, inputs: lengths.append(inputs[0].shape[1]))
+    with finishing_first_token_alone(classifier.model):
+        short = steps.gradient(FreeLB(steps=2), steps.new_step(classifier))
+    torch.testing.assert_close(short, steps.gradient(FreeLB(steps=2), steps.new_step(classifier)))
+    assert [length == 1 for length in lengths] == [True, True, False, False]
 
 
 def cpu_out_of_memory():

@@ -11,9 +11,8 @@ import torch
 from support.plain_textattack import stock_attack, summary
 from textsiege.attackers.quiet_textattack import textattack
 
-# No call of a greedy search has more texts, and all are of nearly one length. On a CPU, long texts
-# run faster in batches that stay in its cache.
-TUNED_BATCH_TOKENS = {"cpu": 4_096, "cuda": 65_536}
+# On a CPU, the best of 256 to 4,096 tokens for DistilBERT. On a GPU, all of any one call's texts.
+TUNED_BATCH_TOKENS = {"cpu": 2_048, "cuda": 65_536}
 
 
 class TunedVictim(textattack.models.wrappers.ModelWrapper):

@@ -25,6 +25,10 @@ FOUR_ATTACKS = ("textfooler", "textbugger", "pwws", "bert-attack")
 SIX_DEFENDERS = ("baseline", "pgd", "freelb++", "tavat", "stabilizer", "love")
 TRAINED = RunFolder(Path(".benchmarks/trained").resolve())
 LONG_TOKENS = 256
+# At the default step, one short epoch on SST-2 leaves the two-layer model guessing.
+GENTLE_ALPHA = 0.005
+SETTINGS = {kind: {"alpha": GENTLE_ALPHA} for kind in ("pgd", "freelb++", "tavat")}
+SETTINGS["love"] = {"mimic_epochs": 3}
 
 
 def source(variable):
@@ -41,9 +45,7 @@ def tables(defenders=("baseline",), backbone=TINY, **data):
     return {
         "data": short_data(max_train=4_000, **data),
         "model": {"backbone": backbone, "epochs": 1, "learning_rate": 5e-4 if small else 2e-5},
-        "defenders": [
-            {"kind": kind} | ({"mimic_epochs": 3} if kind == "love" else {}) for kind in defenders
-        ],
+        "defenders": [{"kind": kind} | SETTINGS.get(kind, {}) for kind in defenders],
         "attacks": [{"kind": "deepwordbug"}],
     }
 
