@@ -22,6 +22,7 @@ bench benchmark: .venv/ready
 	$(BENCH) -m 'not cuda' $(ARGS)
 
 bench-gpu: .venv/ready
+	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
 	$(BENCH) -m cuda $(ARGS)
 
 .venv/ready: pyproject.toml constraints.txt

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from .assembly import Goal, build_attack
 from .base import Target, Text, Verdict, Victim
@@ -89,6 +90,8 @@ class _Siege:
         try:
             return self._search(target, text, goal)
         except Exception as error:
+            if _blames_the_machine(error):
+                raise  # a record would be final, and the example may well run next time
             # An example that breaks a search is an outcome of its own, and never a robust one.
             cause = f"{type(error).__name__}: {error}"
             return Verdict("error", None, goal.num_queries, text.num_words, error=cause)
@@ -132,3 +135,11 @@ class _Siege:
             edits=edits,
             similarity=round(cosine, 4),
         )
+
+
+def _blames_the_machine(error: Exception) -> bool:
+    if isinstance(error, MemoryError | torch.cuda.OutOfMemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(
+        sign in str(error) for sign in ("DefaultCPUAllocator", "CUDA error", "CUBLAS_STATUS")
+    )

@@ -99,11 +99,12 @@ class MaskedLM:
         ]
         rows = torch.cat(wanted)
         filled = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % HEAD_ROWS))
-        scores = (row for part in filled.split(4 * HEAD_ROWS) for row in self.scores(part))
-        count_limit = self._model.config.vocab_size
+        most = min(max(count for _, _, count in questions), self._model.config.vocab_size)
+        ranked = [self.scores(part).topk(most).indices for part in filled.split(4 * HEAD_ROWS)]
+        best = torch.cat(ranked)[: len(rows)].cpu().split([len(states) for states in wanted])
         return [
-            np.array([next(scores).topk(min(count, count_limit)).indices.tolist() for _ in states])
-            for states, (_, _, count) in zip(wanted, questions, strict=True)
+            own[:, :count].numpy().copy()
+            for own, (_, _, count) in zip(best, questions, strict=True)
         ]
 
 

@@ -1,5 +1,6 @@
 """What attacks draw on: word lists, a tagger and helper models. Nothing here falls back."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,6 +117,7 @@ class ReferenceResources(Resources):
 
     @cached_property
     def encode(self) -> Remembered[str, np.ndarray]:
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole card
         import tensorflow_hub
 
         signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)

@@ -42,15 +42,17 @@ class Display:
     @contextmanager
     def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
         """Yields a function to call with the work done and the total."""
-        started = logged = time.monotonic()
+        started = first = logged = time.monotonic()
 
         def progress(done: int, total: int) -> None:
-            nonlocal logged
+            nonlocal first, logged
             self._bars.update(bar, completed=done, total=total)
             now = time.monotonic()
-            if self._bars.disable and 0 < done < total and now - logged > SECONDS_BETWEEN_LOG_LINES:
+            if done <= 1:  # the wait for the first piece is start-up, and predicts nothing
+                first = logged = now
+            if self._bars.disable and done < total and now - logged > SECONDS_BETWEEN_LOG_LINES:
                 logged = now
-                left = _clock((now - started) * (total - done) / done)
+                left = _clock((now - first) * (total - done) / (done - 1))
                 self.say(f"{title}: {done}/{total}, {left} left")
 
         if not self._bars.disable:

@@ -9,6 +9,7 @@ from .config import Precision
 from .errors import UsageError
 
 MAX_DEFAULT_WORKERS = 8
+MAX_IDLE_SHARE = 0.1
 SEARCHES_PER_WORKER = 200  # fewer do not repay the ten seconds that a worker takes to start
 WORKER_BYTES = 2 * 2**30  # the libraries, the helper models and one shard's caches
 BYTES_PER_WEIGHT_BYTE = 2  # loading briefly holds a model twice
@@ -46,8 +47,9 @@ def default_workers(device: str, searches: int, weight_bytes: int) -> int:
     each = WORKER_BYTES + BYTES_PER_WEIGHT_BYTE * weight_bytes
     limits = [cores(), searches // SEARCHES_PER_WORKER, psutil.virtual_memory().available // each]
     if device != "cpu":
-        torch.cuda.empty_cache()  # what training left
         limits.append(torch.cuda.mem_get_info(device)[0] // (2 * each))
     count = max(1, min(MAX_DEFAULT_WORKERS, *limits))
-    # On a CPU the workers share out the cores, and a remainder would stand idle.
-    return count if device != "cpu" else max(range(count, 0, -1), key=lambda n: n * (cores() // n))
+    # On a CPU the workers get equal shares of the cores, and the remainder stands idle.
+    while device == "cpu" and cores() % count > MAX_IDLE_SHARE * cores():
+        count -= 1
+    return count

@@ -8,17 +8,16 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.mimic_training import MimicTraining
 
 from . import jobs
+from .attack_stage import attack_missing, unattacked
 from .config import Config
-from .dataset import Example
 from .display import Display
 from .errors import UsageError, cause_of, listed_names
 from .inputs import Inputs, gather_inputs
-from .machine import check_precision, choose_device, default_workers
+from .machine import check_precision, choose_device
 from .manifest import make_manifest, with_provenance
-from .plan import Cell, Model, TrainingJob, make_plan
-from .shards import Failure, ShardAttacker, StoredModel, attacking, make_shards
+from .plan import Model, TrainingJob, make_plan
+from .shards import StoredModel
 from .store import RunFolder
-from .workers import Lost
 
 
 def complete_run(
@@ -39,8 +38,8 @@ class _Runner:
         self.failed: set[Model] = set()
 
     def run(self, workers: int | None) -> None:
-        missing = self._unattacked()
-        self._announce(len(missing))
+        missing = unattacked(self.plan.cells, self.inputs.dataset.sample, self.store)
+        self._announce(sum(map(len, missing.values())))
         stored = self.store.read_manifest() if self.store.has_manifest() else None
         self.manifest = with_provenance(self.manifest, stored, computes=bool(missing))
         self.store.write_manifest(self.manifest)
@@ -55,9 +54,11 @@ class _Runner:
         if missing := {
             cell: examples for cell, examples in missing.items() if cell.model in models
         }:
-            self._attack(missing, models, workers)
+            attack_missing(
+                missing, models, self.inputs, self.store, self.display, workers, self._fail
+            )
 
-    def _announce(self, cells: int) -> None:
+    def _announce(self, searches: int) -> None:
         dataset, training = self.inputs.dataset, self.inputs.config.model
         self.display.say(
             f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
@@ -78,8 +79,9 @@ class _Runner:
                 f"{''.join(own_rates)}."
             )
         self.display.say(
-            f"{cells} of {len(self.plan.cells)} attacks to run, on {len(dataset.sample):,} "
-            f"examples each. Device: {self.manifest['device']}."
+            f"Attacks: {len(self.plan.cells)}, on {len(dataset.sample):,} examples each. "
+            f"Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
+            f"Precision: {self.inputs.config.precision}."
         )
 
     @contextmanager
@@ -129,45 +131,3 @@ class _Runner:
         with self.display.task(f"Test {self._title(model)}") as progress:
             rows = jobs.predict(classifier, self.inputs.dataset.test, progress)
         self.store.write_predictions(model.predictions, rows)
-
-    def _unattacked(self) -> dict[Cell, list[Example]]:
-        missing = {}
-        # Two names can share one cell.
-        for cell in {cell.key: cell for cell in reversed(self.plan.cells)}.values():
-            done = self.store.read_records(cell.key)
-            if examples := [each for each in self.inputs.dataset.sample if each.id not in done]:
-                missing[cell] = examples
-        return dict(reversed(missing.items()))
-
-    def _attack(
-        self,
-        missing: dict[Cell, list[Example]],
-        stored: dict[Model, StoredModel],
-        workers: int | None,
-    ) -> None:
-        inputs, total, done = self.inputs, sum(map(len, missing.values())), 0
-        weights = max(model.weight_bytes for model in stored.values())
-        workers = workers or default_workers(inputs.device, total, weights)
-        attacker = ShardAttacker(
-            stored, inputs.resources, inputs.dataset.attack_field, inputs.config.precision
-        )
-        shards = make_shards(missing, workers)
-        workers = min(workers, len(shards))
-        for cell in missing:
-            self.store.mend_records(cell.key)
-        with (
-            self.display.task("Attack" + f" in {workers} processes" * (workers > 1)) as progress,
-            attacking(attacker, workers) as work,
-        ):
-            progress(0, total)
-            for result in work(shards):
-                if isinstance(result, Lost):
-                    self.display.warn(
-                        f"a worker died ({result.cause}), perhaps for lack of memory. To finish "
-                        "its examples, run again with fewer --workers."
-                    )
-                elif isinstance(result, Failure):
-                    self._fail(*result)
-                else:
-                    self.store.append_record(result)
-                    progress(done := done + 1, total)

@@ -60,16 +60,21 @@ class Failure(NamedTuple):
     cause: str
 
 
-def make_shards(missing: Mapping[Cell, Sequence[Example]], workers: int) -> list[Shard]:
-    """With several workers the shards get smaller towards the end, so that all finish together."""
+def make_shards(
+    missing: Mapping[Cell, Sequence[Example]], workers: int, device: str = "cpu"
+) -> list[Shard]:
+    """On a CPU the shards shrink towards the end, so that all workers finish together."""
     cells_of: dict[Example, list[Cell]] = {}
     for cell, examples in missing.items():
         for example in examples:
             cells_of.setdefault(example, []).append(cell)
     examples, shards = sorted(cells_of), []
+    # A GPU needs large batches, and the other workers take up the time that one leaves.
+    shrinks = device == "cpu" and workers > 1
+    smallest = MIN_SHARD if shrinks else math.ceil(len(examples) / workers)
     while examples:
-        share = len(examples) if workers == 1 else math.ceil(len(examples) / (2 * workers))
-        size, shard = min(MAX_SHARD, max(MIN_SHARD, share)), Shard()
+        size = min(MAX_SHARD, max(smallest, math.ceil(len(examples) / (2 * workers))))
+        shard = Shard()
         for example in examples[:size]:
             for cell in cells_of[example]:
                 shard.setdefault(cell.model, []).append((cell, example))
@@ -92,6 +97,8 @@ class ShardAttacker:
         torch.set_num_threads(threads)
         silence_libraries()
         self.resources.check()
+        if self.resources.masked_lm_folder is not None:
+            _ = self.resources.masked_lm  # now, so that a fault is not put down to an example
         gc.freeze()  # or each full collection walks a million objects that the imports made
         return self
 
@@ -107,6 +114,7 @@ class ShardAttacker:
         if model not in self._loaded:
             if sum(each.model.num_parameters() for each in self._loaded.values()) > KEPT_PARAMETERS:
                 self._loaded.popitem()
+                gc.collect()  # finished searches hold it, in reference cycles
             self._loaded[model] = self.stored[model].load(self.resources.device)
         return self._loaded[model]
 
@@ -137,7 +145,11 @@ class ShardAttacker:
 def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
     """Yields a function from shards to their results. One worker is this process itself."""
     if workers == 1:
-        yield lambda shards: chain.from_iterable(map(attacker, shards))
+        gc.freeze()
+        try:
+            yield lambda shards: chain.from_iterable(map(attacker, shards))
+        finally:
+            gc.unfreeze()
         return
     # A copy of the resources holds their settings, and none of the loaded models.
     unloaded = replace(attacker, resources=replace(attacker.resources))

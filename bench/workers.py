@@ -6,8 +6,9 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
@@ -31,13 +32,9 @@ def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
         for _ in range(count):
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs,), daemon=True)
-            # A child inherits this, so that Ctrl-C is the parent's alone to answer.
-            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-            try:
+            with _ignoring_ctrl_c():
                 process.start()
                 workers[ours] = process
-            finally:
-                signal.signal(signal.SIGINT, handler)
             theirs.close()
         for connection in workers:
             _send(connection, start)
@@ -47,6 +44,16 @@ def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
             process.kill()
             process.join()
             connection.close()
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A child inherits this, so that Ctrl-C is the parent's alone to answer."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        yield
 
 
 def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
@@ -61,26 +68,37 @@ def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
                 result = connection.recv()
             except (EOFError, OSError):
                 (process := workers.pop(connection)).join()
-                result = Lost(f"exit status {process.exitcode}")
+                result = Lost(_ending(process.exitcode))
             if result is None or isinstance(result, Lost):
                 busy.remove(connection)
             if result is not None:
                 yield result
 
 
+def _ending(status: int) -> str:
+    return f"exit status {status}" if status >= 0 else f"signal: {signal.strsignal(-status)}"
+
+
 def _send(connection: Any, message: Any) -> None:
-    with suppress(OSError):  # a dead worker shows when it is read from
+    with suppress(OSError):  # a dead peer shows when it is read from
         connection.send(message)
 
 
 def _serve(connection: Any) -> None:
     threading.Thread(target=_leave_with_parent, daemon=True).start()
-    with suppress(EOFError, BrokenPipeError):
-        job = connection.recv()()
+    messages = _received(connection)
+    for start in islice(messages, 1):
+        job = start()
+        for task in messages:
+            for result in job(task):
+                _send(connection, result)
+            _send(connection, None)
+
+
+def _received(connection: Any) -> Iterator[Any]:
+    with suppress(EOFError, ConnectionError):
         while True:
-            for result in job(connection.recv()):
-                connection.send(result)
-            connection.send(None)
+            yield connection.recv()
 
 
 def _leave_with_parent() -> None:

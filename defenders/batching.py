@@ -12,10 +12,11 @@ Result = TypeVar("Result")
 
 # A larger batch falls out of a CPU's cache, and is no faster.
 MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+RECOVERY = 1.005  # doubles in 140 batches
 
 
 class TokenBudget:
-    """It remembers a halving, so that the next call does not run out again."""
+    """It remembers a halving, and recovers slowly: another process may have held the memory."""
 
     def __init__(self) -> None:
         self.ceiling = math.inf
@@ -47,6 +48,7 @@ class TokenBudget:
                     raise
                 self.ceiling = len(batch) * len(batch[-1].ids) // 2
                 continue
+            self.ceiling *= RECOVERY
             yield order[start:end], result
             start = end
 

@@ -120,7 +120,7 @@ class Classifier(nn.Module):
             rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
         with self._autocast():
             states = encoder.first_states(rows)
-        # The head stays in full precision: in bfloat16, close candidates would tie.
+        # The head is outside the autocast: in bfloat16, close candidates would tie.
         logits = classify(self.model, states.to(self.table.dtype))[: len(rows)]
         return logits if self.columns is None else logits[:, self.columns]
 

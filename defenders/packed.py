@@ -94,8 +94,8 @@ class PackedEncoder:
     def first_states(self, rows: Sequence[Tokens]) -> Tensor:
         """The last layer's output at each text's first token, with spare rows up to MIN_ROWS."""
         pack, last = self._pack(rows), len(self.anatomy.layers) - 1
+        starts = pack.tensor(pack.starts)  # now, since a copy to a GPU waits for its queue
         layer, hidden = self.anatomy.layers[last], self._through(last, rows, pack)
-        starts = pack.tensor(pack.starts)
         first = at_least_min_rows(hidden[starts])
         if self.prefix is None:
             attended = self._attend_from_first(layer, first, hidden, pack)

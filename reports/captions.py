@@ -18,14 +18,14 @@ FLAG_MEANINGS = {
 def setting(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
     data, config = run.manifest["data"], run.manifest["config"]
-    threat, precision = config["threat"], config.get("precision", "float32")
+    threat, precision = config["threat"], run.precision
     overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
     preset = threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
     return (
         f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
         f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
         f"Preset: {preset}. Resources: {config['resources']['set']}."
-        + f" Searches began in {precision}, and verdicts are in float32."
+        + f" Searched in {precision}, then in float32 where that failed."
         * (precision != "float32")
     )
 

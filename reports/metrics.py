@@ -17,7 +17,7 @@ RATES = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
     "clean_high", "suc_low", "suc_high", "aua_with_errors", "words_changed", "budget_exhausted",
 ]  # fmt: skip
-COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES, "flags"]
+COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES, "flags", "precision"]
 
 Record = dict[str, Any]
 
@@ -58,6 +58,7 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     correct = sum(each["prediction"] == each["label"] for each in predictions)
     shared = {"dataset": run.manifest["data"]["name"], "defender": model["defender"]}
     shared |= {"seed": model["seed"], **rate("clean", correct, len(predictions))}
+    shared["precision"] = run.precision
     caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
     own_flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""} - {""}
     # A model that always gives one class survives every attack on that class's examples.

@@ -15,6 +15,10 @@ class RunData:
     predictions: dict[str, list[dict[str, Any]]]  # by the key that the manifest gives
 
     @property
+    def precision(self) -> str:
+        return self.manifest["config"].get("precision", "float32")
+
+    @property
     def defender_titles(self) -> dict[str, str]:
         return {
             each["name"]: each["name"] + (f" ({each['caveat']})" if each["caveat"] else "")

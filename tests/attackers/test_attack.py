@@ -137,6 +137,15 @@ def test_a_victim_that_raises_gives_an_error_for_that_example_alone(resources):
     assert "ZeroDivisionError" in found[1].error
 
 
+@pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("CUDA error: unknown error")])
+def test_a_fault_of_the_machine_is_no_verdict(fault, resources):
+    def score(_):
+        raise fault
+
+    with pytest.raises(type(fault)):
+        verdict(Rule(score), FRUIT, settings_of("deepwordbug"), resources)
+
+
 def test_a_success_that_does_not_repeat_is_not_counted(resources):
     class FooledOnlyInTheSearch:
         def logits(self, texts, seen=None):

@@ -5,6 +5,7 @@ import multiprocessing
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -14,8 +15,10 @@ from transformers import pipeline
 from support.plain_textattack import Victim, plain_results
 from support.reviews import TINY, reviews, write_reviews
 from textsiege.attackers.base import Target
+from textsiege.bench import attack_stage
 from textsiege.bench.cli import main
 from textsiege.bench.store import RunFolder
+from textsiege.bench.workers import Lost
 from textsiege.defenders.pgd import PGD
 
 TEST_ROWS = [(text, label ^ (n < 5)) for n, (text, label) in enumerate(reviews(20, seed=5))]
@@ -127,10 +130,29 @@ def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     alone, shared = run.parent / "test", run.parent / "shared"
     assert main([*arguments, "--workers", "1"]) == 0
     assert main([*arguments, "--workers", "2", "--out", str(shared)]) == 0
-    assert "Attack in 2 processes" in capsys.readouterr().err
+    assert "Starting 2 workers" in capsys.readouterr().err
     assert records(shared) == records(alone)
     assert sum(each["outcome"] == "success" for each in records(alone)) > 10
     assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize(("deaths", "status"), [(1, 0), (2, 3)])
+def test_a_dead_worker_s_examples_are_tried_once_more(deaths, status, run, monkeypatch, capsys):
+    rounds = []
+
+    @contextmanager
+    def dying(attacker, _):
+        def work(shards):
+            rounds.append(shards)
+            results = (result for shard in shards for result in attacker(shard))
+            return [next(results), Lost("a test")] if len(rounds) <= deaths else results
+
+        yield work
+
+    monkeypatch.setattr(attack_stage, "attacking", dying)
+    assert main(["run", "films.toml", "--sample", "8"]) == status
+    assert len(records(run)) == (3 * 8 if status == 0 else 3 * 6 + 2)
+    assert ("4 of 6 searches did not finish" in capsys.readouterr().err) == (status == 3)
 
 
 def test_one_model_failing_under_attack_does_not_stop_the_rest(run, capsys):
@@ -147,7 +169,8 @@ def test_int8_is_stored_apart_and_never_adds_to_robustness(run, victim_folder, c
     assert main(arguments) == 0
     exact = {each["example"]: each for each in records(run.parent / "test")}
     assert main([*arguments, "--set", "precision=int8"]) == 0
-    assert "Searches began in int8" in capsys.readouterr().out
+    assert "Searched in int8" in capsys.readouterr().out
+    assert set(results(run.parent / "test")["precision"]) == {"int8"}
     rough = [each for each in records(run.parent / "test") if each not in exact.values()]
     assert len(rough) == len(exact)
     assert any(each["rough"] for each in rough)

@@ -76,7 +76,7 @@ def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
     missing = {cell: rng.sample(examples, rng.randint(1, len(examples))) for cell in cells}
     shards = [
         [(cell, each) for model, own in shard.items() for cell, each in own if cell.model == model]
-        for shard in make_shards(missing, workers=rng.randint(1, 8))
+        for shard in make_shards(missing, rng.randint(1, 8), rng.choice(["cpu", "cuda"]))
     ]
     wanted = [(cell, each) for cell, own in missing.items() for each in own]
     assert Counter(search for shard in shards for search in shard) == Counter(wanted)
@@ -92,6 +92,7 @@ def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
         ("cpu", 2, 16, 300, 1),
         ("cpu", 2, 1, 1_800, 1),
         ("cpu", 12, 64, 9_000, 6),  # eight would leave four cores idle
+        ("cpu", 13, 64, 9_000, 6),
         ("cpu", 64, 13, 9_000, 4),
         ("cuda", 16, 64, 9_000, 3),  # the card has 20 GB free
     ],

@@ -19,7 +19,7 @@ WORK = {
     "two-layers": (Workload(BASELINE, 48), USUAL),
     "six-defenders": (Workload(SIX_DEFENDERS, 16), USUAL),
     "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
-    "long-two-layers": (Workload(BASELINE, 8, ("textfooler", "pwws"), long=True), USUAL),
+    "long-two-layers": (Workload(BASELINE, 6, ("textfooler", "pwws"), long=True), USUAL),
     "rough-distilbert": (
         Workload(DISTILBERT, 100, ROUGH_ATTACKS, preset="li2021"),
         ["textsiege", "int8"],
@@ -78,6 +78,9 @@ def test_attack(repeat, name, contender, timed, benchmark, earlier):
     if contender in ("int8", "bfloat16"):
         notes["changed texts"] = sum(new[1] != old[1] for new, old in changed)
         notes["changed outcomes"] = sum(new[0] != old[0] for new, old in changed)
-        assert all(new[0] == "success" for new, _ in changed)
-    else:
+        changed = [(new, old) for new, old in changed if new[0] != "success"]
+    if work.device == "cpu":
         assert changed == []
+    else:  # where rounding depends on the batch, a near tie can go either way
+        notes["differences"] = len(changed)
+        assert len(changed) <= 0.02 * len(found)

@@ -1,7 +1,6 @@
 """Whole commands, imports included."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,15 +12,18 @@ from support.workloads import short_data, trained
 from textsiege.bench.store import RunFolder
 
 COMMAND = Path(sys.executable).with_name("textsiege")
+# A process's peak starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def peak_megabytes(*arguments):
     """Run a command, and give the most memory that any one of its processes held."""
-    process = subprocess.Popen([COMMAND, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    peak = subprocess.check_output([sys.executable, "-c", LAUNCHER, COMMAND, *arguments])
+    return round(int(peak) / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 @pytest.mark.parametrize("argument", ["--help", "list"])

@@ -1,6 +1,8 @@
 """textsiege's training loop beside a plain one, with the same optimiser and schedule."""
 
 import math
+from collections import defaultdict
+from statistics import fmean
 
 import pytest
 import torch
@@ -17,6 +19,8 @@ from textsiege.defenders.pgd import PGD
 from textsiege.defenders.training import Labelled, train
 
 DEFENDERS = {"baseline": Baseline(), "pgd": PGD(alpha=GENTLE_ALPHA)}
+SEEDS = (0, 1, 2)
+SEED_NOISE = 1.5  # points: two standard errors of a difference between means of three seeds
 RATE, BATCH_SIZE, MAX_LENGTH = 5e-4, 32, 128
 
 
@@ -71,10 +75,15 @@ def data():
     return dataset(short_data(max_train=6_000), trains=True)
 
 
+@pytest.fixture(scope="module")
+def accuracies():
+    return defaultdict(list)
+
+
 @pytest.mark.parametrize("loop", ["textsiege", "plain"])
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", DEFENDERS)
-def test_training(kind, seed, loop, data, timed, benchmark):
+def test_training(kind, seed, loop, data, accuracies, timed, benchmark):
     folder, function = find_model(TINY, TINY).folder, plain_loop if loop == "plain" else our_loop
     classifier = timed(
         f"training {kind}", loop, lambda: function(DEFENDERS[kind], folder, data, seed)
@@ -83,3 +92,7 @@ def test_training(kind, seed, loop, data, timed, benchmark):
     accuracy = 100 * float((classifier.logits(texts).argmax(axis=1) == labels).mean())
     benchmark.extra_info |= {"seed": seed, "accuracy": round(accuracy, 2), "of": len(texts)}
     assert accuracy > 110 / len(data.classes.names)
+    accuracies[kind, loop].append(accuracy)
+    ours, plain = accuracies[kind, "textsiege"], accuracies[kind, "plain"]
+    if len(ours) == len(plain) == len(SEEDS):
+        assert fmean(ours) > fmean(plain) - SEED_NOISE

@@ -153,7 +153,7 @@ def test_out_of_memory_halves_the_batch_and_goes_on(backbones, run_out):
     assert sizes[0] > 150 * 4
     sizes.clear()
     classifier.logits(TEXTS)
-    assert max(sizes) <= 150
+    assert sum(size > 150 for size in sizes) <= 1
 
 
 def test_a_text_too_large_by_itself_raises(backbones):

@@ -2,8 +2,11 @@
 
 import contextlib
 import io
+import itertools
 import random
 from functools import partial
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -52,8 +55,12 @@ def attacker_results(kind, classifier, targets, resources, language_model, tuned
         wrapper = textattack.models.wrappers.HuggingFaceModelWrapper
         victim = wrapper(classifier.model, classifier.tokenizer)
     device = str(classifier.table.device)
-    with stock_attack(kind, victim, resources, language_model, device) as attack:
+    with contextlib.ExitStack() as stack:
+        attack = stack.enter_context(stock_attack(kind, victim, resources, language_model, device))
         if tuned:
+            product = partial(_kept_combinations, attack.transformation)
+            swaps = "textattack.transformations.word_swaps.word_swap_masked_lm"
+            stack.enter_context(patch(f"{swaps}.itertools", SimpleNamespace(product=product)))
             attack.goal_function.batch_size = 2**20  # the victim cuts its own batches
             attack.transformation._encode_text = partial(_unpadded, language_model, device)
         arguments = textattack.AttackArgs(num_examples=-1, disable_stdout=True, silent=True)
@@ -62,6 +69,16 @@ def attacker_results(kind, classifier, targets, resources, language_model, tuned
                 attack, SeededDataset(targets), arguments
             ).attack_dataset()
     return [summary(result) for result in results]
+
+
+def _kept_combinations(swap, *pieces):
+    """BERT-Attack scores every combination of a word's pieces, and then keeps the first few."""
+
+    def is_a_word(ids):
+        word = "".join(swap._lm_tokenizer.convert_ids_to_tokens(list(ids))).replace("##", "")
+        return textattack.shared.utils.is_one_word(word)
+
+    return itertools.islice(filter(is_a_word, itertools.product(*pieces)), swap.max_candidates)
 
 
 def _unpadded(language_model, device, text):

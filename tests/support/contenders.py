@@ -7,7 +7,6 @@ import gc
 import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from unittest.mock import patch
 
 import torch
@@ -36,7 +35,7 @@ def cool_down(classifiers):
         if classifier.mimic is not None:
             classifier.mimic._cache.clear()
     gc.collect()
-    gc.freeze()  # as a worker does, and so for every contender
+    gc.freeze()  # as textsiege does, and so for every contender
 
 
 @contextmanager
@@ -44,7 +43,7 @@ def textsiege(work, notes, workers=1, precision="float32", passes=None):
     """`passes` is filled with what each model was given, for `floor`."""
     resources = workloads.resources(work.device)
     attacker = ShardAttacker(work.stored, resources, 0, precision)
-    shards = make_shards(dict.fromkeys(work.cells, work.examples()), workers)
+    shards = make_shards(dict.fromkeys(work.cells, work.examples()), workers, work.device)
     with attacking(attacker, workers) as attack, ExitStack() as stack:
         list(attack(make_shards(dict.fromkeys(work.cells, WARM_UP), 1) * workers))
         victims = {model: attacker.victim(model) for model in work.stored}
@@ -54,6 +53,7 @@ def textsiege(work, notes, workers=1, precision="float32", passes=None):
 
         def run():
             records = list(attack(shards))
+            assert len(records) == len(work.cells) * len(work.examples())
             notes["queries"] = sum(each["queries"] for each in records)
             notes["successes found in float32"] = sum(
                 each["outcome"] == "success" and not each["rough"] for each in records
@@ -101,6 +101,8 @@ def floor(work, notes, passes):
     width = resources.masked_lm._model.config.hidden_size
     states = torch.randn(positions, width, device=work.device).split(256)
     parts.append(("masked LM", lambda blocks: map(resources.masked_lm.scores, blocks), states))
+    for _, forward, rows in parts:
+        list(forward(rows[:1]))
     cool_down(victims.values())
 
     def run():
@@ -125,7 +127,7 @@ def _distinct_tokens(rows):
 
 @contextmanager
 def textattack(work, notes, tuned):
-    resources = replace(workloads.resources(work.device))
+    resources = workloads.resources(work.device)
     victims = {model: stored.load(work.device) for model, stored in work.stored.items()}
     language_model, cells, examples = masked_lm_options(resources), work.cells, work.examples()
 

@@ -1,0 +1,69 @@
+"""Run the searches that a folder lacks, and store each record as it comes."""
+
+from collections.abc import Callable
+
+import torch
+
+from .dataset import Example
+from .display import Display
+from .inputs import Inputs
+from .machine import default_workers
+from .plan import Cell, Model
+from .shards import Failure, ShardAttacker, StoredModel, attacking, make_shards
+from .store import RunFolder
+from .workers import Lost
+
+ROUNDS = 2  # the examples of a worker that dies go to the others, once
+
+Missing = dict[Cell, list[Example]]
+
+
+def unattacked(cells: list[Cell], sample: list[Example], store: RunFolder) -> Missing:
+    missing, known = {}, set()
+    for cell in cells:
+        if cell.key not in known:  # two names can share one cell
+            known.add(cell.key)
+            done = store.read_records(cell.key)
+            missing[cell] = [example for example in sample if example.id not in done]
+    return {cell: examples for cell, examples in missing.items() if examples}
+
+
+def attack_missing(
+    missing: Missing,
+    models: dict[Model, StoredModel],
+    inputs: Inputs,
+    store: RunFolder,
+    display: Display,
+    workers: int | None,
+    on_failure: Callable[[Model, str], None],
+) -> None:
+    total, done, device = sum(map(len, missing.values())), 0, inputs.device
+    torch.cuda.empty_cache()  # what training left, which the workers could not use
+    weights = max(model.weight_bytes for model in models.values())
+    workers = workers or default_workers(device, total, weights)
+    workers = min(workers, len(make_shards(missing, workers, device)))
+    attacker = ShardAttacker(
+        models, inputs.resources, inputs.dataset.attack_field, inputs.config.precision
+    )
+    for cell in missing:
+        store.mend_records(cell.key)
+    if workers > 1:
+        display.status(f"Starting {workers} workers")
+    with display.task("Attack") as progress, attacking(attacker, workers) as work:
+        progress(0, total)
+        for _ in range(ROUNDS):
+            lost = False
+            for result in work(make_shards(missing, workers, device)):
+                if isinstance(result, Lost):
+                    lost = True
+                    display.warn(f"a worker died ({result.cause}). If memory ran short, use fewer.")
+                elif isinstance(result, Failure):
+                    on_failure(*result)
+                else:
+                    store.append_record(result)
+                    progress(done := done + 1, total)
+            if not lost:
+                break
+            missing = unattacked(list(missing), inputs.dataset.sample, store)
+    if done < total:
+        display.warn(f"{total - done:,} of {total:,} searches did not finish. Run again for those.")
