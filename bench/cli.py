@@ -66,7 +66,7 @@ def _parser() -> ArgumentParser:
         "--workers",
         type=int,
         metavar="N",
-        help="attack in at most N processes (default: from the cores, the memory and the size of the job)",
+        help="attack in at most N processes (default: by the cores, memory and size of job)",
     )
     report.add_argument("run", type=Path, help="a run folder")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: RUN/report")
