@@ -17,7 +17,7 @@ WORK = {
     "distilbert-shipped": (Workload(DISTILBERT, 3), ["textsiege", "tuned", "shipped"]),
     "distilbert": (Workload(DISTILBERT, 24), USUAL),
     "two-layers": (Workload(BASELINE, 48), USUAL),
-    "six-defenders": (Workload(SIX_DEFENDERS, 16), USUAL),
+    "six-defenders": (Workload(SIX_DEFENDERS, 48), USUAL),
     "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
     "long-two-layers": (Workload(BASELINE, 6, ("textfooler", "pwws"), long=True), USUAL),
     "rough-distilbert": (
@@ -41,6 +41,20 @@ CASES = [
 def earlier():
     """What textsiege found and scored in each workload."""
     return defaultdict(dict)
+
+
+def differences(work, found, expected):
+    """Two texts that the victim reads alike tie, and a padded batch's rounding picks either."""
+    victims = {model: stored.load("cpu") for model, stored in work.stored.items()}
+    readers = {cell.key: victims[cell.model].read for cell in work.cells}
+    for (cell, example), old in expected.items():
+        new = found[cell, example]
+        ours, theirs = (
+            (outcome, text and readers[cell]([text]), queries)
+            for outcome, text, queries in (old, new)
+        )
+        if ours != theirs:
+            yield new, old
 
 
 @pytest.mark.parametrize(("name", "contender"), CASES)
@@ -74,7 +88,7 @@ def test_attack(repeat, name, contender, timed, benchmark, earlier):
     assert "success" in outcomes
     assert "error" not in outcomes
     notes["searches"] = len(found)
-    changed = [(found[key], expected[key]) for key in expected if found[key] != expected[key]]
+    changed = list(differences(work, found, expected))
     if contender in ("int8", "bfloat16"):
         notes["changed texts"] = sum(new[1] != old[1] for new, old in changed)
         notes["changed outcomes"] = sum(new[0] != old[0] for new, old in changed)
