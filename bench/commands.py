@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .display import Display
 from .errors import UsageError
-from .libraries import silence_libraries
+from .libraries import limit_kernel_caches, silence_libraries
 from .store import RunFolder
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ MAX_WORKERS = 256
 def run(arguments: Namespace) -> int:
     if arguments.workers is not None and not 1 <= arguments.workers <= MAX_WORKERS:
         raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
+    limit_kernel_caches()
     config = _config(arguments)
     from .dataset import dataset_name
     from .runner import complete_run

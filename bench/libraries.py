@@ -1,7 +1,17 @@
-"""Keep the libraries' chatter off the terminal."""
+"""Settings of the libraries, for a process that textsiege owns."""
 
+import os
 import sys
 import warnings
+
+
+def limit_kernel_caches() -> None:
+    """oneDNN keeps a kernel for each of 1,024 shapes, and every packed batch has a new one.
+
+    They fragment the heap by hundreds of megabytes. Call it before any model runs.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "16")
 
 
 def silence_libraries() -> None:
