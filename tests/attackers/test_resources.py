@@ -18,7 +18,7 @@ def test_the_encoder_agrees_with_sentence_transformers(resources):
     texts = ["A fine film.", "dull", "The plot wanders " * 120, "A fine movie!"]
     ours = np.stack(resources.encode(texts))
     ours /= np.linalg.norm(ours, axis=1, keepdims=True)
-    np.testing.assert_allclose(ours, sentence_transformer().encode(texts), atol=1e-5)
+    np.testing.assert_allclose(ours, sentence_transformer("cpu").encode(texts), atol=1e-5)
 
 
 def test_neighbours_keep_the_inflection_and_leave_out_antonyms():
