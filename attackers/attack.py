@@ -1,6 +1,5 @@
 """Attack a victim on many examples, and give a verdict for each."""
 
-import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ import torch
 
 from .assembly import Goal, build_attack
 from .base import Target, Text, Verdict, Victim
-from .engine import Pooled, run_pooled
+from .engine import Pooled, run_pooled, seed_search
 from .judge import broken_limit, edits_of
 from .quick_text import QuickText
 from .resources import Resources
@@ -76,8 +75,7 @@ class _Siege:
             )
             if found.outcome == "success":
                 return replace(found, rough=True)
-            random.seed(target.seed)
-            np.random.seed(target.seed)
+            seed_search(target.seed)
         return self._attempt(target, exact)
 
     def _attempt(self, target: Target, logits: Callable[[list[Text]], list[np.ndarray]]) -> Verdict:

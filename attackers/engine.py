@@ -60,6 +60,11 @@ class Remembered(Generic[Key, Answer]):
         return answers
 
 
+def seed_search(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+
+
 class _Search(greenlet):
     def __init__(self, index: int, seed: int, work: Callable[[], Any]) -> None:
         super().__init__()
@@ -68,8 +73,7 @@ class _Search(greenlet):
         self.reply: list[Any] | Exception = []
 
     def run(self) -> None:
-        random.seed(self.seed)
-        np.random.seed(self.seed)
+        seed_search(self.seed)
         self.result = self.work()
 
     def wait_for(self, function: Pooled[Any, Any], questions: list[Any]) -> list[Any]:
