@@ -43,7 +43,8 @@ def textsiege(work, notes, workers=1, precision="float32", passes=None):
     """`passes` is filled with what each model was given, for `floor`."""
     resources = workloads.resources(work.device)
     attacker = ShardAttacker(work.stored, resources, 0, precision)
-    shards = make_shards(dict.fromkeys(work.cells, work.examples()), workers, work.device)
+    cells, examples = work.cells, work.examples()  # untimed: it hashes the model's files
+    shards = make_shards(dict.fromkeys(cells, examples), workers, work.device)
     with attacking(attacker, workers) as attack, ExitStack() as stack:
         list(attack(make_shards(dict.fromkeys(work.cells, WARM_UP), 1) * workers))
         victims = {model: attacker.victim(model) for model in work.stored}
@@ -53,7 +54,7 @@ def textsiege(work, notes, workers=1, precision="float32", passes=None):
 
         def run():
             records = list(attack(shards))
-            assert len(records) == len(work.cells) * len(work.examples())
+            assert len(records) == len(cells) * len(examples)
             notes["queries"] = sum(each["queries"] for each in records)
             notes["successes found in float32"] = sum(
                 each["outcome"] == "success" and not each["rough"] for each in records
