@@ -34,6 +34,7 @@ class Goal(UntargetedClassification):
         super().__init__(self, query_budget=budget, model_cache_size=2**16)
         self._logits = logits
         self.num_queries = 0
+        self.saw_candidate = False
         # Each misclassified candidate within the limits, by the number of the query that scored it.
         self.misclassified: dict[int, Any] = {}
 
@@ -41,12 +42,11 @@ class Goal(UntargetedClassification):
         first = self.num_queries + 1
         results, search_over = super().get_results(texts, check_skip)
         # The texts that rank words are scored too, but no transformation made or limited them.
-        self.misclassified |= {
-            query: result.attacked_text
-            for query, result in enumerate(results, first)
-            if result.output != self.ground_truth_output
-            and "last_transformation" in result.attacked_text.attack_attrs
-        }
+        for query, result in enumerate(results, first):
+            if "last_transformation" in result.attacked_text.attack_attrs:
+                self.saw_candidate = True
+                if result.output != self.ground_truth_output:
+                    self.misclassified[query] = result.attacked_text
         return results, search_over
 
     def _call_model_uncached(self, texts: list[Any]) -> Sequence[np.ndarray]:

@@ -14,6 +14,8 @@ class ResourceError(ValueError):
 
 
 class Victim(Protocol):
+    """One that reads only the first words of a text may give their number as `read_words`."""
+
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
@@ -59,3 +61,5 @@ class Verdict:
     unconfirmed: bool = False  # the search claimed a success that did not hold when scored again
     error: str | None = None
     rough: bool = False  # found by a search in reduced precision
+    no_candidates: bool = False  # the attack had no edit to try, so a failure shows nothing
+    window: int | None = None  # the characters that were searched, if not all

@@ -6,13 +6,17 @@ A search cannot tell: it has its own random state, and gets the answers that it 
 """
 
 import random
+import time
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from greenlet import getcurrent, greenlet
+
+from .alarm import Allowance
 
 Question = TypeVar("Question")
 Key = TypeVar("Key", bound=Hashable)
@@ -65,11 +69,20 @@ def seed_search(seed: int) -> None:
     np.random.seed(seed)
 
 
+def time_limit(seconds: float) -> AbstractContextManager[None]:
+    """A search is charged for its own running, and for its share of each pooled call."""
+    allowance = Allowance(seconds)
+    if isinstance(search := getcurrent(), _Search):
+        search.allowance = allowance
+    return allowance.running()
+
+
 class _Search(greenlet):
     def __init__(self, index: int, seed: int, work: Callable[[], Any]) -> None:
         super().__init__()
         self.index, self.seed, self.work = index, seed, work
         self.result: Any = None
+        self.allowance = Allowance()
         self.reply: list[Any] | Exception = []
 
     def run(self) -> None:
@@ -79,11 +92,13 @@ class _Search(greenlet):
     def wait_for(self, function: Pooled[Any, Any], questions: list[Any]) -> list[Any]:
         self.function, self.questions = function, questions
         python_state, numpy_state = random.getstate(), np.random.get_state()
+        self.allowance.stop()
         self.parent.switch()
         random.setstate(python_state)
         np.random.set_state(numpy_state)
         if isinstance(self.reply, Exception):
             raise self.reply
+        self.allowance.start()
         return self.reply
 
 
@@ -109,8 +124,10 @@ def run_pooled(
 
 
 def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None:
+    questions, started = [q for each in callers for q in each.questions], time.monotonic()
     try:
-        answers = iter(list(function.answer([q for each in callers for q in each.questions])))
+        with Allowance(max(each.allowance.seconds for each in callers)).running():
+            answers = iter(list(function.answer(questions)))
     except Exception as error:
         # Ask again one caller at a time, so that the error reaches only those that cause it.
         if len(callers) == 1:
@@ -119,5 +136,7 @@ def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None
             for caller in callers:
                 _answer_together(function, [caller])
         return
+    seconds_each = (time.monotonic() - started) / len(questions)
     for caller in callers:
         caller.reply = list(islice(answers, len(caller.questions)))
+        caller.allowance.spend(seconds_each * len(caller.questions))

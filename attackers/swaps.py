@@ -14,6 +14,8 @@ WordSwap: Any = _swaps.WordSwap
 CompositeTransformation: Any = _swaps.CompositeTransformation
 WordSwapHomoglyphSwap: Any = _swaps.WordSwapHomoglyphSwap
 
+MAX_DISGUISED_LETTERS = 200
+
 
 class NeighbourSwap(WordSwap):
     """`WordSwapEmbedding`, on any source of neighbours."""
@@ -44,6 +46,11 @@ class HomoglyphSwap(WordSwapHomoglyphSwap):
         # Its last step opens a file that the wheel lacks, and that TextBugger does not use.
         with suppress(FileNotFoundError):
             super().__init__()
+
+    def _get_replacement_words(self, word: str) -> list[str]:
+        # There is a candidate for each letter, so a pasted blob would fill the memory.
+        start, rest = word[:MAX_DISGUISED_LETTERS], word[MAX_DISGUISED_LETTERS:]
+        return [each + rest for each in super()._get_replacement_words(start)]
 
 
 class RandomDraws(WordSwap):

@@ -9,8 +9,9 @@ from .display import Display
 from .inputs import Inputs
 from .machine import default_workers
 from .plan import Cell, Model
-from .shards import Failure, ShardAttacker, StoredModel, attacking, make_shards
+from .shards import Failure, ShardAttacker, attacking, make_shards
 from .store import RunFolder
+from .stored_model import StoredModel
 from .workers import Lost
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
@@ -18,12 +19,15 @@ ROUNDS = 2  # the examples of a worker that dies go to the others, once
 Missing = dict[Cell, list[Example]]
 
 
-def unattacked(cells: list[Cell], sample: list[Example], store: RunFolder) -> Missing:
+def unattacked(
+    cells: list[Cell], sample: list[Example], store: RunFolder, retry_errors: bool
+) -> Missing:
     missing, known = {}, set()
     for cell in cells:
         if cell.key not in known:  # two names can share one cell
             known.add(cell.key)
-            done = store.read_records(cell.key)
+            records = store.read_records(cell.key).values()
+            done = {r["example"] for r in records if not (retry_errors and r["outcome"] == "error")}
             missing[cell] = [example for example in sample if example.id not in done]
     return {cell: examples for cell, examples in missing.items() if examples}
 
@@ -37,13 +41,14 @@ def attack_missing(
     workers: int | None,
     on_failure: Callable[[Model, str], None],
 ) -> None:
-    total, done, device = sum(map(len, missing.values())), 0, inputs.device
+    total, device = sum(map(len, missing.values())), inputs.device
     torch.cuda.empty_cache()  # what training left, which the workers could not use
     weights = max(model.weight_bytes for model in models.values())
     workers = workers or default_workers(device, total, weights)
     workers = min(workers, len(make_shards(missing, workers, device)))
+    config, stored = inputs.config, set[tuple[str, str]]()
     attacker = ShardAttacker(
-        models, inputs.resources, inputs.dataset.attack_field, inputs.config.precision
+        models, inputs.resources, inputs.dataset.attack_field, config.precision, config.timeout
     )
     for cell in missing:
         store.mend_records(cell.key)
@@ -61,9 +66,13 @@ def attack_missing(
                     on_failure(*result)
                 else:
                     store.append_record(result)
-                    progress(done := done + 1, total)
+                    stored.add((result["cell"], result["example"]))
+                    progress(len(stored), total)
             if not lost:
                 break
-            missing = unattacked(list(missing), inputs.dataset.sample, store)
-    if done < total:
-        display.warn(f"{total - done:,} of {total:,} searches did not finish. Run again for those.")
+            missing = {
+                cell: [each for each in examples if (cell.key, each.id) not in stored]
+                for cell, examples in missing.items()
+            }
+    if unfinished := total - len(stored):
+        display.warn(f"{unfinished:,} of {total:,} searches did not finish. Run again for those.")

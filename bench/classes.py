@@ -1,13 +1,14 @@
 """From labels as written to class indices, and from those to a checkpoint's outputs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from .columns import Row, label_text
 from .errors import UsageError, listed_names
+from .rows import Row, label_text
 
 MAX_CLASSES = 10_000
+BOOLEANS = ("false", "true")
 ORDER_REMEDY = (
     """List the data's labels in the model's order, as in --set 'data.labels=["a", "b"]'."""
 )
@@ -16,22 +17,26 @@ ORDER_REMEDY = (
 @dataclass(frozen=True)
 class Classes:
     names: tuple[str, ...]
-    indexed: bool = False  # the rows give a position in `names`, never a name
+    numbers: tuple[str, ...] | None = None  # what the rows give in place of the names
     ordered: bool = True  # False where the order is only the alphabet's
     borrowed: bool = False  # the names are the first checkpoint's, since the data has none
 
+    @property
+    def written(self) -> tuple[str, ...]:
+        return self.numbers or self.names
+
     def indices(self, rows: Sequence[Row]) -> list[int]:
-        known = {
-            str(index) if self.indexed else name.lower(): index
-            for index, name in enumerate(self.names)
-        }
+        known = {label.lower(): index for index, label in enumerate(self.written)}
+        if known.keys() in ({"0", "1"}, set(BOOLEANS)):  # one split may use each form
+            for forms in zip(BOOLEANS, "01", strict=True):
+                known |= dict.fromkeys(forms, next(known[each] for each in forms if each in known))
         for row in rows:
             if row.label.lower() not in known:
                 found = sorted({each.label for each in rows})
                 hidden = " A label of -1 marks a hidden one: use a labelled split."
                 raise UsageError(
-                    f'{row.place} has the label "{row.label}", but the classes are '
-                    f"{listed_names(list(known))}, and the split has {listed_names(found)}. "
+                    f'{row.place} has the label "{row.label[:100]}", but the classes are '
+                    f"{listed_names(self.written)}, and the split has {listed_names(found)}. "
                     "Correct the row, or list the labels in class order, as in "
                     "--set 'data.labels=[1, 2]'."
                     f"{hidden if row.label == '-1' else ''}"
@@ -71,37 +76,82 @@ def find_classes(
     train: Sequence[Row],
     test: Sequence[Row],
     checkpoint: Sequence[str] | None,
+    warn: Callable[[str], None],
 ) -> Classes:
     """The first that applies: data.labels, the data's own names, a checkpoint's, its labels."""
-    written = {row.label.lower(): row.label for row in reversed(train or test)}
-    numbers = declared is None and all(re.fullmatch(r"-?\d+", label) for label in written)
+    first_rows = _first_rows(train or test)
+    written = first_rows.keys()
+    numeric = declared is None and all(re.fullmatch(r"-?\d{1,18}", label) for label in written)
+    countable = numeric or (declared is None and written <= set(BOOLEANS))
     if listed is not None:
         names = tuple(map(label_text, listed))
-        if len({name.lower() for name in names}) < max(2, len(names)):
+        lowered = {name.lower() for name in names}
+        if len(lowered) < max(2, len(names)):
             raise UsageError("data.labels must list two or more different labels.")
-        return Classes(names, indexed=numbers and not any(map(str.isdigit, names)))
+        if countable and not any(map(str.isdigit, names)) and lowered != set(BOOLEANS):
+            return Classes(names, _numbering(written, len(names), warn))
+        return Classes(names)
     if declared is not None:
         return Classes(tuple(declared))
     if checkpoint and not train:
         names = tuple(checkpoint)
-        as_names = written.keys() <= {name.lower() for name in names}
-        as_indices = written.keys() <= set(_counting(len(names)))
-        if as_names and as_indices and names != _counting(len(names)):
+        as_names = written <= {name.lower() for name in names}
+        if as_names and written <= set(_counting(len(names))) and names != _counting(len(names)):
             raise UsageError(
                 f"the labels {listed_names(sorted(written))} could be the names of the model's "
                 f"classes ({listed_names(names)}) or their numbers from 0. {ORDER_REMEDY}"
             )
-        if as_names or numbers:
-            return Classes(names, indexed=not as_names, borrowed=not as_names)
+        if as_names:
+            return Classes(names)
+        if countable:
+            return Classes(names, _numbering(written, len(names), warn), borrowed=True)
+    _refuse_fractions(list(first_rows.values()))
     if train and not 2 <= len(written) <= MAX_CLASSES:
         raise UsageError(
             f"the training data has {len(written):,} different labels, and needs 2 to "
             f"{MAX_CLASSES:,}. Check that data.label names the right column."
         )
-    written.pop("-1", None)  # so that `indices` refuses it, and names its row
-    names = tuple(sorted(written.values(), key=int if numbers else str.lower))
-    return Classes(names, ordered=names == _counting(len(names)))
+    # Without -1, so that `indices` refuses it and names its row.
+    labels = (row.label for row in first_rows.values() if row.label != "-1")
+    names = tuple(sorted(labels, key=int if numeric else str.lower))
+    natural = (_counting(len(names)), _counting(len(names), 1), BOOLEANS)
+    return Classes(names, ordered=tuple(map(str.lower, names)) in natural)
 
 
-def _counting(count: int) -> tuple[str, ...]:
-    return tuple(map(str, range(count)))
+def _first_rows(rows: Sequence[Row]) -> dict[str, Row]:
+    """By label in lower case. Where booleans stand beside 0 and 1, they are those numbers."""
+    found = {row.label.lower(): row for row in reversed(rows)}
+    if {"0", "1"} & found.keys() and found.keys() <= {"0", "1", *BOOLEANS}:
+        for boolean, digit in zip(BOOLEANS, "01", strict=True):
+            if boolean in found:
+                found[digit] = found.pop(boolean)._replace(label=digit)
+    return found
+
+
+def _numbering(
+    written: Collection[str], count: int, warn: Callable[[str], None]
+) -> tuple[str, ...]:
+    """Labels count from 0, unless they run from 1 up to the number of classes."""
+    if count == 2 and set(written) <= set(BOOLEANS):
+        return BOOLEANS
+    if "0" not in written and {"1", str(count)} <= set(written):
+        return _counting(count, 1)
+    if "0" not in written and set(written) <= set(_counting(count)):
+        warn(
+            "no row has the label 0, and the labels are taken to count from 0. If they count from "
+            f"1, list all {count}, as in --set 'data.labels=[1, 2]'."
+        )
+    return _counting(count)
+
+
+def _refuse_fractions(rows: Sequence[Row]) -> None:
+    for row in reversed(rows):
+        if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(e-?\d+)?", row.label):
+            raise UsageError(
+                f'{row.place} has the fractional label "{row.label}". Name a column of classes as '
+                "data.label; if these numbers are the classes, list them as data.labels."
+            )
+
+
+def _counting(count: int, first: int = 0) -> tuple[str, ...]:
+    return tuple(map(str, range(first, first + count)))

@@ -1,33 +1,46 @@
 """The `textsiege` command."""
 
+import io
 import sys
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from textsiege.reports.plain_text import printable
+
 from . import commands
 from .errors import UsageError
+from .signals import INTERRUPTED, MESSAGE, leave_on_signals
+from .whole_files import lack_of_room
 
 BAD_USAGE = 2
-INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        leave_on_signals()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.
         with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
             return arguments.command(arguments)
-    except UsageError as error:
-        print(f"textsiege: {error}", file=sys.stderr)
-        return BAD_USAGE
     except KeyboardInterrupt:
-        print(
-            "\ntextsiege: interrupted. Finished work is kept; run again to go on.", file=sys.stderr
-        )
+        print(f"\n{MESSAGE}", file=sys.stderr)
         return INTERRUPTED
+    except UsageError as error:
+        message = str(error)
+    except Exception as error:
+        if (cause := lack_of_room(error)) is None:
+            raise
+        message = f"cannot write: {cause}. Finished work is kept; make room, and run again."
+    with suppress(OSError):  # the log may be on the same full disk
+        print(f"textsiege: {printable(message)}", file=sys.stderr, flush=True)
+    return BAD_USAGE
 
 
 def _parser() -> ArgumentParser:
@@ -44,6 +57,9 @@ def _parser() -> ArgumentParser:
 
     run = add("run", commands.run, "Train and attack what is missing, then write the report.")
     report = add("report", commands.report, "Rebuild the tables and plots from a run folder.")
+    verify = add(
+        "verify", commands.verify, "Check the stored records against the models and limits."
+    )
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 
@@ -61,14 +77,21 @@ def _parser() -> ArgumentParser:
         each.add_argument("--attack", action="append", metavar="KIND", help="an attack; repeatable")
         each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
-    run.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    for each in (run, verify):
+        each.add_argument(
+            "--device", default="auto", help="auto (the default), cpu, cuda or cuda:N"
+        )
+    run.add_argument(
+        "--retry-errors", action="store_true", help="try again the examples that ended in an error"
+    )
     run.add_argument(
         "--workers",
         type=int,
         metavar="N",
         help="attack in at most N processes (default: by the cores, memory and size of job)",
     )
-    report.add_argument("run", type=Path, help="a run folder")
+    for each in (report, verify):
+        each.add_argument("run", type=Path, help="a run folder")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: RUN/report")
     listing.add_argument("--json", action="store_true", help="print JSON")
     return parser

@@ -1,18 +1,23 @@
 """What each command does. Each returns the exit status."""
 
 import json
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from textsiege.reports.plain_text import printable
 
 from .display import Display
 from .errors import UsageError
 from .libraries import limit_kernel_caches, silence_libraries
 from .store import RunFolder
+from .whole_files import whole_files_in
 
 if TYPE_CHECKING:
     from .config import Config
 
+DOES_NOT_HOLD = 1
 PARTLY_FAILED = 3
 MAX_WORKERS = 256
 
@@ -24,23 +29,33 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
     limit_kernel_caches()
     config = _config(arguments)
-    from .dataset import dataset_name
-    from .runner import complete_run
+    store, display = RunFolder(arguments.out or _default_folder(arguments, config)), Display()
+    with store.locked():  # before the slow imports, so that a second run is refused at once
+        from .runner import complete_run
 
-    if arguments.model:
-        name = Path(dataset_name(config.data)).name
-    else:
-        name = arguments.config.stem if arguments.config else "demo"
-    store, display = RunFolder(arguments.out or Path("runs", name)), Display()
-    silence_libraries()
-    complete_run(config, store, arguments.device, display, arguments.workers)
-    return PARTLY_FAILED if _report(store, store.report, display) else 0
+        silence_libraries()
+        complete_run(
+            config, store, arguments.device, display, arguments.workers, arguments.retry_errors
+        )
+        return PARTLY_FAILED if _report(store, store.report, display) else 0
 
 
 def report(arguments: Namespace) -> int:
-    store = RunFolder(arguments.run)
+    store = RunFolder.named(arguments.run)
     _report(store, arguments.out or store.report, Display())
     return 0
+
+
+def verify(arguments: Namespace) -> int:
+    store = RunFolder.named(arguments.run)
+    store.read_manifest()
+    limit_kernel_caches()
+    from .verification import verify_run
+
+    silence_libraries()
+    findings = verify_run(store, arguments.device, Display())
+    print(printable(findings.text()))
+    return DOES_NOT_HOLD if findings.faults else 0
 
 
 def list_kinds(arguments: Namespace) -> int:
@@ -56,7 +71,7 @@ def fetch(arguments: Namespace) -> int:
 
     silence_libraries()
     gather_inputs(config, "cpu", display)
-    display.say("All is downloaded. To run without a connection, set HF_HUB_OFFLINE=1.")
+    display.say("All is downloaded, and the run now needs no connection.")
     return 0
 
 
@@ -78,6 +93,16 @@ def _config(arguments: Namespace) -> "Config":
     return config_from_file(arguments.config or DEMO, overrides)
 
 
+def _default_folder(arguments: Namespace, config: "Config") -> Path:
+    if arguments.model:
+        from .dataset import dataset_name
+
+        name = Path(dataset_name(config.data)).name
+    else:
+        name = arguments.config.stem if arguments.config else "demo"
+    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", name))
+
+
 def _report(store: RunFolder, folder: Path, display: Display) -> bool:
     """Write and print the report, and say whether any part of the run failed."""
     data = store.read()
@@ -86,10 +111,11 @@ def _report(store: RunFolder, folder: Path, display: Display) -> bool:
     from .printing import print_results
 
     try:
-        results = write_report(data, folder)
+        with whole_files_in(folder) as partial:
+            results = write_report(data, partial)
     except OSError as error:
         raise UsageError(
-            f"cannot write to {folder}: {error.strerror}. Choose another --out."
+            f"cannot write to {folder}: {error.strerror}. Mend that, or choose another --out."
         ) from error
     print_results(data, results)
     display.say(f"Tables, plots and adversarial texts are in {folder}")

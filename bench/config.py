@@ -14,7 +14,13 @@ from .fields import checked, fill, refuse_unknown
 
 Method = TypeVar("Method")
 Precision = Literal["float32", "bfloat16", "int8"]
-SECTIONS = ["seeds", "precision", "data", "model", "threat", "resources", "defenders", "attacks"]
+SECTIONS = [
+    "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
+]  # fmt: skip
+DEFAULT_TIMEOUT = 7_200.0
+TIMEOUT_BOUNDS = {"above": 0, "max": 10**8}
+MAX_CELLS = 100_000
+MAX_NAME = 1_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,9 @@ class DataConfig:
     attack_field: Literal["text", "text_pair"] | None = None
     labels: list[Any] | None = None
     separator: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
+    columns: list[str] | None = None
+    sheet: str | None = None
     max_train: int | None = field(default=None, metadata={"min": 1})
     sample: int = field(default=1000, metadata={"min": 1})
 
@@ -65,6 +73,7 @@ class Config:
     # A checkpoint reads as many tokens as it was saved for, unless the config says otherwise.
     checkpoint_length: int | None
     precision: Precision = "float32"
+    timeout: float = DEFAULT_TIMEOUT  # seconds for one search
 
     @property
     def trains(self) -> bool:
@@ -88,16 +97,26 @@ def parse_config(tables: dict[str, Any]) -> Config:
     if not seeds or len(set(seeds)) < len(seeds):
         raise UsageError("seeds must list one or more different numbers, such as [0, 1, 2].")
     model = fill(Training, tables.get("model", {}), "model")
+    defenders, attacks = (
+        _entries(tables, "defenders", DEFENDERS),
+        _entries(tables, "attacks", ATTACKS),
+    )
+    if (cells := len(seeds) * len(defenders) * len(attacks)) > MAX_CELLS:
+        raise UsageError(
+            f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Split the config."
+        )
     return Config(
         seeds=seeds,
         data=fill(DataConfig, tables["data"], "data"),
         model=model,
         threat=fill(Threat, tables.get("threat", {}), "threat"),
         resources=fill(ResourceConfig, tables.get("resources", {}), "resources"),
-        defenders=_entries(tables, "defenders", DEFENDERS),
-        attacks=_entries(tables, "attacks", ATTACKS),
+        defenders=defenders,
+        attacks=attacks,
         checkpoint_length=tables.get("model", {}).get("max_length"),
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
+        timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
     )
 
 
@@ -115,6 +134,8 @@ def _entries(tables: dict[str, Any], section: str, kinds: dict[str, Any]) -> lis
         if kind not in kinds:
             raise UsageError(f'{where}.kind cannot be "{table["kind"]}". {choices(kind, kinds)}')
         name = checked(table.get("name", kind), str, f"{where}.name")
+        if len(name) > MAX_NAME:
+            raise UsageError(f"{where}.name has over {MAX_NAME} characters. Shorten it.")
         if name in entries or name == WORST_CASE:
             raise UsageError(f'the name "{name}" is taken. Give {where} a `name` of its own.')
         entries[name] = Entry(name, kind, fill(kinds[kind], table, where, also=("kind", "name")))

@@ -7,21 +7,28 @@ from typing import Any
 
 from .config import Config, parse_config
 from .errors import UsageError, choices
+from .text_files import TextFile
 
 DEMO = Path(__file__).with_name("demo.toml")
 DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
+MAX_BYTES = 1_000_000
+HINT = "To attack a data file without a config, use --model and --data."
 
 
 def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
     try:
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
+        size = path.stat().st_size
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}. Name a TOML config.") from error
-    except ValueError as error:
+    if size > MAX_BYTES:
         raise UsageError(
-            f"{path} is not valid TOML in UTF-8: {error}. Correct it; "
-            "to attack a data file without a config, use --model and --data."
-        ) from error
+            f"{path} has {size:,} bytes, and a config's limit is {MAX_BYTES:,}. {HINT}"
+        )
+    text = "".join(TextFile.at(path))
+    try:
+        tables = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Correct it. {HINT}") from error
     try:
         return _finished(tables, path.parent, overrides)
     except UsageError as error:
@@ -66,7 +73,7 @@ def _override(tables: dict[str, Any], override: str) -> str:
         raise UsageError(f'--set {override} has no value. Write KEY=VALUE, as in "data.sample=50".')
     try:
         value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = text.strip()  # the shell has taken the quotes off
     holder: Any = tables
     steps = []

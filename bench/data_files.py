@@ -1,24 +1,29 @@
-"""CSV, TSV, JSON Lines and Parquet files, gzipped or not, as rows."""
+"""A data file of any format, as rows that are read one at a time."""
 
-import csv
-import gzip
-import io
 import json
-import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .errors import UsageError, first_line
+from .config import DataConfig
+from .delimited import delimited_lines
+from .errors import UsageError
+from .headers import named_rows
+from .text_files import ENCODING_REMEDY, TextFile, opened
 
-FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
-SEPARATORS = ",\t;|"
+FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
+BATCH_ROWS = 10_000
+
+# By line number, or by row number where there are no lines.
+Rows = Iterator[tuple[int, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
 class Table:
     origin: str  # names the file or split in messages
-    rows: dict[int, dict[str, Any]]  # by line number, or by row number where there are no lines
+    rows: Rows
     class_names: dict[str, list[str]] = field(default_factory=dict)  # by column
 
 
@@ -26,119 +31,77 @@ def file_format(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
-    try:
-        return _read_bytes(path).decode(encoding)
-    except UnicodeError as error:
-        raise UsageError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or for a data "
-            "file name its encoding, as in --set data.encoding=cp1252."
-        ) from error
-    except LookupError as error:
-        raise UsageError(f'data.encoding "{encoding}" is unknown. Try "utf-8".') from error
-
-
-def read_table(path: Path, separator: str | None = None, encoding: str = "utf-8-sig") -> Table:
-    kind = file_format(path)
+def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Table:
+    kind, origin = file_format(path), str(path)
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name a file, or give the folder as data.source.")
     if kind == ".parquet":
         return _parquet(path)
-    text = read_text(path, encoding) if kind in FORMATS or separator or not path.exists() else None
-    if text is None:
-        raise UsageError(
-            f"{path} has an unknown format. Use {', '.join(FORMATS)}, gzipped or not; "
-            "from a spreadsheet, save as CSV UTF-8."
-        )
+    if kind == ".xlsx":
+        from .workbooks import sheet_lines
+
+        return Table(origin, named_rows(sheet_lines(path, data), origin, data, warn))
+    # Excel saves both of its tab-separated forms as .txt.
+    if kind not in (*FORMATS, ".txt") and not data.separator and path.exists():
+        raise UsageError(f"{path} has an unknown format. Use {', '.join(FORMATS)}, gzipped or not.")
+    file = TextFile.at(path, data.encoding)
+    if data.encoding is None and not file.encoding.startswith("utf"):
+        warn(f"{path} is not UTF-8, and is read as {file.encoding}. Not so? {ENCODING_REMEDY}")
     if "json" in kind:
-        return Table(str(path), _json_rows(path, text))
-    return Table(str(path), _delimited_rows(path, text, separator))
+        return Table(origin, _json_rows(file))
+    return Table(origin, named_rows(delimited_lines(file, data), origin, data, warn))
 
 
 def table_of(dataset: Any, origin: str) -> Table:
     """The rows of a `datasets.Dataset`, with the class names that it declares."""
-    features = dataset.features.items()
-    names = {column: list(each.names) for column, each in features if hasattr(each, "names")}
-    return Table(origin, dict(enumerate(dataset.to_list(), 1)), names)
+    batches = dataset.data.to_batches(BATCH_ROWS)
+    return Table(origin, _arrow_rows(batches), _class_names(dataset.features))
 
 
-def _read_bytes(path: Path) -> bytes:
-    try:
-        content = path.read_bytes()
-        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or first_line(error)
-        raise UsageError(f"cannot read {path}: {cause}. Check the path and the file.") from error
+def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:
+    return {name: list(each.names) for name, each in features.items() if hasattr(each, "names")}
+
+
+def _arrow_rows(batches: Iterable[Any]) -> Rows:
+    return enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
 
 
 def _parquet(path: Path) -> Table:
     import datasets
     import pyarrow.parquet
 
-    try:
-        arrow = pyarrow.parquet.read_table(io.BytesIO(_read_bytes(path)))
-    except pyarrow.ArrowException as error:
-        raise UsageError(f"{path} is not a Parquet file. Export it again.") from error
-    return table_of(datasets.Dataset(arrow), str(path))
+    def schema_then_batches() -> Iterator[Any]:
+        with opened(path) as file:
+            try:
+                parquet = pyarrow.parquet.ParquetFile(file)
+                yield parquet.schema_arrow
+                yield from parquet.iter_batches(BATCH_ROWS)
+            except pyarrow.ArrowException as error:
+                raise UsageError(f"{path} is not a Parquet file. Export it again.") from error
+
+    parts = schema_then_batches()
+    features = datasets.Features.from_arrow_schema(next(parts))
+    return Table(str(path), _arrow_rows(parts), _class_names(features))
 
 
-def _json_rows(path: Path, text: str) -> dict[int, dict[str, Any]]:
-    rows: dict[int, Any] = {}
-    number = 1
-    try:
-        if text.lstrip().startswith("["):
-            rows = dict(enumerate(json.loads(text), 1))
-        else:
-            # Not `splitlines`, which also breaks at characters that JSON allows inside a string.
-            for number, line in enumerate(text.split("\n"), 1):
-                if line.strip():
-                    rows[number] = json.loads(line)
-    except json.JSONDecodeError as error:
-        raise UsageError(
-            f"{path}, row {number + error.lineno - 1}: {error.msg}. Write one JSON object a line."
-        ) from error
-    for number, row in rows.items():
+def _json_rows(file: TextFile) -> Rows:
+    rows: Iterable[tuple[int, Any]]
+    if next(filter(str.strip, file), "").lstrip().startswith("["):
+        rows = enumerate(_parsed("".join(file), file.path, 1), 1)
+    else:
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        rows = ((number, _parsed(line.rstrip(), file.path, number)) for number, line in lines)
+    for number, row in rows:
         if not isinstance(row, dict):
-            raise UsageError(f"{path}, row {number} is not a JSON object. Write one object a line.")
-    return rows
-
-
-def _delimited_rows(path: Path, text: str, separator: str | None) -> dict[int, dict[str, Any]]:
-    lines = io.StringIO(text, newline="").readlines()
-    filled = [line for line in lines if line.strip(SEPARATORS + " \r\n")]
-    if not filled:
-        return {}
-    separator = separator or max(SEPARATORS, key=filled[0].count)
-    if len(separator) != 1:
-        raise UsageError('data.separator must be one character, such as ";" or "\\t".')
-    # GLUE's TSV files do not quote: a quotation mark is text, and each line is a whole row.
-    whole_rows = separator == "\t" and len({line.count("\t") for line in filled}) == 1
-    try:
-        parsed = _parsed(path, lines, separator, csv.QUOTE_MINIMAL)
-    except UsageError:
-        if not whole_rows:
-            raise
-        parsed = {}
-    if whole_rows and len(parsed) != len(filled):
-        parsed = _parsed(path, lines, separator, csv.QUOTE_NONE)
-    header = [name.strip() for name in parsed.pop(min(parsed))]
-    if len(named := [name for name in header if name]) != len(set(named)):
-        raise UsageError(f"{path} has two columns of the same name. Rename one.")
-    for number, cells in parsed.items():
-        if len(cells) != len(header):
             raise UsageError(
-                f"{path}, row {number} has {len(cells)} fields, but the header has {len(header)} "
-                f"({', '.join(header)}). Start the file with the column names, and quote any text "
-                f"that holds {separator!r}."
+                f"{file.path}, row {number} is not a JSON object. Write one object a line."
             )
-    return {number: dict(zip(header, cells, strict=True)) for number, cells in parsed.items()}
+        yield number, row
 
 
-def _parsed(path: Path, lines: list[str], separator: str, quoting: Any) -> dict[int, list[str]]:
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True)
+def _parsed(text: str, path: Path, first_line: int) -> Any:
     try:
-        return dict((reader.line_num, row) for row in reader if "".join(row).strip())  # noqa: C402
-    except csv.Error as error:
-        raise UsageError(
-            f"{path}, row {reader.line_num}: {error}. Check the quotation marks up to that row."
-        ) from error
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+        raise UsageError(f"{path}, row {line}: {cause}. Write one JSON object a line.") from error

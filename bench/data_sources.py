@@ -1,6 +1,7 @@
 """Find a split: in a file, a folder, the embedded data or the Hugging Face hub."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from . import wordnet_topics
@@ -9,10 +10,10 @@ from .data_files import FORMATS, Table, file_format, read_table, table_of
 from .errors import UsageError, choices, first_line
 
 
-def read_split(data: DataConfig, split: str) -> list[Table]:
+def read_split(data: DataConfig, split: str, warn: Callable[[str], None]) -> list[Table]:
     """One table, or one for each shard."""
     if data.source is None:
-        return [read_table(Path(split), data.separator, data.encoding)]
+        return [read_table(Path(split), data, warn)]
     if data.source == wordnet_topics.NAME:
         return [wordnet_topics.wordnet_topics(split)]
     folder = Path(data.source)
@@ -23,7 +24,7 @@ def read_split(data: DataConfig, split: str) -> list[Table]:
             f"data.source: {folder} is not a folder. For single files, leave source out and give "
             "their paths as data.train and data.test."
         )
-    return [read_table(path, data.separator, data.encoding) for path in _files(folder, split)]
+    return [read_table(path, data, warn) for path in _files(folder, split)]
 
 
 def _files(folder: Path, split: str) -> list[Path]:

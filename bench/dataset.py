@@ -1,19 +1,20 @@
 """A run's examples: what trains, what validates, and which sample of the test split is attacked."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import nsmallest
 from pathlib import Path
 from typing import NamedTuple
 
-from textsiege.defenders.reading import Text
+from textsiege.attackers.base import Text
 
 from .classes import Classes, find_classes
-from .columns import Row, Split, labelled_rows
 from .config import DataConfig
 from .data_sources import read_split
-from .errors import UsageError
+from .errors import UsageError, plural
 from .keys import content_key
+from .rows import Row, Split, labelled_rows
 
 MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
 MAX_HELD_OUT = 2_000
@@ -35,6 +36,7 @@ class Dataset:
     sample: list[Example]
     attack_field: int  # 0 for the text, and 1 for its pair
     columns: list[str]  # of the test split: the text, its pair if any, and the label
+    caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
 
 
 def load_dataset(
@@ -43,33 +45,44 @@ def load_dataset(
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
 ) -> Dataset:
-    test_rows, declared, columns = _rows(data, "test")
-    train_rows, validation_rows = list[Row](), list[Row]()
-    if trains:
-        train_rows, declared_in_train, _ = _rows(data, "train")
-        if declared and declared_in_train and declared != declared_in_train:
-            raise UsageError("the train and test splits declare different classes. Align them.")
-        validation_rows = _rows(data, "validation").rows if data.validation else []
-    for row in (*train_rows, *validation_rows, *test_rows):
-        if isinstance(row.text, str) != isinstance(test_rows[0].text, str):
-            raise UsageError(
-                f"{row.place}: only some splits hold pairs. Give all the same columns."
-            )
-    classes = find_classes(data.labels, declared, train_rows, test_rows, checkpoint_classes)
+    roles = ["test", *["train"] * trains, *["validation"] * bool(trains and data.validation)]
+    splits = {role: _split(data, role, warn) for role in roles}
+    classes = _classes(splits, data, checkpoint_classes, warn)
+    caveats = [
+        f"{plural(split.left_out, f'{role} row')} lacked a text or a label, and did not count."
+        for role, split in splits.items()
+        if split.left_out
+    ]
+    columns = splits["test"].columns
+    # Popped, so that a large split is not held twice.
     train, validation, test = (
-        _examples(rows, classes) for rows in (train_rows, validation_rows, test_rows)
+        _examples(splits.pop(role).rows, classes) if role in splits else []
+        for role in ("train", "validation", "test")
     )
+    if unlearnt := train and {each.label for each in test} - {each.label for each in train}:
+        raise UsageError(
+            f'the test data has the label "{classes.written[min(unlearnt)]}", and the training '
+            "data does not. Add training rows with it, or remove its test rows."
+        )
     # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
     train.sort()
     if trains and not validation:
         held_out = max(1, min(MAX_HELD_OUT, len(train) // 10))
         validation, train = train[:held_out], train[held_out:]
     train = train[: data.max_train]
-    _warn_of_leaks(train, validation, test, warn)
-    attack_field = _attack_field(data, test[0].text)
-    sample = _sample(test, attack_field, data.sample)
+    for leak in _leaks(train, validation, test):
+        warn(leak)
+        caveats.append(leak)
+    attacked = _attack_field(data, test[0].text)
+    eligible = _eligible(test, attacked)
+    if short := len(test) - len(eligible):
+        caveats.append(
+            f"Test texts of under {MIN_WORDS} words count in Clean%, but are never attacked: "
+            f"{short:,} of {len(test):,}."
+        )
+    sample = nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
     return Dataset(
-        dataset_name(data), classes, train, validation, test, sample, attack_field, columns
+        dataset_name(data), classes, train, validation, test, sample, attacked, columns, caveats
     )
 
 
@@ -81,18 +94,45 @@ def dataset_name(data: DataConfig) -> str:
     return test.parent.name if data.train else Path(test.name.removesuffix(".gz")).stem
 
 
-def _rows(data: DataConfig, role: str) -> Split:
-    split = getattr(data, role) or (data.source and role)
-    if not split:
+def example_id(text: Text, earlier_copies: int) -> str:
+    return content_key(text, earlier_copies)
+
+
+def _split(data: DataConfig, role: str, warn: Callable[[str], None]) -> Split:
+    name = getattr(data, role) or (data.source and role)
+    if not name:
         raise UsageError(f"data.{role} is missing. Give the path of a file, or set data.source.")
-    shards = [labelled_rows(table, data) for table in read_split(data, split)]
-    return shards[0]._replace(rows=[row for shard in shards for row in shard.rows])
+    shards = [labelled_rows(table, data, warn) for table in read_split(data, name, warn)]
+    return shards[0]._replace(
+        rows=[row for shard in shards for row in shard.rows],
+        left_out=sum(shard.left_out for shard in shards),
+    )
+
+
+def _classes(
+    splits: dict[str, Split],
+    data: DataConfig,
+    checkpoint_classes: Sequence[str] | None,
+    warn: Callable[[str], None],
+) -> Classes:
+    test, train = splits["test"], splits.get("train")
+    for row in (row for split in splits.values() for row in split.rows):
+        if isinstance(row.text, str) != isinstance(test.rows[0].text, str):
+            raise UsageError(
+                f"{row.place}: only some splits hold pairs. Give all the same columns."
+            )
+    if train and test.class_names and train.class_names not in (None, test.class_names):
+        raise UsageError("the train and test splits declare different classes. Align them.")
+    train_rows = train.rows if train else []
+    return find_classes(
+        data.labels, test.class_names, train_rows, test.rows, checkpoint_classes, warn
+    )
 
 
 def _examples(rows: list[Row], classes: Classes) -> list[Example]:
     examples, copies = [], Counter[Text]()
     for row, label in zip(rows, classes.indices(rows), strict=True):
-        examples.append(Example(content_key(row.text, copies[row.text]), row.text, label))
+        examples.append(Example(example_id(row.text, copies[row.text]), row.text, label))
         copies[row.text] += 1
     return examples
 
@@ -103,32 +143,27 @@ def _attack_field(data: DataConfig, text: Text) -> int:
     return int(not isinstance(text, str) and data.attack_field != "text")
 
 
-def _sample(test: list[Example], field: int, size: int) -> list[Example]:
-    """A larger sample contains every smaller one, so raising the size repeats no work."""
-    eligible = [
-        example
-        for example in test
-        if len((example.text if isinstance(example.text, str) else example.text[field]).split())
-        >= MIN_WORDS
-    ]
-    if not eligible:
+def _eligible(test: list[Example], attacked: int) -> list[Example]:
+    def words(text: Text) -> int:
+        return len((text if isinstance(text, str) else text[attacked]).split(maxsplit=MIN_WORDS))
+
+    if not (eligible := [example for example in test if words(example.text) >= MIN_WORDS]):
         raise UsageError(
             f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
             "Check that data.text names the right column."
         )
-    return sorted(eligible)[:size]
+    return eligible
 
 
-def _warn_of_leaks(
-    train: list[Example],
-    validation: list[Example],
-    test: list[Example],
-    warn: Callable[[str], None],
-) -> None:
+def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
+    def likeness(text: Text) -> int:
+        fields = (text,) if isinstance(text, str) else text
+        return hash(tuple(" ".join(each.lower().split()) for each in fields))
+
     for name, effect, split in (
         ("training", "which flatters every figure", train),
         ("validation", "so each model's epoch is chosen on test data", validation),
     ):
-        texts = {example.text for example in split}
-        if shared := sum(example.text in texts for example in test):
-            warn(f"{shared:,} of {len(test):,} test texts are also {name} texts, {effect}.")
+        texts = {likeness(example.text) for example in split}
+        if shared := texts and sum(likeness(example.text) in texts for example in test):
+            yield f"{shared:,} of {len(test):,} test texts are also {name} texts, {effect}."

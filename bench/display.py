@@ -8,6 +8,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from textsiege.reports.plain_text import one_line, printable
+
 SECONDS_BETWEEN_LOG_LINES = 30
 
 
@@ -31,7 +33,7 @@ class Display:
         )
 
     def say(self, message: str, style: str | None = None) -> None:
-        self._console.print(message, style=style, soft_wrap=True)
+        self._console.print(printable(message), style=style, soft_wrap=True)
 
     def status(self, message: str) -> None:
         self.say(f"{message}...", "dim")
@@ -43,21 +45,26 @@ class Display:
     def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
         """Yields a function to call with the work done and the total."""
         started = first = logged = time.monotonic()
+        before = 0
 
         def progress(done: int, total: int) -> None:
-            nonlocal first, logged
+            nonlocal first, logged, before
             self._bars.update(bar, completed=done, total=total)
             now = time.monotonic()
-            if done <= 1:  # the wait for the first piece is start-up, and predicts nothing
-                first = logged = now
-            if self._bars.disable and done < total and now - logged > SECONDS_BETWEEN_LOG_LINES:
+            if not before:  # the wait for the first piece is start-up, and predicts nothing
+                first, logged, before = now, now, done
+            if (
+                self._bars.disable
+                and before < done < total
+                and now - logged > SECONDS_BETWEEN_LOG_LINES
+            ):
                 logged = now
-                left = _clock((now - first) * (total - done) / (done - 1))
+                left = _clock((now - first) * (total - done) / (done - before))
                 self.say(f"{title}: {done}/{total}, {left} left")
 
         if not self._bars.disable:
             self._bars.start()
-        bar = self._bars.add_task(title, total=None)
+        bar = self._bars.add_task(one_line(title), total=None)
         try:
             yield progress
         finally:

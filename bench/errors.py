@@ -1,11 +1,23 @@
 """The error that the command line prints without a traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+from safetensors import SafetensorError
 
 
 class UsageError(ValueError):
     """Bad usage, config or data. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def blaming(setting: str, name: str) -> Iterator[None]:
+    """Put a failure to load something down to the setting that names it."""
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
 
 
 def choices(given: str, known: Iterable[str]) -> str:
@@ -13,7 +25,7 @@ def choices(given: str, known: Iterable[str]) -> str:
     names = {name.lower(): name for name in known}
     close = get_close_matches(given.lower(), names, n=1)
     suggestion = f'Did you mean "{names[close[0]]}"? ' if close else ""
-    return f"{suggestion}Choose from: {', '.join(names.values())}."
+    return f"{suggestion}Choose from: {listed_names(list(names.values()), 50)}."
 
 
 def first_line(error: BaseException) -> str:
@@ -25,4 +37,9 @@ def cause_of(error: BaseException) -> str:
 
 
 def listed_names(names: Sequence[str], limit: int = 20) -> str:
-    return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")
+    shown = (name if len(name) <= 60 else f"{name[:60]}..." for name in names[:limit])
+    return ", ".join(shown) + (", ..." if len(names) > limit else "")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -54,11 +54,13 @@ def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None 
             raise UsageError(f'{key} cannot be "{value}". {choices(str(value), get_args(hint))}')
         return value
     shown = json.dumps(value, default=str, ensure_ascii=False)
-    if hint is float and type(value) is int:
+    if hint is float and type(value) is int and abs(value) < 1e300:
         value = float(value)  # so that 1 and 1.0 give the same content key
     wanted = get_origin(hint) or hint
     if type(value) is not wanted or (wanted is float and not math.isfinite(value)):
         raise UsageError(f"{key} is {shown}, but must be {_TYPE_NAMES[wanted]}.")
+    if wanted is list and get_args(hint) == (str,):
+        value = [checked(each, str, f"an entry of {key}") for each in value]
     if value == "":
         raise UsageError(f"{key} is empty. Give it a value, or leave it out.")
     for name, bound in (bounds or {}).items():

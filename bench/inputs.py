@@ -1,44 +1,21 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from safetensors import SafetensorError
+from typing import TYPE_CHECKING
 
 from textsiege.defenders import folders
 from textsiege.defenders.base import Checkpoint
-from textsiege.defenders.packed import packed_states
 
+from .attack_resources import load_resources
 from .config import Config
 from .dataset import Dataset, load_dataset
 from .display import Display
-from .errors import UsageError, first_line
+from .errors import blaming
 from .hub import ModelFiles, find_model
-from .keys import content_key
 from .machine import choose_device
-from .word_lists import read_neighbours, read_stopwords
 
 if TYPE_CHECKING:
     from textsiege.attackers.resources import Resources
-
-SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-RESOURCE_NAMES = {
-    "portable": {
-        "word candidates": "WordNet",
-        "sentence encoder": "all-MiniLM-L6-v2",
-        "tagger": "TextBlob",
-        "stop words": "textsiege",
-    },
-    "reference": {
-        "word candidates": "counter-fitted vectors",
-        "sentence encoder": "Universal Sentence Encoder",
-        "tagger": "NLTK",
-        "stop words": "TextAttack and NLTK",
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -82,61 +59,22 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     if config.trains:
         model = config.model
         backbone = find_model(model.backbone, "model.backbone")
-        with _blaming("model.backbone", model.backbone):
+        with blaming("model.backbone", model.backbone):
             classes = dataset.classes.names
             folders.from_backbone(backbone.folder, classes, model.max_length, model.layers)
     display.status("Loading the attacks")
-    return Inputs(config, device, dataset, backbone, checkpoints, *_resources(config, device))
-
-
-@contextmanager
-def _blaming(setting: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
+    settings = (
+        each.method.settings(config.threat, config.resources.set) for each in config.attacks
+    )
+    uses_masked_lm = any(each.uses_masked_lm for each in settings)
+    resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
+    return Inputs(config, device, dataset, backbone, checkpoints, *resources)
 
 
 def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
     files = find_model(name, setting)
-    with _blaming(setting, name):
+    with blaming(setting, name):
         classifier = folders.load(files.folder, max_length)
     outputs = classifier.model.config.id2label
     classes = [str(outputs[index]) for index in sorted(outputs)]
     return CheckpointFiles(files, classifier.max_length, classes, classifier.prefix is not None)
-
-
-def _resources(config: Config, device: str) -> tuple["Resources", dict[str, str], dict[str, str]]:
-    wanted, keys, names = config.resources, {}, dict(RESOURCE_NAMES[config.resources.set])
-    parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
-    if wanted.neighbours:
-        parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours))
-        keys["neighbours"] = content_key(parts["own_neighbours"])
-        names["word candidates"] = Path(wanted.neighbours).name
-    if wanted.stopwords:
-        parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
-        keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))
-        names["stop words"] = Path(wanted.stopwords).name
-    if wanted.set == "portable":
-        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder")
-        parts["encoder_folder"], keys["encoder"] = encoder.folder, encoder.key
-    if any(e.method.settings(config.threat, wanted.set).uses_masked_lm for e in config.attacks):
-        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
-        parts["masked_lm_folder"], keys["masked_lm"] = masked_lm.folder, masked_lm.key
-        names["masked LM"] = shown_name(wanted.masked_lm)
-
-    # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
-    from textsiege.attackers.resources import ReferenceResources, Resources
-
-    resources = (Resources if wanted.set == "portable" else ReferenceResources)(**parts)
-    with _blaming("resources.set", wanted.set):
-        resources.check()
-    if "masked_lm" in keys:
-        with _blaming("resources.masked_lm", wanted.masked_lm):
-            _ = resources.masked_lm
-    return resources, keys, names
-
-
-def shown_name(model: str) -> str:
-    """A hub name whole, and a folder without the path to it."""
-    return Path(model).name if Path(model).is_absolute() else model

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,15 @@ def content_key(*parts: Any) -> str:
     """Parts are JSON values or dataclasses."""
     text = json.dumps(parts, sort_keys=True, default=asdict)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def rows_key(rows: Sequence[Any]) -> str:
+    """`content_key(rows)`, with no copy of them all as one text."""
+    digest = hashlib.sha256(b"[[")
+    for start in range(0, len(rows), 1_000):
+        digest.update(b", " * bool(start) + json.dumps(rows[start : start + 1_000])[1:-1].encode())
+    digest.update(b"]]")
+    return digest.hexdigest()[:20]
 
 
 def files_key(folder: Path, files: list[Path]) -> str:

@@ -11,7 +11,8 @@ from textsiege.defenders.base import Checkpoint, Defender
 from textsiege.defenders.stabilizer import Stabilizer
 
 from .config import Entry
-from .inputs import Inputs, shown_name
+from .hub import shown_name
+from .inputs import Inputs
 from .plan import Plan
 
 PACKAGES = (
@@ -33,6 +34,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
             "validation_size": len(dataset.validation),
             "test_size": len(dataset.test),
             "attack_field": ("text", "text_pair")[dataset.attack_field],
+            "caveats": dataset.caveats,
             "sample": [example.id for example in dataset.sample],
         },
         "backbone": _backbone(inputs),
@@ -112,3 +114,12 @@ def _backbone(inputs: Inputs) -> str:
         if entry["kind"] == "checkpoint"
     ]
     return "; ".join(parts)
+
+
+def outdates(manifest: dict[str, Any], stored: dict[str, Any]) -> bool:
+    """Whether the stored manifest shows results that the new one does not."""
+    kept = {cell["key"] for cell in manifest["cells"]}
+    return not (
+        kept >= {cell["key"] for cell in stored["cells"]}
+        and set(manifest["data"]["sample"]) >= set(stored["data"]["sample"])
+    )

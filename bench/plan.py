@@ -7,7 +7,7 @@ from textsiege.defenders.base import Checkpoint, Defender
 from textsiege.defenders.mimic_training import MimicTraining
 
 from .inputs import Inputs
-from .keys import content_key
+from .keys import content_key, rows_key
 
 # Raise one when a change to the code changes its results, so that stored ones are not reused.
 # Other rounding, or other draws from the same distribution, is no such change.
@@ -55,15 +55,13 @@ class Plan:
 def make_plan(inputs: Inputs) -> Plan:
     config, dataset = inputs.config, inputs.dataset
     splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
-    data_keys = {name: content_key(sorted(split)) for name, split in splits.items() if split}
+    data_keys = {name: rows_key(sorted(split)) for name, split in splits.items() if split}
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
             if isinstance(entry.method, Checkpoint):
                 found, job = inputs.checkpoints[entry.name], None
-                key = content_key(
-                    TRAINING_REVISION, found.files.key, found.max_length, found.columns
-                )
+                key = checkpoint_key(found.files.key, found.max_length, found.columns)
             else:
                 job = _training_job(entry.method, seed, inputs, data_keys)
                 key = job.key
@@ -82,6 +80,12 @@ def make_plan(inputs: Inputs) -> Plan:
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *rough)
             cells.append(Cell(key, model, attack.name, attack.kind, settings))
     return Plan(models, cells, data_keys)
+
+
+def checkpoint_key(
+    files: str, max_length: int, columns: list[int] | None, revision: int = TRAINING_REVISION
+) -> str:
+    return content_key(revision, files, max_length, columns)
 
 
 def _training_job(

@@ -4,30 +4,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsiege.defenders.base import Defender
 from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.reports.metrics import guesses
 
 from . import jobs
+from .announcing import reading_lines, training_lines
 from .attack_stage import attack_missing, unattacked
 from .config import Config
 from .display import Display
-from .errors import UsageError, cause_of, listed_names
+from .errors import UsageError, cause_of
 from .inputs import Inputs, gather_inputs
 from .machine import check_precision, choose_device
-from .manifest import make_manifest, with_provenance
+from .manifest import make_manifest, outdates, with_provenance
 from .plan import Model, TrainingJob, make_plan
-from .shards import StoredModel
 from .store import RunFolder
+from .stored_model import StoredModel
+from .whole_files import lack_of_room, whole
 
 
 def complete_run(
-    config: Config, store: RunFolder, device: str, display: Display, workers: int | None = None
+    config: Config,
+    store: RunFolder,
+    device: str,
+    display: Display,
+    workers: int | None = None,
+    retry_errors: bool = False,
 ) -> None:
-    store.check_usable()
+    """The caller holds the folder's lock."""
     check_precision(config.precision, choose_device(device))
-    inputs = gather_inputs(config, device, display)
-    with store.locked():
-        _Runner(inputs, store, display).run(workers)
+    _Runner(gather_inputs(config, device, display), store, display).run(workers, retry_errors)
 
 
 class _Runner:
@@ -37,16 +43,13 @@ class _Runner:
         self.manifest = make_manifest(inputs, self.plan)
         self.failed: set[Model] = set()
 
-    def run(self, workers: int | None) -> None:
-        missing = unattacked(self.plan.cells, self.inputs.dataset.sample, self.store)
+    def run(self, workers: int | None, retry_errors: bool) -> None:
+        missing = unattacked(self.plan.cells, self.inputs.dataset.sample, self.store, retry_errors)
         self._announce(sum(map(len, missing.values())))
-        stored = self.store.read_manifest() if self.store.has_manifest() else None
-        self.manifest = with_provenance(self.manifest, stored, computes=bool(missing))
-        self.store.write_manifest(self.manifest)
+        self._replace_manifest(computes=bool(missing))
         for model in self.plan.models:
-            if not self.store.has_predictions(model.predictions):
-                with self._isolating(model):
-                    self._predict(model)
+            with self._isolating(model):
+                self._test(model, retry_errors)
         models = {}
         for model in dict.fromkeys(cell.model for cell in missing if cell.model not in self.failed):
             with self._isolating(model):
@@ -59,30 +62,21 @@ class _Runner:
             )
 
     def _announce(self, searches: int) -> None:
-        dataset, training = self.inputs.dataset, self.inputs.config.model
+        for line in reading_lines(self.inputs) + training_lines(self.inputs):
+            self.display.say(line)
         self.display.say(
-            f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
-            f'Label column: "{dataset.columns[-1]}". '
-            f"Classes, from 0: {listed_names(dataset.classes.names, 10)}."
-        )
-        if dataset.train:
-            own_rates = [
-                f"; {entry.name} has its own, {rate:g}"
-                for entry in self.inputs.config.defenders
-                if isinstance(entry.method, Defender)
-                and (rate := entry.method.rate(training.learning_rate)) != training.learning_rate
-            ]
-            self.display.say(
-                f"Every defender trains on {len(dataset.train):,} examples, and validates on "
-                f"{len(dataset.validation):,}: "
-                f"epochs {training.epochs}, learning rate {training.learning_rate:g}"
-                f"{''.join(own_rates)}."
-            )
-        self.display.say(
-            f"Attacks: {len(self.plan.cells)}, on {len(dataset.sample):,} examples each. "
-            f"Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
+            f"Attacks: {len(self.plan.cells)}, on {len(self.inputs.dataset.sample):,} examples "
+            f"each. Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
             f"Precision: {self.inputs.config.precision}."
         )
+
+    def _replace_manifest(self, computes: bool) -> None:
+        stored = self.store.read_manifest() if self.store.has_manifest() else None
+        if stored and outdates(self.manifest, stored):
+            kept = self.store.keep_manifest()
+            self.display.say(f"For the folder's previous table, run: textsiege report {kept}")
+        self.manifest = with_provenance(self.manifest, stored, computes)
+        self.store.write_manifest(self.manifest)
 
     @contextmanager
     def _isolating(self, model: Model) -> Iterator[None]:
@@ -91,6 +85,8 @@ class _Runner:
         except UsageError:
             raise
         except Exception as error:
+            if lack_of_room(error):
+                raise  # no defender's fault
             self._fail(model, cause_of(error))
 
     def _fail(self, model: Model, cause: str) -> None:
@@ -107,27 +103,52 @@ class _Runner:
         return model.defender + (f" ({', '.join(details)})" if details else "")
 
     def _trained(self, job: TrainingJob, title: str) -> Path:
-        if not self.store.model(job.key).exists():
+        folder, snapshot = self.store.model(job.key), self.store.snapshot(job.key)
+        if not folder.exists():
             needed = None
             if job.needs is not None:
                 part = "mimic" if isinstance(job.needs.method, MimicTraining) else "base model"
                 needed = self._trained(job.needs, f"the {part} of {title}")
-            with (
-                self.display.task(f"Train {title}") as progress,
-                self.store.new_model(job.key) as at,
-            ):
-                jobs.train_into(at, job, needed, self.inputs, progress)
-        return self.store.model(job.key)
+            verb = "Resume training" if snapshot.exists() else "Train"
+            with self.display.task(f"{verb} {title}") as progress, whole(folder) as partial:
+                partial.mkdir()
+                jobs.train_into(partial, job, needed, self.inputs, progress, Snapshots(snapshot))
+                self._check_retrained(job, partial)
+        for leftover in snapshot.parent.glob(f"{snapshot.name}*"):
+            leftover.unlink()
+        return folder
+
+    def _check_retrained(self, job: TrainingJob, folder: Path) -> None:
+        """A deleted model may not come back the same, and two models must not share a cell."""
+        keys = {model.predictions for model in self.plan.models if model.key == job.key}
+        for key in filter(self.store.has_predictions, keys):
+            classifier = StoredModel(folder).load(self.inputs.device)
+            rows = jobs.predict(classifier, self.inputs.dataset.test, lambda *_: None)
+            if not self.store.predictions_agree(key, rows):
+                raise RuntimeError(
+                    f"models/{job.key} was deleted, and training gave other weights than those "
+                    "behind its stored results. Put it back, or choose another --out"
+                )
 
     def _stored(self, model: Model) -> StoredModel:
         """Always its folder, so that what is measured is what is stored."""
         if model.job is not None:
             return StoredModel(self._trained(model.job, self._title(model)))
         found = self.inputs.checkpoints[model.defender]
-        return StoredModel(found.files.folder, found.max_length, found.columns)
+        return StoredModel(found.files.folder, found.max_length, found.columns, found.files.stamp)
 
-    def _predict(self, model: Model) -> None:
-        classifier = self._stored(model).load(self.inputs.device)
-        with self.display.task(f"Test {self._title(model)}") as progress:
-            rows = jobs.predict(classifier, self.inputs.dataset.test, progress)
-        self.store.write_predictions(model.predictions, rows)
+    def _test(self, model: Model, retry_errors: bool) -> None:
+        predictions = self.store.read_predictions(model.predictions)
+        if predictions.empty or (retry_errors and predictions["prediction"].min() < 0):
+            classifier = self._stored(model).load(self.inputs.device)
+            with self.display.task(f"Test {self._title(model)}") as progress:
+                rows = jobs.predict(classifier, self.inputs.dataset.test, progress)
+                self.store.write_predictions(model.predictions, rows)
+            predictions = self.store.read_predictions(model.predictions)
+        if guesses(predictions, len(self.inputs.dataset.classes.names)):
+            clean = 100 * (predictions["prediction"] == predictions["label"]).mean()
+            self.display.warn(
+                f"{self._title(model)} has a Clean% of {clean:.1f} on {len(predictions):,} "
+                "examples, which is near or below chance. Check the labels printed above, and "
+                "the training."
+            )

@@ -8,26 +8,25 @@ import gc
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import Target, Verdict
-from textsiege.defenders import folders
+from textsiege.attackers.base import Target
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.precision import roughened
 
 from .config import Precision
 from .dataset import Example
 from .errors import cause_of
-from .keys import content_key
 from .libraries import silence_libraries
 from .machine import cores
 from .plan import Cell, Model
+from .records import make_record, seed_of
+from .stored_model import StoredModel
 from .workers import Work, working
 
 if TYPE_CHECKING:
@@ -37,22 +36,6 @@ MAX_SHARD, MIN_SHARD = 64, 4
 KEPT_PARAMETERS = 100_000_000  # smaller models stay loaded from one shard to the next
 
 Shard = dict[Model, list[tuple[Cell, Example]]]
-
-
-class StoredModel(NamedTuple):
-    folder: Path
-    max_length: int | None = None
-    columns: list[int] | None = None
-
-    def load(self, device: str) -> Classifier:
-        classifier = folders.load(self.folder, self.max_length)
-        classifier.columns = self.columns
-        return classifier.to(device)
-
-    @property
-    def weight_bytes(self) -> int:
-        places = (self.folder, self.folder / folders.INNER_MODEL)
-        return sum(file.stat().st_size for each in places for file in each.glob("*.safetensors"))
 
 
 class Failure(NamedTuple):
@@ -91,6 +74,7 @@ class ShardAttacker:
     resources: "Resources"
     attack_field: int
     precision: Precision = "float32"
+    timeout: float = math.inf
     _loaded: dict[Model, Classifier] = field(default_factory=dict, init=False)
 
     def in_worker(self, threads: int) -> "ShardAttacker":
@@ -136,9 +120,10 @@ class ShardAttacker:
             self.resources,
             GPU_POOL_WIDTH if victim.table.is_cuda else POOL_WIDTH,
             None if self.precision == "float32" else roughened(victim, self.precision),
+            self.timeout,
         )
         for index, verdict in verdicts:
-            yield _record(*searches[index], verdict)
+            yield make_record(*searches[index], verdict)
 
 
 @contextmanager
@@ -155,24 +140,3 @@ def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
     unloaded = replace(attacker, resources=replace(attacker.resources))
     with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
         yield work
-
-
-def seed_of(cell: Cell, example: Example) -> int:
-    """The same for every defender, and whatever the order of the work."""
-    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
-
-
-def _record(cell: Cell, example: Example, verdict: Verdict) -> dict[str, Any]:
-    text, pair = (example.text, None) if isinstance(example.text, str) else example.text
-    return {
-        "cell": cell.key,
-        "defender": cell.model.defender,
-        "attack": cell.attack,
-        "seed": cell.model.seed,
-        "example": example.id,
-        "example_seed": seed_of(cell, example),
-        "text": text,
-        "text_pair": pair,
-        "label": example.label,
-        **asdict(verdict),
-    }

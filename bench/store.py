@@ -1,48 +1,64 @@
 """The run folder. One process writes it, and every write is whole or absent."""
 
 import json
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from textsiege.reports.run_data import RunData
 
 from .errors import UsageError
+from .records import Record, is_record
+from .whole_files import write_lines
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 LOCK_FILE = ".lock"
+MANIFEST = "manifest.json"
+EARLIER = "earlier"
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    manifest_file: str = MANIFEST
+
+    @classmethod
+    def named(cls, path: Path) -> "RunFolder":
+        """A folder, or the folder as one of its earlier manifests describes it."""
+        if path.is_file() and path.resolve().parent.name == EARLIER:
+            return cls(path.resolve().parents[1], f"{EARLIER}/{path.name}")
+        return cls(path)
 
     @property
     def report(self) -> Path:
-        return self.path / "report"
+        if self.manifest_file == MANIFEST:
+            return self.path / "report"
+        return self.path / "report" / Path(self.manifest_file).with_suffix("")
 
     def model(self, key: str) -> Path:
-        return self.path / "models" / key
+        return self._keyed("models", key, "")
 
-    def check_usable(self) -> None:
-        """Refuse a place where a run would overwrite someone else's files."""
-        if self.has_manifest():
-            self.read_manifest()
-        elif self.path.exists() and (
-            not self.path.is_dir()
-            or any(each.name not in (LOCK_FILE, "manifest.partial") for each in self.path.iterdir())
-        ):
-            raise UsageError(f"{self.path} exists and is not a run folder. Choose another --out.")
+    def snapshot(self, key: str) -> Path:
+        return self._keyed("models", key, ".snapshot")
+
+    def records_file(self, cell: str) -> Path:
+        return self._keyed("records", cell, ".jsonl")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """If nothing is stored meanwhile, no new folder is left behind."""
         try:
+            self._check_usable()
+            new = [each for each in (self.path, *self.path.parents) if not each.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
             held = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
         except Timeout as error:
@@ -54,14 +70,31 @@ class RunFolder:
                 f"cannot write to {self.path}: {error.strerror}. Choose another --out."
             ) from error
         with held:
-            yield
+            try:
+                yield
+            finally:
+                if not self.has_manifest():
+                    with suppress(OSError):
+                        (self.path / LOCK_FILE).unlink()
+                        for folder in new:
+                            folder.rmdir()
 
     def has_manifest(self) -> bool:
         return self._manifest.exists()
 
     def write_manifest(self, manifest: Row) -> None:
-        versioned = {"format_version": FORMAT_VERSION} | manifest
-        _write_whole(self._manifest, json.dumps(versioned, indent=1) + "\n")
+        write_lines(self._manifest, [{"format_version": FORMAT_VERSION} | manifest], indent=1)
+
+    def keep_manifest(self) -> Path:
+        """Copy the manifest aside, so that its table can still be made once it is replaced."""
+        manifest, number = self.read_manifest(), 1
+        while (path := self.path / EARLIER / f"{number}.json").exists():
+            with suppress(ValueError):
+                if json.loads(path.read_bytes()) == manifest:
+                    return path
+            number += 1
+        write_lines(path, [manifest], indent=1)
+        return path
 
     def read_manifest(self) -> Row:
         try:
@@ -73,37 +106,72 @@ class RunFolder:
                 "which holds a readable manifest.json."
             ) from error
         if too_new:
-            raise UsageError(f"{self.path} was written by a newer textsiege. Upgrade to open it.")
+            raise UsageError(
+                f"{self.path} was written by a newer textsiege, in format version "
+                f"{manifest['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade."
+            )
         return manifest
-
-    @contextmanager
-    def new_model(self, key: str) -> Iterator[Path]:
-        """A folder to fill, which takes its key's name only once it is complete."""
-        partial = self.model(key).with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        yield partial
-        partial.rename(self.model(key))
 
     def has_predictions(self, key: str) -> bool:
         return self._predictions(key).exists()
 
-    def write_predictions(self, key: str, rows: list[Row]) -> None:
-        _write_whole(self._predictions(key), "".join(json.dumps(row) + "\n" for row in rows))
+    def write_predictions(self, key: str, rows: Iterable[Row]) -> None:
+        write_lines(self._predictions(key), rows)
 
-    def read_records(self, cell: str) -> dict[str, Row]:
+    def read_predictions(self, key: str) -> "pd.DataFrame":
+        """`example`, `label` and `prediction`, which is -1 where the model raised an error."""
+        import pyarrow
+        import pyarrow.json
+
+        schema = pyarrow.schema({"example": "string", "label": "int32", "prediction": "int32"})
+        table, path = schema.empty_table(), self._predictions(key)
+        if path.exists():
+            options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+            try:
+                table = pyarrow.json.read_json(path, parse_options=options)
+            except pyarrow.ArrowInvalid as error:
+                raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
+        return table.set_column(2, "prediction", table["prediction"].fill_null(-1)).to_pandas()
+
+    def predictions_agree(self, key: str, rows: Iterable[Row]) -> bool:
+        """Whether these logits are the stored ones, but for rounding."""
+        with self._predictions(key).open("rb") as file:
+            stored = {row["example"]: row["logits"] or () for row in map(json.loads, file)}
+        return all(
+            abs(old - new) < 1e-3
+            for row in rows
+            for old, new in zip(stored[row["example"]], row["logits"] or (), strict=False)
+        )
+
+    def record_lines(self, cell: str) -> Iterator[tuple[int, Record | None]]:
+        """Each whole line's number and its record, or None if it is damaged."""
+        path = self.records_file(cell)
+        whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        for number, line in enumerate(whole_lines, 1):
+            if line.strip():
+                yield number, _record_in(line)
+
+    def read_records(self, cell: str) -> dict[str, Record]:
         """By example; the last line for an example counts."""
-        return {record["example"]: record for record in _read_lines(self._records(cell))}
+        records = {}
+        for number, record in self.record_lines(cell):
+            if record is None:
+                raise UsageError(
+                    f"{self.records_file(cell)}, line {number} is damaged. Delete that line, and "
+                    "run again to redo it."
+                )
+            records[record["example"]] = record
+        return records
 
     def mend_records(self, cell: str) -> None:
         """Call it before appending: a killed run may have left half a line."""
-        path = self._records(cell)
+        path = self.records_file(cell)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             file.truncate(path.read_bytes().rfind(b"\n") + 1)
 
-    def append_record(self, record: Row) -> None:
-        with self._records(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
+    def append_record(self, record: Record) -> None:
+        with self.records_file(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
             file.write(json.dumps(record) + "\n")
 
     def read(self) -> RunData:
@@ -112,35 +180,34 @@ class RunFolder:
         return RunData(
             manifest,
             {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]},
-            {key: _read_lines(self._predictions(key)) for key in keys},
+            {key: self.read_predictions(key) for key in keys},
         )
+
+    def _check_usable(self) -> None:
+        """Refuse a place where a run would overwrite someone else's files."""
+        own = (LOCK_FILE, "manifest.partial")
+        if self.has_manifest():
+            self.read_manifest()
+        elif self.path.exists() and (
+            not self.path.is_dir() or any(each.name not in own for each in self.path.iterdir())
+        ):
+            raise UsageError(f"{self.path} exists and is not a run folder. Choose another --out.")
 
     @property
     def _manifest(self) -> Path:
-        return self.path / "manifest.json"
-
-    def _records(self, cell: str) -> Path:
-        return self.path / "records" / f"{cell}.jsonl"
+        return self.path / self.manifest_file
 
     def _predictions(self, key: str) -> Path:
-        return self.path / "predictions" / f"{key}.jsonl"
+        return self._keyed("predictions", key, ".jsonl")
+
+    def _keyed(self, folder: str, key: str, suffix: str) -> Path:
+        if not re.fullmatch(r"[\w-]+", key):  # it may come from someone else's manifest
+            raise UsageError(f'{self._manifest} is damaged: "{key}" is not a key.')
+        return self.path / folder / f"{key}{suffix}"
 
 
-def _write_whole(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(text, "utf-8", newline="\n")
-    partial.replace(path)
-
-
-def _read_lines(path: Path) -> list[Row]:
-    rows = []
-    whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    for number, line in enumerate(whole_lines, 1):
-        try:
-            rows.append(json.loads(line))
-        except ValueError as error:
-            raise UsageError(
-                f"{path}, line {number} is damaged. Delete that file, and run again to redo it."
-            ) from error
-    return rows
+def _record_in(line: bytes) -> Record | None:
+    try:
+        return found if is_record(found := json.loads(line)) else None
+    except ValueError:
+        return None

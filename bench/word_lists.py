@@ -1,14 +1,17 @@
 """The user's own neighbour table and stop words."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from .data_files import read_table, read_text
+from .config import DataConfig
+from .data_files import read_table
 from .errors import UsageError
+from .text_files import TextFile
 
 
-def read_neighbours(path: Path) -> dict[str, list[str]]:
+def read_neighbours(path: Path, warn: Callable[[str], None]) -> dict[str, list[str]]:
     neighbours: dict[str, list[str]] = {}
-    for number, row in read_table(path).rows.items():
+    for number, row in read_table(path, DataConfig(), warn).rows:
         word, others = row.get("word"), row.get("neighbors", row.get("neighbours"))
         if not (
             isinstance(word, str)
@@ -27,4 +30,4 @@ def read_neighbours(path: Path) -> dict[str, list[str]]:
 
 
 def read_stopwords(path: Path) -> frozenset[str]:
-    return frozenset(read_text(path).split())
+    return frozenset("".join(TextFile.at(path)).split())

@@ -20,7 +20,7 @@ def wordnet_topics(split: str) -> Table:
         for text, topic in _definitions()
         if int(content_key(text), 16) % 10 in TENTHS[split]
     ]
-    return Table(f"{NAME} ({split})", dict(enumerate(rows, 1)))
+    return Table(f"{NAME} ({split})", enumerate(rows, 1))
 
 
 @cache

@@ -15,7 +15,7 @@ from .batching import TokenBudget
 from .mimic import Mimic
 from .packed import PackedEncoder
 from .prefix import Prefix, attending_to
-from .reading import Batch, Text, Tokens, collate, tokenise
+from .reading import Batch, Text, Tokens, collate, in_parts, tokenise
 from .word_merging import tokenise_whole_words
 
 
@@ -39,9 +39,16 @@ class Classifier(nn.Module):
         """The word embeddings, one row a token."""
         return self.model.get_input_embeddings().weight
 
+    @property
+    def read_words(self) -> int | None:
+        """It reads no further into a text than this many words."""
+        return self.max_length if self.tokenizer.truncation_side == "right" else None
+
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         reader = tokenise if self.mimic is None else tokenise_whole_words
-        return reader(self.tokenizer, texts, self.max_length)
+        return [
+            row for part in in_parts(texts) for row in reader(self.tokenizer, part, self.max_length)
+        ]
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:
         return collate(rows, self.tokenizer.pad_token_id, self.table.device)

@@ -85,6 +85,14 @@ class Mimic(nn.Module):
             self._cache.update(zip(new, found.cpu(), strict=True))
         return torch.stack([self._cache[word] for word in words]).to(self.row_length)
 
+    @property
+    def remembered(self) -> tuple[list[str], Tensor] | None:
+        """A resumed training takes these over: worked out again, one in millions could differ."""
+        return (list(self._cache), torch.stack([*self._cache.values()])) if self._cache else None
+
+    def remember(self, words: list[str], vectors: Tensor) -> None:
+        self._cache = dict(zip(words, vectors, strict=True))
+
     def save(self, path: Path) -> None:
         save_file(self.state_dict(), path)
 

@@ -13,6 +13,8 @@ from torch.nn.functional import cross_entropy, normalize
 
 from .mimic import Mimic, spellings
 from .reading import length_sorted
+from .resumable import Resumable
+from .snapshots import Snapshots
 from .typos import typo
 
 ANCHORS = 128
@@ -28,7 +30,13 @@ class MimicTraining:
 
     epochs: int
 
-    def train(self, tokenizer: Any, table: Tensor, progress: Callable[[int, int], None]) -> Mimic:
+    def train(
+        self,
+        tokenizer: Any,
+        table: Tensor,
+        progress: Callable[[int, int], None],
+        snapshots: Snapshots | None = None,
+    ) -> Mimic:
         rng = random.Random(0)
         torch.manual_seed(0)
         vocabulary = whole_words(tokenizer)
@@ -42,26 +50,33 @@ class MimicTraining:
         optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
         schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.97)
         batches = math.ceil(len(words) / ANCHORS)
-        for epoch in range(self.epochs):
-            order = rng.sample(range(len(words)), len(words))
-            for number in range(batches):
-                anchors = order[number * ANCHORS : (number + 1) * ANCHORS]
-                members = _with_negatives(anchors, lookalikes, rng)
-                inputs = {member: spelled[member] for member in members}
-                if slips := [member for member in members if rng.random() < TYPO_SHARE]:
-                    misspelt = spellings([typo(words[slip], rng) for slip in slips], tokenizer)
-                    inputs.update(zip(slips, misspelt, strict=True))
-                # Words of like length share a forward pass, which halves the padding.
-                groups = [
-                    [members[index] for index in group]
-                    for group in length_sorted([len(inputs[m]) for m in members], 1 << 20, 1.4)
-                ]
-                outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
-                optimiser.zero_grad(set_to_none=False)
-                contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
-                optimiser.step()
-                progress(epoch * batches + number + 1, self.epochs * batches)
-            schedule.step()
+        weights, snapshots = list[Tensor](mimic.parameters()), snapshots or Snapshots()
+        loop = Resumable(weights, optimiser, schedule, snapshots, str(rows.device))
+        at = loop.resume() or {"done": 0, "order": [], "rng": rng.getstate()}
+        rng.setstate(at["rng"])
+        while at["done"] < self.epochs * batches:
+            if (number := at["done"] % batches) == 0:
+                at["order"] = rng.sample(range(len(words)), len(words))
+            anchors = at["order"][number * ANCHORS : (number + 1) * ANCHORS]
+            members = _with_negatives(anchors, lookalikes, rng)
+            inputs = {member: spelled[member] for member in members}
+            if slips := [member for member in members if rng.random() < TYPO_SHARE]:
+                misspelt = spellings([typo(words[slip], rng) for slip in slips], tokenizer)
+                inputs.update(zip(slips, misspelt, strict=True))
+            # Words of like length share a forward pass, which halves the padding.
+            groups = [
+                [members[index] for index in group]
+                for group in length_sorted([len(inputs[m]) for m in members], 1 << 20, 1.4)
+            ]
+            outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
+            optimiser.zero_grad(set_to_none=False)
+            contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
+            optimiser.step()
+            if number == batches - 1:
+                schedule.step()
+            at["done"] += 1
+            loop.save_if_due(lambda: at | {"rng": rng.getstate()})
+            progress(at["done"], self.epochs * batches)
         return mimic.requires_grad_(False).eval()
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 Text = str | tuple[str, str]
+PART_CHARACTERS = 1_000_000
 
 
 class Tokens(NamedTuple):
@@ -25,6 +26,16 @@ class Batch:
     segments: Tensor
     mask: Tensor
     spelled: list[tuple[int, int, str]]  # (row, position, word)
+
+
+def in_parts(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
+    """A tokenizer holds about 50 bytes for each character that it is given, truncated or not."""
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text) if isinstance(text, str) else sum(map(len, text))
+        if size >= PART_CHARACTERS or end == len(texts):
+            yield texts[start:end]
+            start, size = end, 0
 
 
 def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:

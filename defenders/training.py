@@ -3,7 +3,9 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -16,6 +18,8 @@ from .classifier import Classifier
 from .folders import from_backbone
 from .perturb import distance_scale
 from .reading import Text
+from .resumable import Resumable
+from .snapshots import Snapshots, seed_all
 
 WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0
@@ -38,49 +42,73 @@ def train(
     device: str = "cpu",
     needed: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    snapshots: Snapshots | None = None,
 ) -> tuple[Classifier, dict[str, Any]]:
     """The classifier at its best epoch on clean validation data, and a summary of the training.
 
     `training.backbone` must be a folder.
     """
-    torch.manual_seed(seed)
-    rng = random.Random(seed)
+    seed_all(seed)
+    snapshots = snapshots or Snapshots()
     fresh = from_backbone(Path(training.backbone), classes, training.max_length, training.layers)
     scale = distance_scale(fresh.table)
     classifier = defender.prepare(fresh, needed).to(device)
     del fresh
     trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
+    changing = [*trained, *classifier.buffers()]
     rows = classifier.read(examples.texts)
     labels = torch.tensor(examples.labels, device=device)
-    updates = training.epochs * math.ceil(len(rows) / training.batch_size)
+    per_epoch = math.ceil(len(rows) / training.batch_size)
+    updates = training.epochs * per_epoch
     optimiser = _optimiser(trained, defender.rate(training.learning_rate))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
-    state: dict[str, Any] = {}
-    log: dict[str, list[float]] = defaultdict(list)
-    accuracies: list[float] = []
-    best: list[torch.Tensor] = []
-    for _ in range(training.epochs):
+    loop = Resumable(changing, optimiser, schedule, snapshots, device)
+    saved = loop.resume()
+    history, mimic = _History(**saved.get("history", {})), classifier.mimic
+    if mimic and saved.get("spellings"):
+        mimic.remember(*saved["spellings"])
+    log = history.log = defaultdict(list, history.log)
+    batches = _all_batches([len(row.ids) for row in rows], training, random.Random(seed))
+    for indices in islice(batches, schedule.last_epoch, None):
         classifier.train(defender.uses_dropout)
-        for indices in _batches([len(row.ids) for row in rows], training.batch_size, rng):
-            batch = classifier.batch([rows[index] for index in indices])
-            with finishing_first_token_alone(classifier.model):
-                defender.train_step(Step(classifier, batch, labels[indices], scale, state, log))
-            if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
-                raise FloatingPointError("training diverged; lower the learning rate")
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            progress(schedule.last_epoch, updates)
-        predicted = classifier.logits(validation.texts).argmax(axis=1)
-        accuracies.append(100 * float((predicted == validation.labels).mean()))
-        if accuracies[-1] == max(accuracies):
-            best = [parameter.detach().to("cpu", copy=True) for parameter in trained]
-            kept_epoch = len(accuracies)
-    with torch.no_grad():
-        for parameter, kept in zip(trained, best, strict=True):
-            parameter.copy_(kept)
-    summary = {"validation_accuracy": accuracies, "kept_epoch": kept_epoch, "distance_scale": scale}
+        batch = classifier.batch([rows[index] for index in indices])
+        with finishing_first_token_alone(classifier.model):
+            defender.train_step(Step(classifier, batch, labels[indices], scale, history.state, log))
+        if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
+            raise FloatingPointError("training diverged; lower the learning rate")
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+        if schedule.last_epoch % per_epoch == 0:
+            predicted = classifier.logits(validation.texts).argmax(axis=1)
+            history.end_epoch(100 * float((predicted == validation.labels).mean()), changing)
+        if schedule.last_epoch < updates:
+            loop.save_if_due(
+                lambda: {"history": vars(history), "spellings": mimic and mimic.remembered}
+            )
+        progress(schedule.last_epoch, updates)
+    loop.put_back(history.best)
+    summary = {
+        "validation_accuracy": history.accuracies,
+        "kept_epoch": history.kept_epoch,
+        "distance_scale": scale,
+    }
     return classifier.eval(), summary | {name: fmean(values) for name, values in log.items()}
+
+
+@dataclass
+class _History:
+    state: dict[str, Any] = field(default_factory=dict)
+    log: dict[str, list[float]] = field(default_factory=dict)
+    accuracies: list[float] = field(default_factory=list)
+    best: list[torch.Tensor] = field(default_factory=list)
+    kept_epoch: int = 0
+
+    def end_epoch(self, accuracy: float, weights: list[torch.Tensor]) -> None:
+        self.accuracies.append(accuracy)
+        if accuracy == max(self.accuracies):
+            self.best = [each.detach().to("cpu", copy=True) for each in weights]
+            self.kept_epoch = len(self.accuracies)
 
 
 def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim.Optimizer:
@@ -90,6 +118,11 @@ def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, lr=rate, eps=1e-8, fused=True)
+
+
+def _all_batches(lengths: list[int], training: Training, rng: random.Random) -> Iterator[list[int]]:
+    for _ in range(training.epochs):
+        yield from _batches(lengths, training.batch_size, rng)
 
 
 def _batches(lengths: list[int], size: int, rng: random.Random) -> list[list[int]]:

@@ -1,18 +1,29 @@
 """The words that go with every table and plot: what was measured, and how far to trust it."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
 
+from .metrics import sample_records
+from .plain_text import one_line
 from .run_data import WORST_CASE, RunData
 
 FLAG_MEANINGS = {
     "incomplete": "not every example has been attacked, so no rate is given; run again to finish",
-    "errors": "some searches raised an error, and count as not robust",
-    "unreliable": "more than 1% of the searches raised an error",
+    "errors": "some searches raised an error, and count as not robust; --retry-errors repeats them",
+    "unreliable": "more than 1% of the examples raised an error",
     "unconfirmed": "a claimed success did not hold when scored again, and counts as failed",
     "budget": "some searches ran out of queries, and count as failed",
+    "uneditable": "some texts gave the attack nothing to edit; they count as failed searches, but "
+    "that is not robustness",
+    "long": "of some very long texts, only the start, which the model reads, was searched",
 }
+FLAG_DETAILS = {
+    "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
+    "uneditable": " ({row.no_candidates} of {row.failed} failures)",
+}
+SHOWN_ERRORS = 5
 
 
 def setting(run: RunData) -> str:
@@ -21,7 +32,7 @@ def setting(run: RunData) -> str:
     threat, precision = config["threat"], run.precision
     overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
     preset = threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
-    return (
+    return one_line(
         f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
         f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
         f"Preset: {preset}. Resources: {config['resources']['set']}."
@@ -35,6 +46,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an "
         "upper bound on robustness. The worst case counts an example only if it survives every "
         "attack.",
+        *run.manifest["data"].get("caveats", ()),
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest["defenders"])),
         _resource_note(run),
@@ -44,7 +56,13 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         for model in run.manifest["models"]
         if model.get("failure")
     ]
-    return found + _flag_notes(run, results)
+    found += [
+        f"Flag unscored: {model['defender']}, seed {model['seed']}, raised an error on {count:,} "
+        "of the clean test texts, which count as wrong in Clean%."
+        for model in run.manifest["models"]
+        if (count := (run.predictions[model["predictions"]]["prediction"] < 0).sum())
+    ]
+    return [one_line(note) for note in found + _flag_notes(run, results) + _error_notes(run)]
 
 
 def _training_note(run: RunData) -> list[str]:
@@ -91,13 +109,23 @@ def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
     for flag, meaning in FLAG_MEANINGS.items():
         places = [
             f"{row.defender} under {run.attack_titles[row.attack]}"
-            + (
-                f" ({row.error} errors, Aua% at most {row.aua_with_errors:.1f})"
-                * (flag == "errors")
-            )
+            + FLAG_DETAILS.get(flag, "").format(row=row)
             for row in cells.itertuples()
             if flag in row.flags.split(";")
         ]
         if places:
             found.append(f"Flag {flag} ({meaning}): {', '.join(dict.fromkeys(places))}.")
     return found
+
+
+def _error_notes(run: RunData) -> list[str]:
+    causes = Counter(
+        str(record.get("error"))[:200]
+        for cell in run.manifest["cells"]
+        for record in sample_records(run, cell)
+        if record and record["outcome"] == "error"
+    )
+    return [
+        f"Error in {count:,} of the searches: {cause}"
+        for cause, count in causes.most_common(SHOWN_ERRORS)
+    ]

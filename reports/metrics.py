@@ -12,12 +12,18 @@ from .run_data import WORST_CASE, RunData
 
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
-FLAGGED_FIELDS = (("unconfirmed", "unconfirmed"), ("budget", "budget_exhausted"))
+FLAGGED_FIELDS = {
+    "unconfirmed": "unconfirmed",
+    "budget": "budget_exhausted",
+    "uneditable": "no_candidates",
+    "long": "window",
+}
 RATES = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
     "clean_high", "suc_low", "suc_high", "aua_with_errors", "words_changed", "budget_exhausted",
 ]  # fmt: skip
-COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES, "flags", "precision"]
+COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
+COLUMNS += ["flags", "precision", "no_candidates"]
 
 Record = dict[str, Any]
 
@@ -37,10 +43,19 @@ def worst_outcome(outcomes: Sequence[str | None]) -> str | None:
     )
 
 
+def guesses(predictions: pd.DataFrame, classes: int) -> bool:
+    """A model that always gives one class survives every attack on that class's examples."""
+    if predictions.empty:
+        return False
+    commonest = predictions["label"].value_counts(normalize=True).max()
+    return _clean(predictions)["clean_low"] <= 100 * (commonest if commonest < 1 else 1 / classes)
+
+
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
     rows = [row for model in run.manifest["models"] for row in _model_rows(run, model)]
-    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(RATES, float))
+    types = dict.fromkeys(RATES, "float") | {"no_candidates": "Int64"}
+    return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
 
 def sample_records(run: RunData, cell: dict[str, Any]) -> list[Record | None]:
@@ -53,20 +68,22 @@ def cells_of(run: RunData, model: dict[str, Any]) -> list[dict[str, Any]]:
     return [cell for cell in run.manifest["cells"] if (cell["defender"], cell["seed"]) == owner]
 
 
+def _clean(predictions: pd.DataFrame) -> dict[str, float]:
+    correct = int((predictions["prediction"] == predictions["label"]).sum())
+    return rate("clean", correct, len(predictions))
+
+
 def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    predictions = run.predictions.get(model["predictions"], [])
-    correct = sum(each["prediction"] == each["label"] for each in predictions)
+    predictions = run.predictions[model["predictions"]]
     shared = {"dataset": run.manifest["data"]["name"], "defender": model["defender"]}
-    shared |= {"seed": model["seed"], **rate("clean", correct, len(predictions))}
+    shared |= {"seed": model["seed"], **_clean(predictions)}
     shared["precision"] = run.precision
     caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
     own_flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""} - {""}
-    # A model that always gives one class survives every attack on that class's examples.
-    commonest = max(Counter(each["label"] for each in predictions).values(), default=0)
-    if 0 < commonest < len(predictions) and shared["clean_low"] <= 100 * commonest / len(
-        predictions
-    ):
+    if guesses(predictions, len(run.manifest["data"]["classes"])):
         own_flags.add("guessing")
+    if (unscored := predictions["prediction"] < 0).any():
+        own_flags |= {"unscored", *["unreliable"] * int(unscored.mean() > MAX_ERROR_SHARE)}
     all_flags, by_attack = set(own_flags), []
     for cell in cells_of(run, model):
         records = sample_records(run, cell)
@@ -75,7 +92,9 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
         if "incomplete" not in flags:
             done = [record for record in records if record is not None]
             row |= _search_figures(done)
-            flags |= {flag for flag, field in FLAGGED_FIELDS if any(each[field] for each in done)}
+            flags |= {
+                flag for flag, field in FLAGGED_FIELDS.items() if any(r.get(field) for r in done)
+            }
         all_flags |= flags
         yield (
             shared | row | {"attack": cell["attack"], "flags": ";".join(sorted(flags | own_flags))}
@@ -107,4 +126,5 @@ def _search_figures(records: list[Record]) -> dict[str, float]:
         "budget_exhausted": [100 * each["budget_exhausted"] for each in searched],
         "words_changed": [100 * len(each["edits"]) / each["words"] for each in broken],
     }
-    return {name: fmean(values) for name, values in samples.items() if values}
+    means = {name: fmean(values) for name, values in samples.items() if values}
+    return means | {"no_candidates": sum(each.get("no_candidates", False) for each in searched)}

@@ -1,7 +1,12 @@
 """All that a report is made from."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from .plain_text import one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 WORST_CASE = "worst-case"
 
@@ -12,7 +17,8 @@ class RunData:
 
     manifest: dict[str, Any]
     records: dict[str, dict[str, dict[str, Any]]]  # by cell, then by example
-    predictions: dict[str, list[dict[str, Any]]]  # by the key that the manifest gives
+    # By the key that the manifest gives: example, label and prediction, which is -1 for an error.
+    predictions: dict[str, "pd.DataFrame"]
 
     @property
     def precision(self) -> str:
@@ -21,10 +27,11 @@ class RunData:
     @property
     def defender_titles(self) -> dict[str, str]:
         return {
-            each["name"]: each["name"] + (f" ({each['caveat']})" if each["caveat"] else "")
+            each["name"]: one_line(each["name"])
+            + (f" ({each['caveat']})" if each["caveat"] else "")
             for each in self.manifest["defenders"]
         }
 
     @property
     def attack_titles(self) -> dict[str, str]:
-        return {each["name"]: each["title"] for each in self.manifest["attacks"]}
+        return {each["name"]: one_line(each["title"]) for each in self.manifest["attacks"]}

@@ -8,6 +8,7 @@ import pandas as pd
 from .captions import notes, setting
 from .grids import Grid, interval_grid, paper_grid
 from .metrics import sample_records
+from .plain_text import one_line
 from .run_data import RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -19,7 +20,8 @@ _LATEX = {
 
 
 def csv(table: pd.DataFrame) -> str:
-    return table.map(_inert).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+    texts = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
+    return table.assign(**texts).to_csv(index=False, float_format="%.4f", lineterminator="\n")
 
 
 def adversarial_texts(run: RunData) -> pd.DataFrame:
@@ -58,12 +60,18 @@ def latex(run: RunData, results: pd.DataFrame) -> str:
 
 def _inert(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running a text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(
+        "\r\n?", "\n", cell
+    )  # a lone carriage return is not quoted, and would end the row
+    return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@]", cell) else text
 
 
 def _markdown_text(text: str) -> str:
     # An underscore inside a word is not emphasis, and reads better bare.
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    inline = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    return re.sub(r"^(\d*)([-+#.)]+ )", r"\1\\\2", inline)  # a heading or a list
 
 
 def _markdown_table(grid: Grid) -> str:
@@ -83,7 +91,7 @@ def _markdown_table(grid: Grid) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return "".join(_LATEX.get(symbol, symbol) for symbol in " ".join(text.split()))
+    return "".join(_LATEX.get(symbol, symbol) for symbol in one_line(text))
 
 
 def _latex_table(grid: Grid, caption: str) -> str:

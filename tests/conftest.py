@@ -3,8 +3,8 @@ import torch
 
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
+from textsiege.bench.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.hub import find_model
-from textsiege.bench.inputs import SENTENCE_ENCODER
 from textsiege.defenders import folders
 from textsiege.defenders.base import Baseline
 from textsiege.defenders.packed import packed_states

@@ -1,6 +1,7 @@
 """Limits and verdicts, on victims simple enough to reason about by hand."""
 
 import math
+import signal
 from dataclasses import replace
 
 import numpy as np
@@ -228,6 +229,11 @@ def test_odd_texts_are_searched_without_error(kind, resources):
         "x <SPLIT> the [MASK] tail",
         "好 电影 good film",
         "a\nb\tİstanbul",
+        "",
+        "word",
+        "cafe\u0301 Z\u0351\u036ba\u0334lgo good\u200d film",
+        "\u202bשלום\u202c فيلم جيد good film",
+        "-_- '' @ * good\0film",
     ]
     victim = Rule(lambda text: [1, 0])
     found = attack_all(victim, [Target(text, 0, 0) for text in texts], settings_of(kind), resources)
@@ -246,3 +252,51 @@ def test_queries_to_success_is_the_smallest_budget_that_succeeds(kind, resources
     assert free.queries_to_success < free.queries
     assert within(free.queries_to_success).outcome == "success"
     assert within(free.queries_to_success - 1).outcome == "failed"
+
+
+@pytest.mark.parametrize("field", [0, 1])
+@pytest.mark.parametrize("kind", ATTACKS)
+def test_every_recipe_edits_one_field_of_a_pair(kind, field, resources):
+    text, victim = "the good film has a clever story", Rule(lambda pair: [1, 0])
+    verdict(victim, (text, text), settings_of(kind), resources, field=field)
+    assert {pair[1 - field] for pair in victim.asked} == {text}
+    assert len({pair[field] for pair in victim.asked}) > 5
+
+
+@pytest.mark.parametrize(
+    ("text", "nothing"), [("🙂 🙂 🙂", True), ("it is of the", True), (FRUIT, False)]
+)
+def test_a_text_with_nothing_to_edit_is_marked(text, nothing, resources):
+    found = verdict(Rule(lambda _: [1, 0]), text, settings_of("deepwordbug"), resources)
+    assert (found.outcome, found.no_candidates, found.budget_exhausted) == (
+        "failed",
+        nothing,
+        False,
+    )
+
+
+def test_of_a_very_long_text_only_what_the_victim_reads_is_searched(resources):
+    victim, text = breaks_after(2), FRUIT + " filler" * 50_000
+    victim.read_words = 10
+    found = verdict(victim, text, settings_of("textbugger"), resources)
+    assert (found.outcome, found.words, found.window) == ("success", 20, len(FRUIT) + 70)
+    assert found.adversarial.endswith(" filler" * 49_990)
+    assert [each for each in victim.asked if len(each) > 200] == [text, found.adversarial]
+
+
+@pytest.mark.parametrize("place", ["victim", "search"])
+def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
+    def hang_on_bomb(text):
+        while "bomb" in text:
+            pass
+
+    steady, judge = breaks_after(1), attack.broken_limit
+    victim = Rule(lambda text: (place == "victim" and hang_on_bomb(text)) or steady.score(text))
+    monkeypatch.setattr(attack, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
+    settings = settings_of("deepwordbug")
+    assert verdict(victim, FRUIT, settings, resources).outcome == "success"  # loads the encoder
+    searches = [(Target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]
+    found = dict(attack_each(victim, searches, resources, timeout=2))
+    assert [found[n].outcome for n in range(3)] == ["success", "error", "success"]
+    assert found[1].error.startswith("TimeoutError")
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)

@@ -7,13 +7,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import pandas as pd
 import pytest
 import torch
 from transformers import pipeline
 
 from support.plain_textattack import Victim, plain_results
-from support.reviews import TINY, reviews, write_reviews
+from support.project import TEST_ROWS, records, results, stored
+from support.reviews import TINY, write_reviews
 from textsiege.attackers.base import Target
 from textsiege.bench import attack_stage
 from textsiege.bench.cli import main
@@ -21,63 +21,9 @@ from textsiege.bench.store import RunFolder
 from textsiege.bench.workers import Lost
 from textsiege.defenders.pgd import PGD
 
-TEST_ROWS = [(text, label ^ (n < 5)) for n, (text, label) in enumerate(reviews(20, seed=5))]
 WITHOUT_TORCH = (
     "import sys; from textsiege.bench.cli import main; main(); sys.exit('torch' in sys.modules)"
 )
-CONFIG = f"""
-[data]
-train = "train.jsonl"
-test = "test.jsonl"
-sample = 6
-[model]
-backbone = "{TINY}"
-epochs = 2
-batch_size = 8
-learning_rate = 3e-4
-[[defenders]]
-kind = "baseline"
-[[defenders]]
-kind = "pgd"
-steps = 1
-[[defenders]]
-kind = "stabilizer"
-steps = 1
-[[attacks]]
-kind = "deepwordbug"
-"""
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    write_reviews(folder / "train.jsonl", reviews(80, seed=6))
-    write_reviews(folder / "test.jsonl", TEST_ROWS)
-    (folder / "films.toml").write_text(CONFIG)
-    assert main(["run", str(folder / "films.toml"), "--out", str(folder / "runs/films")]) == 0
-    return folder
-
-
-@pytest.fixture
-def run(finished, tmp_path, monkeypatch):
-    """A copy of the finished project, as the working folder."""
-    shutil.copytree(finished, tmp_path / "moved")
-    monkeypatch.chdir(tmp_path / "moved")
-    return tmp_path / "moved/runs/films"
-
-
-def stored(run, *parts):
-    files = (path for part in parts for path in (run / part).rglob("*") if path.is_file())
-    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
-
-
-def records(run):
-    lines = (line for path in (run / "records").iterdir() for line in path.read_text().splitlines())
-    return sorted(map(json.loads, lines), key=lambda record: (record["cell"], record["example"]))
-
-
-def results(run):
-    return pd.read_csv(run / "report/results.csv", keep_default_na=False)
 
 
 def test_the_table_is_printed_and_counts_the_records(run, capsys):

@@ -5,8 +5,7 @@ import datasets
 import pandas as pd
 import pytest
 
-from textsiege.bench.config import DataConfig
-from textsiege.bench.dataset import load_dataset
+from support.loading import LONG, load, pairs_of, written
 from textsiege.bench.errors import UsageError
 from textsiege.bench.wordnet_topics import wordnet_topics
 
@@ -17,21 +16,6 @@ ROWS = [
     ("007", 1),
 ]
 FRAME = pd.DataFrame(ROWS, columns=["text", "label"])
-LONG = "one two three four five"
-
-
-def load(checkpoint=("no", "yes"), trains=False, warn=print, **keys):
-    keys = {key: str(value) if hasattr(value, "parts") else value for key, value in keys.items()}
-    return load_dataset(DataConfig(**keys), trains, checkpoint, warn)
-
-
-def pairs_of(split):
-    return [(example.text, example.label) for example in split]
-
-
-def written(tmp_path, text, name="data.csv"):
-    (tmp_path / name).write_text(text)
-    return tmp_path / name
 
 
 FILES = {
@@ -122,7 +106,6 @@ def test_validation_is_held_out_and_a_leak_draws_a_warning(tmp_path):
         ("text,label\n", "no rows"),
         (f"text,label\n{LONG},-1\n", "row 2 .* hidden"),
         (f"text,label\n{LONG},2\n", 'row 2 has the label "2"'),
-        (f"text,label\n{LONG},1\n,0\n", 'row 3 has no "text"'),
         (f"text,label\n{LONG}, six,1\n", "row 2 has 3 fields"),
         (f'text,label\n"{LONG},1\n', "quotation marks"),
         (f"title,body,label\n{LONG},{LONG},1\n", "data.text=COLUMN"),
@@ -136,7 +119,9 @@ def test_a_bad_file_is_refused_with_its_cause(content, message, tmp_path):
 
 
 def test_the_embedded_splits_share_no_definition():
-    rows = [r for s in ("train", "validation", "test") for r in wordnet_topics(s).rows.values()]
+    rows = [
+        r for s in ("train", "validation", "test") for r in dict(wordnet_topics(s).rows).values()
+    ]
     assert len({row["text"] for row in rows}) == len(rows)
     assert all(8 <= len(row["text"].split()) <= 30 for row in rows)
     sizes = Counter(row["label"] for row in rows)

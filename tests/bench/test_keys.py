@@ -8,7 +8,7 @@ from textsiege.bench.config import parse_config
 from textsiege.bench.dataset import Dataset, Example
 from textsiege.bench.hub import ModelFiles
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import content_key
+from textsiege.bench.keys import content_key, rows_key
 from textsiege.bench.plan import make_plan
 
 TABLES = {
@@ -49,3 +49,9 @@ def test_contents_decide_a_key_and_places_do_not():
         {"dataset": replace(DATASET, attack_field=1)},
     ):
         assert not set(cell_keys(**changes)) & set(cell_keys())
+
+
+def test_the_key_of_many_rows_is_their_content_key():
+    for count in (0, 1, 1_000, 2_001):
+        rows = [Example(str(n), ("naïve", "pair"), n % 2) for n in range(count)]
+        assert rows_key(rows) == content_key(rows)

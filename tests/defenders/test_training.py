@@ -1,3 +1,8 @@
+import math
+import random
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -6,12 +11,13 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import reviews
 from support.steps import new_classifier
-from textsiege.defenders import folders
+from textsiege.defenders import folders, snapshots
 from textsiege.defenders.base import Baseline
 from textsiege.defenders.freelb import FreeLB
 from textsiege.defenders.kinds import DEFENDERS
 from textsiege.defenders.love import LOVE
 from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.stabilizer import Stabilizer
 from textsiege.defenders.training import Labelled, Training, train
 
@@ -125,3 +131,73 @@ def test_logits_that_are_not_finite_are_an_error(backbones):
 def test_a_backbone_is_not_taken_for_a_classifier(backbone):
     with pytest.raises(folders.ModelError, match="not a trained classifier"):
         folders.load(backbone)
+
+
+class Stop(Exception):
+    pass
+
+
+def stopping_at(update):
+    def progress(done, _):
+        if done == update:
+            raise Stop
+
+    return progress
+
+
+@pytest.fixture
+def snapshot(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "MIN_SECONDS_APART", 0)
+    monkeypatch.setattr(snapshots, "MAX_TIME_SHARE", math.inf)
+    return tmp_path / "snapshot"
+
+
+@dataclass(frozen=True)
+class Dice(Baseline):
+    """Draws from every global generator, and keeps odd values between steps."""
+
+    def train_step(self, step):
+        pair, array = step.state.get(7, ((1, None), np.zeros(2, np.float32)))
+        step.state[7] = (pair[0] + random.random(), None), array + np.random.rand(2)
+        (step.loss() * (pair[0] + float(array.sum()))).backward()
+
+
+@pytest.mark.parametrize("method", [*METHODS, Dice()], ids=repr)
+def test_a_stopped_training_resumes_to_the_same_weights(method, backbones, tmp_path, snapshot):
+    options = {"epochs": 3, "needed": prerequisite(method, backbones["bert"], tmp_path)}
+    whole, summary = fit(method, backbones["bert"], PAIRS, **options)
+    for update in (1, 4):  # within an epoch, and at the end of one
+        with pytest.raises(Stop):
+            stop = stopping_at(update)
+            fit(
+                method,
+                backbones["bert"],
+                PAIRS,
+                snapshots=Snapshots(snapshot),
+                progress=stop,
+                **options,
+            )
+    done = []
+    options |= {"snapshots": Snapshots(snapshot), "progress": lambda at, _: done.append(at)}
+    resumed, resumed_summary = fit(method, backbones["bert"], PAIRS, **options)
+    assert done == [5, 6]
+    assert torch.equal(weights(resumed), weights(whole))
+    assert resumed_summary == summary
+
+
+def test_a_stopped_mimic_resumes_to_the_same_weights(backbones, snapshot):
+    plain, done = folders.from_backbone(backbones["roberta"], ("no", "yes"), 64), []
+    train_mimic = partial(MimicTraining(4).train, plain.tokenizer, plain.table)
+    with pytest.raises(Stop):
+        train_mimic(stopping_at(2), Snapshots(snapshot))
+    resumed = train_mimic(lambda at, _: done.append(at), Snapshots(snapshot))
+    assert done[0] == 3
+    assert torch.equal(weights(resumed), weights(train_mimic(lambda *_: None)))
+
+
+def test_a_damaged_snapshot_only_costs_time(backbones, snapshot):
+    with pytest.raises(Stop):
+        fit(Baseline(), backbones["bert"], snapshots=Snapshots(snapshot), progress=stopping_at(1))
+    snapshot.write_bytes(snapshot.read_bytes()[:-100])
+    again, _ = fit(Baseline(), backbones["bert"], snapshots=Snapshots(snapshot))
+    assert torch.equal(weights(again), weights(fit(Baseline(), backbones["bert"])[0]))

@@ -68,6 +68,20 @@ def test_the_budget_curve_runs_from_sample_accuracy_to_aua():
 
 def test_a_model_that_gives_one_class_is_flagged():
     run = made_up_run({"one": "UUFF"})
-    for each in run.predictions["p"]:
-        each["prediction"] = 0
+    run.predictions["p"]["prediction"] = 0
     assert set(results_table(run)["flags"]) == {"guessing"}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_error_never_raises_aua_and_the_order_of_records_changes_nothing(seed):
+    rng = random.Random(seed)
+    letters = {attack: "".join(rng.choices("SFFE", k=20)) for attack in "ab"}
+    table, mended = (
+        rows(**letters),
+        rows(**{a: each.replace("E", "F") for a, each in letters.items()}),
+    )
+    assert (table["aua"] <= mended["aua"]).all()
+    np.testing.assert_allclose(table["aua_with_errors"], mended["aua"])
+    run = made_up_run(letters)
+    rng.shuffle(run.manifest["data"]["sample"])
+    assert results_table(run).set_index("attack").round(9).equals(table.round(9))

@@ -1,5 +1,7 @@
 import csv
+import io
 
+import pandas as pd
 import pytest
 
 from support.made_up_runs import made_up_run
@@ -57,3 +59,26 @@ def test_successes_are_listed_with_class_names(tmp_path):
     write_report(made_up_run({"one": "USF"}), tmp_path)
     lines = (tmp_path / "adversarial.csv").read_text("utf-8-sig").splitlines()
     assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim"]
+
+
+def test_control_characters_reach_no_output(tmp_path):
+    write_report(made_up_run({"one": "SF"}, name="# a\x1b[2J\u202eb"), tmp_path)
+    for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):
+        assert not {"\x1b", "\u202e"} & set((tmp_path / name).read_text("utf-8")), name
+    assert "- \\# a" in (tmp_path / "results.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("text", ["=1", " =1", "\n+1", "@a", "-1", "\t1", "a\r=1"])
+def test_no_text_becomes_a_formula(text):
+    written = tables.csv(pd.DataFrame({"text": [text], "n": [-1]}))
+    [_, (cell, number)] = csv.reader(io.StringIO(written, newline=""))
+    assert (cell[0] in "'a", number) == (True, "-1")
+
+
+def test_the_notes_name_errors_and_texts_with_nothing_to_edit():
+    run = made_up_run({"one": "FFE"})
+    run.records["0-one"]["0"]["no_candidates"] = True
+    run.records["0-one"]["2"]["error"] = "KeyError: 7"
+    markdown = tables.markdown(run, results_table(run))
+    assert "base under One (1 of 2 failures)" in markdown
+    assert "Error in 1 of the searches: KeyError: 7" in markdown

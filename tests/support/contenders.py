@@ -17,7 +17,8 @@ from support.plain_textattack import masked_lm_options
 from textsiege.attackers import quick_text, tagging, wordnet, wordnet_neighbours
 from textsiege.attackers.base import Target
 from textsiege.bench.dataset import Example
-from textsiege.bench.shards import ShardAttacker, attacking, make_shards, seed_of
+from textsiege.bench.records import seed_of
+from textsiege.bench.shards import ShardAttacker, attacking, make_shards
 from textsiege.defenders.reading import Tokens
 
 WARM_UP = [Example("warm-up", "critics loathed these films", label) for label in (0, 1)]

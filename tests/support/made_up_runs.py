@@ -1,5 +1,7 @@
 """Run data written by hand, for testing reports without a model."""
 
+import pandas as pd
+
 from textsiege.reports.run_data import RunData
 
 OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
@@ -53,5 +55,7 @@ def made_up_run(*seeds, name="base"):
         "models": [{"defender": name, "seed": s, "predictions": "p"} for s in range(len(seeds))],
         "cells": cells,
     }
-    predictions = [{"label": n % 2, "prediction": n % 2 ^ (n < 500)} for n in range(2000)]
-    return RunData(manifest, records, {"p": predictions})
+    predictions = [
+        {"example": str(n), "label": n % 2, "prediction": n % 2 ^ (n < 500)} for n in range(2000)
+    ]
+    return RunData(manifest, records, {"p": pd.DataFrame(predictions)})

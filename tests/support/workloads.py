@@ -8,15 +8,15 @@ from pathlib import Path
 from support.reviews import TINY
 from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import Threat
+from textsiege.bench.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.config import parse_config
 from textsiege.bench.dataset import Example, load_dataset
 from textsiege.bench.display import Display
 from textsiege.bench.hub import find_model
-from textsiege.bench.inputs import SENTENCE_ENCODER
 from textsiege.bench.plan import Cell, Model
 from textsiege.bench.runner import complete_run
-from textsiege.bench.shards import StoredModel
 from textsiege.bench.store import RunFolder
+from textsiege.bench.stored_model import StoredModel
 from textsiege.defenders.packed import packed_states
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

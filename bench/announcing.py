@@ -1,0 +1,39 @@
+"""How the data was read and what will be run, said before the work starts."""
+
+from textsiege.defenders.base import Defender
+
+from .errors import listed_names
+from .inputs import Inputs
+
+
+def reading_lines(inputs: Inputs) -> list[str]:
+    dataset, classes = inputs.dataset, inputs.dataset.classes
+    mapping = [f"{index} = {name}" for index, name in enumerate(classes.written)]
+    lines = [
+        f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
+        f'Label column: "{dataset.columns[-1]}". Class = label: {listed_names(mapping)}.'
+    ]
+    for name, found in inputs.checkpoints.items():
+        columns = found.columns or range(len(found.classes))
+        pairs = [
+            f"{label} -> {found.classes[column]} (output {column})"
+            for label, column in zip(classes.written, columns, strict=True)
+        ]
+        lines.append(f"Labels for {name}: {listed_names(pairs)}.")
+    return lines
+
+
+def training_lines(inputs: Inputs) -> list[str]:
+    dataset, training = inputs.dataset, inputs.config.model
+    own_rates = [
+        f"; {entry.name} has its own, {rate:g}"
+        for entry in inputs.config.defenders
+        if isinstance(entry.method, Defender)
+        and (rate := entry.method.rate(training.learning_rate)) != training.learning_rate
+    ]
+    line = (
+        f"Every defender trains on {len(dataset.train):,} examples, and validates on "
+        f"{len(dataset.validation):,}: "
+        f"epochs {training.epochs}, learning rate {training.learning_rate:g}{''.join(own_rates)}."
+    )
+    return [line] if dataset.train else []

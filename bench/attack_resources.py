@@ -1,0 +1,66 @@
+"""Fetch and check what the attacks draw on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textsiege.defenders.packed import packed_states
+
+from .config import ResourceConfig
+from .errors import blaming
+from .hub import find_model, shown_name
+from .keys import content_key
+from .word_lists import read_neighbours, read_stopwords
+
+if TYPE_CHECKING:
+    from textsiege.attackers.resources import Resources
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RESOURCE_NAMES = {
+    "portable": {
+        "word candidates": "WordNet",
+        "sentence encoder": "all-MiniLM-L6-v2",
+        "tagger": "TextBlob",
+        "stop words": "textsiege",
+    },
+    "reference": {
+        "word candidates": "counter-fitted vectors",
+        "sentence encoder": "Universal Sentence Encoder",
+        "tagger": "NLTK",
+        "stop words": "TextAttack and NLTK",
+    },
+}
+
+
+def load_resources(
+    wanted: ResourceConfig, uses_masked_lm: bool, device: str, warn: Callable[[str], None]
+) -> tuple["Resources", dict[str, str], dict[str, str]]:
+    """The resources, with the keys and the names of their parts by role."""
+    keys, names = {}, dict(RESOURCE_NAMES[wanted.set])
+    parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
+    if wanted.neighbours:
+        parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours), warn)
+        keys["neighbours"] = content_key(parts["own_neighbours"])
+        names["word candidates"] = Path(wanted.neighbours).name
+    if wanted.stopwords:
+        parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
+        keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))
+        names["stop words"] = Path(wanted.stopwords).name
+    if wanted.set == "portable":
+        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder")
+        parts["encoder_folder"], keys["encoder"] = encoder.folder, encoder.key
+    if uses_masked_lm:
+        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
+        parts["masked_lm_folder"], keys["masked_lm"] = masked_lm.folder, masked_lm.key
+        names["masked LM"] = shown_name(wanted.masked_lm)
+
+    # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
+    from textsiege.attackers.resources import ReferenceResources, Resources
+
+    resources = (Resources if wanted.set == "portable" else ReferenceResources)(**parts)
+    with blaming("resources.set", wanted.set):
+        resources.check()
+    if "masked_lm" in keys:
+        with blaming("resources.masked_lm", wanted.masked_lm):
+            _ = resources.masked_lm
+    return resources, keys, names

@@ -1,0 +1,30 @@
+"""End the program at once on Ctrl-C or SIGTERM.
+
+Every write survives a kill, so there is nothing to finish. An exception could be swallowed by a
+library, or wait for a download's threads.
+"""
+
+import multiprocessing
+import os
+import signal
+from contextlib import suppress
+from typing import Any
+
+INTERRUPTED = 128 + signal.SIGINT
+MESSAGE = "textsiege: interrupted. Finished work is kept; run again to go on."
+SHOW_CURSOR = "\x1b[?25h"  # which the progress bars hide
+
+
+def leave_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as a shell sets for a background job
+            signal.signal(number, _leave)
+
+
+def _leave(number: int, _: Any) -> None:
+    with suppress(OSError):
+        os.write(2, f"{SHOW_CURSOR * os.isatty(2)}\n{MESSAGE}\n".encode())
+    for worker in multiprocessing.active_children():
+        worker.kill()
+        worker.join()
+    os._exit(128 + number)

@@ -1,0 +1,58 @@
+"""Writes that are whole or absent, whenever the process or the machine stops."""
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+def lack_of_room(error: BaseException) -> str | None:
+    """By its words, since safetensors and tokenizers raise errors of their own."""
+    return next((words for words in _NO_ROOM if words in str(error)), None)
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A place to make a file or folder, which takes the name of `path` only once complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    _remove(partial)
+    try:
+        yield partial
+        for each in filter(Path.is_file, [partial, *partial.rglob("*")]):
+            with each.open("r+b") as file:
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        _remove(partial)
+
+
+@contextmanager
+def whole_files_in(folder: Path) -> Iterator[Path]:
+    """A place to make files, which move into `folder` once all are complete."""
+    partial = folder / ".partial"
+    _remove(partial)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        for each in partial.iterdir():
+            each.replace(folder / each.name)
+    finally:
+        _remove(partial)
+
+
+def write_lines(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
+    with whole(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)

@@ -1,0 +1,120 @@
+"""The state of an unfinished training, from which it goes on exactly as it would have."""
+
+import json
+import math
+import os
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+MIN_SECONDS_APART = 10.0
+MAX_TIME_SHARE = 0.02  # of the training, spent on saving
+
+# Tensors, arrays, numbers, texts and None, in lists, tuples and dictionaries.
+State = dict[str, Any]
+
+
+class Snapshots:
+    """One file, replaced whole. With no path, nothing is kept."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path, self._started = path, time.monotonic()
+        self._due = math.inf if path is None else self._started + MIN_SECONDS_APART
+
+    @property
+    def seconds(self) -> float:
+        """The time spent on this training, by all the processes that its state went through."""
+        return time.monotonic() - self._started
+
+    def latest(self, device: str = "cpu") -> State | None:
+        """Also puts back the random generators that `seed_all` seeds, so call it last."""
+        if self._path is None or not self._path.exists():
+            return None
+        try:
+            with safe_open(self._path, "pt") as file:
+                layout = json.loads(file.get_tensor("layout").numpy().tobytes())
+                saved = _unpacked(layout, file, device)
+        except SafetensorError:
+            return None  # the training starts again, and comes to the same weights
+        random.setstate(saved["python"])
+        np.random.set_state(saved["numpy"])
+        torch.set_rng_state(saved["torch"])
+        if saved["cuda"] is not None and device != "cpu":
+            torch.cuda.set_rng_state(saved["cuda"], device)
+        self._started -= saved["seconds"]
+        return saved["state"]
+
+    def save_if_due(self, state: Callable[[], State], device: str = "cpu") -> None:
+        if self._path is None or (began := time.monotonic()) < self._due:
+            return
+        tensors: dict[str, Tensor] = {}
+        saved = {
+            "state": state(),
+            "seconds": self.seconds,
+            "python": random.getstate(),
+            "numpy": np.random.get_state(),
+            "torch": torch.get_rng_state(),
+            "cuda": None if device == "cpu" else torch.cuda.get_rng_state(device),
+        }
+        # As a tensor, since safetensors limits the size of its metadata.
+        layout = bytearray(json.dumps(_packed(saved, tensors)).encode())
+        partial = self._path.with_name(f"{self._path.name}.partial")
+        try:
+            save_file(tensors | {"layout": torch.frombuffer(layout, dtype=torch.uint8)}, partial)
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+            partial.replace(self._path)
+        finally:
+            partial.unlink(missing_ok=True)
+        took = time.monotonic() - began
+        self._due = time.monotonic() + max(MIN_SECONDS_APART, took / MAX_TIME_SHARE)
+
+
+def seed_all(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+
+
+def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:
+    """JSON, in which a tensor is its name in `tensors`."""
+    if isinstance(value, Tensor):
+        tensors[name := str(len(tensors))] = value.detach().to("cpu", copy=True).contiguous()
+        return {"tensor": name, "on_device": value.is_cuda}
+    if isinstance(value, np.ndarray | np.generic):
+        return {"array": value.tolist(), "type": value.dtype.str}
+    if isinstance(value, dict):
+        return {"dict": [_packed(list(item), tensors) for item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": _packed(list(value), tensors)}
+    if isinstance(value, list):
+        return [_packed(each, tensors) for each in value]
+    if not isinstance(value, str | int | float | None):
+        raise TypeError(
+            f"a {type(value).__name__} in `step.state` cannot be saved. Keep only tensors, arrays, "
+            "numbers and texts there, in lists, tuples and dictionaries."
+        )
+    return value
+
+
+def _unpacked(value: Any, file: Any, device: str) -> Any:
+    match value:
+        case {"tensor": name, "on_device": on_device}:
+            return file.get_tensor(name).to(device if on_device else "cpu", copy=True)
+        case {"array": items, "type": kind}:
+            return np.array(items, kind)[()]
+        case {"dict": items}:
+            return dict(_unpacked(items, file, device))
+        case {"tuple": items}:
+            return tuple(_unpacked(items, file, device))
+        case list():
+            return [_unpacked(each, file, device) for each in value]
+    return value
