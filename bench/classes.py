@@ -1,6 +1,7 @@
 """From labels as written to class indices, and from those to a checkpoint's outputs."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from .errors import UsageError, listed_names
 from .rows import Row, label_text
 
 MAX_CLASSES = 10_000
+MISSING_VALUE = r"nan|n/?a|null|none|-?inf(inity)?|#.*|[-?]"
 BOOLEANS = ("false", "true")
 ORDER_REMEDY = (
     """List the data's labels in the model's order, as in --set 'data.labels=["a", "b"]'."""
@@ -81,7 +83,7 @@ def find_classes(
     """The first that applies: data.labels, the data's own names, a checkpoint's, its labels."""
     first_rows = _first_rows(train or test)
     written = first_rows.keys()
-    numeric = declared is None and all(re.fullmatch(r"-?\d{1,18}", label) for label in written)
+    numeric = declared is None and all(re.fullmatch(r"-?[0-9]{1,18}", label) for label in written)
     countable = numeric or (declared is None and written <= set(BOOLEANS))
     if listed is not None:
         names = tuple(map(label_text, listed))
@@ -105,11 +107,17 @@ def find_classes(
             return Classes(names)
         if countable:
             return Classes(names, _numbering(written, len(names), warn), borrowed=True)
-    _refuse_fractions(list(first_rows.values()))
+    _refuse_non_classes(list(first_rows.values()))
     if train and not 2 <= len(written) <= MAX_CLASSES:
         raise UsageError(
             f"the training data has {len(written):,} different labels, and needs 2 to "
             f"{MAX_CLASSES:,}. Check that data.label names the right column."
+        )
+    counts = Counter(row.label.lower() for row in train)
+    if lone := [first_rows[label] for label in written if counts[label] == 1]:
+        warn(
+            f'{lone[0].place} is the only one with the label "{lone[0].label[:100]}", which '
+            "becomes a class of its own. Correct it if it is a slip."
         )
     # Without -1, so that `indices` refuses it and names its row.
     labels = (row.label for row in first_rows.values() if row.label != "-1")
@@ -144,8 +152,14 @@ def _numbering(
     return _counting(count)
 
 
-def _refuse_fractions(rows: Sequence[Row]) -> None:
+def _refuse_non_classes(rows: Sequence[Row]) -> None:
+    among_numbers = sum(row.label.isdigit() for row in rows) > 1
     for row in reversed(rows):
+        if among_numbers and re.fullmatch(MISSING_VALUE, row.label.lower()):
+            raise UsageError(
+                f'{row.place} has the label "{row.label}" among numbers. Fill it in, or empty it '
+                "to leave the row out; if it is a class, list the classes as data.labels."
+            )
         if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(e-?\d+)?", row.label):
             raise UsageError(
                 f'{row.place} has the fractional label "{row.label}". Name a column of classes as '

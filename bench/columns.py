@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .column_names import IDS, LABELS, PAIRS, TEXTS, is_blank, plain_name
+from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, is_blank, plain_name
 from .config import DataConfig
 from .errors import UsageError, choices, listed_names
 
@@ -14,6 +14,9 @@ def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig
     present = dict.fromkeys(name for row in head for name in row)
     filled = dict.fromkeys(name for row in head for name in row if not is_blank(row[name]))
     table = _Columns(origin, list(present))
+    for name in present.keys() - filled.keys():
+        if plain_name(name) in USUAL and len(filled) < 2:
+            raise UsageError(f'the column "{name}" of {origin} is empty. Fill it in.')
     label = table.one("label", data.label, [name for name in filled if plain_name(name) in LABELS])
     others = [name for name in filled if name != label and plain_name(name) not in IDS]
 

@@ -232,7 +232,7 @@ def test_odd_texts_are_searched_without_error(kind, resources):
         "",
         "word",
         "cafe\u0301 Z\u0351\u036ba\u0334lgo good\u200d film",
-        "\u202bשלום\u202c فيلم جيد good film",
+        "\u202b\u05d8\u05d5\u05d1\u202c فيلم جيد good film",
         "-_- '' @ * good\0film",
     ]
     victim = Rule(lambda text: [1, 0])

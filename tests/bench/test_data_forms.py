@@ -144,6 +144,8 @@ def test_half_a_character_in_json_is_replaced(tmp_path):
         ("a.csv", f"text,label\n{LONG},0.5\n{LONG},1\n", 'row 2 has the fractional label "0.5"'),
         ("a.csv", f"text,label\n{'a ' * MAX_CHARACTERS},0\n", "row 2 .* limit is 1,000,000"),
         ("a.csv", f"text,label\n{LONG},\n,1\n", "no row of .* has all of text, label"),
+        ("a.csv", f"text,label\n{LONG},\n", 'column "label" of .* is empty'),
+        ("a.csv", f"text,label\n{LONG},0\n{LONG},1\n{LONG},#N/A\n", "row 4 .* among numbers"),
         ("a.xlsx", "text,label\n", "not an .xlsx file"),
         ("a.parquet", "text,label\n", "not a Parquet file"),
         ("a.json", "[" * 100_000, "row 1"),
@@ -173,6 +175,11 @@ def test_trained_classes_keep_their_natural_order_beside_a_checkpoint(train, tmp
     found = load(trains=True, train=path, test=path)
     assert [each.label for each in found.test] == [1, 0, 1, 0]
     assert found.classes.columns_of(["no", "yes"], "the model") is None
+
+
+def test_a_misspelt_training_label_draws_a_warning(tmp_path):
+    path = labelled(tmp_path, "both", ["no", "yes", "no", "yes", "yse"])
+    assert 'row 6 is the only one with the label "yse"' in told(path, trains=True, train=path)[1]
 
 
 def test_numbers_that_may_count_from_one_draw_a_warning(tmp_path):
