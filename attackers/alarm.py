@@ -26,6 +26,8 @@ class Allowance:
             yield
         finally:
             self.stop()
+        if self.left <= 0:  # a library swallowed the error, and its answer cannot be trusted
+            raise self._error()
 
     def start(self) -> None:
         if self.left <= 0:
@@ -52,8 +54,10 @@ class Allowance:
         in_main_thread = threading.current_thread() is threading.main_thread()
         return self.seconds < math.inf and in_main_thread and hasattr(signal, "setitimer")
 
-    def _ring(self, *_: Any) -> None:
-        if self._started is not None:
+    def _ring(self, _: int, frame: Any) -> None:
+        # An error on the way to `stop` would leave the alarm set.
+        stopping = frame is not None and frame.f_globals.get("__name__") in (__name__, "contextlib")
+        if self._started is not None and not stopping:
             raise self._error()
 
     def _error(self) -> TimeoutError:

@@ -10,10 +10,11 @@ from .limits import MaxWordShare, SentenceSimilarity
 from .masked_swaps import BAESwap, BERTAttackSwap
 from .quiet_textattack import textattack
 from .resources import Resources
-from .settings import Settings
+from .settings import OwnSettings, Settings
 from .swaps import (
     Capped,
     CompositeTransformation,
+    OwnSwap,
     RandomDraws,
     WordNetSwap,
     bug_swaps,
@@ -66,11 +67,12 @@ class Goal(UntargetedClassification):
 
 
 def build_attack(settings: Settings, resources: Resources, goal: Goal) -> Any:
+    own_search = settings.attack.search() if isinstance(settings, OwnSettings) else None
     return textattack.Attack(
         goal,
         constraints(settings, resources),
         _transformation(settings, resources),
-        textattack.search_methods.GreedyWordSwapWIR(settings.ranking),
+        own_search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking),
     )
 
 
@@ -112,6 +114,9 @@ def _transformation(settings: Settings, resources: Resources) -> Any:
             swaps = [BERTAttackSwap(resources.masked_lm, count, settings.max_combinations)]
         case "bae":
             swaps = [BAESwap(resources.masked_lm, count)]
+        case "own":
+            assert isinstance(settings, OwnSettings)
+            swaps = [OwnSwap(settings.attack)]
     if settings.max_candidates is not None:
         return Capped(swaps, settings.max_candidates)
     return swaps[0] if len(swaps) == 1 else CompositeTransformation(swaps)

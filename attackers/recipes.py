@@ -1,9 +1,10 @@
-"""The six recipes, as TextAttack 0.3.11 defines them. This file does not import TextAttack."""
+"""The six recipes as TextAttack 0.3.11 defines them, and a user's. It imports no TextAttack."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from .settings import SIMILARITIES, ResourceSet, Settings, Threat, limited
+from .settings import SIMILARITIES, OwnSettings, ResourceSet, Settings, Threat, limited
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,31 @@ class Recipe:
         if threat.preset == "li2021-code":
             settings = self.as_released_by_li(settings)
         return limited(settings, threat, resources)
+
+
+@dataclass(frozen=True)
+class Attack(Recipe):
+    """A user's attack. It only proposes: the search, the limits and the verdict are ours."""
+
+    def candidates(self, words: list[str], index: int) -> Iterable[str]:
+        """What may stand in place of `words[index]`, best first."""
+        raise NotImplementedError
+
+    def search(self) -> Any:
+        """A search method of TextAttack, or None for the greedy one that ranks by deletion."""
+        return None
+
+    def stock(self, resources: ResourceSet) -> Settings:
+        return OwnSettings("own", "delete", attack=self)
+
+
+def checked_candidates(answer: Any, word: str) -> list[str]:
+    if isinstance(answer, set | frozenset):
+        answer = sorted(answer)  # its order differs between processes
+    found = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
+    if found is None or not all(isinstance(each, str) for each in found):
+        raise TypeError(f"candidates gave {answer!r:.60}. Give a list of texts, which may be empty")
+    return [each for each in dict.fromkeys(found) if each != word]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """A recipe under a threat model, resolved to plain values that are stored with its results."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 Preset = Literal["li2021", "li2021-code", "stock"]
 ResourceSet = Literal["portable", "reference"]
 Edits = Literal[
-    "neighbours", "bugs", "wordnet", "characters", "character-draws", "bert-attack", "bae"
+    "neighbours", "bugs", "wordnet", "characters", "character-draws", "bert-attack", "bae", "own"
 ]
 
 PRESETS: dict[Preset, str] = {
@@ -76,6 +76,13 @@ class Settings:
     @property
     def uses_masked_lm(self) -> bool:
         return self.edits in ("bert-attack", "bae")
+
+
+@dataclass(frozen=True)
+class OwnSettings(Settings):
+    """A class of its own, since a new field of `Settings` would change every stored key."""
+
+    attack: Any = None  # the user's `Attack`
 
 
 def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:

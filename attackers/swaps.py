@@ -2,12 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from .quick_text import is_one_word
 from .quiet_textattack import textattack
+from .recipes import Attack, checked_candidates
 
 _swaps = textattack.transformations
 WordSwap: Any = _swaps.WordSwap
@@ -65,6 +66,23 @@ class RandomDraws(WordSwap):
     def _get_replacement_words(self, word: str) -> list[str]:
         draws = (random.choice(self.swaps)._get_replacement_words(word) for _ in range(self.count))
         return list(dict.fromkeys(other for draw in draws for other in draw))
+
+
+class OwnSwap(WordSwap):
+    deterministic = False  # so that TextAttack does not cache its candidates
+
+    def __init__(self, attack: Attack) -> None:
+        super().__init__()
+        self.attack = attack
+
+    def _get_transformations(self, text: Any, indices_to_modify: Iterable[int]) -> list[Any]:
+        return [
+            text.replace_word_at_index(index, word)
+            for index in sorted(map(int, indices_to_modify))
+            for word in checked_candidates(
+                self.attack.candidates(list(text.words), index), text.words[index]
+            )
+        ]
 
 
 class Capped(CompositeTransformation):

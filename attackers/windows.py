@@ -7,6 +7,8 @@ from itertools import islice
 from .base import Target
 
 MAX_WHOLE_CHARACTERS = 15_000  # IMDB's longest review has 13,704
+CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
+_CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 
@@ -14,7 +16,7 @@ def windowed(target: Target, read_words: int | None) -> Target:
     """Twice the words that the victim can read, so that no edit brings the rest into view."""
 
     def start(text: str) -> str:
-        if read_words is None or len(text) <= MAX_WHOLE_CHARACTERS:
+        if read_words is None or _weight(text) <= MAX_WHOLE_CHARACTERS:
             return text
         last = next(islice(_WORD.finditer(text), 2 * read_words - 1, None), None)
         return text[: last.end()] if last else text
@@ -22,3 +24,7 @@ def windowed(target: Target, read_words: int | None) -> Target:
     if isinstance(target.text, str):
         return replace(target, text=start(target.text))
     return replace(target, text=(start(target.text[0]), start(target.text[1])))
+
+
+def _weight(text: str) -> int:
+    return len(text) + (CHINESE_WEIGHT - 1) * len(_CHINESE.findall(text))

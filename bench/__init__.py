@@ -1,1 +1,18 @@
 """What to run, in which order, and where it is kept."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import Results, evaluate, run
+    from .errors import UsageError
+
+__all__ = ["Results", "UsageError", "evaluate", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that the command line starts without pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import api
+
+    return getattr(api, name)

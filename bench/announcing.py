@@ -1,5 +1,8 @@
 """How the data was read and what will be run, said before the work starts."""
 
+from itertools import count
+from typing import Any
+
 from textsiege.defenders.base import Defender
 
 from .errors import listed_names
@@ -13,11 +16,19 @@ def reading_lines(inputs: Inputs) -> list[str]:
         f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
         f'Label column: "{dataset.columns[-1]}". Class = label: {listed_names(mapping)}.'
     ]
-    for name, found in inputs.checkpoints.items():
-        columns = found.columns or range(len(found.classes))
+    given: dict[str, tuple[Any, Any]] = {
+        name: (found.classes, found.columns) for name, found in inputs.checkpoints.items()
+    }
+    for name, function in inputs.functions.items():
+        given[name] = (
+            getattr(inputs.config.defender(name).method, "classes", None),
+            function.columns,
+        )
+    for name, (outputs, columns) in given.items():
         pairs = [
-            f"{label} -> {found.classes[column]} (output {column})"
-            for label, column in zip(classes.written, columns, strict=True)
+            f"{label} -> "
+            + (f"{outputs[column]} (output {column})" if outputs else f"output {column}")
+            for label, column in zip(classes.written, columns or count(), strict=False)
         ]
         lines.append(f"Labels for {name}: {listed_names(pairs)}.")
     return lines

@@ -11,7 +11,7 @@ from .machine import default_workers
 from .plan import Cell, Model
 from .shards import Failure, ShardAttacker, attacking, make_shards
 from .store import RunFolder
-from .stored_model import StoredModel
+from .stored_model import Loadable
 from .workers import Lost
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
@@ -34,7 +34,7 @@ def unattacked(
 
 def attack_missing(
     missing: Missing,
-    models: dict[Model, StoredModel],
+    models: dict[Model, Loadable],
     inputs: Inputs,
     store: RunFolder,
     display: Display,
@@ -46,6 +46,9 @@ def attack_missing(
     weights = max(model.weight_bytes for model in models.values())
     workers = workers or default_workers(device, total, weights)
     workers = min(workers, len(make_shards(missing, workers, device)))
+    if workers > 1 and any(e.plugin and e.plugin.was_edited for e in inputs.config.plugins):
+        display.warn("a plug-in was edited during the run. One process attacks, with the old code.")
+        workers = 1
     config, stored = inputs.config, set[tuple[str, str]]()
     attacker = ShardAttacker(
         models, inputs.resources, inputs.dataset.attack_field, config.precision, config.timeout

@@ -9,7 +9,8 @@ from .errors import UsageError, listed_names
 from .rows import Row, label_text
 
 MAX_CLASSES = 10_000
-MISSING_VALUE = r"nan|n/?a|null|none|-?inf(inity)?|#.*|[-?]"
+MISSING_VALUE = r"nan|n/?a|null|none|-?inf(inity)?|[-?]"
+SPREADSHEET_ERRORS = ("#n/a", "#name?", "#value!", "#ref!", "#div/0!", "#num!", "#null!")
 BOOLEANS = ("false", "true")
 ORDER_REMEDY = (
     """List the data's labels in the model's order, as in --set 'data.labels=["a", "b"]'."""
@@ -48,6 +49,17 @@ class Classes:
     def columns_of(self, outputs: Sequence[str], model: str) -> list[int] | None:
         """The output of a checkpoint for each class, or None where the order is the same."""
         theirs, ours = [n.lower() for n in outputs], [n.lower() for n in self.names]
+        by_position = self.borrowed or sorted(theirs) != sorted(ours)
+        booleans = tuple(map(str.lower, self.written)) == BOOLEANS
+        if (
+            booleans
+            and by_position
+            and (theirs[0] in ("true", "yes") or theirs[-1] in ("false", "no"))
+        ):
+            raise UsageError(
+                f"false and true would be read as {listed_names(outputs)}, the classes of {model}. "
+                f"{ORDER_REMEDY}"
+            )
         if theirs == ours:
             return None
         if sorted(theirs) == sorted(ours):
@@ -90,7 +102,8 @@ def find_classes(
         lowered = {name.lower() for name in names}
         if len(lowered) < max(2, len(names)):
             raise UsageError("data.labels must list two or more different labels.")
-        if countable and not any(map(str.isdigit, names)) and lowered != set(BOOLEANS):
+        as_numbers = numeric or (countable and lowered != set(BOOLEANS))
+        if as_numbers and not any(map(str.isdigit, names)):
             return Classes(names, _numbering(written, len(names), warn))
         return Classes(names)
     if declared is not None:
@@ -155,9 +168,10 @@ def _numbering(
 def _refuse_non_classes(rows: Sequence[Row]) -> None:
     among_numbers = sum(row.label.isdigit() for row in rows) > 1
     for row in reversed(rows):
-        if among_numbers and re.fullmatch(MISSING_VALUE, row.label.lower()):
+        label = row.label.lower()
+        if label in SPREADSHEET_ERRORS or (among_numbers and re.fullmatch(MISSING_VALUE, label)):
             raise UsageError(
-                f'{row.place} has the label "{row.label}" among numbers. Fill it in, or empty it '
+                f'{row.place} has the label "{row.label}", which marks a missing one. Fill it in, or empty it '
                 "to leave the row out; if it is a class, list the classes as data.labels."
             )
         if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(e-?\d+)?", row.label):

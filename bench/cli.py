@@ -37,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if (cause := lack_of_room(error)) is None:
             raise
-        message = f"cannot write: {cause}. Finished work is kept; make room, and run again."
+        place = getattr(error, "filename", None) or "to the run folder or the model cache"
+        message = f"cannot write {place}: {cause}. Finished work is kept; make room, and run again."
     with suppress(OSError):  # the log may be on the same full disk
         print(f"textsiege: {printable(message)}", file=sys.stderr, flush=True)
     return BAD_USAGE
@@ -56,14 +57,20 @@ def _parser() -> ArgumentParser:
         return added
 
     run = add("run", commands.run, "Train and attack what is missing, then write the report.")
-    report = add("report", commands.report, "Rebuild the tables and plots from a run folder.")
+    report = add(
+        "report", commands.report, "Make the tables, plots and leaderboard of run folders."
+    )
+    compare = add(
+        "compare", commands.compare, "Exit 1 if NEW is less accurate or robust than BASE."
+    )
+    check = add("check", commands.check, "Try a config's plug-ins, and say what they get wrong.")
     verify = add(
         "verify", commands.verify, "Check the stored records against the models and limits."
     )
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 
-    for each in (run, fetch):
+    for each in (run, fetch, check):
         each.add_argument("config", nargs="?", type=Path, help="a TOML file (default: the demo)")
         each.add_argument(
             "--set",
@@ -72,7 +79,9 @@ def _parser() -> ArgumentParser:
             metavar="KEY=VALUE",
             help="override a config key, such as model.epochs=3; repeatable",
         )
-        each.add_argument("--model", help="with no config: a classifier's hub name or folder")
+        each.add_argument(
+            "--model", help="with no config: a classifier's hub name or folder, or module:function"
+        )
         each.add_argument("--data", metavar="FILE", help="with --model: the labelled texts")
         each.add_argument("--attack", action="append", metavar="KIND", help="an attack; repeatable")
         each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
@@ -90,8 +99,39 @@ def _parser() -> ArgumentParser:
         metavar="N",
         help="attack in at most N processes (default: by the cores, memory and size of job)",
     )
-    for each in (report, verify):
-        each.add_argument("run", type=Path, help="a run folder")
-    report.add_argument("--out", type=Path, metavar="DIR", help="default: RUN/report")
+    run.add_argument(
+        "--dry-run", action="store_true", help="print the plan, what is stored and the time needed"
+    )
+    verify.add_argument("run", type=Path, help="a run folder")
+    verify.add_argument(
+        "--plugins",
+        type=Path,
+        metavar="DIR",
+        help="import and run the plug-ins that the run names, from DIR",
+    )
+    report.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder")
+    compare.add_argument(
+        "base", type=Path, metavar="BASE", help="the run folder of the model in use"
+    )
+    compare.add_argument("new", type=Path, metavar="NEW", help="the run folder of the candidate")
+    compare.add_argument(
+        "--max-drop",
+        type=float,
+        default=1.0,
+        metavar="POINTS",
+        help="the fall to allow (default: 1)",
+    )
+    compare.add_argument(
+        "--strict", action="store_true", help="also fail a larger fall that is not significant"
+    )
+    compare.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    for each in (report, compare):
+        each.add_argument("--no-texts", action="store_true", help="leave the data's texts out")
+    report.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="default: RUN/report, or leaderboard for several runs",
+    )
     listing.add_argument("--json", action="store_true", help="print JSON")
     return parser

@@ -1,26 +1,36 @@
 """The names that columns usually have, whatever their letter case and spacing."""
 
 import re
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 LABELS = ("label", "labels", "class", "target", "category", "sentiment")
 TEXTS = ("text", "sentence", "content", "review", "comment", "tweet")
 PAIRS = (
-    ("text", "textpair"),
+    ("text", "text_pair"),
     ("premise", "hypothesis"),
     ("sentence1", "sentence2"),
     ("question1", "question2"),
     ("question", "sentence"),
     ("text1", "text2"),
-    ("texta", "textb"),
+    ("text_a", "text_b"),
 )
-IDS = ("", "id", "idx", "index", "indexlevel0", "unnamed0", "no", "row")
-USUAL = frozenset(chain(LABELS, TEXTS, *PAIRS))
+IDS = ("", "#", "id", "idx", "index", "indexlevel0", "unnamed0", "no", "row")
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\s_:#-]", "", name.lower())
+    return re.sub(r"[\s_:-]", "", name.lower())
+
+
+USUAL = frozenset(map(plain_name, chain(LABELS, TEXTS, *PAIRS)))
+
+
+def called(columns: Sequence[str], *names: str) -> list[str]:
+    """The columns of these names in any letter case, or failing that, in any spacing."""
+    return [column for column in columns if column.strip().lower() in names] or [
+        column for column in columns if plain_name(column) in map(plain_name, names)
+    ]
 
 
 def is_blank(value: Any) -> bool:

@@ -4,33 +4,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, is_blank, plain_name
+from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, called, is_blank, plain_name
 from .config import DataConfig
 from .errors import UsageError, choices, listed_names
+from .headers import HEAD_ROWS
 
 
 def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig) -> list[str]:
     """The text, its pair if any, and the label, as the table's first rows name them."""
     present = dict.fromkeys(name for row in head for name in row)
-    filled = dict.fromkeys(name for row in head for name in row if not is_blank(row[name]))
-    table = _Columns(origin, list(present))
-    for name in present.keys() - filled.keys():
-        if plain_name(name) in USUAL and len(filled) < 2:
+    filled = [name for name in present if any(not is_blank(row.get(name)) for row in head)]
+    for name in present:
+        if name not in filled and plain_name(name) in USUAL and len(filled) < 2:
             raise UsageError(f'the column "{name}" of {origin} is empty. Fill it in.')
-    label = table.one("label", data.label, [name for name in filled if plain_name(name) in LABELS])
+    if len(head) == HEAD_ROWS:  # an empty column may fill further down
+        filled = [name for name in present if name in filled or plain_name(name) in USUAL]
+    table = _Columns(origin, list(present))
+    label = table.one("label", data.label, called(filled, *LABELS))
     others = [name for name in filled if name != label and plain_name(name) not in IDS]
-
-    def called(*names: str) -> list[str]:
-        return [name for name in others if plain_name(name) in names]
-
-    pairs = [pair for pair in PAIRS if all(map(called, pair))]
+    pairs = [pair for pair in PAIRS if all(called(others, name) for name in pair)]
     if data.text is None and data.text_pair is None and pairs:
         first, second = zip(*pairs, strict=True)
-        text = table.one("text", None, called(*first))
-        return [text, table.one("text_pair", None, called(*second)), label]
+        texts = [
+            table.one("text", None, called(others, *first)),
+            table.one("text_pair", None, called(others, *second)),
+        ]
+        # Beside a plain "text", columns such as text_1 and text_2 are something else.
+        exact = all(name.strip().lower() in (*first, *second) for name in texts)
+        if exact or set(called(others, *TEXTS)) <= set(texts):
+            return [*texts, label]
     pair = [table.one("text_pair", data.text_pair, [])] if data.text_pair else []
     others = [name for name in others if name not in pair]
-    return [table.one("text", data.text, called(*TEXTS) or others), *pair, label]
+    return [table.one("text", data.text, called(others, *TEXTS) or others), *pair, label]
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class _Columns:
         if given in self.names:
             return given
         if given is not None:
-            likely = [name for name in self.names if plain_name(name) == plain_name(given)]
+            likely = called(self.names, given.lower())
             if not likely:
                 remedy = choices(given, self.names)
                 raise UsageError(f'data.{role}: {self.origin} has no column "{given}". {remedy}')

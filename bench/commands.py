@@ -1,7 +1,6 @@
 """What each command does. Each returns the exit status."""
 
 import json
-import re
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +10,11 @@ from textsiege.reports.plain_text import printable
 from .display import Display
 from .errors import UsageError
 from .libraries import limit_kernel_caches, silence_libraries
-from .store import RunFolder
-from .whole_files import whole_files_in
+from .store import RunFolder, default_folder
 
 if TYPE_CHECKING:
     from .config import Config
+    from .inputs import Inputs
 
 DOES_NOT_HOLD = 1
 PARTLY_FAILED = 3
@@ -30,6 +29,15 @@ def run(arguments: Namespace) -> int:
     limit_kernel_caches()
     config = _config(arguments)
     store, display = RunFolder(arguments.out or _default_folder(arguments, config)), Display()
+    if arguments.dry_run:
+        from .dry_run import dry_run
+
+        store.check_usable()
+        for line in dry_run(
+            _inputs(config, arguments.device, display), store, arguments.retry_errors
+        ):
+            print(printable(line), flush=True)
+        return 0
     with store.locked():  # before the slow imports, so that a second run is refused at once
         from .runner import complete_run
 
@@ -37,13 +45,48 @@ def run(arguments: Namespace) -> int:
         complete_run(
             config, store, arguments.device, display, arguments.workers, arguments.retry_errors
         )
-        return PARTLY_FAILED if _report(store, store.report, display) else 0
+        return PARTLY_FAILED if _report([store], store.report, display) else 0
 
 
 def report(arguments: Namespace) -> int:
-    store = RunFolder.named(arguments.run)
-    _report(store, arguments.out or store.report, Display())
+    stores = list(map(RunFolder.named, arguments.runs))
+    folder = arguments.out or (stores[0].report if len(stores) == 1 else Path("leaderboard"))
+    _report(stores, folder, Display(), texts=not arguments.no_texts)
     return 0
+
+
+def compare(arguments: Namespace) -> int:
+    if not 0 <= arguments.max_drop <= 100:
+        raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
+    from textsiege.reports import gate, gate_output
+
+    try:
+        base, new = (RunFolder.named(each).read() for each in (arguments.base, arguments.new))
+        comparison = gate.compare(base, new, arguments.max_drop, arguments.strict)
+    except (gate.NotComparable, UsageError) as error:
+        message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
+        _write_junit(arguments.junit, gate_output.junit_of_refusal(message))
+        raise UsageError(message) from error
+    _write_junit(arguments.junit, gate_output.junit(comparison))
+    print(gate_output.comparison_markdown(comparison, not arguments.no_texts), end="")
+    for warning in gate_output.warnings_of(comparison):
+        Display().warn(warning)
+    return DOES_NOT_HOLD if comparison.failed else 0
+
+
+def check(arguments: Namespace) -> int:
+    config = _config(arguments)
+    if not config.plugins:
+        raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
+    from .contracts import check_entry
+
+    inputs, faults = _inputs(config, "cpu", Display()), 0
+    for entry in config.plugins:
+        findings = check_entry(entry, inputs)
+        faults += len(findings)
+        for message in [each.message for each in findings] or ["keeps the contract"]:
+            print(printable(f"{entry.name}: {message}."), flush=True)
+    return DOES_NOT_HOLD if faults else 0
 
 
 def verify(arguments: Namespace) -> int:
@@ -53,7 +96,7 @@ def verify(arguments: Namespace) -> int:
     from .verification import verify_run
 
     silence_libraries()
-    findings = verify_run(store, arguments.device, Display())
+    findings = verify_run(store, arguments.device, Display(), arguments.plugins)
     print(printable(findings.text()))
     return DOES_NOT_HOLD if findings.faults else 0
 
@@ -67,10 +110,7 @@ def list_kinds(arguments: Namespace) -> int:
 
 def fetch(arguments: Namespace) -> int:
     config, display = _config(arguments), Display()
-    from .inputs import gather_inputs
-
-    silence_libraries()
-    gather_inputs(config, "cpu", display)
+    _inputs(config, "cpu", display)
     display.say("All is downloaded, and the run now needs no connection.")
     return 0
 
@@ -93,30 +133,42 @@ def _config(arguments: Namespace) -> "Config":
     return config_from_file(arguments.config or DEMO, overrides)
 
 
+def _inputs(config: "Config", device: str, display: Display) -> "Inputs":
+    from .inputs import gather_inputs
+
+    silence_libraries()
+    return gather_inputs(config, device, display)
+
+
 def _default_folder(arguments: Namespace, config: "Config") -> Path:
     if arguments.model:
         from .dataset import dataset_name
 
-        name = Path(dataset_name(config.data)).name
-    else:
-        name = arguments.config.stem if arguments.config else "demo"
-    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", name))
+        return default_folder(dataset_name(config.data))
+    return default_folder(arguments.config.stem if arguments.config else "demo")
 
 
-def _report(store: RunFolder, folder: Path, display: Display) -> bool:
-    """Write and print the report, and say whether any part of the run failed."""
-    data = store.read()
-    from textsiege.reports.report import write_report
+def _write_junit(path: Path | None, content: bytes) -> None:
+    if path is not None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
+
+
+def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:
+    """Write and print the report, and say whether any part of a run failed."""
+    runs, failed = [store.read() for store in stores], False
+    from textsiege.reports.metrics import FAILURE_FLAGS, results_table
 
     from .printing import print_results
+    from .publishing import publish
 
-    try:
-        with whole_files_in(folder) as partial:
-            results = write_report(data, partial)
-    except OSError as error:
-        raise UsageError(
-            f"cannot write to {folder}: {error.strerror}. Mend that, or choose another --out."
-        ) from error
-    print_results(data, results)
-    display.say(f"Tables, plots and adversarial texts are in {folder}")
-    return bool(results["flags"].str.contains("crashed|incomplete|unreliable").any())
+    publish(runs, folder, texts)
+    for each in runs:
+        results = results_table(each)
+        print_results(each if texts else each.without_texts(), results)
+        failed |= bool(results["flags"].str.contains("|".join(FAILURE_FLAGS)).any())
+    display.say(f"The report is in {folder}. Open {folder / 'index.html'}")
+    return failed

@@ -1,18 +1,16 @@
 """The config: its sections, and the checks that need no data or model."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
-from textsiege.attackers.recipes import ATTACKS, Recipe
+from textsiege.attackers.recipes import Recipe
 from textsiege.attackers.settings import ResourceSet, Threat
-from textsiege.defenders.base import Checkpoint, Defender, Training
-from textsiege.defenders.kinds import DEFENDERS
-from textsiege.reports.run_data import WORST_CASE
+from textsiege.defenders.base import Checkpoint, Defender, Function, Training
 
-from .errors import UsageError, choices
+from .entries import KINDS, Entry, parse_entries
+from .errors import UsageError
 from .fields import checked, fill, refuse_unknown
 
-Method = TypeVar("Method")
 Precision = Literal["float32", "bfloat16", "int8"]
 SECTIONS = [
     "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
@@ -20,7 +18,6 @@ SECTIONS = [
 DEFAULT_TIMEOUT = 7_200.0
 TIMEOUT_BOUNDS = {"above": 0, "max": 10**8}
 MAX_CELLS = 100_000
-MAX_NAME = 1_000
 
 
 @dataclass(frozen=True)
@@ -53,22 +50,13 @@ class ResourceConfig:
 
 
 @dataclass(frozen=True)
-class Entry(Generic[Method]):
-    """One of the config's defenders or attacks."""
-
-    name: str
-    kind: str
-    method: Method
-
-
-@dataclass(frozen=True)
 class Config:
     seeds: list[int]
     data: DataConfig
     model: Training
     threat: Threat
     resources: ResourceConfig
-    defenders: list[Entry[Defender | Checkpoint]]
+    defenders: list[Entry[Defender | Checkpoint | Function]]
     attacks: list[Entry[Recipe]]
     # A checkpoint reads as many tokens as it was saved for, unless the config says otherwise.
     checkpoint_length: int | None
@@ -77,14 +65,21 @@ class Config:
 
     @property
     def trains(self) -> bool:
-        return any(isinstance(entry.method, Defender) for entry in self.defenders)
+        return any(entry.trains for entry in self.defenders)
+
+    @property
+    def plugins(self) -> list[Entry[Any]]:
+        entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
+        return [entry for entry in entries if entry.plugin]
+
+    def defender(self, name: str) -> Entry[Defender | Checkpoint | Function]:
+        return next(entry for entry in self.defenders if entry.name == name)
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value or default, in the shape of a config file."""
-        tables = asdict(self)
-        for section in ("defenders", "attacks"):
-            for entry in tables[section]:
-                entry.update(entry.pop("method"))
+        tables = asdict(replace(self, defenders=[], attacks=[]))
+        for section in KINDS:
+            tables[section] = [entry.resolved() for entry in getattr(self, section)]
         return {section: tables[section] for section in SECTIONS}
 
 
@@ -97,10 +92,7 @@ def parse_config(tables: dict[str, Any]) -> Config:
     if not seeds or len(set(seeds)) < len(seeds):
         raise UsageError("seeds must list one or more different numbers, such as [0, 1, 2].")
     model = fill(Training, tables.get("model", {}), "model")
-    defenders, attacks = (
-        _entries(tables, "defenders", DEFENDERS),
-        _entries(tables, "attacks", ATTACKS),
-    )
+    defenders, attacks = (parse_entries(tables.get(section), section) for section in KINDS)
     if (cells := len(seeds) * len(defenders) * len(attacks)) > MAX_CELLS:
         raise UsageError(
             f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "
@@ -118,25 +110,3 @@ def parse_config(tables: dict[str, Any]) -> Config:
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
     )
-
-
-def _entries(tables: dict[str, Any], section: str, kinds: dict[str, Any]) -> list[Entry[Any]]:
-    listed = tables.get(section)
-    if not (isinstance(listed, list) and listed and all(isinstance(t, dict) for t in listed)):
-        example = f'[[{section}]] and kind = "{next(iter(kinds))}"'
-        raise UsageError(f"{section} must list at least one table. Write {example}.")
-    entries: dict[str, Entry[Any]] = {}
-    for index, table in enumerate(listed):
-        where = f"{section}.{index}"
-        if "kind" not in table:
-            raise UsageError(f"{where}.kind is missing. Choose from: {', '.join(kinds)}.")
-        kind = checked(table["kind"], str, f"{where}.kind").lower()
-        if kind not in kinds:
-            raise UsageError(f'{where}.kind cannot be "{table["kind"]}". {choices(kind, kinds)}')
-        name = checked(table.get("name", kind), str, f"{where}.name")
-        if len(name) > MAX_NAME:
-            raise UsageError(f"{where}.name has over {MAX_NAME} characters. Shorten it.")
-        if name in entries or name == WORST_CASE:
-            raise UsageError(f'the name "{name}" is taken. Give {where} a `name` of its own.')
-        entries[name] = Entry(name, kind, fill(kinds[kind], table, where, also=("kind", "name")))
-    return list(entries.values())

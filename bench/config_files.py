@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from .config import Config, parse_config
+from .entries import KINDS
 from .errors import UsageError, choices
+from .plugins import is_plugin_name, search_in
 from .text_files import TextFile
 
 DEMO = Path(__file__).with_name("demo.toml")
@@ -30,39 +32,53 @@ def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct it. {HINT}") from error
     try:
-        return _finished(tables, path.parent, overrides)
+        return config_from_tables(tables, path.parent, overrides)
     except UsageError as error:
         where = ("the demo" if path == DEMO else str(path)) + " or its options" * bool(overrides)
         raise UsageError(f"{where}: {error}") from error
 
 
 def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Config:
-    name = Path(model).resolve().name
+    defender = {"name": Path(model).resolve().name, "kind": "checkpoint", "path": model}
+    if is_plugin_name(model) and not Path(model).exists():
+        defender = {"kind": model}
     tables = {
         "data": {"test": data},
-        "defenders": [{"name": name, "kind": "checkpoint", "path": model}],
+        "defenders": [defender],
         "attacks": [{"kind": kind} for kind in DEFAULT_ATTACKS],
     }
-    return _finished(tables, Path.cwd(), overrides)
+    return config_from_tables(tables, Path.cwd(), overrides)
 
 
-def _finished(tables: dict[str, Any], folder: Path, overrides: Sequence[str]) -> Config:
-    """Paths in the file start from its folder, and those in overrides from the working folder."""
+def config_from_tables(
+    tables: dict[str, Any], folder: Path, overrides: Sequence[str] = ()
+) -> Config:
+    """Paths in the tables start from `folder`, and those in overrides from the working folder."""
     typed = [_override(tables, override) for override in overrides]
+    search_in([folder, Path.cwd()])
     parse_config(tables)  # so that the keys below are known to hold text
+
+    def anchored(key: str, value: str, surely_a_path: bool) -> str:
+        from_command = any(f"{key}.".startswith(f"{each}.") for each in typed)
+        path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
+        is_path = surely_a_path or path.exists() or value.startswith((".", "~"))
+        return str(path.resolve()) if is_path else value
+
     files = ["resources.neighbours", "resources.stopwords"]
     if "source" not in tables["data"]:
         files += ["data.train", "data.validation", "data.test"]
-    hub_or_folder = ["data.source", "model.backbone", "resources.masked_lm"]
-    hub_or_folder += [f"defenders.{index}.path" for index in range(len(tables["defenders"]))]
-    for key in files + hub_or_folder:
-        section, *index, name = key.split(".")
-        table = tables[section][int(index[0])] if index else tables.get(section, {})
-        if name in table:
-            from_command = any(f"{key}.".startswith(f"{each}.") for each in typed)
-            path = (Path.cwd() if from_command else folder) / Path(table[name]).expanduser()
-            if key in files or path.exists() or table[name].startswith((".", "~")):
-                table[name] = str(path.resolve())
+    for key in [*files, "data.source", "model.backbone", "resources.masked_lm"]:
+        section, name = key.split(".")
+        if name in tables.get(section, {}):
+            tables[section][name] = anchored(key, tables[section][name], key in files)
+    for section in KINDS:
+        for index, table in enumerate(tables[section]):
+            name = "path" if table["kind"].lower() == "checkpoint" else "checkpoint"
+            if name in table:
+                table[name] = anchored(f"{section}.{index}.{name}", table[name], False)
+            if "depends_on" in table:
+                key = f"{section}.{index}.depends_on"
+                table["depends_on"] = [anchored(key, each, True) for each in table["depends_on"]]
     return parse_config(tables)
 
 

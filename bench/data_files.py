@@ -40,7 +40,7 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
     if kind == ".xlsx":
         from .workbooks import sheet_lines
 
-        return Table(origin, named_rows(sheet_lines(path, data), origin, data, warn))
+        return Table(origin, named_rows(sheet_lines(path, data), origin, data, warn, in_cells=True))
     # Excel saves both of its tab-separated forms as .txt.
     if kind not in (*FORMATS, ".txt") and not data.separator and path.exists():
         raise UsageError(f"{path} has an unknown format. Use {', '.join(FORMATS)}, gzipped or not.")

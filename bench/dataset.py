@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from heapq import nsmallest
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from .rows import Row, Split, labelled_rows
 
 MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
 MAX_HELD_OUT = 2_000
+PROBES = 32
 
 
 class Example(NamedTuple):
@@ -37,6 +39,11 @@ class Dataset:
     attack_field: int  # 0 for the text, and 1 for its pair
     columns: list[str]  # of the test split: the text, its pair if any, and the label
     caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
+
+    @cached_property
+    def probes(self) -> list[Text]:
+        """A few test texts to try a plug-in on. They do not depend on the sample's size."""
+        return [example.text for example in nsmallest(PROBES, self.test)]
 
 
 def load_dataset(

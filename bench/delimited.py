@@ -14,6 +14,7 @@ from .headers import MAX_TITLE_ROWS, Line, has_content, known_names
 from .text_files import ENCODING_REMEDY, TextFile
 
 SEPARATORS = "\t;|,"  # the comma last, since texts are full of them
+EVEN_SHARE = 0.65  # of lines with one number of tabs; the rest are then footers, or refused
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,10 @@ def _fit(head: list[Line], data: DataConfig) -> tuple[int, float]:
 
 def _quotes_are_text(file: TextFile, dialect: _Dialect, start: int) -> bool:
     """GLUE's TSV files do not quote: each line is a whole row, whatever marks it holds."""
-    tabs = {line.count("\t") for line in islice(file, start - 1, None) if line.strip()}
-    if len(tabs) > 1:
+    tabs = Counter(line.count("\t") for line in islice(file, start - 1, None) if line.strip())
+    if max(tabs.values()) < EVEN_SHARE * tabs.total():
         return False
-    with suppress(csv.Error):
+    with suppress(csv.Error):  # a cell that has taken in other rows holds their tabs
         rows = dialect.read(islice(file, start - 1, None))
-        return any("\n" in cell for _, cells in rows for cell in cells)
+        return any("\n" in cell and "\t" in cell for _, cells in rows for cell in cells)
     return True

@@ -16,6 +16,8 @@ def blaming(setting: str, name: str) -> Iterator[None]:
     """Put a failure to load something down to the setting that names it."""
     try:
         yield
+    except UsageError:
+        raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
 

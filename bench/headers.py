@@ -11,6 +11,7 @@ from .config import DataConfig
 from .errors import UsageError, listed_names, plural
 
 MAX_TITLE_ROWS = 30
+MAX_FOOTER_ROWS = 3
 HEAD_ROWS = 1_000  # enough to tell what each column holds
 
 Line = tuple[int, Sequence[Any]]  # its number in the file, and its cells
@@ -28,8 +29,13 @@ def known_names(cells: Sequence[Any], data: DataConfig) -> int:
 
 
 def named_rows(
-    lines: Iterator[Line], origin: str, data: DataConfig, warn: Callable[[str], None]
+    lines: Iterator[Line],
+    origin: str,
+    data: DataConfig,
+    warn: Callable[[str], None],
+    in_cells: bool = False,
 ) -> Iterator[tuple[int, dict[str, Any]]]:
+    """`in_cells` is for a sheet, where no separator can shift a row's fields."""
     lines = filter(has_content, lines)
     if not (head := list(islice(lines, HEAD_ROWS))):
         return
@@ -41,18 +47,22 @@ def named_rows(
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise UsageError(f'{origin} has two columns called "{repeated[0]}". Rename one.')
     named = max(place for place, name in enumerate(header, 1) if name)
-    stray = None  # a lone cell is a footer if it ends the file, and otherwise a broken row
+    short: list[Line] = []  # a footer if they end the file, and otherwise broken rows
     for number, cells in chain(head[start:], lines):
-        if len(cells) > len(header) and not all(map(is_blank, cells[named:])):
+        if len(cells) < named and not in_cells:
+            short.append((number, cells))
+            if len(short) <= MAX_FOOTER_ROWS:
+                continue
+        if short:
+            raise _ragged(origin, short[0], header)
+        if len(cells) > len(header) and not (in_cells or all(map(is_blank, cells[named:]))):
             raise _ragged(origin, (number, cells), header)
-        if len(cells) == 1 < named:
-            stray = stray or (number, cells)
-        elif stray:
-            raise _ragged(origin, stray, header)
         if cells[named - 1 : named] == [header[named - 1]] and _names(cells) == header:
             warn(f"{origin}, row {number} repeats the header, and is no example.")
         else:
             yield number, dict(zip(header, cells, strict=False))
+    for number, cells in short:
+        yield number, {"": cells}  # so that it is counted as left out
 
 
 def _find_header(head: list[Line], origin: str, data: DataConfig) -> tuple[int, list[str], int]:
@@ -65,19 +75,23 @@ def _find_header(head: list[Line], origin: str, data: DataConfig) -> tuple[int, 
     scores = [known_names(cells, data) for cells in top]
     best = scores.index(max(scores))
     # One known name may be a label, such as "comment", and not a header.
-    if scores[best] > 1 or (scores[best] and best == title and not _recurs(best, head)):
+    if scores[best] > 1 or (scores[best] and best == title and not _recurs(best, head, data)):
         return best, _names(top[best]), best + 1
     for place in (best if scores[best] else title, title):
-        if not (_recurs(place, head) or _reads_as_example(_names(top[place]))):
+        if not (_recurs(place, head, data) or _reads_as_example(_names(top[place]))):
             return place, _names(top[place]), place + 1
     return title, _names_by_content([cells for _, cells in head[title:]], origin), title
 
 
-def _recurs(place: int, head: list[Line]) -> bool:
+def _recurs(place: int, head: list[Line], data: DataConfig) -> bool:
     """Whether a cell stands again in its column, as a label does. pandas names columns 0, 1."""
     names, others = _names(head[place][1]), [cells for _, cells in head[:place] + head[place + 1 :]]
+    telling = [name for name in names if known_names([name, "another"], data)] or names
     return [name for name in names if name][:2] != ["0", "1"] and any(
-        any(name and name == cell for name, cell in zip(names, row, strict=False))
+        any(
+            name and name == cell and name in telling
+            for name, cell in zip(names, row, strict=False)
+        )
         for row in map(_names, others)
         if row != names
     )

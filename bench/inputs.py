@@ -1,18 +1,22 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from textsiege.defenders import folders
-from textsiege.defenders.base import Checkpoint
+from textsiege.defenders.base import Function
+from textsiege.defenders.scoring import FunctionVictim, unsteadiness
 
 from .attack_resources import load_resources
 from .config import Config
 from .dataset import Dataset, load_dataset
 from .display import Display
-from .errors import blaming
+from .entries import Entry
+from .errors import UsageError, blaming
 from .hub import ModelFiles, find_model
 from .machine import choose_device
+from .plugins import located_cause
+from .stored_model import FunctionModel, StoredModel
 
 if TYPE_CHECKING:
     from textsiege.attackers.resources import Resources
@@ -26,6 +30,10 @@ class CheckpointFiles:
     has_prefix: bool
     columns: list[int] | None = None
 
+    @property
+    def stored(self) -> StoredModel:
+        return StoredModel(self.files.folder, self.max_length, self.columns, self.files.stamp)
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -37,23 +45,28 @@ class Inputs:
     resources: "Resources"
     resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
     resource_names: dict[str, str]
+    functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
 
 
 def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     device = choose_device(device)
     display.status("Loading the models and data, and downloading any that are new")
     loaded = {
-        entry.name: _inspect(
-            entry.method.path, f'defender "{entry.name}"', config.checkpoint_length
-        )
+        entry.name: _inspect(entry.checkpoint, f'defender "{entry.name}"', config.checkpoint_length)
         for entry in config.defenders
-        if isinstance(entry.method, Checkpoint)
+        if entry.checkpoint
     }
-    first_classes = next((found.classes for found in loaded.values()), None)
+    given = [each.method.classes for each in config.defenders if isinstance(each.method, Function)]
+    first_classes = next(filter(None, [*(each.classes for each in loaded.values()), *given]), None)
     dataset = load_dataset(config.data, config.trains, first_classes, display.warn)
     checkpoints = {
         name: replace(found, columns=dataset.classes.columns_of(found.classes, f'"{name}"'))
         for name, found in loaded.items()
+    }
+    functions = {
+        entry.name: _probed(entry, dataset)
+        for entry in config.defenders
+        if isinstance(entry.method, Function)
     }
     backbone = None
     if config.trains:
@@ -68,7 +81,7 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     )
     uses_masked_lm = any(each.uses_masked_lm for each in settings)
     resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
-    return Inputs(config, device, dataset, backbone, checkpoints, *resources)
+    return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions)
 
 
 def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
@@ -78,3 +91,22 @@ def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles
     outputs = classifier.model.config.id2label
     classes = [str(outputs[index]) for index in sorted(outputs)]
     return CheckpointFiles(files, classifier.max_length, classes, classifier.prefix is not None)
+
+
+def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
+    function: Function = entry.method
+    try:
+        victim = FunctionVictim(function.scores, dataset.probes)
+        varies = function.randomised or unsteadiness(victim) == "random"
+        logits = victim.logits(victim.probes).round(4)
+    except Exception as error:
+        raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
+    outputs = function.classes or [f"column {index}" for index in range(victim.classes)]
+    if len(outputs) != victim.classes:
+        raise UsageError(
+            f'defender "{entry.name}" has {len(outputs)} classes, but gives '
+            f"{victim.classes} scores a text."
+        )
+    columns = dataset.classes.columns_of(outputs, f'"{entry.name}"')
+    fingerprint = None if varies else logits[:, columns or slice(None)].tolist()
+    return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint)

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from textsiege.attackers.base import Victim
 from textsiege.attackers.faults import blames_the_machine
 from textsiege.defenders import folders
-from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training import Labelled, train
 
 from .dataset import Example
-from .errors import cause_of
 from .inputs import Inputs
 from .plan import TrainingJob
+from .plugins import located_cause
 
 PREDICTED_TOGETHER = 512
 
@@ -43,8 +43,8 @@ def train_into(
             job.method,
             training,
             classes=dataset.classes.names,
-            examples=_labelled(dataset.train),
-            validation=_labelled(dataset.validation),
+            examples=labelled(dataset.train),
+            validation=labelled(dataset.validation),
             seed=job.seed,
             device=inputs.device,
             needed=needed,
@@ -57,7 +57,7 @@ def train_into(
 
 
 def predict(
-    classifier: Classifier, test: Sequence[Example], progress: Callable[[int, int], None]
+    classifier: Victim, test: Sequence[Example], progress: Callable[[int, int], None]
 ) -> Iterator[dict[str, Any]]:
     for start in range(0, len(test), PREDICTED_TOGETHER):
         part = test[start : start + PREDICTED_TOGETHER]
@@ -71,7 +71,7 @@ def predict(
         progress(start + len(part), len(test))
 
 
-def _predictions(classifier: Classifier, examples: Sequence[Example]) -> list[dict[str, Any]]:
+def _predictions(classifier: Victim, examples: Sequence[Example]) -> list[dict[str, Any]]:
     return [
         {
             "example": example.id,
@@ -80,20 +80,20 @@ def _predictions(classifier: Classifier, examples: Sequence[Example]) -> list[di
             "logits": logits.round(5).tolist(),
         }
         for example, logits in zip(
-            examples, classifier.logits(_labelled(examples).texts), strict=True
+            examples, classifier.logits(labelled(examples).texts), strict=True
         )
     ]
 
 
-def _prediction_or_error(classifier: Classifier, example: Example) -> dict[str, Any]:
+def _prediction_or_error(classifier: Victim, example: Example) -> dict[str, Any]:
     try:
         return _predictions(classifier, [example])[0]
     except Exception as error:
         if blames_the_machine(error):
             raise
-        unscored = {"prediction": None, "logits": None, "error": cause_of(error)}
+        unscored = {"prediction": None, "logits": None, "error": located_cause(error)}
         return {"example": example.id, "label": example.label, **unscored}
 
 
-def _labelled(examples: Sequence[Example]) -> Labelled:
+def labelled(examples: Sequence[Example]) -> Labelled:
     return Labelled([each.text for each in examples], [each.label for each in examples])

@@ -7,6 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from .errors import UsageError
+
 
 def content_key(*parts: Any) -> str:
     """Parts are JSON values or dataclasses."""
@@ -21,6 +23,17 @@ def rows_key(rows: Sequence[Any]) -> str:
         digest.update(b", " * bool(start) + json.dumps(rows[start : start + 1_000])[1:-1].encode())
     digest.update(b"]]")
     return digest.hexdigest()[:20]
+
+
+def files_key_of(places: Sequence[str]) -> list[str]:
+    """Of each file or folder, wherever it lies."""
+    keys = []
+    for place in map(Path, places):
+        if not place.exists():
+            raise UsageError(f"depends_on: {place} does not exist. Name a file or a folder.")
+        files = [each for each in (place, *place.rglob("*")) if each.is_file()]
+        keys.append(files_key(place, files))
+    return keys
 
 
 def files_key(folder: Path, files: list[Path]) -> str:

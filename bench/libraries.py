@@ -3,6 +3,8 @@
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def limit_kernel_caches() -> None:
@@ -23,3 +25,22 @@ def silence_libraries() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     huggingface_hub.utils.logging.set_verbosity_error()
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """`silence_libraries` for a while, in someone else's process."""
+    import huggingface_hub.utils
+    import transformers
+
+    logs = (transformers.logging, huggingface_hub.utils.logging)
+    levels, bars = [each.get_verbosity() for each in logs], logs[0].is_progress_bar_enabled()
+    try:
+        with warnings.catch_warnings():
+            silence_libraries()
+            yield
+    finally:
+        for each, level in zip(logs, levels, strict=True):
+            each.set_verbosity(level)
+        if bars:
+            transformers.logging.enable_progress_bar()

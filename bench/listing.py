@@ -2,20 +2,19 @@
 
 import inspect
 import json
-from dataclasses import MISSING, asdict, fields
+from dataclasses import MISSING, asdict, fields, is_dataclass
 from typing import Any
 
-from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import PRESETS, Threat, with_preset_limits
-from textsiege.defenders.kinds import DEFENDERS
 
-METHODS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
+from .entries import KINDS
+from .errors import UsageError
+from .plugins import advertised, load_plugin
 
 
 def catalogue() -> dict[str, dict[str, dict[str, Any]]]:
     return {
-        "defenders": {kind: _described(method) for kind, method in DEFENDERS.items()},
-        "attacks": {kind: _described(method) for kind, method in ATTACKS.items()},
+        **{section: _kinds(section) for section in KINDS},
         "presets": {
             name: {"summary": summary, "parameters": _limits(Threat(name))}
             for name, summary in PRESETS.items()
@@ -28,9 +27,8 @@ def catalogue_text() -> str:
     for section, entries in catalogue().items():
         lines += ["", section.capitalize()]
         for kind, entry in entries.items():
-            lines.append(f"  {kind:<13}{entry['summary']}")
-            declared = fields(METHODS[section][kind]) if section in METHODS else ()
-            required = [field.name for field in declared if field.default is MISSING]
+            lines.append(f"  {kind:<12} {entry['summary']}")
+            required = entry.get("required", ())
             defaults = [
                 f"{name} ({'required' if name in required else 'unset'})"
                 if value is None
@@ -41,9 +39,23 @@ def catalogue_text() -> str:
     return "\n".join(lines[1:])
 
 
+def _kinds(section: str) -> dict[str, dict[str, Any]]:
+    kinds = {kind: _described(method) for kind, method in KINDS[section].items()}
+    for kind in sorted(advertised(section).keys() - kinds.keys()):
+        try:
+            kinds[kind] = _described(load_plugin(advertised(section)[kind], kind).found)
+        except UsageError as error:
+            kinds[kind] = {"summary": str(error), "parameters": {}, "required": []}
+    return kinds
+
+
 def _described(method: Any) -> dict[str, Any]:
-    defaults = {f.name: None if f.default is MISSING else f.default for f in fields(method)}
-    return {"summary": inspect.cleandoc(method.__doc__).splitlines()[0], "parameters": defaults}
+    declared = fields(method) if is_dataclass(method) else ()
+    return {
+        "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
+        "parameters": {f.name: None if f.default is MISSING else f.default for f in declared},
+        "required": [f.name for f in declared if f.default is f.default_factory is MISSING],
+    }
 
 
 def _limits(threat: Threat) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from textsiege.defenders.base import Checkpoint, Defender
+from textsiege.defenders.base import Checkpoint, Defender, Function
 from textsiege.defenders.stabilizer import Stabilizer
 
-from .config import Entry
+from .entries import Entry
 from .hub import shown_name
 from .inputs import Inputs
 from .plan import Plan
@@ -38,6 +38,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
             "sample": [example.id for example in dataset.sample],
         },
         "backbone": _backbone(inputs),
+        "backbone_files": inputs.backbone and inputs.backbone.key,
         "resources": {
             "set": config.resources.set,
             "names": inputs.resource_names,
@@ -47,8 +48,11 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
         "attacks": [
             {
                 "name": entry.name,
-                "title": entry.method.title if entry.name == entry.kind else entry.name,
+                "title": getattr(entry.method, "title", entry.name)
+                if entry.name == entry.kind
+                else entry.name,
                 "settings": settings[entry.name],
+                **_origin(entry),
             }
             for entry in config.attacks
         ],
@@ -58,6 +62,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
                 "seed": model.seed,
                 "key": model.key,
                 "predictions": model.predictions,
+                **({"folder": model.job.key} if model.job and model.job.key != model.key else {}),
             }
             for model in plan.models
         ],
@@ -88,18 +93,35 @@ def with_provenance(
     return manifest | {"earlier_environments": [*earlier, last]}
 
 
-def _defender(entry: Entry[Defender | Checkpoint], inputs: Inputs) -> dict[str, Any]:
-    method = entry.method
+def _defender(entry: Entry[Any], inputs: Inputs) -> dict[str, Any]:
+    method, settings = entry.method, entry.settings
+    described: dict[str, Any] = {"name": entry.name, "caveat": "", "note": "", "settings": settings}
     if isinstance(method, Defender):
-        described = {"caveat": method.caveat, "note": method.note, "settings": asdict(method)}
-        return {"name": entry.name, **described}
-    found = inputs.checkpoints[entry.name]
+        described |= {"caveat": method.caveat, "note": method.note}
+    if getattr(method, "randomised", False):
+        described["caveat"] = "randomised"
+    if entry.checkpoint:
+        found = inputs.checkpoints[entry.name]
+        own = {} if isinstance(method, Checkpoint) else settings
+        described |= {
+            "caveat": Stabilizer.caveat if found.has_prefix else described["caveat"],
+            "settings": own | {"max_length": found.max_length},
+            "output_of_each_class": found.columns,
+            "files": found.files.key,
+        }
+    if isinstance(method, Function):
+        described |= {
+            "function": True,
+            "output_of_each_class": inputs.functions[entry.name].columns,
+        }
+    if isinstance(method, Function) or getattr(method, "changes_prediction", False):
+        described["predicts"] = True
+    return described | _origin(entry)
+
+
+def _origin(entry: Entry[Any]) -> dict[str, Any]:
     return {
-        "name": entry.name,
-        "caveat": Stabilizer.caveat if found.has_prefix else "",
-        "note": "",
-        "settings": {"max_length": found.max_length},
-        "output_of_each_class": found.columns,
+        key: value for key, value in (("code", entry.code_key), ("sweep", entry.sweep)) if value
     }
 
 
@@ -108,12 +130,9 @@ def _backbone(inputs: Inputs) -> str:
     if config.trains:
         cut = f" (first {config.model.layers} layers)" if config.model.layers else ""
         parts.append(shown_name(config.model.backbone) + cut)
-    parts += [
-        f"checkpoint {shown_name(entry['path'])}"
-        for entry in config.resolved()["defenders"]
-        if entry["kind"] == "checkpoint"
-    ]
-    return "; ".join(parts)
+    parts += [f"checkpoint {shown_name(e.checkpoint)}" for e in config.defenders if e.checkpoint]
+    parts += ["a Python function"] * bool(inputs.functions)
+    return "; ".join(dict.fromkeys(parts))
 
 
 def outdates(manifest: dict[str, Any], stored: dict[str, Any]) -> bool:

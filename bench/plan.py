@@ -1,11 +1,14 @@
 """The models and cells that a config asks for, each under its content key."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import uuid4
 
 from textsiege.attackers.settings import Settings
-from textsiege.defenders.base import Checkpoint, Defender
+from textsiege.defenders.base import Baseline, Defender, Function
 from textsiege.defenders.mimic_training import MimicTraining
 
+from .entries import Entry
 from .inputs import Inputs
 from .keys import content_key, rows_key
 
@@ -31,7 +34,7 @@ class Model:
     seed: int
     key: str
     predictions: str
-    job: TrainingJob | None  # None for a checkpoint
+    job: TrainingJob | None = field(compare=False)  # None where nothing is trained
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Cell:
     model: Model
     attack: str
     kind: str
-    settings: Settings
+    settings: Settings = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,7 @@ def make_plan(inputs: Inputs) -> Plan:
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
-            if isinstance(entry.method, Checkpoint):
-                found, job = inputs.checkpoints[entry.name], None
-                key = checkpoint_key(found.files.key, found.max_length, found.columns)
-            else:
-                job = _training_job(entry.method, seed, inputs, data_keys)
-                key = job.key
+            key, job = _model_key(entry, seed, inputs, data_keys)
             models.append(Model(entry.name, seed, key, content_key(key, data_keys["test"]), job))
     cells = []
     rough = [] if config.precision == "float32" else [config.precision]
@@ -76,10 +74,33 @@ def make_plan(inputs: Inputs) -> Plan:
             if role != "masked_lm" or settings.uses_masked_lm
         }
         threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
+        extra = [*rough, *filter(None, [attack.code_key])]
         for model in models:
-            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *rough)
+            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells.append(Cell(key, model, attack.name, attack.kind, settings))
     return Plan(models, cells, data_keys)
+
+
+def _model_key(
+    entry: Entry[Any], seed: int, inputs: Inputs, data_keys: dict[str, str]
+) -> tuple[str, TrainingJob | None]:
+    method, job = entry.method, None
+    if isinstance(method, Function):
+        # Its weights are out of sight, so its scores on a few texts stand for them.
+        function = inputs.functions[entry.name]
+        return content_key(
+            entry.code_key or uuid4().hex, function.columns, function.fingerprint
+        ), None
+    if entry.checkpoint:
+        found = inputs.checkpoints[entry.name]
+        weights = checkpoint_key(found.files.key, found.max_length, found.columns)
+    elif entry.plugin and not method.changes_training:
+        weights = (job := _training_job(Baseline(), seed, inputs, data_keys)).key
+    else:
+        weights = (job := _training_job(method, seed, inputs, data_keys, entry.code_key)).key
+    if isinstance(method, Defender) and method.changes_prediction:
+        return content_key(weights, method, entry.code_key), job
+    return weights, job
 
 
 def checkpoint_key(
@@ -89,7 +110,11 @@ def checkpoint_key(
 
 
 def _training_job(
-    method: Defender | MimicTraining, seed: int, inputs: Inputs, data_keys: dict[str, str]
+    method: Defender | MimicTraining,
+    seed: int,
+    inputs: Inputs,
+    data_keys: dict[str, str],
+    code: str | None = None,
 ) -> TrainingJob:
     assert inputs.backbone is not None
     identity = (TRAINING_REVISION, type(method).__name__, method, inputs.backbone.key)
@@ -99,5 +124,5 @@ def _training_job(
     needs = None if needed is None else _training_job(needed, seed, inputs, data_keys)
     training = replace(inputs.config.model, backbone="")  # its contents count, not its name
     data = (inputs.dataset.classes.names, data_keys["train"], data_keys["validation"])
-    key = content_key(identity, training, data, seed, needs and needs.key)
+    key = content_key(identity, training, data, seed, needs and needs.key, *filter(None, [code]))
     return TrainingJob(key, method, seed, needs)

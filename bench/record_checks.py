@@ -14,7 +14,7 @@ from textsiege.attackers.resources import Resources
 from textsiege.attackers.settings import Settings
 
 from .dataset import example_id
-from .records import Record, checksum
+from .records import Record, checksum, text_of
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way
 
@@ -42,9 +42,8 @@ class RecordChecker:
         return self.predictions.set_index("example")
 
     def _target(self, record: Record) -> Target:
-        text, pair = record["text"], record["text_pair"]
         field = int(self.data["attack_field"] == "text_pair")
-        return Target(text if pair is None else (text, pair), record["label"], 0, field)
+        return Target(text_of(record), record["label"], 0, field)
 
     def _misplaced(self, record: Record, cell: str) -> str | None:
         text, example = self._target(record).text, record["example"]

@@ -55,3 +55,7 @@ def is_record(found: Any) -> bool:
         and found.get("outcome") in OUTCOMES
         and all(name in found and isinstance(found[name], kind) for name, kind in _TYPES.items())
     )
+
+
+def text_of(record: Record) -> str | tuple[str, str]:
+    return record["text"] if record["text_pair"] is None else (record["text"], record["text_pair"])

@@ -62,11 +62,23 @@ def labelled_rows(table: Table, data: DataConfig, warn: Callable[[str], None]) -
             )
     if not rows:
         raise UsageError(f"no row of {table.origin} has all of {', '.join(columns)}. Fill them in.")
+    _warn_of_swallowed_rows(rows, warn)
     return Split(rows, declared, columns, sum(map(len, gaps.values())))
 
 
+def _warn_of_swallowed_rows(rows: list[Row], warn: Callable[[str], None]) -> None:
+    """A stray quotation mark makes one text of all rows up to the next, and is legal CSV."""
+    labels = {row.label for row in rows}
+    for row in rows:
+        if "\n" in (text := row.text if isinstance(row.text, str) else " ".join(row.text)):
+            first, *_, last = (re.split("[,;|\t]", line) for line in text.split("\n"))
+            if (len(first) > 1 and first[-1] in labels) or (len(last) > 1 and last[0] in labels):
+                warn(f"{row.place} seems to hold other rows. Check its quotation marks.")
+                return
+
+
 def label_text(value: Any) -> str:
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", str(value).strip())
+    return re.sub(r"^(-?\d+)(?:\.0*|,00?)$", r"\1", str(value).strip())
 
 
 def _text(value: Any, column: str, origin: str, number: int) -> str:

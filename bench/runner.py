@@ -4,22 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from textsiege.attackers.recipes import Attack
+from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.snapshots import Snapshots
-from textsiege.reports.metrics import guesses
 
 from . import jobs
 from .announcing import reading_lines, training_lines
 from .attack_stage import attack_missing, unattacked
 from .config import Config
+from .contracts import check_entry
 from .display import Display
-from .errors import UsageError, cause_of
+from .errors import UsageError
 from .inputs import Inputs, gather_inputs
 from .machine import check_precision, choose_device
 from .manifest import make_manifest, outdates, with_provenance
 from .plan import Model, TrainingJob, make_plan
+from .plugins import located_cause
 from .store import RunFolder
-from .stored_model import StoredModel
+from .stored_model import DefendedModel, Loadable, StoredModel
+from .testing_stage import needs_testing, run_test, warn_of_guessing
 from .whole_files import lack_of_room, whole
 
 
@@ -46,14 +50,24 @@ class _Runner:
     def run(self, workers: int | None, retry_errors: bool) -> None:
         missing = unattacked(self.plan.cells, self.inputs.dataset.sample, self.store, retry_errors)
         self._announce(sum(map(len, missing.values())))
+        broken = self._check_plugins(
+            {cell.attack for cell in missing}, {cell.model.defender for cell in missing}
+        )
         self._replace_manifest(computes=bool(missing))
         for model in self.plan.models:
-            with self._isolating(model):
-                self._test(model, retry_errors)
+            if model.defender in broken:
+                self._fail(model, broken[model.defender])
+        for model in self.plan.models:
+            if model not in self.failed:
+                with self._isolating(model):
+                    context = self._title(model), self.inputs, self.store, self.display
+                    if needs_testing(model, self.store, retry_errors):
+                        run_test(model, self._loadable(model), *context)
+                    warn_of_guessing(model, *context)
         models = {}
         for model in dict.fromkeys(cell.model for cell in missing if cell.model not in self.failed):
             with self._isolating(model):
-                models[model] = self._stored(model)
+                models[model] = self._loadable(model)
         if missing := {
             cell: examples for cell, examples in missing.items() if cell.model in models
         }:
@@ -69,6 +83,23 @@ class _Runner:
             f"each. Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
             f"Precision: {self.inputs.config.precision}."
         )
+
+    def _check_plugins(self, attacks: set[str], defenders: set[str]) -> dict[str, str]:
+        """Why each broken defender fails. A broken attack spoils every row, and ends the run."""
+        config, broken = self.inputs.config, {}
+        for entry in config.plugins:
+            is_attack = isinstance(entry.method, Attack)
+            if entry.name not in (attacks if is_attack else defenders):
+                continue
+            self.display.status(f"Checking {entry.name}")
+            for message, fatal in check_entry(entry, self.inputs):
+                if fatal and is_attack:
+                    raise UsageError(f'attack "{entry.name}": {message}.')
+                if fatal:
+                    broken[entry.name] = message
+                else:
+                    self.display.warn(f"{entry.name}: {message}.")
+        return broken
 
     def _replace_manifest(self, computes: bool) -> None:
         stored = self.store.read_manifest() if self.store.has_manifest() else None
@@ -87,7 +118,7 @@ class _Runner:
         except Exception as error:
             if lack_of_room(error):
                 raise  # no defender's fault
-            self._fail(model, cause_of(error))
+            self._fail(model, located_cause(error))
 
     def _fail(self, model: Model, cause: str) -> None:
         if model not in self.failed:
@@ -120,35 +151,32 @@ class _Runner:
 
     def _check_retrained(self, job: TrainingJob, folder: Path) -> None:
         """A deleted model may not come back the same, and two models must not share a cell."""
-        keys = {model.predictions for model in self.plan.models if model.key == job.key}
-        for key in filter(self.store.has_predictions, keys):
-            classifier = StoredModel(folder).load(self.inputs.device)
-            rows = jobs.predict(classifier, self.inputs.dataset.test, lambda *_: None)
-            if not self.store.predictions_agree(key, rows):
+        for model in self.plan.models:
+            steady = not self.store.read_profile(model.predictions).get("unsteady")
+            if not (
+                model.job
+                and model.job.key == job.key
+                and steady
+                and self.store.has_predictions(model.predictions)
+            ):
+                continue
+            victim = self._loadable(model, folder).load(self.inputs.device)
+            rows = jobs.predict(victim, self.inputs.dataset.test, lambda *_: None)
+            if not self.store.predictions_agree(model.predictions, rows):
                 raise RuntimeError(
                     f"models/{job.key} was deleted, and training gave other weights than those "
                     "behind its stored results. Put it back, or choose another --out"
                 )
 
-    def _stored(self, model: Model) -> StoredModel:
-        """Always its folder, so that what is measured is what is stored."""
-        if model.job is not None:
-            return StoredModel(self._trained(model.job, self._title(model)))
-        found = self.inputs.checkpoints[model.defender]
-        return StoredModel(found.files.folder, found.max_length, found.columns, found.files.stamp)
-
-    def _test(self, model: Model, retry_errors: bool) -> None:
-        predictions = self.store.read_predictions(model.predictions)
-        if predictions.empty or (retry_errors and predictions["prediction"].min() < 0):
-            classifier = self._stored(model).load(self.inputs.device)
-            with self.display.task(f"Test {self._title(model)}") as progress:
-                rows = jobs.predict(classifier, self.inputs.dataset.test, progress)
-                self.store.write_predictions(model.predictions, rows)
-            predictions = self.store.read_predictions(model.predictions)
-        if guesses(predictions, len(self.inputs.dataset.classes.names)):
-            clean = 100 * (predictions["prediction"] == predictions["label"]).mean()
-            self.display.warn(
-                f"{self._title(model)} has a Clean% of {clean:.1f} on {len(predictions):,} "
-                "examples, which is near or below chance. Check the labels printed above, and "
-                "the training."
-            )
+    def _loadable(self, model: Model, folder: Path | None = None) -> Loadable:
+        """Always from its folder, so that what is measured is what is stored."""
+        inputs, method = self.inputs, self.inputs.config.defender(model.defender).method
+        if isinstance(method, Function):
+            return inputs.functions[model.defender]
+        if model.job is None:
+            stored = inputs.checkpoints[model.defender].stored
+        else:
+            stored = StoredModel(folder or self._trained(model.job, self._title(model)))
+        if isinstance(method, Defender) and method.changes_prediction:
+            return DefendedModel(stored, method, inputs.dataset.probes)
+        return stored

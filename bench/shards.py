@@ -15,25 +15,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import Target
+from textsiege.attackers.base import Target, Victim
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.precision import roughened
 
 from .config import Precision
 from .dataset import Example
-from .errors import cause_of
 from .libraries import silence_libraries
 from .machine import cores
 from .plan import Cell, Model
+from .plugins import located_cause
 from .records import make_record, seed_of
-from .stored_model import StoredModel
+from .stored_model import Loadable
 from .workers import Work, working
 
 if TYPE_CHECKING:
     from textsiege.attackers.resources import Resources
 
 MAX_SHARD, MIN_SHARD = 64, 4
-KEPT_PARAMETERS = 100_000_000  # smaller models stay loaded from one shard to the next
+KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
 
 Shard = dict[Model, list[tuple[Cell, Example]]]
 
@@ -70,12 +70,12 @@ def make_shards(
 class ShardAttacker:
     """Called on a shard, it gives a record for each search, or a failure for a whole model."""
 
-    stored: dict[Model, StoredModel]
+    stored: dict[Model, Loadable]
     resources: "Resources"
     attack_field: int
     precision: Precision = "float32"
     timeout: float = math.inf
-    _loaded: dict[Model, Classifier] = field(default_factory=dict, init=False)
+    _loaded: dict[Model, Victim] = field(default_factory=dict, init=False)
 
     def in_worker(self, threads: int) -> "ShardAttacker":
         torch.set_num_threads(threads)
@@ -92,11 +92,11 @@ class ShardAttacker:
             try:
                 yield from self._attack(model, searches)
             except Exception as error:
-                yield Failure(model, cause_of(error))
+                yield Failure(model, located_cause(error))
 
-    def victim(self, model: Model) -> Classifier:
+    def victim(self, model: Model) -> Victim:
         if model not in self._loaded:
-            if sum(each.model.num_parameters() for each in self._loaded.values()) > KEPT_PARAMETERS:
+            if sum(self.stored[each].weight_bytes for each in self._loaded) > KEPT_BYTES:
                 self._loaded.popitem()
                 gc.collect()  # finished searches hold it, in reference cycles
             self._loaded[model] = self.stored[model].load(self.resources.device)
@@ -107,7 +107,9 @@ class ShardAttacker:
     ) -> Iterator[dict[str, Any]]:
         from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
 
-        victim = self.victim(model)
+        victim, rough = self.victim(model), None
+        if self.precision != "float32" and isinstance(victim, Classifier):
+            rough = roughened(victim, self.precision)
         verdicts = attack_each(
             victim,
             [
@@ -118,8 +120,8 @@ class ShardAttacker:
                 for cell, each in searches
             ],
             self.resources,
-            GPU_POOL_WIDTH if victim.table.is_cuda else POOL_WIDTH,
-            None if self.precision == "float32" else roughened(victim, self.precision),
+            POOL_WIDTH if self.resources.device == "cpu" else GPU_POOL_WIDTH,
+            rough,
             self.timeout,
         )
         for index, verdict in verdicts:

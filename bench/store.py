@@ -57,7 +57,7 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """If nothing is stored meanwhile, no new folder is left behind."""
         try:
-            self._check_usable()
+            self.check_usable()
             new = [each for each in (self.path, *self.path.parents) if not each.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
             held = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
@@ -143,11 +143,22 @@ class RunFolder:
             for old, new in zip(stored[row["example"]], row["logits"] or (), strict=False)
         )
 
-    def record_lines(self, cell: str) -> Iterator[tuple[int, Record | None]]:
-        """Each whole line's number and its record, or None if it is damaged."""
+    def write_profile(self, key: str, profile: Row) -> None:
+        write_lines(self._keyed("profiles", key, ".json"), [profile])
+
+    def read_profile(self, key: str) -> Row:
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(self._keyed("profiles", key, ".json").read_bytes())
+        return {}
+
+    def record_lines(self, cell: str, unended: bool = False) -> Iterator[tuple[int, Record | None]]:
+        """Each whole line's number and its record, or None if it is damaged.
+
+        `unended` adds a last record that lacks only its line feed, as an editor may leave it.
+        """
         path = self.records_file(cell)
-        whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        for number, line in enumerate(whole_lines, 1):
+        *lines, rest = (path.read_bytes() if path.exists() else b"").split(b"\n")
+        for number, line in enumerate(lines + [rest] * bool(unended and _record_in(rest)), 1):
             if line.strip():
                 yield number, _record_in(line)
 
@@ -181,9 +192,10 @@ class RunFolder:
             manifest,
             {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]},
             {key: self.read_predictions(key) for key in keys},
+            {key: self.read_profile(key) for key in keys},
         )
 
-    def _check_usable(self) -> None:
+    def check_usable(self) -> None:
         """Refuse a place where a run would overwrite someone else's files."""
         own = (LOCK_FILE, "manifest.partial")
         if self.has_manifest():
@@ -204,6 +216,10 @@ class RunFolder:
         if not re.fullmatch(r"[\w-]+", key):  # it may come from someone else's manifest
             raise UsageError(f'{self._manifest} is damaged: "{key}" is not a key.')
         return self.path / folder / f"{key}{suffix}"
+
+
+def default_folder(name: str) -> Path:
+    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", Path(name).name))
 
 
 def _record_in(line: bytes) -> Record | None:

@@ -1,12 +1,19 @@
-"""A model as the place to load it from, which is all that a worker is sent."""
+"""A model as the way to load it, which is all that a worker is sent."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from textsiege.attackers.base import Text
 from textsiege.defenders import folders
+from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.classifier import Classifier
+from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
 
 from .hub import stamp_of
+from .plugins import Plugin
 
 
 class StoredModel(NamedTuple):
@@ -26,3 +33,41 @@ class StoredModel(NamedTuple):
     def weight_bytes(self) -> int:
         places = (self.folder, self.folder / folders.INNER_MODEL)
         return sum(file.stat().st_size for each in places for file in each.glob("*.safetensors"))
+
+
+@dataclass(frozen=True)
+class DefendedModel:
+    stored: StoredModel
+    defender: Defender
+    probes: list[Text]
+
+    def load(self, device: str) -> DefendedVictim:
+        return DefendedVictim(self.defender, self.stored.load(device), self.probes)
+
+    @property
+    def weight_bytes(self) -> int:
+        return self.stored.weight_bytes
+
+
+@dataclass(frozen=True)
+class FunctionModel:
+    source: Plugin | Function  # one that is only in memory cannot go to a worker
+    probes: list[Text]
+    columns: list[int] | None = None
+    fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
+    weight_bytes = 0
+
+    def load(self, device: str) -> FunctionVictim:
+        function = self.source.found if isinstance(self.source, Plugin) else self.source.scores
+        victim = FunctionVictim(function, self.probes, columns=self.columns)
+        victim.read_words = getattr(self.source, "read_words", None)
+        found: Any = victim.logits(self.probes) if self.fingerprint else None
+        if self.fingerprint and not np.allclose(found, self.fingerprint, rtol=1e-3, atol=1e-3):
+            raise folders.ModelError(
+                "it gives other scores each time that it is imported. Load a stored model in its "
+                "file, or seed its training"
+            )
+        return victim
+
+
+Loadable = StoredModel | DefendedModel | FunctionModel

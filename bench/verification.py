@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from textsiege.attackers.settings import Settings, Similarity
@@ -10,14 +11,12 @@ from textsiege.attackers.settings import Settings, Similarity
 from .attack_resources import load_resources
 from .config import ResourceConfig
 from .display import Display
-from .errors import UsageError, blaming, plural
-from .hub import find_model
+from .errors import UsageError, plural
 from .machine import choose_device
-from .plan import TRAINING_REVISION, checkpoint_key
 from .record_checks import RecordChecker
-from .records import Record
+from .records import Record, text_of
+from .reloading import reloaded
 from .store import RunFolder
-from .stored_model import StoredModel
 
 SHOWN_FAULTS = 50
 
@@ -38,7 +37,9 @@ class Findings:
         return "\n".join(lines)
 
 
-def verify_run(store: RunFolder, device: str, display: Display) -> Findings:
+def verify_run(
+    store: RunFolder, device: str, display: Display, plugins: Path | None = None
+) -> Findings:
     manifest, findings, device = store.read_manifest(), Findings(), choose_device(device)
     sample = set(manifest["data"]["sample"])
     settings = {each["name"]: _settings(each["settings"]) for each in manifest["attacks"]}
@@ -56,7 +57,9 @@ def verify_run(store: RunFolder, device: str, display: Display) -> Findings:
                 if not lines:
                     continue
                 if checker is None:
-                    victim = _victim(store, manifest, model, device)
+                    victim = reloaded(
+                        store, manifest, model, device, plugins, list(map(text_of, lines.values()))
+                    )
                     predictions = store.read_predictions(model["predictions"])
                     checker = RecordChecker(victim, resources, predictions, manifest["data"])
                 place = f"{cell['defender']}, seed {cell['seed']}, under {cell['attack']}"
@@ -76,7 +79,7 @@ def _current_lines(
     store: RunFolder, cell: str, sample: set[str], findings: Findings
 ) -> Iterator[tuple[int, Record]]:
     latest = {}
-    for number, record in store.record_lines(cell):
+    for number, record in store.record_lines(cell, unended=True):
         if record is None:
             findings.faults.append(f"{store.records_file(cell)}, line {number}: it is no record.")
         else:
@@ -88,7 +91,8 @@ def _current_lines(
 
 def _settings(stored: dict[str, Any]) -> Settings:
     floors = tuple(Similarity(**each) for each in stored["similarities"])
-    return replace(Settings(**stored), similarities=floors)
+    limits = {name: value for name, value in stored.items() if name != "attack"}  # a plug-in's
+    return replace(Settings(**limits), similarities=floors)
 
 
 def _resources(manifest: dict[str, Any], device: str, display: Display) -> Any:
@@ -99,21 +103,3 @@ def _resources(manifest: dict[str, Any], device: str, display: Display) -> Any:
         if manifest["resources"]["keys"][role] != key:
             raise UsageError(f"the run used another version of the {role}. Put that one back.")
     return resources
-
-
-def _victim(store: RunFolder, manifest: dict[str, Any], model: dict[str, Any], device: str) -> Any:
-    name = model["defender"]
-    [entry] = [each for each in manifest["config"]["defenders"] if each["name"] == name]
-    stored, setting = StoredModel(store.model(model["key"])), f'defender "{name}"'
-    if entry["kind"] == "checkpoint":
-        [used] = [each for each in manifest["defenders"] if each["name"] == name]
-        files = find_model(entry["path"], setting)
-        reading = used["settings"]["max_length"], used["output_of_each_class"]
-        revisions = range(1, TRAINING_REVISION + 1)
-        if model["key"] not in (checkpoint_key(files.key, *reading, each) for each in revisions):
-            raise UsageError(f"{setting}: {entry['path']} has changed since the run. Put it back.")
-        stored = StoredModel(files.folder, *reading)
-    elif not stored.folder.is_dir():
-        raise UsageError(f"{setting}: {stored.folder} is missing, and verify needs the models.")
-    with blaming(setting, str(stored.folder)):
-        return stored.load(device)

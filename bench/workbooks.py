@@ -51,11 +51,8 @@ def _chosen(sheets: dict[str, Any], path: Path, data: DataConfig) -> str:
 
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs state too few rows, and the rest would be dropped
-    width = 2
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = list(map(_value, row))
-        width = max(width, len(cells))
-        yield number, cells + [None] * (width - len(cells))
+        yield number, list(map(_value, row))
 
 
 def _value(cell: Any) -> Any:

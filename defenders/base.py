@@ -7,16 +7,18 @@ errors do not wait for it.
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
+    import numpy as np
     from torch import Tensor
 
     from .classifier import Classifier
     from .mimic_training import MimicTraining
-    from .reading import Batch
+    from .reading import Batch, Text
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class Step:
     scale: float = 1.0  # turns a distance tuned for BERT-base into one for this backbone
     state: dict[str, Any] = field(default_factory=dict)  # lasts for the whole training
     log: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    texts: Sequence[Text] = ()
+
+    @property
+    def model(self) -> Any:
+        """The transformers model under training."""
+        return self.classifier.model
+
+    def on(self, texts: Sequence[Text]) -> Step:
+        """This step with other texts under the same labels."""
+        texts = list(texts)
+        return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
 
     @property
     def mask(self) -> Tensor:
@@ -50,6 +63,9 @@ class Step:
     def zero_delta(self) -> Tensor:
         table = self.classifier.table
         return table.new_zeros((*self.batch.ids.shape, table.shape[1]))
+
+    def logits(self, delta: Tensor | None = None) -> Tensor:
+        return self.classifier(self.batch, delta)
 
     def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
         """The batch's mean cross-entropy, with `delta` added to its word embeddings."""
@@ -74,11 +90,12 @@ class Step:
 
 @dataclass(frozen=True)
 class Defender:
-    """A way to train. Its fields are its config keys and the identity of its results."""
+    """A way to train, to predict, or both. Its fields are its config keys and its identity."""
 
     caveat: ClassVar[str] = ""  # one word, shown beside the defender's name everywhere
     note: ClassVar[str] = ""  # what a reader of its row must know, printed under the table
     uses_dropout: ClassVar[bool] = True
+    randomised: ClassVar[bool] = False  # `predict` draws random numbers
 
     def needs(self) -> Defender | MimicTraining | None:
         """What must be trained first. Its folder is handed to `prepare`."""
@@ -92,15 +109,25 @@ class Defender:
         return shared_rate
 
     def train_step(self, step: Step) -> None:
-        raise NotImplementedError
+        step.loss().backward()
+
+    def predict(self, texts: list[Text], model: Callable[[Sequence[Text]], np.ndarray]) -> Any:
+        """A row of logits or probabilities for each text. `model` gives the trained logits."""
+        return model(texts)
+
+    @property
+    def changes_training(self) -> bool:
+        hooks = ("train_step", "prepare", "needs", "rate", "uses_dropout")
+        return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in hooks)
+
+    @property
+    def changes_prediction(self) -> bool:
+        return type(self).predict is not Defender.predict
 
 
 @dataclass(frozen=True)
 class Baseline(Defender):
     """Plain fine-tuning."""
-
-    def train_step(self, step: Step) -> None:
-        step.loss().backward()
 
 
 @dataclass(frozen=True)
@@ -108,3 +135,20 @@ class Checkpoint:
     """A classifier that is already trained: a hub name or a folder."""
 
     path: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """Any function from a list of texts to a row of scores for each."""
+
+    scores: Callable[[list[Text]], Any]
+    classes: list[str] | None = None  # of its columns, if it says
+    randomised: bool = False
+    read_words: int | None = None  # it reads no further into a text, if that is known
+
+    @classmethod
+    def of(cls, scores: Callable[[list[Text]], Any]) -> Function:
+        # A method of a scikit-learn estimator knows its classes.
+        classes = getattr(getattr(scores, "__self__", scores), "classes_", None)
+        names = None if classes is None else list(map(str, classes))
+        return cls(scores, names, bool(getattr(scores, "randomised", False)))

@@ -32,6 +32,7 @@ class Classifier(nn.Module):
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
         self.in_bfloat16 = False
+        self.may_pack = True  # the packed pass does not see hooks or a replaced `forward`
         self._budget = TokenBudget()
 
     @property
@@ -105,7 +106,7 @@ class Classifier(nn.Module):
 
     def scored(self, rows: Sequence[Tokens]) -> Iterator[tuple[list[int], np.ndarray]]:
         """The forward passes alone, as batches of (row numbers, logits)."""
-        anatomy = anatomy_of(self.model)
+        anatomy = anatomy_of(self.model) if self.may_pack else None
         run = self._plain if anatomy is None else partial(self._packed, self._encoder(anatomy))
         # Some architectures answer differently when padded, so the plain path has no padding.
         batches = self._budget.batches(rows, run, self.table.device, anatomy is not None)

@@ -54,16 +54,20 @@ def load(folder: Path, max_length: int | None = None) -> Classifier:
             f"it is not a trained classifier: its weights lack {missing[0]}. "
             "Name a fine-tuned model, or train this one as model.backbone."
         )
-    if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
-        raise ModelError("it is a regression or multi-label model. Name a single-label classifier.")
-    if max_length is None:
-        max_length = min(tokenizer.model_max_length, _positions(model))
-    classifier = Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
+    classifier = as_classifier(model, tokenizer, max_length)
     if inner.is_dir() and (folder / MIMIC_FILE).exists():
         classifier.mimic = Mimic.load(folder / MIMIC_FILE)
     if inner.is_dir() and (folder / PREFIX_FILE).exists():
         classifier.prefix = StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
     return classifier.eval()
+
+
+def as_classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
+    if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
+        raise ModelError("it is a regression or multi-label model. Name a single-label classifier.")
+    if max_length is None:
+        max_length = min(tokenizer.model_max_length, _positions(model))
+    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
 
 
 def save(classifier: Classifier, folder: Path) -> None:

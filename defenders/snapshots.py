@@ -25,7 +25,8 @@ State = dict[str, Any]
 class Snapshots:
     """One file, replaced whole. With no path, nothing is kept."""
 
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, always: bool = False) -> None:
+        self._always = always
         self._path, self._started = path, time.monotonic()
         self._due = math.inf if path is None else self._started + MIN_SECONDS_APART
 
@@ -53,7 +54,8 @@ class Snapshots:
         return saved["state"]
 
     def save_if_due(self, state: Callable[[], State], device: str = "cpu") -> None:
-        if self._path is None or (began := time.monotonic()) < self._due:
+        began = time.monotonic()
+        if self._path is None or (began < self._due and not self._always):
             return
         tensors: dict[str, Tensor] = {}
         saved = {

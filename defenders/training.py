@@ -4,6 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -67,13 +68,17 @@ def train(
     history, mimic = _History(**saved.get("history", {})), classifier.mimic
     if mimic and saved.get("spellings"):
         mimic.remember(*saved["spellings"])
+    # A plug-in may read every token's last state.
+    built_in = type(defender).__module__.startswith(f"{__package__}.")
     log = history.log = defaultdict(list, history.log)
     batches = _all_batches([len(row.ids) for row in rows], training, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch, None):
         classifier.train(defender.uses_dropout)
         batch = classifier.batch([rows[index] for index in indices])
-        with finishing_first_token_alone(classifier.model):
-            defender.train_step(Step(classifier, batch, labels[indices], scale, history.state, log))
+        texts = [examples.texts[index] for index in indices]
+        step = Step(classifier, batch, labels[indices], scale, history.state, log, texts)
+        with finishing_first_token_alone(classifier.model) if built_in else nullcontext():
+            defender.train_step(step)
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
             raise FloatingPointError("training diverged; lower the learning rate")
         optimiser.step()

@@ -19,6 +19,20 @@ FLAG_MEANINGS = {
     "that is not robustness",
     "long": "of some very long texts, only the start, which the model reads, was searched",
 }
+DEFENDER_FLAGS = {
+    "guessing": "Clean% is not clearly above that of always giving the commonest class, so Aua% "
+    "says nothing about robustness",
+    "random": "it scores the same text differently when asked again, which misleads the searches",
+    "randomised": "it is searched and judged on single draws, so Aua% may be far too high or low",
+    "batch": "a text's scores depend on the texts beside it, so the figures do not repeat",
+    "crashed": "training or loading failed",
+    "unscored": "it raised an error on some clean test texts, which count as wrong",
+    "reconstruction": "our reading of a paper that has no public code",
+}
+METRICS_NOTE = (
+    "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
+    "bound on robustness. The worst case counts an example only if it survives every attack."
+)
 FLAG_DETAILS = {
     "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
     "uneditable": " ({row.no_candidates} of {row.failed} failures)",
@@ -26,16 +40,19 @@ FLAG_DETAILS = {
 SHOWN_ERRORS = 5
 
 
+def threat_text(run: RunData) -> str:
+    threat = run.manifest["config"]["threat"]
+    overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
+    return threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
+
+
 def setting(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
-    data, config = run.manifest["data"], run.manifest["config"]
-    threat, precision = config["threat"], run.precision
-    overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
-    preset = threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
+    data, config, precision = run.manifest["data"], run.manifest["config"], run.precision
     return one_line(
         f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
         f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
-        f"Preset: {preset}. Resources: {config['resources']['set']}."
+        f"Preset: {threat_text(run)}. Resources: {config['resources']['set']}."
         + f" Searched in {precision}, then in float32 where that failed."
         * (precision != "float32")
     )
@@ -43,13 +60,12 @@ def setting(run: RunData) -> str:
 
 def notes(run: RunData, results: pd.DataFrame) -> list[str]:
     found = [
-        "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an "
-        "upper bound on robustness. The worst case counts an example only if it survives every "
-        "attack.",
+        METRICS_NOTE,
         *run.manifest["data"].get("caveats", ()),
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest["defenders"])),
-        _resource_note(run),
+        *_sweep_note(run),
+        resource_note(run),
     ]
     found += [
         f"{model['defender']}, seed {model['seed']}, failed: {model['failure']}"
@@ -90,7 +106,12 @@ def _defender_note(defender: dict[str, Any]) -> str:
     return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
 
 
-def _resource_note(run: RunData) -> str:
+def _sweep_note(run: RunData) -> list[str]:
+    note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
+    return [note] * any("sweep" in each for each in run.manifest["defenders"])
+
+
+def resource_note(run: RunData) -> str:
     resources = run.manifest["resources"]
     parts = "; ".join(f"{role}: {name}" for role, name in resources["names"].items())
     if resources["set"] == "portable":
@@ -100,11 +121,10 @@ def _resource_note(run: RunData) -> str:
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
     found = []
-    if guessing := results[results["flags"].str.contains("guessing")]["defender"].unique().tolist():
-        found.append(
-            "Flag guessing (Clean% is not clearly above that of always giving the commonest class, "
-            f"so Aua% says nothing about robustness): {', '.join(guessing)}."
-        )
+    for flag in ("guessing", "random", "randomised", "batch"):
+        flagged = results[[flag in flags.split(";") for flags in results["flags"]]]
+        if names := flagged["defender"].unique().tolist():
+            found.append(f"Flag {flag} ({DEFENDER_FLAGS[flag]}): {', '.join(names)}.")
     cells = results[results["attack"] != WORST_CASE]
     for flag, meaning in FLAG_MEANINGS.items():
         places = [

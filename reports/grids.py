@@ -24,7 +24,7 @@ def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
         columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
     columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
     rows = [
-        [title, *(_figure(_seeds(results, defender, a), name) for _, _, a, name in columns)]
+        [title, *(figure(seeds_of(results, defender, a), name) for _, _, a, name in columns)]
         for defender, title in run.defender_titles.items()
     ]
     return Grid([("", "Defender"), *((group, label) for group, label, _, _ in columns)], rows)
@@ -35,7 +35,7 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
     attacks = run.attack_titles | {WORST_CASE: "Worst case"}
     columns = [(WORST_CASE, "clean"), *((attack, "aua") for attack in attacks)]
     rows = [
-        [title, *(_interval(_seeds(results, defender, attack), name) for attack, name in columns)]
+        [title, *(interval(seeds_of(results, defender, attack), name) for attack, name in columns)]
         for defender, title in run.defender_titles.items()
     ]
     return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
@@ -47,19 +47,19 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
     for defender, title in run.defender_titles.items():
         rows = []
         for attack, attack_title in (run.attack_titles | {WORST_CASE: "Worst case"}).items():
-            seeds = _seeds(results, defender, attack)
-            aua, suc, queries = (_figure(seeds, name) for name in ATTACK_COLUMNS)
-            rows.append([attack_title, aua, _interval(seeds, "aua"), suc, queries])
-        clean = _figure(_seeds(results, defender, WORST_CASE), "clean")
+            seeds = seeds_of(results, defender, attack)
+            aua, suc, queries = (figure(seeds, name) for name in ATTACK_COLUMNS)
+            rows.append([attack_title, aua, interval(seeds, "aua"), suc, queries])
+        clean = figure(seeds_of(results, defender, WORST_CASE), "clean")
         sections[f"{title}: Clean% {clean}"] = rows
     return sections
 
 
-def _seeds(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
+def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
     return results[(results["defender"] == defender) & (results["attack"] == attack)]
 
 
-def _figure(seeds: pd.DataFrame, name: str) -> str:
+def figure(seeds: pd.DataFrame, name: str) -> str:
     values, digits = seeds[name], 2 if name == "clean" else 1
     if values.isna().any():
         return MISSING
@@ -67,7 +67,7 @@ def _figure(seeds: pd.DataFrame, name: str) -> str:
     return f"{values.mean():.{digits}f}{spread}"
 
 
-def _interval(seeds: pd.DataFrame, name: str) -> str:
+def interval(seeds: pd.DataFrame, name: str) -> str:
     if seeds[name].isna().any():
         return MISSING
     return f"{seeds[f'{name}_low'].mean():.1f} to {seeds[f'{name}_high'].mean():.1f}"

@@ -12,6 +12,7 @@ from .run_data import WORST_CASE, RunData
 
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
+FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
 FLAGGED_FIELDS = {
     "unconfirmed": "unconfirmed",
     "budget": "budget_exhausted",
@@ -80,6 +81,9 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     shared["precision"] = run.precision
     caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
     own_flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""} - {""}
+    unsteady = run.profiles.get(model["predictions"], {}).get("unsteady")
+    if unsteady and "randomised" not in own_flags:
+        own_flags.add(unsteady)
     if guesses(predictions, len(run.manifest["data"]["classes"])):
         own_flags.add("guessing")
     if (unscored := predictions["prediction"] < 0).any():

@@ -1,22 +1,40 @@
-"""Write a run's tables and plots."""
+"""Write the tables, plots and page of one run or of several."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from . import tables
+from .boards import make_boards
+from .leaderboard import page
 from .metrics import results_table
 from .plots import write_plots
 from .run_data import RunData
 
+ADVERSARIAL_TEXTS = "adversarial.csv"
 
-def write_report(run: RunData, folder: Path) -> pd.DataFrame:
-    results = results_table(run)
+
+def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> None:
+    boards = make_boards(runs if texts else [run.without_texts() for run in runs])
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "results.csv").write_text(tables.csv(results), "utf-8")
-    # The byte-order mark makes Excel read look-alike letters as they are.
-    (folder / "adversarial.csv").write_text(tables.csv(tables.adversarial_texts(run)), "utf-8-sig")
-    (folder / "results.md").write_text(tables.markdown(run, results), "utf-8")
-    (folder / "results.tex").write_text(tables.latex(run, results), "utf-8")
-    write_plots(run, results, folder)
-    return results
+    results = [results_table(board.merged) for board in boards]
+
+    def of_all_boards(frames: list[pd.DataFrame]) -> str:
+        numbered = (frame.assign(board=number) for number, frame in enumerate(frames, 1))
+        return tables.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
+
+    (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
+    if texts:
+        successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
+        # The byte-order mark makes Excel read look-alike letters as they are.
+        (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
+    each_run = [(run, results_table(run)) for board in boards for run in board.runs]
+    for name, table in (("results.md", tables.markdown), ("results.tex", tables.latex)):
+        (folder / name).write_text("\n".join(table(*each) for each in each_run), "utf-8")
+    plots = [
+        write_plots(board.merged, own, folder, f"board_{number}_" * (len(boards) > 1))
+        for number, (board, own) in enumerate(zip(boards, results, strict=True), 1)
+    ]
+    html = page(list(zip(boards, results, plots, strict=True)), texts)
+    (folder / "index.html").write_text(html, "utf-8", newline="\n")

@@ -1,6 +1,6 @@
 """All that a report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .plain_text import one_line
@@ -19,6 +19,24 @@ class RunData:
     records: dict[str, dict[str, dict[str, Any]]]  # by cell, then by example
     # By the key that the manifest gives: example, label and prediction, which is -1 for an error.
     predictions: dict[str, "pd.DataFrame"]
+    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the same keys
+
+    def without_texts(self) -> "RunData":
+        """An error's message may quote a text, so only its type is kept."""
+
+        def bare(record: dict[str, Any]) -> dict[str, Any]:
+            hidden = dict.fromkeys(("text", "text_pair", "adversarial"))
+            error = record.get("error") and record["error"].partition(":")[0]
+            return record | hidden | {"edits": [None] * len(record["edits"]), "error": error}
+
+        models = [
+            model | {"failure": model["failure"].partition(":")[0]} if "failure" in model else model
+            for model in self.manifest["models"]
+        ]
+        records = {
+            cell: {n: bare(each) for n, each in own.items()} for cell, own in self.records.items()
+        }
+        return replace(self, manifest=self.manifest | {"models": models}, records=records)
 
     @property
     def precision(self) -> str:

@@ -28,7 +28,9 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
     """Every success, with class names, for a person to read."""
     classes = run.manifest["data"]["classes"]
     rows = [
-        record | cell | {key: classes[record[key]] for key in ("label", "prediction")}
+        record
+        | cell
+        | {key: cell.get("classes", classes)[record[key]] for key in ("label", "prediction")}
         for cell in run.manifest["cells"]
         for record in sample_records(run, cell)
         if record and record["outcome"] == "success"
@@ -41,11 +43,11 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
 
 def markdown(run: RunData, results: pd.DataFrame) -> str:
     blocks = [
-        _markdown_text(setting(run)),
-        _markdown_table(paper_grid(run, results)),
+        markdown_text(setting(run)),
+        markdown_table(paper_grid(run, results)),
         f"{INTERVALS}:",
-        _markdown_table(interval_grid(run, results)),
-        "\n".join(f"- {_markdown_text(note)}" for note in notes(run, results)),
+        markdown_table(interval_grid(run, results)),
+        "\n".join(f"- {markdown_text(note)}" for note in notes(run, results)),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -68,20 +70,20 @@ def _inert(cell: object) -> object:
     return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@]", cell) else text
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     # An underscore inside a word is not emphasis, and reads better bare.
     inline = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
     return re.sub(r"^(\d*)([-+#.)]+ )", r"\1\\\2", inline)  # a heading or a list
 
 
-def _markdown_table(grid: Grid) -> str:
+def markdown_table(grid: Grid) -> str:
     header = [
         f"{group} {label}".strip() if index == 0 else label
         for group, columns in groupby(grid.header, key=lambda column: column[0])
         for index, (_, label) in enumerate(columns)
     ]
     name, *figures = zip(
-        *([_markdown_text(c) for c in r] for r in [header, *grid.rows]), strict=True
+        *([markdown_text(c) for c in r] for r in [header, *grid.rows]), strict=True
     )
     columns = [[cell.ljust(max(map(len, name))) for cell in name]]
     columns += [[cell.rjust(max(map(len, column))) for cell in column] for column in figures]

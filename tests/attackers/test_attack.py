@@ -15,6 +15,7 @@ from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.limits import word_allowance
 from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import Threat
+from textsiege.attackers.windows import windowed
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
 
@@ -300,3 +301,7 @@ def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
     assert [found[n].outcome for n in range(3)] == ["success", "error", "success"]
     assert found[1].error.startswith("TimeoutError")
     assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+
+
+def test_a_long_chinese_text_is_cut_too():
+    assert windowed(Target("好看" * 1_000, 0, 0), 10).text == "好看" * 10

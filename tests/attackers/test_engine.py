@@ -1,10 +1,12 @@
 import random
+import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pytest
 
-from textsiege.attackers.engine import Pooled, Remembered, run_pooled
+from textsiege.attackers.engine import Pooled, Remembered, run_pooled, time_limit
 
 
 def wandering(function):
@@ -53,3 +55,8 @@ def test_remembered_answers_are_bounded_and_not_asked_twice():
     assert square([1, 2, 2, 3]) == [1, 4, 4, 9]
     assert square([3, 1]) == [9, 1]
     assert asked == [1, 2, 3, 1]
+
+
+def test_a_time_out_that_a_library_swallows_still_counts():
+    with pytest.raises(TimeoutError), time_limit(0.01), suppress(OSError):
+        time.sleep(5)

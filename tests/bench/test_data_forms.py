@@ -19,7 +19,15 @@ PIECES = [
     "<SPLIT>", "label", "1.0", "\\",
 ]  # fmt: skip
 WIDE_PIECES = ["🙂", "好电影", "שלום", "e\u0301", "\u2028"]
-LABELS = [(0, 1), ("0.0", "1.0"), ("FALSE", "True"), (1, 2), ("NO", "yes"), (" no", "Yes ")]
+LABELS = [
+    (0, 1),
+    ("0.0", "1.0"),
+    ("0,0", "1,0"),
+    ("FALSE", "True"),
+    (1, 2),
+    ("NO", "yes"),
+    (" no", "Yes "),
+]
 
 
 def save_sheet(path, rows, **other_sheets):
@@ -83,10 +91,16 @@ def test_rows_that_are_left_out_are_counted_and_named(tmp_path):
     lines = f"text,label\n{LONG},1\n ,0\nunlabelled,\ntext,label\nshort,0\n\nTotal: 4 rows\n"
     found, warnings = told(written(tmp_path, lines))
     assert pairs_of(found.test) == [(LONG, 1), ("short", 0)]
-    for part in ('no "text" (row 3)', 'no "label" (row 4, 8)', "row 5 repeats the header"):
+    for part in ('no "text" (row 3, 8)', 'no "label" (row 4)', "row 5 repeats the header"):
         assert part in warnings
     assert found.caveats[0].startswith("3 test rows lacked")
     assert found.caveats[1].endswith("never attacked: 1 of 2.")
+
+
+def test_a_stray_quotation_mark_that_swallows_rows_draws_a_warning(tmp_path):
+    lines = f'text,label\n"{LONG},1\na screen of 12",0\n"two\nlines, 1",1\n'
+    assert "row 2 seems to hold other rows" in told(written(tmp_path, lines))[1]
+    assert not told(written(tmp_path, f'text,label\n"{LONG}\nsix, 1",1\n{LONG},0\n'))[1]
 
 
 def test_a_guessed_encoding_is_said_and_can_be_overruled(tmp_path):
@@ -120,8 +134,34 @@ def test_a_title_above_an_unquoted_tsv(tmp_path):
     assert "1 row above the table" in warnings
 
 
+def test_an_unquoted_tsv_with_a_footer_keeps_its_rows_apart(tmp_path):
+    rows = [(f'" {LONG}', 0), (LONG, 1), (f'{LONG} "', 1)]
+    lines = "".join(f"{text}\t{label}\n" for text, label in [("sentence", "label"), *rows])
+    assert pairs_of(load(test=written(tmp_path, f"{lines}3 rows\n", "data.tsv")).test) == rows
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Question #,Sentence,Label,x", "text_1,text,label,text_2", "Review #,Review,label,_label"],
+)
+def test_a_column_with_a_similar_name_is_not_taken(header, tmp_path):
+    path = written(tmp_path, f"{header}\n7,{LONG},1,8\n")
+    assert pairs_of(load(test=path).test) == [(LONG, 1)]
+
+
+def test_a_text_that_is_its_column_s_name_leaves_the_header_a_header(tmp_path):
+    path = written(tmp_path, f"message,label\nmessage,0\n{LONG},1\n")
+    assert pairs_of(load(test=path).test) == [("message", 0), (LONG, 1)]
+
+
+def test_a_label_column_that_fills_late_is_not_passed_over(tmp_path):
+    lines = f"text,label,category\n{f'{LONG},,1{chr(10)}' * 1_000}{LONG},0,1\n"
+    with pytest.raises(UsageError, match=r"data\.label=COLUMN"):
+        load(test=written(tmp_path, lines))
+
+
 def test_the_sheet_is_found_or_asked_for(tmp_path):
-    table = [["text", "label"], [LONG, 1], [7, False]]
+    table = [["text", "label"], [LONG, 1, None, "a note"], [7, False]]
     path = save_sheet(tmp_path / "data.xlsx", [["About these data"]], dev=table)
     assert pairs_of(load(test=path).test) == [(LONG, 1), ("7", 0)]
     save_sheet(path, table[:2], dev=table)
@@ -145,7 +185,8 @@ def test_half_a_character_in_json_is_replaced(tmp_path):
         ("a.csv", f"text,label\n{'a ' * MAX_CHARACTERS},0\n", "row 2 .* limit is 1,000,000"),
         ("a.csv", f"text,label\n{LONG},\n,1\n", "no row of .* has all of text, label"),
         ("a.csv", f"text,label\n{LONG},\n", 'column "label" of .* is empty'),
-        ("a.csv", f"text,label\n{LONG},0\n{LONG},1\n{LONG},#N/A\n", "row 4 .* among numbers"),
+        ("a.csv", f"text,label\n{LONG},0\n{LONG},1\n{LONG},#N/A\n", "row 4 .* a missing one"),
+        ("a.csv", f"id,text,label,stars\n{LONG},0,1\n2,{LONG},1,5\n", "row 2 has 3 fields"),
         ("a.xlsx", "text,label\n", "not an .xlsx file"),
         ("a.parquet", "text,label\n", "not a Parquet file"),
         ("a.json", "[" * 100_000, "row 1"),
@@ -180,6 +221,21 @@ def test_trained_classes_keep_their_natural_order_beside_a_checkpoint(train, tmp
 def test_a_misspelt_training_label_draws_a_warning(tmp_path):
     path = labelled(tmp_path, "both", ["no", "yes", "no", "yes", "yse"])
     assert 'row 6 is the only one with the label "yse"' in told(path, trains=True, train=path)[1]
+
+
+def test_listed_boolean_names_keep_their_order(tmp_path):
+    found = load(test=labelled(tmp_path, "test", "01"), labels=["true", "false"])
+    assert [each.label for each in found.test] == [0, 1]
+
+
+@pytest.mark.parametrize("outputs", [["true", "fake"], ["yes", "no"]])
+def test_booleans_are_not_matched_to_their_opposites(outputs, tmp_path):
+    path = labelled(tmp_path, "test", [False, True])
+    with pytest.raises(UsageError, match="false and true would be read as"):
+        load(outputs, test=path).classes.columns_of(outputs, "the model")
+    found = load(outputs, test=path, labels=[True, False])
+    assert found.classes.columns_of(outputs, "the model") is None
+    assert [each.label for each in found.test] == [1, 0]
 
 
 def test_numbers_that_may_count_from_one_draw_a_warning(tmp_path):

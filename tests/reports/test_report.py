@@ -19,7 +19,7 @@ def first_row(markdown):
 
 @pytest.mark.parametrize("letters", ["USSSF", "UUUUU", "....."])
 def test_every_file_is_written_and_states_the_setting(letters, tmp_path):
-    write_report(made_up_run({"one": letters}), tmp_path)
+    write_report([made_up_run({"one": letters})], tmp_path)
     for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):
         text = (tmp_path / name).read_text("utf-8")
         assert all(part in text for part in ("films", "some/bert", "5 of 2,000", "portable")), name
@@ -43,7 +43,7 @@ def test_seeds_give_a_mean_and_a_standard_deviation():
 
 def test_a_name_stays_text_in_every_format(tmp_path):
     name = r"=1+1 | <b> $\oops_{ 100%"
-    write_report(made_up_run({"one": "SF"}, name=name), tmp_path)
+    write_report([made_up_run({"one": "SF"}, name=name)], tmp_path)
     with (tmp_path / "results.csv").open() as file:
         assert next(csv.DictReader(file))["defender"] == f"'{name}"
     assert r"=1+1 \| \<b\> \$\\oops\_{ 100%" in (tmp_path / "results.md").read_text()
@@ -56,13 +56,13 @@ def test_undefined_values_are_empty_in_the_csv():
 
 
 def test_successes_are_listed_with_class_names(tmp_path):
-    write_report(made_up_run({"one": "USF"}), tmp_path)
+    write_report([made_up_run({"one": "USF"})], tmp_path)
     lines = (tmp_path / "adversarial.csv").read_text("utf-8-sig").splitlines()
     assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim"]
 
 
 def test_control_characters_reach_no_output(tmp_path):
-    write_report(made_up_run({"one": "SF"}, name="# a\x1b[2J\u202eb"), tmp_path)
+    write_report([made_up_run({"one": "SF"}, name="# a\x1b[2J\u202eb")], tmp_path)
     for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):
         assert not {"\x1b", "\u202e"} & set((tmp_path / name).read_text("utf-8")), name
     assert "- \\# a" in (tmp_path / "results.md").read_text("utf-8")

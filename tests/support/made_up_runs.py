@@ -37,9 +37,17 @@ def made_up_run(*seeds, name="base"):
     manifest = {
         "config": {
             "seeds": list(range(len(seeds))),
-            "model": {"epochs": 1, "learning_rate": 0.001, "batch_size": 8},
+            "model": {
+                "epochs": 1,
+                "learning_rate": 0.001,
+                "batch_size": 8,
+                "backbone": "some/bert",
+            },
             "threat": {"preset": "li2021", "max_word_share": 0.1, "max_candidates": None},
             "resources": {"set": "portable"},
+            "data": {"test": "/home/someone/films.csv"},
+            "defenders": [{"name": name, "kind": "pgd", "steps": 5}],
+            "attacks": [{"name": attack, "kind": attack} for attack in seeds[0]],
         },
         "data": {
             "name": "films",
@@ -47,12 +55,22 @@ def made_up_run(*seeds, name="base"):
             "classes": ["bad", "good"],
             "test_size": 2000,
             "train_size": 50,
+            "keys": {"test": "films"},
+            "attack_field": "text",
         },
         "backbone": "some/bert",
-        "resources": {"set": "portable", "names": {"word candidates": "WordNet"}},
+        "resources": {"set": "portable", "names": {"word candidates": "WordNet"}, "keys": {}},
+        "device": "cpu",
+        "versions": {"textsiege": "0"},
+        "earlier_environments": [],
         "defenders": [{"name": name, "caveat": "", "note": "", "settings": {"steps": 5}}],
-        "attacks": [{"name": attack, "title": attack.title()} for attack in seeds[0]],
-        "models": [{"defender": name, "seed": s, "predictions": "p"} for s in range(len(seeds))],
+        "attacks": [
+            {"name": attack, "title": attack.title(), "settings": {}} for attack in seeds[0]
+        ],
+        "models": [
+            {"defender": name, "seed": s, "key": name, "predictions": "p"}
+            for s in range(len(seeds))
+        ],
         "cells": cells,
     }
     predictions = [

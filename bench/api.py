@@ -1,0 +1,155 @@
+"""textsiege from Python."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textsiege.reports.metrics import results_table, sample_records
+from textsiege.reports.run_data import RunData
+
+from .config import Config
+from .config_files import DEFAULT_ATTACKS, config_from_file, config_from_tables
+from .display import Display
+from .entries import Entry
+from .errors import UsageError
+from .libraries import quiet_libraries
+from .publishing import publish
+from .store import RunFolder, default_folder
+
+Place = str | PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    table: pd.DataFrame  # the rows of results.csv
+    records: pd.DataFrame  # one row for each defender, seed, attack and example
+    folder: Path | None  # the run folder, if one was kept
+
+    def __repr__(self) -> str:
+        return self._summary.to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        return self._summary.to_html(index=False)
+
+    @property
+    def _summary(self) -> pd.DataFrame:
+        shown = ["defender", "seed", "attack", "n", "clean", "aua", "suc", "queries", "flags"]
+        return self.table[shown].round(1)
+
+
+def run(
+    config: Place | Mapping[str, Any],
+    *,
+    out: Place | None = None,
+    device: str = "auto",
+    workers: int = 1,
+    retry_errors: bool = False,
+) -> Results:
+    """As `textsiege run`. `config` is a TOML file, or its tables as a dictionary."""
+    if isinstance(config, Mapping):
+        parsed = config_from_tables(_as_tables(config), Path.cwd())
+        from .dataset import dataset_name
+
+        name = dataset_name(parsed.data)
+    else:
+        parsed, name = config_from_file(Path(config)), Path(config).stem
+    store = RunFolder(Path(out) if out else default_folder(name))
+    return _results(_completed(parsed, store, device, workers, retry_errors, True), store.path)
+
+
+def evaluate(
+    model: Any,
+    tokenizer: Any,
+    data: Any,
+    *,
+    attacks: Sequence[str | Mapping[str, Any]] = DEFAULT_ATTACKS,
+    sample: int | None = None,
+    name: str = "model",
+    config: Mapping[str, Any] | None = None,
+    out: Place | None = None,
+) -> Results:
+    """Attack a model that is in memory, on its own device, and leave it as it was.
+
+    `model` is a transformers classifier, or with no tokenizer any function from texts to scores.
+    `data` is a file, a DataFrame, a `datasets.Dataset`, or a list of (text, label) or of
+    dictionaries. `config` holds any other config keys, and `out` keeps a run folder.
+    """
+    from .in_memory import as_function, data_file
+
+    tables = _as_tables(config or {})
+    if "defenders" in tables or "attacks" in tables:
+        raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.")
+    listed = [attacks] if isinstance(attacks, str) else attacks
+    tables["attacks"] = [{"kind": each} if isinstance(each, str) else dict(each) for each in listed]
+    tables["defenders"] = [{"kind": "baseline", "name": name}]  # replaced below
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        own_keys = {"test": str(data_file(data, scratch))} | (
+            {} if sample is None else {"sample": sample}
+        )
+        tables["data"] = tables.get("data", {}) | own_keys
+        parsed = config_from_tables(tables, Path.cwd())
+        function, device = stack.enter_context(
+            as_function(model, tokenizer, parsed.checkpoint_length)
+        )
+        parsed = replace(parsed, defenders=[Entry(name, "function", function)])
+        store = RunFolder(Path(out) if out else scratch / "run")
+        found = _completed(parsed, store, device, 1, False, reports=bool(out))
+    return _results(found, Path(out) if out else None)
+
+
+def _as_tables(config: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: plain(each) for key, each in value.items() if each is not None}
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return str(value) if isinstance(value, PathLike) else deepcopy(value)
+
+    return plain(config)
+
+
+def _completed(
+    config: Config, store: RunFolder, device: str, workers: int, retry_errors: bool, reports: bool
+) -> RunData:
+    with store.locked(), quiet_libraries(), _keeping_random_state():
+        from .runner import complete_run
+
+        complete_run(config, store, device, Display(), workers, retry_errors)
+        found = store.read()
+        if reports:
+            publish([found], store.report)
+    return found
+
+
+@contextmanager
+def _keeping_random_state() -> Iterator[None]:
+    """Searches and training seed the global generators, which are the caller's."""
+    import torch
+
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    try:
+        with torch.random.fork_rng(cards):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _results(found: RunData, folder: Path | None) -> Results:
+    records = [
+        record | {name: cell[name] for name in ("defender", "attack")}
+        for cell in found.manifest["cells"]
+        for record in filter(None, sample_records(found, cell))
+    ]
+    return Results(results_table(found), pd.DataFrame(records), folder)

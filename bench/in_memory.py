@@ -1,0 +1,103 @@
+"""A model and data that are Python objects, in the forms that a run takes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from textsiege.defenders.base import Function
+from textsiege.defenders.classifier import Classifier
+from textsiege.defenders.folders import as_classifier
+
+from .errors import UsageError, blaming
+
+TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
+
+
+def data_file(data: Any, scratch: Path) -> Path:
+    if isinstance(data, str | PathLike):
+        return Path(data)
+    if hasattr(data, "features"):  # a `datasets.Dataset`, whose class names Parquet keeps
+        data.to_parquet(scratch / "data.parquet")
+        return scratch / "data.parquet"
+    try:
+        frame = data if isinstance(data, pd.DataFrame) else _frame(data)
+        frame.to_json(scratch / "data.jsonl", orient="records", lines=True, default_handler=str)
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            "`data` must be a file, a DataFrame, one split of a data set, or a list of "
+            f"(text, label), of (text, text_pair, label) or of dictionaries: {error}."
+        ) from error
+    return scratch / "data.jsonl"
+
+
+def _frame(data: Any) -> pd.DataFrame:
+    if isinstance(data, Mapping):
+        return pd.DataFrame(dict(data))
+    rows = list(data)
+    if all(isinstance(row, Mapping) for row in rows):
+        return pd.DataFrame(rows)
+    if any(isinstance(row, str) for row in rows):
+        raise ValueError("it has texts without labels")
+    flat = [(*row[0], row[1]) if isinstance(row[0], tuple) else tuple(row) for row in rows]
+    return pd.DataFrame(flat, columns=["text", *["text_pair"] * (len(flat[0]) == 3), "label"])
+
+
+@contextmanager
+def as_function(
+    model: Any, tokenizer: Any, max_length: int | None
+) -> Iterator[tuple[Function, str]]:
+    """The victim and its device. Dropout is off meanwhile."""
+    modules = list(model.modules()) if isinstance(model, torch.nn.Module) else []
+    modes = [module.training for module in modules]
+    try:
+        if tokenizer is None:
+            if hasattr(model, "config") or not callable(
+                scores := getattr(model, "predict_proba", model)
+            ):
+                raise UsageError(
+                    "give a model with its tokenizer, or a function from texts to scores."
+                )
+            yield Function.of(scores), "auto"
+        else:
+            if not hasattr(model, "config"):
+                raise UsageError(
+                    "`model` is no transformers model. Pass a function, and no tokenizer."
+                )
+            classifier = _classifier(model, tokenizer, max_length)
+            names = [str(model.config.id2label[n]) for n in range(model.config.num_labels)]
+            device = classifier.table.device
+            yield (
+                Function(classifier.logits, names, read_words=classifier.read_words),
+                (str(device) if device.type == "cuda" else "cpu"),
+            )
+    finally:
+        for module, mode in zip(modules, modes, strict=True):
+            module.training = mode
+
+
+def _classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
+    with blaming("evaluate", type(model).__name__):
+        # A tokenizer keeps the truncation that it was last called with.
+        classifier = as_classifier(model, deepcopy(tokenizer), max_length).eval()
+    classifier.may_pack = _packs_faithfully(classifier)
+    return classifier
+
+
+def _packs_faithfully(classifier: Classifier) -> bool:
+    """The fast forward pass is for a model that nobody has hooked into or rebuilt."""
+    hooked = any(
+        each._forward_hooks or each._forward_pre_hooks or "forward" in vars(each)
+        for each in classifier.model.modules()
+    )
+    if not hooked and classifier.table.dtype == torch.float32:
+        with suppress(Exception), torch.no_grad():  # a fault of the model's own shows later
+            plain = classifier(classifier.batch(classifier.read(TRIAL_TEXTS))).cpu()
+            return np.allclose(plain, classifier.logits(TRIAL_TEXTS), atol=1e-4)
+    return False

@@ -1,0 +1,68 @@
+"""Each model's clean predictions, and what it costs to train and to ask."""
+
+import json
+import time
+from typing import Any
+
+from textsiege.defenders.scoring import DefendedVictim, FunctionVictim, unsteadiness
+from textsiege.reports.metrics import guesses
+
+from . import jobs
+from .display import Display
+from .errors import plural
+from .inputs import Inputs
+from .plan import Model, TrainingJob
+from .store import RunFolder
+from .stored_model import Loadable
+
+
+def needs_testing(model: Model, store: RunFolder, retry_errors: bool) -> bool:
+    if not store.has_predictions(model.predictions):
+        return True
+    return retry_errors and store.read_predictions(model.predictions)["prediction"].min() < 0
+
+
+def run_test(
+    model: Model, loadable: Loadable, title: str, inputs: Inputs, store: RunFolder, display: Display
+) -> None:
+    victim, test = loadable.load(inputs.device), inputs.dataset.test
+    profile: dict[str, Any] = {"training_seconds": _training_seconds(model.job, store)}
+    if isinstance(victim, FunctionVictim):
+        profile["unsteady"] = unsteadiness(victim)
+
+    def passes() -> int:
+        return victim.passes if isinstance(victim, DefendedVictim) else 0
+
+    def rows() -> Any:
+        started, passes_before = time.monotonic(), passes()
+        yield from jobs.predict(victim, test, progress)
+        profile["milliseconds"] = round(1_000 * (time.monotonic() - started) / len(test), 3)
+        if isinstance(victim, DefendedVictim):
+            profile["passes"] = round((passes() - passes_before) / len(test), 1)
+        elif not isinstance(victim, FunctionVictim):
+            profile["passes"] = 1
+        # First, since the predictions are the sign that this stage is done.
+        store.write_profile(model.predictions, profile)
+
+    with display.task(f"Test {title}") as progress:
+        store.write_predictions(model.predictions, rows())
+
+
+def warn_of_guessing(
+    model: Model, title: str, inputs: Inputs, store: RunFolder, display: Display
+) -> None:
+    predictions = store.read_predictions(model.predictions)
+    if guesses(predictions, len(inputs.dataset.classes.names)):
+        clean = 100 * (predictions["prediction"] == predictions["label"]).mean()
+        display.warn(
+            f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}, which "
+            "is not clearly above chance, or always giving the commonest class. Check the labels "
+            "printed above and the training, or use a larger test split."
+        )
+
+
+def _training_seconds(job: TrainingJob | None, store: RunFolder) -> float | None:
+    """With those of whatever it was built on."""
+    if job is None or not (summary := store.model(job.key) / "training.json").exists():
+        return None
+    return json.loads(summary.read_bytes())["seconds"] + (_training_seconds(job.needs, store) or 0)

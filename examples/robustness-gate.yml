@@ -1,0 +1,50 @@
+name: Robustness gate
+
+on: pull_request
+
+permissions:
+  contents: read
+
+env:
+  TEXTSIEGE: ./tools/textsiege # anything that pip installs: a clone, a wheel or a git+https URL
+  BASE_MODEL: models/production # a folder or a hub name
+  NEW_MODEL: models/candidate
+  DATA: data/test.csv
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          lfs: true
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: |
+          pip install torch --index-url https://download.pytorch.org/whl/cpu
+          pip install "$TEXTSIEGE"
+      # Results are stored under the hashes of the model and the data, so a cache is never stale.
+      - uses: actions/cache@v4
+        with:
+          path: |
+            runs
+            ~/.cache/huggingface
+          key: textsiege-${{ github.sha }}
+          restore-keys: textsiege-
+      - name: Attack both models
+        run: |
+          options=(--data "$DATA" --attack textfooler --attack deepwordbug --sample 1000)
+          textsiege run --model "$BASE_MODEL" "${options[@]}" --out runs/base
+          textsiege run --model "$NEW_MODEL" "${options[@]}" --out runs/new
+      - name: Compare
+        shell: bash # named, so that a failure in a pipe fails the step
+        run: textsiege compare runs/base runs/new --junit gate.xml | tee -a "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: robustness
+          path: |
+            gate.xml
+            runs/*/report

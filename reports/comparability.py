@@ -1,0 +1,92 @@
+"""Whether two runs measure the same thing, and if not, why."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from .run_data import RunData
+
+_RESOURCE_ROLES = {"encoder": "sentence encoder", "masked_lm": "masked LM"}
+
+
+def attack_identities(run: RunData) -> dict[str, str]:
+    """By name. Names do not matter: the kind, the resolved limits and a plug-in's code do."""
+    kinds = {each["name"]: each["kind"] for each in run.manifest["config"]["attacks"]}
+    return {
+        each["name"]: json.dumps(
+            [kinds[each["name"]], each["settings"], each.get("code")], sort_keys=True
+        )
+        for each in run.manifest["attacks"]
+    }
+
+
+def differences(first: RunData, second: RunData) -> list[str]:
+    ours, theirs = first.manifest, second.manifest
+    if not _same_test_data(first, second):
+        names = _both(ours["data"]["name"], theirs["data"]["name"], "other rows or labels")
+        return [f"the test data differ ({names})"]
+    found = []
+    if ours["data"]["attack_field"] != theirs["data"]["attack_field"]:
+        found.append("they attack different texts of each pair")
+    if set(ours["data"]["sample"]) != set(theirs["data"]["sample"]):
+        sizes = (f"{len(each['data']['sample']):,} examples" for each in (ours, theirs))
+        found.append(f"the samples differ ({_both(next(sizes), next(sizes), 'other examples')})")
+    if first.precision != second.precision:
+        found.append(f"the precisions differ ({_both(first.precision, second.precision)})")
+    return (
+        found
+        + _resource_differences(ours["resources"], theirs["resources"])
+        + _threat_differences(first, second)
+    )
+
+
+def _both(first: str, second: str, if_the_same: str = "") -> str:
+    return if_the_same if first == second else f"{first} and {second}"
+
+
+def _same_test_data(first: RunData, second: RunData) -> bool:
+    if first.manifest["data"]["keys"]["test"] == second.manifest["data"]["keys"]["test"]:
+        return True
+    # Two checkpoints may number the same named classes differently.
+    labels = [_label_names(run) for run in (first, second)]
+    return not labels[0].empty and labels[0].equals(labels[1])
+
+
+def _label_names(run: RunData) -> pd.Series:
+    names = dict(enumerate(name.lower() for name in run.manifest["data"]["classes"]))
+    predictions = max(run.predictions.values(), key=len)
+    return predictions.set_index("example")["label"].map(names).sort_index()
+
+
+def _resource_differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
+    if ours["set"] != theirs["set"]:
+        return [f"the resource sets differ ({_both(ours['set'], theirs['set'])})"]
+    roles = ours["keys"].keys() | theirs["keys"].keys()
+    if "masked_lm" not in ours["keys"].keys() & theirs["keys"].keys():
+        roles -= {"masked_lm"}  # then the attacks differ, which says more
+    return [
+        f"the resources differ ({_RESOURCE_ROLES.get(role, role)})"
+        for role in sorted(roles)
+        if ours["keys"].get(role) != theirs["keys"].get(role)
+    ]
+
+
+def _threat_differences(first: RunData, second: RunData) -> list[str]:
+    if set(attack_identities(first).values()) == set(attack_identities(second).values()):
+        return []
+    found, (ours, theirs) = [], (run.manifest["config"] for run in (first, second))
+    if changed := [
+        key for key, value in ours["threat"].items() if theirs["threat"].get(key) != value
+    ]:
+        values = (
+            ", ".join(f"{key} {each['threat'].get(key) or 'unset'}" for key in changed)
+            for each in (ours, theirs)
+        )
+        found.append(f"the threat models differ ({' against '.join(values)})")
+    kinds = [
+        ", ".join(sorted({attack["kind"] for attack in each["attacks"]})) for each in (ours, theirs)
+    ]
+    if kinds[0] != kinds[1]:
+        found.append(f"the attacks differ ({' against '.join(kinds)})")
+    return found or ["the attacks' settings or code differ"]

@@ -1,0 +1,114 @@
+"""What a defender's row was made from, and the config that makes it again."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import Any
+
+from .run_data import RunData
+
+_PATH_KEYS = {
+    "source", "train", "validation", "test", "backbone", "neighbours", "stopwords", "masked_lm",
+    "path", "checkpoint", "depends_on",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Origin:
+    run: RunData
+    name: str
+
+    @cached_property
+    def table(self) -> dict[str, Any]:
+        return self._own(self.run.manifest["config"]["defenders"])
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        return self._own(self.run.manifest["defenders"])
+
+    @property
+    def checkpoint(self) -> str | None:
+        return self.table.get("path" if self.table["kind"] == "checkpoint" else "checkpoint")
+
+    @property
+    def is_trained(self) -> bool:
+        return not (self.checkpoint or self.described.get("function"))
+
+    @property
+    def model(self) -> str:
+        if not self.is_trained:
+            return _without_folders(self.checkpoint or "a Python function")
+        model = self.run.manifest["config"]["model"]
+        cut = f" (first {model['layers']} layers)" if model.get("layers") else ""
+        return _without_folders(model["backbone"]) + cut
+
+    @property
+    def training(self) -> str:
+        if not self.is_trained:
+            return "trained elsewhere"
+        model = self.run.manifest["config"]["model"]
+        return (
+            f"{self.run.manifest['data']['train_size']:,} examples, {model['epochs']} "
+            f"epoch{'s' * (model['epochs'] > 1)}, rate {model['learning_rate']:g}"
+        )
+
+    @property
+    def shared_identity(self) -> list[Any]:
+        """All that decides it, but its own settings and its seed."""
+        manifest = self.run.manifest
+        if not self.is_trained:
+            own = (model["key"] for model in manifest["models"] if model["defender"] == self.name)
+            return [self.described.get("files") or next(own)]
+        model = manifest["config"]["model"]
+        backbone = manifest.get("backbone_files") or model["backbone"]
+        return [
+            model | {"backbone": backbone},
+            manifest["data"]["keys"],
+            self.described.get("code"),
+        ]
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        own = [self.table["kind"], self.described["settings"], self.described.get("code")]
+        return [self.name, *own, *self.shared_identity]
+
+    def config_text(self, seeds: list[int]) -> str:
+        """Files are named without their folders, which are the author's own business."""
+        config = self.run.manifest["config"]
+        tables = {f"[{name}]": config[name] for name in ("data", "model", "threat", "resources")}
+        if not self.is_trained:
+            tables["[model]"] = {"max_length": self.described["settings"].get("max_length")}
+        blocks = [_lines({"seeds": seeds, "precision": self.run.precision})]
+        listed = [
+            ("[[defenders]]", self.table),
+            *(("[[attacks]]", each) for each in config["attacks"]),
+        ]
+        blocks += [f"{head}\n{_lines(t)}" for head, t in [*tables.items(), *listed] if _lines(t)]
+        return "\n\n".join(blocks)
+
+    def _own(self, defenders: list[dict[str, Any]]) -> dict[str, Any]:
+        return next(each for each in defenders if each["name"] == self.name)
+
+
+def _without_folders(name: Any) -> Any:
+    if isinstance(name, list):
+        return list(map(_without_folders, name))
+    # This flavour of path reads both kinds of slash.
+    return path.name if isinstance(name, str) and (path := PureWindowsPath(name)).root else name
+
+
+def _lines(table: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{key} = {_toml(_without_folders(value) if key in _PATH_KEYS else value)}"
+        for key, value in table.items()
+        if value is not None
+    )
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_toml(key)} = {_toml(each)}' for key, each in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,110 @@
+"use strict";
+// Users' texts reach the page only as text nodes.
+
+const OUTCOMES = ["skipped", "success", "failed", "error"];
+const MEANINGS = ["wrong before the attack", "broken", "stood", "error"];
+const WORST_FIRST = [0, 1, 3, 2];
+const PAGE = 50;
+const dialog = document.querySelector("dialog");
+const [outcome, seed, count, list, more, title] =
+  ["outcome", "seed", "count", "examples", "more", "examples-title"].map(id => document.getElementById(id));
+const parsed = new Map();
+let board, cells, matching;
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function sortBy(button) {
+  const head = button.parentElement, body = head.closest("table").tBodies[0];
+  const flipped = { ascending: "descending", descending: "ascending" }[head.ariaSort];
+  for (const each of head.parentElement.children) each.ariaSort = null;
+  head.ariaSort = flipped ?? button.dataset.first;
+  const sign = head.ariaSort === "ascending" ? 1 : -1;
+  const value = row => row.cells[head.cellIndex].dataset.value;
+  const compare = head.classList.contains("name")
+    ? (a, b) => a.localeCompare(b, "en", { numeric: true })
+    : (a, b) => a - b;
+  // A row without a figure goes last, either way.
+  body.append(...[...body.rows].sort((a, b) =>
+    (value(a) === "") - (value(b) === "") || sign * compare(value(a), value(b))));
+}
+
+function openCell(button) {
+  const section = button.closest("section");
+  if (!parsed.has(section)) parsed.set(section, JSON.parse(section.querySelector("script").textContent));
+  board = parsed.get(section);
+  const defender = JSON.parse(button.dataset.defender), attack = JSON.parse(button.dataset.attack);
+  cells = board.cells.filter(cell => cell.defender === defender && [cell.attack, "worst-case"].includes(attack));
+  title.replaceChildren(element("bdi", defender), ": ", attack === "worst-case" ? "worst case" : board.titles[attack]);
+  seed.replaceChildren(...[...new Set(cells.map(cell => cell.seed))].map(each => new Option(each, each)));
+  seed.parentElement.hidden = seed.length < 2;
+  outcome.value = "";
+  filter();
+  dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
+// For each example, the record that went worst. A failure counts only once every attack has run.
+function examples() {
+  const own = cells.filter(cell => String(cell.seed) === seed.value);
+  return board.ids.flatMap((_, place) => {
+    const found = own.map(cell => ({ cell, place, row: cell.rows[place] }));
+    if (found.some(each => !each.row)) return [];
+    const badness = each => WORST_FIRST.indexOf(each.row[0]);
+    const worst = found.reduce((a, b) => badness(b) < badness(a) ? b : a);
+    return [{ ...worst, several: own.length > 1 }];
+  });
+}
+
+function filter() {
+  const all = examples(), chosen = outcome.value;
+  const withOutcome = name => all.filter(each => OUTCOMES[each.row[0]] === name);
+  outcome.replaceChildren(
+    new Option(`all (${all.length})`, ""),
+    ...OUTCOMES.map((name, n) => new Option(`${name}: ${MEANINGS[n]} (${withOutcome(name).length})`, name)));
+  outcome.value = chosen;
+  matching = chosen ? withOutcome(chosen) : all;
+  list.replaceChildren();
+  showMore();
+}
+
+function showMore() {
+  const items = matching.slice(list.children.length, list.children.length + PAGE).map(item);
+  list.append(...items);
+  count.textContent = `Showing ${list.children.length} of ${matching.length}`;
+  more.hidden = list.children.length === matching.length;
+  return items[0];
+}
+
+function item({ cell, place, row: [number, label, prediction, queries, detail], several }) {
+  const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
+  const ofOneAttack = !several || number % 2 === 1;
+  if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
+  facts.push(cell.classes[label] + (number < 2 ? ` read as ${cell.classes[prediction]}` : ""));
+  if (number > 0 && ofOneAttack) facts.push(`${queries} queries`);
+  if (typeof detail === "string" && ofOneAttack) facts.push(detail);
+  const texts = (board.texts[place] ?? [`Example ${board.ids[place]}`]).map((text, field) => {
+    const edited = field === board.attacked && Array.isArray(detail);
+    return Object.assign(element("p", ...(edited ? withEdits(text, detail) : [text])), { dir: "auto" });
+  });
+  return Object.assign(element("li", element("small", facts.join(" · ")), ...texts), { tabIndex: -1 });
+}
+
+function withEdits(text, edits) {
+  const characters = Array.from(text);  // the lengths are in code points
+  const take = length => characters.splice(0, length).join("");
+  const parts = edits.flatMap(([kept, old, added]) =>
+    [take(kept), old ? element("del", take(old)) : "", added ? element("ins", added) : ""]);
+  return [...parts, characters.join("")];
+}
+
+document.addEventListener("click", event => {
+  if (event.target.matches(".sort")) sortBy(event.target);
+  if (event.target.matches(".open")) openCell(event.target);
+  if (event.target === more) showMore().focus();
+});
+dialog.addEventListener("change", filter);
+for (const head of document.querySelectorAll(".ranking thead th:first-child")) head.ariaSort = "ascending";

@@ -1,0 +1,119 @@
+"""Two defenders on the same examples: the change, its interval, and whether it is chance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+LEVEL = 0.05
+POWER = 0.8
+RESAMPLES = 10_000
+
+
+def mcnemar(first_only: int, second_only: int) -> float:
+    """The exact two-sided p-value."""
+    return min(
+        1.0, 2 * stats.binom.cdf(min(first_only, second_only), first_only + second_only, 0.5)
+    )
+
+
+def p_text(p_value: float) -> str:
+    return "under 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that any one of them is under a level by chance no more often than that."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
+        adjusted[index] = highest
+    return adjusted
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Each side is True where an example stands, with a row for each training seed."""
+
+    before: np.ndarray
+    after: np.ndarray
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        return (self.after.mean(axis=0) - self.before.mean(axis=0)).round(12)
+
+    @property
+    def points(self) -> float:
+        return round(100 * float(self.changes.mean()), 9)
+
+    @property
+    def lost(self) -> int:
+        return int((self.changes < 0).sum())
+
+    @property
+    def gained(self) -> int:
+        return int((self.changes > 0).sum())
+
+    @property
+    def p_value(self) -> float:
+        """With several seeds, the change must also stand out from the spread between them."""
+        exact = mcnemar(self.lost, self.gained)
+        if not self._seed_variance:
+            return exact
+        error, freedom = self._error_and_freedom
+        return max(exact, 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom)))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        if self._seed_variance:
+            # A bootstrap over three seeds would understate their spread.
+            error, freedom = self._error_and_freedom
+            reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
+            return max(-100, self.points - reach), min(100, self.points + reach)
+        values, counts = np.unique(self.changes, return_counts=True)
+        draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
+        low, high = np.quantile(100 * draws @ values / counts.sum(), [LEVEL / 2, 1 - LEVEL / 2])
+        return float(low), float(high)
+
+    def examples_to_tell(self, tests: int) -> int | None:
+        """How many would show a true change of this size; None if it would take more seeds."""
+        change, size = abs(self.points) / 100, len(self.changes)
+        level_z, power_z = stats.norm.isf([LEVEL / 2 / tests, 1 - POWER])
+        if (room := (change / (level_z + power_z)) ** 2 - self._seed_variance) <= 0:
+            return None
+        # The second term stands for the exact test's caution with few changed examples.
+        needed = float(np.mean(self.changes**2)) / room + 2 / change
+        digits = 1 - int(math.log10(needed := max(needed, size + 1)))
+        return round(math.ceil(needed * 10**digits) / 10**digits)
+
+    @cached_property
+    def _seed_parts(self) -> list[tuple[float, int]]:
+        """Each side's variance of the mean between seeds, with its degrees of freedom."""
+        sides = [side.mean(axis=1) for side in (self.before, self.after)]
+        if not (several := [side for side in sides if len(side) > 1 and np.ptp(side) > 0]):
+            return []
+        # A side with one seed is taken to vary as the other does.
+        spreads = [side if len(side) > 1 else several[0] for side in sides]
+        parts = [
+            (float(np.var(spread, ddof=1)) / len(side), len(spread) - 1)
+            for side, spread in zip(sides, spreads, strict=True)
+        ]
+        if spreads[0] is spreads[1]:
+            return [(parts[0][0] + parts[1][0], parts[0][1])]
+        return parts
+
+    @property
+    def _seed_variance(self) -> float:
+        return sum(variance for variance, _ in self._seed_parts)
+
+    @cached_property
+    def _error_and_freedom(self) -> tuple[float, float]:
+        """Welch's, over the examples and the seeds together."""
+        size = max(2, len(self.changes))
+        parts = [(float(self.changes.var()) / (size - 1), size - 1), *self._seed_parts]
+        total = sum(variance for variance, _ in parts)
+        return math.sqrt(total), total**2 / sum(
+            variance**2 / freedom for variance, freedom in parts
+        )

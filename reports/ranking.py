@@ -1,0 +1,54 @@
+"""The order of a board's rows, and which of the gaps between them are more than chance."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+
+from .metrics import FAILURE_FLAGS
+from .paired import LEVEL, Paired, holm
+from .run_data import WORST_CASE, RunData
+from .standing import survived
+
+UNRANKED_FLAGS = (*FAILURE_FLAGS, "guessing", "random", "randomised", "batch")
+
+
+@dataclass(frozen=True)
+class Gap:
+    higher: str
+    lower: str
+    paired: Paired
+    p_value: float  # with Holm's correction over all pairs
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value <= LEVEL
+
+
+@dataclass(frozen=True)
+class Ranking:
+    ranks: dict[str, int | None]  # in the order to show; None for a figure that cannot be trusted
+    gaps: list[Gap]
+
+
+def flags_of(rows: pd.DataFrame) -> list[str]:
+    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
+
+
+def rank(run: RunData, results: pd.DataFrame) -> Ranking:
+    worst = dict(iter(results[results["attack"] == WORST_CASE].groupby("defender", sort=False)))
+    means = {
+        name: rows[["aua", "clean"]].mean(skipna=False).fillna(-1).round(9)
+        for name, rows in worst.items()
+    }
+    order = sorted(worst, key=lambda name: (-means[name]["aua"], -means[name]["clean"]))
+    ranked = [name for name in order if not set(flags_of(worst[name])) & set(UNRANKED_FLAGS)]
+    scores = [means[name]["aua"] for name in ranked]
+    ranks: dict[str, int | None] = {
+        n: scores.index(s) + 1 for n, s in zip(ranked, scores, strict=True)
+    }
+    standing = {name: survived(run, name, WORST_CASE) for name in ranked}
+    pairs = [(a, b, Paired(standing[b], standing[a])) for a, b in combinations(ranked, 2)]
+    p_values = holm([paired.p_value for _, _, paired in pairs])
+    gaps = [Gap(*pair, p_value) for pair, p_value in zip(pairs, p_values, strict=True)]
+    return Ranking(ranks | {name: None for name in order if name not in ranks}, gaps)

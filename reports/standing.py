@@ -1,0 +1,38 @@
+"""Which examples stand, for one defender: a row for each seed, and a column for each example."""
+
+from typing import Any
+
+import numpy as np
+
+from .metrics import cells_of
+from .run_data import WORST_CASE, RunData
+
+
+def models_of(run: RunData, defender: str) -> list[dict[str, Any]]:
+    return [model for model in run.manifest["models"] if model["defender"] == defender]
+
+
+def classified_right(run: RunData, defender: str) -> np.ndarray:
+    """On the whole test split, in order of id."""
+    tables = (
+        run.predictions[m["predictions"]].sort_values("example") for m in models_of(run, defender)
+    )
+    return np.array([(each["prediction"] == each["label"]).to_numpy() for each in tables])
+
+
+def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
+    """On the sample, in order of id. Every record must be there."""
+    sample = sorted(run.manifest["data"]["sample"])
+    return np.array(
+        [
+            np.all(
+                [
+                    [run.records[cell["key"]][example]["outcome"] == "failed" for example in sample]
+                    for cell in cells_of(run, model)
+                    if attack in (cell["attack"], WORST_CASE)
+                ],
+                axis=0,
+            )
+            for model in models_of(run, defender)
+        ]
+    )

@@ -1,0 +1,19 @@
+"""Follow a page of the docs: save its titled blocks as files, and give its commands."""
+
+import re
+import shlex
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def saved_with_commands(page, folder):
+    """Each command as (words, the exit status that its comment gives)."""
+    text = (DOCS / page).read_text("utf-8")
+    for name, content in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', text, re.M | re.S):
+        (folder / name).write_text(content, "utf-8")
+    lines = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)).splitlines()
+    return [
+        (shlex.split(line, comments=True), int([*re.findall(r"# exits (\d)", line), 0][0]))
+        for line in lines
+    ]
