@@ -171,8 +171,8 @@ def _refuse_non_classes(rows: Sequence[Row]) -> None:
         label = row.label.lower()
         if label in SPREADSHEET_ERRORS or (among_numbers and re.fullmatch(MISSING_VALUE, label)):
             raise UsageError(
-                f'{row.place} has the label "{row.label}", which marks a missing one. Fill it in, or empty it '
-                "to leave the row out; if it is a class, list the classes as data.labels."
+                f'{row.place} has the label "{row.label}", which marks a missing one. Fill it in, '
+                "or empty it to leave the row out; if it is a class, list it in data.labels."
             )
         if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(e-?\d+)?", row.label):
             raise UsageError(

@@ -160,15 +160,14 @@ def _write_junit(path: Path | None, content: bytes) -> None:
 def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
     runs, failed = [store.read() for store in stores], False
-    from textsiege.reports.metrics import FAILURE_FLAGS, results_table
+    from textsiege.reports.metrics import FAILURE_FLAGS
 
     from .printing import print_results
     from .publishing import publish
 
-    publish(runs, folder, texts)
-    for each in runs:
-        results = results_table(each)
-        print_results(each if texts else each.without_texts(), results)
+    for number, (board, results) in enumerate(publish(runs, folder, texts)):
+        print(end="\n" * bool(number))
+        print_results(board, results)
         failed |= bool(results["flags"].str.contains("|".join(FAILURE_FLAGS)).any())
-    display.say(f"The report is in {folder}. Open {folder / 'index.html'}")
+    display.say(f"Tables and plots are in {folder}. The page is {folder / 'index.html'}")
     return failed

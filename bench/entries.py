@@ -125,7 +125,7 @@ def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin 
 
 def _check_class(maker: Any, section: str, named: str) -> None:
     base: Any = BASES[section]
-    if not (inspect.isclass(maker) and issubclass(maker, base)):
+    if base not in getattr(maker, "__mro__", ()):
         package = base.__module__.rpartition(".")[0]
         other = ", or a function from texts to scores" * (base is Defender)
         raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from textsiege.reports.report import ADVERSARIAL_TEXTS, write_report
 from textsiege.reports.run_data import RunData
 
@@ -19,10 +21,12 @@ OCCASIONAL = (
 )
 
 
-def publish(runs: Sequence[RunData], folder: Path, texts: bool = True) -> None:
+def publish(
+    runs: Sequence[RunData], folder: Path, texts: bool = True
+) -> list[tuple[RunData, pd.DataFrame]]:
     try:
         with whole_files_in(folder) as partial:
-            write_report(runs, partial, texts)
+            boards = write_report(runs, partial, texts)
             for pattern in OCCASIONAL:
                 for earlier in folder.glob(pattern):
                     earlier.unlink()
@@ -30,3 +34,4 @@ def publish(runs: Sequence[RunData], folder: Path, texts: bool = True) -> None:
         raise UsageError(
             f"cannot write to {folder}: {error.strerror}. Mend that, or choose another --out."
         ) from error
+    return boards

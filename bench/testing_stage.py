@@ -2,6 +2,9 @@
 
 import json
 import time
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim, unsteadiness
@@ -33,10 +36,17 @@ def run_test(
     def passes() -> int:
         return victim.passes if isinstance(victim, DefendedVictim) else 0
 
-    def rows() -> Any:
-        started, passes_before = time.monotonic(), passes()
-        yield from jobs.predict(victim, test, progress)
-        profile["milliseconds"] = round(1_000 * (time.monotonic() - started) / len(test), 3)
+    def rows() -> Iterator[dict[str, Any]]:
+        marks, passes_before = [(0, time.monotonic())], passes()
+
+        def timed(done: int, total: int) -> None:
+            marks.append((done, time.monotonic()))
+            progress(done, total)
+
+        yield from jobs.predict(victim, test, timed)
+        # The median batch, since the first one also warms the libraries up.
+        seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
+        profile["milliseconds"] = round(1_000 * seconds, 3)
         if isinstance(victim, DefendedVictim):
             profile["passes"] = round((passes() - passes_before) / len(test), 1)
         elif not isinstance(victim, FunctionVictim):

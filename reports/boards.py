@@ -59,7 +59,7 @@ def _board(runs: list[RunData]) -> Board:
                 if held is None or _stored(run, model) > _stored(*held):
                     row.seeds[model["seed"]] = run, model
     named = dict(zip(_names(rows), rows, strict=True))
-    return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs[0], named))
+    return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs, named))
 
 
 def _takes(row: Row, origin: Origin, models: list[dict[str, Any]]) -> bool:
@@ -93,31 +93,30 @@ def _names(rows: list[Row]) -> list[str]:
     return names
 
 
-def _merged(lead: RunData, rows: dict[str, Row]) -> RunData:
+def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
     listed: dict[str, list[Any]] = {"defenders": [], "models": [], "cells": []}
-    merged = RunData({}, {}, {}, {})
+    lead, merged = runs[0], RunData({}, {}, {}, {})
     for name, row in rows.items():
-        described = row.origin.described | {"name": name}
+        described: dict[str, Any] = row.origin.described | {"name": name}
         if sweep := described.get("sweep"):  # only rows that were trained alike make one curve
             described["sweep"] = sweep | {"origin": json.dumps(row.origin.shared_identity)}
-        listed["defenders"].append(described)
+        # The rows may not share one training, so each states its own.
+        parts = [f"{row.origin.model}, {row.origin.training}", described["note"]]
+        listed["defenders"].append(described | {"note": "; ".join(filter(None, parts))})
         for _, (run, model) in sorted(row.seeds.items()):
             key = f"{len(listed['models'])}"
             listed["models"].append(model | {"defender": name, "predictions": key})
             merged.predictions[key] = run.predictions[model["predictions"]]
             merged.profiles[key] = run.profiles.get(model["predictions"], {})
             identities = attack_identities(run)
-            own: dict[str, Any] = {
-                identities[cell["attack"]]: cell for cell in cells_of(run, model)
-            }
+            own = {identities[each["attack"]]: each["key"] for each in cells_of(run, model)}
             for attack, identity in attack_identities(lead).items():
-                cell = own[identity] | {
-                    "key": f"{key}/{attack}",
-                    "defender": name,
-                    "attack": attack,
-                }
-                listed["cells"].append(cell | {"classes": run.manifest["data"]["classes"]})
-                merged.records[cell["key"]] = run.records[own[identity]["key"]]
+                cell = {"key": f"{key}/{attack}", "defender": name, "seed": model["seed"]}
+                cell |= {"attack": attack, "classes": run.manifest["data"]["classes"]}
+                listed["cells"].append(cell)
+                merged.records[f"{key}/{attack}"] = run.records[own[identity]]
     backbones = "; ".join(dict.fromkeys(row.origin.model for row in rows.values()))
-    merged.manifest.update(lead.manifest | listed | {"backbone": backbones})
+    caveats = (each for run in runs for each in run.manifest["data"].get("caveats", ()))
+    data = lead.manifest["data"] | {"train_size": 0, "caveats": list(dict.fromkeys(caveats))}
+    merged.manifest.update(lead.manifest | listed | {"backbone": backbones, "data": data})
     return merged

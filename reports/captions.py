@@ -82,11 +82,12 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
 
 
 def _training_note(run: RunData) -> list[str]:
-    model, seeds = run.manifest["config"]["model"], run.manifest["config"]["seeds"]
-    spread = []
-    if len(seeds) > 1:
+    model, spread = run.manifest["config"]["model"], []
+    counts = sorted({*Counter(each["defender"] for each in run.manifest["models"]).values()})
+    if counts[-1] > 1:
+        seeds = " or ".join(map(str, counts))
         spread = [
-            f"Figures are the mean and standard deviation of {len(seeds)} seeds; an interval is "
+            f"Figures are the mean and standard deviation of {seeds} seeds; an interval is "
             "the mean of theirs."
         ]
     if not run.manifest["data"]["train_size"]:

@@ -27,7 +27,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
         markdown_text(
             f"Data: {data['name']}. Clean% is on {data['test_size']:,} test examples, and Aua% on "
             f"{len(data['sample']):,}. Preset: {threat_text(new)}. A fall of more than "
-            f"{comparison.max_drop:g} points fails"
+            f"{comparison.max_drop:g} point{'s' * (comparison.max_drop != 1)} fails"
             + ("." if comparison.strict else " if it is significant.")
         )
     )

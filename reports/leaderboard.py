@@ -66,6 +66,7 @@ def _board(
         "resources": run.manifest["config"]["resources"]["set"],
         "precision": run.precision,
         "attacks": run.attack_titles,
+        "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
         "apart": [
             (number, "; ".join(differences(board.runs[0], other.runs[0])))
             for number, other in enumerate(boards, 1)
@@ -79,12 +80,7 @@ def _board(
             if len(places) <= MAX_ROWS_WITH_ALL_PAIRS or places[gap.lower] == places[gap.higher] + 1
         ],
         "flags": {flag: meanings[flag] for flag in flags_of(results) if flag in meanings},
-        "notes": [
-            *dict.fromkeys(
-                note for each in board.runs for note in each.manifest["data"].get("caveats", ())
-            ),
-            resource_note(run),
-        ],
+        "notes": [*data.get("caveats", ()), resource_note(run)],
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": _examples(run),
     }

@@ -15,7 +15,10 @@ from .run_data import RunData
 ADVERSARIAL_TEXTS = "adversarial.csv"
 
 
-def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> None:
+def write_report(
+    runs: Sequence[RunData], folder: Path, texts: bool = True
+) -> list[tuple[RunData, pd.DataFrame]]:
+    """Gives each board, as one run with its results."""
     boards = make_boards(runs if texts else [run.without_texts() for run in runs])
     folder.mkdir(parents=True, exist_ok=True)
     results = [results_table(board.merged) for board in boards]
@@ -29,12 +32,13 @@ def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> N
         successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
-    each_run = [(run, results_table(run)) for board in boards for run in board.runs]
+    tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
     for name, table in (("results.md", tables.markdown), ("results.tex", tables.latex)):
-        (folder / name).write_text("\n".join(table(*each) for each in each_run), "utf-8")
+        (folder / name).write_text("\n".join(table(*each) for each in tabled), "utf-8")
     plots = [
         write_plots(board.merged, own, folder, f"board_{number}_" * (len(boards) > 1))
         for number, (board, own) in enumerate(zip(boards, results, strict=True), 1)
     ]
     html = page(list(zip(boards, results, plots, strict=True)), texts)
     (folder / "index.html").write_text(html, "utf-8", newline="\n")
+    return tabled

@@ -2,7 +2,7 @@
 // Users' texts reach the page only as text nodes.
 
 const OUTCOMES = ["skipped", "success", "failed", "error"];
-const MEANINGS = ["wrong before the attack", "broken", "stood", "error"];
+const MEANINGS = ["wrong before the attack", "broken", "stood", "not counted as robust"];
 const WORST_FIRST = [0, 1, 3, 2];
 const PAGE = 50;
 const dialog = document.querySelector("dialog");

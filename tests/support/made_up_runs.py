@@ -7,7 +7,7 @@ from textsiege.reports.run_data import RunData
 OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
 
 
-def made_up_run(*seeds, name="base"):
+def made_up_run(*seeds, name="base", wrong=500):
     """Each seed maps an attack to one letter an example; "." is not yet attacked."""
     size = len(next(iter(seeds[0].values())))
     cells, records = [], {}
@@ -74,6 +74,6 @@ def made_up_run(*seeds, name="base"):
         "cells": cells,
     }
     predictions = [
-        {"example": str(n), "label": n % 2, "prediction": n % 2 ^ (n < 500)} for n in range(2000)
+        {"example": str(n), "label": n % 2, "prediction": n % 2 ^ (n < wrong)} for n in range(2000)
     ]
     return RunData(manifest, records, {"p": pd.DataFrame(predictions)})
