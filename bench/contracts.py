@@ -61,7 +61,7 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
     defender = entry.method
     if entry.checkpoint:
         classifier = inputs.checkpoints[entry.name].stored.load("cpu")
-    elif defender.changes_training:
+    elif defender.changes_training and defender.needs() is None:
         with TemporaryDirectory() as scratch:
             classifier = _trained(defender, inputs, Snapshots(Path(scratch, "state"), always=True))
             yield from _training_findings(defender, classifier, inputs, Path(scratch))

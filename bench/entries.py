@@ -134,6 +134,13 @@ def _check_class(maker: Any, section: str, named: str) -> None:
     )
     if "__dataclass_fields__" not in vars(maker) and any(settable):
         raise UsageError(f"{named} has settings. Put @dataclass(frozen=True) above the class.")
+    for each in fields(maker):
+        owner = next((own for own in maker.__mro__ if each.name in vars(own)), None)
+        if owner and each.name not in inspect.get_annotations(owner):
+            raise UsageError(
+                f"{named} sets {each.name}, which has no effect there. Write `{each.name}: TYPE = "
+                "VALUE` under @dataclass(frozen=True), or set it in the config."
+            )
     if reserved := {each.name for each in fields(maker)} & RESERVED:
         raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
     hooks = ("train_step", "predict") if base is Defender else ("candidates",)

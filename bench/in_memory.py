@@ -57,6 +57,8 @@ def as_function(
     modules = list(model.modules()) if isinstance(model, torch.nn.Module) else []
     modes = [module.training for module in modules]
     try:
+        for module in modules:
+            module.training = False
         if tokenizer is None:
             if hasattr(model, "config") or not callable(
                 scores := getattr(model, "predict_proba", model)
@@ -64,7 +66,8 @@ def as_function(
                 raise UsageError(
                     "give a model with its tokenizer, or a function from texts to scores."
                 )
-            yield Function.of(scores), "auto"
+            with torch.no_grad():
+                yield Function.of(scores), "auto"
         else:
             if not hasattr(model, "config"):
                 raise UsageError(

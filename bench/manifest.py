@@ -13,7 +13,7 @@ from textsiege.defenders.stabilizer import Stabilizer
 from .entries import Entry
 from .hub import shown_name
 from .inputs import Inputs
-from .plan import Plan
+from .plan import ATTACK_REVISION, Plan
 
 PACKAGES = (
     "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",
@@ -38,6 +38,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
             "sample": [example.id for example in dataset.sample],
         },
         "backbone": _backbone(inputs),
+        "attack_revision": ATTACK_REVISION,
         "backbone_files": inputs.backbone and inputs.backbone.key,
         "resources": {
             "set": config.resources.set,

@@ -121,7 +121,8 @@ def _training_job(
     if isinstance(method, MimicTraining):
         return TrainingJob(content_key(identity), method, 0, None)
     needed = method.needs()
-    needs = None if needed is None else _training_job(needed, seed, inputs, data_keys)
+    needed_code = None if type(needed).__module__.startswith("textsiege.") else code
+    needs = _training_job(needed, seed, inputs, data_keys, needed_code) if needed else None
     training = replace(inputs.config.model, backbone="")  # its contents count, not its name
     data = (inputs.dataset.classes.names, data_keys["train"], data_keys["validation"])
     key = content_key(identity, training, data, seed, needs and needs.key, *filter(None, [code]))

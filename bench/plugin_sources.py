@@ -1,8 +1,8 @@
-"""The key of a plug-in's code: its own files, and those beside them that it imports."""
+"""The key of a plug-in's code: its own files, and the user's other files that it imports."""
 
 import ast
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,39 +13,40 @@ _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "
 
 @dataclass(frozen=True)
 class Source:
-    root: Path  # the folder that it is imported from
-    modules: frozenset[str]  # top-level names
+    roots: tuple[Path, ...]  # the folder that it is imported from, and those searched after it
+    places: frozenset[Path]  # of its top-level modules, without ".py"
     key: str
 
     @property
     def is_installed(self) -> bool:
-        return self.root.resolve() in _INSTALLED
+        return self.roots[0].resolve() in _INSTALLED
 
     @classmethod
-    def of(cls, module: str, root: Path) -> "Source":
+    def of(cls, module: str, roots: Sequence[Path]) -> "Source":
         """Comments and layout do not count, so tidying a file repeats no work."""
         code: dict[str, str] = {}
-        waiting, modules = [module], {module}
+        waiting, places = [roots[0] / module], {module: roots[0] / module}
+        # An installed package has every library beside it.
+        searched = [] if roots[0].resolve() in _INSTALLED else roots
         while waiting:
-            for path in _files(waiting.pop(), root):
+            for path in _files(place := waiting.pop()):
                 tree = ast.parse(path.read_bytes(), str(path))
-                code[path.relative_to(root).as_posix()] = ast.unparse(tree)
-                if root.resolve() not in _INSTALLED:  # where every library lies beside it
-                    beside = {name for name in _imports(tree) - modules if _is_code(name, root)}
-                    waiting += beside
-                    modules |= beside
-        return cls(root, frozenset(modules), content_key(code))
+                code[path.relative_to(place.parent).as_posix()] = ast.unparse(tree)
+                for name in _imports(tree) - places.keys() - {"textsiege"}:
+                    if found := next((r / name for r in searched if any(_files(r / name))), None):
+                        places[name] = found
+                        waiting.append(found)
+        return cls(tuple(roots), frozenset(places.values()), content_key(code))
+
+    def holds(self, file: Path) -> bool:
+        return not self.places.isdisjoint((file.with_suffix(""), *file.parents))
 
 
-def _files(module: str, root: Path) -> Iterator[Path]:
-    if (root / f"{module}.py").is_file():
-        yield root / f"{module}.py"
+def _files(place: Path) -> Iterator[Path]:
+    if place.with_suffix(".py").is_file():
+        yield place.with_suffix(".py")
     else:
-        yield from (root / module).rglob("*.py")
-
-
-def _is_code(module: str, root: Path) -> bool:
-    return module != "textsiege" and any(_files(module, root))
+        yield from place.rglob("*.py")
 
 
 def _imports(tree: ast.AST) -> set[str]:

@@ -17,7 +17,8 @@ from .plugin_sources import Source
 
 _NAME = re.compile(r"(?!\d)\w+(\.\w+)*:\w+(\.\w+)*")
 _searched: list[str] = []  # what this file has added to sys.path
-_imported: dict[str, Source] = {}
+_folders: list[Path] = []
+_imported: dict[str, Source] = {}  # since the last `search_in`
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Plugin:
     @property
     def was_edited(self) -> bool:
         try:
-            return Source.of(_top_module(self.name), self.source.root) != self.source
+            return Source.of(_top_module(self.name), self.source.roots) != self.source
         except (OSError, SyntaxError):
             return True
 
@@ -54,6 +55,8 @@ def search_in(folders: Sequence[Path]) -> None:
     sys.path[:] = [each for each in sys.path if each not in _searched]
     _searched[:] = [each for each in map(str, map(Path.resolve, folders)) if each not in sys.path]
     sys.path += _searched
+    _folders[:] = map(Path.resolve, folders)
+    _imported.clear()  # what a plug-in read when it was imported may have changed
     importlib.invalidate_caches()
 
 
@@ -73,10 +76,9 @@ def load_plugin(name: str, where: str) -> Plugin:
 
 def located_cause(error: BaseException) -> str:
     """With the last line that ran in a plug-in's own files."""
-    places = [source.root / name for source in _imported.values() for name in source.modules]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
-        if any(place in (file.with_suffix(""), *file.parents) for place in places):
+        if any(source.holds(file) for source in _imported.values()):
             return f"{cause_of(error)} ({file.name}, line {frame.lineno})"
     return cause_of(error)
 
@@ -86,7 +88,7 @@ def _top_module(name: str) -> str:
 
 
 def _current_source(top: str, where: str) -> Source:
-    """A long-lived process may hold older code than the files', which is then imported again."""
+    """A long-lived process may hold an older copy of it, so each config imports it again."""
     held = sys.modules.pop(top, None)
     try:
         spec = find_spec(top)
@@ -97,13 +99,15 @@ def _current_source(top: str, where: str) -> Source:
             f'{where}: there is no module "{top}". Put {top}.py beside the config, or install it.'
         )
     root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).parent
-    source = Source.of(top, root)
+    source = Source.of(top, [root, *_folders])
     if _imported.get(top) != source and not source.is_installed and top != "textsiege":
+        # Another plug-in of this config may have imported a shared file just now.
+        fresh = [each for name, each in _imported.items() if name != top]
+        names = {place.name for place in source.places}
         for name, module in list(sys.modules.items()):
-            file = (
-                getattr(module, "__file__", None) if name.split(".")[0] in source.modules else None
-            )
-            if file and (_top_module(name) == top or root in Path(file).parents):
+            file = vars(module).get("__file__") if _top_module(name) in names else None
+            ours = file and (_top_module(name) == top or source.holds(Path(file)))
+            if file and ours and not any(each.holds(Path(file)) for each in fresh):
                 del sys.modules[name]
                 Path(cache_from_source(file)).unlink(missing_ok=True)  # it may be as new
     _imported[top] = source

@@ -1,6 +1,5 @@
 """Sort runs into boards. Every row of a board had the same examples, attacks and limits."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,7 +63,7 @@ def _board(runs: list[RunData]) -> Board:
 
 def _takes(row: Row, origin: Origin, models: list[dict[str, Any]]) -> bool:
     keys = {seed: model["key"] for seed, (_, model) in row.seeds.items()}
-    return row.origin.identity == origin.identity and all(
+    return row.origin.is_same_as(origin) and all(
         keys.get(model["seed"], model["key"]) == model["key"] for model in models
     )
 
@@ -99,7 +98,9 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
     for name, row in rows.items():
         described: dict[str, Any] = row.origin.described | {"name": name}
         if sweep := described.get("sweep"):  # only rows that were trained alike make one curve
-            described["sweep"] = sweep | {"origin": json.dumps(row.origin.shared_identity)}
+            described["sweep"] = sweep | {
+                "origin": [row.origin.table["kind"], row.origin.shared_identity]
+            }
         # The rows may not share one training, so each states its own.
         parts = [f"{row.origin.model}, {row.origin.training}", described["note"]]
         listed["defenders"].append(described | {"note": "; ".join(filter(None, parts))})

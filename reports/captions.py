@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .metrics import sample_records
-from .plain_text import one_line
+from .plain_text import one_line, without_folders
 from .run_data import WORST_CASE, RunData
 
 FLAG_MEANINGS = {
@@ -102,7 +102,11 @@ def _training_note(run: RunData) -> list[str]:
 
 def _defender_note(defender: dict[str, Any]) -> str:
     settings = defender["settings"].items()
-    shown = [f"{key} {str(value).lower()}" for key, value in settings if value is not None]
+    shown = [
+        f"{key} {str(without_folders(value)).lower()}"
+        for key, value in settings
+        if value is not None
+    ]
     parts = [part for part in (", ".join(shown), defender["note"]) if part]
     return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
 

@@ -32,6 +32,8 @@ def differences(first: RunData, second: RunData) -> list[str]:
     if set(ours["data"]["sample"]) != set(theirs["data"]["sample"]):
         sizes = (f"{len(each['data']['sample']):,} examples" for each in (ours, theirs))
         found.append(f"the samples differ ({_both(next(sizes), next(sizes), 'other examples')})")
+    if ours.get("attack_revision", 1) != theirs.get("attack_revision", 1):
+        found.append("they were made by releases of textsiege whose searches differ")
     if first.precision != second.precision:
         found.append(f"the precisions differ ({_both(first.precision, second.precision)})")
     return (
@@ -89,4 +91,7 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     ]
     if kinds[0] != kinds[1]:
         found.append(f"the attacks differ ({' against '.join(kinds)})")
-    return found or ["the attacks' settings or code differ"]
+    codes = [{each.get("code") for each in run.manifest["attacks"]} for run in (first, second)]
+    if not found and codes[0] != codes[1]:
+        return ["the code of a plug-in attack differs, which any edit to its file brings about"]
+    return found or ["the attacks' settings differ"]

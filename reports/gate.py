@@ -104,19 +104,14 @@ def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Chang
     clean = Paired(classified_right(base, before), classified_right(new, after))
     in_base = {identity: name for name, identity in attack_identities(base).items()}
     in_new = {identity: name for name, identity in attack_identities(new).items()}
-    metrics = {
-        f"{new.attack_titles[name]} Aua%": (in_base[identity], name)
+    metrics = [
+        (f"{new.attack_titles[name]} Aua%", (in_base[identity], name))
         for identity, name in in_new.items()
-    }
-    if len(metrics) > 1:  # of one attack, the worst case is the same test again
-        metrics["Worst-case Aua%"] = WORST_CASE, WORST_CASE
-    return [Change(before, after, CLEAN, None, clean)] + [
-        Change(
-            before,
-            after,
-            metric,
-            names,
-            Paired(survived(base, before, names[0]), survived(new, after, names[1])),
-        )
-        for metric, names in metrics.items()
     ]
+    if len(metrics) > 1:  # of one attack, the worst case is the same test again
+        metrics.append(("Worst-case Aua%", (WORST_CASE, WORST_CASE)))
+    changes = [Change(before, after, CLEAN, None, clean)]
+    for metric, names in metrics:
+        paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
+        changes.append(Change(before, after, metric, names, paired))
+    return changes

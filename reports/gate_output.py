@@ -1,5 +1,6 @@
 """A comparison as Markdown for a pull request, and as JUnit XML."""
 
+import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
@@ -174,10 +175,13 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
     for kept, old, new in pieces(original, record["adversarial"] or original)[:20]:
         if len(kept) > 2 * CONTEXT_CHARACTERS:
             kept = f"{kept[:CONTEXT_CHARACTERS]} ... {kept[-CONTEXT_CHARACTERS:]}"
-        marked = (
-            f"{mark}{markdown_text(part[:200])}{mark}"
-            for mark, part in (("~~", old), ("**", new))
-            if part.strip()
-        )
-        shown += [markdown_text(kept), *marked]
-    return f"- {markdown_text(cause)}: {' '.join(filter(None, shown))}"
+        shown += [_spaced(kept), _spaced(old[:200], "del"), _spaced(new[:200], "ins")]
+    return f"- {markdown_text(cause)}: {''.join(shown).strip()}"
+
+
+def _spaced(text: str, tag: str = "") -> str:
+    """With its outer spaces. Tags mark part of a word, which Markdown's own marks may not."""
+    # A word joiner stops a code host from taking @name and #12 for a mention and a link.
+    inner = re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", markdown_text(text))
+    inner = " " * text[:1].isspace() + inner + " " * bool(inner and text[-1].isspace())
+    return f"<{tag}>{inner}</{tag}>" if tag and text else inner

@@ -6,12 +6,8 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any
 
+from .plain_text import without_folders
 from .run_data import RunData
-
-_PATH_KEYS = {
-    "source", "train", "validation", "test", "backbone", "neighbours", "stopwords", "masked_lm",
-    "path", "checkpoint", "depends_on",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -38,10 +34,10 @@ class Origin:
     @property
     def model(self) -> str:
         if not self.is_trained:
-            return _without_folders(self.checkpoint or "a Python function")
+            return without_folders(self.checkpoint or "a Python function")
         model = self.run.manifest["config"]["model"]
         cut = f" (first {model['layers']} layers)" if model.get("layers") else ""
-        return _without_folders(model["backbone"]) + cut
+        return without_folders(model["backbone"]) + cut
 
     @property
     def training(self) -> str:
@@ -61,15 +57,19 @@ class Origin:
             own = (model["key"] for model in manifest["models"] if model["defender"] == self.name)
             return [self.described.get("files") or next(own)]
         model = manifest["config"]["model"]
-        backbone = manifest.get("backbone_files") or model["backbone"]
+        backbone = without_folders(model["backbone"])
         return [
             model | {"backbone": backbone},
             manifest["data"]["keys"],
             self.described.get("code"),
         ]
 
+    def is_same_as(self, other: "Origin") -> bool:
+        files = {each.run.manifest.get("backbone_files") for each in (self, other)} - {None}
+        return self._identity == other._identity and (len(files) < 2 or not self.is_trained)
+
     @cached_property
-    def identity(self) -> list[Any]:
+    def _identity(self) -> list[Any]:
         own = [self.table["kind"], self.described["settings"], self.described.get("code")]
         return [self.name, *own, *self.shared_identity]
 
@@ -77,6 +77,10 @@ class Origin:
         """Files are named without their folders, which are the author's own business."""
         config = self.run.manifest["config"]
         tables = {f"[{name}]": config[name] for name in ("data", "model", "threat", "resources")}
+        splits = {key: config["data"].get(key) for key in ("train", "validation", "test")}
+        paths = {key: PureWindowsPath(path) for key, path in splits.items() if path}
+        if len({path.name for path in paths.values()}) < len(set(paths.values())):
+            tables["[data]"] = config["data"] | {k: f"{k}/{p.name}" for k, p in paths.items()}
         if not self.is_trained:
             tables["[model]"] = {"max_length": self.described["settings"].get("max_length")}
         blocks = [_lines({"seeds": seeds, "precision": self.run.precision})]
@@ -91,16 +95,9 @@ class Origin:
         return next(each for each in defenders if each["name"] == self.name)
 
 
-def _without_folders(name: Any) -> Any:
-    if isinstance(name, list):
-        return list(map(_without_folders, name))
-    # This flavour of path reads both kinds of slash.
-    return path.name if isinstance(name, str) and (path := PureWindowsPath(name)).root else name
-
-
 def _lines(table: dict[str, Any]) -> str:
     return "\n".join(
-        f"{key} = {_toml(_without_folders(value) if key in _PATH_KEYS else value)}"
+        f"{key} = {_toml(value if key in ('name', 'labels') else without_folders(value))}"
         for key, value in table.items()
         if value is not None
     )

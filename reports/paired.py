@@ -59,15 +59,14 @@ class Paired:
     @property
     def p_value(self) -> float:
         """With several seeds, the change must also stand out from the spread between them."""
-        exact = mcnemar(self.lost, self.gained)
-        if not self._seed_variance:
-            return exact
+        if not self._seeds_differ:
+            return mcnemar(self.lost, self.gained)
         error, freedom = self._error_and_freedom
-        return max(exact, 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom)))
+        return 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom))
 
     @property
     def interval(self) -> tuple[float, float]:
-        if self._seed_variance:
+        if self._seeds_differ:
             # A bootstrap over three seeds would understate their spread.
             error, freedom = self._error_and_freedom
             reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
@@ -87,6 +86,10 @@ class Paired:
         needed = float(np.mean(self.changes**2)) / room + 2 / change
         digits = 1 - int(math.log10(needed := max(needed, size + 1)))
         return round(math.ceil(needed * 10**digits) / 10**digits)
+
+    @property
+    def _seeds_differ(self) -> bool:
+        return any((side != side[0]).any() for side in (self.before, self.after))
 
     @cached_property
     def _seed_parts(self) -> list[tuple[float, int]]:
@@ -112,7 +115,7 @@ class Paired:
     def _error_and_freedom(self) -> tuple[float, float]:
         """Welch's, over the examples and the seeds together."""
         size = max(2, len(self.changes))
-        parts = [(float(self.changes.var()) / (size - 1), size - 1), *self._seed_parts]
+        parts = [(max(1e-12, float(self.changes.var())) / (size - 1), size - 1), *self._seed_parts]
         total = sum(variance for variance, _ in parts)
         return math.sqrt(total), total**2 / sum(
             variance**2 / freedom for variance, freedom in parts

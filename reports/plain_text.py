@@ -1,6 +1,8 @@
 """Users' text with nothing in it that a terminal or a viewer would obey."""
 
 import re
+from pathlib import PureWindowsPath
+from typing import Any
 
 # Controls other than the line feed, the marks that reorder a line, and halves of characters.
 _UNPRINTABLE = re.compile(
@@ -14,3 +16,12 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def without_folders(value: Any) -> Any:
+    """A path on the author's machine as its last part, and any other value as it is."""
+    if isinstance(value, list | tuple):
+        return list(map(without_folders, value))
+    # This flavour of path reads both kinds of slash.
+    is_path = isinstance(value, str) and (path := PureWindowsPath(value)).root and path.name
+    return PureWindowsPath(value).name if is_path else value

@@ -107,3 +107,13 @@ def test_run_takes_a_file_or_tables_and_gives_the_report_s_table(run):
 def test_a_mistake_raises_a_usage_error(arguments, message):
     with pytest.raises(bench.UsageError, match=message):
         evaluate(*arguments)
+
+
+def test_a_module_without_a_tokenizer_is_asked_with_dropout_off():
+    class Lengths(torch.nn.BatchNorm1d):
+        def forward(self, texts):
+            return super().forward(torch.tensor([[len(text), 60.0] for text in texts]))
+
+    found = evaluate(model := Lengths(2), None, sample=1)
+    assert (model.training, model.running_mean.tolist()) == (True, [0, 0])
+    assert not found.table["flags"].str.contains("batch|random").any()

@@ -1,5 +1,4 @@
 import json
-import sys
 import textwrap
 from pathlib import Path
 
@@ -97,7 +96,6 @@ def test_a_function_runs_in_workers_and_its_hidden_weights_are_never_stale(run):
         assert each["outcome"] in ("skipped", ("failed", "success")[each["label"]])
     assert results(Path("alone"))["clean"][0] == 75
     Path("weight.txt").write_text("-1")
-    del sys.modules["mine"]  # as a new process starts
     assert main(command) == 0
     assert results(run.parent / "test")["clean"][0] != 75
 
@@ -178,6 +176,7 @@ def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(
         ("unfinished:Mine", "SyntaxError"),
         ("mine:Attack", "subclass of textsiege.defenders.Defender"),
         ("mine:Idle", "method called train_step or predict"),
+        ("mine:Larger", "sets size, which has no effect"),
         ("mine:Bare", "Put @dataclass(frozen=True)"),
         ('{kind="mine:Sized", size=-1}', "ValueError: too small"),
         ('{kind="mine:Sized", size="big"}', "must be a whole number"),
@@ -204,6 +203,8 @@ def test_a_mistake_in_naming_a_plug_in_or_a_sweep_exits_2(table, message, run, c
                 if self.size < 0:
                     raise ValueError("too small")
             def train_step(self, step): ...
+        class Larger(Sized):
+            size = 2
     """)
     assert main(with_defenders(table)) == 2
     assert message in capsys.readouterr().err
@@ -240,3 +241,14 @@ def test_a_sweep_reuses_the_rows_that_are_stored_and_a_dry_run_writes_nothing(ru
     assert main(with_defenders('{kind="pgd", sweep={steps=[1, 2]}}')) == 0
     assert (len(records(run)), results(run)["defender"].nunique()) == (4 * 6, 2)
     assert "steps" in (run / "report/sweep_1.svg").read_text()
+
+
+def test_a_helper_in_the_working_folder_is_part_of_the_key(run):
+    Path("configs").mkdir()
+    write(f"import helper\n{predicting('model(texts)')}", "configs/mine.py")
+    keys = set()
+    for code in ("a = 1", "a = 2"):
+        Path("helper.py").write_text(code)
+        plugins.search_in([Path("configs"), Path.cwd()])
+        keys.add(plugins.load_plugin("mine:Mine", "here").source.key)
+    assert len(keys) == 2

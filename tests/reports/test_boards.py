@@ -1,4 +1,5 @@
 import random
+import tomllib
 
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from support.made_up_runs import made_up_run
 from textsiege.reports.boards import make_boards
 from textsiege.reports.edits import pieces
 from textsiege.reports.metrics import results_table
+from textsiege.reports.origins import Origin
 from textsiege.reports.ranking import rank
 from textsiege.reports.report import write_report
 
@@ -89,3 +91,18 @@ def test_the_pieces_of_an_edit_make_up_both_texts(seed):
     found = pieces(before, after)
     assert "".join(kept + old for kept, old, _ in found) == before
     assert "".join(kept + new for kept, _, new in found) == after
+
+
+def test_a_manifest_without_the_backbone_s_key_joins_one_with_it():
+    old, new, other = (standing(10, "a") for _ in range(3))
+    new.manifest["backbone_files"], other.manifest["backbone_files"] = "some", "other"
+    assert [len(make_boards(runs)[0].rows) for runs in ([old, new], [new, other])] == [1, 2]
+
+
+def test_a_row_s_config_names_no_folder_and_keeps_its_splits_apart():
+    run = standing(10, "a")
+    run.manifest["config"]["data"] = {"train": "/me/a/data.csv", "test": "/me/b/data.csv"}
+    run.manifest["config"]["defenders"][0]["words"] = "/me/words.txt"
+    config = tomllib.loads(Origin(run, "a").config_text([0]))
+    assert config["data"] == {"train": "train/data.csv", "test": "test/data.csv"}
+    assert config["defenders"][0]["words"] == "words.txt"

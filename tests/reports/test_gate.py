@@ -47,11 +47,11 @@ def test_the_worst_case_can_fall_while_no_attack_does():
 
 def test_newly_broken_examples_are_shown_as_text():
     new = with_broken(12, name="<b>|\x1b")
-    new.records["0-one"]["0"] |= {"text": "a <i>film", "adversarial": "a <i>fi lm", "edits": []}
+    new.records["0-one"]["0"] |= {"text": "@a <i>film", "adversarial": "@a <i>fi lm", "edits": []}
     found = compare(with_broken(0), new, 1)
     markdown = comparison_markdown(found)
     assert "(10 of 12)" in markdown
-    assert r"bad read as good: a \<i\> ~~film~~ **fi lm**" in markdown
+    assert r"bad read as good: @&#8288;a \<i\><del>film</del><ins>fi lm</ins>" in markdown
     assert r"\<b\>\|\\x1b" in markdown
     assert "film" not in comparison_markdown(found, texts=False).replace("films", "")
     assert ElementTree.fromstring(junit(found)).get("failures") == "1"
@@ -86,3 +86,10 @@ def test_the_same_labels_in_another_order_of_classes_compare():
     new.manifest["data"] |= {"keys": {"test": "other"}, "classes": ["GOOD", "BAD"]}
     new.predictions["p"][["label", "prediction"]] ^= 1
     assert [change.paired.points for change in compare(with_broken(0), new, 1).changes] == [0, 0]
+
+
+def test_attacks_of_one_title_each_keep_their_row():
+    runs = [made_up_run({"one": one * 20, "two": "F" * 20}) for one in "FS"]
+    for each in (attack for run in runs for attack in run.manifest["attacks"]):
+        each["title"] = "Same"
+    assert [change.paired.points for change in compare(*runs, 1).changes] == [0, -100, 0, -100]

@@ -94,3 +94,10 @@ def test_the_documented_smallest_drops_are_found_four_times_in_five(size, churn,
 def test_the_suggested_sample_would_tell(lost, gained):
     needed = table(lost, gained, 200).examples_to_tell(ROWS)
     assert 0.75 < power(needed, (lost - gained) / 2, gained) < 0.97
+
+
+@pytest.mark.parametrize("seeds", [(1, 5), (5, 1), (3, 3)])
+def test_a_large_fall_is_found_whatever_the_numbers_of_seeds(seeds):
+    rng = np.random.default_rng(0)
+    before, after = (rng.random((n, 1_000)) < aua for n, aua in zip(seeds, (0.3, 0.2), strict=True))
+    assert judge([Paired(before, after)], 1)[0][1] == "regression"
