@@ -215,6 +215,7 @@ def test_an_installed_package_s_entry_point_is_a_kind(run, monkeypatch, capsys):
     (info / "METADATA").write_text("Name: shout\nVersion: 1")
     (info / "entry_points.txt").write_text("[textsiege.defenders]\nshout = shouting:Mine")
     write(predicting("model([text.upper() for text in texts])"), "site/shouting.py")
+    plugins.search_in([])  # or undoing the next line would bring back an earlier test's folder
     monkeypatch.syspath_prepend("site")
     plugins.advertised.cache_clear()
     try:
