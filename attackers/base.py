@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,29 @@ class Victim(Protocol):
         """One row for each text. `seen` is the victim's to fill, and lasts for many calls."""
 
 
+class Edit(NamedTuple):
+    position: int  # of the word, in the text as the edits before it left it
+    old: str
+    new: str
+
+
+class Draw(NamedTuple):
+    """A question to a random victim, which has `is_random`, `drawn` and `search_draws`."""
+
+    text: Text
+    seed: int
+    deployed: bool  # by its deployed rule, and not as the mean that a search follows
+
+
+class Offer(NamedTuple):
+    """An adversarial text that was found elsewhere."""
+
+    text: str
+    edits: tuple[Edit, ...]
+    stage: str | None = None
+    window: int | None = None
+
+
 @dataclass(frozen=True)
 class Target:
     """One example to attack. A search sees only the attacked field of a pair."""
@@ -30,6 +53,7 @@ class Target:
     label: int
     seed: int
     field: int = 0
+    offers: tuple[Offer, ...] | None = ()  # to transfer; None if an error left them unknown
 
     @property
     def attacked(self) -> str:
@@ -39,12 +63,6 @@ class Target:
         if isinstance(self.text, str):
             return replacement
         return (self.text[0], replacement) if self.field else (replacement, self.text[1])
-
-
-class Edit(NamedTuple):
-    position: int  # of the word, in the text as the edits before it left it
-    old: str
-    new: str
 
 
 @dataclass(frozen=True)
@@ -63,3 +81,8 @@ class Verdict:
     rough: bool = False  # found by a search in reduced precision
     no_candidates: bool = False  # the attack had no edit to try, so a failure shows nothing
     window: int | None = None  # the characters that were searched, if not all
+    candidates: int | None = None  # the queries that were edits, and not probes or rankings
+    draws: int | None = None  # of a random victim, in each query of the search
+    stage: str | None = None  # of a suite or a transfer: the attack that made the text
+    stages: tuple[dict[str, Any], ...] = ()  # of a suite: what each that ran came to
+    by_rate: tuple[int, ...] = ()  # of typos: the prediction at each rate

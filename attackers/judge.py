@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rapidfuzz.distance import Levenshtein
+
 from .assembly import constraints
 from .base import Edit
-from .limits import PreTransformationConstraint, word_allowance
+from .limits import PreTransformationConstraint, SentenceSimilarity, word_allowance
+from .quick_text import words_of
 from .quiet_textattack import textattack
 from .resources import Resources
 from .settings import Settings
 from .swaps import WordSwap
+from .typos import misspelt
+from .word_changes import changes_between
 
 
 def edits_of(candidate: Any) -> tuple[Edit, ...]:
@@ -35,6 +40,8 @@ def broken_limit(
     original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
 ) -> str | None:
     """The first limit that the edits break, if any. It needs nothing of the search."""
+    if not settings.edits_words:
+        return _broken_text_limit(original, adversarial, edits, settings, resources)
     first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
@@ -55,3 +62,37 @@ def broken_limit(
                 return f"it breaks {type(limit).__name__}"
         current = edited
     return None if current.text == adversarial else "its edits do not give its text"
+
+
+def _broken_text_limit(
+    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+) -> str | None:
+    """The threat model's limits, with the changed words taken from left to right."""
+    if tuple(edits) != changes_between(original, adversarial):
+        return "its edits do not give its text"
+    if settings.search == "null":
+        return None if adversarial == original else "it is not the clean text"
+    if settings.typos:
+        rates, seed = settings.typos
+        made = (misspelt(original, rate, seed) for rate in rates)
+        return None if adversarial in made else "it is not the text with typos"
+    if settings.charmer and Levenshtein.distance(original, adversarial) > settings.charmer[0]:
+        return "it changes too many characters"
+    words, share = len(words_of(original)), settings.max_word_share
+    if share is not None and len(edits) > word_allowance(share, words):
+        return "it changes too many words"
+    for floor in settings.similarities:
+        if words < (floor.window or 0) and not floor.short_texts:
+            continue
+        current, measure = original.split(), SentenceSimilarity(floor, resources.encode)
+        for position, _, new in edits:
+            size = floor.window or len(current)
+            start = max(0, min(position - size // 2, len(current) - size))
+            before = " ".join(filter(None, current[start : start + size]))
+            current[position] = new
+            vectors = measure.encode(
+                [before, " ".join(filter(None, current[start : start + size]))]
+            )
+            if measure.sim_metric(*vectors.unsqueeze(1)) < floor.threshold:
+                return "it breaks SentenceSimilarity"
+    return None

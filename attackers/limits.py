@@ -48,7 +48,7 @@ class SentenceSimilarity(SentenceEncoder):
             metric=floor.metric,
             compare_against_original=floor.against == "original",
             window_size=floor.window,
-            skip_text_shorter_than_window=floor.window is not None,
+            skip_text_shorter_than_window=floor.window is not None and not floor.short_texts,
         )
         self._encode = encode
 

@@ -80,3 +80,19 @@ class BAESwap(_MaskedSwap):
             for word in islice(words, self.count)
             if re.search("[a-zA-Z]", word) and is_one_word(word.strip("Ġ"))
         ]
+
+
+class BAEInsertion(BAESwap):
+    """BAE-I: a word goes in before or after this one. The pair counts as one changed word."""
+
+    def _get_transformations(self, text: Any, indices_to_modify: Iterable[int]) -> list[Any]:
+        candidates, mask = [], self.model.tokenizer.mask_token
+        for index in indices_to_modify:
+            for form in ("{new} {old}", "{old} {new}"):
+                old = text.words[index]
+                masked = text.replace_word_at_index(index, form.format(new=mask, old=old)).text
+                if (position := self.model.mask_position(masked)) is not None:
+                    words = self._words(text, masked, index, position)[: max(1, self.count // 2)]
+                    pairs = (form.format(new=word.strip("Ġ"), old=old) for word in words)
+                    candidates += [text.replace_word_at_index(index, pair) for pair in pairs]
+        return candidates

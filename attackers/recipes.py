@@ -1,15 +1,16 @@
 """The six recipes as TextAttack 0.3.11 defines them, and a user's. It imports no TextAttack."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
 
-from .settings import SIMILARITIES, OwnSettings, ResourceSet, Settings, Threat, limited
+from .settings import SIMILARITIES, ResourceSet, Score, Settings, Threat, limited
 
 
 @dataclass(frozen=True)
 class Recipe:
     title: ClassVar[str]
+    adapts: ClassVar[bool] = True  # to the victim's answers
 
     def stock(self, resources: ResourceSet) -> Settings:
         raise NotImplementedError
@@ -25,7 +26,17 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Attack(Recipe):
+class Greedy(Recipe):
+    """A recipe that can follow either score. PWWS cannot: its ranking assumes probabilities."""
+
+    score: Score = field(default="probability", kw_only=True)
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return replace(super().settings(threat, resources), score=self.score)
+
+
+@dataclass(frozen=True)
+class Attack(Greedy):
     """A user's attack. It only proposes: the search, the limits and the verdict are ours."""
 
     def candidates(self, words: list[str], index: int) -> Iterable[str]:
@@ -37,7 +48,7 @@ class Attack(Recipe):
         return None
 
     def stock(self, resources: ResourceSet) -> Settings:
-        return OwnSettings("own", "delete", attack=self)
+        return Settings("own", "delete", attack=self)
 
 
 def checked_candidates(answer: Any, word: str) -> list[str]:
@@ -50,7 +61,7 @@ def checked_candidates(answer: Any, word: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class TextFooler(Recipe):
+class TextFooler(Greedy):
     """Swap words for near synonyms with the same part of speech (Jin et al., 2020)."""
 
     title: ClassVar[str] = "TextFooler"
@@ -68,7 +79,7 @@ class TextFooler(Recipe):
 
 
 @dataclass(frozen=True)
-class TextBugger(Recipe):
+class TextBugger(Greedy):
     """Split, misspell or disguise words, or swap them for near synonyms (Li et al., 2019)."""
 
     title: ClassVar[str] = "TextBugger"
@@ -82,7 +93,7 @@ class TextBugger(Recipe):
 
 
 @dataclass(frozen=True)
-class BERTAttack(Recipe):
+class BERTAttack(Greedy):
     """Swap words for what a masked language model predicts in their place (Li et al., 2020)."""
 
     title: ClassVar[str] = "BERT-Attack"
@@ -112,7 +123,7 @@ class PWWS(Recipe):
 
 
 @dataclass(frozen=True)
-class DeepWordBug(Recipe):
+class DeepWordBug(Greedy):
     """Swap, replace, delete or insert one character in a word (Gao et al., 2018)."""
 
     title: ClassVar[str] = "DeepWordBug"
@@ -125,13 +136,16 @@ class DeepWordBug(Recipe):
 
 
 @dataclass(frozen=True)
-class BAE(Recipe):
+class BAE(Greedy):
     """Mask a word and let a language model fill the gap (Garg and Ramakrishnan, 2020)."""
 
     title: ClassVar[str] = "BAE"
+    mode: Literal["replace", "insert"] = "replace"
 
     def stock(self, resources: ResourceSet) -> Settings:
         floor = SIMILARITIES[resources]["bae"]
+        if self.mode == "insert":
+            return Settings("insertions", "delete", candidates=50, similarities=(floor,))
         return Settings(
             "bae", "delete", candidates=50, same_part_of_speech=True, similarities=(floor,)
         )

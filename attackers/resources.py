@@ -55,6 +55,11 @@ class Resources:
             self.masked_lm.forget()
 
     @cached_property
+    def recipes(self) -> dict[str, Any]:
+        """TextAttack's own attacks, once built."""
+        return {}
+
+    @cached_property
     def encoder(self) -> MeanEncoder:
         assert self.encoder_folder is not None
         return MeanEncoder(self.encoder_folder, self.device, self.shortcut)

@@ -1,12 +1,26 @@
 """A recipe under a threat model, resolved to plain values that are stored with its results."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Literal
 
-Preset = Literal["li2021", "li2021-code", "stock"]
+Preset = Literal["li2021", "li2021-code", "stock", "strict"]
+Score = Literal["probability", "margin"]
+Level = Literal["word", "character"]
+Search = Literal[
+    "greedy", "labels", "gradient", "charmer", "textattack", "cascade", "transfer", "typos", "null"
+]
 ResourceSet = Literal["portable", "reference"]
 Edits = Literal[
-    "neighbours", "bugs", "wordnet", "characters", "character-draws", "bert-attack", "bae", "own"
+    "neighbours",
+    "bugs",
+    "wordnet",
+    "characters",
+    "character-draws",
+    "bert-attack",
+    "bae",
+    "insertions",
+    "synonyms",
+    "own",
 ]
 
 PRESETS: dict[Preset, str] = {
@@ -14,7 +28,11 @@ PRESETS: dict[Preset, str] = {
     "and queries.",
     "li2021-code": "As li2021, with the edits of that paper's released code.",
     "stock": "TextAttack's recipe unchanged, with no query budget.",
+    "strict": "The recipe under the tighter limits of Morris et al. (2020), less their grammar "
+    "check.",
 }
+# A field that released keys lack. At its default it stays out of a key, so that they still hold.
+_LATER = {"later": True}
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,7 @@ class Similarity:
     metric: Literal["cosine", "angular"] = "cosine"
     window: int | None = None  # a shorter text is not checked
     against: Literal["original", "previous"] = "original"
+    short_texts: bool = field(default=False, metadata=_LATER)  # check those too
 
 
 # Thresholds do not carry over between encoders. The portable ones pass about 95% of the edits
@@ -55,6 +74,8 @@ SIMILARITIES: dict[ResourceSet, dict[str, Similarity]] = {
     },
 }
 
+STRICT_WINDOW = Similarity(0.98, window=15, against="previous", short_texts=True)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -72,22 +93,61 @@ class Settings:
     queries_per_word: int | None = None
     max_combinations: int | None = None  # of a many-piece word's predictions, in BERT-Attack
     keep_passed_over: bool = False  # count a success that the greedy search scored and left
+    search: Search = field(default="greedy", metadata=_LATER)
+    score: Score = field(default="probability", metadata=_LATER)
+    attack: Any = field(default=None, metadata=_LATER)  # a user's `Attack`
+    recipe: str | None = field(
+        default=None, metadata=_LATER
+    )  # a recipe class of TextAttack's, as module:Class
+    charmer: tuple[int, int, str] | None = field(
+        default=None, metadata=_LATER
+    )  # steps, positions and alphabet
+    typos: tuple[tuple[float, ...], int] | None = field(
+        default=None, metadata=_LATER
+    )  # rates and seed
+    stages: tuple[tuple[str, "Settings"], ...] = field(
+        default=(), metadata=_LATER
+    )  # of a suite, or a transfer's sources
+
+    @property
+    def level(self) -> Level:
+        return "character" if self.edits in ("bugs", "characters", "character-draws") else "word"
+
+    @property
+    def edits_words(self) -> bool:
+        """Otherwise its edits are worked out from the two texts."""
+        return self.search in ("greedy", "labels", "gradient")
 
     @property
     def uses_masked_lm(self) -> bool:
-        return self.edits in ("bert-attack", "bae")
+        own = self.edits in ("bert-attack", "bae", "insertions")
+        return own or any(stage.uses_masked_lm for _, stage in self.stages)
 
 
-@dataclass(frozen=True)
-class OwnSettings(Settings):
-    """A class of its own, since a new field of `Settings` would change every stored key."""
+def stored_form(value: Any) -> Any:
+    """A dataclass as JSON values, without its later fields while they are at their defaults."""
+    if isinstance(value, tuple | list):
+        return list(map(stored_form, value))
+    if isinstance(value, dict):
+        return {key: stored_form(each) for key, each in value.items()}
+    if not is_dataclass(value):
+        return value
+    own = ((each, getattr(value, each.name)) for each in fields(value))
+    return {
+        f.name: stored_form(v) for f, v in own if not (f.metadata.get("later") and v == f.default)
+    }
 
-    attack: Any = None  # the user's `Attack`
+
+def settings_from(stored: dict[str, Any]) -> Settings:
+    """Enough to recheck limits: a plug-in's own settings stay plain values."""
+    floors = tuple(Similarity(**each) for each in stored["similarities"])
+    stages = tuple((name, settings_from(each)) for name, each in stored.get("stages", ()))
+    return replace(Settings(**stored), similarities=floors, stages=stages)
 
 
 def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
     """Fill in the preset's value for each limit that is not overridden."""
-    if threat.preset == "stock":
+    if threat.preset in ("stock", "strict"):
         return threat
     similarity = SIMILARITIES[resources]["textfooler"].threshold
     return Threat(
@@ -99,12 +159,28 @@ def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
     )
 
 
+def _strict(settings: Settings, resources: ResourceSet) -> Settings:
+    loose = SIMILARITIES[resources]["textfooler"]
+    floors = (STRICT_WINDOW, *(each for each in settings.similarities if each != loose))
+    if settings.edits != "neighbours":
+        return replace(settings, similarities=floors)
+    settings = replace(settings, similarities=floors, ranking="unk")
+    # With no word vectors, a shared WordNet sense stands in for their cosine.
+    return (
+        replace(settings, min_word_cosine=0.9)
+        if resources == "reference"
+        else replace(settings, edits="synonyms")
+    )
+
+
 def limited(settings: Settings, threat: Threat, resources: ResourceSet) -> Settings:
     """Add the threat model's limits. One that the recipe also sets replaces the recipe's."""
     threat = with_preset_limits(threat, resources)
     window = SIMILARITIES[resources]["textfooler"]
     if threat.preset != "stock":
         settings = replace(settings, keep_passed_over=True, min_word_cosine=None)
+    if threat.preset == "strict":
+        settings = _strict(settings, resources)
     if threat.max_word_share is not None:
         settings = replace(
             settings, max_word_share=threat.max_word_share, max_share_by_position=None
@@ -115,6 +191,7 @@ def limited(settings: Settings, threat: Threat, resources: ResourceSet) -> Setti
         candidates = threat.max_candidates if asks else settings.candidates
         settings = replace(settings, max_candidates=threat.max_candidates, candidates=candidates)
     if threat.min_similarity is not None:
+        window = STRICT_WINDOW if threat.preset == "strict" else window
         others = [each for each in settings.similarities if each != window]
         # The window goes first: it is the stricter check, and the cheaper to encode.
         floors = (replace(window, threshold=threat.min_similarity), *others)

@@ -14,7 +14,7 @@ _INFLECTED_TAGS = {"NNS", "VBD", "VBG", "VBN", "VBZ", "JJR", "JJS", "RBR", "RBS"
 
 
 @lru_cache(maxsize=100_000)
-def wordnet_neighbours(word: str, count: int) -> tuple[str, ...]:
+def wordnet_neighbours(word: str, count: int, furthest: int = 2) -> tuple[str, ...]:
     """Single words of the same part of speech and inflection as `word`, the closest first."""
     tag = penn_tag(word, starts_text=False)
     if tag[:2] not in _WORDNET_PARTS:
@@ -29,6 +29,7 @@ def wordnet_neighbours(word: str, count: int) -> tuple[str, ...]:
         (distance, sense, -other.count(), other.name())
         for sense, lemma in enumerate(own)
         for distance, synset in _related(lemma.synset())
+        if distance <= furthest
         for other in synset.lemmas()
     )
     found: dict[str, None] = {}
@@ -40,6 +41,10 @@ def wordnet_neighbours(word: str, count: int) -> tuple[str, ...]:
             found.update(dict.fromkeys(spellings[:1]))
             found.pop(word, None)
     return tuple(found)
+
+
+def wordnet_synonyms(word: str, count: int) -> tuple[str, ...]:
+    return wordnet_neighbours(word, count, furthest=0)
 
 
 def _related(synset: Any) -> Iterator[tuple[int, Any]]:

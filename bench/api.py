@@ -1,8 +1,7 @@
 """textsiege from Python."""
 
-import random
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from textsiege.reports.metrics import results_table, sample_records
@@ -89,6 +87,10 @@ def evaluate(
     if "defenders" in tables or "attacks" in tables:
         raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.")
     listed = [attacks] if isinstance(attacks, str) else attacks
+    if not all(isinstance(each, str | Mapping) for each in listed):
+        raise UsageError(
+            '`attacks` takes kinds. Put your own in a file, and name it "module:Class".'
+        )
     tables["attacks"] = [{"kind": each} if isinstance(each, str) else dict(each) for each in listed]
     tables["defenders"] = [{"kind": "baseline", "name": name}]  # replaced below
     with ExitStack() as stack:
@@ -121,29 +123,16 @@ def _as_tables(config: Mapping[str, Any]) -> dict[str, Any]:
 def _completed(
     config: Config, store: RunFolder, device: str, workers: int, retry_errors: bool, reports: bool
 ) -> RunData:
-    with store.locked(), quiet_libraries(), _keeping_random_state():
-        from .runner import complete_run
+    from textsiege.defenders.snapshots import keeping_random_state
 
+    from .runner import complete_run
+
+    with store.locked(), quiet_libraries(), keeping_random_state():
         complete_run(config, store, device, Display(), workers, retry_errors)
         found = store.read()
         if reports:
             publish([found], store.report)
     return found
-
-
-@contextmanager
-def _keeping_random_state() -> Iterator[None]:
-    """Searches and training seed the global generators, which are the caller's."""
-    import torch
-
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    try:
-        with torch.random.fork_rng(cards):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
 
 
 def _results(found: RunData, folder: Path | None) -> Results:

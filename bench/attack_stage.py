@@ -9,7 +9,7 @@ from .display import Display
 from .inputs import Inputs
 from .machine import default_workers
 from .plan import Cell, Model
-from .shards import Failure, ShardAttacker, attacking, make_shards
+from .shards import Failure, Offers, ShardAttacker, attacking, make_shards
 from .store import RunFolder
 from .stored_model import Loadable
 from .workers import Lost
@@ -40,6 +40,7 @@ def attack_missing(
     display: Display,
     workers: int | None,
     on_failure: Callable[[Model, str], None],
+    offers: Offers | None = None,
 ) -> None:
     total, device = sum(map(len, missing.values())), inputs.device
     torch.cuda.empty_cache()  # what training left, which the workers could not use
@@ -51,13 +52,21 @@ def attack_missing(
         workers = 1
     config, stored = inputs.config, set[tuple[str, str]]()
     attacker = ShardAttacker(
-        models, inputs.resources, inputs.dataset.attack_field, config.precision, config.timeout
+        models,
+        inputs.resources,
+        inputs.dataset.attack_field,
+        config.precision,
+        config.timeout,
+        offers or {},
     )
     for cell in missing:
         store.mend_records(cell.key)
     if workers > 1:
         display.status(f"Starting {workers} workers")
-    with display.task("Attack") as progress, attacking(attacker, workers) as work:
+    with (
+        display.task("Transfer" if offers else "Attack") as progress,
+        attacking(attacker, workers) as work,
+    ):
         progress(0, total)
         for _ in range(ROUNDS):
             lost = False

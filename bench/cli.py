@@ -67,6 +67,7 @@ def _parser() -> ArgumentParser:
     verify = add(
         "verify", commands.verify, "Check the stored records against the models and limits."
     )
+    audit = add("audit", commands.audit, "Have people label the successes, and adjust Aua% by it.")
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 
@@ -133,5 +134,10 @@ def _parser() -> ArgumentParser:
         metavar="DIR",
         help="default: RUN/report, or leaderboard for several runs",
     )
+    audit.add_argument("run", type=Path, help="a run folder")
+    way = audit.add_mutually_exclusive_group(required=True)
+    way.add_argument("--export", type=Path, metavar="FILE", help="write a blind CSV sheet to label")
+    way.add_argument("--import", dest="labels", type=Path, metavar="FILE", help="read a filled one")
+    audit.add_argument("--size", type=int, default=200, metavar="N", help="export about N texts")
     listing.add_argument("--json", action="store_true", help="print JSON")
     return parser

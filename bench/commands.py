@@ -74,6 +74,22 @@ def compare(arguments: Namespace) -> int:
     return DOES_NOT_HOLD if comparison.failed else 0
 
 
+def audit(arguments: Namespace) -> int:
+    from .audit import export_sheet, import_sheet
+
+    store, display = RunFolder(arguments.run), Display()
+    if arguments.export:
+        if arguments.size < 1:
+            raise UsageError(f"--size is {arguments.size}, but must be at least 1.")
+        display.say(export_sheet(store, arguments.export, arguments.size))
+        return 0
+    store.read_manifest()
+    with store.locked():
+        display.say(import_sheet(store, arguments.labels, display.warn))
+        _report([store], store.report, display)
+    return 0
+
+
 def check(arguments: Namespace) -> int:
     config = _config(arguments)
     if not config.plugins:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from textsiege.attackers.further import Transfer
 from textsiege.attackers.recipes import Recipe
 from textsiege.attackers.settings import ResourceSet, Threat
 from textsiege.defenders.base import Checkpoint, Defender, Function, Training
@@ -98,6 +99,7 @@ def parse_config(tables: dict[str, Any]) -> Config:
             f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "
             "Split the config."
         )
+    _check_transfers(defenders, attacks)
     return Config(
         seeds=seeds,
         data=fill(DataConfig, tables["data"], "data"),
@@ -110,3 +112,24 @@ def parse_config(tables: dict[str, Any]) -> Config:
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
     )
+
+
+def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:
+    return transfer.source or next(
+        (each.name for each in defenders if each.kind == "baseline"), None
+    )
+
+
+def _check_transfers(defenders: list[Entry[Any]], attacks: list[Entry[Any]]) -> None:
+    names = [each.name for each in defenders]
+    for entry in attacks:
+        if isinstance(entry.method, Transfer):
+            if not any(each.method.adapts for each in attacks):
+                raise UsageError(
+                    f"{entry.name} needs an adaptive attack to make its texts. Add one."
+                )
+            if source_of(entry.method, defenders) not in names:
+                raise UsageError(
+                    f"{entry.name} needs a defender to take its texts from. Add a baseline, or set "
+                    f"its `source` to one of: {', '.join(names)}."
+                )

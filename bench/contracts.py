@@ -14,7 +14,7 @@ from textsiege.attackers.recipes import Attack, checked_candidates
 from textsiege.defenders import folders
 from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.classifier import Classifier
-from textsiege.defenders.scoring import DefendedVictim, FunctionVictim, unsteadiness
+from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
 from textsiege.defenders.snapshots import Snapshots, seed_all
 from textsiege.defenders.training import train
 
@@ -26,6 +26,7 @@ from .whole_files import lack_of_room
 
 BATCH_SIZE, EXAMPLES = 4, 9  # so that the last batch is a single example
 TRIED_WORDS = 20
+HEAD_GAIN = 30
 UNSTEADY = {
     "random": "undeclared randomness: it scores the same texts differently when asked again. Draw "
     "from the text, as with random.Random(text), or declare `randomised = True`",
@@ -47,7 +48,7 @@ def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
         elif isinstance(entry.method, Function):
             victim = inputs.functions[entry.name].load("cpu")
             found += _victim_findings(victim, entry.method.randomised)
-        else:
+        elif isinstance(entry.method, Defender):
             for finding in _defender_findings(entry, inputs):
                 found.append(finding)
     except Exception as error:
@@ -67,6 +68,9 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
             yield from _training_findings(defender, classifier, inputs, Path(scratch))
     else:
         classifier = _untrained(inputs)
+    if not entry.checkpoint:
+        with torch.no_grad():  # an untrained head scores all texts alike, which would hide faults
+            [*classifier.model.classifier.parameters()][-2].mul_(HEAD_GAIN)
     if defender.changes_prediction:
         victim = DefendedVictim(defender, classifier, inputs.dataset.probes)
         yield from _victim_findings(victim, defender.randomised)
@@ -96,7 +100,7 @@ def _training_findings(
 
 
 def _victim_findings(victim: FunctionVictim, declared_random: bool) -> list[Finding]:
-    flaw = None if declared_random else unsteadiness(victim)
+    flaw = None if declared_random else victim.unsteady
     return [Finding(UNSTEADY[flaw], fatal=False)] if flaw else []
 
 
@@ -124,6 +128,8 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
         raise attack_errors[0]
     attack.search()
     problems = [f"it raised an error on some words: {located_cause(e)}" for e in attack_errors[:1]]
+    if any(len(each.split()) > 3 for answer in first for each in answer):
+        problems.append("long candidates: give what replaces the one word, not the whole text")
     if not any(first):
         problems.append(f"no candidates: it proposed nothing for {len(places)} words of the data")
     if first != proposals():

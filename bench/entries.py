@@ -5,11 +5,14 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
 
-from textsiege.attackers.recipes import ATTACKS, Attack
+from textsiege.attackers.further import KINDS as ATTACKS
+from textsiege.attackers.further import Foreign
+from textsiege.attackers.recipes import Attack
 from textsiege.defenders.base import Checkpoint, Defender, Function
 from textsiege.defenders.kinds import DEFENDERS
 from textsiege.reports.run_data import WORST_CASE
@@ -46,7 +49,7 @@ class Entry(Generic[Method]):
     @property
     def settings(self) -> dict[str, Any]:
         method: Any = self.method
-        return {} if isinstance(method, Function) else asdict(method)
+        return {} if isinstance(method, Function | Foreign) else asdict(method)
 
     @cached_property
     def code_key(self) -> str | None:
@@ -83,11 +86,16 @@ def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
 def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Entry[Any]]:
     kind, plugin = _kind(table, section, where)
     name = checked(table.get("name", kind), str, f"{where}.name")
-    maker = KINDS[section][kind] if plugin is None else plugin.found
+    maker: Any = KINDS[section].get(kind) if plugin is None else plugin.found
     depends_on = checked(table.get("depends_on", []), list[str], f"{where}.depends_on")
     if plugin and section == "defenders" and callable(maker) and not inspect.isclass(maker):
         refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
         yield Entry(name, kind, Function.of(maker), plugin, depends_on)
+        return
+    bases = [each.__name__ for each in getattr(maker, "__mro__", ())]
+    if section == "attacks" and (maker is None or "AttackRecipe" in bases):
+        refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
+        yield Entry(name, kind, Foreign(plugin.name if plugin else kind), plugin, depends_on)
         return
     own_keys = ["kind", "name", "sweep"]
     if plugin:
@@ -115,6 +123,8 @@ def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin 
     kind = checked(table["kind"], str, f"{where}.kind")
     if kind.lower() in KINDS[section]:
         return kind.lower(), None
+    if section == "attacks" and kind.startswith("textattack:"):
+        return kind, None
     if is_plugin_name(kind):
         return kind, load_plugin(kind, f"{where}.kind")
     if kind.lower() in advertised(section):
@@ -144,6 +154,12 @@ def _check_class(maker: Any, section: str, named: str) -> None:
     if reserved := {each.name for each in fields(maker)} & RESERVED:
         raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
     hooks = ("train_step", "predict") if base is Defender else ("candidates",)
+    for hook in hooks:
+        own = [name for name in vars(maker) if not name.startswith("_")]
+        if hook not in own and (close := get_close_matches(hook, own, 1, 0.85)):
+            raise UsageError(
+                f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
+            )
     if all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
         raise UsageError(f"{named} does nothing. Give it a method called {' or '.join(hooks)}.")
 

@@ -17,6 +17,8 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.mimic import Mimic
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.scoring import DefendedVictim
+from textsiege.defenders.smoothed_victim import SmoothedVictim
+from textsiege.defenders.smoothing import Smoothed
 from textsiege.defenders.training import SORTED_BATCHES, train
 
 from .dataset import Example
@@ -37,6 +39,9 @@ class _Enough(Exception):
 class _Unbreakable:
     def logits(self, texts: Sequence[Text], seen: Any = None) -> np.ndarray:
         return np.tile([1.0, 0.0], (len(texts), 1))
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        return np.zeros(len(others))
 
 
 class Estimator:
@@ -107,6 +112,8 @@ class Estimator:
         found, method = inputs.checkpoints.get(defender), inputs.config.defender(defender).method
         plain = found.stored.load(inputs.device) if found else self._untrained().to(inputs.device)
         if isinstance(method, Defender) and method.changes_prediction:
+            if isinstance(method, Smoothed):
+                return SmoothedVictim(replace(method, draws=method.search_draws), plain)
             return DefendedVictim(method, plain, inputs.dataset.probes)
         return plain
 

@@ -64,7 +64,9 @@ def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None 
         hint = Any if others else hint
     if get_origin(hint) is Literal:
         if value not in get_args(hint):
-            raise UsageError(f'{key} cannot be "{value}". {choices(str(value), get_args(hint))}')
+            raise UsageError(
+                f'{key} cannot be "{value}". {choices(str(value), map(str, get_args(hint)))}'
+            )
         return value
     shown = json.dumps(value, default=str, ensure_ascii=False)
     if hint is float and type(value) is int and abs(value) < 1e300:

@@ -60,8 +60,11 @@ def as_function(
         for module in modules:
             module.training = False
         if tokenizer is None:
+            methods = (
+                getattr(model, name, None) for name in ("predict_proba", "decision_function")
+            )
             if hasattr(model, "config") or not callable(
-                scores := getattr(model, "predict_proba", model)
+                scores := next(filter(None, methods), model)
             ):
                 raise UsageError(
                     "give a model with its tokenizer, or a function from texts to scores."
@@ -77,7 +80,12 @@ def as_function(
             names = [str(model.config.id2label[n]) for n in range(model.config.num_labels)]
             device = classifier.table.device
             yield (
-                Function(classifier.logits, names, read_words=classifier.read_words),
+                Function(
+                    classifier.logits,
+                    names,
+                    read_words=classifier.read_words,
+                    gains=classifier.gains,
+                ),
                 (str(device) if device.type == "cuda" else "cpu"),
             )
     finally:

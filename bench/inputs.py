@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from textsiege.attackers.further import Foreign, Gradient
 from textsiege.defenders import folders
 from textsiege.defenders.base import Function
-from textsiege.defenders.scoring import FunctionVictim, unsteadiness
+from textsiege.defenders.scoring import FunctionVictim
 
 from .attack_resources import load_resources
 from .config import Config
@@ -81,6 +82,7 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     )
     uses_masked_lm = any(each.uses_masked_lm for each in settings)
     resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
+    _check_attacks(config, resources[0])
     return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions)
 
 
@@ -96,8 +98,7 @@ def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles
 def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
     function: Function = entry.method
     try:
-        victim = FunctionVictim(function.scores, dataset.probes)
-        varies = function.randomised or unsteadiness(victim) == "random"
+        victim = FunctionVictim(function.scores, dataset.probes, randomised=function.randomised)
         logits = victim.logits(victim.probes).round(4)
     except Exception as error:
         raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
@@ -108,5 +109,23 @@ def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
             f"{victim.classes} scores a text."
         )
     columns = dataset.classes.columns_of(outputs, f'"{entry.name}"')
-    fingerprint = None if varies else logits[:, columns or slice(None)].tolist()
+    fingerprint = None if victim.is_random else logits[:, columns or slice(None)].tolist()
     return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint)
+
+
+def _check_attacks(config: Config, resources: "Resources") -> None:
+    from textsiege.attackers.foreign import built
+
+    for attack in config.attacks:
+        if isinstance(attack.method, Foreign):
+            with blaming(f'attack "{attack.name}"', attack.kind):
+                built(attack.method.recipe, resources)
+        for entry in config.defenders if isinstance(attack.method, Gradient) else ():
+            method = entry.method
+            if getattr(
+                method, "changes_prediction", isinstance(method, Function) and not method.gains
+            ):
+                raise UsageError(
+                    f'attack "{attack.name}" needs gradients, and "{entry.name}" predicts through '
+                    'code that has none. Use "label-only" or "standard", or run them apart.'
+                )

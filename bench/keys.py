@@ -3,17 +3,25 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
+
+from textsiege.attackers.settings import stored_form
 
 from .errors import UsageError
 
 
 def content_key(*parts: Any) -> str:
     """Parts are JSON values or dataclasses."""
-    text = json.dumps(parts, sort_keys=True, default=asdict)
+    text = json.dumps(parts, sort_keys=True, default=_fields)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def _fields(value: Any) -> Any:
+    if not is_dataclass(value):
+        raise TypeError(f"a {type(value).__name__} cannot be part of a key")
+    return stored_form(value)
 
 
 def rows_key(rows: Sequence[Any]) -> str:

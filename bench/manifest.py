@@ -1,12 +1,12 @@
 """The manifest: what a run folder currently holds, and what made it."""
 
 import platform
-from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 import torch
 
+from textsiege.attackers.settings import stored_form
 from textsiege.defenders.base import Checkpoint, Defender, Function
 from textsiege.defenders.stabilizer import Stabilizer
 
@@ -23,7 +23,7 @@ PACKAGES = (
 
 def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
     config, dataset, device = inputs.config, inputs.dataset, inputs.device
-    settings = {cell.attack: asdict(cell.settings) for cell in plan.cells}
+    settings = {cell.attack: stored_form(cell.settings) for cell in plan.cells}
     return {
         "config": config.resolved(),
         "data": {
@@ -49,9 +49,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
         "attacks": [
             {
                 "name": entry.name,
-                "title": getattr(entry.method, "title", entry.name)
-                if entry.name == entry.kind
-                else entry.name,
+                "title": _title(entry),
                 "settings": settings[entry.name],
                 **_origin(entry),
             }
@@ -118,6 +116,15 @@ def _defender(entry: Entry[Any], inputs: Inputs) -> dict[str, Any]:
     if isinstance(method, Function) or getattr(method, "changes_prediction", False):
         described["predicts"] = True
     return described | _origin(entry)
+
+
+def _title(entry: Entry[Any]) -> str:
+    """A departure from a recipe shows in its column."""
+    if entry.name != entry.kind:
+        return entry.name
+    variants = [entry.settings.get(key) for key in ("mode", "level", "score")]
+    shown = [each for each in variants if each in ("insert", "character", "margin")]
+    return getattr(entry.method, "title", entry.name) + (f" ({', '.join(shown)})" if shown else "")
 
 
 def _origin(entry: Entry[Any]) -> dict[str, Any]:

@@ -1,13 +1,17 @@
 """The models and cells that a config asks for, each under its content key."""
 
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 from uuid import uuid4
 
+from textsiege.attackers.further import Transfer
 from textsiege.attackers.settings import Settings
 from textsiege.defenders.base import Baseline, Defender, Function
 from textsiege.defenders.mimic_training import MimicTraining
 
+from .config import Config, source_of
 from .entries import Entry
 from .inputs import Inputs
 from .keys import content_key, rows_key
@@ -46,6 +50,7 @@ class Cell:
     attack: str
     kind: str
     settings: Settings = field(compare=False)
+    sources: tuple[tuple[str, str], ...] = ()  # of a transfer: each source's name and cell key
 
 
 @dataclass(frozen=True)
@@ -64,21 +69,51 @@ def make_plan(inputs: Inputs) -> Plan:
         for seed in config.seeds:
             key, job = _model_key(entry, seed, inputs, data_keys)
             models.append(Model(entry.name, seed, key, content_key(key, data_keys["test"]), job))
-    cells = []
+    cells: dict[tuple[str, Model], Cell] = {}
     rough = [] if config.precision == "float32" else [config.precision]
-    for attack in config.attacks:
-        settings = attack.method.settings(config.threat, config.resources.set)
+    for attack in sorted(config.attacks, key=lambda each: isinstance(each.method, Transfer)):
+        own = attack.method.settings(config.threat, config.resources.set)
         used = {
             role: key
             for role, key in inputs.resource_keys.items()
-            if role != "masked_lm" or settings.uses_masked_lm
+            if role != "masked_lm" or own.uses_masked_lm
         }
-        threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
-        extra = [*rough, *filter(None, [attack.code_key])]
         for model in models:
+            sources = _sources(attack, model.seed, config, cells.values())
+            settings = replace(own, stages=_stages(sources)) if sources else own
+            keys = tuple((stage, cell.key) for stage, cell in sources.items())
+            threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
+            extra = [*rough, *filter(None, [attack.code_key, keys])]
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
-            cells.append(Cell(key, model, attack.name, attack.kind, settings))
-    return Plan(models, cells, data_keys)
+            cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
+    listed = [cells[attack.name, model] for attack in config.attacks for model in models]
+    return Plan(models, listed, data_keys)
+
+
+def _sources(
+    attack: Entry[Any], seed: int, config: Config, cells: Iterable[Cell]
+) -> dict[str, Cell]:
+    """The cells whose successes a transfer takes, under names that no renaming changes."""
+    if not isinstance(attack.method, Transfer):
+        return {}
+    adaptive = {each.name for each in config.attacks if each.method.adapts}
+    owner = source_of(attack.method, config.defenders), seed
+    own = [c for c in cells if (c.model.defender, c.model.seed) == owner and c.attack in adaptive]
+    kinds = Counter(cell.kind for cell in own)
+    named = {
+        cell.kind + f"#{content_key(cell.settings)[:6]}" * (kinds[cell.kind] > 1): cell
+        for cell in own
+    }
+    return dict(sorted(named.items()))
+
+
+def _stages(sources: dict[str, Cell]) -> tuple[tuple[str, Settings], ...]:
+    """The limits that each of the texts was made under."""
+    stages: list[tuple[str, Settings]] = []
+    for name, cell in sources.items():
+        inner = [(f"{name}/{stage}", own) for stage, own in cell.settings.stages]
+        stages += inner or [(name, cell.settings)]
+    return tuple(stages)
 
 
 def _model_key(
@@ -117,6 +152,10 @@ def _training_job(
     code: str | None = None,
 ) -> TrainingJob:
     assert inputs.backbone is not None
+    unused: Any = {
+        each.name: each.default for each in fields(method) if each.metadata.get("inference")
+    }
+    method = replace(method, **unused) if unused else method
     identity = (TRAINING_REVISION, type(method).__name__, method, inputs.backbone.key)
     if isinstance(method, MimicTraining):
         return TrainingJob(content_key(identity), method, 0, None)

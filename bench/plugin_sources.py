@@ -16,6 +16,7 @@ class Source:
     roots: tuple[Path, ...]  # the folder that it is imported from, and those searched after it
     places: frozenset[Path]  # of its top-level modules, without ".py"
     key: str
+    imports: frozenset[str]
 
     @property
     def is_installed(self) -> bool:
@@ -24,7 +25,7 @@ class Source:
     @classmethod
     def of(cls, module: str, roots: Sequence[Path]) -> "Source":
         """Comments and layout do not count, so tidying a file repeats no work."""
-        code: dict[str, str] = {}
+        code, imports = dict[str, str](), set[str]()
         waiting, places = [roots[0] / module], {module: roots[0] / module}
         # An installed package has every library beside it.
         searched = [] if roots[0].resolve() in _INSTALLED else roots
@@ -32,11 +33,12 @@ class Source:
             for path in _files(place := waiting.pop()):
                 tree = ast.parse(path.read_bytes(), str(path))
                 code[path.relative_to(place.parent).as_posix()] = ast.unparse(tree)
+                imports |= _imports(tree)
                 for name in _imports(tree) - places.keys() - {"textsiege"}:
                     if found := next((r / name for r in searched if any(_files(r / name))), None):
                         places[name] = found
                         waiting.append(found)
-        return cls(tuple(roots), frozenset(places.values()), content_key(code))
+        return cls(tuple(roots), frozenset(places.values()), content_key(code), frozenset(imports))
 
     def holds(self, file: Path) -> bool:
         return not self.places.isdisjoint((file.with_suffix(""), *file.parents))

@@ -64,8 +64,12 @@ def load_plugin(name: str, where: str) -> Plugin:
     top = _top_module(name)
     if top in sys.stdlib_module_names or top == "__main__":
         raise UsageError(f'{where}: "{top}" is a module of Python. Name a file of your own.')
+    if ".py:" in name:
+        raise UsageError(f'{where}: write the module without ".py", as in "module:Class".')
     try:
         plugin = Plugin(name, _current_source(top, where))
+        if "textattack" in plugin.source.imports:  # imported plainly, it starts downloads
+            importlib.import_module("textsiege.attackers.quiet_textattack")
         _ = plugin.found
     except UsageError:
         raise
@@ -99,6 +103,8 @@ def _current_source(top: str, where: str) -> Source:
             f'{where}: there is no module "{top}". Put {top}.py beside the config, or install it.'
         )
     root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).parent
+    if root.resolve() not in _folders and any((each / f"{top}.py").exists() for each in _folders):
+        raise UsageError(f'{where}: an installed module is also called "{top}". Rename {top}.py.')
     source = Source.of(top, [root, *_folders])
     if _imported.get(top) != source and not source.is_installed and top != "textsiege":
         # Another plug-in of this config may have imported a shared file just now.

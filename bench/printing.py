@@ -8,6 +8,7 @@ from rich.console import Console
 from textsiege.reports.captions import notes, setting
 from textsiege.reports.grids import NARROW_HEADER, rows_by_defender
 from textsiege.reports.run_data import RunData
+from textsiege.reports.side_tables import side_tables
 from textsiege.reports.tables import markdown
 
 
@@ -29,5 +30,13 @@ def print_results(run: RunData, results: pd.DataFrame) -> None:
         console.print(heading, style="bold")
         console.print("\n".join(map(line, rows)))
     console.print()
+    for caption, grid in side_tables(run, results):
+        console.print(f"{caption}:", style="bold")
+        for name, *cells in grid.rows:
+            labelled = (
+                f"{label} {cell}" for (_, label), cell in zip(grid.header[1:], cells, strict=True)
+            )
+            console.print(f"  {name}: {'; '.join(labelled)}")
+        console.print()
     for note in notes(run, results):
         console.print(note, style="dim")

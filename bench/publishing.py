@@ -14,6 +14,8 @@ from .whole_files import whole_files_in
 # Not every report has these, and one left from an earlier report would be published with it.
 OCCASIONAL = (
     ADVERSARIAL_TEXTS,
+    "typos.csv",
+    "accuracy_by_typo_rate.*",
     "sweep_[0-9]*.png",
     "sweep_[0-9]*.svg",
     "board_[0-9]*_*.png",

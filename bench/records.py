@@ -59,3 +59,17 @@ def is_record(found: Any) -> bool:
 
 def text_of(record: Record) -> str | tuple[str, str]:
     return record["text"] if record["text_pair"] is None else (record["text"], record["text_pair"])
+
+
+def text_ids(success: Record, manifest: dict[str, Any]) -> dict[str, tuple[str | None, ...]]:
+    """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
+    attacked = success | {manifest["data"]["attack_field"]: success["adversarial"]}
+    texts = ((each["text"], each["text_pair"]) for each in (success, attacked))
+    return {f"t{content_key(fields)[:12]}": fields for fields in texts}
+
+
+def validity(success: Record, manifest: dict[str, Any], labels: dict[str, str]) -> bool | None:
+    """None without both labels, or if even the original was given another class than the data's."""
+    true_class = manifest["data"]["classes"][success["label"]].lower()
+    given = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
+    return given[-1] == true_class if all(given) and given[0] == true_class else None

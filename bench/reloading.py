@@ -43,6 +43,8 @@ def reloaded(
 
 
 def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[Any]:
+    if "code" not in used:  # a built-in one
+        return parse_entries([table], "defenders")[0]
     if folder is None:
         raise UsageError(
             f'{setting} predicts through the code "{table["kind"]}". If you trust this run, name '

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsiege.attackers.recipes import Attack
+from textsiege.attackers.recipes import Recipe
 from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.snapshots import Snapshots
@@ -24,6 +24,7 @@ from .plugins import located_cause
 from .store import RunFolder
 from .stored_model import DefendedModel, Loadable, StoredModel
 from .testing_stage import needs_testing, run_test, warn_of_guessing
+from .transfer import with_offers
 from .whole_files import lack_of_room, whole
 
 
@@ -68,18 +69,20 @@ class _Runner:
         for model in dict.fromkeys(cell.model for cell in missing if cell.model not in self.failed):
             with self._isolating(model):
                 models[model] = self._loadable(model)
-        if missing := {
-            cell: examples for cell, examples in missing.items() if cell.model in models
-        }:
-            attack_missing(
-                missing, models, self.inputs, self.store, self.display, workers, self._fail
-            )
+        missing = {cell: examples for cell, examples in missing.items() if cell.model in models}
+        stage = models, self.inputs, self.store, self.display
+        if searches := {cell: examples for cell, examples in missing.items() if not cell.sources}:
+            attack_missing(searches, *stage, workers, self._fail)
+        transfers = {cell: examples for cell, examples in missing.items() if cell.sources}
+        ready, offers = with_offers(transfers, self.store)
+        if ready:
+            attack_missing(ready, *stage, 1, self._fail, offers)
 
     def _announce(self, searches: int) -> None:
         for line in reading_lines(self.inputs) + training_lines(self.inputs):
             self.display.say(line)
         self.display.say(
-            f"Attacks: {len(self.plan.cells)}, on {len(self.inputs.dataset.sample):,} examples "
+            f"Cells: {len(self.plan.cells)}, on {len(self.inputs.dataset.sample):,} examples "
             f"each. Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
             f"Precision: {self.inputs.config.precision}."
         )
@@ -88,7 +91,7 @@ class _Runner:
         """Why each broken defender fails. A broken attack spoils every row, and ends the run."""
         config, broken = self.inputs.config, {}
         for entry in config.plugins:
-            is_attack = isinstance(entry.method, Attack)
+            is_attack = isinstance(entry.method, Recipe)
             if entry.name not in (attacks if is_attack else defenders):
                 continue
             self.display.status(f"Checking {entry.name}")

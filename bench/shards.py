@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import Target, Victim
+from textsiege.attackers.base import Offer, Target, Victim
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.precision import roughened
 
@@ -36,6 +36,7 @@ MAX_SHARD, MIN_SHARD = 64, 4
 KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
 
 Shard = dict[Model, list[tuple[Cell, Example]]]
+Offers = dict[tuple[str, str], tuple[Offer, ...] | None]  # by cell key and example id
 
 
 class Failure(NamedTuple):
@@ -75,6 +76,7 @@ class ShardAttacker:
     attack_field: int
     precision: Precision = "float32"
     timeout: float = math.inf
+    offers: Offers = field(default_factory=dict)
     _loaded: dict[Model, Victim] = field(default_factory=dict, init=False)
 
     def in_worker(self, threads: int) -> "ShardAttacker":
@@ -114,7 +116,13 @@ class ShardAttacker:
             victim,
             [
                 (
-                    Target(each.text, each.label, seed_of(cell, each), self.attack_field),
+                    Target(
+                        each.text,
+                        each.label,
+                        seed_of(cell, each),
+                        self.attack_field,
+                        self.offers.get((cell.key, each.id), ()),
+                    ),
                     cell.settings,
                 )
                 for cell, each in searches

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from textsiege.reports.run_data import RunData
 
 from .errors import UsageError
-from .records import Record, is_record
+from .records import Record, is_record, validity
 from .whole_files import write_lines
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 LOCK_FILE = ".lock"
 MANIFEST = "manifest.json"
 EARLIER = "earlier"
+LABELS = "labels.json"
 Row = dict[str, Any]
 
 
@@ -119,11 +120,13 @@ class RunFolder:
         write_lines(self._predictions(key), rows)
 
     def read_predictions(self, key: str) -> "pd.DataFrame":
-        """`example`, `label` and `prediction`, which is -1 where the model raised an error."""
+        """`example`, `label`, `confidence` and `prediction`, which is -1 after an error."""
+        import numpy as np
         import pyarrow
         import pyarrow.json
 
-        schema = pyarrow.schema({"example": "string", "label": "int32", "prediction": "int32"})
+        types = {"example": "string", "label": "int32", "prediction": "int32"}
+        schema = pyarrow.schema(types | {"logits": pyarrow.list_(pyarrow.float64())})
         table, path = schema.empty_table(), self._predictions(key)
         if path.exists():
             options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
@@ -131,7 +134,32 @@ class RunFolder:
                 table = pyarrow.json.read_json(path, parse_options=options)
             except pyarrow.ArrowInvalid as error:
                 raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
-        return table.set_column(2, "prediction", table["prediction"].fill_null(-1)).to_pandas()
+        found = table.select(["example", "label"]).to_pandas()
+        found["prediction"], found["confidence"] = (
+            table["prediction"].fill_null(-1).to_numpy(),
+            np.nan,
+        )
+        if (scored := table["logits"].is_valid().to_numpy()).any():
+            logits = table["logits"].combine_chunks().flatten().to_numpy().reshape(scored.sum(), -1)
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+            found.loc[scored, "confidence"] = 1 / odds.sum(axis=1)
+        return found
+
+    def add_labels(self, labels: dict[str, str]) -> None:
+        """People's labels for texts, by id. A later label replaces an earlier one."""
+        write_lines(self.path / LABELS, [self._labels() | labels], indent=1)
+
+    def _labels(self) -> dict[str, str]:
+        try:
+            return (
+                json.loads((self.path / LABELS).read_bytes())
+                if (self.path / LABELS).exists()
+                else {}
+            )
+        except ValueError as error:
+            raise UsageError(
+                f"{self.path / LABELS} is damaged. Delete it, and import again."
+            ) from error
 
     def predictions_agree(self, key: str, rows: Iterable[Row]) -> bool:
         """Whether these logits are the stored ones, but for rounding."""
@@ -188,9 +216,14 @@ class RunFolder:
     def read(self) -> RunData:
         manifest = self.read_manifest()
         keys = [model["predictions"] for model in manifest["models"]]
+        records = {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]}
+        if labels := self._labels():
+            for record in (each for own in records.values() for each in own.values()):
+                if record["outcome"] == "success":
+                    record["valid"] = validity(record, manifest, labels)
         return RunData(
             manifest,
-            {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]},
+            records,
             {key: self.read_predictions(key) for key in keys},
             {key: self.read_profile(key) for key in keys},
         )

@@ -11,6 +11,8 @@ from textsiege.defenders import folders
 from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
+from textsiege.defenders.smoothed_victim import SmoothedVictim
+from textsiege.defenders.smoothing import Smoothed
 
 from .hub import stamp_of
 from .plugins import Plugin
@@ -41,7 +43,9 @@ class DefendedModel:
     defender: Defender
     probes: list[Text]
 
-    def load(self, device: str) -> DefendedVictim:
+    def load(self, device: str) -> DefendedVictim | SmoothedVictim:
+        if isinstance(self.defender, Smoothed):
+            return SmoothedVictim(self.defender, self.stored.load(device))
         return DefendedVictim(self.defender, self.stored.load(device), self.probes)
 
     @property
@@ -58,9 +62,9 @@ class FunctionModel:
     weight_bytes = 0
 
     def load(self, device: str) -> FunctionVictim:
-        function = self.source.found if isinstance(self.source, Plugin) else self.source.scores
-        victim = FunctionVictim(function, self.probes, columns=self.columns)
-        victim.read_words = getattr(self.source, "read_words", None)
+        source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
+        victim = FunctionVictim(source.scores, self.probes, None, self.columns, source.randomised)
+        victim.read_words, victim.gains = source.read_words, source.gains
         found: Any = victim.logits(self.probes) if self.fingerprint else None
         if self.fingerprint and not np.allclose(found, self.fingerprint, rtol=1e-3, atol=1e-3):
             raise folders.ModelError(

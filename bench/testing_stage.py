@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from textsiege.defenders.scoring import DefendedVictim, FunctionVictim, unsteadiness
+from textsiege.defenders.scoring import FunctionVictim
 from textsiege.reports.metrics import guesses
 
 from . import jobs
@@ -30,11 +30,10 @@ def run_test(
 ) -> None:
     victim, test = loadable.load(inputs.device), inputs.dataset.test
     profile: dict[str, Any] = {"training_seconds": _training_seconds(model.job, store)}
-    if isinstance(victim, FunctionVictim):
-        profile["unsteady"] = unsteadiness(victim)
+    profile["unsteady"] = getattr(victim, "unsteady", None)
 
     def passes() -> int:
-        return victim.passes if isinstance(victim, DefendedVictim) else 0
+        return getattr(victim, "passes", 0)
 
     def rows() -> Iterator[dict[str, Any]]:
         marks, passes_before = [(0, time.monotonic())], passes()
@@ -47,7 +46,7 @@ def run_test(
         # The median batch, since the first one also warms the libraries up.
         seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
         profile["milliseconds"] = round(1_000 * seconds, 3)
-        if isinstance(victim, DefendedVictim):
+        if hasattr(victim, "passes"):
             profile["passes"] = round((passes() - passes_before) / len(test), 1)
         elif not isinstance(victim, FunctionVictim):
             profile["passes"] = 1

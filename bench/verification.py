@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.settings import Settings, Similarity
+from textsiege.attackers.settings import settings_from
 
 from .attack_resources import load_resources
 from .config import ResourceConfig
@@ -42,7 +42,7 @@ def verify_run(
 ) -> Findings:
     manifest, findings, device = store.read_manifest(), Findings(), choose_device(device)
     sample = set(manifest["data"]["sample"])
-    settings = {each["name"]: _settings(each["settings"]) for each in manifest["attacks"]}
+    settings = {each["name"]: settings_from(each["settings"]) for each in manifest["attacks"]}
     display.status("Loading the attacks' limits")
     resources, known = _resources(manifest, device, display), set[str]()
     with display.task("Verify") as progress:
@@ -87,12 +87,6 @@ def _current_lines(
     findings.absent += len(sample - latest.keys())
     findings.outcomes.update(record["outcome"] for _, record in latest.values())
     return iter(latest.values())
-
-
-def _settings(stored: dict[str, Any]) -> Settings:
-    floors = tuple(Similarity(**each) for each in stored["similarities"])
-    limits = {name: value for name, value in stored.items() if name != "attack"}  # a plug-in's
-    return replace(Settings(**limits), similarities=floors)
 
 
 def _resources(manifest: dict[str, Any], device: str, display: Display) -> Any:

@@ -52,7 +52,8 @@ class Step:
 
     def on(self, texts: Sequence[Text]) -> Step:
         """This step with other texts under the same labels."""
-        texts = list(texts)
+        if len(texts := list(texts)) != len(self.labels):
+            raise ValueError("step.on needs one text for each of step.labels")
         return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
 
     @property
@@ -108,6 +109,10 @@ class Defender:
     def rate(self, shared_rate: float) -> float:
         return shared_rate
 
+    def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
+        """The texts that choose the epoch."""
+        return texts
+
     def train_step(self, step: Step) -> None:
         step.loss().backward()
 
@@ -145,10 +150,13 @@ class Function:
     classes: list[str] | None = None  # of its columns, if it says
     randomised: bool = False
     read_words: int | None = None  # it reads no further into a text, if that is known
+    gains: Callable[..., Any] | None = None  # `first_order_gains`, where it has gradients
 
     @classmethod
     def of(cls, scores: Callable[[list[Text]], Any]) -> Function:
         # A method of a scikit-learn estimator knows its classes.
         classes = getattr(getattr(scores, "__self__", scores), "classes_", None)
         names = None if classes is None else list(map(str, classes))
+        if getattr(scores, "__name__", "") == "decision_function" and len(names or ()) == 2:
+            return cls(lambda texts: [(0, margin) for margin in scores(texts)], names)
         return cls(scores, names, bool(getattr(scores, "randomised", False)))

@@ -104,6 +104,11 @@ class Classifier(nn.Module):
             seen.update(zip((new[number][0] for number in numbers), scores, strict=True))
         return np.stack([seen[key] for key in keys])
 
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        from .gradients import first_order_gains
+
+        return first_order_gains(self, text, others, label)
+
     def scored(self, rows: Sequence[Tokens]) -> Iterator[tuple[list[int], np.ndarray]]:
         """The forward passes alone, as batches of (row numbers, logits)."""
         anatomy = anatomy_of(self.model) if self.may_pack else None

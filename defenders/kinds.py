@@ -4,6 +4,7 @@ from .base import Baseline, Checkpoint, Defender
 from .freelb import FreeLB, FreeLBPlusPlus
 from .love import LOVE
 from .pgd import PGD
+from .ranmask import RanMASK
 from .stabilizer import Stabilizer
 from .tavat import TAVAT
 
@@ -15,5 +16,6 @@ DEFENDERS: dict[str, type[Defender] | type[Checkpoint]] = {
     "tavat": TAVAT,
     "stabilizer": Stabilizer,
     "love": LOVE,
+    "ranmask": RanMASK,
     "checkpoint": Checkpoint,
 }

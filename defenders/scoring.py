@@ -1,6 +1,7 @@
 """A victim made of any function from texts to scores."""
 
 import hashlib
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 from .base import Defender
 from .classifier import Classifier
 from .reading import Text
+from .snapshots import keeping_random_state, seed_all
 
 TEXTS_AT_ONCE = 256
 SMALLEST_PROBABILITY = 1e-300
@@ -29,7 +31,7 @@ def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.nd
     try:
         scores = np.array(answer, dtype=float)
     except (TypeError, ValueError) as error:
-        given = f"a {type(answer).__name__} that is no table of numbers"
+        given = f"a {type(answer).__name__} that is no table of numbers, as labels are not"
         raise ContractError(f"it gave {given}. Give {wanted}") from error
     if scores.ndim != 2 or len(scores) != texts or scores.shape[1] != (classes or scores.shape[1]):
         given = "None" if answer is None else f"scores of shape {scores.shape}"
@@ -38,6 +40,10 @@ def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.nd
     if not np.isfinite(scores.max(axis=1)).all():
         raise FloatingPointError("it gave scores that are not finite")
     return np.where(np.isneginf(scores), np.log(SMALLEST_PROBABILITY), scores)
+
+
+def seed_of_text(text: Text) -> int:
+    return zlib.crc32(repr(text).encode())
 
 
 def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> list[Text]:
@@ -57,6 +63,8 @@ class FunctionVictim:
     """Whether the scores are probabilities or logits is settled once, on `probes`."""
 
     read_words: int | None = None
+    gains: Callable[..., np.ndarray] | None = None
+    search_draws = 1
 
     def __init__(
         self,
@@ -64,6 +72,7 @@ class FunctionVictim:
         probes: Sequence[Text],
         classes: int | None = None,
         columns: list[int] | None = None,
+        randomised: bool = False,
     ) -> None:
         self._function, self._columns = function, columns
         self.probes = answerable(function, probes)
@@ -71,17 +80,37 @@ class FunctionVictim:
         self.classes = scores.shape[1]
         # Loose enough for probabilities that were rounded.
         self._probabilities = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
+        self.is_random, self._declared = False, randomised
+        self.unsteady = "random" if randomised else _unsteadiness(self)
+        self.is_random = self.unsteady == "random"
+
+    def drawn(self, draws: Sequence[tuple[Text, int, bool]]) -> np.ndarray:
+        """One run for each (text, seed, _), with the global generators seeded for it alone."""
+        if not self._declared:  # its generator may be its own, so seeds would buy nothing
+            return self._in_batches([text for text, _, _ in draws])
+        rows = []
+        with keeping_random_state():
+            for text, seed, _ in draws:
+                seed_all(seed)
+                rows.append(self._logits([text])[0])
+        return np.stack(rows)
 
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
+        if self.is_random:
+            return self.drawn([(text, seed_of_text(text), True) for text in texts])
         seen = {} if seen is None else seen
         keys = [hashlib.blake2b(repr(text).encode(), digest_size=16).digest() for text in texts]
         new = list({k: text for k, text in zip(keys, texts, strict=True) if k not in seen}.items())
-        for start in range(0, len(new), TEXTS_AT_ONCE):
-            own_keys, own_texts = zip(*new[start : start + TEXTS_AT_ONCE], strict=True)
-            seen.update(zip(own_keys, self._logits(list(own_texts)), strict=True))
+        if new:
+            own_keys, own_texts = zip(*new, strict=True)
+            seen.update(zip(own_keys, self._in_batches(own_texts), strict=True))
         return np.stack([seen[key] for key in keys])
+
+    def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
+        starts = range(0, len(texts), TEXTS_AT_ONCE)
+        return np.concatenate([self._logits(list(texts[at : at + TEXTS_AT_ONCE])) for at in starts])
 
     def _logits(self, texts: list[Text]) -> np.ndarray:
         count = len(texts)  # the function may change its list
@@ -104,10 +133,12 @@ class DefendedVictim(FunctionVictim):
             self.passes += len(texts := list(texts))
             return classifier.logits(texts) if texts else np.empty((0, classes))
 
-        super().__init__(lambda texts: defender.predict(texts, model), probes, classes)
+        super().__init__(
+            lambda texts: defender.predict(texts, model), probes, classes, None, defender.randomised
+        )
 
 
-def unsteadiness(victim: FunctionVictim) -> str | None:
+def _unsteadiness(victim: FunctionVictim) -> str | None:
     """`random` if its scores change when asked again, and `batch` if they do with their company."""
 
     def differ(first: np.ndarray, second: np.ndarray) -> bool:

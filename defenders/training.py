@@ -85,7 +85,9 @@ def train(
         optimiser.zero_grad()
         schedule.step()
         if schedule.last_epoch % per_epoch == 0:
-            predicted = classifier.logits(validation.texts).argmax(axis=1)
+            predicted = classifier.logits(
+                defender.for_validation(validation.texts, classifier)
+            ).argmax(axis=1)
             history.end_epoch(100 * float((predicted == validation.labels).mean()), changing)
         if schedule.last_epoch < updates:
             loop.save_if_due(

@@ -5,30 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from .flags import FLAGS
 from .metrics import sample_records
 from .plain_text import one_line, without_folders
 from .run_data import WORST_CASE, RunData
 
-FLAG_MEANINGS = {
-    "incomplete": "not every example has been attacked, so no rate is given; run again to finish",
-    "errors": "some searches raised an error, and count as not robust; --retry-errors repeats them",
-    "unreliable": "more than 1% of the examples raised an error",
-    "unconfirmed": "a claimed success did not hold when scored again, and counts as failed",
-    "budget": "some searches ran out of queries, and count as failed",
-    "uneditable": "some texts gave the attack nothing to edit; they count as failed searches, but "
-    "that is not robustness",
-    "long": "of some very long texts, only the start, which the model reads, was searched",
-}
-DEFENDER_FLAGS = {
-    "guessing": "Clean% is not clearly above that of always giving the commonest class, so Aua% "
-    "says nothing about robustness",
-    "random": "it scores the same text differently when asked again, which misleads the searches",
-    "randomised": "it is searched and judged on single draws, so Aua% may be far too high or low",
-    "batch": "a text's scores depend on the texts beside it, so the figures do not repeat",
-    "crashed": "training or loading failed",
-    "unscored": "it raised an error on some clean test texts, which count as wrong",
-    "reconstruction": "our reading of a paper that has no public code",
-}
 METRICS_NOTE = (
     "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
     "bound on robustness. The worst case counts an example only if it survives every attack."
@@ -36,6 +17,7 @@ METRICS_NOTE = (
 FLAG_DETAILS = {
     "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
     "uneditable": " ({row.no_candidates} of {row.failed} failures)",
+    "lucky": " ({row.lucky} of {row.failed} failures)",
 }
 SHOWN_ERRORS = 5
 
@@ -65,6 +47,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest["defenders"])),
         *_sweep_note(run),
+        *strict_note(run),
         resource_note(run),
     ]
     found += [
@@ -73,7 +56,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         if model.get("failure")
     ]
     found += [
-        f"Flag unscored: {model['defender']}, seed {model['seed']}, raised an error on {count:,} "
+        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} "
         "of the clean test texts, which count as wrong in Clean%."
         for model in run.manifest["models"]
         if (count := (run.predictions[model["predictions"]]["prediction"] < 0).sum())
@@ -101,7 +84,8 @@ def _training_note(run: RunData) -> list[str]:
 
 
 def _defender_note(defender: dict[str, Any]) -> str:
-    settings = defender["settings"].items()
+    swept = defender.get("sweep", {}).get("values", ())  # which its name shows
+    settings = (each for each in defender["settings"].items() if each[0] not in swept)
     shown = [
         f"{key} {str(without_folders(value)).lower()}"
         for key, value in settings
@@ -116,6 +100,19 @@ def _sweep_note(run: RunData) -> list[str]:
     return [note] * any("sweep" in each for each in run.manifest["defenders"])
 
 
+def strict_note(run: RunData) -> list[str]:
+    if run.manifest["config"]["threat"]["preset"] != "strict":
+        return []
+    words = "a shared WordNet sense, in place of the word cosine, which needs word vectors"
+    if run.manifest["resources"]["set"] == "reference":
+        words = "a word cosine of 0.9"
+    return [
+        "The strict preset checked a sentence cosine of 0.98 round each edit, and for synonym "
+        "swaps "
+        f"{words}. Its grammar check, which needs LanguageTool, was not available."
+    ]
+
+
 def resource_note(run: RunData) -> str:
     resources = run.manifest["resources"]
     parts = "; ".join(f"{role}: {name}" for role, name in resources["names"].items())
@@ -125,21 +122,20 @@ def resource_note(run: RunData) -> str:
 
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    found = []
-    for flag in ("guessing", "random", "randomised", "batch"):
-        flagged = results[[flag in flags.split(";") for flags in results["flags"]]]
-        if names := flagged["defender"].unique().tolist():
-            found.append(f"Flag {flag} ({DEFENDER_FLAGS[flag]}): {', '.join(names)}.")
-    cells = results[results["attack"] != WORST_CASE]
-    for flag, meaning in FLAG_MEANINGS.items():
-        places = [
-            f"{row.defender} under {run.attack_titles[row.attack]}"
-            + FLAG_DETAILS.get(flag, "").format(row=row)
-            for row in cells.itertuples()
-            if flag in row.flags.split(";")
-        ]
-        if places:
-            found.append(f"Flag {flag} ({meaning}): {', '.join(dict.fromkeys(places))}.")
+    found, cells = [], results[results["attack"] != WORST_CASE]
+    for name, flag in FLAGS.items():
+        places = []
+        for row in cells[[name in flags.split(";") for flags in cells["flags"]]].itertuples():
+            title, details = (
+                run.attack_titles[row.attack],
+                FLAG_DETAILS.get(name, "").format(row=row),
+            )
+            under = "" if flag.of_defender else f" under {title}{details}"
+            if name == "incomplete" and "crashed" in row.flags:
+                continue
+            places.append(title if name == "not-adaptive" else row.defender + under)
+        if places and name != "reconstruction":  # which has a note of its own
+            found.append(f"Flag {name}, on {', '.join(dict.fromkeys(places))}: {flag.text}")
     return found
 
 

@@ -16,6 +16,25 @@ from .run_data import WORST_CASE, RunData
 from .standing import models_of
 from .tables import markdown_table, markdown_text
 
+DOUBTS = (
+    "errors",
+    "saturated",
+    "flat",
+    "coarse",
+    "margin-wins",
+    "transfer-wins",
+    "labels-win",
+    *UNRANKED_FLAGS,
+)
+_CORRECTED = "Holm's correction over all rows, which the intervals do not have."
+ONE_SEED = (
+    "Lost and Gained count the examples that stand in only one run. "
+    f"p is McNemar's, with {_CORRECTED}"
+)
+SEVERAL_SEEDS = (
+    "Figures are means over the seeds. Lost and Gained count the examples that stand under a "
+    f"smaller or larger share of them. p is Welch's, over examples and seeds, with {_CORRECTED}"
+)
 SHOWN_EXAMPLES = 10
 CONTEXT_CHARACTERS = 120
 HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "p", "Verdict"]
@@ -36,10 +55,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
         own = [change for change in changes if change.defender == after]
         blocks.append(f"### {markdown_text(after if before == after else f'{before} to {after}')}")
         blocks.append(markdown_table(Grid([("", name) for name in HEADER], list(map(_row, own)))))
-    blocks.append(
-        "Lost and Gained count the examples that stand in only one run. p is McNemar's, with "
-        "Holm's correction over all rows."
-    )
+    blocks.append(SEVERAL_SEEDS if any(each.paired.seeds_differ for each in changes) else ONE_SEED)
     blocks += [f"> **Warning:** {markdown_text(each)}" for each in warnings_of(comparison)]
     if texts and (broken := list(_newly_broken(comparison))):
         shown = min(len(broken), SHOWN_EXAMPLES)
@@ -61,11 +77,7 @@ def warnings_of(comparison: Comparison) -> list[str]:
         found += dict.fromkeys(
             f"in {role}, {row.defender} is flagged {flags}. Its report says what that means."
             for row in worst.itertuples()
-            if (
-                flags := ", ".join(
-                    f for f in row.flags.split(";") if f in ("errors", *UNRANKED_FLAGS)
-                )
-            )
+            if (flags := ", ".join(f for f in row.flags.split(";") if f in DOUBTS))
         )
     return found
 
@@ -123,7 +135,10 @@ def _row(change: Change) -> list[str]:
 def _unclear(change: Change, comparison: Comparison) -> str:
     fall = f"{change.metric} of {change.defender} fell by {-change.paired.points:.1f} points"
     if (needed := change.paired.examples_to_tell(len(comparison.changes))) is None:
-        return f"{fall}, which the spread between seeds could explain. More seeds would tell."
+        seeds = " and ".join(str(len(side)) for side in (change.paired.before, change.paired.after))
+        return (
+            f"{fall}, which {seeds} seeds cannot tell from their own spread. More seeds would tell."
+        )
     what, size = (
         "A test split" if change.attacks is None else "A sample",
         len(change.paired.changes),

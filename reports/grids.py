@@ -27,7 +27,25 @@ def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
         [title, *(figure(seeds_of(results, defender, a), name) for _, _, a, name in columns)]
         for defender, title in run.defender_titles.items()
     ]
-    return Grid([("", "Defender"), *((group, label) for group, label, _, _ in columns)], rows)
+    header = [("", "Defender"), *((group, label) for group, label, _, _ in columns)]
+    flags = [_flag_text(run, results, defender) for defender in run.defender_titles]
+    if not any(flags):
+        return Grid(header, rows)
+    return Grid(
+        [*header, ("", "Flags")], [[*row, own] for row, own in zip(rows, flags, strict=True)]
+    )
+
+
+def flags_of(rows: pd.DataFrame) -> list[str]:
+    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
+
+
+def _flag_text(run: RunData, results: pd.DataFrame, defender: str) -> str:
+    """Without the one that its title already shows."""
+    flags = flags_of(seeds_of(results, defender, WORST_CASE))
+    return ", ".join(
+        flag for flag in flags if not run.defender_titles[defender].endswith(f"({flag})")
+    )
 
 
 def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
@@ -51,7 +69,8 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
             aua, suc, queries = (figure(seeds, name) for name in ATTACK_COLUMNS)
             rows.append([attack_title, aua, interval(seeds, "aua"), suc, queries])
         clean = figure(seeds_of(results, defender, WORST_CASE), "clean")
-        sections[f"{title}: Clean% {clean}"] = rows
+        flags = _flag_text(run, results, defender)
+        sections[f"{title}: Clean% {clean}" + f". Flags: {flags}" * bool(flags)] = rows
     return sections
 
 
@@ -64,7 +83,9 @@ def figure(seeds: pd.DataFrame, name: str) -> str:
     if values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
-    return f"{values.mean():.{digits}f}{spread}"
+    has_naive = name == "aua" and seeds["aua_naive"].notna().all()
+    naive = f" (naive {seeds['aua_naive'].mean():.1f})" if has_naive else ""
+    return f"{values.mean():.{digits}f}{spread}{naive}"
 
 
 def interval(seeds: pd.DataFrame, name: str) -> str:

@@ -12,15 +12,17 @@ import jinja2
 import pandas as pd
 
 from .boards import Board, Row
-from .captions import DEFENDER_FLAGS, FLAG_MEANINGS, METRICS_NOTE, resource_note, threat_text
+from .captions import METRICS_NOTE, resource_note, strict_note, threat_text
 from .comparability import differences
 from .edits import pieces
-from .grids import figure, interval, seeds_of
+from .flags import FLAGS
+from .grids import figure, flags_of, interval, seeds_of
 from .metrics import OUTCOMES, Record, sample_records
 from .paired import p_text
 from .plain_text import one_line, printable
-from .ranking import Ranking, flags_of, rank
+from .ranking import Ranking, rank
 from .run_data import WORST_CASE, RunData
+from .side_tables import side_tables
 
 MAX_ROWS_WITH_ALL_PAIRS = 12
 Plots = dict[Path, str]  # each SVG file, with what it shows
@@ -57,7 +59,7 @@ def _board(
     board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
 ) -> dict[str, Any]:
     run, data = board.merged, board.merged.manifest["data"]
-    ranking, meanings = rank(run, results), FLAG_MEANINGS | DEFENDER_FLAGS
+    ranking = rank(run, results)
     places = {name: place for place, name in enumerate(ranking.ranks)}
     same_data = [each for each in boards if each.merged.manifest["data"]["name"] == data["name"]]
     return {
@@ -79,8 +81,9 @@ def _board(
             for gap in ranking.gaps
             if len(places) <= MAX_ROWS_WITH_ALL_PAIRS or places[gap.lower] == places[gap.higher] + 1
         ],
-        "flags": {flag: meanings[flag] for flag in flags_of(results) if flag in meanings},
-        "notes": [*data.get("caveats", ()), resource_note(run)],
+        "flags": {flag: FLAGS[flag].text for flag in flags_of(results) if flag in FLAGS},
+        "side_tables": list(side_tables(run, results)),
+        "notes": [*data.get("caveats", ()), *strict_note(run), resource_note(run)],
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": _examples(run),
     }
@@ -151,13 +154,14 @@ def _examples(run: RunData) -> dict[str, Any]:
         "ids": data["sample"],
         "texts": texts,
         "attacked": attacked,
+        "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
     }
 
 
 def _example(record: Record, field: str) -> list[Any]:
-    """The outcome's number, the label, the prediction, the queries, and edits or a remark."""
+    """In the order that script.js unpacks them. The detail is the edits, or a remark."""
     detail: Any = record.get("error") or "nothing to edit" * record.get("no_candidates", False)
     if record["adversarial"]:
         detail = [
@@ -171,4 +175,6 @@ def _example(record: Record, field: str) -> list[Any]:
         record["prediction"],
         record["queries"],
         detail or 0,
+        record.get("similarity") or 0,
+        record.get("stage") or 0,
     ]

@@ -1,14 +1,17 @@
 """Records to Clean%, Aua%, Suc% and #Query, as docs/protocol.md defines them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
 from .run_data import WORST_CASE, RunData
+from .suspicion import is_adaptive, rivalry_flags, score_flags, search_flags
+from .validity import adjusted, of_any
 
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
@@ -23,8 +26,12 @@ RATES = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
     "clean_high", "suc_low", "suc_high", "aua_with_errors", "words_changed", "budget_exhausted",
 ]  # fmt: skip
+LATER_RATES = [
+    "similarity", "aua_word", "aua_character", "aua_naive", "aua_valid", "aua_valid_low",
+    "aua_valid_high",
+]  # fmt: skip
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
-COLUMNS += ["flags", "precision", "no_candidates"]
+COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled"]
 
 Record = dict[str, Any]
 
@@ -55,7 +62,8 @@ def guesses(predictions: pd.DataFrame, classes: int) -> bool:
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
     rows = [row for model in run.manifest["models"] for row in _model_rows(run, model)]
-    types = dict.fromkeys(RATES, "float") | {"no_candidates": "Int64"}
+    types = dict.fromkeys(RATES + LATER_RATES, "float")
+    types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
 
@@ -75,36 +83,69 @@ def _clean(predictions: pd.DataFrame) -> dict[str, float]:
 
 
 def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    predictions = run.predictions[model["predictions"]]
     shared = {"dataset": run.manifest["data"]["name"], "defender": model["defender"]}
-    shared |= {"seed": model["seed"], **_clean(predictions)}
-    shared["precision"] = run.precision
-    caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
-    own_flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""} - {""}
-    unsteady = run.profiles.get(model["predictions"], {}).get("unsteady")
-    if unsteady and "randomised" not in own_flags:
-        own_flags.add(unsteady)
-    if guesses(predictions, len(run.manifest["data"]["classes"])):
-        own_flags.add("guessing")
-    if (unscored := predictions["prediction"] < 0).any():
-        own_flags |= {"unscored", *["unreliable"] * int(unscored.mean() > MAX_ERROR_SHARE)}
-    all_flags, by_attack = set(own_flags), []
-    for cell in cells_of(run, model):
-        records = sample_records(run, cell)
-        by_attack.append([record["outcome"] if record else None for record in records])
-        row, flags = _outcome_figures(by_attack[-1])
-        if "incomplete" not in flags:
-            done = [record for record in records if record is not None]
-            row |= _search_figures(done)
-            flags |= {
-                flag for flag, field in FLAGGED_FIELDS.items() if any(r.get(field) for r in done)
-            }
+    shared |= {"seed": model["seed"], "precision": run.precision}
+    shared |= _clean(run.predictions[model["predictions"]])
+    records = {cell["attack"]: sample_records(run, cell) for cell in cells_of(run, model)}
+    done = {name: list(filter(None, own)) for name, own in records.items() if all(own)}
+    broken = {n: np.array([r["outcome"] == "success" for r in own]) for n, own in done.items()}
+    settings, own_flags = run.attack_settings, _defender_flags(run, model)
+    rivalries, all_flags = rivalry_flags(settings, broken), set(own_flags)
+    for attack, own in records.items():
+        row, flags = _figures([own])
+        if attack in done:
+            row |= _search_figures(done[attack])
+            flags |= _record_flags(done[attack]) | {rivalries.get(attack, "")} - {""}
         all_flags |= flags
-        yield (
-            shared | row | {"attack": cell["attack"], "flags": ";".join(sorted(flags | own_flags))}
-        )
-    row, flags = _outcome_figures([worst_outcome(each) for each in zip(*by_attack, strict=True)])
-    yield shared | row | {"attack": WORST_CASE, "flags": ";".join(sorted(flags | all_flags))}
+        flags |= own_flags | (set() if is_adaptive(settings[attack]) else {"not-adaptive"})
+        yield shared | row | {"attack": attack, "flags": ";".join(sorted(flags))}
+    row, flags = _figures([records[attack] for attack in run.worst_case_attacks])
+    flags |= all_flags | (set() if any(map(is_adaptive, settings.values())) else {"not-adaptive"})
+    yield shared | row | {"attack": WORST_CASE, "flags": ";".join(sorted(flags))}
+
+
+def _defender_flags(run: RunData, model: dict[str, Any]) -> set[str]:
+    predictions, classes = (
+        run.predictions[model["predictions"]],
+        len(run.manifest["data"]["classes"]),
+    )
+    caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
+    flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""}
+    if "randomised" not in flags:  # whose votes are no guide to the mean that a search follows
+        flags |= {run.profiles.get(model["predictions"], {}).get("unsteady") or ""}
+        flags |= score_flags(predictions, classes)
+    if guesses(predictions, classes):
+        flags.add("guessing")
+    if (unscored := predictions["prediction"] < 0).any():
+        flags |= {"unscored", *["unreliable"] * int(unscored.mean() > MAX_ERROR_SHARE)}
+    return flags - {""}
+
+
+def _record_flags(records: list[Record]) -> set[str]:
+    flags = {flag for flag, field in FLAGGED_FIELDS.items() if any(r.get(field) for r in records)}
+    if "unconfirmed" in flags and any(each.get("draws") for each in records):
+        flags = flags - {"unconfirmed"} | {"lucky"}
+    return flags | search_flags(records)
+
+
+def _figures(attacks: list[list[Record | None]]) -> tuple[dict[str, Any], set[str]]:
+    """Of one attack, or of the worst case over several."""
+    examples = list(zip(*attacks, strict=True))
+    outcomes = [worst_outcome([each and each["outcome"] for each in own]) for own in examples]
+    row, flags = _outcome_figures(outcomes)
+    if "incomplete" in flags:
+        return row, flags
+    by_outcome: dict[Any, list[Any]] = defaultdict(list)
+    for outcome, own in zip(outcomes, examples, strict=True):
+        by_outcome[outcome].append(own)
+    if any(each and each.get("draws") for own in examples for each in own):
+        row["lucky"] = sum(any(each["unconfirmed"] for each in own) for own in by_outcome["failed"])
+        row["aua_naive"] = 100 * (row["failed"] - row["lucky"]) / row["n"]
+    validities = [
+        of_any([each.get("valid") for each in own if each["outcome"] == "success"])
+        for own in by_outcome["success"]
+    ]
+    return row | adjusted(row["n"], row["failed"], validities), flags
 
 
 def _outcome_figures(outcomes: list[str | None]) -> tuple[dict[str, Any], set[str]]:
@@ -128,7 +169,13 @@ def _search_figures(records: list[Record]) -> dict[str, float]:
     samples = {
         "queries": [each["queries"] for each in searched],
         "budget_exhausted": [100 * each["budget_exhausted"] for each in searched],
-        "words_changed": [100 * len(each["edits"]) / each["words"] for each in broken],
+        "words_changed": [
+            100 * len(each["edits"]) / each["words"] for each in broken if each["words"]
+        ],
+        "similarity": [each["similarity"] for each in broken],
     }
+    for level in ("word", "character") if any(r.get("stages") for r in records) else ():
+        trails = ({s["outcome"] for s in r["stages"] if s["level"] == level} for r in records)
+        samples[f"aua_{level}"] = [100 * (outcomes == {"failed"}) for outcomes in trails]
     means = {name: fmean(values) for name, values in samples.items() if values}
     return means | {"no_candidates": sum(each.get("no_candidates", False) for each in searched)}

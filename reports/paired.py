@@ -59,14 +59,14 @@ class Paired:
     @property
     def p_value(self) -> float:
         """With several seeds, the change must also stand out from the spread between them."""
-        if not self._seeds_differ:
+        if not self.seeds_differ:
             return mcnemar(self.lost, self.gained)
         error, freedom = self._error_and_freedom
         return 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom))
 
     @property
     def interval(self) -> tuple[float, float]:
-        if self._seeds_differ:
+        if self.seeds_differ:
             # A bootstrap over three seeds would understate their spread.
             error, freedom = self._error_and_freedom
             reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
@@ -80,7 +80,8 @@ class Paired:
         """How many would show a true change of this size; None if it would take more seeds."""
         change, size = abs(self.points) / 100, len(self.changes)
         level_z, power_z = stats.norm.isf([LEVEL / 2 / tests, 1 - POWER])
-        if (room := (change / (level_z + power_z)) ** 2 - self._seed_variance) <= 0:
+        room = (change / (level_z + power_z)) ** 2 - self._seed_variance
+        if room <= 0 or self._seed_variance > self.changes.var() / size:
             return None
         # The second term stands for the exact test's caution with few changed examples.
         needed = float(np.mean(self.changes**2)) / room + 2 / change
@@ -88,7 +89,7 @@ class Paired:
         return round(math.ceil(needed * 10**digits) / 10**digits)
 
     @property
-    def _seeds_differ(self) -> bool:
+    def seeds_differ(self) -> bool:
         return any((side != side[0]).any() for side in (self.before, self.after))
 
     @cached_property

@@ -1,12 +1,8 @@
 """The figures, each as PNG and SVG."""
 
-import math
 import textwrap
 import warnings
-from collections import Counter, defaultdict
-from itertools import cycle
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from .captions import setting
-from .metrics import RATES, Record, sample_records
-from .plot_style import COLOURS, MARKERS, STYLE, error_bars
+from .curves import budget_figure, similarity_figure, typo_figure
+from .metrics import RATES
+from .plot_style import STYLE, error_bars, looks_of
 from .run_data import WORST_CASE, RunData
 from .sweeps import sweep_figures
 
@@ -34,9 +31,16 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
             ),
             "accuracy_by_budget": (
                 "Aua% if the searches had stopped at each number of queries.",
-                _accuracy_by_budget(run),
+                budget_figure(run),
             ),
         }
+        shows = "Aua% if a success had to be this similar to its original."
+        figures["accuracy_by_similarity"] = shows, similarity_figure(run)
+        if typos := typo_figure(run):
+            figures["accuracy_by_typo_rate"] = (
+                "Accuracy by typo rate, which is not adaptive.",
+                typos,
+            )
         for _, figure in figures.values():
             _add_legend(figure, run)
         figures |= {f"sweep_{n}": each for n, each in enumerate(sweep_figures(run, means), 1)}
@@ -49,22 +53,8 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
     return written
 
 
-def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
-    """Aua% if the searches had been stopped at each number of queries."""
-    costs = sorted(each["queries_to_success"] for each in records if each["outcome"] == "success")
-    standing = len(costs) + sum(each["outcome"] == "failed" for each in records)
-    return 100 * (standing - np.searchsorted(costs, budgets, side="right")) / len(records)
-
-
-def _looks(run: RunData) -> dict[str, dict[str, Any]]:
-    return {
-        name: {"color": colour, "marker": marker}
-        for name, colour, marker in zip(run.defender_titles, cycle(COLOURS), cycle(MARKERS))
-    }
-
-
 def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
-    attacks, looks = run.attack_titles | {WORST_CASE: "Worst case"}, _looks(run)
+    attacks, looks = run.attack_titles | {WORST_CASE: "Worst case"}, looks_of(run)
     figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(looks)
@@ -88,7 +78,7 @@ def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
 def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
     figure = Figure((6, 4.6), layout="constrained")
     axes = figure.subplots()
-    for defender, look in _looks(run).items():
+    for defender, look in looks_of(run).items():
         row = means.loc[[(defender, WORST_CASE)]]
         bars = error_bars(row, "aua"), error_bars(row, "clean")
         axes.errorbar(row["clean"], row["aua"], *bars, lw=1, alpha=0.4, color=look["color"])
@@ -98,34 +88,8 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
     return figure
 
 
-def _accuracy_by_budget(run: RunData) -> Figure:
-    finished: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    for cell in run.manifest["cells"]:
-        finished[cell["attack"], cell["defender"]] += filter(None, sample_records(run, cell))
-    seeds = Counter(model["defender"] for model in run.manifest["models"])
-    size = len(run.manifest["data"]["sample"])
-    most = max((each["queries"] for cell in finished.values() for each in cell), default=0)
-    budgets = np.unique(np.geomspace(1, max(10, 1.3 * most), 400).round())
-    attacks = run.attack_titles
-    columns = 2 if len(attacks) == 4 else min(3, len(attacks))
-    rows = math.ceil(len(attacks) / columns)
-    figure = Figure((7.5, 1.3 + 2.2 * rows), layout="constrained")
-    for number, (attack, title) in enumerate(attacks.items()):
-        axes = figure.add_subplot(rows, columns, number + 1)
-        for defender, look in _looks(run).items():
-            if len(records := finished[attack, defender]) == size * seeds[defender]:
-                curve = accuracy_within(records, budgets)
-                axes.step(budgets, curve, where="post", lw=1.2, ms=3, markevery=0.2, **look)
-        axes.set(title=title, xscale="log", xlim=(1, budgets[-1]), ylim=(0, 100))
-        axes.set_xlabel("Query budget")
-        axes.set_ylabel("Accuracy (%)" if number % columns == 0 else "")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter("")
-    return figure
-
-
 def _add_legend(figure: Figure, run: RunData) -> None:
-    handles = [Line2D([], [], **look) for look in _looks(run).values()]
+    handles = [Line2D([], [], **look) for look in looks_of(run).values()]
     # Matplotlib hides a label that starts with an underscore.
     titles = [f" {textwrap.fill(title, 40)}" for title in run.defender_titles.values()]
     figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)

@@ -5,12 +5,13 @@ from itertools import combinations
 
 import pandas as pd
 
+from .grids import flags_of
 from .metrics import FAILURE_FLAGS
 from .paired import LEVEL, Paired, holm
 from .run_data import WORST_CASE, RunData
 from .standing import survived
 
-UNRANKED_FLAGS = (*FAILURE_FLAGS, "guessing", "random", "randomised", "batch")
+UNRANKED_FLAGS = (*FAILURE_FLAGS, "guessing", "random", "batch", "not-adaptive")
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,6 @@ class Gap:
 class Ranking:
     ranks: dict[str, int | None]  # in the order to show; None for a figure that cannot be trusted
     gaps: list[Gap]
-
-
-def flags_of(rows: pd.DataFrame) -> list[str]:
-    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
 
 
 def rank(run: RunData, results: pd.DataFrame) -> Ranking:

@@ -11,6 +11,7 @@ from .leaderboard import page
 from .metrics import results_table
 from .plots import write_plots
 from .run_data import RunData
+from .side_tables import typo_accuracies
 
 ADVERSARIAL_TEXTS = "adversarial.csv"
 
@@ -28,6 +29,9 @@ def write_report(
         return tables.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
+    typos = [typo_accuracies(board.merged) for board in boards]
+    if not all(each.empty for each in typos):
+        (folder / "typos.csv").write_text(of_all_boards(typos), "utf-8")
     if texts:
         successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.

@@ -27,7 +27,13 @@ class RunData:
         def bare(record: dict[str, Any]) -> dict[str, Any]:
             hidden = dict.fromkeys(("text", "text_pair", "adversarial"))
             error = record.get("error") and record["error"].partition(":")[0]
-            return record | hidden | {"edits": [None] * len(record["edits"]), "error": error}
+            stages = [each | hidden | {"edits": []} for each in record.get("stages", ())]
+            return (
+                record
+                | hidden
+                | {"stages": stages}
+                | {"edits": [None] * len(record["edits"]), "error": error}
+            )
 
         models = [
             model | {"failure": model["failure"].partition(":")[0]} if "failure" in model else model
@@ -49,6 +55,16 @@ class RunData:
             + (f" ({each['caveat']})" if each["caveat"] else "")
             for each in self.manifest["defenders"]
         }
+
+    @property
+    def attack_settings(self) -> dict[str, dict[str, Any]]:
+        return {each["name"]: each["settings"] for each in self.manifest["attacks"]}
+
+    @property
+    def worst_case_attacks(self) -> list[str]:
+        """Typos keep to no limits, so they count only where there is nothing else."""
+        settings = self.attack_settings
+        return [name for name in settings if "typos" not in settings[name]] or list(settings)
 
     @property
     def attack_titles(self) -> dict[str, str]:

@@ -22,6 +22,7 @@ def classified_right(run: RunData, defender: str) -> np.ndarray:
 
 def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
     """On the sample, in order of id. Every record must be there."""
+    attacks = run.worst_case_attacks if attack == WORST_CASE else [attack]
     sample = sorted(run.manifest["data"]["sample"])
     return np.array(
         [
@@ -29,7 +30,7 @@ def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
                 [
                     [run.records[cell["key"]][example]["outcome"] == "failed" for example in sample]
                     for cell in cells_of(run, model)
-                    if attack in (cell["attack"], WORST_CASE)
+                    if cell["attack"] in attacks
                 ],
                 axis=0,
             )

@@ -10,6 +10,7 @@ from .grids import Grid, interval_grid, paper_grid
 from .metrics import sample_records
 from .plain_text import one_line
 from .run_data import RunData
+from .side_tables import side_tables
 
 INTERVALS = "95% Wilson intervals"
 _LATEX = {
@@ -30,6 +31,7 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
     rows = [
         record
         | cell
+        | {"words_changed": len(record["edits"])}
         | {key: cell.get("classes", classes)[record[key]] for key in ("label", "prediction")}
         for cell in run.manifest["cells"]
         for record in sample_records(run, cell)
@@ -37,7 +39,18 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
     ]
     place = ["defender", "seed", "attack", "example"]
     return pd.DataFrame(
-        rows, columns=[*place, "label", "prediction", "text", "text_pair", "adversarial"]
+        rows,
+        columns=[
+            *place,
+            "label",
+            "prediction",
+            "text",
+            "text_pair",
+            "adversarial",
+            "words_changed",
+            "similarity",
+            "stage",
+        ],
     )
 
 
@@ -47,6 +60,10 @@ def markdown(run: RunData, results: pd.DataFrame) -> str:
         markdown_table(paper_grid(run, results)),
         f"{INTERVALS}:",
         markdown_table(interval_grid(run, results)),
+        *(
+            f"{markdown_text(caption)}:\n\n{markdown_table(grid)}"
+            for caption, grid in side_tables(run, results)
+        ),
         "\n".join(f"- {markdown_text(note)}" for note in notes(run, results)),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -56,6 +73,7 @@ def latex(run: RunData, results: pd.DataFrame) -> str:
     tables = [
         _latex_table(paper_grid(run, results), " ".join([setting(run), *notes(run, results)])),
         _latex_table(interval_grid(run, results), f"{INTERVALS}. {setting(run)}"),
+        *(_latex_table(grid, f"{caption}.") for caption, grid in side_tables(run, results)),
     ]
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
 

@@ -37,7 +37,8 @@ function openCell(button) {
   if (!parsed.has(section)) parsed.set(section, JSON.parse(section.querySelector("script").textContent));
   board = parsed.get(section);
   const defender = JSON.parse(button.dataset.defender), attack = JSON.parse(button.dataset.attack);
-  cells = board.cells.filter(cell => cell.defender === defender && [cell.attack, "worst-case"].includes(attack));
+  cells = board.cells.filter(cell => cell.defender === defender &&
+    (attack === "worst-case" ? board.worst : [attack]).includes(cell.attack));
   title.replaceChildren(element("bdi", defender), ": ", attack === "worst-case" ? "worst case" : board.titles[attack]);
   seed.replaceChildren(...[...new Set(cells.map(cell => cell.seed))].map(each => new Option(each, each)));
   seed.parentElement.hidden = seed.length < 2;
@@ -79,12 +80,14 @@ function showMore() {
   return items[0];
 }
 
-function item({ cell, place, row: [number, label, prediction, queries, detail], several }) {
+function item({ cell, place, row: [number, label, prediction, queries, detail, similarity, stage], several }) {
   const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
   const ofOneAttack = !several || number % 2 === 1;
   if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
   facts.push(cell.classes[label] + (number < 2 ? ` read as ${cell.classes[prediction]}` : ""));
   if (number > 0 && ofOneAttack) facts.push(`${queries} queries`);
+  if (stage) facts.push(stage);
+  if (similarity) facts.push(`similarity ${similarity.toFixed(2)}`);
   if (typeof detail === "string" && ofOneAttack) facts.push(detail);
   const texts = (board.texts[place] ?? [`Example ${board.ids[place]}`]).map((text, field) => {
     const edited = field === board.attacked && Array.isArray(detail);

@@ -8,40 +8,14 @@ import numpy as np
 import pytest
 
 from support.reviews import reviews
-from textsiege.attackers import attack
+from support.rules import FRUIT, Rule, breaks_after, settings_of, verdict
+from textsiege.attackers import siege
 from textsiege.attackers.attack import attack_all, attack_each
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.limits import word_allowance
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Threat
 from textsiege.attackers.windows import windowed
-
-FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
-
-
-class Rule:
-    def __init__(self, score):
-        self.score = score
-        self.asked = []
-
-    def logits(self, texts, seen=None):
-        self.asked += texts
-        return np.array([self.score(text) for text in texts], dtype=float)
-
-
-def breaks_after(edits):
-    """Class 1 once that many of the fruit are gone."""
-    return Rule(lambda text: [edits - 0.5, len(set(FRUIT.split()) - set(text.split()))])
-
-
-def settings_of(kind, preset="li2021", **limits):
-    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
-
-
-def verdict(victim, text, settings, resources, label=0, field=0):
-    [(_, found)] = attack_all(victim, [Target(text, label, 0, field)], settings, resources)
-    return found
 
 
 @pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
@@ -189,9 +163,9 @@ def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monke
 
 
 def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
-    build = attack.build_attack
+    build = siege.build_attack
     monkeypatch.setattr(
-        attack, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
+        siege, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
     )
     found = verdict(breaks_after(5), FRUIT, settings_of("deepwordbug"), resources)
     assert found.outcome == "error"
@@ -291,9 +265,9 @@ def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
         while "bomb" in text:
             pass
 
-    steady, judge = breaks_after(1), attack.broken_limit
+    steady, judge = breaks_after(1), siege.broken_limit
     victim = Rule(lambda text: (place == "victim" and hang_on_bomb(text)) or steady.score(text))
-    monkeypatch.setattr(attack, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
+    monkeypatch.setattr(siege, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
     settings = settings_of("deepwordbug")
     assert verdict(victim, FRUIT, settings, resources).outcome == "success"  # loads the encoder
     searches = [(Target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]

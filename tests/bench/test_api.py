@@ -11,6 +11,7 @@ import transformers
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from support.project import TEST_ROWS, records, results
 from support.reviews import reviews
@@ -117,3 +118,9 @@ def test_a_module_without_a_tokenizer_is_asked_with_dropout_off():
     found = evaluate(model := Lengths(2), None, sample=1)
     assert (model.training, model.running_mean.tolist()) == (True, [0, 0])
     assert not found.table["flags"].str.contains("batch|random").any()
+
+
+def test_an_estimator_without_probabilities_is_asked_for_its_margin():
+    pipeline = make_pipeline(CountVectorizer(), LinearSVC()).fit(*zip(*reviews(100), strict=True))
+    clean = evaluate(pipeline, None, sample=1).table["clean"][0]
+    assert clean == 100 * pipeline.score(*zip(*TEST_ROWS, strict=True))

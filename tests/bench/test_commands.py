@@ -225,7 +225,7 @@ def test_list_gives_kinds_and_defaults(capsys):
     assert (
         len(listed["attacks"]),
         listed["presets"]["li2021"]["parameters"]["max_candidates"],
-    ) == (6, 50)
+    ) == (13, 50)
 
 
 @pytest.mark.parametrize("arguments", [["list"], ["run", "--set", "model.epohcs=1"]])

@@ -121,6 +121,7 @@ FAULTS = {
     "NameError: name 'modle' is not defined (mine.py, line 9)": predicting("modle(texts)"),
     "dependence on the batch": predicting("model(texts) - 9 * model(texts).mean(axis=0)"),
     "undeclared randomness: it scores": predicting("model(texts) + np.random.rand(len(texts), 2)"),
+    "the batch: a text": predicting("(odds := np.exp(model(texts))) / odds.sum(axis=0)"),
     "no gradients": training("step.loss()"),
     "undeclared randomness: two": training(
         "(step.loss(step.zero_delta() + next(calls) * step.zero_delta().normal_())).backward()"
@@ -177,6 +178,9 @@ def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(
         ("mine:Attack", "subclass of textsiege.defenders.Defender"),
         ("mine:Idle", "method called train_step or predict"),
         ("mine:Larger", "sets size, which has no effect"),
+        ("mine:Misspelt", 'Did you mean "train_step"'),
+        ("mine.py:Bare", 'without ".py"'),
+        ("regex:Mine", "Rename regex.py"),
         ("mine:Bare", "Put @dataclass(frozen=True)"),
         ('{kind="mine:Sized", size=-1}', "ValueError: too small"),
         ('{kind="mine:Sized", size="big"}', "must be a whole number"),
@@ -190,9 +194,12 @@ def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(
     ],
 )
 def test_a_mistake_in_naming_a_plug_in_or_a_sweep_exits_2(table, message, run, capsys):
+    Path("regex.py").touch()
     Path("unfinished.py").write_text("class Mine(")
     write("""
         class Idle(Defender): ...
+        class Misspelt(Defender):
+            def trainstep(self, step): ...
         class Bare(Defender):
             size: int = 1
         @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.made_up_runs import made_up_run
+from textsiege.reports.curves import accuracy_within
 from textsiege.reports.metrics import rate, results_table
-from textsiege.reports.plots import accuracy_within
 
 
 def rows(**attacks):

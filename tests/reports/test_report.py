@@ -58,7 +58,7 @@ def test_undefined_values_are_empty_in_the_csv():
 def test_successes_are_listed_with_class_names(tmp_path):
     write_report([made_up_run({"one": "USF"})], tmp_path)
     lines = (tmp_path / "adversarial.csv").read_text("utf-8-sig").splitlines()
-    assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim"]
+    assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim,2,0.9000,"]
 
 
 def test_control_characters_reach_no_output(tmp_path):

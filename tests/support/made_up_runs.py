@@ -26,6 +26,7 @@ def made_up_run(*seeds, name="base", wrong=500):
                     "label": 0,
                     "prediction": int(letter in "US"),
                     "adversarial": "-a flim" if letter == "S" else None,
+                    "similarity": 0.9 if letter == "S" else None,
                     "words": 8,
                     "edits": [[0, "a", "b"]] * 2,
                     "budget_exhausted": False,

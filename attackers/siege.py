@@ -1,0 +1,172 @@
+"""One search on one example, from the clean text to the verdict."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import charmer, foreign, gradient, label_only
+from .assembly import build_attack
+from .base import Draw, Target, Text, Verdict
+from .engine import seed_search, time_limit
+from .faults import blames_the_machine
+from .goal import Goal
+from .hunt import Claim, Hunt
+from .judge import broken_limit, edits_of
+from .quick_text import QuickText
+from .referee import Referee
+from .resources import Resources
+from .settings import Settings
+
+Logits = Callable[[list[Text]], list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Access:
+    """The ways to ask one victim. The searches share them."""
+
+    referee: Referee
+    exact: Logits
+    rough: Logits | None = None
+    gains: Callable[[Text, Sequence[Text], int], np.ndarray] | None = None
+    draws: int | None = None  # that a random victim's search averages over
+
+
+def _greedy(hunt: Hunt) -> list[Claim]:
+    # These are the steps of `Attack.attack`, whose result object would erase the edit history.
+    goal = hunt.goal
+    final = build_attack(hunt.settings, hunt.resources, goal).search_method(hunt.clean)
+    texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
+    if goal.checks:
+        texts = [*goal.misclassified.values(), final.attacked_text]
+    elif hunt.settings.keep_passed_over:
+        texts += goal.misclassified.values()
+    return [Claim(text.text, edits_of(text)) for text in texts]
+
+
+SEARCHES: dict[str, Callable[[Hunt], list[Claim]]] = {
+    "greedy": _greedy,
+    "labels": label_only.search,
+    "gradient": gradient.search,
+    "charmer": charmer.search,
+    "textattack": foreign.search,
+}
+
+
+@dataclass(frozen=True)
+class Siege:
+    target: Target
+    start: Target  # the part of the target that is searched
+    access: Access
+    settings: Settings
+    resources: Resources
+    timeout: float
+
+    def verdict(self) -> Verdict:
+        """Only a success is taken from a rough search, so rounding never adds to robustness."""
+        exact, rough, drawn = self.access.exact, self.access.rough, self.access.referee.drawn
+        if drawn is not None:
+            # One seed for all candidates, so that their differences are not noise.
+            return self._attempt(
+                lambda ts: [*drawn([Draw(t, self.target.seed, False) for t in ts])]
+            )
+        if rough is not None:
+            # The exact victim scores the clean text, and so decides what is skipped.
+            found = self._attempt(lambda ts: (exact if ts == [self.target.text] else rough)(ts))
+            if found.outcome == "success":
+                return replace(found, rough=True)
+            seed_search(self.target.seed)
+        return self._attempt(exact)
+
+    def _attempt(self, logits: Logits) -> Verdict:
+        clean, per_word = self.start.attacked, self.settings.queries_per_word
+        text = QuickText(clean)
+        goal = Goal(
+            lambda texts: logits(
+                [self.target.text if t == clean else self.start.with_attacked(t) for t in texts]
+            ),
+            math.inf if per_word is None else max(1, per_word * text.num_words),
+            self.settings.score,
+        )
+        found = guarded(lambda: self._search(text, goal), self.timeout)
+        if found.outcome == "error":
+            found = replace(found, queries=goal.num_queries, words=text.num_words)
+        window = None if clean == self.target.attacked else len(clean)
+        return replace(found, window=window, draws=self.access.draws)
+
+    def _search(self, text: Any, goal: Goal) -> Verdict:
+        target, referee = self.target, self.access.referee
+        clean, _ = goal.init_attack_example(text, target.label)
+        prediction = clean.output
+        if referee.drawn:
+            prediction = referee.prediction(target.text, target.label, "clean")
+            goal.checks.append(
+                lambda t: referee.is_worth_claiming(self._whole(t), target.label, target.seed)
+            )
+        if prediction != target.label:
+            return Verdict("skipped", prediction, goal.num_queries, text.num_words)
+        hunt = Hunt(text, clean, goal, self.settings, self.resources, self._gains)
+        claims = SEARCHES[self.settings.search](hunt)
+        enough = min(goal.misclassified, default=None) if self.settings.keep_passed_over else None
+        failure = Verdict(
+            "failed", prediction, goal.num_queries, text.num_words, candidates=goal.candidates
+        )
+        # A search by labels alone always ends at its budget.
+        spent = goal.is_spent and text.num_words > 0 and self.settings.search != "labels"
+        verdict = replace(
+            failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
+        )
+        # A random victim judges one text, or enough tries would find a lucky verdict.
+        for claim in claims[:1] if referee.drawn else claims:
+            judged = self._judged(claim, failure)
+            if judged.outcome == "success":
+                return replace(judged, queries_to_success=enough or goal.num_queries)
+            verdict = verdict if referee.drawn and judged.outcome == "failed" else judged
+        return replace(verdict, unconfirmed=goal.crossed) if referee.drawn else verdict
+
+    def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
+        assert self.access.gains is not None
+        texts = [self.start.with_attacked(each) for each in (text, *others)]
+        return self.access.gains(texts[0], texts[1:], self.target.label)
+
+    def _whole(self, searched: str) -> Text:
+        return self.target.with_attacked(
+            searched + self.target.attacked[len(self.start.attacked) :]
+        )
+
+    def _judged(self, claim: Claim, failure: Verdict) -> Verdict:
+        target, start = self.target, self.start.attacked
+        if (broken := broken_limit(start, *claim, self.settings, self.resources)) is not None:
+            # The search stopped at a text that it should not have made, so it shows no robustness.
+            return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
+        prediction = self.access.referee.prediction(
+            self._whole(claim.text), target.label, target.seed
+        )
+        if prediction == target.label:
+            return replace(failure, unconfirmed=True)
+        adversarial = claim.text + target.attacked[len(start) :]
+        return as_success(
+            failure, target, Claim(adversarial, claim.edits), prediction, self.resources
+        )
+
+
+def as_success(
+    failure: Verdict, target: Target, claim: Claim, prediction: int, resources: Resources
+) -> Verdict:
+    before, after = resources.encode([target.attacked, claim.text])
+    cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
+    found = replace(failure, outcome="success", prediction=prediction, similarity=round(cosine, 4))
+    return replace(found, adversarial=claim.text, edits=claim.edits)
+
+
+def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
+    try:
+        with time_limit(timeout):
+            return work()
+    except Exception as error:
+        if blames_the_machine(error):
+            raise  # a record would be final, and the example may well run next time
+        # An example that breaks a search is an outcome of its own, and never a robust one.
+        return Verdict("error", None, 0, 0, error=f"{type(error).__name__}: {error}")

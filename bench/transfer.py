@@ -1,0 +1,36 @@
+"""The adversarial texts that a transfer takes from its source's records."""
+
+from textsiege.attackers.base import Edit, Offer
+
+from .attack_stage import Missing
+from .records import Record
+from .shards import Offers
+from .store import RunFolder
+
+
+def with_offers(missing: Missing, store: RunFolder) -> tuple[Missing, Offers]:
+    """An example waits until every attack on the source has a record for it."""
+    ready, offers = Missing(), Offers()
+    for cell, examples in missing.items():
+        sources = {stage: store.read_records(key) for stage, key in cell.sources}
+        for example in examples:
+            if all(example.id in records for records in sources.values()):
+                ready.setdefault(cell, []).append(example)
+                offers[cell.key, example.id] = _offers(
+                    {s: r[example.id] for s, r in sources.items()}
+                )
+    return ready, offers
+
+
+def _offers(records: dict[str, Record]) -> tuple[Offer, ...] | None:
+    if any(record["outcome"] == "error" for record in records.values()):
+        return None
+    found: dict[str, Offer] = {}
+    for attack, record in records.items():
+        for each in record.get("stages") or [record]:
+            if each["outcome"] == "success":
+                stage = f"{attack}/{each['stage']}" if record.get("stages") else attack
+                edits = tuple(Edit(*edit) for edit in each["edits"])
+                offer = Offer(each["adversarial"], edits, stage, record.get("window"))
+                found.setdefault(offer.text, offer)
+    return tuple(found.values())

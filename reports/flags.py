@@ -1,0 +1,115 @@
+"""Each flag: what it means, and what to do about it."""
+
+from typing import NamedTuple
+
+
+class Flag(NamedTuple):
+    meaning: str
+    remedy: str
+    of_defender: bool = False  # and not of one attack on it
+
+    @property
+    def text(self) -> str:
+        return f"{self.meaning}. {self.remedy}"
+
+
+_USE_THE_SUITE = 'Trust only the figure of the "standard" suite.'
+FLAGS = {
+    "crashed": Flag("training or loading failed", "Mend the cause, and run again.", True),
+    "incomplete": Flag("not every example has been attacked, so no rate is given", "Run again."),
+    "errors": Flag(
+        "some searches raised an error, and count as not robust", "Run with --retry-errors."
+    ),
+    "unreliable": Flag(
+        "more than 1% of the examples raised an error",
+        "Mend the cause, and run with --retry-errors.",
+    ),
+    "unscored": Flag(
+        "it raised an error on some clean test texts, which count as wrong",
+        "Mend the cause, and run with --retry-errors.",
+        True,
+    ),
+    "guessing": Flag(
+        "Clean% is not clearly above that of always giving the commonest class, so Aua% says "
+        "nothing about robustness",
+        "Check the labels, train longer, or use a larger test split.",
+        True,
+    ),
+    "saturated": Flag(
+        "its confidence is all but 1, which stalls searches that follow probabilities",
+        _USE_THE_SUITE,
+        True,
+    ),
+    "flat": Flag(
+        "its mean confidence is within 0.05 of even odds, so its scores may say little",
+        _USE_THE_SUITE,
+        True,
+    ),
+    "coarse": Flag(
+        "its scores are rounded, which hides the small gains that searches follow",
+        _USE_THE_SUITE,
+        True,
+    ),
+    "random": Flag(
+        "it scores the same text differently when asked again, and does not declare it, so its "
+        "records do not repeat",
+        "Declare randomised = True, or remove the noise.",
+        True,
+    ),
+    "batch": Flag(
+        "a text's scores depend on the texts beside it, so the figures do not repeat",
+        "Run textsiege check.",
+        True,
+    ),
+    "randomised": Flag(
+        "its verdicts are the majority of 11 fresh runs",
+        "Quote the verified Aua%, and not the naive one.",
+        True,
+    ),
+    "reconstruction": Flag(
+        "it is our reading of a paper that has no public code",
+        "Do not cite it as the authors' result.",
+        True,
+    ),
+    "margin-wins": Flag(
+        "the margin score broke significantly more than the probability did",
+        "Trust the margin's figure.",
+    ),
+    "transfer-wins": Flag(
+        "another model's adversarial texts broke significantly more than the direct attacks did",
+        _USE_THE_SUITE,
+    ),
+    "labels-win": Flag(
+        "labels alone broke many examples that the scores could not, so the scores mislead",
+        "Disregard other attacks' figures for it.",
+    ),
+    "lucky": Flag(
+        "some searches saw a wrong answer that fresh draws did not repeat, and count as failed",
+        "Raise search_draws for a stronger search.",
+    ),
+    "unconfirmed": Flag(
+        "a claimed success did not hold when scored again, and counts as failed",
+        "If there are many, run textsiege check.",
+    ),
+    "budget": Flag(
+        "some searches ran out of queries, and count as failed",
+        "Raise threat.queries_per_word to see what more would find.",
+    ),
+    "few-candidates": Flag(
+        "the failed searches had under one candidate for every two words",
+        "Add an attack with more edits, such as charmer.",
+    ),
+    "uneditable": Flag(
+        "some texts gave the attack nothing to edit; they count as failed searches, but that is "
+        "not robustness",
+        "Subtract them, or add charmer.",
+    ),
+    "long": Flag(
+        "of some very long texts, only the start, which the model reads, was searched",
+        "Read their word limit as that of the start.",
+    ),
+    "not-adaptive": Flag(
+        "it does not react to the model, so it is no measure of robustness",
+        "Go by the worst case of adaptive attacks.",
+    ),
+}

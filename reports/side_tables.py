@@ -1,0 +1,101 @@
+"""The tables that only some runs have: a suite's parts, typos by rate, and validity."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from .grids import MISSING, Grid, figure, interval, seeds_of
+from .metrics import sample_records
+from .run_data import WORST_CASE, RunData
+
+
+def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
+    """Each with its caption."""
+    typos = typo_accuracies(run)
+    for name, title in run.attack_titles.items():
+        if run.attack_settings[name].get("search") == "cascade":
+            yield (
+                f"{title} by level. A stage meets only the examples that still stand at its level, "
+                "so its counts, broken of tried, are no Aua%",
+                _suite_grid(run, results, name),
+            )
+        if not (own := typos[typos["attack"] == name]).empty:
+            yield (
+                f"{title}: accuracy on the sample by typo rate. The typos do not adapt to the "
+                "model, "
+                "and are not in the worst case",
+                _typo_grid(run, own),
+            )
+    if results["aua_valid"].notna().any():
+        yield (
+            "Aua% with the successes that changed the true label counted as failures, from the "
+            "imported labels",
+            _validity_grid(run, results),
+        )
+
+
+def typo_accuracies(run: RunData) -> pd.DataFrame:
+    """Plain accuracy, so a typo that mends a wrong answer counts too."""
+    rows = []
+    for cell in run.manifest["cells"]:
+        typos, found = run.attack_settings[cell["attack"]].get("typos"), sample_records(run, cell)
+        if typos and all(found):
+            records, place = (
+                list(filter(None, found)),
+                {k: cell[k] for k in ("defender", "seed", "attack")},
+            )
+            right = [sum(each["outcome"] in ("success", "failed") for each in records)]
+            right += [
+                sum(list(each["by_rate"][n : n + 1]) == [each["label"]] for each in records)
+                for n in range(len(typos[0]))
+            ]
+            rows += [
+                place | {"rate": rate, "accuracy": 100 * count / len(records)}
+                for rate, count in zip([0, *typos[0]], right, strict=True)
+            ]
+    return pd.DataFrame(rows, columns=["defender", "seed", "attack", "rate", "accuracy"])
+
+
+def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
+    stages, rows = [name for name, _ in run.attack_settings[attack]["stages"]], []
+    for defender, title in run.defender_titles.items():
+        tried, broken, seeds = Counter[str](), Counter[str](), seeds_of(results, defender, attack)
+        for cell in run.manifest["cells"]:
+            if (cell["defender"], cell["attack"]) == (defender, attack):
+                for stage in (s for r in sample_records(run, cell) if r for s in r["stages"]):
+                    tried[stage["stage"]] += 1
+                    broken[stage["stage"]] += stage["outcome"] == "success"
+        counts = (f"{broken[name]} of {tried[name]}" if tried[name] else MISSING for name in stages)
+        rows.append([title, figure(seeds, "aua_word"), figure(seeds, "aua_character"), *counts])
+    names = ["Defender", "Word-level Aua%", "Character-level Aua%", *stages]
+    return Grid([("", name) for name in names], rows)
+
+
+def _typo_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
+    rates = sorted(set(accuracies["rate"]))
+    rows = [
+        [
+            run.defender_titles[name],
+            *(figure(own[own["rate"] == rate], "accuracy") for rate in rates),
+        ]
+        for name, own in accuracies.groupby("defender", sort=False)
+    ]
+    return Grid([("", "Defender"), *(("", f"{100 * rate:g}%") for rate in rates)], rows)
+
+
+def _validity_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    rows = [
+        [
+            f"{title}, {attack_title}",
+            figure(seeds, "aua"),
+            figure(seeds, "aua_valid"),
+            interval(seeds, "aua_valid"),
+            f"{seeds['labelled'].sum()} of {seeds['success'].sum()}",
+        ]
+        for defender, title in run.defender_titles.items()
+        for attack, attack_title in (run.attack_titles | {WORST_CASE: "worst case"}).items()
+        if (seeds := seeds_of(results, defender, attack))["aua_valid"].notna().any()
+    ]
+    names = ("Defender and attack", "Aua%", "Adjusted Aua%", "95% interval", "Successes labelled")
+    return Grid([("", name) for name in names], rows)

@@ -1,0 +1,34 @@
+"""Victims simple enough to reason about by hand."""
+
+import numpy as np
+
+from textsiege.attackers.attack import attack_all
+from textsiege.attackers.base import Target
+from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.settings import Threat
+
+FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
+
+
+class Rule:
+    def __init__(self, score):
+        self.score = score
+        self.asked = []
+
+    def logits(self, texts, seen=None):
+        self.asked += texts
+        return np.array([self.score(text) for text in texts], dtype=float)
+
+
+def breaks_after(edits):
+    """Class 1 once that many of the fruit are gone."""
+    return Rule(lambda text: [edits - 0.5, len(set(FRUIT.split()) - set(text.split()))])
+
+
+def settings_of(kind, preset="li2021", **limits):
+    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
+
+
+def verdict(victim, text, settings, resources, label=0, field=0):
+    [(_, found)] = attack_all(victim, [Target(text, label, 0, field)], settings, resources)
+    return found
