@@ -8,7 +8,7 @@ from .base import Verdict
 from .settings import Settings
 
 _WORST_FIRST = ("skipped", "success", "error", "failed")
-_KEPT_OF_A_STAGE = ("outcome", "queries", "prediction", "adversarial", "edits", "unconfirmed")
+_KEPT_OF_A_STAGE = ("outcome", "queries", "prediction", "adversarial", "edits", "similarity")
 
 
 def cascade(settings: Settings, attack: Callable[[Settings], Verdict]) -> Verdict:
@@ -38,7 +38,7 @@ def cascade(settings: Settings, attack: Callable[[Settings], Verdict]) -> Verdic
         queries_to_success=worst.queries_to_success and before + worst.queries_to_success,
         candidates=sum(each.candidates or 0 for each in verdicts),
         no_candidates=all(each.no_candidates for each in verdicts),
-        budget_exhausted=False,  # the next stage took over
+        budget_exhausted=False,  # every example that stands has spent one, by design
         unconfirmed=stood and any(each.unconfirmed for each in verdicts),
         stage=None if stood else name,
         stages=trail,

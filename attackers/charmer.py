@@ -3,9 +3,13 @@
 A text of L characters has 2L + 1 places: even ones are the gaps, and odd ones the characters.
 """
 
+import math
+from itertools import islice
+
 import numpy as np
 
 from .hunt import Claim, Hunt
+from .limits import word_allowance
 from .word_changes import changes_between
 
 CHECKED_PER_STEP = 20  # of the best candidates, against the limits
@@ -19,26 +23,36 @@ def edited(text: str, place: int, character: str) -> str:
 def search(hunt: Hunt) -> list[Claim]:
     goal, settings, original = hunt.goal, hunt.settings, hunt.text.text
     assert settings.charmer is not None
-    text, (steps, positions, alphabet) = original, settings.charmer
+    claim, (steps, positions, alphabet) = Claim(original, ()), settings.charmer
+    share = settings.max_word_share
+    allowance = word_allowance(share, hunt.text.num_words) if share else math.inf
+
+    def within_allowance(text: str) -> bool:
+        return (
+            len(claim.edits) + 2 <= allowance or len(changes_between(original, text)) <= allowance
+        )
+
     for _ in range(steps):
-        places = range(2 * len(text) + 1)
+        text, places = claim.text, range(2 * len(claim.text) + 1)
         probes = [edited(text, at, "" if at % 2 and text[at // 2] == " " else " ") for at in places]
-        hurt = goal.margins_of(probes, are_candidates=False)
-        top = np.argsort(-hurt, kind="stable")[:positions]
+        # Once the words are used up, only those already changed may change further.
+        open_places = [at for at in places if within_allowance(edited(text, at, "\ufffd"))]
+        hurt = goal.margins_of([probes[at] for at in open_places], are_candidates=False)
+        top = [open_places[n] for n in np.argsort(-hurt, kind="stable")[:positions]]
         # Each place's probe leads, so that a cut to `max_candidates` keeps it.
         tried = (
             each
             for at in top
             for each in (probes[at], *(edited(text, at, c) for c in ("", *alphabet)))
         )
-        candidates = [each for each in dict.fromkeys(tried) if each != text]
-        found = goal.margins_of(candidates[: settings.max_candidates])
+        fitting = (each for each in dict.fromkeys(tried) if each != text and within_allowance(each))
+        candidates = list(islice(fitting, settings.max_candidates))
+        found = goal.margins_of(candidates)
         best = np.argsort(-found, kind="stable")[:CHECKED_PER_STEP]
         claims = ((n, Claim(candidates[n], changes_between(original, candidates[n]))) for n in best)
-        number, claim = next((each for each in claims if hunt.is_allowed(each[1])), (0, None))
-        if claim is None:
+        if (step := next((each for each in claims if hunt.is_allowed(each[1])), None)) is None:
             break
+        number, claim = step
         if found[number] > 0 and goal.holds(claim.text):
             return [claim]
-        text = claim.text
-    return []
+    return hunt.last_resort(claim)

@@ -11,7 +11,7 @@ from unittest.mock import mock_open, patch
 from .base import ResourceError
 from .goal import UntargetedClassification
 from .hunt import Claim, Hunt
-from .limits import MaxWordShare
+from .limits import MaxWordShare, SentenceSimilarity
 from .quiet_textattack import textattack
 from .resources import ReferenceResources, Resources
 from .swaps import Capped, WordNetSwap
@@ -85,6 +85,7 @@ def search(hunt: Hunt) -> list[Claim]:
     shared = built(settings.recipe, hunt.resources)
     limits = [*shared.pre_transformation_constraints, *shared.constraints]
     limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []
+    limits += [SentenceSimilarity(each, hunt.resources.encode) for each in settings.similarities]
     swaps = shared.transformation
     if settings.max_candidates:
         swaps = Capped(getattr(swaps, "transformations", [swaps]), settings.max_candidates)
@@ -94,14 +95,14 @@ def search(hunt: Hunt) -> list[Claim]:
 
     if settings.max_word_share or settings.similarities:
         # Some searches, such as the genetic ones, go past the limits that they are given.
-        goal.checks.insert(0, lambda text: hunt.is_allowed(claim(text)))
+        goal.allows = lambda text: hunt.is_allowed(claim(text))
     attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))
     final = attack.search_method(hunt.clean)
-    if goal.checks or settings.keep_passed_over:
+    if goal.allows or goal.screen or settings.keep_passed_over:
         texts = list(goal.misclassified.values())
     else:
         texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
-    return [claim(text.text) for text in texts]
+    return [claim(text.text) for text in texts] + hunt.last_resort(claim(final.attacked_text.text))
 
 
 def _portable_parts(resources: Resources) -> list[Any]:

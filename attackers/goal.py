@@ -1,6 +1,7 @@
 """TextAttack's untargeted goal, on a function from texts to logits. It counts the queries."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .settings import Score
 
 UntargetedClassification: Any = textattack.goal_functions.UntargetedClassification
 _STATUS = textattack.goal_function_results.GoalFunctionResultStatus
-CHECKED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
+SCREENED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
 
 
 def margins(logits: np.ndarray, label: int) -> np.ndarray:
@@ -32,9 +33,11 @@ class Goal(UntargetedClassification):
         self.num_queries = self.candidates = 0
         # Each misclassified candidate within the limits, by the number of the query that scored it.
         self.misclassified: dict[int, Any] = {}
-        # What a misclassified text must also pass to end the search.
-        self.checks: list[Callable[[str], bool]] = []
-        self.crossed = False  # a search without the checks would have stopped
+        # What a misclassified text must also pass to end the search: limits that the search may not
+        # keep to, and fresh runs of a random victim.
+        self.allows: Callable[[str], bool] | None = None
+        self.screen: Callable[[str], bool] | None = None
+        self.crossed = False  # a search with no screen would have stopped
 
     @property
     def is_spent(self) -> bool:
@@ -56,7 +59,7 @@ class Goal(UntargetedClassification):
     def holds(self, text: str) -> bool:
         """Whether a misclassified candidate ends the search."""
         self.crossed = True
-        return all(check(text) for check in self.checks)
+        return self.screen is None or self.screen(text)
 
     def get_results(self, texts: list[Any], check_skip: bool = False) -> tuple[list[Any], bool]:
         first = self.num_queries + 1
@@ -69,9 +72,13 @@ class Goal(UntargetedClassification):
         }
         self.candidates += len(made)
         wrong = [query for query in made if made[query].output != self.ground_truth_output]
-        if self.checks:
-            best = sorted(wrong, key=lambda query: -made[query].score)[:CHECKED_AT_ONCE]
-            held = next(([q] for q in best if self.holds(made[q].attacked_text.text)), [])
+        if self.allows or self.screen:
+            texts_of = {query: made[query].attacked_text.text for query in wrong}
+            best = sorted(wrong, key=lambda query: -made[query].score)
+            allowed = (q for q in best if self.allows is None or self.allows(texts_of[q]))
+            held = next(
+                ([q] for q in islice(allowed, SCREENED_AT_ONCE) if self.holds(texts_of[q])), []
+            )
             for query in set(wrong) - set(held):
                 made[query].goal_status = _STATUS.SEARCHING
             wrong = held

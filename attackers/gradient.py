@@ -28,7 +28,7 @@ def search(hunt: Hunt) -> list[Claim]:
         swaps = trials[number]
         if best > 0 and goal.holds(claims[number].text):
             return [claims[number]]
-    return []
+    return hunt.last_resort(hunt.claim_of(swaps))
 
 
 def _first_gain(

@@ -34,6 +34,10 @@ class Hunt:
     def is_allowed(self, claim: Claim) -> bool:
         return not broken_limit(self.text.text, *claim, self.settings, self.resources)
 
+    def last_resort(self, claim: Claim) -> list[Claim]:
+        """A random victim's deployed rule may be wrong on a text that the search's mean is not."""
+        return [claim] if self.goal.screen and self.is_allowed(claim) else []
+
     def options(self) -> dict[int, list[str]]:
         """The candidates for each word that may change, before any check of similarity."""
         attack = build_attack(replace(self.settings, similarities=()), self.resources, self.goal)

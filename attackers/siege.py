@@ -39,7 +39,7 @@ def _greedy(hunt: Hunt) -> list[Claim]:
     goal = hunt.goal
     final = build_attack(hunt.settings, hunt.resources, goal).search_method(hunt.clean)
     texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
-    if goal.checks:
+    if goal.screen:
         texts = [*goal.misclassified.values(), final.attacked_text]
     elif hunt.settings.keep_passed_over:
         texts += goal.misclassified.values()
@@ -102,8 +102,8 @@ class Siege:
         prediction = clean.output
         if referee.drawn:
             prediction = referee.prediction(target.text, target.label, "clean")
-            goal.checks.append(
-                lambda t: referee.is_worth_claiming(self._whole(t), target.label, target.seed)
+            goal.screen = lambda t: referee.is_worth_claiming(
+                self._whole(t), target.label, target.seed
             )
         if prediction != target.label:
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from textsiege.reports.run_data import RunData
+from textsiege.reports.run_data import RunData, successes_of
 
 from .errors import UsageError, listed_names, plural
 from .records import Record, text_ids
@@ -93,6 +93,6 @@ def _successes_by_example(run: RunData) -> list[list[Record]]:
     """In the sample's order, which is random."""
     cells = [run.records[cell["key"]] for cell in run.manifest["cells"]]
     return [
-        [own[example] for own in cells if example in own and own[example]["outcome"] == "success"]
+        [each for own in cells if example in own for each in successes_of(own[example])]
         for example in run.manifest["data"]["sample"]
     ]

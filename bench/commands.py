@@ -58,16 +58,16 @@ def report(arguments: Namespace) -> int:
 def compare(arguments: Namespace) -> int:
     if not 0 <= arguments.max_drop <= 100:
         raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
-    from textsiege.reports import gate, gate_output
+    from textsiege.reports import gate, gate_output, junit
 
     try:
         base, new = (RunFolder.named(each).read() for each in (arguments.base, arguments.new))
         comparison = gate.compare(base, new, arguments.max_drop, arguments.strict)
     except (gate.NotComparable, UsageError) as error:
         message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
-        _write_junit(arguments.junit, gate_output.junit_of_refusal(message))
+        _write_junit(arguments.junit, junit.junit_of_refusal(message))
         raise UsageError(message) from error
-    _write_junit(arguments.junit, gate_output.junit(comparison))
+    _write_junit(arguments.junit, junit.junit(comparison))
     print(gate_output.comparison_markdown(comparison, not arguments.no_texts), end="")
     for warning in gate_output.warnings_of(comparison):
         Display().warn(warning)

@@ -52,6 +52,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
                 "title": _title(entry),
                 "settings": settings[entry.name],
                 **_origin(entry),
+                **_sources(entry, plan),
             }
             for entry in config.attacks
         ],
@@ -125,6 +126,12 @@ def _title(entry: Entry[Any]) -> str:
     variants = [entry.settings.get(key) for key in ("mode", "level", "score")]
     shown = [each for each in variants if each in ("insert", "character", "margin")]
     return getattr(entry.method, "title", entry.name) + (f" ({', '.join(shown)})" if shown else "")
+
+
+def _sources(attack: Entry[Any], plan: Plan) -> dict[str, list[str]]:
+    """The models whose texts a transfer takes."""
+    keys = {key for cell in plan.cells if cell.attack == attack.name for _, key in cell.sources}
+    return {"sources": sorted({c.model.key for c in plan.cells if c.key in keys})} if keys else {}
 
 
 def _origin(entry: Entry[Any]) -> dict[str, Any]:

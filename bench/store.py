@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from textsiege.reports.run_data import RunData
+from textsiege.reports.run_data import RunData, successes_of
 
 from .errors import UsageError
+from .prediction_files import predictions_agree, read_predictions
 from .records import Record, is_record, validity
 from .whole_files import write_lines
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # only adds to 1, but a reader of 1 would count typos in the worst case
 LOCK_FILE = ".lock"
 MANIFEST = "manifest.json"
 EARLIER = "earlier"
@@ -120,30 +121,7 @@ class RunFolder:
         write_lines(self._predictions(key), rows)
 
     def read_predictions(self, key: str) -> "pd.DataFrame":
-        """`example`, `label`, `confidence` and `prediction`, which is -1 after an error."""
-        import numpy as np
-        import pyarrow
-        import pyarrow.json
-
-        types = {"example": "string", "label": "int32", "prediction": "int32"}
-        schema = pyarrow.schema(types | {"logits": pyarrow.list_(pyarrow.float64())})
-        table, path = schema.empty_table(), self._predictions(key)
-        if path.exists():
-            options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-            try:
-                table = pyarrow.json.read_json(path, parse_options=options)
-            except pyarrow.ArrowInvalid as error:
-                raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
-        found = table.select(["example", "label"]).to_pandas()
-        found["prediction"], found["confidence"] = (
-            table["prediction"].fill_null(-1).to_numpy(),
-            np.nan,
-        )
-        if (scored := table["logits"].is_valid().to_numpy()).any():
-            logits = table["logits"].combine_chunks().flatten().to_numpy().reshape(scored.sum(), -1)
-            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-            found.loc[scored, "confidence"] = 1 / odds.sum(axis=1)
-        return found
+        return read_predictions(self._predictions(key))
 
     def add_labels(self, labels: dict[str, str]) -> None:
         """People's labels for texts, by id. A later label replaces an earlier one."""
@@ -162,14 +140,7 @@ class RunFolder:
             ) from error
 
     def predictions_agree(self, key: str, rows: Iterable[Row]) -> bool:
-        """Whether these logits are the stored ones, but for rounding."""
-        with self._predictions(key).open("rb") as file:
-            stored = {row["example"]: row["logits"] or () for row in map(json.loads, file)}
-        return all(
-            abs(old - new) < 1e-3
-            for row in rows
-            for old, new in zip(stored[row["example"]], row["logits"] or (), strict=False)
-        )
+        return predictions_agree(self._predictions(key), rows)
 
     def write_profile(self, key: str, profile: Row) -> None:
         write_lines(self._keyed("profiles", key, ".json"), [profile])
@@ -220,7 +191,9 @@ class RunFolder:
         if labels := self._labels():
             for record in (each for own in records.values() for each in own.values()):
                 if record["outcome"] == "success":
-                    record["valid"] = validity(record, manifest, labels)
+                    record["valid"] = [
+                        validity(each, manifest, labels) for each in successes_of(record)
+                    ]
         return RunData(
             manifest,
             records,

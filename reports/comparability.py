@@ -15,7 +15,8 @@ def attack_identities(run: RunData) -> dict[str, str]:
     kinds = {each["name"]: each["kind"] for each in run.manifest["config"]["attacks"]}
     return {
         each["name"]: json.dumps(
-            [kinds[each["name"]], each["settings"], each.get("code")], sort_keys=True
+            [kinds[each["name"]], each["settings"], each.get("code"), each.get("sources")],
+            sort_keys=True,
         )
         for each in run.manifest["attacks"]
     }
@@ -91,6 +92,9 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     ]
     if kinds[0] != kinds[1]:
         found.append(f"the attacks differ ({' against '.join(kinds)})")
+    sources = [[each.get("sources") for each in run.manifest["attacks"]] for run in (first, second)]
+    if not found and sorted(filter(None, sources[0])) != sorted(filter(None, sources[1])):
+        return ["their transfers take texts from different models"]
     codes = [{each.get("code") for each in run.manifest["attacks"]} for run in (first, second)]
     if not found and codes[0] != codes[1]:
         return ["the code of a plug-in attack differs, which any edit to its file brings about"]

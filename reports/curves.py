@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from .metrics import Record, sample_records
 from .plot_style import looks_of
-from .run_data import RunData
+from .run_data import RunData, successes_of
 from .side_tables import typo_accuracies
 
 
@@ -23,7 +23,8 @@ def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
 
 def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
     """Aua% if a success counted only at each similarity or above."""
-    found = sorted(each["similarity"] for each in records if each["outcome"] == "success")
+    broken = filter(None, map(successes_of, records))
+    found = sorted(max(each["similarity"] for each in own) for own in broken)
     failed = sum(each["outcome"] == "failed" for each in records)
     return 100 * (failed + np.searchsorted(found, floors, side="left")) / len(records)
 

@@ -1,19 +1,13 @@
-"""A comparison as Markdown for a pull request, and as JUnit XML."""
-
-import re
-from collections.abc import Iterator
-from xml.etree import ElementTree
+"""A comparison as Markdown for a pull request."""
 
 from .captions import threat_text
-from .edits import pieces
 from .gate import Change, Comparison
+from .gate_examples import newly_broken
 from .grids import Grid
-from .metrics import Record, cells_of, results_table
+from .metrics import results_table
 from .paired import p_text
-from .plain_text import one_line
 from .ranking import UNRANKED_FLAGS
-from .run_data import WORST_CASE, RunData
-from .standing import models_of
+from .run_data import WORST_CASE
 from .tables import markdown_table, markdown_text
 
 DOUBTS = (
@@ -36,7 +30,6 @@ SEVERAL_SEEDS = (
     f"smaller or larger share of them. p is Welch's, over examples and seeds, with {_CORRECTED}"
 )
 SHOWN_EXAMPLES = 10
-CONTEXT_CHARACTERS = 120
 HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "p", "Verdict"]
 
 
@@ -54,10 +47,10 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
     for before, after in dict.fromkeys((each.base_defender, each.defender) for each in changes):
         own = [change for change in changes if change.defender == after]
         blocks.append(f"### {markdown_text(after if before == after else f'{before} to {after}')}")
-        blocks.append(markdown_table(Grid([("", name) for name in HEADER], list(map(_row, own)))))
+        blocks.append(markdown_table(Grid([("", name) for name in HEADER], list(map(row_of, own)))))
     blocks.append(SEVERAL_SEEDS if any(each.paired.seeds_differ for each in changes) else ONE_SEED)
     blocks += [f"> **Warning:** {markdown_text(each)}" for each in warnings_of(comparison)]
-    if texts and (broken := list(_newly_broken(comparison))):
+    if texts and (broken := list(newly_broken(comparison))):
         shown = min(len(broken), SHOWN_EXAMPLES)
         blocks += [
             f"### Newly broken examples ({shown} of {len(broken):,})",
@@ -67,7 +60,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
 
 
 def warnings_of(comparison: Comparison) -> list[str]:
-    found = [_unclear(c, comparison) for c in comparison.changes if c.verdict == "unclear"]
+    found = [unclear_note(c, comparison) for c in comparison.changes if c.verdict == "unclear"]
     paired = {change.defender for change in comparison.changes}
     if others := [name for name in comparison.new.defender_titles if name not in paired]:
         found.append(f"BASE has no {', '.join(others)}, so that was not compared.")
@@ -82,35 +75,6 @@ def warnings_of(comparison: Comparison) -> list[str]:
     return found
 
 
-def junit(comparison: Comparison) -> bytes:
-    failures = sum(map(comparison.fails, comparison.changes))
-    root, suite = _suite(tests=len(comparison.changes), failures=failures, errors=0)
-    for change in comparison.changes:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=one_line(change.defender), name=one_line(change.metric)
-        )
-        summary = "; ".join(map(" ".join, zip(HEADER[1:], _row(change)[1:], strict=True)))
-        if comparison.fails(change):
-            ElementTree.SubElement(case, "failure", message=summary, type=change.verdict)
-        if change.verdict == "unclear":
-            summary += f". {one_line(_unclear(change, comparison))}"
-        ElementTree.SubElement(case, "system-out").text = summary
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True)
-
-
-def junit_of_refusal(reason: str) -> bytes:
-    root, suite = _suite(tests=1, failures=0, errors=1)
-    case = ElementTree.SubElement(suite, "testcase", classname="textsiege", name="comparable")
-    ElementTree.SubElement(case, "error", message=one_line(reason))
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True)
-
-
-def _suite(**counts: int) -> tuple[ElementTree.Element, ElementTree.Element]:
-    attributes = {"name": "textsiege compare"} | {name: str(n) for name, n in counts.items()}
-    root = ElementTree.Element("testsuites", attributes)
-    return root, ElementTree.SubElement(root, "testsuite", attributes)
-
-
 def _headline(comparison: Comparison) -> str:
     if comparison.failed:
         return "failed"
@@ -118,7 +82,7 @@ def _headline(comparison: Comparison) -> str:
     return "passed, with a fall that may be chance" if unclear else "passed"
 
 
-def _row(change: Change) -> list[str]:
+def row_of(change: Change) -> list[str]:
     paired, (low, high) = change.paired, change.paired.interval
     return [
         change.metric,
@@ -132,7 +96,7 @@ def _row(change: Change) -> list[str]:
     ]
 
 
-def _unclear(change: Change, comparison: Comparison) -> str:
+def unclear_note(change: Change, comparison: Comparison) -> str:
     fall = f"{change.metric} of {change.defender} fell by {-change.paired.points:.1f} points"
     if (needed := change.paired.examples_to_tell(len(comparison.changes))) is None:
         seeds = " and ".join(str(len(side)) for side in (change.paired.before, change.paired.after))
@@ -148,55 +112,3 @@ def _unclear(change: Change, comparison: Comparison) -> str:
         f"{fall}, which is not significant on {size:,} examples. {what} of about {needed:,} would "
         f"tell{', which takes more test data' if more_data else ''}."
     )
-
-
-def _newly_broken(comparison: Comparison) -> Iterator[str]:
-    """One line for each example, with those of failing rows first."""
-    sample, seen = sorted(comparison.new.manifest["data"]["sample"]), set()
-    for change in sorted(comparison.changes, key=lambda each: not comparison.fails(each)):
-        if change.attacks is None or change.attacks[1] == WORST_CASE:
-            continue
-        lost = [
-            (record, example)
-            for example, difference in zip(sample, change.paired.changes, strict=True)
-            if difference < 0 and (change.defender, example) not in seen
-            for record in [_fallen(comparison.new, change.defender, change.attacks[1], example)]
-        ]
-        for record, example in sorted(lost, key=lambda each: len(each[0]["edits"])):
-            seen.add((change.defender, example))
-            yield _example_line(comparison.new, change, record)
-
-
-def _fallen(run: RunData, defender: str, attack: str, example: str) -> Record:
-    cells = (c for m in models_of(run, defender) for c in cells_of(run, m) if c["attack"] == attack)
-    records = (run.records[cell["key"]][example] for cell in cells)
-    return next(record for record in records if record["outcome"] != "failed")
-
-
-def _example_line(run: RunData, change: Change, record: Record) -> str:
-    classes, original = (
-        run.manifest["data"]["classes"],
-        record[run.manifest["data"]["attack_field"]],
-    )
-    assert change.attacks is not None
-    cause = {"skipped": "no attack needed", "error": "the search raised an error"}.get(
-        record["outcome"], run.attack_titles[change.attacks[1]]
-    )
-    if record["prediction"] is not None and record["outcome"] != "error":
-        cause += f", {classes[record['label']]} read as {classes[record['prediction']]}"
-    if len(run.defender_titles) > 1:
-        cause = f"{change.defender}, {cause}"
-    shown = []
-    for kept, old, new in pieces(original, record["adversarial"] or original)[:20]:
-        if len(kept) > 2 * CONTEXT_CHARACTERS:
-            kept = f"{kept[:CONTEXT_CHARACTERS]} ... {kept[-CONTEXT_CHARACTERS:]}"
-        shown += [_spaced(kept), _spaced(old[:200], "del"), _spaced(new[:200], "ins")]
-    return f"- {markdown_text(cause)}: {''.join(shown).strip()}"
-
-
-def _spaced(text: str, tag: str = "") -> str:
-    """With its outer spaces. Tags mark part of a word, which Markdown's own marks may not."""
-    # A word joiner stops a code host from taking @name and #12 for a mention and a link.
-    inner = re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", markdown_text(text))
-    inner = " " * text[:1].isspace() + inner + " " * bool(inner and text[-1].isspace())
-    return f"<{tag}>{inner}</{tag}>" if tag and text else inner

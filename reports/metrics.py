@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 
 from .run_data import WORST_CASE, RunData
 from .suspicion import is_adaptive, rivalry_flags, score_flags, search_flags
-from .validity import adjusted, of_any
+from .validity import adjusted
 
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
@@ -142,7 +142,7 @@ def _figures(attacks: list[list[Record | None]]) -> tuple[dict[str, Any], set[st
         row["lucky"] = sum(any(each["unconfirmed"] for each in own) for own in by_outcome["failed"])
         row["aua_naive"] = 100 * (row["failed"] - row["lucky"]) / row["n"]
     validities = [
-        of_any([each.get("valid") for each in own if each["outcome"] == "success"])
+        [v for each in own if each["outcome"] == "success" for v in each.get("valid", [None])]
         for own in by_outcome["success"]
     ]
     return row | adjusted(row["n"], row["failed"], validities), flags

@@ -11,6 +11,15 @@ if TYPE_CHECKING:
 WORST_CASE = "worst-case"
 
 
+def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each as a record of its own. A suite can have one at each level."""
+    return [
+        record | each
+        for each in record.get("stages") or [{}]
+        if (record | each)["outcome"] == "success"
+    ]
+
+
 @dataclass(frozen=True)
 class RunData:
     """The contents of a run folder, as docs/run-folder.md describes them."""

@@ -5,12 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 DRAWS = 20_000
+MAX_PARTLY_LABELLED = 0.05
 
 
-def adjusted(size: int, failed: int, validities: Sequence[bool | None]) -> dict[str, float]:
-    """`validities` has an entry for each success, which is None where it has no labels."""
-    known = [each for each in validities if each is not None]
-    if not known:
+def adjusted(
+    size: int, failed: int, validities: Sequence[Sequence[bool | None]]
+) -> dict[str, float]:
+    """`validities` has each broken example's successes, with None for one that lacks labels."""
+    known = [any(own) for own in validities if None not in own]
+    # Leaving out the partly labelled favours examples with few successes, and so flatters.
+    partly = sum(None in own and set(own) != {None} for own in validities)
+    if not known or partly > MAX_PARTLY_LABELLED * len(known):
         return {}
     broken, invalid = len(validities), known.count(False)
     # Both shares are uncertain, so the interval is of draws from their Jeffreys posteriors.
@@ -25,8 +30,3 @@ def adjusted(size: int, failed: int, validities: Sequence[bool | None]) -> dict[
         "aua_valid_high": max(high, aua),
         "labelled": len(known),
     }
-
-
-def of_any(validities: Sequence[bool | None]) -> bool | None:
-    """An example is validly broken if one of its successes is. All must have labels."""
-    return None if None in validities else any(validities)

@@ -250,3 +250,25 @@ def test_strict_takes_only_synonyms_and_checks_short_texts(resources):
     edits = changes_between(text, swapped := "the film is full")
     assert broken_limit(text, swapped, edits, loose, resources) is None
     assert "Similarity" in broken_limit(text, swapped, edits, strict, resources)
+
+
+def test_charmer_goes_on_in_the_changed_words_once_no_more_may_change(resources):
+    text = "apple pear plum grape lemon mango"
+
+    def score(edited):
+        gone = len(set(text.split()) - set(edited.split()))
+        return [1.5, 0.5 * gone + 0.15 * Levenshtein.distance(text, edited)]
+
+    found = verdict(Rule(score), text, under(Charmer(), queries_per_word=1_000), resources)
+    assert (found.outcome, len(found.edits)) == ("success", 2)
+
+
+def test_a_recipe_by_name_is_not_led_astray_by_swaps_that_are_too_unlike(resources):
+    text = "the film that we saw with all of them at the end of it was as it should be"
+    lure = {"cinema": 1.1, "shoot": 5, "take": 5, "pic": 5, "flick": 5, "picture": 5}
+    victim = Rule(lambda edited: [1, lure.get(edited.split()[1], 0)])
+    unlike = ("shoot", "take", "pic", "flick", "picture")
+    own = replace(resources)
+    own.encode = lambda texts: [np.eye(2)[int(any(w in t for w in unlike))] for t in texts]
+    found = verdict(victim, text, under(Foreign("textattack:PWWSRen2019")), own)
+    assert found.adversarial == text.replace("film", "cinema")

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from support.rules import FRUIT
+from support.rules import FRUIT, verdict
 from textsiege.attackers.attack import attack_all
 from textsiege.attackers.base import Target
-from textsiege.attackers.further import Null
+from textsiege.attackers.further import Charmer, LabelOnly, Null
 from textsiege.attackers.recipes import DeepWordBug
 from textsiege.attackers.referee import Referee
 from textsiege.attackers.settings import Threat
@@ -92,3 +92,18 @@ def test_the_deployed_rule_votes_and_the_search_sees_the_mean(victim):
 def test_ranmask_with_nothing_masked_is_its_classifier(victim):
     smoothed = SmoothedVictim(RanMASK(mask_rate=0, rule="mean"), victim).logits(["a good film"])
     assert np.diff(smoothed) == pytest.approx(np.diff(victim.logits(["a good film"])))
+
+
+@pytest.mark.parametrize(
+    "recipe", [DeepWordBug(), Charmer(steps=1), LabelOnly("character")], ids=lambda r: r.title
+)
+def test_the_final_text_is_judged_even_if_the_mean_never_crosses(recipe, resources):
+    class MostlyWrongByVote:
+        is_random, search_draws, logits = True, 1, staticmethod(pytest.fail)
+
+        def drawn(self, draws):
+            edited = np.array([[text != FRUIT, deployed] for text, _, deployed in draws])
+            return np.stack([np.ones(len(draws)), edited[:, 0] * (0.9 + edited[:, 1])], axis=1)
+
+    settings = recipe.settings(Threat(), "portable")
+    assert verdict(MostlyWrongByVote(), FRUIT, settings, resources).outcome == "success"

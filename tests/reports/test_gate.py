@@ -4,7 +4,8 @@ import pytest
 
 from support.made_up_runs import made_up_run
 from textsiege.reports.gate import NotComparable, compare
-from textsiege.reports.gate_output import comparison_markdown, junit
+from textsiege.reports.gate_output import comparison_markdown
+from textsiege.reports.junit import junit
 
 ROBUST = "F" * 100
 
@@ -66,6 +67,7 @@ def test_newly_broken_examples_are_shown_as_text():
         (ROBUST, lambda m: m["models"][0].update(failure="no memory"), "crashed"),
         (ROBUST, lambda m: m["attacks"][0].update(settings={"candidates": 3}), "settings"),
         (ROBUST, lambda m: m["attacks"][0].update(code="other"), "code"),
+        (ROBUST, lambda m: m["attacks"][0].update(sources=["key"]), "different models"),
         (ROBUST, lambda m: m["config"]["attacks"][0].update(kind="pwws"), "attacks differ"),
         (ROBUST, lambda m: m["config"].update(precision="int8"), "precisions"),
         (ROBUST, lambda m: m["resources"].update(keys={"stopwords": "own"}), "stopwords"),

@@ -85,10 +85,13 @@ def test_the_adjusted_interval_covers_the_truth():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(200):
         failed, broken, _ = rng.multinomial(200, [0.2, 0.6, 0.2])
-        found = adjusted(200, failed, [*(rng.random(40) < 0.7).tolist(), *[None] * (broken - 40)])
+        found = adjusted(
+            200, failed, (rng.random((40, 1)) < 0.7).tolist() + [[None]] * (broken - 40)
+        )
         covered += found["aua_valid_low"] <= 20 + 60 * 0.3 <= found["aua_valid_high"]
     assert 0.9 < covered / 200 < 0.99
-    assert adjusted(10, 2, [True, False, None, None])["aua_valid"] == 40
+    assert adjusted(10, 2, [[False, True], [False], [None], [None]])["aua_valid"] == 40
+    assert adjusted(10, 2, [[False], [None, True]]) == {}
 
 
 def test_the_docs_list_every_flag():
