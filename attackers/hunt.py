@@ -39,8 +39,11 @@ class Hunt:
         return [claim] if self.goal.screen and self.is_allowed(claim) else []
 
     def options(self) -> dict[int, list[str]]:
-        """The candidates for each word that may change, before any check of similarity."""
-        attack = build_attack(replace(self.settings, similarities=()), self.resources, self.goal)
+        """The candidates for each word, before any similarity check but a strict one."""
+        floors = tuple(each for each in self.settings.similarities if each.short_texts)
+        attack = build_attack(
+            replace(self.settings, similarities=floors), self.resources, self.goal
+        )
         found: dict[int, dict[str, None]] = {}
         for index in sorted(attack.get_indices_to_order(self.text)[1]):
             for each in attack.get_transformations(self.text, self.text, indices_to_modify=[index]):

@@ -95,6 +95,7 @@ def search(hunt: Hunt) -> list[Claim]:
         if len(probes_held) == BATCH:
             keep = float(np.clip(keep + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
             beliefs.learn(guesses + probes, np.concatenate([held, probes_held]))
+    goal.candidates = min(goal.candidates, int(beliefs.sizes.sum()))  # the guesses repeat them
     return hunt.last_resort(hunt.claim_of(swaps(beliefs.guess(allowance, 0))))
 
 

@@ -91,7 +91,11 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
 
 def _successes_by_example(run: RunData) -> list[list[Record]]:
     """In the sample's order, which is random."""
-    cells = [run.records[cell["key"]] for cell in run.manifest["cells"]]
+    cells = [
+        run.records[cell["key"]]
+        for cell in run.manifest["cells"]
+        if cell["attack"] in run.worst_case_attacks
+    ]
     return [
         [each for own in cells if example in own for each in successes_of(own[example])]
         for example in run.manifest["data"]["sample"]

@@ -67,7 +67,9 @@ def _parser() -> ArgumentParser:
     verify = add(
         "verify", commands.verify, "Check the stored records against the models and limits."
     )
-    audit = add("audit", commands.audit, "Have people label the successes, and adjust Aua% by it.")
+    audit = add(
+        "audit", commands.audit, "Have people label the successes, and adjust the figures by it."
+    )
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 

@@ -47,7 +47,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest["defenders"])),
         *_sweep_note(run),
-        *strict_note(run),
+        *limit_notes(run),
         resource_note(run),
     ]
     found += [
@@ -100,14 +100,21 @@ def _sweep_note(run: RunData) -> list[str]:
     return [note] * any("sweep" in each for each in run.manifest["defenders"])
 
 
-def strict_note(run: RunData) -> list[str]:
+def limit_notes(run: RunData) -> list[str]:
+    apart = [t for name, t in run.attack_titles.items() if name not in run.worst_case_attacks]
+    note = f"The worst case leaves out {', '.join(apart)}, which keeps to no limits."
+    return [note] * bool(apart) + _strict_note(run)
+
+
+def _strict_note(run: RunData) -> list[str]:
     if run.manifest["config"]["threat"]["preset"] != "strict":
         return []
     words = "a shared WordNet sense, in place of the word cosine, which needs word vectors"
     if run.manifest["resources"]["set"] == "reference":
         words = "a word cosine of 0.9"
     return [
-        "The strict preset checked a sentence cosine of 0.98 round each edit, and for synonym "
+        "The strict preset checked a sentence cosine of 0.98 between the texts before and after "
+        "each edit, and for synonym "
         "swaps "
         f"{words}. Its grammar check, which needs LanguageTool, was not available."
     ]

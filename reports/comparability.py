@@ -87,15 +87,18 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
             for each in (ours, theirs)
         )
         found.append(f"the threat models differ ({' against '.join(values)})")
-    kinds = [
-        ", ".join(sorted({attack["kind"] for attack in each["attacks"]})) for each in (ours, theirs)
+    identities = [attack_identities(run) for run in (first, second)]
+    only = [
+        ", ".join(run.attack_titles[n] for n, each in own.items() if each not in other.values())
+        for run, own, other in zip((first, second), identities, identities[::-1], strict=True)
     ]
-    if kinds[0] != kinds[1]:
-        found.append(f"the attacks differ ({' against '.join(kinds)})")
+    kinds = [{attack["kind"] for attack in each["attacks"]} for each in (ours, theirs)]
+    if kinds[0] != kinds[1] or (only[0] != only[1] and not found):
+        found.append(f"the attacks differ ({' against '.join(each or 'none' for each in only)})")
     sources = [[each.get("sources") for each in run.manifest["attacks"]] for run in (first, second)]
     if not found and sorted(filter(None, sources[0])) != sorted(filter(None, sources[1])):
         return ["their transfers take texts from different models"]
     codes = [{each.get("code") for each in run.manifest["attacks"]} for run in (first, second)]
     if not found and codes[0] != codes[1]:
         return ["the code of a plug-in attack differs, which any edit to its file brings about"]
-    return found or ["the attacks' settings differ"]
+    return found or [f"the settings of {only[0]} differ"]

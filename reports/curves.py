@@ -43,7 +43,10 @@ def budget_figure(run: RunData) -> Figure:
 
 def similarity_figure(run: RunData) -> Figure:
     label = "Similarity demanded"
-    return _steps(run, _finished(run), np.linspace(0.5, 1, 101), accuracy_demanding, label)
+    finished = _finished(run)
+    found = (r["similarity"] for own in finished.values() for r in own if r["outcome"] == "success")
+    floors = np.linspace(min([0.5, *found]), 1, 101)
+    return _steps(run, finished, floors, accuracy_demanding, label)
 
 
 def typo_figure(run: RunData) -> Figure | None:

@@ -63,7 +63,7 @@ FLAGS = {
     ),
     "randomised": Flag(
         "its verdicts are the majority of 11 fresh runs",
-        "Quote the verified Aua%, and not the naive one.",
+        "Quote its Aua%, and not the naive figure in brackets.",
         True,
     ),
     "reconstruction": Flag(
@@ -85,7 +85,7 @@ FLAGS = {
     ),
     "lucky": Flag(
         "some searches saw a wrong answer that fresh draws did not repeat, and count as failed",
-        "Raise search_draws for a stronger search.",
+        "More search_draws may turn some into successes.",
     ),
     "unconfirmed": Flag(
         "a claimed success did not hold when scored again, and counts as failed",
@@ -97,12 +97,12 @@ FLAGS = {
     ),
     "few-candidates": Flag(
         "the failed searches had under one candidate for every two words",
-        "Add an attack with more edits, such as charmer.",
+        "Go by an attack with more edits.",
     ),
     "uneditable": Flag(
         "some texts gave the attack nothing to edit; they count as failed searches, but that is "
         "not robustness",
-        "Subtract them, or add charmer.",
+        "Subtract them, or go by an attack with more edits.",
     ),
     "long": Flag(
         "of some very long texts, only the start, which the model reads, was searched",
@@ -110,6 +110,6 @@ FLAGS = {
     ),
     "not-adaptive": Flag(
         "it does not react to the model, so it is no measure of robustness",
-        "Go by the worst case of adaptive attacks.",
+        "Go by the worst case, with an adaptive attack in it.",
     ),
 }

@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from .boards import Board, Row
-from .captions import METRICS_NOTE, resource_note, strict_note, threat_text
+from .captions import METRICS_NOTE, limit_notes, resource_note, threat_text
 from .comparability import differences
 from .edits import pieces
 from .flags import FLAGS
@@ -23,6 +23,7 @@ from .plain_text import one_line, printable
 from .ranking import Ranking, rank
 from .run_data import WORST_CASE, RunData
 from .side_tables import side_tables
+from .suspicion import is_adaptive
 
 MAX_ROWS_WITH_ALL_PAIRS = 12
 Plots = dict[Path, str]  # each SVG file, with what it shows
@@ -67,7 +68,7 @@ def _board(
         "threat": threat_text(run),
         "resources": run.manifest["config"]["resources"]["set"],
         "precision": run.precision,
-        "attacks": run.attack_titles,
+        "attacks": {name: run.attack_titles[name] for name in _shown_order(run)},
         "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
         "apart": [
             (number, "; ".join(differences(board.runs[0], other.runs[0])))
@@ -83,7 +84,7 @@ def _board(
         ],
         "flags": {flag: FLAGS[flag].text for flag in flags_of(results) if flag in FLAGS},
         "side_tables": list(side_tables(run, results)),
-        "notes": [*data.get("caveats", ()), *strict_note(run), resource_note(run)],
+        "notes": [*data.get("caveats", ()), *limit_notes(run), resource_note(run)],
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": _examples(run),
     }
@@ -114,7 +115,7 @@ def _row(
         "flags": flags_of(seeds_of(results, name, WORST_CASE)),
         "clean": cell(WORST_CASE, "clean"),
         "worst": cell(WORST_CASE, "aua"),
-        "cells": [cell(attack, "aua") for attack in run.attack_titles],
+        "cells": [cell(attack, "aua") for attack in _shown_order(run)],
         "above": [gap.lower for gap in ranking.gaps if gap.higher == name and gap.significant],
         "seeds": sorted(row.seeds),
         "seconds": cost("training_seconds"),
@@ -131,6 +132,15 @@ def _row(
         "keys": [model["key"] for _, (_, model) in sorted(row.seeds.items())],
         "failures": [model["failure"] for _, model in row.seeds.values() if model.get("failure")],
     }
+
+
+def _shown_order(run: RunData) -> list[str]:
+    """A wide table scrolls, so a suite comes first and what does not adapt last."""
+    settings = run.attack_settings
+    return sorted(
+        settings,
+        key=lambda n: (settings[n].get("search") != "cascade", not is_adaptive(settings[n])),
+    )
 
 
 def _or_blank(value: float) -> Any:

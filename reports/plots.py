@@ -69,6 +69,8 @@ def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
             axes.annotate(" no result", (place, 0), rotation=90, ha="center", va="bottom", size=6)
     axes.set_xlim(-0.5, len(attacks) - 0.5)
     axes.set_xticks(range(len(attacks)), list(attacks.values()))
+    if sum(map(len, attacks.values())) > 9 * figure.get_figwidth():
+        axes.set_xticklabels(attacks.values(), rotation=30, ha="right", rotation_mode="anchor")
     axes.set_ylabel("Accuracy under attack (%), 95% interval")
     axes.set_ylim(bottom=0)
     axes.grid(visible=False, axis="x")

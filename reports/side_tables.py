@@ -16,8 +16,8 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
     for name, title in run.attack_titles.items():
         if run.attack_settings[name].get("search") == "cascade":
             yield (
-                f"{title} by level. A stage meets only the examples that still stand at its level, "
-                "so its counts, broken of tried, are no Aua%",
+                f"{title}: Aua% at each level, and how many examples each stage broke. A stage "
+                "meets only those that still stand at its level",
                 _suite_grid(run, results, name),
             )
         if not (own := typos[typos["attack"] == name]).empty:
@@ -29,8 +29,8 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
             )
     if results["aua_valid"].notna().any():
         yield (
-            "Aua% with the successes that changed the true label counted as failures, from the "
-            "imported labels",
+            "Aua% with the successes that labellers did not give the true class counted as "
+            "failures",
             _validity_grid(run, results),
         )
 

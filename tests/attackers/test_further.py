@@ -247,6 +247,11 @@ def test_strict_takes_only_synonyms_and_checks_short_texts(resources):
         verdict(victim, text, strict, resources).queries
         < verdict(victim, text, loose, resources).queries
     )
+    counts = [
+        verdict(victim, text, under(each, "strict"), resources).candidates
+        for each in (TextFooler(), LabelOnly())
+    ]
+    assert counts[0] == counts[1]
     edits = changes_between(text, swapped := "the film is full")
     assert broken_limit(text, swapped, edits, loose, resources) is None
     assert "Similarity" in broken_limit(text, swapped, edits, strict, resources)

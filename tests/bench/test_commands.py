@@ -259,3 +259,12 @@ def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
     assert main(["run", "films.toml", "--set", "seeds=[0,1]"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert [line.count("±") for line in lines if "DeepWordBug  " in line] == [3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "command", ["", "run", "report", "compare", "check", "verify", "audit", "list", "fetch"]
+)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split(), "--help"])
+    assert capsys.readouterr().out.startswith(f"usage: textsiege {command}")
