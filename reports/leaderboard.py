@@ -69,6 +69,7 @@ def _board(
         "resources": run.manifest["config"]["resources"]["set"],
         "precision": run.precision,
         "attacks": {name: run.attack_titles[name] for name in _shown_order(run)},
+        "fixed": [name for name, own in run.attack_settings.items() if not is_adaptive(own)],
         "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
         "apart": [
             (number, "; ".join(differences(board.runs[0], other.runs[0])))

@@ -1,4 +1,7 @@
-"""A folder of each format version, less its models, must go on giving the figures that it gave."""
+"""A folder of each format version, less its models, must go on giving the figures that it gave.
+
+Their texts are generated, and the audit's labels in format 2 are made up.
+"""
 
 from pathlib import Path
 
