@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from .errors import UsageError, first_line
 
 ENCODING_REMEDY = "Save it as UTF-8, or name its encoding, as in --set data.encoding=cp1251."
@@ -36,6 +34,8 @@ class TextFile:
     @classmethod
     def at(cls, path: Path, encoding: str | None = None) -> "TextFile":
         if encoding is None:
+            from bs4 import UnicodeDammit  # here, so that the CUDA tests run on a bare host
+
             with opened(path) as file:
                 found = UnicodeDammit(file.read() or b"\n", user_encodings=["utf-8", "cp1252"])
             encoding = str(found.original_encoding)

@@ -201,3 +201,15 @@ def test_a_damaged_snapshot_only_costs_time(backbones, snapshot):
     snapshot.write_bytes(snapshot.read_bytes()[:-100])
     again, _ = fit(Baseline(), backbones["bert"], snapshots=Snapshots(snapshot))
     assert torch.equal(weights(again), weights(fit(Baseline(), backbones["bert"])[0]))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_snapshot_and_the_gradient_s_gains_work_on_each_device(device, backbones, snapshot):
+    train_on_device = partial(fit, DEFENDERS["tavat"](), backbones["bert"], device=device)
+    with pytest.raises(Stop):
+        train_on_device(snapshots=Snapshots(snapshot), progress=stopping_at(1))
+    (resumed, _), (whole, _) = train_on_device(snapshots=Snapshots(snapshot)), train_on_device()
+    texts = list(SINGLES.texts)
+    assert_close(resumed.logits(texts), whole.logits(texts), atol=1e-3, rtol=0)
+    gains = [each.gains(texts[0], texts[1:], 0) for each in (resumed, whole.cpu())]
+    assert_close(*gains, atol=1e-2, rtol=0)
