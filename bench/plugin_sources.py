@@ -33,8 +33,9 @@ class Source:
             for path in _files(place := waiting.pop()):
                 tree = ast.parse(path.read_bytes(), str(path))
                 code[path.relative_to(place.parent).as_posix()] = ast.unparse(tree)
-                imports |= _imports(tree)
-                for name in _imports(tree) - places.keys() - {"textsiege"}:
+                imported = _imports(tree)
+                imports |= imported
+                for name in imported - places.keys() - {"textsiege"}:
                     if found := next((r / name for r in searched if any(_files(r / name))), None):
                         places[name] = found
                         waiting.append(found)

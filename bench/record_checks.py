@@ -33,7 +33,7 @@ class RecordChecker:
         for number, record in records.items():
             if fault := self._misplaced(record, cell) or self._wrong(record, settings):
                 yield number, fault
-            elif record.get("checksum", checksum(record)) != checksum(record):
+            elif "checksum" in record and record["checksum"] != checksum(record):
                 yield number, "it was edited: its checksum does not match"
         self.resources.forget()
 

@@ -1,6 +1,7 @@
 """The adversarial texts that a transfer takes from its source's records."""
 
 from textsiege.attackers.base import Edit, Offer
+from textsiege.reports.run_data import successes_of
 
 from .attack_stage import Missing
 from .records import Record
@@ -27,10 +28,9 @@ def _offers(records: dict[str, Record]) -> tuple[Offer, ...] | None:
         return None
     found: dict[str, Offer] = {}
     for attack, record in records.items():
-        for each in record.get("stages") or [record]:
-            if each["outcome"] == "success":
-                stage = f"{attack}/{each['stage']}" if record.get("stages") else attack
-                edits = tuple(Edit(*edit) for edit in each["edits"])
-                offer = Offer(each["adversarial"], edits, stage, record.get("window"))
-                found.setdefault(offer.text, offer)
+        for each in successes_of(record):
+            stage = f"{attack}/{each['stage']}" if record.get("stages") else attack
+            edits = tuple(Edit(*edit) for edit in each["edits"])
+            offer = Offer(each["adversarial"], edits, stage, record.get("window"))
+            found.setdefault(offer.text, offer)
     return tuple(found.values())

@@ -76,7 +76,8 @@ def _resource_differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[
 
 
 def _threat_differences(first: RunData, second: RunData) -> list[str]:
-    if set(attack_identities(first).values()) == set(attack_identities(second).values()):
+    identities = [attack_identities(run) for run in (first, second)]
+    if set(identities[0].values()) == set(identities[1].values()):
         return []
     found, (ours, theirs) = [], (run.manifest["config"] for run in (first, second))
     if changed := [
@@ -87,7 +88,6 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
             for each in (ours, theirs)
         )
         found.append(f"the threat models differ ({' against '.join(values)})")
-    identities = [attack_identities(run) for run in (first, second)]
     only = [
         ", ".join(run.attack_titles[n] for n, each in own.items() if each not in other.values())
         for run, own, other in zip((first, second), identities, identities[::-1], strict=True)

@@ -1,6 +1,6 @@
 """Pair two runs example by example, and decide whether the new one is worse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from .comparability import attack_identities, differences
@@ -55,8 +55,8 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
     changes = [each for pair in pairs.items() for each in _changes(base, new, *pair)]
     judged = judge([change.paired for change in changes], max_drop)
     changes = [
-        Change(c.base_defender, c.defender, c.metric, c.attacks, c.paired, *own)
-        for c, own in zip(changes, judged, strict=True)
+        replace(change, p_value=p_value, verdict=verdict)
+        for change, (p_value, verdict) in zip(changes, judged, strict=True)
     ]
     return Comparison(base, new, changes, max_drop, strict)
 
