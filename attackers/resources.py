@@ -87,6 +87,10 @@ class Resources:
             return self._neighbour_swap(count)
         return NeighbourSwap(lambda word, count: table.get(word, ())[:count], count)
 
+    def neighbours(self, word: str, count: int) -> list[str]:
+        """What TextFooler would try in place of a word, the nearest first."""
+        return self.neighbour_swap(count)._get_replacement_words(word)
+
     def _neighbour_swap(self, count: int) -> Any:
         return NeighbourSwap(wordnet_neighbours, count)
 

@@ -9,6 +9,8 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from textsiege.defenders.base import Training
+from textsiege.defenders.love import LOVE
 from textsiege.reports.plain_text import printable
 
 from . import commands
@@ -70,6 +72,7 @@ def _parser() -> ArgumentParser:
     audit = add(
         "audit", commands.audit, "Have people label the successes, and adjust the figures by it."
     )
+    mimic = add("mimic", commands.mimic, "Score LOVE's mimic on words, beside the word pieces.")
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 
@@ -89,7 +92,7 @@ def _parser() -> ArgumentParser:
         each.add_argument("--attack", action="append", metavar="KIND", help="an attack; repeatable")
         each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
-    for each in (run, verify):
+    for each in (run, verify, mimic):
         each.add_argument(
             "--device", default="auto", help="auto (the default), cpu, cuda or cuda:N"
         )
@@ -141,5 +144,22 @@ def _parser() -> ArgumentParser:
     way.add_argument("--export", type=Path, metavar="FILE", help="write a blind CSV sheet to label")
     way.add_argument("--import", dest="labels", type=Path, metavar="FILE", help="read a filled one")
     audit.add_argument("--size", type=int, default=200, metavar="N", help="export about N texts")
+    mimic.add_argument(
+        "files",
+        type=Path,
+        nargs="*",
+        metavar="FILE",
+        help="rows of word1, word2 and score, or of word and category",
+    )
+    mimic.add_argument(
+        "--backbone", default=Training.backbone, help="a hub name or folder (default: %(default)s)"
+    )
+    mimic.add_argument(
+        "--epochs",
+        type=int,
+        default=LOVE.mimic_epochs,
+        metavar="N",
+        help="of the mimic's training (default: %(default)s)",
+    )
     listing.add_argument("--json", action="store_true", help="print JSON")
     return parser

@@ -117,6 +117,22 @@ def verify(arguments: Namespace) -> int:
     return DOES_NOT_HOLD if findings.faults else 0
 
 
+def mimic(arguments: Namespace) -> int:
+    if arguments.epochs < 1:
+        raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
+    from textsiege.defenders.mimic_training import MimicTraining
+    from textsiege.reports.tables import markdown_table
+
+    from .machine import choose_device
+    from .mimic_scores import mimic_scores
+
+    silence_libraries()
+    training, device = MimicTraining(arguments.epochs), choose_device(arguments.device)
+    grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
+    print(markdown_table(grid))
+    return 0
+
+
 def list_kinds(arguments: Namespace) -> int:
     from .listing import catalogue, catalogue_text
 

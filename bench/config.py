@@ -7,6 +7,7 @@ from textsiege.attackers.further import Transfer
 from textsiege.attackers.recipes import Recipe
 from textsiege.attackers.settings import ResourceSet, Threat
 from textsiege.defenders.base import Checkpoint, Defender, Function, Training
+from textsiege.defenders.composition import parts_of
 
 from .entries import KINDS, Entry, parse_entries
 from .errors import UsageError
@@ -73,6 +74,11 @@ class Config:
         entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
         return [entry for entry in entries if entry.plugin]
 
+    @property
+    def needs(self) -> list[Any]:
+        """What the defenders ask to be made for them."""
+        return [need for entry in self.defenders for need in needs_of(entry.method)]
+
     def defender(self, name: str) -> Entry[Defender | Checkpoint | Function]:
         return next(entry for entry in self.defenders if entry.name == name)
 
@@ -112,6 +118,11 @@ def parse_config(tables: dict[str, Any]) -> Config:
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
     )
+
+
+def needs_of(defender: Any) -> list[Any]:
+    parts = (part for part in parts_of(defender) if isinstance(part, Defender))
+    return [need for part in parts if (need := part.needs())]
 
 
 def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:

@@ -20,7 +20,7 @@ from textsiege.defenders.training import train
 
 from .entries import Entry
 from .inputs import Inputs
-from .jobs import labelled
+from .jobs import labelled, untrained
 from .plugins import located_cause
 from .whole_files import lack_of_room
 
@@ -59,7 +59,7 @@ def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
 
 
 def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Finding]:
-    defender = entry.method
+    defender = entry.own_method
     if entry.checkpoint:
         classifier = inputs.checkpoints[entry.name].stored.load("cpu")
     elif defender.changes_training and defender.needs() is None:
@@ -141,10 +141,8 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
 
 
 def _untrained(inputs: Inputs) -> Classifier:
-    assert inputs.backbone is not None
-    model, classes = inputs.config.model, inputs.dataset.classes.names
     seed_all(0)
-    return folders.from_backbone(inputs.backbone.folder, classes, model.max_length, model.layers)
+    return untrained(inputs)
 
 
 def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:

@@ -150,11 +150,13 @@ def _attack_field(data: DataConfig, text: Text) -> int:
     return int(not isinstance(text, str) and data.attack_field != "text")
 
 
-def _eligible(test: list[Example], attacked: int) -> list[Example]:
-    def words(text: Text) -> int:
-        return len((text if isinstance(text, str) else text[attacked]).split(maxsplit=MIN_WORDS))
+def is_attackable(example: Example, field: int) -> bool:
+    text = example.text if isinstance(example.text, str) else example.text[field]
+    return len(text.split(maxsplit=MIN_WORDS)) >= MIN_WORDS
 
-    if not (eligible := [example for example in test if words(example.text) >= MIN_WORDS]):
+
+def _eligible(test: list[Example], attacked: int) -> list[Example]:
+    if not (eligible := [example for example in test if is_attackable(example, attacked)]):
         raise UsageError(
             f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
             "Check that data.text names the right column."

@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 
 from .announcing import reading_lines, training_lines
 from .attack_stage import unattacked
+from .certificates import uncertified
 from .errors import plural
-from .estimates import Estimator
+from .estimates import SHARE_IF_FRAGILE, Estimator
 from .inputs import Inputs
-from .plan import TrainingJob, make_plan
+from .mimic_cache import cached_mimic
+from .plan import make_plan
 from .plugins import located_cause
 from .store import RunFolder
-
-# Of the time of a search that fails: one that succeeds stops early, and a skipped one at once.
-SHARE_IF_FRAGILE = 0.2
+from .training_jobs import TrainingJob
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
@@ -27,24 +27,26 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
     fixed = searching = 0.0
     planned, tested, shared = set[str](), set[str](), Counter(cell.attack for cell in missing)
     with TemporaryDirectory() as scratch:
-        estimator = Estimator(inputs, plan, Path(scratch))
+        estimator = Estimator(inputs, Path(scratch))
         for model in plan.models:
             cells = [cell for cell in plan.cells if cell.model == model]
             untested = not store.has_predictions(model.predictions)
-            wanted = untested or any(cell in missing for cell in cells)
-            jobs = [
-                job for job in _untrained(model.job, store) if wanted and job.key not in planned
-            ]
+            to_certify = len(uncertified(model, sample, store))
+            wanted = untested or to_certify or any(cell in missing for cell in cells)
+            lacked = {job.key: job for job in _untrained(model.job, store) if wanted}
+            jobs = [job for key, job in lacked.items() if key not in planned]
             planned |= {job.key for job in jobs}
             heading = f"{model.defender}, seed {model.seed}"
             try:
                 training = sum(map(estimator.training, jobs))
-                fixed += training
+                fixed += training + (to_certify and to_certify * estimator.certificate(model))
                 if untested and model.predictions not in tested:
                     tested.add(model.predictions)
                     fixed += estimator.testing(model)
                 for cell in filter(missing.__contains__, cells):
-                    in_victim, outside = estimator.failing_searches(cell, missing[cell])
+                    in_victim, outside = estimator.failing_searches(
+                        cell.model.defender, cell.settings, missing[cell]
+                    )
                     # Candidates and sentence vectors are partly shared between defenders.
                     searching += in_victim + outside / shared[cell.attack] ** 0.5
             except Exception as error:
@@ -70,9 +72,9 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
 
 
 def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:
-    if job is None or store.model(job.key).exists():
+    if job is None or store.model(job.key).exists() or cached_mimic(job.key):
         return []
-    return [*_untrained(job.needs, store), job]
+    return [*(each for needed in job.needs for each in _untrained(needed, store)), job]
 
 
 def _roughly(seconds: float) -> str:

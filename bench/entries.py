@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import product
@@ -13,10 +13,14 @@ from typing import Any, Generic, TypeVar
 from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.further import Foreign
 from textsiege.attackers.recipes import Attack
+from textsiege.attackers.settings import stored_form
 from textsiege.defenders.base import Checkpoint, Defender, Function
+from textsiege.defenders.composition import composed
 from textsiege.defenders.kinds import DEFENDERS
+from textsiege.reports.plain_text import without_folders
 from textsiege.reports.run_data import WORST_CASE
 
+from .companions import Part, parts_in
 from .errors import UsageError, choices
 from .fields import checked, fill, refuse_unknown
 from .keys import content_key, files_key_of
@@ -41,6 +45,7 @@ class Entry(Generic[Method]):
     depends_on: list[str] = field(default_factory=list)  # files that a plug-in reads
     checkpoint: str | None = None  # what gives the weights, if they are not trained here
     sweep: dict[str, Any] | None = None  # the sweep's name, and this entry's values in it
+    parts: tuple[Part, ...] = ()  # that a defender's `method` is composed of, its own kind first
 
     @property
     def trains(self) -> bool:
@@ -48,8 +53,15 @@ class Entry(Generic[Method]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        method: Any = self.method
-        return {} if isinstance(method, Function | Foreign) else asdict(method)
+        if isinstance(self.method, Function | Foreign):
+            return {}
+        joined = [part.resolved() for part in self.parts[1:]]
+        return stored_form(self.own_method) | ({"with": joined} if joined else {})
+
+    @property
+    def own_method(self) -> Any:
+        """Without those that `with` joins to it."""
+        return self.parts[0].method if self.parts else self.method
 
     @cached_property
     def code_key(self) -> str | None:
@@ -97,14 +109,19 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
         yield Entry(name, kind, Foreign(plugin.name if plugin else kind), plugin, depends_on)
         return
-    own_keys = ["kind", "name", "sweep"]
+    own_keys = ["kind", "name", "sweep", *["with"] * (section == "defenders")]
     if plugin:
         _check_class(maker, section, f'{where}.kind: "{kind}"')
         own_keys += ["depends_on", *["checkpoint"] * (section == "defenders")]
     for values in _swept(table, where):
         method = fill(maker, table | values, where, also=own_keys)
+        parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
+        if len(parts) > 1:
+            method = composed(part.method for part in parts)
+            name = table.get("name", f"{kind} with {', '.join(part.kind for part in parts[1:])}")
         shown = ", ".join(
-            f"{key}={json.dumps(value, default=str)}" for key, value in values.items()
+            f"{key}={json.dumps(without_folders(value), default=str)}"
+            for key, value in values.items()
         )
         yield Entry(
             f"{name} {shown}" if values else name,
@@ -114,6 +131,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             depends_on,
             _checkpoint(method, table, where),
             {"name": name, "values": values} if values else None,
+            parts,
         )
 
 
@@ -186,7 +204,7 @@ def _checkpoint(method: Any, table: dict[str, Any], where: str) -> str | None:
         return method.path
     if "checkpoint" in table and method.changes_training:
         raise UsageError(
-            f"{where} has a train_step, so it cannot use a trained checkpoint. Leave that key out."
+            f"{where} trains, so it cannot use a trained checkpoint. Leave that key out."
         )
     return (
         checked(table["checkpoint"], str, f"{where}.checkpoint") if "checkpoint" in table else None

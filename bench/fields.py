@@ -15,6 +15,7 @@ _BOUNDS = {
     "min": (operator.ge, "at least"),
     "above": (operator.gt, "above"),
     "max": (operator.le, "at most"),
+    "below": (operator.lt, "below"),
 }
 _TYPE_NAMES = {
     int: "a whole number",

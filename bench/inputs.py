@@ -1,12 +1,15 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsiege.attackers.further import Foreign, Gradient
 from textsiege.defenders import folders
 from textsiege.defenders.base import Function
+from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.scoring import FunctionVictim
+from textsiege.defenders.stabilizer import StabilizerTransfer
 
 from .attack_resources import load_resources
 from .config import Config
@@ -17,7 +20,10 @@ from .errors import UsageError, blaming
 from .hub import ModelFiles, find_model
 from .machine import choose_device
 from .plugins import located_cause
+from .stabilizer_modules import find_modules
 from .stored_model import FunctionModel, StoredModel
+from .supplies import attack_settings
+from .word_lists import read_neighbours
 
 if TYPE_CHECKING:
     from textsiege.attackers.resources import Resources
@@ -47,6 +53,8 @@ class Inputs:
     resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
     resource_names: dict[str, str]
     functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
+    synonym_files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    modules: dict[StabilizerTransfer, dict[int, Path]] = field(default_factory=dict)  # by seed
 
 
 def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
@@ -76,14 +84,24 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         with blaming("model.backbone", model.backbone):
             classes = dataset.classes.names
             folders.from_backbone(backbone.folder, classes, model.max_length, model.layers)
+    files = {each.file for each in config.needs if isinstance(each, SynonymTable)}
+    tables = {file: read_neighbours(Path(file), display.warn) for file in files if file}
+    modules = {
+        entry.method: find_modules(entry.method, config, backbone.key)
+        for entry in config.defenders
+        if backbone and isinstance(entry.method, StabilizerTransfer)
+    }
     display.status("Loading the attacks")
-    settings = (
-        each.method.settings(config.threat, config.resources.set) for each in config.attacks
-    )
+    settings = [
+        *(each.method.settings(config.threat, config.resources.set) for each in config.attacks),
+        *(attack_settings(n, config) for n in config.needs if isinstance(n, AdversarialTexts)),
+    ]
     uses_masked_lm = any(each.uses_masked_lm for each in settings)
     resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
     _check_attacks(config, resources[0])
-    return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions)
+    return Inputs(
+        config, device, dataset, backbone, checkpoints, *resources, functions, tables, modules
+    )
 
 
 def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:

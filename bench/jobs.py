@@ -1,4 +1,4 @@
-"""The work before the attacks: train one model, and predict one test split."""
+"""The work before the attacks: fill one folder of `models/`, and predict one test split."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -9,51 +9,82 @@ from typing import Any
 from textsiege.attackers.base import Victim
 from textsiege.attackers.faults import blames_the_machine
 from textsiege.defenders import folders
+from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
 from textsiege.defenders.snapshots import Snapshots
+from textsiege.defenders.stabilizer import StabilizerTransfer
 from textsiege.defenders.training import Labelled, train
+from textsiege.defenders.vocabulary import whole_words
 
 from .dataset import Example
 from .inputs import Inputs
-from .plan import TrainingJob
 from .plugins import located_cause
+from .supplies import adversarial_texts, synonym_table
+from .training_jobs import TrainingJob
 
 PREDICTED_TOGETHER = 512
+SUMMARY_FILE = "training.json"
+
+Progress = Callable[[int, int], None]
 
 
 def train_into(
     folder: Path,
     job: TrainingJob,
-    needed: Path | None,
+    needed: Sequence[Any],
     inputs: Inputs,
-    progress: Callable[[int, int], None],
+    progress: Progress,
     snapshots: Snapshots,
 ) -> None:
+    """`needed` has the folder of each of the job's needs."""
     assert inputs.backbone is not None
-    dataset, source = inputs.dataset, inputs.backbone.folder
-    training = replace(inputs.config.model, backbone=str(source))
-    summary: dict[str, Any] = {}
-    if isinstance(job.method, MimicTraining):
-        backbone = folders.from_backbone(source, dataset.classes.names, training.max_length)
-        table = backbone.table.to(inputs.device)
-        mimic = job.method.train(backbone.tokenizer, table, progress, snapshots)
-        mimic.save(folder / folders.MIMIC_FILE)
-    else:
-        classifier, summary = train(
-            job.method,
-            training,
-            classes=dataset.classes.names,
-            examples=labelled(dataset.train),
-            validation=labelled(dataset.validation),
-            seed=job.seed,
-            device=inputs.device,
-            needed=needed,
-            progress=progress,
-            snapshots=snapshots,
-        )
-        folders.save(classifier, folder)
-    summary["seconds"] = round(snapshots.seconds, 1)
-    (folder / "training.json").write_text(json.dumps(summary, indent=1) + "\n", "utf-8")
+    method, summary = job.method, dict[str, Any]()
+    match method:
+        case MimicTraining():
+            backbone = untrained(inputs)
+            table = backbone.table.to(inputs.device)
+            mimic = method.train(backbone.tokenizer, table, progress, snapshots)
+            mimic.save(folder / folders.MIMIC_FILE)
+        case SynonymTable():
+            synonyms = synonym_table(method, whole_words(untrained(inputs).tokenizer), inputs)
+            (folder / SYNONYMS_FILE).write_text(json.dumps(synonyms), "utf-8")
+        case AdversarialTexts():
+            victim = folders.load(needed[0]).to(inputs.device)
+            texts, summary = adversarial_texts(
+                method, victim, job.seed, inputs, progress, snapshots
+            )
+            (folder / TEXTS_FILE).write_text(json.dumps(texts), "utf-8")
+        case StabilizerTransfer():
+            victim = folders.load(needed[0])
+            victim.prefix = folders.load_prefix(inputs.modules[method][job.seed])
+            folders.save(victim, folder)
+        case _:
+            classifier, summary = train(
+                method,
+                replace(inputs.config.model, backbone=str(inputs.backbone.folder)),
+                classes=inputs.dataset.classes.names,
+                examples=labelled(inputs.dataset.train),
+                validation=labelled(inputs.dataset.validation),
+                seed=job.seed,
+                device=inputs.device,
+                needed=needed,
+                progress=progress,
+                snapshots=snapshots,
+            )
+            folders.save(classifier, folder)
+    write_summary(folder, summary, snapshots.seconds)
+
+
+def write_summary(folder: Path, summary: dict[str, Any], seconds: float) -> None:
+    text = json.dumps(summary | {"seconds": round(seconds, 1)}, indent=1)
+    (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8")
+
+
+def untrained(inputs: Inputs) -> Classifier:
+    assert inputs.backbone is not None
+    model, classes = inputs.config.model, inputs.dataset.classes.names
+    return folders.from_backbone(inputs.backbone.folder, classes, model.max_length, model.layers)
 
 
 def predict(

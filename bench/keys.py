@@ -11,6 +11,11 @@ from textsiege.attackers.settings import stored_form
 
 from .errors import UsageError
 
+# Raise one when a change to the code changes its results, so that stored ones are not reused.
+# Other rounding, or other draws from the same distribution, is no such change.
+TRAINING_REVISION = 1  # how a model is trained, or how it reads a text
+ATTACK_REVISION = 1  # the searches, and the built-in word lists
+
 
 def content_key(*parts: Any) -> str:
     """Parts are JSON values or dataclasses."""

@@ -27,7 +27,7 @@ def catalogue_text() -> str:
     for section, entries in catalogue().items():
         lines += ["", section.capitalize()]
         for kind, entry in entries.items():
-            lines.append(f"  {kind:<12} {entry['summary']}")
+            lines.append(f"  {kind:<19} {entry['summary']}")
             required = entry.get("required", ())
             defaults = [
                 f"{name} ({'required' if name in required else 'unset'})"
@@ -35,7 +35,7 @@ def catalogue_text() -> str:
                 else f"{name} = {json.dumps(value)}"
                 for name, value in entry["parameters"].items()
             ]
-            lines += [" " * 15 + ", ".join(defaults)] if defaults else []
+            lines += [" " * 22 + ", ".join(defaults)] if defaults else []
     return "\n".join(lines[1:])
 
 

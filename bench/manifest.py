@@ -4,16 +4,16 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-import torch
-
 from textsiege.attackers.settings import stored_form
 from textsiege.defenders.base import Checkpoint, Defender, Function
 from textsiege.defenders.stabilizer import Stabilizer
 
 from .entries import Entry
+from .exposure import Exposure
 from .hub import shown_name
 from .inputs import Inputs
-from .plan import ATTACK_REVISION, Plan
+from .keys import ATTACK_REVISION
+from .plan import Plan
 
 PACKAGES = (
     "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",
@@ -21,8 +21,9 @@ PACKAGES = (
 )  # fmt: skip
 
 
-def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
-    config, dataset, device = inputs.config, inputs.dataset, inputs.device
+def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
+    config, dataset, exposure = inputs.config, inputs.dataset, Exposure(inputs)
+    methods = {entry.name: entry.method for entry in config.defenders}
     settings = {cell.attack: stored_form(cell.settings) for cell in plan.cells}
     return {
         "config": config.resolved(),
@@ -45,7 +46,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
             "names": inputs.resource_names,
             "keys": inputs.resource_keys,
         },
-        "defenders": [_defender(entry, inputs) for entry in config.defenders],
+        "defenders": [_defender(entry, inputs, exposure) for entry in config.defenders],
         "attacks": [
             {
                 "name": entry.name,
@@ -63,6 +64,7 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
                 "key": model.key,
                 "predictions": model.predictions,
                 **({"folder": model.job.key} if model.job and model.job.key != model.key else {}),
+                **({"certificates": model.certificates} if model.certificates else {}),
             }
             for model in plan.models
         ],
@@ -72,11 +74,12 @@ def make_manifest(inputs: Inputs, plan: Plan) -> dict[str, Any]:
                 "defender": cell.model.defender,
                 "seed": cell.model.seed,
                 "attack": cell.attack,
+                "seen": exposure.flags(methods[cell.model.defender], cell.settings),
             }
             for cell in plan.cells
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in PACKAGES},
-        "device": device if device == "cpu" else torch.cuda.get_device_name(device),
+        "device": device,
     }
 
 
@@ -93,11 +96,12 @@ def with_provenance(
     return manifest | {"earlier_environments": [*earlier, last]}
 
 
-def _defender(entry: Entry[Any], inputs: Inputs) -> dict[str, Any]:
+def _defender(entry: Entry[Any], inputs: Inputs, exposure: Exposure) -> dict[str, Any]:
     method, settings = entry.method, entry.settings
     described: dict[str, Any] = {"name": entry.name, "caveat": "", "note": "", "settings": settings}
     if isinstance(method, Defender):
-        described |= {"caveat": method.caveat, "note": method.note}
+        note = "; ".join(filter(None, [method.note, *exposure.notes(method)]))
+        described |= {"caveat": method.caveat, "note": note}
     if getattr(method, "randomised", False):
         described["caveat"] = "randomised"
     if entry.checkpoint:

@@ -2,32 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import uuid4
 
 from textsiege.attackers.further import Transfer
 from textsiege.attackers.settings import Settings
-from textsiege.defenders.base import Baseline, Defender, Function
-from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.base import Function
+from textsiege.defenders.composition import predictor_of, trainer_of
+from textsiege.defenders.ranmask import RanMASK
 
 from .config import Config, source_of
 from .entries import Entry
 from .inputs import Inputs
-from .keys import content_key, rows_key
-
-# Raise one when a change to the code changes its results, so that stored ones are not reused.
-# Other rounding, or other draws from the same distribution, is no such change.
-TRAINING_REVISION = 1  # how a model is trained, or how it reads a text
-ATTACK_REVISION = 1  # the searches, and the built-in word lists
-
-
-@dataclass(frozen=True)
-class TrainingJob:
-    key: str
-    method: Defender | MimicTraining
-    seed: int
-    needs: "TrainingJob | None"
+from .keys import ATTACK_REVISION, TRAINING_REVISION, content_key, rows_key
+from .training_jobs import TrainingJob, resources_key, training_job, without_fields
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,7 @@ class Model:
     key: str
     predictions: str
     job: TrainingJob | None = field(compare=False)  # None where nothing is trained
+    certificates: str | None = None  # their key, where they are asked for
 
 
 @dataclass(frozen=True)
@@ -68,21 +58,19 @@ def make_plan(inputs: Inputs) -> Plan:
     for entry in config.defenders:
         for seed in config.seeds:
             key, job = _model_key(entry, seed, inputs, data_keys)
-            models.append(Model(entry.name, seed, key, content_key(key, data_keys["test"]), job))
+            predictions, predictor = content_key(key, data_keys["test"]), predictor_of(entry.method)
+            certifies = isinstance(predictor, RanMASK) and predictor.certify
+            certificates = content_key(predictions, dataset.attack_field) if certifies else None
+            models.append(Model(entry.name, seed, key, predictions, job, certificates))
     cells: dict[tuple[str, Model], Cell] = {}
     rough = [] if config.precision == "float32" else [config.precision]
     for attack in sorted(config.attacks, key=lambda each: isinstance(each.method, Transfer)):
         own = attack.method.settings(config.threat, config.resources.set)
-        used = {
-            role: key
-            for role, key in inputs.resource_keys.items()
-            if role != "masked_lm" or own.uses_masked_lm
-        }
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())
             settings = replace(own, stages=_stages(sources)) if sources else own
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
-            threat = (attack.kind, settings, config.resources.set, used, dataset.attack_field)
+            threat = (attack.kind, settings, *resources_key(own, inputs), dataset.attack_field)
             extra = [*rough, *filter(None, [attack.code_key, keys])]
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
@@ -129,12 +117,12 @@ def _model_key(
     if entry.checkpoint:
         found = inputs.checkpoints[entry.name]
         weights = checkpoint_key(found.files.key, found.max_length, found.columns)
-    elif entry.plugin and not method.changes_training:
-        weights = (job := _training_job(Baseline(), seed, inputs, data_keys)).key
     else:
-        weights = (job := _training_job(method, seed, inputs, data_keys, entry.code_key)).key
-    if isinstance(method, Defender) and method.changes_prediction:
-        return content_key(weights, method, entry.code_key), job
+        code = entry.code_key if entry.own_method.changes_training else None
+        weights = (job := training_job(trainer_of(method), seed, inputs, data_keys, code)).key
+    if predictor := predictor_of(method):
+        rule = without_fields(predictor, "unkeyed", "path")
+        return content_key(weights, rule, entry.code_key), job
     return weights, job
 
 
@@ -142,27 +130,3 @@ def checkpoint_key(
     files: str, max_length: int, columns: list[int] | None, revision: int = TRAINING_REVISION
 ) -> str:
     return content_key(revision, files, max_length, columns)
-
-
-def _training_job(
-    method: Defender | MimicTraining,
-    seed: int,
-    inputs: Inputs,
-    data_keys: dict[str, str],
-    code: str | None = None,
-) -> TrainingJob:
-    assert inputs.backbone is not None
-    unused: Any = {
-        each.name: each.default for each in fields(method) if each.metadata.get("inference")
-    }
-    method = replace(method, **unused) if unused else method
-    identity = (TRAINING_REVISION, type(method).__name__, method, inputs.backbone.key)
-    if isinstance(method, MimicTraining):
-        return TrainingJob(content_key(identity), method, 0, None)
-    needed = method.needs()
-    needed_code = None if type(needed).__module__.startswith("textsiege.") else code
-    needs = _training_job(needed, seed, inputs, data_keys, needed_code) if needed else None
-    training = replace(inputs.config.model, backbone="")  # its contents count, not its name
-    data = (inputs.dataset.classes.names, data_keys["train"], data_keys["validation"])
-    key = content_key(identity, training, data, seed, needs and needs.key, *filter(None, [code]))
-    return TrainingJob(key, method, seed, needs)

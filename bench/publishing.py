@@ -15,6 +15,8 @@ from .whole_files import whole_files_in
 OCCASIONAL = (
     ADVERSARIAL_TEXTS,
     "typos.csv",
+    "certified.csv",
+    "certified_accuracy.*",
     "accuracy_by_typo_rate.*",
     "sweep_[0-9]*.png",
     "sweep_[0-9]*.svg",

@@ -5,12 +5,14 @@ from typing import Any
 
 from textsiege.attackers.base import Text, Victim
 from textsiege.defenders.base import Function
+from textsiege.defenders.composition import predictor_of
 
 from .dataset import PROBES
 from .entries import Entry, parse_entries
 from .errors import UsageError, blaming
 from .hub import find_model
-from .plan import TRAINING_REVISION, checkpoint_key
+from .keys import TRAINING_REVISION
+from .plan import checkpoint_key
 from .plugins import search_in
 from .store import RunFolder
 from .stored_model import DefendedModel, FunctionModel, StoredModel
@@ -39,19 +41,20 @@ def reloaded(
         if isinstance(entry.method, Function):
             return FunctionModel(entry.method, probes, used["output_of_each_class"]).load(device)
         weights = _weights(store, table, used, model, setting)
-        return DefendedModel(weights, entry.method, probes).load(device)
+        predictor = predictor_of(entry.method) or entry.method
+        return DefendedModel(weights, predictor, probes).load(device)
 
 
 def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[Any]:
+    given = {key: value for key, value in table.items() if value is not None}
     if "code" not in used:  # a built-in one
-        return parse_entries([table], "defenders")[0]
+        return parse_entries([given], "defenders")[0]
     if folder is None:
         raise UsageError(
             f'{setting} predicts through the code "{table["kind"]}". If you trust this run, name '
             "the folder of that code with --plugins DIR."
         )
     search_in([folder])
-    given = {key: value for key, value in table.items() if value is not None}
     [entry] = parse_entries([given], "defenders")
     if entry.code_key != used["code"]:
         raise UsageError(f"{setting}: its code has changed since the run. Put it back.")

@@ -1,17 +1,19 @@
 """Do the work that a run folder lacks, and keep going when one defender fails."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
+from threading import Lock
 
 from textsiege.attackers.recipes import Recipe
-from textsiege.defenders.base import Defender, Function
-from textsiege.defenders.mimic_training import MimicTraining
-from textsiege.defenders.snapshots import Snapshots
+from textsiege.defenders.base import Function
+from textsiege.defenders.composition import predictor_of
 
-from . import jobs
 from .announcing import reading_lines, training_lines
-from .attack_stage import attack_missing, unattacked
+from .attack_stage import Keep, keeping_records, unattacked
+from .certificates import certify, uncertified
 from .config import Config
 from .contracts import check_entry
 from .display import Display
@@ -19,13 +21,17 @@ from .errors import UsageError
 from .inputs import Inputs, gather_inputs
 from .machine import check_precision, choose_device
 from .manifest import make_manifest, outdates, with_provenance
-from .plan import Model, TrainingJob, make_plan
+from .plan import Model, make_plan
 from .plugins import located_cause
+from .shards import Missing, Offers
+from .sites import Site, ThisMachine
 from .store import RunFolder
 from .stored_model import DefendedModel, Loadable, StoredModel
-from .testing_stage import needs_testing, run_test, warn_of_guessing
+from .testing_stage import needs_testing, run_test, tested, warn_of_guessing
+from .training_jobs import TrainingJob
+from .training_stage import Trainer
 from .transfer import with_offers
-from .whole_files import lack_of_room, whole
+from .whole_files import lack_of_room
 
 
 def complete_run(
@@ -38,18 +44,27 @@ def complete_run(
 ) -> None:
     """The caller holds the folder's lock."""
     check_precision(config.precision, choose_device(device))
-    _Runner(gather_inputs(config, device, display), store, display).run(workers, retry_errors)
+    inputs = gather_inputs(config, device, display)
+    Runner(inputs, ThisMachine(inputs, display, workers), store, display, retry_errors).run()
 
 
-class _Runner:
-    def __init__(self, inputs: Inputs, store: RunFolder, display: Display) -> None:
-        self.inputs, self.store, self.display = inputs, store, display
-        self.plan = make_plan(inputs)
-        self.manifest = make_manifest(inputs, self.plan)
+class Runner:
+    """A site may have several threads in `_complete` at once, each with models of its own."""
+
+    def __init__(
+        self, inputs: Inputs, site: Site, store: RunFolder, display: Display, retry_errors: bool
+    ) -> None:
+        self.inputs, self.site, self.store, self.display = inputs, site, store, display
+        self.retry_errors, self.plan = retry_errors, make_plan(inputs)
+        self.manifest = make_manifest(inputs, self.plan, site.device_name)
         self.failed: set[Model] = set()
+        here = ThisMachine(inputs, display)
+        self._trainer = Trainer(site, here, store, display, self._check_retrained)
+        self._failing, self._testing = Lock(), defaultdict[str, Lock](Lock)
 
-    def run(self, workers: int | None, retry_errors: bool) -> None:
-        missing = unattacked(self.plan.cells, self.inputs.dataset.sample, self.store, retry_errors)
+    def run(self) -> None:
+        sample = self.inputs.dataset.sample
+        missing = unattacked(self.plan.cells, sample, self.store, self.retry_errors)
         self._announce(sum(map(len, missing.values())))
         broken = self._check_plugins(
             {cell.attack for cell in missing}, {cell.model.defender for cell in missing}
@@ -58,25 +73,43 @@ class _Runner:
         for model in self.plan.models:
             if model.defender in broken:
                 self._fail(model, broken[model.defender])
-        for model in self.plan.models:
-            if model not in self.failed:
-                with self._isolating(model):
-                    context = self._title(model), self.inputs, self.store, self.display
-                    if needs_testing(model, self.store, retry_errors):
-                        run_test(model, self._loadable(model), *context)
-                    warn_of_guessing(model, *context)
-        models = {}
-        for model in dict.fromkeys(cell.model for cell in missing if cell.model not in self.failed):
-            with self._isolating(model):
-                models[model] = self._loadable(model)
-        missing = {cell: examples for cell, examples in missing.items() if cell.model in models}
-        stage = models, self.inputs, self.store, self.display
-        if searches := {cell: examples for cell, examples in missing.items() if not cell.sources}:
-            attack_missing(searches, *stage, workers, self._fail)
+        searches = {cell: examples for cell, examples in missing.items() if not cell.sources}
+        with self._keeping("Attack", searches) as keep:
+            self.site.complete(partial(self._complete, searches, keep), self.plan.models)
         transfers = {cell: examples for cell, examples in missing.items() if cell.sources}
         ready, offers = with_offers(transfers, self.store)
-        if ready:
-            attack_missing(ready, *stage, 1, self._fail, offers)
+        with self._keeping("Transfer", ready) as keep:
+            self._attack(self.plan.models, ready, keep, offers)
+
+    def _complete(self, searches: Missing, keep: Keep, models: list[Model]) -> None:
+        for model in models:
+            if model not in self.failed:
+                with self._isolating(model), self._testing[model.predictions]:
+                    self._test(model)
+        self._attack(models, searches, keep, {})
+
+    def _test(self, model: Model) -> None:
+        title, store, display = self._title(model), self.store, self.display
+        if needs_testing(model, store, self.retry_errors):
+            run_test(model, self._loadable(model), self.site, title, store, display)
+        warn_of_guessing(model, title, self.inputs, store, display)
+        if examples := uncertified(model, self.inputs.dataset.sample, store):
+            certify(model, examples, self._loadable(model), self.site, title, store, display)
+
+    def _attack(self, models: list[Model], missing: Missing, keep: Keep, offers: Offers) -> None:
+        wanted, loadables = {cell.model for cell in missing}, {}
+        for model in models:
+            if model in wanted and model not in self.failed:
+                with self._isolating(model):
+                    loadables[model] = self._loadable(model)
+        if own := {cell: examples for cell, examples in missing.items() if cell.model in loadables}:
+            keep(own, self.site.attack(own, loadables, offers))
+
+    def _keeping(self, title: str, missing: Missing) -> AbstractContextManager[Keep]:
+        def total() -> int:
+            return sum(len(own) for cell, own in missing.items() if cell.model not in self.failed)
+
+        return keeping_records(title, total, self.store, self.display, self._fail)
 
     def _announce(self, searches: int) -> None:
         for line in reading_lines(self.inputs) + training_lines(self.inputs):
@@ -124,7 +157,9 @@ class _Runner:
             self._fail(model, located_cause(error))
 
     def _fail(self, model: Model, cause: str) -> None:
-        if model not in self.failed:
+        with self._failing:
+            if model in self.failed:
+                return
             self.failed.add(model)
             self.manifest["models"][self.plan.models.index(model)]["failure"] = cause
             self.store.write_manifest(self.manifest)
@@ -135,22 +170,6 @@ class _Runner:
         details = [caveats[model.defender]] if caveats[model.defender] else []
         details += [f"seed {model.seed}"] if len(self.inputs.config.seeds) > 1 else []
         return model.defender + (f" ({', '.join(details)})" if details else "")
-
-    def _trained(self, job: TrainingJob, title: str) -> Path:
-        folder, snapshot = self.store.model(job.key), self.store.snapshot(job.key)
-        if not folder.exists():
-            needed = None
-            if job.needs is not None:
-                part = "mimic" if isinstance(job.needs.method, MimicTraining) else "base model"
-                needed = self._trained(job.needs, f"the {part} of {title}")
-            verb = "Resume training" if snapshot.exists() else "Train"
-            with self.display.task(f"{verb} {title}") as progress, whole(folder) as partial:
-                partial.mkdir()
-                jobs.train_into(partial, job, needed, self.inputs, progress, Snapshots(snapshot))
-                self._check_retrained(job, partial)
-        for leftover in snapshot.parent.glob(f"{snapshot.name}*"):
-            leftover.unlink()
-        return folder
 
     def _check_retrained(self, job: TrainingJob, folder: Path) -> None:
         """A deleted model may not come back the same, and two models must not share a cell."""
@@ -163,8 +182,8 @@ class _Runner:
                 and self.store.has_predictions(model.predictions)
             ):
                 continue
-            victim = self._loadable(model, folder).load(self.inputs.device)
-            rows = jobs.predict(victim, self.inputs.dataset.test, lambda *_: None)
+            results = self.site.ask(tested, self._loadable(model, folder))
+            rows = [each for each in results if "example" in each]
             if not self.store.predictions_agree(model.predictions, rows):
                 raise RuntimeError(
                     f"models/{job.key} was deleted, and training gave other weights than those "
@@ -179,7 +198,7 @@ class _Runner:
         if model.job is None:
             stored = inputs.checkpoints[model.defender].stored
         else:
-            stored = StoredModel(folder or self._trained(model.job, self._title(model)))
-        if isinstance(method, Defender) and method.changes_prediction:
-            return DefendedModel(stored, method, inputs.dataset.probes)
+            stored = StoredModel(folder or self._trainer.folder(model.job, self._title(model)))
+        if predictor := predictor_of(method):
+            return DefendedModel(stored, predictor, inputs.dataset.probes)
         return stored

@@ -21,6 +21,7 @@ from textsiege.defenders.precision import roughened
 
 from .config import Precision
 from .dataset import Example
+from .inputs import Inputs
 from .libraries import silence_libraries
 from .machine import cores
 from .plan import Cell, Model
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 MAX_SHARD, MIN_SHARD = 64, 4
 KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
 
+Missing = dict[Cell, list[Example]]
 Shard = dict[Model, list[tuple[Cell, Example]]]
 Offers = dict[tuple[str, str], tuple[Offer, ...] | None]  # by cell key and example id
 
@@ -78,6 +80,11 @@ class ShardAttacker:
     timeout: float = math.inf
     offers: Offers = field(default_factory=dict)
     _loaded: dict[Model, Victim] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, inputs: Inputs, models: dict[Model, Loadable], offers: Offers) -> "ShardAttacker":
+        config, attacked = inputs.config, inputs.dataset.attack_field
+        return cls(models, inputs.resources, attacked, config.precision, config.timeout, offers)
 
     def in_worker(self, threads: int) -> "ShardAttacker":
         torch.set_num_threads(threads)

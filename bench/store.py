@@ -150,6 +150,18 @@ class RunFolder:
             return json.loads(self._keyed("profiles", key, ".json").read_bytes())
         return {}
 
+    def write_certificates(self, key: str, rows: Iterable[Row]) -> None:
+        write_lines(self._keyed("certificates", key, ".jsonl"), rows)
+
+    def read_certificates(self, key: str) -> dict[str, Row]:
+        """By example."""
+        path = self._keyed("certificates", key, ".jsonl")
+        try:
+            lines = path.read_bytes().splitlines() if path.exists() else []
+            return {row["example"]: row for row in map(json.loads, lines)}
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
+
     def record_lines(self, cell: str, unended: bool = False) -> Iterator[tuple[int, Record | None]]:
         """Each whole line's number and its record, or None if it is damaged.
 
@@ -187,6 +199,7 @@ class RunFolder:
     def read(self) -> RunData:
         manifest = self.read_manifest()
         keys = [model["predictions"] for model in manifest["models"]]
+        certified = [model.get("certificates") for model in manifest["models"]]
         records = {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]}
         if labels := self._labels():
             for record in (each for own in records.values() for each in own.values()):
@@ -199,6 +212,7 @@ class RunFolder:
             records,
             {key: self.read_predictions(key) for key in keys},
             {key: self.read_profile(key) for key in keys},
+            {key: self.read_certificates(key) for key in filter(None, certified)},
         )
 
     def check_usable(self) -> None:

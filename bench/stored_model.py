@@ -12,7 +12,7 @@ from textsiege.defenders.base import Defender, Function
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
 from textsiege.defenders.smoothed_victim import SmoothedVictim
-from textsiege.defenders.smoothing import Smoothed
+from textsiege.defenders.smoothing import Randomised
 
 from .hub import stamp_of
 from .plugins import Plugin
@@ -44,7 +44,7 @@ class DefendedModel:
     probes: list[Text]
 
     def load(self, device: str) -> DefendedVictim | SmoothedVictim:
-        if isinstance(self.defender, Smoothed):
+        if isinstance(self.defender, Randomised):
             return SmoothedVictim(self.defender, self.stored.load(device))
         return DefendedVictim(self.defender, self.stored.load(device), self.probes)
 

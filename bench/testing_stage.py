@@ -14,9 +14,13 @@ from . import jobs
 from .display import Display
 from .errors import plural
 from .inputs import Inputs
-from .plan import Model, TrainingJob
+from .plan import Model
+from .sites import Site
 from .store import RunFolder
 from .stored_model import Loadable
+from .training_jobs import TrainingJob
+
+SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
 
 
 def needs_testing(model: Model, store: RunFolder, retry_errors: bool) -> bool:
@@ -26,35 +30,39 @@ def needs_testing(model: Model, store: RunFolder, retry_errors: bool) -> bool:
 
 
 def run_test(
-    model: Model, loadable: Loadable, title: str, inputs: Inputs, store: RunFolder, display: Display
+    model: Model, loadable: Loadable, site: Site, title: str, store: RunFolder, display: Display
 ) -> None:
-    victim, test = loadable.load(inputs.device), inputs.dataset.test
-    profile: dict[str, Any] = {"training_seconds": _training_seconds(model.job, store)}
-    profile["unsteady"] = getattr(victim, "unsteady", None)
-
-    def passes() -> int:
-        return getattr(victim, "passes", 0)
-
     def rows() -> Iterator[dict[str, Any]]:
-        marks, passes_before = [(0, time.monotonic())], passes()
-
-        def timed(done: int, total: int) -> None:
-            marks.append((done, time.monotonic()))
-            progress(done, total)
-
-        yield from jobs.predict(victim, test, timed)
-        # The median batch, since the first one also warms the libraries up.
-        seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
-        profile["milliseconds"] = round(1_000 * seconds, 3)
-        if hasattr(victim, "passes"):
-            profile["passes"] = round((passes() - passes_before) / len(test), 1)
-        elif not isinstance(victim, FunctionVictim):
-            profile["passes"] = 1
-        # First, since the predictions are the sign that this stage is done.
-        store.write_profile(model.predictions, profile)
+        for result in site.ask(tested, loadable):
+            if isinstance(result, tuple):
+                progress(*result)
+            elif "example" in result:
+                yield result
+            else:  # stored first, since the predictions are the sign that this stage is done
+                store.write_profile(model.predictions, _training_profile(model.job, store) | result)
 
     with display.task(f"Test {title}") as progress:
         store.write_predictions(model.predictions, rows())
+
+
+def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
+    """The rows of its predictions, with (done, total) now and then, and last its profile."""
+    test, passes_before = inputs.dataset.test, getattr(victim, "passes", 0)
+    marks, told = [(0, time.monotonic())], 1
+    for row in jobs.predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
+        if told < len(marks):
+            told = len(marks)
+            yield marks[-1][0], len(test)
+        yield row
+    # The median batch, since the first one also warms the libraries up.
+    seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
+    profile = {"unsteady": getattr(victim, "unsteady", None)}
+    profile["milliseconds"] = round(1_000 * seconds, 3)
+    if hasattr(victim, "passes"):
+        profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
+    elif not isinstance(victim, FunctionVictim):
+        profile["passes"] = 1
+    yield profile
 
 
 def warn_of_guessing(
@@ -70,8 +78,12 @@ def warn_of_guessing(
         )
 
 
-def _training_seconds(job: TrainingJob | None, store: RunFolder) -> float | None:
-    """With those of whatever it was built on."""
-    if job is None or not (summary := store.model(job.key) / "training.json").exists():
-        return None
-    return json.loads(summary.read_bytes())["seconds"] + (_training_seconds(job.needs, store) or 0)
+def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
+    """Of the model, with whatever it was built on."""
+    keys = dict.fromkeys(each.key for each in job.with_prerequisites()) if job else {}
+    files = (store.model(key) / jobs.SUMMARY_FILE for key in keys)
+    summaries = [json.loads(file.read_bytes()) for file in files if file.exists()]
+    return {
+        "training_seconds": sum(each["seconds"] for each in summaries) if summaries else None,
+        "idle": any(each.get(count) == 0 for each in summaries for count in SIGNS_OF_PLAY),
+    }

@@ -1,19 +1,20 @@
 """The adversarial texts that a transfer takes from its source's records."""
 
+from functools import cache
+
 from textsiege.attackers.base import Edit, Offer
 from textsiege.reports.run_data import successes_of
 
-from .attack_stage import Missing
 from .records import Record
-from .shards import Offers
+from .shards import Missing, Offers
 from .store import RunFolder
 
 
 def with_offers(missing: Missing, store: RunFolder) -> tuple[Missing, Offers]:
     """An example waits until every attack on the source has a record for it."""
-    ready, offers = Missing(), Offers()
+    ready, offers, records_of = Missing(), Offers(), cache(store.read_records)
     for cell, examples in missing.items():
-        sources = {stage: store.read_records(key) for stage, key in cell.sources}
+        sources = {stage: records_of(key) for stage, key in cell.sources}
         for example in examples:
             if all(example.id in records for records in sources.values()):
                 ready.setdefault(cell, []).append(example)

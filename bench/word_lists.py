@@ -25,7 +25,7 @@ def read_neighbours(path: Path, warn: Callable[[str], None]) -> dict[str, list[s
         known = neighbours.setdefault(word.lower(), [])
         known += [other for other in dict.fromkeys(others) if other not in (word, *known)]
     if not neighbours:
-        raise UsageError(f"{path} has no rows. Add some, or leave resources.neighbours out.")
+        raise UsageError(f"{path} has no rows. Add some, or leave its key out of the config.")
     return neighbours
 
 

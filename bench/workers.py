@@ -22,6 +22,10 @@ class Lost(NamedTuple):
 
     cause: str
 
+    @property
+    def warning(self) -> str:
+        return f"a worker died ({self.cause}). If memory ran short, use fewer."
+
 
 @contextmanager
 def working(start: Callable[[], Job], count: int) -> Iterator[Work]:

@@ -1,7 +1,7 @@
 """The parts of BERT, RoBERTa and DistilBERT under one set of names."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -22,7 +22,7 @@ class Layer(NamedTuple):
     widen: Map
     activation: Map
     narrow: Map
-    output_norm: Map
+    output_norm: nn.Module
 
     @property
     def projections(self) -> tuple[Map, Map, Map]:
@@ -34,7 +34,7 @@ class Anatomy(NamedTuple):
     segments: nn.Embedding | None
     positions: nn.Embedding
     first_position: int
-    norm: Map
+    norm: nn.Module
     heads: int
     layers: list[Layer]
 
@@ -66,18 +66,36 @@ def anatomy_of(model: Any) -> Anatomy | None:
     )
 
 
+def required_anatomy(model: Any) -> Anatomy:
+    if (anatomy := anatomy_of(model)) is None:
+        raise ValueError("this defender needs a plain BERT, RoBERTa or DistilBERT as its backbone")
+    return anatomy
+
+
+def last_linear(model: Any) -> nn.Linear:
+    return getattr(model.classifier, "out_proj", model.classifier)
+
+
+@contextmanager
+def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
+    """Their outputs, in the order that a forward pass makes them."""
+    outputs: list[Tensor] = []
+    with ExitStack() as hooks:
+        for module in modules:
+            hooks.enter_context(module.register_forward_hook(lambda *call: outputs.append(call[2])))
+        yield outputs
+
+
 def classify(model: Any, first_states: Tensor) -> Tensor:
     """Logits from the first token's last states, for a model that has an anatomy."""
     match model.config.model_type:
         case "bert":
-            pooled, last = torch.tanh(model.bert.pooler.dense(first_states)), model.classifier
+            pooled = torch.tanh(model.bert.pooler.dense(first_states))
         case "distilbert":
-            pooled, last = torch.relu(model.pre_classifier(first_states)), model.classifier
+            pooled = torch.relu(model.pre_classifier(first_states))
         case _:
-            pooled, last = (
-                torch.tanh(model.classifier.dense(first_states)),
-                model.classifier.out_proj,
-            )
+            pooled = torch.tanh(model.classifier.dense(first_states))
+    last = last_linear(model)
     # In float32, a product with only a few columns rounds by the row's place in the batch.
     return (pooled.double() @ last.weight.double().T + last.bias).to(pooled.dtype)
 

@@ -10,15 +10,22 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from .objective import Objective
 
 if TYPE_CHECKING:
+    from typing import TypeAlias
+
     import numpy as np
     from torch import Tensor
 
     from .classifier import Classifier
     from .mimic_training import MimicTraining
+    from .needs import AdversarialTexts, SynonymTable
     from .reading import Batch, Text
+
+    Need: TypeAlias = "Defender | MimicTraining | AdversarialTexts | SynonymTable"
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,22 @@ class Training:
     learning_rate: float = field(default=2e-5, metadata={"above": 0})
 
 
+class Labelled(NamedTuple):
+    texts: Sequence[Text]
+    labels: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Regimen:
+    """What a defender may change about the loop."""
+
+    examples: Labelled
+    epochs: int
+    updates_per_batch: int = 1
+    keeps_last_epoch: bool = False  # and not the best one
+    objective: Objective = field(default_factory=Objective)
+
+
 @dataclass
 class Step:
     """One batch. The defender leaves gradients on the parameters, and the loop applies them."""
@@ -44,6 +67,8 @@ class Step:
     state: dict[str, Any] = field(default_factory=dict)  # lasts for the whole training
     log: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     texts: Sequence[Text] = ()
+    objective: Objective = field(default_factory=Objective)
+    update: Callable[[], None] = lambda: None  # between a batch's updates; the loop makes the last
 
     @property
     def model(self) -> Any:
@@ -69,24 +94,40 @@ class Step:
         return self.classifier(self.batch, delta)
 
     def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
-        """The batch's mean cross-entropy, with `delta` added to its word embeddings."""
-        from torch.nn.functional import cross_entropy
+        """The batch's mean loss, with `delta` added to its word embeddings."""
+        return self.loss_of(self.classifier(self.batch, delta, prefix))
 
-        return cross_entropy(self.classifier(self.batch, delta, prefix), self.labels)
+    def loss_of(self, logits: Tensor) -> Tensor:
+        return self.objective.loss(logits, self.labels, self.log)
+
+    def plain_loss_of(self, logits: Tensor) -> Tensor:
+        """What an ascent climbs: a smoothed or flooded loss also rises with too much confidence."""
+        return Objective().loss(logits, self.labels, self.log)
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
         """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""
         leaf = delta.detach().requires_grad_()
-        (self.loss(leaf) * weight).backward()
+        return self.backward_for(leaf, self.logits(leaf), weight) * self.mask
+
+    def backward_for(self, leaf: Tensor, logits: Tensor, weight: float) -> Tensor:
+        """As `backward_at`, for any leaf that the logits came from."""
+        import torch
+
+        climbed = None
+        if not self.objective.is_plain:
+            plain = self.plain_loss_of(logits) * weight
+            [climbed] = torch.autograd.grad(plain, leaf, retain_graph=True)
+        (self.loss_of(logits) * weight).backward()
         assert leaf.grad is not None
-        return leaf.grad * self.mask
+        return leaf.grad if climbed is None else climbed
 
     def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
         """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
         import torch
 
         leaf = delta.detach().requires_grad_()
-        return torch.autograd.grad(self.loss(leaf, prefix), leaf)[0] * self.mask
+        loss = self.plain_loss_of(self.classifier(self.batch, leaf, prefix))
+        return torch.autograd.grad(loss, leaf)[0] * self.mask
 
 
 @dataclass(frozen=True)
@@ -98,13 +139,16 @@ class Defender:
     uses_dropout: ClassVar[bool] = True
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
 
-    def needs(self) -> Defender | MimicTraining | None:
-        """What must be trained first. Its folder is handed to `prepare`."""
+    def needs(self) -> Need | None:
+        """What must be made first. Its folder is handed to `prepare` and `amend_regimen`."""
         return None
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         """The classifier to train, given the backbone under a new head."""
         return classifier
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        return regimen
 
     def rate(self, shared_rate: float) -> float:
         return shared_rate
@@ -122,7 +166,7 @@ class Defender:
 
     @property
     def changes_training(self) -> bool:
-        hooks = ("train_step", "prepare", "needs", "rate", "uses_dropout")
+        hooks = ("train_step", "prepare", "amend_regimen", "needs", "rate", "uses_dropout")
         return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in hooks)
 
     @property

@@ -10,17 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .anatomy import Anatomy, anatomy_of, classify
+from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget
 from .mimic import Mimic
-from .packed import PackedEncoder
+from .packed import Noise, PackedEncoder
 from .prefix import Prefix, attending_to
 from .reading import Batch, Text, Tokens, collate, in_parts, tokenise
+from .synonyms import Synonyms
 from .word_merging import tokenise_whole_words
 
 
 class Classifier(nn.Module):
-    """A transformers classifier, with Stabilizer's prefix or LOVE's mimic where it has one."""
+    """A transformers classifier, with whatever its defence adds to it."""
 
     def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
         super().__init__()
@@ -29,6 +30,9 @@ class Classifier(nn.Module):
         self.max_length = max_length
         self.mimic: Mimic | None = None
         self.prefix: Prefix | None = None
+        self.synonyms: Synonyms | None = None
+        self.trained_beside: nn.Module | None = None  # optimised with the model, and not stored
+        self.temperature = 1.0
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
         self.in_bfloat16 = False
@@ -79,8 +83,15 @@ class Classifier(nn.Module):
         if prefix is None and self.prefix is not None:
             prefix = self.prefix().expand(len(batch.ids), -1, -1, -1, -1)
         with nullcontext() if prefix is None else attending_to(self.model, prefix, batch.mask):
-            logits = self.model(**inputs).logits
-        return logits if self.columns is None else logits[:, self.columns]
+            return self._outputs(self.model(**inputs).logits)
+
+    @torch.no_grad()
+    def absorb_temperature(self) -> None:
+        """Move it into the weights, so that any program that loads them gives the same logits."""
+        if self.temperature != 1:
+            for weights in last_linear(self.model).parameters():
+                weights.div_(self.temperature)
+            self.temperature = 1.0
 
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
@@ -93,36 +104,42 @@ class Classifier(nn.Module):
         seen = {} if seen is None else seen
         rows = self.read(texts)
         keys = [hashlib.blake2b(repr(row).encode(), digest_size=16).digest() for row in rows]
-        new = list(
-            {key: row for key, row in zip(keys, rows, strict=True) if key not in seen}.items()
-        )
+        if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in seen}:
+            seen.update(zip(new, self.logits_of(list(new.values())), strict=True))
+        return np.stack([seen[key] for key in keys])
+
+    def logits_of(
+        self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
+    ) -> np.ndarray:
+        """`given` has the vectors that the rows refer to."""
         if self.training:
             self.eval()
-        for numbers, scores in self.scored([row for _, row in new]):
-            if not np.isfinite(scores).all():
-                raise FloatingPointError("the model gave logits that are not finite")
-            seen.update(zip((new[number][0] for number in numbers), scores, strict=True))
-        return np.stack([seen[key] for key in keys])
+        numbers, scores = zip(*self.scored(rows, given, noise), strict=True)
+        logits = np.concatenate(scores)[np.concatenate(numbers).argsort()]
+        if not np.isfinite(logits).all():
+            raise FloatingPointError("the model gave logits that are not finite")
+        return logits
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
         from .gradients import first_order_gains
 
         return first_order_gains(self, text, others, label)
 
-    def scored(self, rows: Sequence[Tokens]) -> Iterator[tuple[list[int], np.ndarray]]:
+    def scored(
+        self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
+    ) -> Iterator[tuple[list[int], np.ndarray]]:
         """The forward passes alone, as batches of (row numbers, logits)."""
-        anatomy = anatomy_of(self.model) if self.may_pack else None
-        run = self._plain if anatomy is None else partial(self._packed, self._encoder(anatomy))
+        packs = given is not None or noise or (self.may_pack and anatomy_of(self.model))
+        run = partial(self._packed, self._encoder(given, noise)) if packs else self._plain
         # Some architectures answer differently when padded, so the plain path has no padding.
-        batches = self._budget.batches(rows, run, self.table.device, anatomy is not None)
-        for numbers, scores in batches:
+        for numbers, scores in self._budget.batches(rows, run, self.table.device, bool(packs)):
             yield numbers, scores.cpu().double().numpy()
 
     @torch.no_grad()
-    def _encoder(self, anatomy: Anatomy) -> PackedEncoder:
+    def _encoder(self, given: Tensor | None, noise: Noise | None) -> PackedEncoder:
         prefix = None if self.prefix is None else self.prefix()
         spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
-        return PackedEncoder(anatomy, prefix, spell)
+        return PackedEncoder(required_anatomy(self.model), prefix, spell, given, noise)
 
     def _plain(self, rows: list[Tokens]) -> Tensor:
         with self._autocast():
@@ -134,7 +151,10 @@ class Classifier(nn.Module):
         with self._autocast():
             states = encoder.first_states(rows)
         # The head is outside the autocast: in bfloat16, close candidates would tie.
-        logits = classify(self.model, states.to(self.table.dtype))[: len(rows)]
+        return self._outputs(classify(self.model, states.to(self.table.dtype))[: len(rows)])
+
+    def _outputs(self, logits: Tensor) -> Tensor:
+        logits = logits / self.temperature
         return logits if self.columns is None else logits[:, self.columns]
 
     def _autocast(self) -> torch.autocast:

@@ -9,7 +9,9 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from .classifier import Classifier
 from .mimic import Mimic
+from .needs import SYNONYMS_FILE
 from .prefix import StoredPrefix
+from .synonyms import Synonyms
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 MIMIC_FILE = "mimic.safetensors"
@@ -58,8 +60,14 @@ def load(folder: Path, max_length: int | None = None) -> Classifier:
     if inner.is_dir() and (folder / MIMIC_FILE).exists():
         classifier.mimic = Mimic.load(folder / MIMIC_FILE)
     if inner.is_dir() and (folder / PREFIX_FILE).exists():
-        classifier.prefix = StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
+        classifier.prefix = load_prefix(folder)
+    if (folder / SYNONYMS_FILE).exists():
+        classifier.synonyms = Synonyms.load(folder, tokenizer)
     return classifier.eval()
+
+
+def load_prefix(folder: Path) -> StoredPrefix:
+    return StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
 
 
 def as_classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
@@ -73,9 +81,12 @@ def as_classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classif
 def save(classifier: Classifier, folder: Path) -> None:
     plain = classifier.mimic is None and classifier.prefix is None
     inner = folder if plain else folder / INNER_MODEL
+    classifier.absorb_temperature()
     classifier.model.save_pretrained(inner)
     classifier.tokenizer.model_max_length = classifier.max_length
     classifier.tokenizer.save_pretrained(inner)
+    if classifier.synonyms is not None:
+        classifier.synonyms.save(folder)
     if classifier.mimic is not None:
         classifier.mimic.save(folder / MIMIC_FILE)
     if classifier.prefix is not None:

@@ -1,4 +1,4 @@
-"""What the gradient says of edits to a text, without scoring them."""
+"""What the gradient says of a text's tokens, and of edits to it, without scoring them."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from .anatomy import finishing_first_token_alone
+from .batching import TokenBudget
 from .classifier import Classifier
 from .reading import Text, Tokens
 
@@ -37,6 +39,25 @@ def first_order_gains(
             gains.append(float(np.sum(slopes[old].sum(axis=0) * moved)))
     # Rounded, so that the number of threads does not decide a near tie.
     return np.round(np.array(gains) / max(1e-30, *map(abs, gains)), 4)
+
+
+def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarray]:
+    """For each token, how much it sways the loss against the model's own prediction."""
+
+    @torch.enable_grad()
+    def run(part: list[Tokens]) -> np.ndarray:
+        batch, table = classifier.batch(part), classifier.table
+        delta = table.new_zeros((*batch.ids.shape, table.shape[1]), requires_grad=True)
+        with finishing_first_token_alone(classifier.model):
+            logits = classifier.eval()(batch, delta).sort(dim=1).values
+        # The cross-entropy's gradient points the same way, but rounds to 0 when the model is sure.
+        odds = logits[:, :-1].logsumexp(dim=1) - logits[:, -1]
+        return torch.autograd.grad(odds.sum(), delta)[0].norm(dim=-1).cpu().numpy()
+
+    found: dict[int, np.ndarray] = {}
+    for numbers, sizes in TokenBudget().batches(rows, run, classifier.table.device, False):
+        found.update(zip(numbers, sizes, strict=True))
+    return [found[number] for number in range(len(rows))]
 
 
 def _changed(first: Tokens, second: Tokens) -> tuple[slice, slice]:

@@ -16,6 +16,7 @@ from .reading import length_sorted
 from .resumable import Resumable
 from .snapshots import Snapshots
 from .typos import typo
+from .vocabulary import whole_words
 
 ANCHORS = 128
 NEGATIVES = 3
@@ -29,6 +30,9 @@ class MimicTraining:
     """It depends on the backbone alone, so one mimic serves every seed."""
 
     epochs: int
+
+    def needs(self) -> None:
+        return None
 
     def train(
         self,
@@ -78,20 +82,6 @@ class MimicTraining:
             loop.save_if_due(lambda: at | {"rng": rng.getstate()})
             progress(at["done"], self.epochs * batches)
         return mimic.requires_grad_(False).eval()
-
-
-def whole_words(tokenizer: Any) -> dict[str, int]:
-    """Each lower-cased word that the tokenizer keeps in one piece, and its row."""
-    ids = sorted(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids))
-    surfaces = [text.strip() for text in tokenizer.batch_decode([[token] for token in ids])]
-    in_sentence = tokenizer([f" {word}" for word in surfaces], add_special_tokens=False)
-    words: dict[str, int] = {}
-    for token, word, pieces in zip(ids, surfaces, in_sentence["input_ids"], strict=True):
-        # A cased vocabulary can hold a word several times; the lower-case row is preferred.
-        whole = pieces == [token] and any(map(str.isalpha, word))
-        if whole and (word.islower() or word.lower() not in words):
-            words[word.lower()] = token
-    return words
 
 
 def hard_negatives(words: list[str], rows: Tensor) -> list[list[int]]:

@@ -21,6 +21,9 @@ from .reading import Tokens
 # Matrix libraries round differently when a product has only a few rows.
 MIN_ROWS = 16
 
+# What to add to a layer's output, with a row for each token of these texts.
+Noise = Callable[[int, Sequence[Tokens]], Tensor | None]
+
 
 def at_least_min_rows(rows: Tensor) -> Tensor:
     return rows if len(rows) >= MIN_ROWS else pad(rows, (0, 0, 0, MIN_ROWS - len(rows)))
@@ -83,8 +86,11 @@ class PackedEncoder:
         anatomy: Anatomy,
         prefix: Tensor | None = None,
         spell: Callable[[Sequence[str]], Tensor] | None = None,
+        given: Tensor | None = None,
+        noise: Noise | None = None,
     ) -> None:
         self.anatomy, self.prefix, self.spell = anatomy, prefix, spell
+        self.given, self.noise = given, noise
 
     def all_states(self, rows: Sequence[Tokens]) -> list[Tensor]:
         """The last layer's output, as `Pack.runs` gives it."""
@@ -102,7 +108,10 @@ class PackedEncoder:
         else:
             everywhere = self._attend(last, [each(hidden) for each in layer.projections], pack)
             attended = at_least_min_rows(everywhere[starts])
-        return _feed_forward(layer, attended, first)
+        states = _feed_forward(layer, attended, first)
+        if self.noise and (noise := self.noise(last, rows)) is not None:
+            states[: len(rows)] += noise[starts]
+        return states
 
     def _pack(self, rows: Sequence[Tokens]) -> Pack:
         return Pack([len(row.ids) for row in rows], self.anatomy.words.weight.device)
@@ -116,6 +125,8 @@ class PackedEncoder:
                 each(hidden) if number else each(distinct)[places] for each in layer.projections
             ]
             hidden = _feed_forward(layer, self._attend(number, projected, pack), hidden)
+            if self.noise and (noise := self.noise(number, rows)) is not None:
+                hidden[: len(noise)] += noise
         return hidden
 
     def _distinct_embeddings(self, rows: Sequence[Tokens], pack: Pack) -> tuple[Tensor, Tensor]:
@@ -132,16 +143,24 @@ class PackedEncoder:
             before = counted.cumsum() - counted
             ranks = before - before[pack.starts].repeat(pack.lengths)
             positions = np.where(counted, ranks, -1) + parts.first_position
-        spelled: dict[str, int] = {}
+        # Past the vocabulary come the given vectors, and then the spelled words.
+        spelled, first_spelled = dict[str, int](), vocabulary
+        if self.given is not None:
+            first_spelled += len(self.given)
         for start, row in zip(pack.starts.tolist(), rows, strict=True):
             for position, word in row.spelled:
-                ids[start + position] = spelled.setdefault(word, vocabulary + len(spelled))
+                ids[start + position] = spelled.setdefault(word, first_spelled + len(spelled))
+            for position, number in row.given:
+                ids[start + position] = vocabulary + number
         keys = (ids * (segments.max() + 1) + segments) * (positions.max() + 1) + positions
         _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
         ids, segments, positions = ids[kept], segments[kept], positions[kept]
         vectors = parts.words(pack.tensor(ids[ids < vocabulary]))
-        if spelled and self.spell is not None:  # their keys sort last
-            numbers = pack.tensor(ids[ids >= vocabulary] - vocabulary)
+        if self.given is not None:
+            numbers = pack.tensor(ids[(ids >= vocabulary) & (ids < first_spelled)] - vocabulary)
+            vectors = torch.cat([vectors, self.given[numbers]])
+        if spelled and self.spell is not None:
+            numbers = pack.tensor(ids[ids >= first_spelled] - first_spelled)
             vectors = torch.cat([vectors, self.spell(list(spelled))[numbers]])
         if parts.segments is not None:
             vectors += parts.segments(pack.tensor(segments))

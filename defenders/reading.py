@@ -18,6 +18,9 @@ class Tokens(NamedTuple):
     ids: list[int]
     segments: list[int]
     spelled: tuple[tuple[int, str], ...] = ()  # (position, word), for a mimic to embed
+    # Of one draw of a randomised defender:
+    given: tuple[tuple[int, int], ...] = ()  # (position, row of the vectors that come with it)
+    noise_seed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

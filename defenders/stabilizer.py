@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from .base import Baseline, Defender, Step
+from .needs import PATH
 from .perturb import Ascent
 
 if TYPE_CHECKING:
@@ -82,4 +83,23 @@ class Stabilizer(Ascent):
             leaf = delta.detach().requires_grad_()
             for_prefix, for_text = torch.autograd.grad(step.loss(leaf, copies), (copies, leaf))
             yield for_prefix
+            if not step.objective.is_plain:
+                for_text = step.gradient_at(delta, copies.detach())
             delta = self.ascend(step, delta, for_text * step.mask)
+
+
+@dataclass(frozen=True)
+class StabilizerTransfer(Defender):
+    """The baseline, behind the Stabilizer module of another run on the same backbone."""
+
+    caveat: ClassVar[str] = Stabilizer.caveat
+    note: ClassVar[str] = (
+        "follows the paper's abstract, not the authors' code, and its module was trained in "
+        "another run"
+    )
+
+    run: str = field(metadata=PATH)  # its folder
+    defender: str | None = None  # its name there, if that run has several Stabilizers
+
+    def needs(self) -> Defender:
+        return Baseline()

@@ -9,27 +9,22 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 from .anatomy import finishing_first_token_alone
-from .base import Defender, Step, Training
+from .base import Defender, Labelled, Regimen, Step, Training
 from .classifier import Classifier
+from .composition import is_built_in, parts_of
 from .folders import from_backbone
 from .perturb import distance_scale
-from .reading import Text
 from .resumable import Resumable
 from .snapshots import Snapshots, seed_all
 
 WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0
 SORTED_BATCHES = 16  # sorting this many batches by length cuts most padding, and keeps them mixed
-
-
-class Labelled(NamedTuple):
-    texts: Sequence[Text]
-    labels: Sequence[int]
 
 
 def train(
@@ -41,26 +36,32 @@ def train(
     validation: Labelled,
     seed: int,
     device: str = "cpu",
-    needed: Path | None = None,
+    needed: Path | Sequence[Path | None] | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     snapshots: Snapshots | None = None,
 ) -> tuple[Classifier, dict[str, Any]]:
     """The classifier at its best epoch on clean validation data, and a summary of the training.
 
-    `training.backbone` must be a folder.
+    `training.backbone` must be a folder. `needed` is the folder of what the defender needs, or one
+    for each of its parts.
     """
     seed_all(seed)
     snapshots = snapshots or Snapshots()
-    fresh = from_backbone(Path(training.backbone), classes, training.max_length, training.layers)
-    scale = distance_scale(fresh.table)
-    classifier = defender.prepare(fresh, needed).to(device)
-    del fresh
+    classifier = from_backbone(
+        Path(training.backbone), classes, training.max_length, training.layers
+    )
+    scale, regimen = distance_scale(classifier.table), Regimen(examples, training.epochs)
+    parts = parts_of(defender)
+    folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
+    for part, folder in zip(parts, folders, strict=True):
+        classifier, regimen = part.prepare(classifier, folder), part.amend_regimen(regimen, folder)
+    classifier.to(device)
     trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
     changing = [*trained, *classifier.buffers()]
-    rows = classifier.read(examples.texts)
-    labels = torch.tensor(examples.labels, device=device)
-    per_epoch = math.ceil(len(rows) / training.batch_size)
-    updates = training.epochs * per_epoch
+    texts, labels = regimen.examples.texts, torch.tensor(regimen.examples.labels, device=device)
+    rows = classifier.read(texts)
+    per_epoch = math.ceil(len(rows) / training.batch_size) * regimen.updates_per_batch
+    updates = regimen.epochs * per_epoch
     optimiser = _optimiser(trained, defender.rate(training.learning_rate))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
     loop = Resumable(changing, optimiser, schedule, snapshots, device)
@@ -68,27 +69,34 @@ def train(
     history, mimic = _History(**saved.get("history", {})), classifier.mimic
     if mimic and saved.get("spellings"):
         mimic.remember(*saved["spellings"])
-    # A plug-in may read every token's last state.
-    built_in = type(defender).__module__.startswith(f"{__package__}.")
     log = history.log = defaultdict(list, history.log)
-    batches = _all_batches([len(row.ids) for row in rows], training, random.Random(seed))
-    for indices in islice(batches, schedule.last_epoch, None):
-        classifier.train(defender.uses_dropout)
-        batch = classifier.batch([rows[index] for index in indices])
-        texts = [examples.texts[index] for index in indices]
-        step = Step(classifier, batch, labels[indices], scale, history.state, log, texts)
-        with finishing_first_token_alone(classifier.model) if built_in else nullcontext():
-            defender.train_step(step)
+
+    def update() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
             raise FloatingPointError("training diverged; lower the learning rate")
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
+
+    lengths = [len(row.ids) for row in rows]
+    batches = _all_batches(lengths, regimen.epochs, training.batch_size, random.Random(seed))
+    for indices in islice(batches, schedule.last_epoch // regimen.updates_per_batch, None):
+        classifier.train(defender.uses_dropout)
+        batch, own = classifier.batch([rows[n] for n in indices]), [texts[n] for n in indices]
+        step = Step(
+            classifier, batch, labels[indices], scale, history.state, log, own,
+            regimen.objective, update,
+        )  # fmt: skip
+        # A plug-in may read every token's last state.
+        with finishing_first_token_alone(step.model) if is_built_in(defender) else nullcontext():
+            defender.train_step(step)
+        update()
         if schedule.last_epoch % per_epoch == 0:
             predicted = classifier.logits(
                 defender.for_validation(validation.texts, classifier)
             ).argmax(axis=1)
-            history.end_epoch(100 * float((predicted == validation.labels).mean()), changing)
+            accuracy = 100 * float((predicted == validation.labels).mean())
+            history.end_epoch(accuracy, changing, regimen.keeps_last_epoch)
         if schedule.last_epoch < updates:
             loop.save_if_due(
                 lambda: {"history": vars(history), "spellings": mimic and mimic.remembered}
@@ -111,9 +119,9 @@ class _History:
     best: list[torch.Tensor] = field(default_factory=list)
     kept_epoch: int = 0
 
-    def end_epoch(self, accuracy: float, weights: list[torch.Tensor]) -> None:
+    def end_epoch(self, accuracy: float, weights: list[torch.Tensor], always_kept: bool) -> None:
         self.accuracies.append(accuracy)
-        if accuracy == max(self.accuracies):
+        if always_kept or accuracy == max(self.accuracies):
             self.best = [each.detach().to("cpu", copy=True) for each in weights]
             self.kept_epoch = len(self.accuracies)
 
@@ -127,9 +135,11 @@ def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim
     return torch.optim.AdamW(groups, lr=rate, eps=1e-8, fused=True)
 
 
-def _all_batches(lengths: list[int], training: Training, rng: random.Random) -> Iterator[list[int]]:
-    for _ in range(training.epochs):
-        yield from _batches(lengths, training.batch_size, rng)
+def _all_batches(
+    lengths: list[int], epochs: int, size: int, rng: random.Random
+) -> Iterator[list[int]]:
+    for _ in range(epochs):
+        yield from _batches(lengths, size, rng)
 
 
 def _batches(lengths: list[int], size: int, rng: random.Random) -> list[list[int]]:

@@ -110,12 +110,13 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
             merged.predictions[key] = run.predictions[model["predictions"]]
             merged.profiles[key] = run.profiles.get(model["predictions"], {})
             identities = attack_identities(run)
-            own = {identities[each["attack"]]: each["key"] for each in cells_of(run, model)}
+            merged.certificates.update(run.certificates)
+            own = {identities[each["attack"]]: each for each in cells_of(run, model)}
             for attack, identity in attack_identities(lead).items():
                 cell = {"key": f"{key}/{attack}", "defender": name, "seed": model["seed"]}
                 cell |= {"attack": attack, "classes": run.manifest["data"]["classes"]}
-                listed["cells"].append(cell)
-                merged.records[f"{key}/{attack}"] = run.records[own[identity]]
+                listed["cells"].append(cell | {"seen": own[identity].get("seen", [])})
+                merged.records[f"{key}/{attack}"] = run.records[own[identity]["key"]]
     backbones = "; ".join(dict.fromkeys(row.origin.model for row in rows.values()))
     caveats = (each for run in runs for each in run.manifest["data"].get("caveats", ()))
     data = lead.manifest["data"] | {"train_size": 0, "caveats": list(dict.fromkeys(caveats))}

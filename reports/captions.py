@@ -85,14 +85,21 @@ def _training_note(run: RunData) -> list[str]:
 
 def _defender_note(defender: dict[str, Any]) -> str:
     swept = defender.get("sweep", {}).get("values", ())  # which its name shows
-    settings = (each for each in defender["settings"].items() if each[0] not in swept)
-    shown = [
-        f"{key} {str(without_folders(value)).lower()}"
-        for key, value in settings
-        if value is not None
+    settings = {key: each for key, each in defender["settings"].items() if key not in swept}
+    joined = [
+        f"with {part['kind']}" + (f" ({own})" if (own := _listed(part, "kind")) else "")
+        for part in settings.get("with", ())
     ]
-    parts = [part for part in (", ".join(shown), defender["note"]) if part]
+    parts = list(filter(None, [_listed(settings, "with"), *joined, defender["note"]]))
     return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
+
+
+def _listed(settings: dict[str, Any], left_out: str) -> str:
+    return ", ".join(
+        f"{key} {str(without_folders(value)).lower()}"
+        for key, value in settings.items()
+        if value is not None and key != left_out
+    )
 
 
 def _sweep_note(run: RunData) -> list[str]:

@@ -71,6 +71,20 @@ FLAGS = {
         "Do not cite it as the authors' result.",
         True,
     ),
+    "idle": Flag(
+        "its defence never came into play: the loss stayed above the flood level, or the attack "
+        "gave no text to add",
+        "Train longer, or raise `level` or `share`.",
+        True,
+    ),
+    "saw-synonyms": Flag(
+        "it was built with the synonyms that the attack draws on, which flatters it",
+        "Compare an attack with other edits, or give it a `synonyms` file of its own.",
+    ),
+    "saw-attack": Flag(
+        "it was trained on texts with this attack's edits, which flatters it",
+        "Compare an attack with other edits.",
+    ),
     "margin-wins": Flag(
         "the margin score broke significantly more than the probability did",
         "Trust the margin's figure.",

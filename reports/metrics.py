@@ -87,6 +87,7 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     shared |= {"seed": model["seed"], "precision": run.precision}
     shared |= _clean(run.predictions[model["predictions"]])
     records = {cell["attack"]: sample_records(run, cell) for cell in cells_of(run, model)}
+    seen = {cell["attack"]: cell.get("seen", ()) for cell in cells_of(run, model)}
     done = {name: list(filter(None, own)) for name, own in records.items() if all(own)}
     broken = {n: np.array([r["outcome"] == "success" for r in own]) for n, own in done.items()}
     settings, own_flags = run.attack_settings, _defender_flags(run, model)
@@ -96,6 +97,7 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
         if attack in done:
             row |= _search_figures(done[attack])
             flags |= _record_flags(done[attack]) | {rivalries.get(attack, "")} - {""}
+        flags.update(seen[attack])
         all_flags |= flags
         flags |= own_flags | (set() if is_adaptive(settings[attack]) else {"not-adaptive"})
         yield shared | row | {"attack": attack, "flags": ";".join(sorted(flags))}
@@ -114,6 +116,8 @@ def _defender_flags(run: RunData, model: dict[str, Any]) -> set[str]:
     if "randomised" not in flags:  # whose votes are no guide to the mean that a search follows
         flags |= {run.profiles.get(model["predictions"], {}).get("unsteady") or ""}
         flags |= score_flags(predictions, classes)
+    if run.profiles.get(model["predictions"], {}).get("idle"):
+        flags.add("idle")
     if guesses(predictions, classes):
         flags.add("guessing")
     if (unscored := predictions["prediction"] < 0).any():

@@ -22,6 +22,8 @@ def without_folders(value: Any) -> Any:
     """A path on the author's machine as its last part, and any other value as it is."""
     if isinstance(value, list | tuple):
         return list(map(without_folders, value))
+    if isinstance(value, dict):
+        return {key: without_folders(each) for key, each in value.items()}
     # This flavour of path reads both kinds of slash.
     is_path = isinstance(value, str) and (path := PureWindowsPath(value)).root and path.name
     return PureWindowsPath(value).name if is_path else value

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from .captions import setting
+from .certified import certified_accuracies, certified_figure
 from .curves import budget_figure, similarity_figure, typo_figure
 from .metrics import RATES
 from .plot_style import STYLE, error_bars, looks_of
@@ -43,6 +44,9 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
             )
         for _, figure in figures.values():
             _add_legend(figure, run)
+        if not (certified := certified_accuracies(run)).empty:
+            shows = "Certified accuracy by the number of words replaced."
+            figures["certified_accuracy"] = shows, certified_figure(run, certified)
         figures |= {f"sweep_{n}": each for n, each in enumerate(sweep_figures(run, means), 1)}
         for name, (shows, figure) in figures.items():
             caption = textwrap.fill(setting(run), int(figure.get_figwidth() * 17))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from . import tables
 from .boards import make_boards
+from .certified import certified_accuracies
 from .leaderboard import page
 from .metrics import results_table
 from .plots import write_plots
@@ -29,9 +30,10 @@ def write_report(
         return tables.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
-    typos = [typo_accuracies(board.merged) for board in boards]
-    if not all(each.empty for each in typos):
-        (folder / "typos.csv").write_text(of_all_boards(typos), "utf-8")
+    for name, rows_of in (("typos.csv", typo_accuracies), ("certified.csv", certified_accuracies)):
+        frames = [rows_of(board.merged) for board in boards]
+        if not all(each.empty for each in frames):
+            (folder / name).write_text(of_all_boards(frames), "utf-8")
     if texts:
         successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.

@@ -29,6 +29,7 @@ class RunData:
     # By the key that the manifest gives: example, label and prediction, which is -1 for an error.
     predictions: dict[str, "pd.DataFrame"]
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the same keys
+    certificates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by key, then example
 
     def without_texts(self) -> "RunData":
         """An error's message may quote a text, so only its type is kept."""

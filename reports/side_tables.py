@@ -1,10 +1,11 @@
-"""The tables that only some runs have: a suite's parts, typos by rate, and validity."""
+"""The tables that only some runs have: a suite's parts, typos, certificates and validity."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
+from .certified import CAPTION, certified_accuracies, certified_grid
 from .grids import MISSING, Grid, figure, interval, seeds_of
 from .metrics import sample_records
 from .run_data import WORST_CASE, RunData
@@ -27,6 +28,8 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
                 "and are not in the worst case",
                 _typo_grid(run, own),
             )
+    if not (certified := certified_accuracies(run)).empty:
+        yield CAPTION, certified_grid(run, certified)
     if results["aua_valid"].notna().any():
         yield (
             "Aua% with the successes that labellers did not give the true class counted as "

@@ -1,5 +1,8 @@
+from uuid import uuid4
+
 import pytest
 import torch
+from huggingface_hub.utils import _cache_assets
 
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
@@ -14,6 +17,14 @@ from textsiege.defenders.training import Labelled, Training, train
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def own_cache_of_mimics(tmp_path_factory, monkeypatch):
+    """So that no test takes a mimic from another, or leaves one in the user's cache."""
+    folder = str(tmp_path_factory.getbasetemp() / f"assets-{uuid4().hex}")
+    monkeypatch.setenv("HF_ASSETS_CACHE", folder)
+    monkeypatch.setattr(_cache_assets, "HF_ASSETS_CACHE", folder)
 
 
 @pytest.fixture(scope="session")

@@ -152,7 +152,7 @@ def test_a_rough_victim_decides_no_verdict(exact, rough, outcome, found_roughly,
 
 def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monkeypatch):
     scored, score = [], victim.scored
-    monkeypatch.setattr(victim, "scored", lambda rows: scored.extend(rows) or score(rows))
+    monkeypatch.setattr(victim, "scored", lambda rows, *_: scored.extend(rows) or score(rows))
     [(text, label)] = reviews(1, seed=3)
     kinds = ("textfooler", "textbugger")  # both rank words by deleting them
     searches = [(Target(text, label, 0), settings_of(kind)) for kind in kinds]

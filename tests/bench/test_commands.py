@@ -15,7 +15,7 @@ from support.plain_textattack import Victim, plain_results
 from support.project import TEST_ROWS, records, results, stored
 from support.reviews import TINY, write_reviews
 from textsiege.attackers.base import Target
-from textsiege.bench import attack_stage
+from textsiege.bench import sites
 from textsiege.bench.cli import main
 from textsiege.bench.store import RunFolder
 from textsiege.bench.workers import Lost
@@ -95,7 +95,7 @@ def test_a_dead_worker_s_examples_are_tried_once_more(deaths, status, run, monke
 
         yield work
 
-    monkeypatch.setattr(attack_stage, "attacking", dying)
+    monkeypatch.setattr(sites, "attacking", dying)
     assert main(["run", "films.toml", "--sample", "8"]) == status
     assert len(records(run)) == (3 * 8 if status == 0 else 3 * 6 + 2)
     assert ("4 of 6 searches did not finish" in capsys.readouterr().err) == (status == 3)

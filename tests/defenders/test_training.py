@@ -1,3 +1,4 @@
+import json
 import math
 import random
 from dataclasses import dataclass
@@ -9,22 +10,29 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from support.reviews import reviews
+from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
 from textsiege.defenders import folders, snapshots
 from textsiege.defenders.base import Baseline
+from textsiege.defenders.composition import composed, parts_of
+from textsiege.defenders.freeat import FreeAT
 from textsiege.defenders.freelb import FreeLB
 from textsiege.defenders.kinds import DEFENDERS
+from textsiege.defenders.losses import Flooding, LabelSmoothing, Temperature
 from textsiege.defenders.love import LOVE
 from textsiege.defenders.mimic_training import MimicTraining
+from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.safer import SAFER
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.stabilizer import Stabilizer
 from textsiege.defenders.training import Labelled, Training, train
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
-METHODS = [method() for kind, method in DEFENDERS.items() if kind != "checkpoint"]
-METHODS.append(Stabilizer(variant="freelb"))
+UNTRAINED = ("checkpoint", "stabilizer-transfer")
+METHODS = [method() for kind, method in DEFENDERS.items() if kind not in UNTRAINED]
+METHODS += [Stabilizer(variant="freelb"), composed([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
+METHODS.append(composed([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
@@ -35,11 +43,15 @@ def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, **options):
 
 
 def prerequisite(method, backbone, folder, device="cpu"):
-    needed = method.needs()
+    needed = next(filter(None, (part.needs() for part in parts_of(method))), None)
     if isinstance(needed, MimicTraining):
         plain = folders.from_backbone(backbone, ("no", "yes"), 64).to(device)
         mimic = MimicTraining(1).train(plain.tokenizer, plain.table, lambda *_: None)
         mimic.save(folder / folders.MIMIC_FILE)
+    elif isinstance(needed, SynonymTable):
+        (folder / SYNONYMS_FILE).write_text(json.dumps(SYNONYMS))
+    elif isinstance(needed, AdversarialTexts):
+        (folder / TEXTS_FILE).write_text("[]")
     elif needed is not None:
         folders.save(fit(needed, backbone)[0], folder)
     return folder
@@ -86,6 +98,55 @@ def test_there_is_one_update_for_each_batch(backbones):
     assert updates == [(1, 4), (2, 4), (3, 4), (4, 4)]
 
 
+def test_freeat_makes_the_baselines_updates_from_fewer_epochs(backbones):
+    updates = []
+    _, summary = fit(FreeAT(), backbones["bert"], epochs=4, progress=lambda *at: updates.append(at))
+    assert updates == [(2, 8), (4, 8), (6, 8), (8, 8)]  # the schedule ends at the last
+    assert len(summary["validation_accuracy"]) == 2
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        FreeAT(steps=1, sigma=0),
+        DEFENDERS["ada"](share=0),
+        DEFENDERS["ranmask"](mask_rate=0),
+        SAFER(set_size=1),
+        Flooding(level=0),
+        LabelSmoothing(amount=0),
+        Temperature(temperature=1),
+    ],
+    ids=repr,
+)
+def test_switched_off_a_method_trains_the_baselines_weights(
+    method, backbones, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        FreeAT, "start", lambda _, step: step.zero_delta()
+    )  # so dropout draws alike
+    needed = prerequisite(method, backbones["bert"], tmp_path)
+    trained, _ = fit(method, backbones["bert"], epochs=2, needed=needed)
+    assert_close(weights(trained), weights(fit(Baseline(), backbones["bert"], epochs=2)[0]))
+
+
+def test_ada_trains_on_the_added_texts_under_their_labels(backbones, tmp_path):
+    (tmp_path / TEXTS_FILE).write_text(json.dumps([[["a plot", "a cast"], 1]]))
+    trained, _ = fit(DEFENDERS["ada"](), backbones["bert"], PAIRS, needed=tmp_path)
+    longer = Labelled([*PAIRS.texts, ("a plot", "a cast")], [*PAIRS.labels, 1])
+    assert torch.equal(weights(trained), weights(fit(Baseline(), backbones["bert"], longer)[0]))
+
+
+def test_flooding_holds_the_loss_near_its_level_and_keeps_the_last_epoch(backbones):
+    contrary = Labelled(SINGLES.texts, [1 - label for label in SINGLES.labels])
+    options = {"epochs": 60, "rate": 1e-2, "validation": contrary}
+    trained, summary = fit(Flooding(level=0.4), backbones["bert"], **options)
+    logits = torch.from_numpy(trained.logits(SINGLES.texts))
+    loss = torch.nn.functional.cross_entropy(logits, torch.tensor(SINGLES.labels))
+    assert float(loss) == pytest.approx(0.4, abs=0.15)
+    assert summary["kept_epoch"] == 60
+    assert 0.1 < summary["flooded_share"] < 0.9
+
+
 def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
     needed = prerequisite(Stabilizer(), backbone, tmp_path)
     slow, fast = (
@@ -102,16 +163,18 @@ def test_love_freezes_the_mimic_and_the_word_embeddings(backbone, tmp_path):
     assert torch.equal(weights(trained.mimic), weights(mimic))
 
 
+@pytest.mark.parametrize("method", [Baseline(), Temperature()], ids=repr)
 @pytest.mark.parametrize("examples", [SINGLES, PAIRS], ids=["single", "pair"])
-def test_a_saved_baseline_scores_the_same_in_plain_transformers(examples, backbone, tmp_path):
-    trained, _ = fit(Baseline(), backbone, examples)
+def test_a_saved_model_scores_the_same_in_plain_transformers(method, examples, backbone, tmp_path):
+    trained, _ = fit(method, backbone, examples)
+    before = trained.logits(examples.texts)
     folders.save(trained, tmp_path)
     model = AutoModelForSequenceClassification.from_pretrained(tmp_path)
     inputs = AutoTokenizer.from_pretrained(tmp_path)(
         list(examples.texts), padding=True, return_tensors="pt"
     )
     expected = model(**inputs).logits.detach().numpy()
-    np.testing.assert_allclose(trained.logits(examples.texts), expected, atol=1e-5)
+    np.testing.assert_allclose(before, expected, atol=1e-5)
 
 
 def test_texts_with_the_same_tokens_tie_exactly_across_batches(victim):
@@ -139,7 +202,7 @@ class Stop(Exception):
 
 def stopping_at(update):
     def progress(done, _):
-        if done == update:
+        if done >= update:
             raise Stop
 
     return progress
@@ -180,7 +243,7 @@ def test_a_stopped_training_resumes_to_the_same_weights(method, backbones, tmp_p
     done = []
     options |= {"snapshots": Snapshots(snapshot), "progress": lambda at, _: done.append(at)}
     resumed, resumed_summary = fit(method, backbones["bert"], PAIRS, **options)
-    assert done == [5, 6]
+    assert done in ([5, 6], [6, 8])  # FreeAT makes two updates a batch
     assert torch.equal(weights(resumed), weights(whole))
     assert resumed_summary == summary
 

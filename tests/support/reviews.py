@@ -9,6 +9,13 @@ ADJECTIVES = (
     ("good", "great", "funny", "moving", "clever", "charming"),
 )
 NOUNS = ("film", "story", "script", "cast", "ending", "music", "director", "plot")
+SYNONYMS = {
+    "good": ["great", "clever", "unheard"],
+    "great": ["charming"],
+    "dull": ["boring"],
+    "boring": ["dull", "tiresome"],
+    "film": ["story"],
+}
 ENDINGS = (
     ".",
     " from start to finish.",

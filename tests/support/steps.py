@@ -2,8 +2,13 @@
 
 import torch
 
-from textsiege.defenders.base import Step
+from support.reviews import SYNONYMS
+from textsiege.defenders.base import Labelled, Regimen, Step
+from textsiege.defenders.composition import parts_of
 from textsiege.defenders.folders import from_backbone
+from textsiege.defenders.snapshots import seed_all
+from textsiege.defenders.synonym_defender import SynonymDefender
+from textsiege.defenders.synonyms import Synonyms
 
 TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]
@@ -22,7 +27,7 @@ def new_step(classifier, texts=TEXTS, labels=(1, 0), extra_padding=0, **options)
     )
     batch = classifier.batch([*rows, filler._replace(spelled=())])
     batch = type(batch)(batch.ids[:-1], batch.segments[:-1], batch.mask[:-1], batch.spelled)
-    return Step(classifier, batch, torch.tensor(labels), **options)
+    return Step(classifier, batch, torch.tensor(labels), texts=texts, **options)
 
 
 def take_gradient(classifier):
@@ -45,3 +50,23 @@ def deltas(defender, step):
     defender.train_step(step)
     hook.remove()
     return [None if delta is None else delta.detach() for delta in seen]
+
+
+def prepared(defender, classifier):
+    """The classifier and the objective that the loop would give it, with nothing read from disk."""
+    regimen = Regimen(Labelled([], []), 1)
+    for part in parts_of(defender):
+        if isinstance(part, SynonymDefender):
+            table = {word: others[: part.max_synonyms] for word, others in SYNONYMS.items()}
+            classifier.synonyms = Synonyms(table, classifier.tokenizer)
+        elif part.needs() is None:
+            classifier, regimen = part.prepare(classifier, None), part.amend_regimen(regimen, None)
+    return classifier, regimen.objective
+
+
+def model_gradient(defender, classifier, texts=TEXTS, labels=(1, 0), **options):
+    """Of the transformers model alone."""
+    classifier, objective = prepared(defender, classifier)
+    seed_all(2)
+    defender.train_step(new_step(classifier, texts, labels, objective=objective, **options))
+    return take_gradient(classifier.model)

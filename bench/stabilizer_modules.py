@@ -1,0 +1,61 @@
+"""Stabilizer modules that another run trained."""
+
+from pathlib import Path
+from typing import Any
+
+from textsiege.defenders.folders import PREFIX_FILE
+from textsiege.defenders.stabilizer import StabilizerTransfer
+
+from .config import Config
+from .errors import UsageError, choices
+from .store import RunFolder
+
+
+def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:
+    """The model folder for each of this run's seeds. `backbone` is the key of its files."""
+    store = RunFolder(Path(wanted.run))
+    manifest = store.read_manifest()
+    name = _name(wanted, manifest)
+    theirs = manifest["config"]["model"]
+    same_files = (
+        manifest["backbone_files"] == backbone
+        if "backbone_files" in manifest
+        else theirs["backbone"] == config.model.backbone
+    )
+    if not same_files or theirs["layers"] != config.model.layers:
+        raise UsageError(
+            f"the module in {wanted.run} is for {manifest['backbone']}, and fits no other "
+            "backbone. Use the same model.backbone and model.layers in both runs."
+        )
+    folders = {
+        model["seed"]: store.model(model.get("folder") or model["key"])
+        for model in manifest["models"]
+        if model["defender"] == name
+    }
+    if len(folders) == 1:
+        folders = dict.fromkeys(config.seeds, *folders.values())
+    for seed in config.seeds:
+        if seed not in folders or not (folders[seed] / PREFIX_FILE).exists():
+            raise UsageError(
+                f'{wanted.run} has no trained "{name}" for seed {seed}. Finish that run, with '
+                "this run's seeds or with a single one."
+            )
+    return folders
+
+
+def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
+    names = [
+        table["name"]
+        for table in manifest["config"]["defenders"]
+        if any(part["kind"] == "stabilizer" for part in [table, *table.get("with", ())])
+    ]
+    if not names:
+        raise UsageError(f"{wanted.run} has no Stabilizer. Name a run that trained one.")
+    if wanted.defender is None and len(names) == 1:
+        return names[0]
+    if wanted.defender is None or wanted.defender not in names:
+        raise UsageError(
+            f"set `defender` to the Stabilizer to take from {wanted.run}. "
+            + choices(wanted.defender or "", names)
+        )
+    return wanted.defender

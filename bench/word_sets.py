@@ -1,0 +1,60 @@
+"""Files of word pairs with scores, and of words with categories."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .config import DataConfig
+from .data_files import read_table
+from .errors import UsageError
+
+PAIR_COLUMNS, CATEGORY_COLUMNS = ("word1", "word2", "score"), ("word", "category")
+MIN_ROWS = 3
+
+
+class Pairs(NamedTuple):
+    first: list[str]
+    second: list[str]
+    scores: list[float]
+
+
+class Categories(NamedTuple):
+    words: list[str]
+    categories: list[str]
+
+
+def read_word_set(path: Path, warn: Callable[[str], None]) -> Pairs | Categories:
+    rows = {
+        number: {str(name).strip().lower(): value for name, value in row.items()}
+        for number, row in read_table(path, DataConfig(), warn).rows
+    }
+    present = {name for row in rows.values() for name in row}
+    columns = next((each for each in (PAIR_COLUMNS, CATEGORY_COLUMNS) if present >= {*each}), None)
+    if columns is None or len(rows) < MIN_ROWS:
+        raise UsageError(
+            f"{path} needs {MIN_ROWS} or more rows under the columns word1, word2 and score, or "
+            "under word and category. Name its columns so."
+        )
+    cells: list[Any] = [
+        [_cell(row.get(name), name, f"{path}, row {number}") for number, row in rows.items()]
+        for name in columns
+    ]
+    if len(set(cells[-1])) < 2:
+        raise UsageError(
+            f"{path} has one {columns[-1]} for all its rows, so nothing can be scored."
+        )
+    return Pairs(*cells) if columns == PAIR_COLUMNS else Categories(*cells)
+
+
+def _cell(value: Any, column: str, place: str) -> str | float:
+    if not (text := "" if value is None else str(value).strip().lower()):
+        raise UsageError(f"{place} has no {column}. Fill it in, or delete the row.")
+    if column != "score":
+        return text
+    try:
+        if math.isfinite(score := float(text.replace(",", "."))):
+            return score
+    except ValueError:
+        pass
+    raise UsageError(f'{place} has the score "{text}". Give a number.')

@@ -1,0 +1,129 @@
+"""Several defences in one model, and the reasons why some cannot be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .ada import ADA
+from .base import Baseline, Defender, Step
+from .losses import Flooding, Temperature
+from .love import LOVE
+from .smoothing import Smoothed
+from .stabilizer import Stabilizer, StabilizerTransfer
+
+if TYPE_CHECKING:
+    from .classifier import Classifier
+    from .reading import Text
+
+
+@dataclass(frozen=True)
+class Composed(Defender):
+    """Made by `composed`. The loop prepares each part, and lets each amend the regimen."""
+
+    parts: tuple[Defender, ...]
+
+    @property
+    def caveat(self) -> str:  # type: ignore[override]
+        return next(filter(None, (part.caveat for part in self.parts)), "")
+
+    @property
+    def note(self) -> str:  # type: ignore[override]
+        return "; ".join(filter(None, (part.note for part in self.parts)))
+
+    @property
+    def uses_dropout(self) -> bool:  # type: ignore[override]
+        return all(part.uses_dropout for part in self.parts)
+
+    @property
+    def randomised(self) -> bool:  # type: ignore[override]
+        return any(part.randomised for part in self.parts)
+
+    @property
+    def changes_prediction(self) -> bool:
+        return predictor_of(self) is not None
+
+    def rate(self, shared_rate: float) -> float:
+        for part in self.parts:
+            shared_rate = part.rate(shared_rate)
+        return shared_rate
+
+    def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
+        for part in self.parts:
+            texts = part.for_validation(texts, classifier)
+        return texts
+
+    def train_step(self, step: Step) -> None:
+        for part in self.parts:
+            if isinstance(part, Smoothed):
+                step = part.disturbed(step)
+        next(filter(_owns_the_step, self.parts), Baseline()).train_step(step)
+
+
+def composed(parts: Iterable[Defender]) -> Defender:
+    """The same defender in whatever order they come. A user's own part is prepared first."""
+    own = sorted(
+        (part for part in parts if type(part) is not Baseline),
+        key=lambda part: (is_built_in(part), type(part).__name__),
+    )
+    return Composed(tuple(own)) if len(own) > 1 else next(iter(own), Baseline())
+
+
+def parts_of(method: Any) -> tuple[Any, ...]:
+    return method.parts if isinstance(method, Composed) else (method,)
+
+
+def is_built_in(method: Any) -> bool:
+    return all(type(part).__module__.startswith(f"{__package__}.") for part in parts_of(method))
+
+
+def trainer_of(defender: Defender) -> Defender:
+    """Without a part that only predicts, so that it shares the weights of the rest."""
+    return composed(part for part in parts_of(defender) if part.changes_training)
+
+
+def predictor_of(method: Any) -> Defender | None:
+    """The part that stands between the trained classifier and its users, if any does."""
+    parts = (part for part in parts_of(method) if isinstance(part, Defender))
+    return next((part for part in parts if part.changes_prediction), None)
+
+
+def clash(first: Defender, second: Defender) -> str | None:
+    """Why the two cannot be joined."""
+    if type(first) is type(second):
+        return "they are the same method"
+    for one, other, reason in _CLASHES:
+        if (one(first) and other(second)) or (one(second) and other(first)):
+            return reason
+    return None
+
+
+def _owns_the_step(part: Defender) -> bool:
+    return type(part).train_step not in (Defender.train_step, Smoothed.train_step)
+
+
+def _predicts(part: Defender) -> bool:
+    return part.changes_prediction
+
+
+def _is(*kinds: type) -> Callable[[Defender], bool]:
+    return lambda part: isinstance(part, kinds)
+
+
+_CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str]] = [
+    (_is(StabilizerTransfer), _is(Defender), "a transferred module is not trained again"),
+    (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
+    (_owns_the_step, _owns_the_step, "each has its own way to train on a batch"),
+    (_predicts, _predicts, "each has its own rule for a prediction"),
+    (
+        _is(Stabilizer),
+        _is(LOVE, Smoothed, Temperature),
+        "Stabilizer freezes the baseline, which cannot then learn other inputs or scales",
+    ),
+    (
+        _is(Stabilizer),
+        _is(Flooding),
+        "Stabilizer keeps the gradients that agree with the clean one, which flooding reverses",
+    ),
+]

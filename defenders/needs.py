@@ -1,0 +1,31 @@
+"""What a defender can ask to be made for it, other than a model. Each comes as a folder."""
+
+from dataclasses import dataclass, field
+
+from .base import Baseline
+
+TEXTS_FILE = "adversarial_texts.json"
+SYNONYMS_FILE = "synonym_table.json"
+PATH = {"path": True}  # the file's contents are in a key, and its place is not
+
+
+@dataclass(frozen=True)
+class AdversarialTexts:
+    """The successes of an attack on a share of the baseline's training texts, as [text, label]."""
+
+    attack: str
+    share: float
+
+    def needs(self) -> Baseline:
+        return Baseline()
+
+
+@dataclass(frozen=True)
+class SynonymTable:
+    """Each word's nearest synonyms: from a file, or else from the attacks' own candidates."""
+
+    file: str | None = field(metadata=PATH)
+    count: int
+
+    def needs(self) -> None:
+        return None
