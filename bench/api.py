@@ -21,6 +21,7 @@ from .entries import Entry
 from .errors import UsageError
 from .libraries import quiet_libraries
 from .publishing import publish
+from .ray_session import connected
 from .store import RunFolder, default_folder
 
 Place = str | PathLike[str]
@@ -49,8 +50,9 @@ def run(
     *,
     out: Place | None = None,
     device: str = "auto",
-    workers: int = 1,
+    workers: int | None = None,
     retry_errors: bool = False,
+    ray: str | None = None,
 ) -> Results:
     """As `textsiege run`. `config` is a TOML file, or its tables as a dictionary."""
     if isinstance(config, Mapping):
@@ -61,7 +63,9 @@ def run(
     else:
         parsed, name = config_from_file(Path(config)), Path(config).stem
     store = RunFolder(Path(out) if out else default_folder(name))
-    return _results(_completed(parsed, store, device, workers, retry_errors, True), store.path)
+    if workers is None and ray is None:
+        workers = 1  # more would need the caller's script to be safe to import
+    return _results(_completed(parsed, store, device, workers, retry_errors, True, ray), store.path)
 
 
 def evaluate(
@@ -121,14 +125,21 @@ def _as_tables(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _completed(
-    config: Config, store: RunFolder, device: str, workers: int, retry_errors: bool, reports: bool
+    config: Config,
+    store: RunFolder,
+    device: str,
+    workers: int | None,
+    retry_errors: bool,
+    reports: bool,
+    ray: str | None = None,
 ) -> RunData:
     from textsiege.defenders.snapshots import keeping_random_state
 
     from .runner import complete_run
 
     with store.locked(), quiet_libraries(), keeping_random_state():
-        complete_run(config, store, device, Display(), workers, retry_errors)
+        with connected(ray, workers):
+            complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
         found = store.read()
         if reports:
             publish([found], store.report)

@@ -106,6 +106,11 @@ def _parser() -> ArgumentParser:
         help="attack in at most N processes (default: by the cores, memory and size of job)",
     )
     run.add_argument(
+        "--ray",
+        metavar="ADDRESS",
+        help="run on Ray: local starts it here, auto joins this machine's cluster, or HOST:PORT",
+    )
+    run.add_argument(
         "--dry-run", action="store_true", help="print the plan, what is stored and the time needed"
     )
     verify.add_argument("run", type=Path, help="a run folder")

@@ -38,13 +38,15 @@ def run(arguments: Namespace) -> int:
         ):
             print(printable(line), flush=True)
         return 0
-    with store.locked():  # before the slow imports, so that a second run is refused at once
-        from .runner import complete_run
+    from .ray_session import connected
 
-        silence_libraries()
-        complete_run(
-            config, store, arguments.device, display, arguments.workers, arguments.retry_errors
-        )
+    with store.locked():  # before the slow imports, so that a second run is refused at once
+        with connected(arguments.ray, arguments.workers):
+            from .runner import complete_run
+
+            silence_libraries()
+            options = arguments.workers, arguments.retry_errors, arguments.ray is not None
+            complete_run(config, store, arguments.device, display, *options)
         return PARTLY_FAILED if _report([store], store.report, display) else 0
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from threading import Lock
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -11,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from textsiege.reports.plain_text import one_line, printable
 
 SECONDS_BETWEEN_LOG_LINES = 30
+WAITING = (0, 0)  # as progress: the work is in a queue, and its bar and clock wait for it
 
 
 class Display:
@@ -18,6 +20,7 @@ class Display:
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._listing = Lock()
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -45,12 +48,13 @@ class Display:
     def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
         """Yields a function to call with the work done and the total."""
         started = first = logged = time.monotonic()
-        before = 0
+        before, waits = 0, False
 
         def progress(done: int, total: int) -> None:
-            nonlocal first, logged, before
-            self._bars.update(bar, completed=done, total=total)
+            nonlocal started, first, logged, before, waits
             now = time.monotonic()
+            started, waits = now if waits and not before else started, (done, total) == WAITING
+            self._bars.update(bar, completed=done, total=total, visible=not waits)
             if not before:  # the wait for the first piece is start-up, and predicts nothing
                 first, logged, before = now, now, done
             if (
@@ -62,15 +66,17 @@ class Display:
                 left = _clock((now - first) * (total - done) / (done - before))
                 self.say(f"{title}: {done}/{total}, {left} left")
 
-        if not self._bars.disable:
-            self._bars.start()
-        bar = self._bars.add_task(one_line(title), total=None)
+        with self._listing:
+            if not self._bars.disable:
+                self._bars.start()
+            bar = self._bars.add_task(one_line(title), total=None)
         try:
             yield progress
         finally:
-            self._bars.remove_task(bar)
-            if not self._bars.tasks and not self._bars.disable:
-                self._bars.stop()
+            with self._listing:
+                self._bars.remove_task(bar)
+                if not self._bars.tasks and not self._bars.disable:
+                    self._bars.stop()
         self.say(f"{title}: done in {_clock(time.monotonic() - started)}")
 
 

@@ -11,6 +11,10 @@ class UsageError(ValueError):
     """Bad usage, config or data. The message gives the cause and the remedy."""
 
 
+class CauseElsewhere(Exception):
+    """An error in another process. The message is what `cause_of` said there."""
+
+
 @contextmanager
 def blaming(setting: str, name: str) -> Iterator[None]:
     """Put a failure to load something down to the setting that names it."""
@@ -35,6 +39,8 @@ def first_line(error: BaseException) -> str:
 
 
 def cause_of(error: BaseException) -> str:
+    if isinstance(error, CauseElsewhere):
+        return str(error)
     return f"{type(error).__name__}: {first_line(error)}"
 
 

@@ -31,7 +31,7 @@ def find_model(name: str, setting: str) -> ModelFiles:
     folder = Path(name) if Path(name).is_absolute() else _download(name, setting)
     if not folder.is_dir():
         raise UsageError(f"{setting}: {name} is not a folder. Name a model folder or a hub model.")
-    files, stamp = _files(folder), stamp_of(folder)
+    files, stamp = model_files(folder), stamp_of(folder)
     if not any(path.name == "config.json" for path in files):
         raise UsageError(
             f"{setting}: {name} has no config.json. Name a folder that `save_pretrained` wrote."
@@ -48,10 +48,10 @@ def find_model(name: str, setting: str) -> ModelFiles:
 
 def stamp_of(folder: Path) -> tuple[tuple[int, int], ...]:
     """A quick sign that a model's files are still those that its key was made from."""
-    return tuple((each.st_size, each.st_mtime_ns) for each in map(Path.stat, _files(folder)))
+    return tuple((each.st_size, each.st_mtime_ns) for each in map(Path.stat, model_files(folder)))
 
 
-def _files(folder: Path) -> list[Path]:
+def model_files(folder: Path) -> list[Path]:
     places = (folder, folder / INNER_MODEL)
     return sorted(path for place in places for kind in MODEL_FILES for path in place.glob(kind))
 

@@ -42,10 +42,15 @@ def cores() -> int:
     return torch.get_num_threads()
 
 
+def most_workers(each: int = WORKER_BYTES) -> int:
+    """As many as the cores and the memory allow, at `each` bytes."""
+    return max(1, min(cores(), psutil.virtual_memory().available // each))
+
+
 def default_workers(device: str, searches: int, weight_bytes: int) -> int:
     """One for each core, as far as the work and the memory go. `weight_bytes` is of one model."""
     each = WORKER_BYTES + BYTES_PER_WEIGHT_BYTE * weight_bytes
-    limits = [cores(), searches // SEARCHES_PER_WORKER, psutil.virtual_memory().available // each]
+    limits = [most_workers(each), searches // SEARCHES_PER_WORKER]
     if device != "cpu":
         limits.append(torch.cuda.mem_get_info(device)[0] // (2 * each))
     count = max(1, min(MAX_DEFAULT_WORKERS, *limits))

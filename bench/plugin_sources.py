@@ -41,6 +41,10 @@ class Source:
                         waiting.append(found)
         return cls(tuple(roots), frozenset(places.values()), content_key(code), frozenset(imports))
 
+    @property
+    def files(self) -> list[Path]:
+        return [file for place in self.places for file in _files(place)]
+
     def holds(self, file: Path) -> bool:
         return not self.places.isdisjoint((file.with_suffix(""), *file.parents))
 

@@ -41,11 +41,23 @@ def complete_run(
     display: Display,
     workers: int | None = None,
     retry_errors: bool = False,
+    on_ray: bool = False,
 ) -> None:
-    """The caller holds the folder's lock."""
-    check_precision(config.precision, choose_device(device))
-    inputs = gather_inputs(config, device, display)
-    Runner(inputs, ThisMachine(inputs, display, workers), store, display, retry_errors).run()
+    """The caller holds the folder's lock, and any connection to Ray."""
+    site: Site
+    if on_ray:
+        from .ray_nodes import checked_nodes
+        from .ray_site import Cluster
+
+        nodes = checked_nodes(device)
+        check_precision(config.precision, nodes.device)
+        inputs = gather_inputs(config, "cpu", display)  # this machine may have no card
+        site = Cluster(inputs, nodes, display)
+    else:
+        check_precision(config.precision, choose_device(device))
+        inputs = gather_inputs(config, device, display)
+        site = ThisMachine(inputs, display, workers)
+    Runner(inputs, site, store, display, retry_errors).run()
 
 
 class Runner:
@@ -79,14 +91,14 @@ class Runner:
         transfers = {cell: examples for cell, examples in missing.items() if cell.sources}
         ready, offers = with_offers(transfers, self.store)
         with self._keeping("Transfer", ready) as keep:
-            self._attack(self.plan.models, ready, keep, offers)
+            self.site.complete(partial(self._attack, ready, keep, offers), self.plan.models)
 
     def _complete(self, searches: Missing, keep: Keep, models: list[Model]) -> None:
         for model in models:
             if model not in self.failed:
                 with self._isolating(model), self._testing[model.predictions]:
                     self._test(model)
-        self._attack(models, searches, keep, {})
+        self._attack(searches, keep, {}, models)
 
     def _test(self, model: Model) -> None:
         title, store, display = self._title(model), self.store, self.display
@@ -96,7 +108,7 @@ class Runner:
         if examples := uncertified(model, self.inputs.dataset.sample, store):
             certify(model, examples, self._loadable(model), self.site, title, store, display)
 
-    def _attack(self, models: list[Model], missing: Missing, keep: Keep, offers: Offers) -> None:
+    def _attack(self, missing: Missing, keep: Keep, offers: Offers, models: list[Model]) -> None:
         wanted, loadables = {cell.model for cell in missing}, {}
         for model in models:
             if model in wanted and model not in self.failed:

@@ -79,7 +79,7 @@ class ShardAttacker:
     precision: Precision = "float32"
     timeout: float = math.inf
     offers: Offers = field(default_factory=dict)
-    _loaded: dict[Model, Victim] = field(default_factory=dict, init=False)
+    _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
 
     @classmethod
     def of(cls, inputs: Inputs, models: dict[Model, Loadable], offers: Offers) -> "ShardAttacker":
@@ -105,11 +105,12 @@ class ShardAttacker:
 
     def victim(self, model: Model) -> Victim:
         if model not in self._loaded:
-            if sum(self.stored[each].weight_bytes for each in self._loaded) > KEPT_BYTES:
+            if sum(size for _, size in self._loaded.values()) > KEPT_BYTES:
                 self._loaded.popitem()
                 gc.collect()  # finished searches hold it, in reference cycles
-            self._loaded[model] = self.stored[model].load(self.resources.device)
-        return self._loaded[model]
+            stored = self.stored[model]
+            self._loaded[model] = stored.load(self.resources.device), stored.weight_bytes
+        return self._loaded[model][0]
 
     def _attack(
         self, model: Model, searches: list[tuple[Cell, Example]]

@@ -217,7 +217,7 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """Refuse a place where a run would overwrite someone else's files."""
-        own = (LOCK_FILE, "manifest.partial")
+        own = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial")
         if self.has_manifest():
             self.read_manifest()
         elif self.path.exists() and (

@@ -17,6 +17,8 @@ from textsiege.defenders.smoothing import Randomised
 from .hub import stamp_of
 from .plugins import Plugin
 
+CHANGED = "its files changed during the run. Run again"
+
 
 class StoredModel(NamedTuple):
     folder: Path
@@ -27,7 +29,7 @@ class StoredModel(NamedTuple):
     def load(self, device: str) -> Classifier:
         classifier = folders.load(self.folder, self.max_length)
         if self.stamp and stamp_of(self.folder) != self.stamp:
-            raise folders.ModelError("its files changed during the run. Run again")
+            raise folders.ModelError(CHANGED)
         classifier.columns = self.columns
         return classifier.to(device)
 

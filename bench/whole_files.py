@@ -21,7 +21,7 @@ def lack_of_room(error: BaseException) -> str | None:
 def whole(path: Path) -> Iterator[Path]:
     """A place to make a file or folder, which takes the name of `path` only once complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.with_name(f"{path.name}.partial")
     _remove(partial)
     try:
         yield partial

@@ -1,0 +1,141 @@
+"""A run's jobs on Ray. Each model has a thread here, which only waits; Ray places the work."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ray.exceptions import RayError
+
+from . import jobs
+from .display import WAITING, Display
+from .errors import CauseElsewhere, plural
+from .inputs import Inputs
+from .machine import cores
+from .parcels import Parcel, SentModel
+from .plan import Model
+from .plugins import located_cause
+from .ray_nodes import Nodes
+from .ray_searches import ATTEMPTS, Searches
+from .ray_tasks import Tasks, unless_raised
+from .ray_worker import Snapshot, Worker
+from .shards import Failure, Missing, Offers, make_shards
+from .stored_model import Loadable
+from .training_jobs import TrainingJob
+from .whole_files import whole
+from .workers import Lost
+
+MAX_OPEN_MODELS = 256
+MAX_THREADS_A_CPU = 2
+
+
+class _WorkerDied(RuntimeError):
+    pass
+
+
+class Cluster:
+    def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
+        self._nodes, self._display, self._tasks = nodes, display, Tasks(inputs, nodes, display)
+        self.device_name, self._models = nodes.device_name, 1
+        self._searchers = sum(map(nodes.searchers, nodes.resources))
+        # On a CPU the number of threads decides the rounding, so a training keeps this machine's.
+        self._cpus = min(cores(), nodes.fewest_cpus) if nodes.device == "cpu" else 1
+        self._threads = min(cores(), MAX_THREADS_A_CPU * self._cpus)
+        display.say(
+            f"Ray has {plural(len(nodes.resources), 'node')} for the run, with room for "
+            f"{plural(self._searchers, 'worker')}."
+        )
+        if inputs.config.trains and nodes.device == "cpu" and self._threads < cores():
+            display.warn(
+                f"the smallest node trains with {self._threads} threads, and this machine with "
+                f"{cores()}, so their weights differ in rounding. For the same ones, set "
+                f"OMP_NUM_THREADS={self._cpus} here for both runs."
+            )
+
+    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
+        self._models = len(models)
+        with ThreadPoolExecutor(MAX_OPEN_MODELS) as threads:
+            try:
+                for each in as_completed([threads.submit(work, [model]) for model in models]):
+                    each.result()
+            except BaseException:
+                self._tasks.stopping.set()
+                threads.shutdown(cancel_futures=True)
+                raise
+
+    def train(
+        self,
+        job: TrainingJob,
+        needed: Sequence[Path | None],
+        folder: Path,
+        snapshot: Path,
+        progress: jobs.Progress,
+    ) -> None:
+        parcels = [Parcel.of(each) if each else None for each in needed]
+        card = int(self._nodes.device != "cpu")
+        for attempt in count(1):
+            saved = Parcel.of(snapshot.parent, [snapshot])
+            work = Worker.train, job, parcels, saved, snapshot.name, self._threads
+            progress(*WAITING)
+            try:
+                for result in self._results(work, self._cpus, card):
+                    if isinstance(result, Snapshot):
+                        with whole(snapshot) as part:
+                            result.parcel.write(snapshot.name, part)
+                    elif isinstance(result, Parcel):
+                        result.unpack(folder)
+                    else:
+                        progress(*result)
+                return
+            except (_WorkerDied, RayError) as error:  # its files are lost with it
+                self._allow(attempt, error)
+
+    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+        job, given = (Worker.ask, work, SentModel.of(model), *rest), 0
+        for attempt in count(1):
+            try:
+                for number, result in enumerate(self._results(job), 1):
+                    if number > given:  # a second attempt gives the first results again
+                        given = number
+                        yield result
+                return
+            except _WorkerDied as error:
+                self._allow(attempt, error)
+
+    def attack(
+        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+    ) -> Iterator[Any]:
+        [(model, loadable)] = models.items()
+        try:
+            sent = SentModel.of(loadable)
+        except (OSError, ValueError) as error:
+            return iter([Failure(model, located_cause(error))])
+        # The other models' shards keep the rest of the workers busy.
+        workers = max(2, math.ceil(self._searchers / self._models))
+        shards = [shard[model] for shard in make_shards(missing, workers, self._nodes.device)]
+        return Searches(self._tasks, model, sent, offers).results(shards)
+
+    def _results(self, job: tuple[Any, ...], *size: Any) -> Iterator[Any]:
+        running = [self._tasks.submit(job, *size)]
+        try:
+            while running:
+                for _, message in self._tasks.messages(running):
+                    if isinstance(message, list):
+                        yield from map(unless_raised, message)
+                        continue
+                    running.clear()
+                    if message is not None:
+                        raise _WorkerDied(message.cause)
+        except CauseElsewhere:
+            running.clear()  # it has ended by itself, and its worker is sound
+            raise
+        finally:
+            self._tasks.cancel(running)
+
+    def _allow(self, attempt: int, error: Exception) -> None:
+        cause = str(error) if isinstance(error, _WorkerDied) else type(error).__name__
+        if attempt == ATTEMPTS:
+            raise RuntimeError(f"{ATTEMPTS} workers died on it ({cause})") from error
+        self._display.warn(Lost(cause).warning)

@@ -1,0 +1,101 @@
+"""Send jobs to Ray, and take in what they give, from any number of threads."""
+
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from threading import Event, Lock
+from typing import Any
+from uuid import uuid4
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from .display import Display
+from .errors import CauseElsewhere, UsageError, cause_of
+from .inputs import Inputs
+from .parcels import Parcel
+from .ray_nodes import TASK_OPTIONS, Nodes, version_reader
+from .ray_worker import Raised, Setup, perform
+from .sent_plugins import SentPlugins
+from .workers import Lost
+
+SECONDS_BETWEEN_LOOKS = 1.0
+
+Task = Any  # Ray's generator of a job's messages
+
+
+class Stopped(BaseException):
+    """Another thread has ended the run. It is no defender's failure."""
+
+
+class Tasks:
+    def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
+        self.stopping = Event()
+        self._nodes, self._display, self._setup = nodes, display, ray.put(_setup(inputs))
+        self._perform: Any = ray.remote(max_calls=0, **TASK_OPTIONS)(perform)
+        self._looking, self._looked, self._idle, self._is_empty = Lock(), 0.0, 0, False
+
+    def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> Task:
+        """By default, on as much as a search asks for."""
+        gpus = self._nodes.card_share if gpus is None else gpus
+        sized = self._perform.options(num_cpus=cpus, num_gpus=gpus)
+        return sized.remote(self._setup, [ray.put(job)])
+
+    def messages(self, tasks: Collection[Task]) -> Iterator[tuple[Task, list[Any] | Lost | None]]:
+        """Those that come within a second. A task's last is None, or a `Lost`."""
+        if self.stopping.is_set():
+            raise Stopped
+        self._look()
+        for task in ray.wait(list(tasks), timeout=SECONDS_BETWEEN_LOOKS)[0]:
+            try:
+                message = ray.get(next(task))
+            except StopIteration:
+                message = None
+            except RayTaskError as error:  # a job's own errors come as messages
+                raise UsageError(
+                    f"a node of the cluster cannot run a job: {cause_of(error.cause)}. Install "
+                    "the same packages there as here."
+                ) from error
+            except RayError as error:
+                message = Lost(type(error).__name__)
+            yield task, message
+
+    def cancel(self, tasks: Collection[Task]) -> None:
+        for task in tasks:
+            ray.cancel(task, force=True)  # an interrupted worker's caches could not be trusted
+
+    @property
+    def idle(self) -> int:
+        """How many more searches the cluster had room for, a moment ago."""
+        return self._idle
+
+    def _look(self) -> None:
+        with self._looking:
+            if time.monotonic() - self._looked < SECONDS_BETWEEN_LOOKS:
+                return
+            self._idle = self._nodes.searchers(ray.available_resources())
+            is_empty = not self._nodes.searchers(ray.cluster_resources())
+            if is_empty and not self._is_empty:
+                self._display.warn("the cluster has lost all its workers. Waiting for a new node.")
+            self._looked, self._is_empty = time.monotonic(), is_empty
+
+
+def unless_raised(result: Any) -> Any:
+    if isinstance(result, Raised):
+        raise (UsageError if result.ends_the_run else CauseElsewhere)(result.cause)
+    return result
+
+
+def _setup(inputs: Inputs) -> Setup:
+    # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
+    config = replace(inputs.config, defenders=[], attacks=[])
+    bare = replace(inputs, config=config, functions={}, resources=replace(inputs.resources))
+    helpers = {n: getattr(inputs.resources, n) for n in ("encoder_folder", "masked_lm_folder")}
+    return Setup(
+        uuid4().hex,
+        version_reader()(),
+        SentPlugins.of(inputs.config),
+        ray.put(bare),
+        Parcel.of_model(inputs.backbone.folder) if inputs.backbone else None,
+        {name: Parcel.of_model(folder) for name, folder in helpers.items() if folder},
+    )
