@@ -18,6 +18,8 @@ class LOVE(Baseline):
     """Embed misspelt and rare words from their spelling, with a mimic trained on typos."""
 
     mimic_epochs: int = field(default=20, metadata={"min": 1})
+    # So that the rows which the mimic imitates do not drift.
+    freeze_embeddings: bool = field(default=True, metadata={"later": True})
 
     def needs(self) -> MimicTraining:
         from .mimic_training import MimicTraining
@@ -30,5 +32,5 @@ class LOVE(Baseline):
 
         assert needed is not None
         classifier.mimic = Mimic.load(needed / MIMIC_FILE)
-        classifier.table.requires_grad_(False)  # the rows that the mimic imitates must not drift
+        classifier.table.requires_grad_(not self.freeze_embeddings)
         return classifier

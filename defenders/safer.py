@@ -22,7 +22,7 @@ _WORD = re.compile(r"\w(?:.*\w)?")  # less the punctuation round it
 class SAFER(SynonymDefender, Smoothed):
     """Train and predict on copies of a text with each word swapped for a random one near it."""
 
-    set_size: int = field(default=100, metadata={"min": 1, "max": 1_000})
+    set_size: int = field(default=9, metadata={"min": 1, "max": 1_000})
 
     def material(self, classifier: Classifier) -> Synonyms:
         return synonyms_of(classifier)

@@ -1,0 +1,89 @@
+"""Runs on a loopback Ray cluster, each of whose worker nodes is held to one core."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from support.project import records
+from support.ray_cluster import LoopbackCluster
+from support.reviews import TINY, write_reviews
+from support.workloads import short_data
+from textsiege.bench import run
+from textsiege.bench.parcels import Parcel
+from textsiege.bench.ray_session import connected
+from textsiege.bench.ray_site import Cluster
+
+COMMAND = Path(sys.executable).with_name("textsiege")
+BERT_BASE_BYTES = 438_000_000
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs taskset")
+
+
+def add_nodes(cluster, count):
+    for core in sorted(os.sched_getaffinity(0))[:count]:
+        cluster.add_node(before=["taskset", "--cpu-list", str(core)])
+
+
+def test_two_workers_against_one(tmp_path, timed):
+    """The whole command, with its start, its trainings and its report."""
+    data = short_data(sample=200) | {"max_train": 6_000}
+    lines = ["seeds = [0, 1]", "[data]", *(f"{k} = {json.dumps(v)}" for k, v in data.items())]
+    lines += ["[model]", f'backbone = "{TINY}"', "epochs = 2", "learning_rate = 3e-4"]
+    lines += [f'[[defenders]]\nkind = "{kind}"' for kind in ("baseline", "fgm", "tavat")]
+    lines += [f'[[attacks]]\nkind = "{kind}"' for kind in ("textfooler", "deepwordbug")]
+    (config := tmp_path / "run.toml").write_text("\n".join(lines))
+    for workers in (2, 1):
+        with LoopbackCluster() as cluster:
+            add_nodes(cluster, workers)
+            line = [
+                COMMAND,
+                "run",
+                config,
+                "--out",
+                tmp_path / str(workers),
+                "--ray",
+                cluster.address,
+            ]
+            own = os.environ | cluster.environment | {"OMP_NUM_THREADS": "1"}
+            timed("Ray", f"{workers} of one core", lambda: subprocess.check_output(line, env=own))  # noqa: B023
+    assert records(tmp_path / "2") == records(tmp_path / "1")
+
+
+def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
+    """Searches that cost next to nothing, for 60 models at once. The driver's CPU time counts."""
+    (tmp_path / "free.py").write_text("def scores(texts):\n    return [[1, 0]] * len(texts)\n")
+    rows = [(f"review number {n} of a film " + "and so on " * 10, n % 2) for n in range(1_000)]
+    tables = {
+        "seeds": list(range(60)),
+        "data": {"test": write_reviews(tmp_path / "test.jsonl", rows)},
+        "defenders": [{"kind": "free:scores"}],
+        "attacks": [{"kind": "null", "tries": 0}],
+    }
+    complete, spent = Cluster.complete, []
+
+    def counted(*given):
+        started = time.process_time()
+        complete(*given)
+        spent.append(time.process_time() - started)
+
+    monkeypatch.setattr(Cluster, "complete", counted)
+    monkeypatch.chdir(tmp_path)
+    with LoopbackCluster() as cluster:
+        add_nodes(cluster, 2)
+        monkeypatch.setenv("RAY_AUTH_TOKEN", cluster.environment["RAY_AUTH_TOKEN"])
+        found = timed("the driver", "60,000 records", lambda: run(tables, ray=cluster.address))
+    assert len(found.records) == 60_000
+    benchmark.extra_info["records a second of the driver's CPU"] = round(60_000 / sum(spent))
+
+
+def test_moving_bert_base(tmp_path, timed):
+    (tmp_path / "weights").write_bytes(os.urandom(BERT_BASE_BYTES))
+    with connected("local", 1):
+        timed(
+            "438 MB", "in and out of the store", lambda: Parcel.of(tmp_path).unpack(tmp_path / "b")
+        )
