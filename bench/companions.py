@@ -39,9 +39,7 @@ def parts_in(table: dict[str, Any], own: Part, where: str) -> tuple[Part, ...]:
             _check_attack(part.method.attack, f"{place}.attack")
     for first, second in combinations(parts, 2):
         if reason := clash(first.method, second.method):
-            raise UsageError(
-                f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}. Keep one.'
-            )
+            raise UsageError(f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}.')
     return parts
 
 

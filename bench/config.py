@@ -6,7 +6,7 @@ from typing import Any, Literal
 from textsiege.attackers.further import Transfer
 from textsiege.attackers.recipes import Recipe
 from textsiege.attackers.settings import ResourceSet, Threat
-from textsiege.defenders.base import Checkpoint, Defender, Function, Training
+from textsiege.defenders.base import Baseline, Checkpoint, Defender, Function, Training
 from textsiege.defenders.composition import parts_of
 
 from .entries import KINDS, Entry, parse_entries
@@ -127,7 +127,7 @@ def needs_of(defender: Any) -> list[Any]:
 
 def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:
     return transfer.source or next(
-        (each.name for each in defenders if each.kind == "baseline"), None
+        (each.name for each in defenders if type(each.method) is Baseline), None
     )
 
 

@@ -2,13 +2,13 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from .config import Config, parse_config
 from .entries import KINDS
 from .errors import UsageError, choices
+from .fields import path_keys
 from .plugins import is_plugin_name, search_in
 from .text_files import TextFile
 
@@ -82,17 +82,13 @@ def config_from_tables(
                 table["depends_on"] = [anchored(key, each, True) for each in table["depends_on"]]
             joined = {f".with.{n}": each for n, each in enumerate(table.get("with", ()))}
             for place, part in ({"": table} | joined).items():
-                for name in _path_keys(KINDS[section].get(part["kind"].lower())):
+                for name in path_keys(KINDS[section].get(part["kind"].lower())):
                     key = f"{section}.{index}{place}.{name}"
                     if name in part:
                         part[name] = anchored(key, part[name], True)
                     if swept := part.get("sweep", {}).get(name):
                         part["sweep"][name] = [anchored(key, each, True) for each in swept]
     return parse_config(tables)
-
-
-def _path_keys(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind) if each.metadata.get("path")] if kind else []
 
 
 def _override(tables: dict[str, Any], override: str) -> str:

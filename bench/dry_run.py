@@ -74,7 +74,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
 def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:
     if job is None or store.model(job.key).exists() or cached_mimic(job.key):
         return []
-    return [*(each for needed in job.needs for each in _untrained(needed, store)), job]
+    own = [] if job.only_copies else [job]
+    return [*(each for needed in job.needs for each in _untrained(needed, store)), *own]
 
 
 def _roughly(seconds: float) -> str:

@@ -22,7 +22,7 @@ from textsiege.reports.run_data import WORST_CASE
 
 from .companions import Part, parts_in
 from .errors import UsageError, choices
-from .fields import checked, fill, refuse_unknown
+from .fields import checked, fill, path_keys, refuse_unknown
 from .keys import content_key, files_key_of
 from .plugins import Plugin, advertised, is_plugin_name, load_plugin
 
@@ -120,7 +120,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             method = composed(part.method for part in parts)
             name = table.get("name", f"{kind} with {', '.join(part.kind for part in parts[1:])}")
         shown = ", ".join(
-            f"{key}={json.dumps(without_folders(value), default=str)}"
+            f"{key}={json.dumps(_short(maker, table, key, value), default=str)}"
             for key, value in values.items()
         )
         yield Entry(
@@ -133,6 +133,13 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             {"name": name, "values": values} if values else None,
             parts,
         )
+
+
+def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:
+    """A swept file by its name alone, where that tells it from the others."""
+    names = without_folders(table["sweep"][key])
+    is_unique = key in path_keys(maker) and len(set(map(str, names))) == len(names)
+    return without_folders(value) if is_unique else value
 
 
 def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin | None]:

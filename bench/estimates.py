@@ -64,8 +64,6 @@ class Estimator:
 
     def training(self, job: TrainingJob) -> float:
         inputs, dataset, method = self._inputs, self._inputs.dataset, job.method
-        if job.only_copies:
-            return 0
         if isinstance(method, MimicTraining):
             plain = untrained(inputs).to(inputs.device)
             each, total = _time_updates(lambda at: method.train(plain.tokenizer, plain.table, at))

@@ -15,6 +15,14 @@ from .supplies import attack_settings
 
 COMPARED_WORDS, ATTACK_CANDIDATES = 300, 50
 MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table
+# Edits that are, or include, another kind. Those of a plug-in or a foreign recipe are unknown.
+ALIKE: dict[str, set[str]] = {
+    "bugs": {"characters", "neighbours"},
+    "character-draws": {"characters"},
+    "bert-attack": {"bae"},
+    "insertions": {"bae"},
+    "own": set(),
+}
 
 
 class Exposure:
@@ -46,31 +54,31 @@ class Exposure:
             elif isinstance(need, SynonymTable) and need.file is None:
                 found.append("uses the attacks' own synonym table")
             elif isinstance(need, SynonymTable):
-                share = self._shared(need.file)
+                share = self._shared(need.file, need.count)
                 found.append(f"about {share:.0%} of its synonyms are also the attacks' candidates")
         return found
 
     def _is_the_attacks(self, need: Any) -> bool:
         return isinstance(need, SynonymTable) and (
-            need.file is None or self._shared(need.file) >= MIN_SHARED
+            need.file is None or self._shared(need.file, need.count) >= MIN_SHARED
         )
 
     def _swaps_synonyms(self, attack: Settings) -> bool:
         wanted = self._inputs.config.resources
         from_wordnet = wanted.set == "portable" and not wanted.neighbours
-        tables = {"neighbours", "bugs", *["wordnet", "synonyms"] * from_wordnet}
+        tables = {"neighbours", *["wordnet", "synonyms"] * from_wordnet}
         return bool(_edits(attack) & tables)
 
-    def _share_among_candidates(self, file: str) -> float:
+    def _share_among_candidates(self, file: str, count: int) -> float:
         rows = sorted(row for row in self._inputs.synonym_files[file].items() if row[1])
         shared = []
         for word, others in random.Random(0).sample(rows, min(len(rows), COMPARED_WORDS)):
             candidates = self._inputs.resources.neighbours(word, ATTACK_CANDIDATES)
-            shared += [other.lower() in candidates for other in others]
+            shared += [other.lower() in candidates for other in others[:count]]
         return sum(shared) / max(1, len(shared))
 
 
 def _edits(settings: Settings) -> set[str]:
     """The kinds of edit that it makes, in all its stages."""
-    own = {settings.edits.replace("character-draws", "characters")} - {"own"}
+    own = ALIKE.get(settings.edits, {settings.edits})
     return own.union(*(_edits(stage) for _, stage in settings.stages))

@@ -13,6 +13,7 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from .errors import UsageError, first_line
+from .machine import cores
 from .manifest import PACKAGES
 
 SECONDS_FOR_A_NODE = 120
@@ -22,7 +23,6 @@ TASK_OPTIONS: dict[str, Any] = {
     "max_retries": 0,  # Ray would repeat a whole job, and we only what it left
     "runtime_env": {
         "env_vars": {
-            "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1",
             # So that a job keeps to the cores that it asked for.
             "TOKENIZERS_PARALLELISM": "false",
             "OPENBLAS_NUM_THREADS": "1",
@@ -57,6 +57,13 @@ class Nodes:
             return 0
         cpus_a_card = min(own["CPU"] // own["GPU"] for own in self.resources)
         return 1 / next(n for n in (MAX_SEARCHERS_A_CARD, 2, 1) if n <= max(1, cpus_a_card))
+
+    @property
+    def training_cpus(self) -> int:
+        return min(cores(), self.fewest_cpus) if self.device == "cpu" else 1
+
+    def can_train(self, resources: dict[str, float]) -> bool:
+        return resources.get("CPU", 0) >= self.training_cpus and self.searchers(resources) > 0
 
     def searchers(self, resources: dict[str, float]) -> int:
         """How many searches these resources can run at once."""

@@ -8,12 +8,12 @@ from typing import Any
 from .dataset import Example
 from .errors import UsageError
 from .plan import Cell, Model
-from .ray_tasks import Task, Tasks
+from .ray_tasks import MOVED, Task, Tasks
 from .ray_worker import Raised, Worker
 from .shards import Failure, Offers
 from .workers import Lost
 
-ATTEMPTS = 3  # for a job whose worker dies
+ATTEMPTS = 3  # in a row that end in a dead worker, with nothing gained
 # A shard that runs on for this long beside idle workers is also given to them, in parts.
 SECONDS_OF_PATIENCE = 10.0
 MAX_COPIES = 3
@@ -49,10 +49,14 @@ class Searches:
     def _taken(self, task: Task, message: list[Any] | Lost | None) -> Iterator[Any]:
         if message is None or isinstance(message, Lost):
             ended = self._running.pop(task)
-            if message is not None:
+            if message is MOVED:
+                self._submit(self._left(ended), ended.attempt, ended.copies)
+            elif message is not None:
                 yield message
-                if ended.attempt < ATTEMPTS:
-                    self._submit(self._left(ended), ended.attempt + 1, ended.copies)
+                left = self._left(ended)
+                attempt = ended.attempt if len(left) == len(ended.searches) else 0
+                if attempt < ATTEMPTS:
+                    self._submit(left, attempt + 1, ended.copies)
             return
         for result in message:
             if isinstance(result, Raised) and result.ends_the_run:
@@ -69,19 +73,19 @@ class Searches:
 
     def _help_the_slow(self) -> None:
         """A search gives the same record wherever it runs, so the first to end counts."""
-        idle, now = self._tasks.idle, time.monotonic()
+        now = time.monotonic()
         for shard in list(self._running.values()):
-            if not idle or shard.copies == MAX_COPIES:
+            if not self._tasks.has_room or shard.copies == MAX_COPIES:
                 shard.idle_since = None
             elif shard.idle_since is None:
                 shard.idle_since = now
             elif now - shard.idle_since > SECONDS_OF_PATIENCE:
                 left = self._left(shard)
-                parts, shard.copies, copies = min(idle, len(left)), MAX_COPIES, shard.copies + 1
+                if parts := self._tasks.take_room(len(left)):
+                    shard.copies, copies = MAX_COPIES, shard.copies + 1
                 for number in range(parts):
                     part = left[number * len(left) // parts : (number + 1) * len(left) // parts]
                     self._submit(part, shard.attempt, copies)
-                idle -= parts
 
     def _left(self, shard: _Running) -> list[Search]:
         return [(cell, e) for cell, e in shard.searches if (cell.key, e.id) not in self._done]

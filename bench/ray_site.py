@@ -19,7 +19,7 @@ from .plan import Model
 from .plugins import located_cause
 from .ray_nodes import Nodes
 from .ray_searches import ATTEMPTS, Searches
-from .ray_tasks import Tasks, unless_raised
+from .ray_tasks import MOVED, Tasks, unless_raised
 from .ray_worker import Snapshot, Worker
 from .shards import Failure, Missing, Offers, make_shards
 from .stored_model import Loadable
@@ -41,8 +41,7 @@ class Cluster:
         self.device_name, self._models = nodes.device_name, 1
         self._searchers = sum(map(nodes.searchers, nodes.resources))
         # On a CPU the number of threads decides the rounding, so a training keeps this machine's.
-        self._cpus = min(cores(), nodes.fewest_cpus) if nodes.device == "cpu" else 1
-        self._threads = min(cores(), MAX_THREADS_A_CPU * self._cpus)
+        self._threads = min(cores(), MAX_THREADS_A_CPU * nodes.training_cpus)
         display.say(
             f"Ray has {plural(len(nodes.resources), 'node')} for the run, with room for "
             f"{plural(self._searchers, 'worker')}."
@@ -51,7 +50,7 @@ class Cluster:
             display.warn(
                 f"the smallest node trains with {self._threads} threads, and this machine with "
                 f"{cores()}, so their weights differ in rounding. For the same ones, set "
-                f"OMP_NUM_THREADS={self._cpus} here for both runs."
+                f"OMP_NUM_THREADS={nodes.training_cpus} here for both runs."
             )
 
     def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
@@ -75,22 +74,28 @@ class Cluster:
     ) -> None:
         parcels = [Parcel.of(each) if each else None for each in needed]
         card = int(self._nodes.device != "cpu")
-        for attempt in count(1):
+        deaths = 0
+        while True:
             saved = Parcel.of(snapshot.parent, [snapshot])
             work = Worker.train, job, parcels, saved, snapshot.name, self._threads
             progress(*WAITING)
+            self._tasks.queued_trainings.add(job.key)
             try:
-                for result in self._results(work, self._cpus, card):
+                for result in self._results(work, self._nodes.training_cpus, card):
+                    self._tasks.queued_trainings.discard(job.key)
                     if isinstance(result, Snapshot):
                         with whole(snapshot) as part:
                             result.parcel.write(snapshot.name, part)
+                        deaths = 0
                     elif isinstance(result, Parcel):
                         result.unpack(folder)
                     else:
                         progress(*result)
                 return
             except (_WorkerDied, RayError) as error:  # its files are lost with it
-                self._allow(attempt, error)
+                self._allow(deaths := deaths + 1, error)
+            finally:
+                self._tasks.queued_trainings.discard(job.key)
 
     def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
         job, given = (Worker.ask, work, SentModel.of(model), *rest), 0
@@ -126,7 +131,9 @@ class Cluster:
                         yield from map(unless_raised, message)
                         continue
                     running.clear()
-                    if message is not None:
+                    if message is MOVED:
+                        running.append(self._tasks.submit(job, *size))
+                    elif message is not None:
                         raise _WorkerDied(message.cause)
         except CauseElsewhere:
             running.clear()  # it has ended by itself, and its worker is sound

@@ -15,11 +15,12 @@ from .errors import CauseElsewhere, UsageError, cause_of
 from .inputs import Inputs
 from .parcels import Parcel
 from .ray_nodes import TASK_OPTIONS, Nodes, version_reader
-from .ray_worker import Raised, Setup, perform
+from .ray_worker import OTHER_CARD, Raised, Setup, perform
 from .sent_plugins import SentPlugins
 from .workers import Lost
 
 SECONDS_BETWEEN_LOOKS = 1.0
+MOVED = Lost(OTHER_CARD)  # no fault: the job only has to be sent again
 
 Task = Any  # Ray's generator of a job's messages
 
@@ -30,8 +31,12 @@ class Stopped(BaseException):
 
 class Tasks:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
-        self.stopping = Event()
-        self._nodes, self._display, self._setup = nodes, display, ray.put(_setup(inputs))
+        self.stopping, self.queued_trainings = Event(), set[str]()
+        self._nodes, self._display, self._setup = (
+            nodes,
+            display,
+            ray.put(_setup(inputs, nodes.device)),
+        )
         self._perform: Any = ray.remote(max_calls=0, **TASK_OPTIONS)(perform)
         self._looking, self._looked, self._idle, self._is_empty = Lock(), 0.0, 0, False
 
@@ -58,6 +63,9 @@ class Tasks:
                 ) from error
             except RayError as error:
                 message = Lost(type(error).__name__)
+            if message == [OTHER_CARD]:
+                self.cancel([task])
+                message = MOVED
             yield task, message
 
     def cancel(self, tasks: Collection[Task]) -> None:
@@ -65,18 +73,29 @@ class Tasks:
             ray.cancel(task, force=True)  # an interrupted worker's caches could not be trusted
 
     @property
-    def idle(self) -> int:
-        """How many more searches the cluster had room for, a moment ago."""
-        return self._idle
+    def has_room(self) -> bool:
+        """For a search, a moment ago, and with no training in the queue for that room."""
+        return self._idle > 0 and not self.queued_trainings
+
+    def take_room(self, most: int) -> int:
+        with self._looking:
+            self._idle -= (taken := min(most, self._idle))
+        return taken
 
     def _look(self) -> None:
         with self._looking:
             if time.monotonic() - self._looked < SECONDS_BETWEEN_LOOKS:
                 return
-            self._idle = self._nodes.searchers(ray.available_resources())
-            is_empty = not self._nodes.searchers(ray.cluster_resources())
+            try:
+                self._idle, nodes = self._nodes.searchers(ray.available_resources()), ray.nodes()
+            except RayError as error:
+                raise UsageError(
+                    f"the Ray cluster has gone ({cause_of(error)}). Finished work is kept; start "
+                    "it, and run again."
+                ) from error
+            is_empty = not any(n["Alive"] and self._nodes.can_train(n["Resources"]) for n in nodes)
             if is_empty and not self._is_empty:
-                self._display.warn("the cluster has lost all its workers. Waiting for a new node.")
+                self._display.warn("no node is left that has room for every job. Waiting for one.")
             self._looked, self._is_empty = time.monotonic(), is_empty
 
 
@@ -86,13 +105,14 @@ def unless_raised(result: Any) -> Any:
     return result
 
 
-def _setup(inputs: Inputs) -> Setup:
+def _setup(inputs: Inputs, device: str) -> Setup:
     # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
     config = replace(inputs.config, defenders=[], attacks=[])
     bare = replace(inputs, config=config, functions={}, resources=replace(inputs.resources))
     helpers = {n: getattr(inputs.resources, n) for n in ("encoder_folder", "masked_lm_folder")}
     return Setup(
         uuid4().hex,
+        device,
         version_reader()(),
         SentPlugins.of(inputs.config),
         ray.put(bare),

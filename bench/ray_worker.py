@@ -1,6 +1,5 @@
 """What runs in one of Ray's worker processes, which keeps its models from one job to the next."""
 
-import os
 import socket
 import time
 from collections import deque
@@ -18,7 +17,7 @@ import torch
 from textsiege.defenders.snapshots import Snapshots
 
 from . import jobs
-from .errors import UsageError
+from .errors import UsageError, cause_of
 from .inputs import Inputs
 from .parcels import Parcel, SentModel
 from .plugins import located_cause
@@ -29,6 +28,9 @@ from .training_jobs import TrainingJob
 
 SECONDS_BETWEEN_MESSAGES = 0.5
 ROWS_A_MESSAGE = 2_000
+# CUDA keeps a process on its first card. One that Ray gives another says so, and waits to be ended.
+OTHER_CARD = "it was given another card"
+SECONDS_TO_BE_ENDED = 600
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Setup:
     """All that a run's jobs share. The large parts are references, fetched once by each worker."""
 
     run: str
+    device: str
     versions: Versions
     plugins: SentPlugins
     inputs: Any
@@ -53,15 +56,15 @@ class Snapshot(NamedTuple):
 
 
 class Worker:
-    def __init__(self, setup: Setup, device: str) -> None:
+    def __init__(self, setup: Setup) -> None:
         refuse_other_versions(socket.gethostname(), version_reader()(), setup.versions)
         node = ray.get_runtime_context()
         setup.plugins.install(Path(node.get_temp_dir(), node.get_session_name(), "textsiege"))
         inputs: Inputs = ray.get(setup.inputs)
         with ExitStack() as stack:
             helpers: Any = {n: stack.enter_context(p.unpacked()) for n, p in setup.helpers.items()}
-            resources = replace(inputs.resources, device=device, **helpers)
-            self.inputs = replace(inputs, device=device, resources=resources)
+            resources = replace(inputs.resources, device=setup.device, **helpers)
+            self.inputs = replace(inputs, device=setup.device, resources=resources)
             self._attacker = ShardAttacker.of(self.inputs, {}, {}).in_worker(1)
         self._backbone = setup.backbone
 
@@ -107,7 +110,6 @@ class Worker:
 
             # In a thread, so that this one is free to send.
             training = stack.enter_context(ThreadPoolExecutor(1)).submit(train)
-            stack.callback(torch.cuda.empty_cache)
             while True:
                 yield [reached[0]]
                 if wait([training], SECONDS_BETWEEN_MESSAGES).done:
@@ -119,30 +121,42 @@ class Worker:
             yield [Parcel.of(made)]
 
 
-_workers: dict[tuple[str, str], Worker] = {}  # one, for the latest run and device
+_workers: dict[str, Worker] = {}  # one, for the latest run
+_cards: list[Any] = []  # of this process's first job
 
 
 def perform(setup: Setup, job: list[Any]) -> Iterator[list[Any]]:
     """`job` refers to a method of `Worker` and its arguments, which may need the plug-ins."""
+    _cards[:] = _cards or ray.get_gpu_ids()
+    if _cards != ray.get_gpu_ids():
+        yield [OTHER_CARD]
+        time.sleep(SECONDS_TO_BE_ENDED)
+        return
     try:
-        if (key := (setup.run, _device())) not in _workers:
+        if setup.run not in _workers:
             _workers.clear()
-            _workers[key] = Worker(setup, key[1])
+            _workers[setup.run] = _started(setup)
         torch.set_num_threads(1)
         method, *arguments = ray.get(job[0])
-        yield from method(_workers[key], *arguments)
+        yield from method(_workers[setup.run], *arguments)
     except UsageError as error:
         yield [Raised(str(error), True)]
     except Exception as error:
         yield [Raised(located_cause(error), False)]
+    finally:
+        torch.cuda.empty_cache()  # the card's next job may be a training, in another process
 
 
-def _device() -> str:
-    """A process may be given another card for its next job, so it has to see them all."""
-    if not (cards := ray.get_gpu_ids()):
-        return "cpu"
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return f"cuda:{visible.split(',').index(str(cards[0])) if visible else cards[0]}"
+def _started(setup: Setup) -> Worker:
+    try:
+        return Worker(setup)
+    except UsageError:
+        raise
+    except Exception as error:  # no defender's fault
+        raise UsageError(
+            f"the node {socket.gethostname()} cannot load the attacks: {cause_of(error)}. Mend "
+            "that, or take it out of the cluster."
+        ) from error
 
 
 def _stamp(file: Path) -> int | None:

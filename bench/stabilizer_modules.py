@@ -47,10 +47,10 @@ def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
     names = [
         table["name"]
         for table in manifest["config"]["defenders"]
-        if any(part["kind"] == "stabilizer" for part in [table, *table.get("with", ())])
+        if table["kind"] == "stabilizer" and "with" not in table  # or its row would hide that
     ]
     if not names:
-        raise UsageError(f"{wanted.run} has no Stabilizer. Name a run that trained one.")
+        raise UsageError(f"{wanted.run} has no Stabilizer without `with`. Name a run that has.")
     if wanted.defender is None and len(names) == 1:
         return names[0]
     if wanted.defender is None or wanted.defender not in names:

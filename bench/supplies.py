@@ -10,6 +10,7 @@ from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.settings import Settings
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.snapshots import Snapshots
+from textsiege.reports.metrics import MAX_ERROR_SHARE
 
 from .config import Config
 from .dataset import Dataset, Example, is_attackable
@@ -61,13 +62,16 @@ def adversarial_texts(
             if verdict.adversarial is not None:
                 at["found"].append((target.with_attacked(verdict.adversarial), target.label))
             at["errors"] += filter(None, [verdict.error])
+        if len(at["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
+            raise RuntimeError(
+                f"over {MAX_ERROR_SHARE:.0%} of {wanted.attack}'s searches for training texts "
+                f"ended in an error, such as {at['errors'][-1]}"
+            )
         inputs.resources.forget()
         at["done"] += len(part)
         snapshots.save_if_due(lambda: at)
         progress(at["done"], len(examples))
-    if at["errors"] and not at["found"]:
-        raise RuntimeError(f"{wanted.attack} made no training text: {at['errors'][0]}")
-    counts = {"attacked": len(examples), "added": len(at["found"]), "errors": len(at["errors"])}
+    counts = {"attacked": len(examples), "added": len(at["found"]), "errors": at["errors"]}
     return at["found"], counts
 
 

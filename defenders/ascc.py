@@ -18,6 +18,7 @@ FIRST_SPREAD, SEARCH_RATE, SEARCH_DECAY = 0.01, 1.0, 2e-5
 class ASCC(SynonymDefender):
     """Keep the prediction the same at the worst sparse mixture of each word's synonyms."""
 
+    max_synonyms: int = field(default=2, metadata={"min": 0})
     steps: int = field(default=5, metadata={"min": 0})
     sparsity: float = field(default=10.0, metadata={"min": 0})
     beta: float = field(default=4.0, metadata={"min": 0})  # the weight of the divergence

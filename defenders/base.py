@@ -54,6 +54,9 @@ class Regimen:
     updates_per_batch: int = 1
     keeps_last_epoch: bool = False  # and not the best one
     objective: Objective = field(default_factory=Objective)
+    validates_by: Callable[[Classifier, Sequence[Text]], np.ndarray] = lambda classifier, texts: (
+        classifier.logits(texts)
+    )
 
 
 @dataclass

@@ -12,6 +12,7 @@ from .losses import Flooding, Temperature
 from .love import LOVE
 from .smoothing import Smoothed
 from .stabilizer import Stabilizer, StabilizerTransfer
+from .synonym_defender import SynonymDefender
 
 if TYPE_CHECKING:
     from .classifier import Classifier
@@ -93,6 +94,8 @@ def clash(first: Defender, second: Defender) -> str | None:
     """Why the two cannot be joined."""
     if type(first) is type(second):
         return "they are the same method"
+    if all(map(_is(SynonymDefender), (first, second))) and first.needs() != second.needs():
+        return "a model has one table of synonyms, and their `synonyms` or `max_synonyms` differ"
     for one, other, reason in _CLASHES:
         if (one(first) and other(second)) or (one(second) and other(first)):
             return reason

@@ -27,6 +27,7 @@ LEAST_WEIGHT = 1e-6  # so that an ascent can raise a corner that the draw left o
 class DNE(SynonymDefender, Randomised):
     """Train and predict on random mixtures of each word, its synonyms and theirs."""
 
+    max_synonyms: int = field(default=2, metadata={"min": 0})
     concentration: float = field(default=1.0, metadata={"min": 0.01})
     second_hop: float = field(default=0.5, metadata={"min": 0})  # its share of the concentration
     steps: int = field(default=3, metadata={"min": 0})

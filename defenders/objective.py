@@ -32,6 +32,8 @@ class Objective:
         from torch.nn.functional import cross_entropy
 
         mean = cross_entropy(logits, self.targets(logits, labels) if self.smoothing else labels)
+        if not self.is_plain:
+            log["objective"].append(mean.item())
         if not self.flood_level:
             return mean
         log["flooded_share"].append(float(mean < self.flood_level))

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from .base import Defender, Step
+from .base import Defender, Regimen, Step
 
 if TYPE_CHECKING:
     from .classifier import Classifier
     from .reading import Text
 
 AT_INFERENCE = {"min": 1, "inference": True}  # a change to these trains nothing again
+VALIDATION_DRAWS = 2
 
 # Each text with a seed, and whether it is for the deployed rule or for a search.
 Asked = Sequence[tuple["Text", int, bool]]
@@ -32,6 +34,20 @@ class Randomised(Defender):
     def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
         """A row for each question, and the number of passes that they took."""
         raise NotImplementedError
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        """Choose the epoch on a few draws, since the plain classifier is never deployed."""
+        defaults: Any = {f.name: f.default for f in fields(self) if f.metadata.get("inference")}
+        few = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
+
+        def scores(classifier: Classifier, texts: Sequence[Text]) -> np.ndarray:
+            from .smoothed_victim import SmoothedVictim
+
+            return SmoothedVictim(few, classifier).drawn(
+                [(t, n, False) for n, t in enumerate(texts)]
+            )
+
+        return replace(regimen, validates_by=scores)
 
     @property
     def changes_prediction(self) -> bool:
@@ -55,8 +71,8 @@ class Smoothed(Randomised):
     def copies(self, text: Text, count: int, seed: int, material: Any) -> list[Text]:
         """Under one seed, a word's random numbers depend only on its place."""
         if not isinstance(text, str):
-            fields = (self.copies(each, count, seed + n, material) for n, each in enumerate(text))
-            return list(zip(*fields, strict=True))
+            halves = (self.copies(each, count, seed + n, material) for n, each in enumerate(text))
+            return list(zip(*halves, strict=True))
         words = text.split()
         chances = np.random.default_rng(seed).random((len(words), count)).T
         return [" ".join(self.draw(words, own, material)) for own in chances]
@@ -67,6 +83,9 @@ class Smoothed(Randomised):
 
     def train_step(self, step: Step) -> None:
         self.disturbed(step).loss().backward()
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        return regimen  # `for_validation` draws the copies
 
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
         return self._once_each(texts, range(len(texts)), classifier)

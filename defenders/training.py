@@ -90,11 +90,12 @@ def train(
         # A plug-in may read every token's last state.
         with finishing_first_token_alone(step.model) if is_built_in(defender) else nullcontext():
             defender.train_step(step)
+        if not (regimen.objective.is_plain or "objective" in log):
+            raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
         update()
         if schedule.last_epoch % per_epoch == 0:
-            predicted = classifier.logits(
-                defender.for_validation(validation.texts, classifier)
-            ).argmax(axis=1)
+            shown = defender.for_validation(validation.texts, classifier)
+            predicted = regimen.validates_by(classifier, shown).argmax(axis=1)
             accuracy = 100 * float((predicted == validation.labels).mean())
             history.end_epoch(accuracy, changing, regimen.keeps_last_epoch)
         if schedule.last_epoch < updates:

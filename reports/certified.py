@@ -12,7 +12,7 @@ from .run_data import RunData
 CAPTION = (
     "Certified accuracy on the sample, by the number of words replaced with any others. Each "
     "example's certificate holds with 95% confidence, for the vote over all masks and for edits "
-    "that keep the number of words. At a mask rate of 0.5 or less, no radius above 0 can hold"
+    "that keep the number of words. A radius above 0 needs over half the words masked"
 )
 MAX_COLUMNS = 11
 

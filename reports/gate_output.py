@@ -11,6 +11,9 @@ from .run_data import WORST_CASE
 from .tables import markdown_table, markdown_text
 
 DOUBTS = (
+    "idle",
+    "saw-attack",
+    "saw-synonyms",
     "errors",
     "saturated",
     "flat",

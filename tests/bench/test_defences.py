@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from itertools import zip_longest
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -12,10 +13,13 @@ from safetensors.torch import load_file
 
 from support.project import TEST_ROWS, results, stored
 from support.reviews import SYNONYMS, TINY, reviews, write_reviews
+from textsiege.attackers.further import KINDS as ATTACKS
+from textsiege.attackers.further import Transfer
 from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
-from textsiege.bench.config import parse_config
+from textsiege.bench.config import parse_config, source_of
 from textsiege.bench.dataset import Dataset, Example
+from textsiege.bench.exposure import Exposure
 from textsiege.bench.supplies import to_attack
 from textsiege.defenders import folders, mimic_training
 from textsiege.defenders.kinds import DEFENDERS
@@ -96,8 +100,8 @@ def test_every_row_finishes_verifies_and_is_not_computed_again(folder):
 def test_shared_work_is_done_once(folder):
     made = [{file.name for file in each.iterdir()} for each in (folder / "models").iterdir()]
     assert sum("adversarial_texts.json" in names for names in made) == 2  # one for each share
-    assert sum(names == {"synonym_table.json", "training.json"} for names in made) == 2
-    assert len(made) == len(ROWS) + 4  # so there is one baseline
+    assert sum(names == {"synonym_table.json", "training.json"} for names in made) == 3
+    assert len(made) == len(ROWS) + 5  # so there is one baseline
 
 
 def test_ada_s_texts_are_training_texts_that_fool_the_baseline(folder):
@@ -228,7 +232,7 @@ def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
     assert main(["run", str(tmp_path / "a.toml"), "--dry-run"]) == 0
     said = capsys.readouterr().out
     assert said.count("to train, about") == 6
-    assert "To do: 9 trainings" in said
+    assert "To do: 8 trainings" in said
 
 
 @pytest.mark.parametrize(
@@ -238,6 +242,7 @@ def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
         ({"kind": "love", "with": [{"kind": "mixada"}, {"kind": "fgm"}]}, "its own way to train"),
         ({"kind": "safer", "with": [{"kind": "ranmask"}]}, "its own rule for a prediction"),
         ({"kind": "love", "with": [{"kind": "LOVE"}]}, "the same method"),
+        ({"kind": "ascc", "with": [{"kind": "safer"}]}, "one table of synonyms"),
         ({"kind": "ada", "with": [{"kind": "mixada"}]}, "already includes ADA"),
         ({"kind": "love", "with": [{"kind": "stabilizer"}]}, "freezes the baseline"),
         ({"kind": "stabilizer", "with": [{"kind": "flooding"}]}, "flooding reverses"),
@@ -256,6 +261,35 @@ def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
 def test_a_defender_that_makes_no_sense_is_refused_with_the_reason(table, reason):
     with pytest.raises(UsageError, match=reason):
         parse_config(config([table]))
+
+
+def test_transfer_takes_its_texts_from_the_plain_baseline():
+    rows = [{"kind": "baseline", "with": [{"kind": "pgd"}]}, {"kind": "baseline"}]
+    assert source_of(Transfer(), parse_config(config(rows)).defenders) == "baseline"
+
+
+@pytest.mark.parametrize(
+    ("made_by", "attack", "flags"),
+    [
+        ("textbugger", "deepwordbug", ["saw-attack"]),
+        ("textbugger", "textfooler", ["saw-attack"]),
+        ("bae", "bert-attack", ["saw-attack"]),
+        ("deepwordbug", "standard", ["saw-attack"]),
+        ("pwws", "textfooler", ["saw-synonyms"]),
+        ("textfooler", "charmer", []),
+    ],
+)
+def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
+    parsed = parse_config(config([{"kind": "ada", "attack": made_by}], resources={}))
+    settings = ATTACKS[attack]().settings(parsed.threat, "portable")
+    exposure = Exposure(SimpleNamespace(config=parsed))
+    assert exposure.flags(parsed.defenders[0].method, settings) == flags
+
+
+def test_ada_fails_rather_than_train_on_what_a_broken_attack_left(folder):
+    found = run(config([{"kind": "ada", "share": 0.1}], timeout=1e-9), out=folder)
+    assert "crashed" in found.table["flags"][0]
+    assert "searches for training texts" in (folder / "report/results.md").read_text()
 
 
 def test_every_resolved_defender_parses_to_itself():

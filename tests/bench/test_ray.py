@@ -197,14 +197,10 @@ def test_without_the_extra_the_run_says_how_to_install_it(tmp_path, monkeypatch,
     assert "pip install '.[ray]'" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("visible", "given", "device"),
-    [(None, [], "cpu"), (None, [2], "cuda:2"), ("4,6", ["6"], "cuda:1")],
-)
-def test_a_job_uses_the_card_that_ray_gave_it(visible, given, device, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible or "")
-    monkeypatch.setattr(ray_worker.ray, "get_gpu_ids", lambda: given)
-    assert ray_worker._device() == device
+def test_a_worker_that_is_given_another_card_takes_no_job(monkeypatch):
+    monkeypatch.setattr(ray_worker, "_cards", ["0"])
+    monkeypatch.setattr(ray_worker.ray, "get_gpu_ids", lambda: ["1"])
+    assert next(ray_worker.perform(None, [])) == [ray_worker.OTHER_CARD]
 
 
 @pytest.mark.parametrize(("cpus", "gpus", "searchers"), [(64, 8, 32), (6, 2, 4), (2, 4, 2)])

@@ -1,6 +1,7 @@
 """FGM, FGSM, FreeAT, InfoBERT, MixADA and the losses, against hand calculations."""
 
 import math
+from collections import defaultdict
 
 import pytest
 import torch
@@ -117,7 +118,8 @@ def test_smoothed_targets_and_their_loss():
     smoothed = Objective(0.3)
     assert_close(smoothed.targets(logits, labels), torch.tensor([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1]]))
     assert_close(
-        smoothed.loss(logits, labels, {}), cross_entropy(logits, labels, label_smoothing=0.3)
+        smoothed.loss(logits, labels, defaultdict(list)),
+        cross_entropy(logits, labels, label_smoothing=0.3),
     )
     lowest = Objective(0.3, smooths_to_lowest=True).targets(logits, labels)
     assert_close(lowest, torch.tensor([[0.7, 0, 0.3], [0.3, 0.7, 0]]))

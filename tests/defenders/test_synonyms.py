@@ -22,7 +22,7 @@ from textsiege.defenders.vocabulary import whole_words
 
 @pytest.fixture
 def classifier(backbone):
-    return prepared(DNE(), new_classifier(backbone))[0]
+    return prepared(DNE(max_synonyms=8), new_classifier(backbone))[0]
 
 
 def test_a_hull_has_the_word_its_one_piece_synonyms_and_theirs(classifier):

@@ -147,6 +147,22 @@ def test_flooding_holds_the_loss_near_its_level_and_keeps_the_last_epoch(backbon
     assert 0.1 < summary["flooded_share"] < 0.9
 
 
+def test_a_loss_that_a_plug_in_never_reaches_is_an_error(backbones):
+    class OwnLoss(Baseline):
+        def train_step(self, step):
+            torch.nn.functional.cross_entropy(step.logits(), step.labels).backward()
+
+    with pytest.raises(ValueError, match="has no effect"):
+        fit(composed([OwnLoss(), LabelSmoothing()]), backbones["bert"])
+
+
+def test_rsmi_chooses_its_epoch_on_masked_and_noisy_passes(backbones):
+    options = {"epochs": 30, "rate": 1e-2}
+    trained, summary = fit(DEFENDERS["rsmi"](noise=30), backbones["bert"], **options)
+    plain = 100 * np.mean(trained.logits(SINGLES.texts).argmax(axis=1) == SINGLES.labels)
+    assert max(summary["validation_accuracy"]) != plain
+
+
 def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
     needed = prerequisite(Stabilizer(), backbone, tmp_path)
     slow, fast = (
