@@ -14,11 +14,9 @@ from textsiege.defenders.love import LOVE
 from textsiege.reports.plain_text import printable
 
 from . import commands
-from .errors import UsageError
+from .errors import BAD_USAGE, UsageError
 from .signals import INTERRUPTED, MESSAGE, leave_on_signals
 from .whole_files import lack_of_room
-
-BAD_USAGE = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:

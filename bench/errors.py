@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from safetensors import SafetensorError
 
+BAD_USAGE = 2  # the exit status
+
 
 class UsageError(ValueError):
     """Bad usage, config or data. The message gives the cause and the remedy."""

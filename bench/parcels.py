@@ -1,14 +1,16 @@
 """Files on their way through Ray's object store, so that no file system need be shared."""
 
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 import ray
+from filelock import FileLock, Timeout
 
 from textsiege.defenders.folders import ModelError
 from textsiege.defenders.needs import SYNONYMS_FILE
@@ -54,9 +56,31 @@ class Parcel:
 
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
-        with TemporaryDirectory(prefix="textsiege-", ignore_cleanup_errors=True) as folder:
-            self.unpack(Path(folder))
-            yield Path(folder)
+        with scratch_folder() as folder:
+            self.unpack(folder)
+            yield folder
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Locked while in use, so that what a killed worker leaves goes with the node's next job."""
+    root = Path(ray.get_runtime_context().get_temp_dir(), "textsiege")
+    root.mkdir(exist_ok=True)
+    for left in root.glob("*.files"):
+        with suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
+            _remove(left)
+    folder = root / f"{uuid4().hex}.files"
+    with FileLock(folder.with_suffix(".lock")):
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,18 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from .errors import UsageError, first_line
+from .errors import BAD_USAGE, UsageError, first_line
 
 LOOPBACK = "127.0.0.1"
-SECONDS_TO_CONNECT = 3
+SECONDS_TO_CONNECT, SECONDS_WITHOUT_THE_HEAD = 3, 45
 # Ray reads these when it is imported. Its own waits add up to twelve minutes.
 IMPATIENT = {
     "RAY_NUM_REDIS_GET_RETRIES": "1",
@@ -108,6 +109,23 @@ def _join(given: str, stack: ExitStack) -> None:
     if host in (LOOPBACK, "localhost", "::1"):  # or Ray puts the machine's outer address for it
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     _init(str(address))
+    stack.callback((finished := threading.Event()).set)
+    threading.Thread(target=_leave_with_the_head, args=(host, port, finished), daemon=True).start()
+
+
+def _leave_with_the_head(host: str, port: int, finished: threading.Event) -> None:
+    """Ray would block for a minute, and then end the process with the status of a regression."""
+    answered = time.monotonic()
+    while not finished.wait(SECONDS_TO_CONNECT):
+        with suppress(OSError):
+            socket.create_connection((host, port), SECONDS_TO_CONNECT).close()
+            answered = time.monotonic()
+        if time.monotonic() - answered > SECONDS_WITHOUT_THE_HEAD:
+            message = (
+                f"the Ray cluster at {host}:{port} has gone. Finished work is kept; run again."
+            )
+            print(f"textsiege: {message}", file=sys.stderr, flush=True)
+            os._exit(BAD_USAGE)
 
 
 def _host_and_port(address: str) -> tuple[str, int]:

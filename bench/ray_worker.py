@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import ray
@@ -19,7 +18,7 @@ from textsiege.defenders.snapshots import Snapshots
 from . import jobs
 from .errors import UsageError, cause_of
 from .inputs import Inputs
-from .parcels import Parcel, SentModel
+from .parcels import Parcel, SentModel, scratch_folder
 from .plugins import located_cause
 from .ray_nodes import Versions, refuse_other_versions, version_reader
 from .sent_plugins import SentPlugins
@@ -96,7 +95,7 @@ class Worker:
         assert self._backbone is not None and self.inputs.backbone is not None
         with ExitStack() as stack:
             snapshot = stack.enter_context(saved.unpacked()) / name
-            made = Path(stack.enter_context(TemporaryDirectory(prefix="textsiege-")))
+            made = stack.enter_context(scratch_folder())
             folders = [each and stack.enter_context(each.unpacked()) for each in needed]
             backbone = stack.enter_context(self._backbone.unpacked())
             inputs = replace(self.inputs, backbone=replace(self.inputs.backbone, folder=backbone))

@@ -10,6 +10,8 @@ import signal
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 INTERRUPTED = 128 + signal.SIGINT
 MESSAGE = "textsiege: interrupted. Finished work is kept; run again to go on."
 SHOW_CURSOR = "\x1b[?25h"  # which the progress bars hide
@@ -27,4 +29,8 @@ def _leave(number: int, _: Any) -> None:
     for worker in multiprocessing.active_children():
         worker.kill()
         worker.join()
+    # Those of a local Ray. A wait for them would let Ray end this process, with its own status.
+    for process in reversed(psutil.Process().children(recursive=True)):
+        with suppress(psutil.Error):
+            process.kill()
     os._exit(128 + number)

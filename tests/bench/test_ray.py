@@ -8,10 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support.project import TEST_ROWS, records, results
-from support.ray_cluster import LoopbackCluster, kill
+from support.ray_cluster import LoopbackCluster, family, kill
 from support.reviews import TINY, reviews, write_reviews
 from textsiege.bench import ray_session, ray_worker
 from textsiege.bench.cli import main
@@ -104,7 +105,7 @@ def wait_for(condition, driver):
 
 def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, project, tmp_path):
     sign = tmp_path / "sign"
-    cluster.add_node()
+    cluster.add_node(MOVED_ONCE=str(tmp_path / "moved"))
     doomed, driver = cluster.add_node(STALL="attack", SIGN=str(sign)), start()
     wait_for(sign.exists, driver)
     kill(doomed)
@@ -114,6 +115,7 @@ def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, proj
     assert (tmp_path / "out").read_text() == (project / "local/report/results.md").read_text()
     said = (tmp_path / "err").read_text()
     assert "a worker died" in said
+    assert (tmp_path / "moved").exists() and "another card" not in said
     assert FAILURE in said
 
 
@@ -149,6 +151,15 @@ def test_a_node_with_other_versions_is_refused(cluster, start, tmp_path):
     assert start().wait(300) == 2
     assert "has other packages than this machine: nltk 0.1, not" in (tmp_path / "err").read_text()
     assert not (tmp_path / "run").exists()
+
+
+def test_a_signal_ends_a_local_ray_with_the_run(start, tmp_path):
+    driver = start("local")
+    wait_for(lambda: "Loading" in (tmp_path / "err").read_text(), driver)
+    started = family(driver)[1:]
+    driver.terminate()
+    assert driver.wait(30) == 143
+    assert started and not psutil.wait_procs(started, 20)[1]
 
 
 def test_a_local_ray_keeps_to_loopback_and_starts_no_api_server():

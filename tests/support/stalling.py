@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from textsiege.defenders import Defender, snapshots
 LETTERS = Path("letters.txt").read_text().strip()
 if os.environ.get("STALL") == "training":
     snapshots.MIN_SECONDS_APART, snapshots.MAX_TIME_SHARE = 0, math.inf
+if (once := os.environ.get("MOVED_ONCE")) and not Path(once).exists():
+    Path(once).touch()
+    sys.modules["textsiege.bench.ray_worker"]._cards[:] = ["as if it had begun on another card"]
 
 
 def stall(stage):
