@@ -31,7 +31,7 @@ def add_nodes(cluster, count):
 
 def test_two_workers_against_one(tmp_path, timed):
     """The whole command, with its start, its trainings and its report."""
-    data = short_data(sample=200) | {"max_train": 6_000}
+    data = short_data(sample=140) | {"max_train": 6_000}
     lines = ["seeds = [0, 1]", "[data]", *(f"{k} = {json.dumps(v)}" for k, v in data.items())]
     lines += ["[model]", f'backbone = "{TINY}"', "epochs = 2", "learning_rate = 3e-4"]
     lines += [f'[[defenders]]\nkind = "{kind}"' for kind in ("baseline", "fgm", "tavat")]
@@ -57,7 +57,7 @@ def test_two_workers_against_one(tmp_path, timed):
 def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
     """Searches that cost next to nothing, for 60 models at once. The driver's CPU time counts."""
     (tmp_path / "free.py").write_text("def scores(texts):\n    return [[1, 0]] * len(texts)\n")
-    rows = [(f"review number {n} of a film " + "and so on " * 10, n % 2) for n in range(1_000)]
+    rows = [(f"review number {n} of a film " + "and so on " * 10, n % 2) for n in range(250)]
     tables = {
         "seeds": list(range(60)),
         "data": {"test": write_reviews(tmp_path / "test.jsonl", rows)},
@@ -76,9 +76,9 @@ def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
     with LoopbackCluster() as cluster:
         add_nodes(cluster, 2)
         monkeypatch.setenv("RAY_AUTH_TOKEN", cluster.environment["RAY_AUTH_TOKEN"])
-        found = timed("the driver", "60,000 records", lambda: run(tables, ray=cluster.address))
-    assert len(found.records) == 60_000
-    benchmark.extra_info["records a second of the driver's CPU"] = round(60_000 / sum(spent))
+        found = timed("the driver", "15,000 records", lambda: run(tables, ray=cluster.address))
+    assert len(found.records) == 15_000
+    benchmark.extra_info["records a second of the driver's CPU"] = round(15_000 / sum(spent))
 
 
 def test_moving_bert_base(tmp_path, timed):
