@@ -48,8 +48,9 @@ def _part(table: dict[str, Any], where: str) -> Part:
         raise UsageError(f"{where}.kind is missing. Write {EXAMPLE}.")
     kind = checked(table["kind"], str, f"{where}.kind")
     if kind.lower() not in DEFENDERS:
+        joinable = DEFENDERS.keys() - {"checkpoint", "stabilizer-transfer"}
         raise UsageError(
-            f'{where}.kind cannot be "{kind}". {choices(kind, DEFENDERS)} A plug-in goes in the '
+            f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in goes in the '
             "defender's own `kind`, with the built-in ones in `with`."
         )
     return Part(kind.lower(), fill(DEFENDERS[kind.lower()], table, where, also=["kind"]))

@@ -118,7 +118,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
         if len(parts) > 1:
             method = composed(part.method for part in parts)
-            name = table.get("name", f"{kind} with {', '.join(part.kind for part in parts[1:])}")
+            name = table.get("name", f"{kind} with {' and '.join(part.kind for part in parts[1:])}")
         shown = ", ".join(
             f"{key}={json.dumps(_short(maker, table, key, value), default=str)}"
             for key, value in values.items()

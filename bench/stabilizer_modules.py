@@ -24,8 +24,8 @@ def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> d
     )
     if not same_files or theirs["layers"] != config.model.layers:
         raise UsageError(
-            f"the module in {wanted.run} is for {manifest['backbone']}, and fits no other "
-            "backbone. Use the same model.backbone and model.layers in both runs."
+            f"the module in {wanted.run} is for {manifest['backbone']}, with model.layers "
+            f"{theirs['layers'] or 'unset'}, and fits no other backbone. Use the same model.backbone and model.layers in both runs."
         )
     folders = {
         model["seed"]: store.model(model.get("folder") or model["key"])
@@ -50,12 +50,12 @@ def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
         if table["kind"] == "stabilizer" and "with" not in table  # or its row would hide that
     ]
     if not names:
-        raise UsageError(f"{wanted.run} has no Stabilizer without `with`. Name a run that has.")
+        raise UsageError(f"{wanted.run} has no Stabilizer to move. Name a run with a plain kind = \"stabilizer\".")
     if wanted.defender is None and len(names) == 1:
         return names[0]
     if wanted.defender is None or wanted.defender not in names:
         raise UsageError(
-            f"set `defender` to the Stabilizer to take from {wanted.run}. "
+            f"`defender` must be the name of one Stabilizer in {wanted.run}. "
             + choices(wanted.defender or "", names)
         )
     return wanted.defender

@@ -57,7 +57,10 @@ def adversarial_texts(
             for each, own in zip(part, seeds, strict=True)
         ]
         searches = [(target, settings) for target in targets]
-        found = attack_each(victim, searches, inputs.resources, timeout=inputs.config.timeout)
+        found = []
+        for each in attack_each(victim, searches, inputs.resources, timeout=inputs.config.timeout):
+            found.append(each)
+            progress(at["done"] + len(found), len(examples))
         for target, (_, verdict) in zip(targets, sorted(found), strict=True):
             if verdict.adversarial is not None:
                 at["found"].append((target.with_attacked(verdict.adversarial), target.label))
@@ -70,7 +73,6 @@ def adversarial_texts(
         inputs.resources.forget()
         at["done"] += len(part)
         snapshots.save_if_due(lambda: at)
-        progress(at["done"], len(examples))
     counts = {"attacked": len(examples), "added": len(at["found"]), "errors": at["errors"]}
     return at["found"], counts
 

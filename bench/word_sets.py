@@ -1,16 +1,18 @@
 """Files of word pairs with scores, and of words with categories."""
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .config import DataConfig
 from .data_files import read_table
-from .errors import UsageError
+from .errors import UsageError, listed_names
 
 PAIR_COLUMNS, CATEGORY_COLUMNS = ("word1", "word2", "score"), ("word", "category")
 MIN_ROWS = 3
+REMEDY = "Name its columns word1, word2 and score, or word and category."
 
 
 class Pairs(NamedTuple):
@@ -25,17 +27,22 @@ class Categories(NamedTuple):
 
 
 def read_word_set(path: Path, warn: Callable[[str], None]) -> Pairs | Categories:
+    try:
+        table = list(read_table(path, DataConfig(), warn).rows)
+    except UsageError as error:
+        if "data.columns" not in str(error):  # a remedy that only a run has
+            raise
+        raise UsageError(f"{path} has no header. {REMEDY}") from error
     rows = {
-        number: {str(name).strip().lower(): value for name, value in row.items()}
-        for number, row in read_table(path, DataConfig(), warn).rows
+        number: {re.sub(r"[\W_]", "", str(name).lower()): value for name, value in row.items()}
+        for number, row in table
     }
+    if len(rows) < MIN_ROWS:
+        raise UsageError(f"{path} has {len(rows)} rows, and a score needs {MIN_ROWS} or more.")
     present = {name for row in rows.values() for name in row}
     columns = next((each for each in (PAIR_COLUMNS, CATEGORY_COLUMNS) if present >= {*each}), None)
-    if columns is None or len(rows) < MIN_ROWS:
-        raise UsageError(
-            f"{path} needs {MIN_ROWS} or more rows under the columns word1, word2 and score, or "
-            "under word and category. Name its columns so."
-        )
+    if columns is None:
+        raise UsageError(f"{path} has the columns {listed_names(sorted(present))}. {REMEDY}")
     cells: list[Any] = [
         [_cell(row.get(name), name, f"{path}, row {number}") for number, row in rows.items()]
         for name in columns

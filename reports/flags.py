@@ -72,14 +72,14 @@ FLAGS = {
         True,
     ),
     "idle": Flag(
-        "its defence never came into play: the loss stayed above the flood level, or the attack "
-        "gave no text to add",
-        "Train longer, or raise `level` or `share`.",
+        "its defence never came into play",
+        "With flooding, the loss stayed above the level: train longer, or raise it. With ADA or "
+        "MixADA, the attack gave no text to add: raise the share, or choose another attack.",
         True,
     ),
     "saw-synonyms": Flag(
         "it was built with the synonyms that the attack draws on, which flatters it",
-        "Compare an attack with other edits, or give it a `synonyms` file of its own.",
+        "Compare an attack with other edits, or give it a file of synonyms of its own.",
     ),
     "saw-attack": Flag(
         "it was trained on texts with this attack's edits, which flatters it",

@@ -18,6 +18,8 @@ from .plot_style import STYLE, error_bars, looks_of
 from .run_data import WORST_CASE, RunData
 from .sweeps import sweep_figures
 
+LEGEND_INCHES = 0.5  # of height, that each figure's size allows for
+
 
 def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) -> dict[Path, str]:
     """The SVG files, each with what it shows."""
@@ -98,4 +100,8 @@ def _add_legend(figure: Figure, run: RunData) -> None:
     handles = [Line2D([], [], **look) for look in looks_of(run).values()]
     # Matplotlib hides a label that starts with an underscore.
     titles = [f" {textwrap.fill(title, 40)}" for title in run.defender_titles.values()]
-    figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)
+    legend = figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)
+    # The figure grows with its legend, which would otherwise be cut off and crush the axes.
+    width, height = legend.get_window_extent().size / figure.dpi
+    figure.set_figwidth(max(figure.get_figwidth(), width + 0.3))
+    figure.set_figheight(figure.get_figheight() + max(0, height - LEGEND_INCHES))

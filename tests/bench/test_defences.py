@@ -45,7 +45,7 @@ ROWS = [
     {"kind": "fgm", "with": [{"kind": "safer", **FEW_DRAWS}, {"kind": "temperature"}]},
     {"kind": "ranmask", "mask_rate": 0.8, "certify": True, **FEW_DRAWS},
 ]
-JOINED = "fgm with safer, temperature"
+JOINED = "fgm with safer and temperature"
 
 
 def write_synonyms(path, table):
@@ -302,3 +302,18 @@ def test_every_resolved_defender_parses_to_itself():
         for each in json.loads(json.dumps(first.resolved()))["defenders"]
     ]
     assert parse_config(config(tables)).defenders == first.defenders
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("cat,dog,7\nsun,moon,5\ntea,car,1\n", "Name its columns word1"),
+        ("Word 1,Word 2,Mean\na,b,7\nc,d,5\ne,f,1\n", "has the columns mean, word1, word2"),
+        ("word1,word2,score\na,b,7\nc,d,high\ne,f,1\n", 'has the score "high"'),
+        ("word,category\na,x\nb,x\nc,x\n", "one category for all"),
+    ],
+)
+def test_a_bad_word_set_is_refused_with_the_cause(text, fault, tmp_path, capsys):
+    (tmp_path / "words.csv").write_text(text)
+    assert main(["mimic", str(tmp_path / "words.csv")]) == 2
+    assert fault in capsys.readouterr().err
