@@ -167,6 +167,8 @@ def test_a_local_ray_keeps_to_loopback_and_starts_no_api_server():
 import json, psutil, ray
 from textsiege.bench.ray_session import connected
 with connected("local", 1):
+    pass  # a program may run twice
+with connected("local", 1):
     ray.get(ray.remote(lambda: 1).remote())
     ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
     sockets = [one for each in ours for one in each.net_connections()]

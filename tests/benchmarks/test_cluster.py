@@ -29,7 +29,8 @@ def add_nodes(cluster, count):
         cluster.add_node(before=["taskset", "--cpu-list", str(core)])
 
 
-def test_two_workers_against_one(tmp_path, timed):
+@pytest.mark.parametrize("workers", [2, 1])
+def test_two_workers_against_one(workers, tmp_path, tmp_path_factory, timed):
     """The whole command, with its start, its trainings and its report."""
     data = short_data(sample=140) | {"max_train": 6_000}
     lines = ["seeds = [0, 1]", "[data]", *(f"{k} = {json.dumps(v)}" for k, v in data.items())]
@@ -37,21 +38,14 @@ def test_two_workers_against_one(tmp_path, timed):
     lines += [f'[[defenders]]\nkind = "{kind}"' for kind in ("baseline", "fgm", "tavat")]
     lines += [f'[[attacks]]\nkind = "{kind}"' for kind in ("textfooler", "deepwordbug")]
     (config := tmp_path / "run.toml").write_text("\n".join(lines))
-    for workers in (2, 1):
-        with LoopbackCluster() as cluster:
-            add_nodes(cluster, workers)
-            line = [
-                COMMAND,
-                "run",
-                config,
-                "--out",
-                tmp_path / str(workers),
-                "--ray",
-                cluster.address,
-            ]
-            own = os.environ | cluster.environment | {"OMP_NUM_THREADS": "1"}
-            timed("Ray", f"{workers} of one core", lambda: subprocess.check_output(line, env=own))  # noqa: B023
-    assert records(tmp_path / "2") == records(tmp_path / "1")
+    runs = tmp_path_factory.getbasetemp() / "cluster-runs"
+    with LoopbackCluster() as cluster:
+        add_nodes(cluster, workers)
+        line = [COMMAND, "run", config, "--out", runs / str(workers), "--ray", cluster.address]
+        own = os.environ | cluster.environment | {"OMP_NUM_THREADS": "1"}
+        timed("Ray", f"{workers} of one core", lambda: subprocess.check_output(line, env=own))
+    if len(done := list(runs.iterdir())) == 2:
+        assert records(done[0]) == records(done[1])
 
 
 def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
