@@ -50,7 +50,9 @@ def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
         if table["kind"] == "stabilizer" and "with" not in table  # or its row would hide that
     ]
     if not names:
-        raise UsageError(f"{wanted.run} has no Stabilizer to move. Name a run with a plain kind = \"stabilizer\".")
+        raise UsageError(
+            f'{wanted.run} has no Stabilizer to move. Name a run with a plain kind = "stabilizer".'
+        )
     if wanted.defender is None and len(names) == 1:
         return names[0]
     if wanted.defender is None or wanted.defender not in names:
