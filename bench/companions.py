@@ -50,8 +50,8 @@ def _part(table: dict[str, Any], where: str) -> Part:
     if kind.lower() not in DEFENDERS:
         joinable = DEFENDERS.keys() - {"checkpoint", "stabilizer-transfer"}
         raise UsageError(
-            f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in goes in the '
-            "defender's own `kind`, with the built-in ones in `with`."
+            f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in '
+            "goes in the defender's own `kind`, with the built-in ones in `with`."
         )
     return Part(kind.lower(), fill(DEFENDERS[kind.lower()], table, where, also=["kind"]))
 

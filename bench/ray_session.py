@@ -143,7 +143,7 @@ def _host_and_port(address: str) -> tuple[str, int]:
 
 def _init(address: str, **options: Any) -> None:
     import ray
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     AuthenticationTokenLoader.instance().reset_cache()  # an earlier run's token is of no use
     on_termination = signal.getsignal(signal.SIGTERM)

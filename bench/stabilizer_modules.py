@@ -25,7 +25,8 @@ def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> d
     if not same_files or theirs["layers"] != config.model.layers:
         raise UsageError(
             f"the module in {wanted.run} is for {manifest['backbone']}, with model.layers "
-            f"{theirs['layers'] or 'unset'}, and fits no other backbone. Use the same model.backbone and model.layers in both runs."
+            f"{theirs['layers'] or 'unset'}, and fits no other backbone. "
+            "Use the same model.backbone and model.layers in both runs."
         )
     folders = {
         model["seed"]: store.model(model.get("folder") or model["key"])

@@ -102,6 +102,6 @@ def _add_legend(figure: Figure, run: RunData) -> None:
     titles = [f" {textwrap.fill(title, 40)}" for title in run.defender_titles.values()]
     legend = figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)
     # The figure grows with its legend, which would otherwise be cut off and crush the axes.
-    width, height = legend.get_window_extent().size / figure.dpi
+    width, height = (dots / figure.dpi for dots in legend.get_window_extent().size)
     figure.set_figwidth(max(figure.get_figwidth(), width + 0.3))
     figure.set_figheight(figure.get_figheight() + max(0, height - LEGEND_INCHES))
