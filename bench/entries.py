@@ -211,7 +211,8 @@ def _checkpoint(method: Any, table: dict[str, Any], where: str) -> str | None:
         return method.path
     if "checkpoint" in table and method.changes_training:
         raise UsageError(
-            f"{where} trains, so it cannot use a trained checkpoint. Leave that key out."
+            f"{where} has a train_step or a `with`, so it cannot use a trained checkpoint. Leave "
+            "that key out."
         )
     return (
         checked(table["checkpoint"], str, f"{where}.checkpoint") if "checkpoint" in table else None
