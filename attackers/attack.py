@@ -66,4 +66,5 @@ def _access(victim: Any, rough: Victim | None) -> Access:
         None if rough is None else Pooled(partial(rough.logits, seen={})),
         getattr(victim, "gains", None),
         victim.search_draws if is_random else None,
+        getattr(victim, "deployed_draws", victim.search_draws) if is_random else None,
     )

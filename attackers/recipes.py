@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from .settings import SIMILARITIES, ResourceSet, Score, Settings, Threat, limited
+from .settings import LATER, SIMILARITIES, ResourceSet, Score, Settings, Threat, limited
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,12 @@ class Greedy(Recipe):
     """A recipe that can follow either score. PWWS cannot: its ranking assumes probabilities."""
 
     score: Score = field(default="probability", kw_only=True)
+    # Against a random victim: follow single runs of its deployed rule, as the papers do.
+    naive_search: bool = field(default=False, kw_only=True, metadata=LATER)
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        return replace(super().settings(threat, resources), score=self.score)
+        settings = super().settings(threat, resources)
+        return replace(settings, score=self.score, naive_search=self.naive_search)
 
 
 @dataclass(frozen=True)

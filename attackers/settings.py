@@ -32,7 +32,7 @@ PRESETS: dict[Preset, str] = {
     "check.",
 }
 # A field that released keys lack. At its default it stays out of a key, so that they still hold.
-_LATER = {"later": True}
+LATER = {"later": True}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Similarity:
     metric: Literal["cosine", "angular"] = "cosine"
     window: int | None = None  # a shorter text is not checked
     against: Literal["original", "previous"] = "original"
-    short_texts: bool = field(default=False, metadata=_LATER)  # check those too
+    short_texts: bool = field(default=False, metadata=LATER)  # check those too
 
 
 # Thresholds do not carry over between encoders. The portable ones pass about 95% of the edits
@@ -93,21 +93,16 @@ class Settings:
     queries_per_word: int | None = None
     max_combinations: int | None = None  # of a many-piece word's predictions, in BERT-Attack
     keep_passed_over: bool = False  # count a success that the greedy search scored and left
-    search: Search = field(default="greedy", metadata=_LATER)
-    score: Score = field(default="probability", metadata=_LATER)
-    attack: Any = field(default=None, metadata=_LATER)  # a user's `Attack`
-    recipe: str | None = field(
-        default=None, metadata=_LATER
-    )  # a recipe class of TextAttack's, as module:Class
-    charmer: tuple[int, int, str] | None = field(
-        default=None, metadata=_LATER
-    )  # steps, positions and alphabet
-    typos: tuple[tuple[float, ...], int] | None = field(
-        default=None, metadata=_LATER
-    )  # rates and seed
-    stages: tuple[tuple[str, "Settings"], ...] = field(
-        default=(), metadata=_LATER
-    )  # of a suite, or a transfer's sources
+    search: Search = field(default="greedy", metadata=LATER)
+    score: Score = field(default="probability", metadata=LATER)
+    naive_search: bool = field(default=False, metadata=LATER)
+    attack: Any = field(default=None, metadata=LATER)  # a user's `Attack`
+    recipe: str | None = field(default=None, metadata=LATER)  # TextAttack's, as module:Class
+    # Steps, positions and alphabet.
+    charmer: tuple[int, int, str] | None = field(default=None, metadata=LATER)
+    typos: tuple[tuple[float, ...], int] | None = field(default=None, metadata=LATER)  # rates, seed
+    # Of a suite, or a transfer's sources.
+    stages: tuple[tuple[str, "Settings"], ...] = field(default=(), metadata=LATER)
 
     @property
     def level(self) -> Level:

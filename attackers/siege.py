@@ -16,7 +16,7 @@ from .goal import Goal
 from .hunt import Claim, Hunt
 from .judge import broken_limit, edits_of
 from .quick_text import QuickText
-from .referee import Referee
+from .referee import Referee, seed_from
 from .resources import Resources
 from .settings import Settings
 
@@ -32,6 +32,7 @@ class Access:
     rough: Logits | None = None
     gains: Callable[[Text, Sequence[Text], int], np.ndarray] | None = None
     draws: int | None = None  # that a random victim's search averages over
+    deployed_draws: int | None = None  # the most that its deployed rule takes
 
 
 def _greedy(hunt: Hunt) -> list[Claim]:
@@ -68,10 +69,7 @@ class Siege:
         """Only a success is taken from a rough search, so rounding never adds to robustness."""
         exact, rough, drawn = self.access.exact, self.access.rough, self.access.referee.drawn
         if drawn is not None:
-            # One seed for all candidates, so that their differences are not noise.
-            return self._attempt(
-                lambda ts: [*drawn([Draw(t, self.target.seed, False) for t in ts])]
-            )
+            return self._attempt(lambda texts: [*drawn(list(map(self._draw, texts)))])
         if rough is not None:
             # The exact victim scores the clean text, and so decides what is skipped.
             found = self._attempt(lambda ts: (exact if ts == [self.target.text] else rough)(ts))
@@ -79,6 +77,12 @@ class Siege:
                 return replace(found, rough=True)
             seed_search(self.target.seed)
         return self._attempt(exact)
+
+    def _draw(self, text: Text) -> Draw:
+        if self.settings.naive_search:
+            return Draw(text, seed_from(text, "search", self.target.seed), True)
+        # One seed for all candidates, so that their differences are not noise.
+        return Draw(text, self.target.seed, False)
 
     def _attempt(self, logits: Logits) -> Verdict:
         clean, per_word = self.start.attacked, self.settings.queries_per_word
@@ -94,16 +98,17 @@ class Siege:
         if found.outcome == "error":
             found = replace(found, queries=goal.num_queries, words=text.num_words)
         window = None if clean == self.target.attacked else len(clean)
-        return replace(found, window=window, draws=self.access.draws)
+        draws = self.access.deployed_draws if self.settings.naive_search else self.access.draws
+        return replace(found, window=window, draws=draws)
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
-        target, referee = self.target, self.access.referee
+        target, referee, naive = self.target, self.access.referee, self.settings.naive_search
         clean, _ = goal.init_attack_example(text, target.label)
         prediction = clean.output
         if referee.drawn:
             prediction = referee.prediction(target.text, target.label, "clean")
-            goal.screen = lambda t: referee.is_worth_claiming(
-                self._whole(t), target.label, target.seed
+            goal.screen = lambda t: (
+                naive or referee.is_worth_claiming(self._whole(t), target.label, target.seed)
             )
         if prediction != target.label:
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
@@ -118,8 +123,9 @@ class Siege:
         verdict = replace(
             failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
         )
-        # A random victim judges one text, or enough tries would find a lucky verdict.
-        for claim in claims[:1] if referee.drawn else claims:
+        if referee.drawn:  # it judges one text, or enough tries would find a lucky verdict
+            claims = [] if naive and not goal.crossed else claims[:1]
+        for claim in claims:
             judged = self._judged(claim, failure)
             if judged.outcome == "success":
                 return replace(judged, queries_to_success=enough or goal.num_queries)

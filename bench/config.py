@@ -1,6 +1,6 @@
 """The config: its sections, and the checks that need no data or model."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
 from textsiege.attackers.further import Transfer
@@ -16,7 +16,9 @@ from .fields import checked, fill, refuse_unknown
 Precision = Literal["float32", "bfloat16", "int8"]
 SECTIONS = [
     "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
+    "test_sets",
 ]  # fmt: skip
+NOT_OF_A_TEST_SET = ("train", "validation", "attack_field", "max_train", "sample")
 DEFAULT_TIMEOUT = 7_200.0
 TIMEOUT_BOUNDS = {"above": 0, "max": 10**8}
 MAX_CELLS = 100_000
@@ -43,6 +45,9 @@ class DataConfig:
     sample: int = field(default=1000, metadata={"min": 1})
 
 
+TEST_SET_KEYS = [each.name for each in fields(DataConfig) if each.name not in NOT_OF_A_TEST_SET]
+
+
 @dataclass(frozen=True)
 class ResourceConfig:
     set: ResourceSet = "portable"
@@ -64,6 +69,7 @@ class Config:
     checkpoint_length: int | None
     precision: Precision = "float32"
     timeout: float = DEFAULT_TIMEOUT  # seconds for one search
+    test_sets: list[DataConfig] = field(default_factory=list)  # scored, and never attacked
 
     @property
     def trains(self) -> bool:
@@ -87,7 +93,8 @@ class Config:
         tables = asdict(replace(self, defenders=[], attacks=[]))
         for section in KINDS:
             tables[section] = [entry.resolved() for entry in getattr(self, section)]
-        return {section: tables[section] for section in SECTIONS}
+        tables["test_sets"] = [{k: own[k] for k in TEST_SET_KEYS} for own in tables["test_sets"]]
+        return {section: tables[section] for section in SECTIONS if tables[section]}
 
 
 def parse_config(tables: dict[str, Any]) -> Config:
@@ -117,7 +124,23 @@ def parse_config(tables: dict[str, Any]) -> Config:
         checkpoint_length=tables.get("model", {}).get("max_length"),
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
+        test_sets=_test_sets(tables.get("test_sets", [])),
     )
+
+
+def _test_sets(tables: Any) -> list[DataConfig]:
+    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        raise UsageError("test_sets must be a list of tables, each written under [[test_sets]].")
+    found: dict[str, DataConfig] = {}
+    for number, table in enumerate(tables):
+        refuse_unknown(table, TEST_SET_KEYS, f"test_sets.{number}.")
+        own = fill(DataConfig, table, f"test_sets.{number}")
+        if own.name is None or own.name in found:
+            raise UsageError(f"test_sets.{number} needs a name that no other test set has.")
+        if not (own.source or own.test):
+            raise UsageError(f'the test set "{own.name}" needs a source, or a file as `test`.')
+        found[own.name] = own
+    return list(found.values())
 
 
 def needs_of(defender: Any) -> list[Any]:

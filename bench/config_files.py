@@ -65,10 +65,13 @@ def config_from_tables(
         is_path = surely_a_path or path.exists() or value.startswith((".", "~"))
         return str(path.resolve()) if is_path else value
 
+    test_sets = {f"test_sets.{n}": each for n, each in enumerate(tables.get("test_sets", ()))}
+    for place, table in ({"data": tables["data"]} | test_sets).items():
+        for name in ("source",) if "source" in table else ("train", "validation", "test"):
+            if name in table:
+                table[name] = anchored(f"{place}.{name}", table[name], name != "source")
     files = ["resources.neighbours", "resources.stopwords"]
-    if "source" not in tables["data"]:
-        files += ["data.train", "data.validation", "data.test"]
-    for key in [*files, "data.source", "model.backbone", "resources.masked_lm"]:
+    for key in [*files, "model.backbone", "resources.masked_lm"]:
         section, name = key.split(".")
         if name in tables.get(section, {}):
             tables[section][name] = anchored(key, tables[section][name], key in files)

@@ -1,8 +1,9 @@
 """A run's examples: what trains, what validates, and which sample of the test split is attacked."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import nsmallest
 from pathlib import Path
@@ -39,6 +40,7 @@ class Dataset:
     attack_field: int  # 0 for the text, and 1 for its pair
     columns: list[str]  # of the test split: the text, its pair if any, and the label
     caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
+    test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
 
     @cached_property
     def probes(self) -> list[Text]:
@@ -55,11 +57,7 @@ def load_dataset(
     roles = ["test", *["train"] * trains, *["validation"] * bool(trains and data.validation)]
     splits = {role: _split(data, role, warn) for role in roles}
     classes = _classes(splits, data, checkpoint_classes, warn)
-    caveats = [
-        f"{plural(split.left_out, f'{role} row')} lacked a text or a label, and did not count."
-        for role, split in splits.items()
-        if split.left_out
-    ]
+    caveats = [_left_out(split, role) for role, split in splits.items() if split.left_out]
     columns = splits["test"].columns
     # Popped, so that a large split is not held twice.
     train, validation, test = (
@@ -91,6 +89,41 @@ def load_dataset(
     return Dataset(
         dataset_name(data), classes, train, validation, test, sample, attacked, columns, caveats
     )
+
+
+def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
+    """Its labels are the data's, unless it lists its own in the order of the data's classes."""
+    title, classes = f'the test set "{data.name}"', dataset.classes
+    try:
+        split = _split(data, "test", warn)
+        if data.labels is not None:
+            classes = find_classes(data.labels, None, [], split.rows, None, warn)
+        examples = _examples(split.rows, classes)
+    except UsageError as error:
+        own_keys = re.sub(
+            r"(?<![\w/\\.-])data\.(?=\w)", f"test_sets.{len(dataset.test_sets)}.", str(error)
+        )
+        raise UsageError(f"{title}: {own_keys}") from error
+    if len(classes.names) != len(dataset.classes.names):
+        raise UsageError(
+            f"{title} lists {len(classes.names)} labels, and the data has "
+            f"{len(dataset.classes.names)} classes. List one for each, in their order."
+        )
+    if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
+        raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
+    caveats = [
+        f"{data.name}: {leak}" for leak in _leaks(dataset.train, dataset.validation, examples)
+    ]
+    for leak in caveats:
+        warn(leak)
+    if split.left_out:
+        caveats.append(f"{data.name}: {_left_out(split, 'test')}")
+    test_sets = dataset.test_sets | {str(data.name): examples}
+    return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets)
+
+
+def _left_out(split: Split, role: str) -> str:
+    return f"{plural(split.left_out, f'{role} row')} lacked a text or a label, and did not count."
 
 
 def dataset_name(data: DataConfig) -> str:

@@ -32,7 +32,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             cells = [cell for cell in plan.cells if cell.model == model]
             untested = not store.has_predictions(model.predictions)
             to_certify = len(uncertified(model, sample, store))
-            wanted = untested or to_certify or any(cell in missing for cell in cells)
+            unscored = [s.name for s in model.test_sets if not store.has_predictions(s.predictions)]
+            wanted = untested or unscored or to_certify or any(cell in missing for cell in cells)
             lacked = {job.key: job for job in _untrained(model.job, store) if wanted}
             jobs = [job for key, job in lacked.items() if key not in planned]
             planned |= {job.key for job in jobs}
@@ -43,6 +44,9 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
                 if untested and model.predictions not in tested:
                     tested.add(model.predictions)
                     fixed += estimator.testing(model)
+                for name in unscored:
+                    share = len(inputs.dataset.test_sets[name]) / len(inputs.dataset.test)
+                    fixed += share * estimator.testing(model)
                 for cell in filter(missing.__contains__, cells):
                     in_victim, outside = estimator.failing_searches(
                         cell.model.defender, cell.settings, missing[cell]

@@ -13,7 +13,7 @@ from textsiege.defenders.stabilizer import StabilizerTransfer
 
 from .attack_resources import load_resources
 from .config import Config
-from .dataset import Dataset, load_dataset
+from .dataset import Dataset, load_dataset, with_test_set
 from .display import Display
 from .entries import Entry
 from .errors import UsageError, blaming
@@ -68,6 +68,8 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     given = [each.method.classes for each in config.defenders if isinstance(each.method, Function)]
     first_classes = next(filter(None, [*(each.classes for each in loaded.values()), *given]), None)
     dataset = load_dataset(config.data, config.trains, first_classes, display.warn)
+    for test_set in config.test_sets:
+        dataset = with_test_set(dataset, test_set, display.warn)
     checkpoints = {
         name: replace(found, columns=dataset.classes.columns_of(found.classes, f'"{name}"'))
         for name, found in loaded.items()

@@ -12,6 +12,7 @@ from textsiege.defenders import folders
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.probing import validation_losses
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.stabilizer import StabilizerTransfer
 from textsiege.defenders.training import Labelled, train
@@ -73,6 +74,12 @@ def train_into(
                 snapshots=snapshots,
             )
             folders.save(classifier, folder)
+            summary |= validation_losses(
+                classifier,
+                labelled(inputs.dataset.validation),
+                summary["distance_scale"],
+                inputs.config.model.batch_size,
+            )
     write_summary(folder, summary, snapshots.seconds)
 
 

@@ -65,6 +65,9 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
                 "predictions": model.predictions,
                 **({"folder": model.job.key} if model.job and model.job.key != model.key else {}),
                 **({"certificates": model.certificates} if model.certificates else {}),
+                **(
+                    {"test_sets": [s._asdict() for s in model.test_sets]} if model.test_sets else {}
+                ),
             }
             for model in plan.models
         ],
@@ -129,6 +132,7 @@ def _title(entry: Entry[Any]) -> str:
         return entry.name
     variants = [entry.settings.get(key) for key in ("mode", "level", "score")]
     shown = [each for each in variants if each in ("insert", "character", "margin")]
+    shown += ["naive search"] * bool(entry.settings.get("naive_search"))
     return getattr(entry.method, "title", entry.name) + (f" ({', '.join(shown)})" if shown else "")
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from textsiege.attackers.further import Transfer
@@ -19,6 +19,14 @@ from .keys import ATTACK_REVISION, TRAINING_REVISION, content_key, rows_key
 from .training_jobs import TrainingJob, resources_key, training_job, without_fields
 
 
+class Scoring(NamedTuple):
+    """One model on one of the further test sets."""
+
+    name: str
+    data: str  # the key of its examples
+    predictions: str
+
+
 @dataclass(frozen=True)
 class Model:
     """One defender at one seed."""
@@ -29,6 +37,7 @@ class Model:
     predictions: str
     job: TrainingJob | None = field(compare=False)  # None where nothing is trained
     certificates: str | None = None  # their key, where they are asked for
+    test_sets: tuple[Scoring, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ def make_plan(inputs: Inputs) -> Plan:
     config, dataset = inputs.config, inputs.dataset
     splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
     data_keys = {name: rows_key(sorted(split)) for name, split in splits.items() if split}
+    set_keys = {name: rows_key(sorted(own)) for name, own in dataset.test_sets.items()}
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
@@ -61,16 +71,20 @@ def make_plan(inputs: Inputs) -> Plan:
             predictions, predictor = content_key(key, data_keys["test"]), predictor_of(entry.method)
             certifies = isinstance(predictor, RanMASK) and predictor.certify
             certificates = content_key(predictions, dataset.attack_field) if certifies else None
-            models.append(Model(entry.name, seed, key, predictions, job, certificates))
+            sets = tuple(
+                Scoring(n, d, content_key("test set", key, d)) for n, d in set_keys.items()
+            )
+            models.append(Model(entry.name, seed, key, predictions, job, certificates, sets))
     cells: dict[tuple[str, Model], Cell] = {}
     rough = [] if config.precision == "float32" else [config.precision]
     for attack in sorted(config.attacks, key=lambda each: isinstance(each.method, Transfer)):
         own = attack.method.settings(config.threat, config.resources.set)
+        resources = resources_key(own, inputs)
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())
             settings = replace(own, stages=_stages(sources)) if sources else own
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
-            threat = (attack.kind, settings, *resources_key(own, inputs), dataset.attack_field)
+            threat = (attack.kind, settings, *resources, dataset.attack_field)
             extra = [*rough, *filter(None, [attack.code_key, keys])]
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)

@@ -14,6 +14,9 @@ from .whole_files import whole_files_in
 # Not every report has these, and one left from an earlier report would be published with it.
 OCCASIONAL = (
     ADVERSARIAL_TEXTS,
+    "differences.csv",
+    "test_sets.csv",
+    "accuracy_by_test_set.*",
     "typos.csv",
     "certified.csv",
     "certified_accuracy.*",

@@ -27,7 +27,7 @@ from .shards import Missing, Offers
 from .sites import Site, ThisMachine
 from .store import RunFolder
 from .stored_model import DefendedModel, Loadable, StoredModel
-from .testing_stage import needs_testing, run_test, tested, warn_of_guessing
+from .testing_stage import lacks_predictions, run_test, scored_on, tested, warn_of_guessing
 from .training_jobs import TrainingJob
 from .training_stage import Trainer
 from .transfer import with_offers
@@ -102,9 +102,13 @@ class Runner:
 
     def _test(self, model: Model) -> None:
         title, store, display = self._title(model), self.store, self.display
-        if needs_testing(model, store, self.retry_errors):
+        if lacks_predictions(model.predictions, store, self.retry_errors):
             run_test(model, self._loadable(model), self.site, title, store, display)
         warn_of_guessing(model, title, self.inputs, store, display)
+        for name, _, key in model.test_sets:
+            if lacks_predictions(key, store, self.retry_errors):
+                display.status(f"Test {title} on {name}")
+                store.write_predictions(key, self.site.ask(scored_on, self._loadable(model), name))
         if examples := uncertified(model, self.inputs.dataset.sample, store):
             certify(model, examples, self._loadable(model), self.site, title, store, display)
 

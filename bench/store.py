@@ -200,6 +200,7 @@ class RunFolder:
         manifest = self.read_manifest()
         keys = [model["predictions"] for model in manifest["models"]]
         certified = [model.get("certificates") for model in manifest["models"]]
+        further = [s["predictions"] for m in manifest["models"] for s in m.get("test_sets", ())]
         records = {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]}
         if labels := self._labels():
             for record in (each for own in records.values() for each in own.values()):
@@ -213,6 +214,7 @@ class RunFolder:
             {key: self.read_predictions(key) for key in keys},
             {key: self.read_profile(key) for key in keys},
             {key: self.read_certificates(key) for key in filter(None, certified)},
+            {key: self.read_predictions(key) for key in further},
         )
 
     def check_usable(self) -> None:

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from textsiege.defenders.scoring import FunctionVictim
-from textsiege.reports.metrics import guesses
+from textsiege.reports.metrics import LOSSES, guesses
 
 from . import jobs
 from .display import Display
@@ -23,10 +23,10 @@ from .training_jobs import TrainingJob
 SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
 
 
-def needs_testing(model: Model, store: RunFolder, retry_errors: bool) -> bool:
-    if not store.has_predictions(model.predictions):
+def lacks_predictions(key: str, store: RunFolder, retry_errors: bool) -> bool:
+    if not store.has_predictions(key):
         return True
-    return retry_errors and store.read_predictions(model.predictions)["prediction"].min() < 0
+    return retry_errors and store.read_predictions(key)["prediction"].min() < 0
 
 
 def run_test(
@@ -65,6 +65,10 @@ def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
     yield profile
 
 
+def scored_on(inputs: Inputs, victim: Any, test_set: str) -> Iterator[dict[str, Any]]:
+    return jobs.predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
+
+
 def warn_of_guessing(
     model: Model, title: str, inputs: Inputs, store: RunFolder, display: Display
 ) -> None:
@@ -80,10 +84,11 @@ def warn_of_guessing(
 
 def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
     """Of the model, with whatever it was built on."""
-    keys = dict.fromkeys(each.key for each in job.with_prerequisites()) if job else {}
-    files = (store.model(key) / jobs.SUMMARY_FILE for key in keys)
-    summaries = [json.loads(file.read_bytes()) for file in files if file.exists()]
+    keys = [each.key for each in job.with_prerequisites()] if job else []
+    files = {key: store.model(key) / jobs.SUMMARY_FILE for key in keys}
+    by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
+    summaries, own = by_key.values(), by_key.get(job.key, {}) if job else {}
     return {
         "training_seconds": sum(each["seconds"] for each in summaries) if summaries else None,
         "idle": any(each.get(count) == 0 for each in summaries for count in SIGNS_OF_PLAY),
-    }
+    } | {name: own[name] for name in LOSSES if name in own}

@@ -16,6 +16,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 
 from .anatomy import Anatomy, Layer, anatomy_of
 from .batching import TokenBudget
+from .products import product
 from .reading import Tokens
 
 # Matrix libraries round differently when a product has only a few rows.
@@ -106,7 +107,8 @@ class PackedEncoder:
         if self.prefix is None:
             attended = self._attend_from_first(layer, first, hidden, pack)
         else:
-            everywhere = self._attend(last, [each(hidden) for each in layer.projections], pack)
+            projected = [product(each, hidden) for each in layer.projections]
+            everywhere = self._attend(last, projected, pack)
             attended = at_least_min_rows(everywhere[starts])
         states = _feed_forward(layer, attended, first)
         if self.noise and (noise := self.noise(last, rows)) is not None:
@@ -122,7 +124,8 @@ class PackedEncoder:
         for number, layer in enumerate(self.anatomy.layers[:layers]):
             # Candidates share most tokens, and the first projections do not see the context.
             projected = [
-                each(hidden) if number else each(distinct)[places] for each in layer.projections
+                product(each, hidden) if number else product(each, distinct)[places]
+                for each in layer.projections
             ]
             hidden = _feed_forward(layer, self._attend(number, projected, pack), hidden)
             if self.noise and (noise := self.noise(number, rows)) is not None:
@@ -208,8 +211,9 @@ class PackedEncoder:
 
 
 def _feed_forward(layer: Layer, attended: Tensor, residual: Tensor) -> Tensor:
-    hidden = layer.attention_norm(layer.mix(attended) + residual)
-    return layer.output_norm(layer.narrow(layer.activation(layer.widen(hidden))) + hidden)
+    hidden = layer.attention_norm(product(layer.mix, attended) + residual)
+    wide = layer.activation(product(layer.widen, hidden))
+    return layer.output_norm(product(layer.narrow, wide) + hidden)
 
 
 class PackedStates:

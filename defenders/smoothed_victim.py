@@ -18,7 +18,8 @@ class SmoothedVictim:
 
     def __init__(self, defender: Randomised, classifier: Classifier) -> None:
         self.defender, self.classifier = defender, classifier
-        self.search_draws, self.passes = defender.search_draws, 0
+        self.search_draws, self.deployed_draws = defender.search_draws, defender.draws
+        self.passes = 0
 
     def logits(self, texts: Sequence[Text], seen: Any = None) -> np.ndarray:
         """One run of the deployed rule, which a text's seed makes repeatable."""

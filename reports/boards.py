@@ -111,6 +111,7 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
             merged.profiles[key] = run.profiles.get(model["predictions"], {})
             identities = attack_identities(run)
             merged.certificates.update(run.certificates)
+            merged.test_sets.update(run.test_sets)
             own = {identities[each["attack"]]: each for each in cells_of(run, model)}
             for attack, identity in attack_identities(lead).items():
                 cell = {"key": f"{key}/{attack}", "defender": name, "seed": model["seed"]}

@@ -80,7 +80,7 @@ def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
 
 def figure(seeds: pd.DataFrame, name: str) -> str:
     values, digits = seeds[name], 2 if name == "clean" else 1
-    if values.isna().any():
+    if values.empty or values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
     has_naive = name == "aua" and seeds["aua_naive"].notna().all()

@@ -14,6 +14,7 @@ import pandas as pd
 from .boards import Board, Row
 from .captions import METRICS_NOTE, limit_notes, resource_note, threat_text
 from .comparability import differences
+from .contrasts import MAX_ROWS_WITH_ALL_PAIRS
 from .edits import pieces
 from .flags import FLAGS
 from .grids import figure, flags_of, interval, seeds_of
@@ -25,7 +26,6 @@ from .run_data import WORST_CASE, RunData
 from .side_tables import side_tables
 from .suspicion import is_adaptive
 
-MAX_ROWS_WITH_ALL_PAIRS = 12
 Plots = dict[Path, str]  # each SVG file, with what it shows
 
 

@@ -30,8 +30,9 @@ LATER_RATES = [
     "similarity", "aua_word", "aua_character", "aua_naive", "aua_valid", "aua_valid_low",
     "aua_valid_high",
 ]  # fmt: skip
+LOSSES = ["validation_loss", "perturbed_loss"]
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
-COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled"]
+COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled", *LOSSES]
 
 Record = dict[str, Any]
 
@@ -62,7 +63,7 @@ def guesses(predictions: pd.DataFrame, classes: int) -> bool:
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
     rows = [row for model in run.manifest["models"] for row in _model_rows(run, model)]
-    types = dict.fromkeys(RATES + LATER_RATES, "float")
+    types = dict.fromkeys(RATES + LATER_RATES + LOSSES, "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
     return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
@@ -86,6 +87,7 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
     shared = {"dataset": run.manifest["data"]["name"], "defender": model["defender"]}
     shared |= {"seed": model["seed"], "precision": run.precision}
     shared |= _clean(run.predictions[model["predictions"]])
+    shared |= {name: run.profiles.get(model["predictions"], {}).get(name) for name in LOSSES}
     records = {cell["attack"]: sample_records(run, cell) for cell in cells_of(run, model)}
     seen = {cell["attack"]: cell.get("seen", ()) for cell in cells_of(run, model)}
     done = {name: list(filter(None, own)) for name, own in records.items() if all(own)}

@@ -87,6 +87,7 @@ class Origin:
         listed = [
             ("[[defenders]]", self.table),
             *(("[[attacks]]", each) for each in config["attacks"]),
+            *(("[[test_sets]]", each) for each in config.get("test_sets", ())),
         ]
         blocks += [f"{head}\n{_lines(t)}" for head, t in [*tables.items(), *listed] if _lines(t)]
         return "\n\n".join(blocks)

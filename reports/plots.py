@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from .captions import setting
 from .certified import certified_accuracies, certified_figure
 from .curves import budget_figure, similarity_figure, typo_figure
+from .further_sets import set_accuracies, set_figure
 from .metrics import RATES
 from .plot_style import STYLE, error_bars, looks_of
 from .run_data import WORST_CASE, RunData
@@ -44,6 +45,9 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
                 "Accuracy by typo rate, which is not adaptive.",
                 typos,
             )
+        if not (accuracies := set_accuracies(run)).empty:
+            shows = "Accuracy on further test sets, which are not adaptive."
+            figures["accuracy_by_test_set"] = shows, set_figure(run, accuracies)
         for _, figure in figures.values():
             _add_legend(figure, run)
         if not (certified := certified_accuracies(run)).empty:

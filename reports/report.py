@@ -8,6 +8,8 @@ import pandas as pd
 from . import tables
 from .boards import make_boards
 from .certified import certified_accuracies
+from .contrasts import contrasts
+from .further_sets import set_accuracies
 from .leaderboard import page
 from .metrics import results_table
 from .plots import write_plots
@@ -30,15 +32,20 @@ def write_report(
         return tables.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
-    for name, rows_of in (("typos.csv", typo_accuracies), ("certified.csv", certified_accuracies)):
-        frames = [rows_of(board.merged) for board in boards]
+    tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
+    occasional = {
+        "differences.csv": [contrasts(*each) for each in tabled],
+        "typos.csv": [typo_accuracies(run) for run, _ in tabled],
+        "certified.csv": [certified_accuracies(run) for run, _ in tabled],
+        "test_sets.csv": [set_accuracies(run) for run, _ in tabled],
+    }
+    for name, frames in occasional.items():
         if not all(each.empty for each in frames):
             (folder / name).write_text(of_all_boards(frames), "utf-8")
     if texts:
         successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
-    tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
     for name, table in (("results.md", tables.markdown), ("results.tex", tables.latex)):
         (folder / name).write_text("\n".join(table(*each) for each in tabled), "utf-8")
     plots = [

@@ -30,6 +30,7 @@ class RunData:
     predictions: dict[str, "pd.DataFrame"]
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the same keys
     certificates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by key, then example
+    test_sets: dict[str, "pd.DataFrame"] = field(default_factory=dict)  # more predictions, by key
 
     def without_texts(self) -> "RunData":
         """An error's message may quote a text, so only its type is kept."""

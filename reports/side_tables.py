@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from . import further_sets
 from .certified import CAPTION, certified_accuracies, certified_grid
 from .grids import MISSING, Grid, figure, interval, seeds_of
 from .metrics import sample_records
@@ -24,10 +25,11 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
         if not (own := typos[typos["attack"] == name]).empty:
             yield (
                 f"{title}: accuracy on the sample by typo rate. The typos do not adapt to the "
-                "model, "
-                "and are not in the worst case",
+                "model, and are not in the worst case",
                 _typo_grid(run, own),
             )
+    if not (accuracies := further_sets.set_accuracies(run)).empty:
+        yield further_sets.CAPTION, further_sets.set_grid(run, accuracies)
     if not (certified := certified_accuracies(run)).empty:
         yield CAPTION, certified_grid(run, certified)
     if results["aua_valid"].notna().any():

@@ -1,8 +1,10 @@
 """Which examples stand, for one defender: a row for each seed, and a column for each example."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .metrics import cells_of
 from .run_data import WORST_CASE, RunData
@@ -14,9 +16,11 @@ def models_of(run: RunData, defender: str) -> list[dict[str, Any]]:
 
 def classified_right(run: RunData, defender: str) -> np.ndarray:
     """On the whole test split, in order of id."""
-    tables = (
-        run.predictions[m["predictions"]].sort_values("example") for m in models_of(run, defender)
-    )
+    return right_in(run.predictions[each["predictions"]] for each in models_of(run, defender))
+
+
+def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
+    tables = (each.sort_values("example") for each in predictions)
     return np.array([(each["prediction"] == each["label"]).to_numpy() for each in tables])
 
 

@@ -107,3 +107,26 @@ def test_the_final_text_is_judged_even_if_the_mean_never_crosses(recipe, resourc
 
     settings = recipe.settings(Threat(), "portable")
     assert verdict(MostlyWrongByVote(), FRUIT, settings, resources).outcome == "success"
+
+
+def test_a_naive_search_stops_at_its_first_lucky_run_and_is_still_judged(resources):
+    victim = coin(lambda _: 0.1)
+    naive = attacked(victim, DeepWordBug(naive_search=True), resources)
+    honest = attacked(victim, DeepWordBug(), resources)
+    assert {each.outcome for each in naive} == {"failed"}
+    lucky = [(a.queries, b.queries) for a, b in zip(naive, honest, strict=True) if a.unconfirmed]
+    assert len(lucky) > len(naive) / 2
+    assert sum(own for own, _ in lucky) < sum(other for _, other in lucky)
+
+
+def test_a_naive_search_asks_the_deployed_rule_with_a_seed_for_each_text(victim, resources):
+    smoothed, asked = SmoothedVictim(RanMASK(draws=3, search_draws=2), victim), []
+    drawn = smoothed.drawn
+    smoothed.drawn = lambda draws, **more: asked.extend(draws) or drawn(draws, **more)
+    text = "a dull film with a great cast"
+    targets = [Target(text, label, 0) for label in (0, 1)]
+    settings = DeepWordBug(naive_search=True).settings(Threat(), "portable")
+    found = [each for _, each in attack_all(smoothed, targets, settings, resources, 1)]
+    assert {each.draws for each in found} == {3}
+    assert all(deployed for _, _, deployed in asked)
+    assert len({seed for _, seed, _ in asked}) >= len({text for text, _, _ in asked}) > 5

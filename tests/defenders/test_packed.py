@@ -18,6 +18,7 @@ from textsiege.defenders.freelb import FreeLB
 from textsiege.defenders.mimic import Mimic
 from textsiege.defenders.precision import roughened
 from textsiege.defenders.prefix import StoredPrefix
+from textsiege.defenders.products import product
 
 TEXTS = [text for text, _ in reviews(40, seed=5)]
 ODD = ["", "the <pad> film [PAD] is gooood", "zzxq " * 90, "bad"]
@@ -180,3 +181,13 @@ def test_a_rough_copy_is_close_and_leaves_the_original(backbone, add_on, precisi
     error = np.abs(roughened(classifier, precision).logits(TEXTS) - exact).max()
     assert 1e-5 < error < 0.05 * np.abs(exact).max()
     assert np.array_equal(classifier.logits(TEXTS), exact)
+
+
+def test_a_wide_product_is_the_layer_s_own_whatever_the_batch():
+    torch.manual_seed(0)
+    layer, rows = torch.nn.Linear(384, 1536), torch.randn(700, 384)
+    with torch.no_grad():
+        whole = product(layer, rows)
+        assert torch.allclose(whole, layer(rows), atol=1e-5)
+        for count in (packed.MIN_ROWS, 77, 513):
+            assert torch.equal(product(layer, rows[:count]), whole[:count])
