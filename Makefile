@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-gpu benchmark
+.PHONY: demo test lint bench bench-gpu benchmark studies leaderboard
 
 demo: .venv/ready
 	$(BIN)/textsiege run
@@ -24,6 +24,21 @@ bench benchmark: .venv/ready
 bench-gpu: .venv/ready
 	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
 	$(BENCH) -m cuda $(ARGS)
+
+# docs/findings.md describes these. ARGS goes to each run, and DATA is a folder of local data sets.
+SIZE ?= cpu
+STUDIES ?= $(basename $(notdir $(sort $(wildcard studies/$(SIZE)/*.toml))))
+
+studies: $(addprefix study-,$(STUDIES))
+
+study-%: .venv/ready
+	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$* $(if $(DATA),$(LOCAL)) $(ARGS)
+
+LOCAL = --set data.source=$(DATA)/$(shell echo $* | cut -d- -f2-) \
+	$(if $(filter 1-sst2,$*),--set test_sets.AdvGLUE.source=$(DATA)/advglue)
+
+leaderboard: .venv/ready
+	$(BIN)/textsiege report $(addprefix runs/$(SIZE)/,$(STUDIES)) --out leaderboard --no-texts
 
 .venv/ready: pyproject.toml constraints.txt
 	@echo 'Installing into .venv, which takes a few minutes the first time.'

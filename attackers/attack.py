@@ -13,22 +13,12 @@ from .fixed_texts import FIXED
 from .referee import Referee
 from .resources import Resources
 from .settings import Settings
-from .siege import Access, Siege, guarded
+from .siege import Access, Siege
+from .verdicts import guarded
 from .windows import windowed
 
 POOL_WIDTH = 64
 GPU_POOL_WIDTH = 256
-
-
-def attack_all(
-    victim: Victim,
-    targets: Sequence[Target],
-    settings: Settings,
-    resources: Resources,
-    width: int = POOL_WIDTH,
-) -> Iterator[tuple[int, Verdict]]:
-    """`attack_each`, with the same settings for every target."""
-    return attack_each(victim, [(target, settings) for target in targets], resources, width)
 
 
 def attack_each(

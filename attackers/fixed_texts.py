@@ -9,8 +9,8 @@ from .quick_text import words_of
 from .referee import Referee
 from .resources import Resources
 from .settings import Settings
-from .siege import as_success
 from .typos import misspelt
+from .verdicts import as_success
 from .word_changes import changes_between
 
 

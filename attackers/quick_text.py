@@ -1,15 +1,13 @@
 """TextAttack's text, with a word swap that does not split every other word again."""
 
-import re
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
 from .quiet_textattack import textattack
+from .windows import CHINESE
 
 AttackedText: Any = textattack.shared.AttackedText
-# TextAttack gives a text with any of these to a segmenter, whose cuts depend on the context.
-_CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 @lru_cache(maxsize=50_000)
@@ -18,7 +16,7 @@ def _words_of_chunk(chunk: str) -> tuple[str, ...]:
 
 
 def words_of(text: str) -> list[str]:
-    if not text.isascii() and _CHINESE.search(text):
+    if not text.isascii() and CHINESE.search(text):
         return textattack.shared.utils.words_from_text(text)
     return list(chain.from_iterable(map(_words_of_chunk, text.split())))
 
@@ -40,7 +38,7 @@ class QuickText(AttackedText):
         return words_of(self.text)
 
     def replace_word_at_index(self, index: int, new_word: str) -> "QuickText":
-        if not 0 <= index < self.num_words or _CHINESE.search(new_word) or self._is_unusual:
+        if not 0 <= index < self.num_words or CHINESE.search(new_word) or self._is_unusual:
             slow = super().replace_word_at_index(index, new_word)
             return QuickText(slow.text, slow.attack_attrs)
         index, old, new_words = int(index), self.words[index], words_of(new_word)
@@ -72,7 +70,7 @@ class QuickText(AttackedText):
 
     @cached_property
     def _is_unusual(self) -> bool:
-        return bool(_CHINESE.search(self.text)) or self.SPLIT_TOKEN in self.text
+        return bool(CHINESE.search(self.text)) or self.SPLIT_TOKEN in self.text
 
     @cached_property
     def _ends(self) -> list[int]:

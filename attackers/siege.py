@@ -10,8 +10,7 @@ import numpy as np
 from . import charmer, foreign, gradient, label_only
 from .assembly import build_attack
 from .base import Draw, Target, Text, Verdict
-from .engine import seed_search, time_limit
-from .faults import blames_the_machine
+from .engine import seed_search
 from .goal import Goal
 from .hunt import Claim, Hunt
 from .judge import broken_limit, edits_of
@@ -19,6 +18,7 @@ from .quick_text import QuickText
 from .referee import Referee, seed_from
 from .resources import Resources
 from .settings import Settings
+from .verdicts import as_success, guarded
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 
@@ -32,7 +32,7 @@ class Access:
     rough: Logits | None = None
     gains: Callable[[Text, Sequence[Text], int], np.ndarray] | None = None
     draws: int | None = None  # that a random victim's search averages over
-    deployed_draws: int | None = None  # the most that its deployed rule takes
+    deployed_draws: int | None = None  # the `draws` of its deployed rule
 
 
 def _greedy(hunt: Hunt) -> list[Claim]:
@@ -129,8 +129,10 @@ class Siege:
             judged = self._judged(claim, failure)
             if judged.outcome == "success":
                 return replace(judged, queries_to_success=enough or goal.num_queries)
-            verdict = verdict if referee.drawn and judged.outcome == "failed" else judged
-        return replace(verdict, unconfirmed=goal.crossed) if referee.drawn else verdict
+            if verdict.outcome != "error":  # which no later claim makes a failure again
+                verdict = judged if judged.error else replace(verdict, unconfirmed=True)
+        saw_wrong = goal.crossed or (naive and clean.output != target.label)
+        return replace(verdict, unconfirmed=saw_wrong) if referee.drawn else verdict
 
     def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
         assert self.access.gains is not None
@@ -156,23 +158,3 @@ class Siege:
         return as_success(
             failure, target, Claim(adversarial, claim.edits), prediction, self.resources
         )
-
-
-def as_success(
-    failure: Verdict, target: Target, claim: Claim, prediction: int, resources: Resources
-) -> Verdict:
-    before, after = resources.encode([target.attacked, claim.text])
-    cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
-    found = replace(failure, outcome="success", prediction=prediction, similarity=round(cosine, 4))
-    return replace(found, adversarial=claim.text, edits=claim.edits)
-
-
-def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
-    try:
-        with time_limit(timeout):
-            return work()
-    except Exception as error:
-        if blames_the_machine(error):
-            raise  # a record would be final, and the example may well run next time
-        # An example that breaks a search is an outcome of its own, and never a robust one.
-        return Verdict("error", None, 0, 0, error=f"{type(error).__name__}: {error}")

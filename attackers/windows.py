@@ -8,7 +8,8 @@ from .base import Target
 
 MAX_WHOLE_CHARACTERS = 15_000  # IMDB's longest review has 13,704
 CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+# TextAttack gives a text with any of these to a segmenter, whose cuts depend on the context.
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 
@@ -27,4 +28,4 @@ def windowed(target: Target, read_words: int | None) -> Target:
 
 
 def _weight(text: str) -> int:
-    return len(text) + (CHINESE_WEIGHT - 1) * len(_CHINESE.findall(text))
+    return len(text) + (CHINESE_WEIGHT - 1) * len(CHINESE.findall(text))

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsiege.defenders.packed import packed_states
+from textsiege.reports.plain_text import without_folders
 
 from .config import ResourceConfig
 from .errors import blaming
-from .hub import find_model, shown_name
+from .hub import find_model
 from .keys import content_key
 from .word_lists import read_neighbours, read_stopwords
 
@@ -52,7 +53,7 @@ def load_resources(
     if uses_masked_lm:
         masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
         parts["masked_lm_folder"], keys["masked_lm"] = masked_lm.folder, masked_lm.key
-        names["masked LM"] = shown_name(wanted.masked_lm)
+        names["masked LM"] = without_folders(wanted.masked_lm)
 
     # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
     from textsiege.attackers.resources import ReferenceResources, Resources

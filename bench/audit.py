@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from textsiege.reports.run_data import RunData, successes_of
+from textsiege.reports.run_data import Record, RunData, successes_of
 
 from .errors import UsageError, listed_names, plural
-from .records import Record, text_ids
+from .records import text_ids
 from .store import RunFolder
 
 UNCLEAR = ("?", "unclear")

@@ -3,11 +3,13 @@
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
+from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.further import Transfer
 from textsiege.attackers.recipes import Recipe
-from textsiege.attackers.settings import ResourceSet, Threat
+from textsiege.attackers.settings import ResourceSet, Settings, Threat
 from textsiege.defenders.base import Baseline, Checkpoint, Defender, Function, Training
 from textsiege.defenders.composition import parts_of
+from textsiege.defenders.needs import AdversarialTexts
 
 from .entries import KINDS, Entry, parse_entries
 from .errors import UsageError
@@ -146,6 +148,10 @@ def _test_sets(tables: Any) -> list[DataConfig]:
 def needs_of(defender: Any) -> list[Any]:
     parts = (part for part in parts_of(defender) if isinstance(part, Defender))
     return [need for part in parts if (need := part.needs())]
+
+
+def attack_settings(wanted: AdversarialTexts, config: Config) -> Settings:
+    return ATTACKS[wanted.attack.lower()]().settings(config.threat, config.resources.set)
 
 
 def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:

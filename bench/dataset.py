@@ -92,34 +92,44 @@ def load_dataset(
 
 
 def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
-    """Its labels are the data's, unless it lists its own in the order of the data's classes."""
-    title, classes = f'the test set "{data.name}"', dataset.classes
+    title = f'the test set "{data.name}"'
+
+    def its_own(message: object) -> str:
+        keys = f"test_sets.{len(dataset.test_sets)}."
+        return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
+
     try:
-        split = _split(data, "test", warn)
-        if data.labels is not None:
-            classes = find_classes(data.labels, None, [], split.rows, None, warn)
-        examples = _examples(split.rows, classes)
+        split = _split(data, "test", lambda message: warn(its_own(message)))
+        examples = _in_classes(dataset.classes, split, data, lambda told: warn(its_own(told)))
     except UsageError as error:
-        own_keys = re.sub(
-            r"(?<![\w/\\.-])data\.(?=\w)", f"test_sets.{len(dataset.test_sets)}.", str(error)
-        )
-        raise UsageError(f"{title}: {own_keys}") from error
-    if len(classes.names) != len(dataset.classes.names):
-        raise UsageError(
-            f"{title} lists {len(classes.names)} labels, and the data has "
-            f"{len(dataset.classes.names)} classes. List one for each, in their order."
-        )
+        raise UsageError(its_own(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
         raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
-    caveats = [
-        f"{data.name}: {leak}" for leak in _leaks(dataset.train, dataset.validation, examples)
-    ]
+    leaks = _leaks(dataset.train, dataset.validation, examples)
+    caveats = [f"{data.name}: {leak}" for leak in leaks]
     for leak in caveats:
         warn(leak)
     if split.left_out:
         caveats.append(f"{data.name}: {_left_out(split, 'test')}")
     test_sets = dataset.test_sets | {str(data.name): examples}
     return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets)
+
+
+def _in_classes(
+    classes: Classes, split: Split, data: DataConfig, warn: Callable[[str], None]
+) -> list[Example]:
+    """A set's own labels go to the classes of the same names, or else to those in their places."""
+    if data.labels is None:
+        return _examples(split.rows, classes)
+    own = find_classes(data.labels, None, [], split.rows, None, warn)
+    if len(own.names) != len(classes.names):
+        raise UsageError(
+            f"it lists {len(own.names)} labels, and the data has {len(classes.names)} classes. "
+            "List one for each, in their order."
+        )
+    by_name = not all(map(str.isdigit, own.names)) and own.columns_of(classes.names, "the data")
+    places = by_name or range(len(own.names))
+    return [each._replace(label=places[each.label]) for each in _examples(split.rows, own)]
 
 
 def _left_out(split: Split, role: str) -> str:

@@ -15,6 +15,7 @@ from .mimic_cache import cached_mimic
 from .plan import make_plan
 from .plugins import located_cause
 from .store import RunFolder
+from .testing_stage import lacks_predictions
 from .training_jobs import TrainingJob
 
 
@@ -30,10 +31,14 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
         estimator = Estimator(inputs, Path(scratch))
         for model in plan.models:
             cells = [cell for cell in plan.cells if cell.model == model]
-            untested = not store.has_predictions(model.predictions)
+            untested = {
+                key: inputs.dataset.test if name is None else inputs.dataset.test_sets[name]
+                for key, name in model.all_predictions.items()
+                if lacks_predictions(key, store, retry_errors) and key not in tested
+            }
+            tested |= untested.keys()
             to_certify = len(uncertified(model, sample, store))
-            unscored = [s.name for s in model.test_sets if not store.has_predictions(s.predictions)]
-            wanted = untested or unscored or to_certify or any(cell in missing for cell in cells)
+            wanted = untested or to_certify or any(cell in missing for cell in cells)
             lacked = {job.key: job for job in _untrained(model.job, store) if wanted}
             jobs = [job for key, job in lacked.items() if key not in planned]
             planned |= {job.key for job in jobs}
@@ -41,12 +46,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             try:
                 training = sum(map(estimator.training, jobs))
                 fixed += training + (to_certify and to_certify * estimator.certificate(model))
-                if untested and model.predictions not in tested:
-                    tested.add(model.predictions)
-                    fixed += estimator.testing(model)
-                for name in unscored:
-                    share = len(inputs.dataset.test_sets[name]) / len(inputs.dataset.test)
-                    fixed += share * estimator.testing(model)
+                if texts := sum(map(len, untested.values())):
+                    fixed += estimator.testing(model) * texts / len(inputs.dataset.test)
                 for cell in filter(missing.__contains__, cells):
                     in_victim, outside = estimator.failing_searches(
                         cell.model.defender, cell.settings, missing[cell]

@@ -25,12 +25,12 @@ from textsiege.defenders.smoothing import Randomised
 from textsiege.defenders.synonyms import Synonyms
 from textsiege.defenders.training import SORTED_BATCHES, train
 
-from .config import needs_of
+from .config import attack_settings, needs_of
 from .dataset import Example
 from .inputs import Inputs
 from .jobs import labelled, untrained
 from .plan import Model
-from .supplies import attack_settings, synonym_table, to_attack
+from .supplies import synonym_table, to_attack
 from .training_jobs import TrainingJob
 
 # Of the time of a search that fails: one that succeeds stops early, and a skipped one at once.

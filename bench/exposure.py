@@ -9,9 +9,8 @@ from textsiege.defenders.composition import parts_of
 from textsiege.defenders.love import LOVE
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 
-from .config import needs_of
+from .config import attack_settings, needs_of
 from .inputs import Inputs
-from .supplies import attack_settings
 
 COMPARED_WORDS, ATTACK_CANDIDATES = 300, 50
 MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table

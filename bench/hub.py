@@ -79,8 +79,3 @@ def _download(name: str, setting: str) -> Path:
             f"({type(error).__name__}). Check the name and the connection; to work offline, first "
             "run `textsiege fetch` with the same arguments."
         ) from error
-
-
-def shown_name(model: str) -> str:
-    """A hub name whole, and a folder without the path to it."""
-    return Path(model).name if Path(model).is_absolute() else model

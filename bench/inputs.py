@@ -12,7 +12,7 @@ from textsiege.defenders.scoring import FunctionVictim
 from textsiege.defenders.stabilizer import StabilizerTransfer
 
 from .attack_resources import load_resources
-from .config import Config
+from .config import Config, attack_settings
 from .dataset import Dataset, load_dataset, with_test_set
 from .display import Display
 from .entries import Entry
@@ -22,7 +22,6 @@ from .machine import choose_device
 from .plugins import located_cause
 from .stabilizer_modules import find_modules
 from .stored_model import FunctionModel, StoredModel
-from .supplies import attack_settings
 from .word_lists import read_neighbours
 
 if TYPE_CHECKING:

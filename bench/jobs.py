@@ -76,7 +76,7 @@ def train_into(
             folders.save(classifier, folder)
             summary |= validation_losses(
                 classifier,
-                labelled(inputs.dataset.validation),
+                labelled(sorted(inputs.dataset.validation)),  # by id, which shuffles them
                 summary["distance_scale"],
                 inputs.config.model.batch_size,
             )

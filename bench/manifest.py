@@ -7,10 +7,10 @@ from typing import Any
 from textsiege.attackers.settings import stored_form
 from textsiege.defenders.base import Checkpoint, Defender, Function
 from textsiege.defenders.stabilizer import Stabilizer
+from textsiege.reports.plain_text import without_folders
 
 from .entries import Entry
 from .exposure import Exposure
-from .hub import shown_name
 from .inputs import Inputs
 from .keys import ATTACK_REVISION
 from .plan import Plan
@@ -152,16 +152,22 @@ def _backbone(inputs: Inputs) -> str:
     config, parts = inputs.config, []
     if config.trains:
         cut = f" (first {config.model.layers} layers)" if config.model.layers else ""
-        parts.append(shown_name(config.model.backbone) + cut)
-    parts += [f"checkpoint {shown_name(e.checkpoint)}" for e in config.defenders if e.checkpoint]
+        parts.append(without_folders(config.model.backbone) + cut)
+    parts += [
+        f"checkpoint {without_folders(e.checkpoint)}" for e in config.defenders if e.checkpoint
+    ]
     parts += ["a Python function"] * bool(inputs.functions)
     return "; ".join(dict.fromkeys(parts))
 
 
 def outdates(manifest: dict[str, Any], stored: dict[str, Any]) -> bool:
     """Whether the stored manifest shows results that the new one does not."""
-    kept = {cell["key"] for cell in manifest["cells"]}
+
+    def keys(own: dict[str, Any]) -> set[str]:
+        sets = (each for model in own["models"] for each in model.get("test_sets", ()))
+        return {cell["key"] for cell in own["cells"]} | {each["predictions"] for each in sets}
+
     return not (
-        kept >= {cell["key"] for cell in stored["cells"]}
+        keys(manifest) >= keys(stored)
         and set(manifest["data"]["sample"]) >= set(stored["data"]["sample"])
     )

@@ -39,6 +39,11 @@ class Model:
     certificates: str | None = None  # their key, where they are asked for
     test_sets: tuple[Scoring, ...] = ()
 
+    @property
+    def all_predictions(self) -> dict[str, str | None]:
+        """The test set of each, by key; None is the test split."""
+        return {self.predictions: None} | {s.predictions: s.name for s in self.test_sets}
+
 
 @dataclass(frozen=True)
 class Cell:

@@ -12,9 +12,10 @@ from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.referee import Referee
 from textsiege.attackers.resources import Resources
 from textsiege.attackers.settings import Settings
+from textsiege.reports.run_data import Record
 
 from .dataset import example_id
-from .records import Record, checksum, text_of
+from .records import checksum, text_of
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way
 

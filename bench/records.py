@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from textsiege.reports.run_data import OUTCOMES, Record
+
 from .keys import content_key
 
 if TYPE_CHECKING:
@@ -11,9 +13,6 @@ if TYPE_CHECKING:
     from .dataset import Example
     from .plan import Cell
 
-Record = dict[str, Any]
-
-OUTCOMES = ("skipped", "success", "failed", "error")
 # The fields that every release has written.
 _TYPES: dict[str, Any] = {
     "cell": str, "example": str, "text": str, "text_pair": str | None, "label": int,

@@ -64,7 +64,7 @@ def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[A
 def _weights(store: RunFolder, table: Row, used: Row, model: Row, setting: str) -> StoredModel:
     path = table["path"] if table["kind"] == "checkpoint" else table.get("checkpoint")
     if path is None:
-        if not (folder := store.model(model.get("folder") or model["key"])).is_dir():
+        if not (folder := store.weights_of(model)).is_dir():
             raise UsageError(f"{setting}: {folder} is missing, and verify needs the models.")
         return StoredModel(folder)
     files, reading = (

@@ -81,7 +81,7 @@ class Runner:
         broken = self._check_plugins(
             {cell.attack for cell in missing}, {cell.model.defender for cell in missing}
         )
-        self._replace_manifest(computes=bool(missing))
+        self._replace_manifest(computes=bool(missing) or self._lacks_predictions())
         for model in self.plan.models:
             if model.defender in broken:
                 self._fail(model, broken[model.defender])
@@ -92,6 +92,10 @@ class Runner:
         ready, offers = with_offers(transfers, self.store)
         with self._keeping("Transfer", ready) as keep:
             self.site.complete(partial(self._attack, ready, keep, offers), self.plan.models)
+
+    def _lacks_predictions(self) -> bool:
+        keys = (key for model in self.plan.models for key in model.all_predictions)
+        return any(lacks_predictions(key, self.store, self.retry_errors) for key in keys)
 
     def _complete(self, searches: Missing, keep: Keep, models: list[Model]) -> None:
         for model in models:

@@ -29,7 +29,7 @@ def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> d
             "Use the same model.backbone and model.layers in both runs."
         )
     folders = {
-        model["seed"]: store.model(model.get("folder") or model["key"])
+        model["seed"]: store.weights_of(model)
         for model in manifest["models"]
         if model["defender"] == name
     }

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from textsiege.reports.run_data import RunData, successes_of
+from textsiege.reports.run_data import Record, RunData, successes_of
 
 from .errors import UsageError
 from .prediction_files import predictions_agree, read_predictions
-from .records import Record, is_record, validity
+from .records import is_record, validity
 from .whole_files import write_lines
 
 if TYPE_CHECKING:
@@ -48,6 +48,10 @@ class RunFolder:
 
     def model(self, key: str) -> Path:
         return self._keyed("models", key, "")
+
+    def weights_of(self, model: Row) -> Path:
+        """Of one of the manifest's models, which may share them with others."""
+        return self.model(model.get("folder") or model["key"])
 
     def snapshot(self, key: str) -> Path:
         return self._keyed("models", key, ".snapshot")

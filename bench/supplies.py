@@ -3,27 +3,19 @@
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textsiege.attackers.base import Target, Text, Victim
-from textsiege.attackers.further import KINDS as ATTACKS
-from textsiege.attackers.settings import Settings
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.reports.metrics import MAX_ERROR_SHARE
 
-from .config import Config
+from .config import attack_settings
 from .dataset import Dataset, Example, is_attackable
+from .inputs import Inputs
 from .keys import content_key
 
-if TYPE_CHECKING:
-    from .inputs import Inputs
-
 ATTACKED_TOGETHER = 64
-
-
-def attack_settings(wanted: AdversarialTexts, config: Config) -> Settings:
-    return ATTACKS[wanted.attack.lower()]().settings(config.threat, config.resources.set)
 
 
 def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
@@ -41,7 +33,7 @@ def adversarial_texts(
     wanted: AdversarialTexts,
     victim: Victim,
     seed: int,
-    inputs: "Inputs",
+    inputs: Inputs,
     progress: Callable[[int, int], None],
     snapshots: Snapshots,
 ) -> tuple[list[tuple[Text, int]], dict[str, Any]]:
@@ -78,7 +70,7 @@ def adversarial_texts(
 
 
 def synonym_table(
-    wanted: SynonymTable, vocabulary: Iterable[str], inputs: "Inputs"
+    wanted: SynonymTable, vocabulary: Iterable[str], inputs: Inputs
 ) -> dict[str, list[str]]:
     """A file's rows, or the attacks' candidates for the vocabulary and the training words."""
     if wanted.file is not None:

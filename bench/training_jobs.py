@@ -5,15 +5,16 @@ from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 from textsiege.attackers.settings import Settings
-from textsiege.defenders.composition import Composed, parts_of
+from textsiege.defenders.composition import Composed, is_built_in, parts_of
 from textsiege.defenders.folders import PREFIX_FILE
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.stabilizer import StabilizerTransfer
 
+from .config import attack_settings
 from .inputs import Inputs
 from .keys import ATTACK_REVISION, TRAINING_REVISION, content_key, files_key, rows_key
-from .supplies import attack_settings, to_attack
+from .supplies import to_attack
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def training_job(
         source = candidates if method.file is None else inputs.synonym_files[method.file]
         return TrainingJob(content_key(identity, source), method, 0)
     needs = tuple(
-        need and training_job(need, seed, inputs, data_keys, None if _is_ours(need) else code)
+        need and training_job(need, seed, inputs, data_keys, None if is_built_in(need) else code)
         for need in (part.needs() for part in parts_of(method))
     )
     needed: Any = [each and each.key for each in needs]
@@ -99,7 +100,3 @@ def _identity(method: Any, backbone: str) -> tuple[Any, ...]:
         for part in parts_of(method)
     )
     return TRAINING_REVISION, *(each for pair in named for each in pair), backbone
-
-
-def _is_ours(need: Any) -> bool:
-    return type(need).__module__.startswith("textsiege.")

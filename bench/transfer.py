@@ -3,9 +3,8 @@
 from functools import cache
 
 from textsiege.attackers.base import Edit, Offer
-from textsiege.reports.run_data import successes_of
+from textsiege.reports.run_data import Record, successes_of
 
-from .records import Record
 from .shards import Missing, Offers
 from .store import RunFolder
 

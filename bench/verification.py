@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.attackers.settings import settings_from
+from textsiege.reports.run_data import Record
 
 from .attack_resources import load_resources
 from .config import ResourceConfig
@@ -14,7 +15,7 @@ from .display import Display
 from .errors import UsageError, plural
 from .machine import choose_device
 from .record_checks import RecordChecker
-from .records import Record, text_of
+from .records import text_of
 from .reloading import reloaded
 from .store import RunFolder
 

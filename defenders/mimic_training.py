@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from .mimic import Mimic, spellings
-from .reading import length_sorted
 from .resumable import Resumable
 from .snapshots import Snapshots
 from .typos import typo
@@ -23,6 +22,7 @@ NEGATIVES = 3
 TYPO_SHARE = 28 / (28 + 36)  # the original's typos and unchanged words, without its synonyms
 TEMPERATURE = 0.07
 MAX_LOOKALIKES = 50
+MAX_STRETCH = 1.4  # of a word, by padding
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,6 @@ class MimicTraining:
     """It depends on the backbone alone, so one mimic serves every seed."""
 
     epochs: int
-
-    def needs(self) -> None:
-        return None
 
     def train(
         self,
@@ -70,7 +67,7 @@ class MimicTraining:
             # Words of like length share a forward pass, which halves the padding.
             groups = [
                 [members[index] for index in group]
-                for group in length_sorted([len(inputs[m]) for m in members], 1 << 20, 1.4)
+                for group in _of_like_length([len(inputs[m]) for m in members])
             ]
             outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
             optimiser.zero_grad(set_to_none=False)
@@ -119,3 +116,13 @@ def _with_negatives(
         hard = rng.sample(lookalikes[anchor], min(NEGATIVES, len(lookalikes[anchor])))
         members += hard + [rng.randrange(len(lookalikes)) for _ in range(NEGATIVES - len(hard))]
     return list(dict.fromkeys(members))  # a repeated word would be its own negative
+
+
+def _of_like_length(lengths: list[int]) -> Iterator[list[int]]:
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if group and lengths[index] > lengths[group[0]] * MAX_STRETCH:
+            yield group
+            group = []
+        group.append(index)
+    yield group

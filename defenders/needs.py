@@ -26,6 +26,3 @@ class SynonymTable:
 
     file: str | None = field(metadata=PATH)
     count: int
-
-    def needs(self) -> None:
-        return None

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from .anatomy import Map
 
-# On AMD's processors MKL leaves AVX-512 unused, and oneDNN is twice as fast.
+# oneDNN uses AVX-512 wherever there is any. MKL leaves it unused on AMD's, at half the speed.
 HAS_WIDE_VECTORS = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )

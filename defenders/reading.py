@@ -71,18 +71,3 @@ def collate(rows: Sequence[Tokens], pad_id: int, device: torch.device) -> Batch:
         torch.from_numpy(mask).to(device),
         [(index, *spelled) for index, row in enumerate(rows) for spelled in row.spelled],
     )
-
-
-def length_sorted(lengths: Sequence[int], max_tokens: int, stretch: float) -> Iterator[list[int]]:
-    """Batches of indices in which padding stretches no row by more than a factor `stretch`."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        length = lengths[index]
-        if batch and (
-            length * (len(batch) + 1) > max_tokens or length > lengths[batch[0]] * stretch
-        ):
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch

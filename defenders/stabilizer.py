@@ -66,8 +66,9 @@ class Stabilizer(Ascent):
         kept = []
         for gradients in self._adversarial_gradients(step, copies):
             agrees = gradients.flatten(1) @ clean.flatten() >= 0
+            agrees |= not self.filter
             step.log["kept_share"].append(float(agrees.float().mean()))
-            kept.append((gradients[agrees] if self.filter else gradients).sum(dim=0))
+            kept.append(gradients[agrees].sum(dim=0))
         prefix.backward(clean + torch.stack(kept).mean(dim=0))
 
     def _adversarial_gradients(self, step: Step, copies: Tensor) -> Iterator[Tensor]:

@@ -11,13 +11,15 @@ from .origins import Origin
 from .run_data import RunData
 from .standing import models_of
 
+Seed = tuple[RunData, dict[str, Any]]  # a model, with its run
+
 
 @dataclass
 class Row:
     """One defender, whose seeds may come from several runs."""
 
     origin: Origin
-    seeds: dict[int, tuple[RunData, dict[str, Any]]] = field(default_factory=dict)
+    seeds: dict[int, Seed] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ def _order(run: RunData) -> tuple[Any, ...]:
     manifest = run.manifest
     cells = [(cell["defender"], cell["key"]) for cell in manifest["cells"]]
     stored = sum(map(len, run.records.values()))
-    return manifest["data"]["name"], -len(manifest["data"]["sample"]), cells, -stored
+    return (
+        manifest["data"]["name"],
+        -len(manifest["data"]["sample"]),
+        cells,
+        -stored,
+        [*run.test_sets],
+    )
 
 
 def _board(runs: list[RunData]) -> Board:
@@ -55,8 +63,7 @@ def _board(runs: list[RunData]) -> Board:
                 rows.append(row := Row(origin))
             for model in models:
                 held = row.seeds.get(model["seed"])
-                if held is None or _stored(run, model) > _stored(*held):
-                    row.seeds[model["seed"]] = run, model
+                row.seeds[model["seed"]] = _fuller(held, (run, model)) if held else (run, model)
     named = dict(zip(_names(rows), rows, strict=True))
     return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs, named))
 
@@ -66,6 +73,13 @@ def _takes(row: Row, origin: Origin, models: list[dict[str, Any]]) -> bool:
     return row.origin.is_same_as(origin) and all(
         keys.get(model["seed"], model["key"]) == model["key"] for model in models
     )
+
+
+def _fuller(*copies: Seed) -> Seed:
+    """The copy of a model that has the most records, with the test sets of all."""
+    run, model = max(copies, key=lambda each: _stored(*each))
+    sets = {(s["name"], s["data"]): s for _, own in copies for s in own.get("test_sets", ())}
+    return run, model | {"test_sets": list(sets.values())}
 
 
 def _stored(run: RunData, model: dict[str, Any]) -> int:
@@ -94,7 +108,8 @@ def _names(rows: list[Row]) -> list[str]:
 
 def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
     listed: dict[str, list[Any]] = {"defenders": [], "models": [], "cells": []}
-    lead, merged = runs[0], RunData({}, {}, {}, {})
+    test_sets = {key: own for run in runs for key, own in run.test_sets.items()}
+    lead, merged = runs[0], RunData({}, {}, {}, {}, {}, test_sets)
     for name, row in rows.items():
         described: dict[str, Any] = row.origin.described | {"name": name}
         if sweep := described.get("sweep"):  # only rows that were trained alike make one curve
@@ -111,7 +126,6 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
             merged.profiles[key] = run.profiles.get(model["predictions"], {})
             identities = attack_identities(run)
             merged.certificates.update(run.certificates)
-            merged.test_sets.update(run.test_sets)
             own = {identities[each["attack"]]: each for each in cells_of(run, model)}
             for attack, identity in attack_identities(lead).items():
                 cell = {"key": f"{key}/{attack}", "defender": name, "seed": model["seed"]}

@@ -61,6 +61,13 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         for model in run.manifest["models"]
         if (count := (run.predictions[model["predictions"]]["prediction"] < 0).sum())
     ]
+    found += [
+        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} texts of "
+        f"{each['name']}. They count as wrong, and over 1% leave no figure."
+        for model in run.manifest["models"]
+        for each in model.get("test_sets", ())
+        if (count := (run.test_sets[each["predictions"]]["prediction"] < 0).sum())
+    ]
     return [one_line(note) for note in found + _flag_notes(run, results) + _error_notes(run)]
 
 

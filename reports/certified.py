@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .grids import Grid, figure
+from .grids import Grid, accuracy_grid
 from .plot_style import looks_of
 from .run_data import RunData
 
@@ -39,11 +39,7 @@ def certified_accuracies(run: RunData) -> pd.DataFrame:
 
 def certified_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
     radii = np.unique(np.linspace(0, accuracies["radius"].max(), MAX_COLUMNS).round()).astype(int)
-    rows = [
-        [run.defender_titles[name], *(figure(own[own["radius"] == n], "accuracy") for n in radii)]
-        for name, own in accuracies.groupby("defender", sort=False)
-    ]
-    return Grid([("", "Defender"), *(("", f"Radius {radius}") for radius in radii)], rows)
+    return accuracy_grid(run, accuracies, "radius", {n: f"Radius {n}" for n in radii})
 
 
 def certified_figure(run: RunData, accuracies: pd.DataFrame) -> Figure:

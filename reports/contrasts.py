@@ -9,29 +9,31 @@ import pandas as pd
 from .further_sets import right_by_set
 from .grids import flags_of, seeds_of
 from .metrics import FAILURE_FLAGS
-from .paired import Paired, holm
+from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 from .run_data import WORST_CASE, RunData
 from .standing import classified_right, survived
 
-MAX_ROWS_WITH_ALL_PAIRS = 12
-COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm"]
+COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
 
 Standing = dict[str, np.ndarray]  # by defender
 
 
 def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
-    """Each row against every earlier one, or in a long table against the first."""
+    """Each row against every earlier one, or in a long table against the first. Baselines lead."""
+    order = sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
+    flags = {name: flags_of(seeds_of(results, name, WORST_CASE)) for name in order}
+    wanted = [(order[0], name) for name in order[1:]]
+    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
+        wanted = list(combinations(order, 2))
     rows = []
     for measure, on, standing in _measures(run, results):
-        pairs = list(combinations(standing, 2))
-        if len(standing) > MAX_ROWS_WITH_ALL_PAIRS:
-            pairs = pairs[: len(standing) - 1]
+        pairs = [pair for pair in wanted if standing.keys() >= set(pair)]
         tests = [Paired(standing[earlier], standing[later]) for earlier, later in pairs]
         adjusted = holm([each.p_value for each in tests])
-        rows += [
-            (measure, on, later, earlier, test.points, *test.interval, test.p_value, p_holm)
-            for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True)
-        ]
+        for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
+            figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
+            either = ";".join(sorted({*flags[earlier], *flags[later]}))
+            rows.append((measure, on, later, earlier, *figures, either))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

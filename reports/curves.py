@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from .metrics import Record, sample_records
+from .metrics import sample_records
 from .plot_style import looks_of
-from .run_data import RunData, successes_of
-from .side_tables import typo_accuracies
+from .run_data import Record, RunData, successes_of
+from .typos import typo_accuracies
 
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:

@@ -99,7 +99,7 @@ FLAGS = {
     ),
     "lucky": Flag(
         "some searches saw a wrong answer that fresh draws did not repeat, and count as failed",
-        "More search_draws may turn some into successes.",
+        "More search_draws, with naive_search off, may turn some into successes.",
     ),
     "unconfirmed": Flag(
         "a claimed success did not hold when scored again, and counts as failed",

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .grids import Grid, figure
-from .metrics import rate
+from .grids import Grid, accuracy_grid
+from .metrics import MAX_ERROR_SHARE, rate
 from .plain_text import one_line
 from .plot_style import error_bars, looks_of
 from .run_data import RunData
@@ -21,12 +21,13 @@ FIGURES = ["accuracy", "accuracy_low", "accuracy_high"]
 
 
 def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
-    """By test set, then by each defender whose seeds were all scored on it."""
+    """By test set, then by each defender whose seeds were all scored, with few errors."""
     found: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
     for model in run.manifest["models"]:
         for each in model.get("test_sets", ()):
             own = found.setdefault((each["name"], each["data"]), defaultdict(list))
-            if not (predictions := run.test_sets[each["predictions"]]).empty:
+            predictions = run.test_sets[each["predictions"]]
+            if len(predictions) and (predictions["prediction"] < 0).mean() <= MAX_ERROR_SHARE:
                 own[model["defender"]].append(predictions)
     names = Counter(name for name, _ in found)  # two runs may give one name to different texts
     return {
@@ -51,12 +52,8 @@ def set_accuracies(run: RunData) -> pd.DataFrame:
 
 
 def set_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
-    sets = dict(iter(accuracies.groupby("test_set", sort=False)))
-    rows = [
-        [title, *(figure(own[own["defender"] == name], "accuracy") for own in sets.values())]
-        for name, title in run.defender_titles.items()
-    ]
-    return Grid([("", "Defender"), *(("", one_line(name)) for name in sets)], rows)
+    names = accuracies["test_set"].unique()
+    return accuracy_grid(run, accuracies, "test_set", {name: one_line(name) for name in names})
 
 
 def set_figure(run: RunData, accuracies: pd.DataFrame) -> Figure:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from .edits import pieces
 from .gate import Change, Comparison
-from .metrics import Record, cells_of
-from .run_data import WORST_CASE, RunData
+from .metrics import cells_of
+from .run_data import WORST_CASE, Record, RunData
 from .standing import models_of
 from .tables import markdown_text
 

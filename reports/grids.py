@@ -1,6 +1,7 @@
 """The results as grids of text, ready for any table format."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -57,6 +58,15 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
         for defender, title in run.defender_titles.items()
     ]
     return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
+
+
+def accuracy_grid(run: RunData, accuracies: pd.DataFrame, by: str, labels: dict[Any, str]) -> Grid:
+    """A column for each value of `by` that has a label."""
+    rows = [
+        [run.defender_titles[name], *(figure(own[own[by] == each], "accuracy") for each in labels)]
+        for name, own in accuracies.groupby("defender", sort=False)
+    ]
+    return Grid([("", label) for label in ("Defender", *labels.values())], rows)
 
 
 def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list[str]]]:

@@ -14,15 +14,14 @@ import pandas as pd
 from .boards import Board, Row
 from .captions import METRICS_NOTE, limit_notes, resource_note, threat_text
 from .comparability import differences
-from .contrasts import MAX_ROWS_WITH_ALL_PAIRS
 from .edits import pieces
 from .flags import FLAGS
 from .grids import figure, flags_of, interval, seeds_of
-from .metrics import OUTCOMES, Record, sample_records
-from .paired import p_text
+from .metrics import sample_records
+from .paired import MAX_ROWS_WITH_ALL_PAIRS, p_text
 from .plain_text import one_line, printable
 from .ranking import Ranking, rank
-from .run_data import WORST_CASE, RunData
+from .run_data import OUTCOMES, WORST_CASE, Record, RunData
 from .side_tables import side_tables
 from .suspicion import is_adaptive
 

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from .run_data import WORST_CASE, RunData
+from .run_data import OUTCOMES, WORST_CASE, Record, RunData
 from .suspicion import is_adaptive, rivalry_flags, score_flags, search_flags
 from .validity import adjusted
 
-OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
 FLAGGED_FIELDS = {
@@ -33,8 +32,6 @@ LATER_RATES = [
 LOSSES = ["validation_loss", "perturbed_loss"]
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
 COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled", *LOSSES]
-
-Record = dict[str, Any]
 
 
 def rate(name: str, count: int, total: int) -> dict[str, float]:

@@ -87,13 +87,23 @@ class Origin:
         listed = [
             ("[[defenders]]", self.table),
             *(("[[attacks]]", each) for each in config["attacks"]),
-            *(("[[test_sets]]", each) for each in config.get("test_sets", ())),
+            *(
+                ("[[test_sets]]", _apart(each, n))
+                for n, each in enumerate(config.get("test_sets", ()))
+            ),
         ]
         blocks += [f"{head}\n{_lines(t)}" for head, t in [*tables.items(), *listed] if _lines(t)]
         return "\n\n".join(blocks)
 
     def _own(self, defenders: list[dict[str, Any]]) -> dict[str, Any]:
         return next(each for each in defenders if each["name"] == self.name)
+
+
+def _apart(test_set: dict[str, Any], number: int) -> dict[str, Any]:
+    """Without their folders, several sets' files could all be test.csv."""
+    if test_set["source"]:
+        return test_set
+    return test_set | {"test": f"test_sets/{number}/{without_folders(test_set['test'])}"}
 
 
 def _lines(table: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from scipy import stats
 LEVEL = 0.05
 POWER = 0.8
 RESAMPLES = 10_000
+MAX_ROWS_WITH_ALL_PAIRS = 12  # that a report lists
 
 
 def mcnemar(first_only: int, second_only: int) -> float:

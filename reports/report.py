@@ -14,9 +14,19 @@ from .leaderboard import page
 from .metrics import results_table
 from .plots import write_plots
 from .run_data import RunData
-from .side_tables import typo_accuracies
+from .typos import typo_accuracies
 
 ADVERSARIAL_TEXTS = "adversarial.csv"
+PLOTS = (
+    "aua_by_attack", "clean_vs_worst_case", "accuracy_by_budget", "accuracy_by_similarity",
+    "accuracy_by_typo_rate", "accuracy_by_test_set", "certified_accuracy", "sweep_[0-9]*",
+    "board_[0-9]*_*",
+)  # fmt: skip
+# Patterns of those that not every report has.
+FILES = (
+    ADVERSARIAL_TEXTS, "differences.csv", "typos.csv", "certified.csv", "test_sets.csv",
+    *(f"{name}.{kind}" for name in PLOTS for kind in ("png", "svg")),
+)  # fmt: skip
 
 
 def write_report(

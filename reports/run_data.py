@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WORST_CASE = "worst-case"
+OUTCOMES = ("skipped", "success", "failed", "error")
+
+Record = dict[str, Any]
 
 
 def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The tables that only some runs have: a suite's parts, typos, certificates and validity."""
+"""The tables that only some runs have: a suite's parts, typos, test sets and the like."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from .certified import CAPTION, certified_accuracies, certified_grid
 from .grids import MISSING, Grid, figure, interval, seeds_of
 from .metrics import sample_records
 from .run_data import WORST_CASE, RunData
+from .typos import typo_accuracies, typo_grid
 
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
@@ -26,7 +27,7 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
             yield (
                 f"{title}: accuracy on the sample by typo rate. The typos do not adapt to the "
                 "model, and are not in the worst case",
-                _typo_grid(run, own),
+                typo_grid(run, own),
             )
     if not (accuracies := further_sets.set_accuracies(run)).empty:
         yield further_sets.CAPTION, further_sets.set_grid(run, accuracies)
@@ -38,28 +39,6 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
             "failures",
             _validity_grid(run, results),
         )
-
-
-def typo_accuracies(run: RunData) -> pd.DataFrame:
-    """Plain accuracy, so a typo that mends a wrong answer counts too."""
-    rows = []
-    for cell in run.manifest["cells"]:
-        typos, found = run.attack_settings[cell["attack"]].get("typos"), sample_records(run, cell)
-        if typos and all(found):
-            records, place = (
-                list(filter(None, found)),
-                {k: cell[k] for k in ("defender", "seed", "attack")},
-            )
-            right = [sum(each["outcome"] in ("success", "failed") for each in records)]
-            right += [
-                sum(list(each["by_rate"][n : n + 1]) == [each["label"]] for each in records)
-                for n in range(len(typos[0]))
-            ]
-            rows += [
-                place | {"rate": rate, "accuracy": 100 * count / len(records)}
-                for rate, count in zip([0, *typos[0]], right, strict=True)
-            ]
-    return pd.DataFrame(rows, columns=["defender", "seed", "attack", "rate", "accuracy"])
 
 
 def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
@@ -75,18 +54,6 @@ def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
         rows.append([title, figure(seeds, "aua_word"), figure(seeds, "aua_character"), *counts])
     names = ["Defender", "Word-level Aua%", "Character-level Aua%", *stages]
     return Grid([("", name) for name in names], rows)
-
-
-def _typo_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
-    rates = sorted(set(accuracies["rate"]))
-    rows = [
-        [
-            run.defender_titles[name],
-            *(figure(own[own["rate"] == rate], "accuracy") for rate in rates),
-        ]
-        for name, own in accuracies.groupby("defender", sort=False)
-    ]
-    return Grid([("", "Defender"), *(("", f"{100 * rate:g}%") for rate in rates)], rows)
 
 
 def _validity_grid(run: RunData, results: pd.DataFrame) -> Grid:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .paired import LEVEL, mcnemar
+from .run_data import Record
 
 SATURATED, FLAT = 0.999, 0.05
 ONE_IN_FLOAT32 = 1 - 1e-7
@@ -14,8 +15,6 @@ ONE_IN_FLOAT32 = 1 - 1e-7
 LABELS_SHARE, MIN_LABEL_WINS = 0.2, 5
 MIN_CANDIDATES_PER_WORD = 0.5
 MIN_UNSURE = 5
-
-Record = dict[str, Any]
 
 
 def score_flags(predictions: pd.DataFrame, classes: int) -> set[str]:

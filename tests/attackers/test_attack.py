@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from support.reviews import reviews
-from support.rules import FRUIT, Rule, breaks_after, settings_of, verdict
+from support.rules import FRUIT, Rule, attack_all, breaks_after, settings_of, verdict
 from textsiege.attackers import siege
-from textsiege.attackers.attack import attack_all, attack_each
+from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.limits import word_allowance

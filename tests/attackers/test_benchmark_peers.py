@@ -4,7 +4,7 @@ import pytest
 
 from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
-from textsiege.attackers.attack import attack_all
+from support.rules import attack_all
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import Threat

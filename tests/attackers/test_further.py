@@ -12,9 +12,8 @@ from rapidfuzz.distance import OSA, Levenshtein
 
 from support import plain_textattack
 from support.reviews import reviews
-from support.rules import FRUIT, Rule, breaks_after, verdict
+from support.rules import FRUIT, Rule, attack_all, breaks_after, verdict
 from textsiege.attackers import foreign
-from textsiege.attackers.attack import attack_all
 from textsiege.attackers.base import Offer, ResourceError, Target
 from textsiege.attackers.further import (
     Charmer,

@@ -6,7 +6,7 @@ import pytest
 
 from support.plain_textattack import Victim, plain_results
 from support.reviews import reviews
-from textsiege.attackers.attack import attack_all
+from support.rules import attack_all
 from textsiege.attackers.base import Target
 from textsiege.attackers.quiet_textattack import textattack
 from textsiege.attackers.recipes import ATTACKS

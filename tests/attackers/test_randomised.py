@@ -5,8 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from support.rules import FRUIT, verdict
-from textsiege.attackers.attack import attack_all
+from support.rules import FRUIT, attack_all, verdict
 from textsiege.attackers.base import Target
 from textsiege.attackers.further import Charmer, LabelOnly, Null
 from textsiege.attackers.recipes import DeepWordBug
@@ -117,6 +116,16 @@ def test_a_naive_search_stops_at_its_first_lucky_run_and_is_still_judged(resourc
     lucky = [(a.queries, b.queries) for a, b in zip(naive, honest, strict=True) if a.unconfirmed]
     assert len(lucky) > len(naive) / 2
     assert sum(own for own, _ in lucky) < sum(other for _, other in lucky)
+
+
+def test_a_naive_search_counts_a_wrong_run_on_the_clean_text(resources):
+    victim = coin(lambda text: 0.25 * text.startswith(FRUIT))
+    settings = DeepWordBug(naive_search=True).settings(Threat(queries_per_word=1), "portable")
+    found = [each for _, each in attack_all(victim, TARGETS, settings, resources)]
+    failed = [
+        each.unconfirmed for each in found if each.outcome == "failed" and not each.candidates
+    ]
+    assert 0.1 < np.mean(failed) < 0.4
 
 
 def test_a_naive_search_asks_the_deployed_rule_with_a_seed_for_each_text(victim, resources):

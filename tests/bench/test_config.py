@@ -6,7 +6,8 @@ from textsiege.bench.config_files import DEMO, config_from_file
 from textsiege.bench.errors import UsageError
 from textsiege.defenders.pgd import PGD
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.toml"))
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted([*ROOT.glob("examples/*.toml"), *ROOT.glob("studies/*/*.toml")])
 MINIMAL = """
 [data]
 train = "train.csv"

@@ -37,6 +37,7 @@ def test_a_set_is_scored_by_the_stored_models_however_it_is_labelled(run, capsys
     write_reviews(Path("flipped.jsonl"), [(text, 1 - label) for text, label in HARD])
     more = SET + SET.replace("hard", "flipped")
     more += '[[test_sets]]\nname = "=words"\ntest = "words.txt"\nlabels = ["bad", "good"]\n'
+    more += SET.replace('"hard"', '"named"').replace("hard.", "flipped.") + "labels = [1, 0]\n"
     assert run_with("", *LEARNING) == 0
     before = stored(run, "models", "records")
     assert run_with(more, *LEARNING) == 0
@@ -47,7 +48,12 @@ def test_a_set_is_scored_by_the_stored_models_however_it_is_labelled(run, capsys
     right = plain_logits(run, "baseline", texts).argmax(dim=1) == torch.tensor(labels)
     assert (accuracy := 100 * right.sum().item() / len(HARD)) > 60
     own = found.loc["baseline", "accuracy"].to_dict()
-    assert own == {"hard": accuracy, "flipped": 100 - accuracy, "'=words": accuracy}
+    assert own == {
+        "hard": accuracy,
+        "flipped": 100 - accuracy,
+        "'=words": accuracy,
+        "named": accuracy,
+    }
     scored = stored(run, "predictions")
     assert run_with(more, *LEARNING) == 0 and stored(run, "predictions") == scored
     assert run_with("", *LEARNING) == 0

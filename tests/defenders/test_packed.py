@@ -18,7 +18,7 @@ from textsiege.defenders.freelb import FreeLB
 from textsiege.defenders.mimic import Mimic
 from textsiege.defenders.precision import roughened
 from textsiege.defenders.prefix import StoredPrefix
-from textsiege.defenders.products import product
+from textsiege.defenders.products import HAS_WIDE_VECTORS, product
 
 TEXTS = [text for text, _ in reviews(40, seed=5)]
 ODD = ["", "the <pad> film [PAD] is gooood", "zzxq " * 90, "bad"]
@@ -183,11 +183,12 @@ def test_a_rough_copy_is_close_and_leaves_the_original(backbone, add_on, precisi
     assert np.array_equal(classifier.logits(TEXTS), exact)
 
 
-def test_a_wide_product_is_the_layer_s_own_whatever_the_batch():
+@pytest.mark.parametrize("shape", [(384, 1536), (1536, 384), (3072, 768)], ids=str)
+def test_a_wide_product_is_the_layer_s_own_whatever_the_batch(shape):
     torch.manual_seed(0)
-    layer, rows = torch.nn.Linear(384, 1536), torch.randn(700, 384)
+    layer, rows = torch.nn.Linear(*shape), torch.randn(700, shape[0])
     with torch.no_grad():
         whole = product(layer, rows)
         assert torch.allclose(whole, layer(rows), atol=1e-5)
-        for count in (packed.MIN_ROWS, 77, 513):
+        for count in (packed.MIN_ROWS, 77, 513) if HAS_WIDE_VECTORS else ():
             assert torch.equal(product(layer, rows[:count]), whole[:count])

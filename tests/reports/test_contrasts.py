@@ -49,3 +49,18 @@ def test_only_the_same_texts_share_a_column(tmp_path):
     ]  # fmt: skip
     differences = pd.read_csv(tmp_path / "differences.csv")
     assert differences[differences["measure"] == "accuracy"]["points"].tolist() == [60]
+
+
+def test_a_model_in_two_runs_keeps_the_sets_of_both(tmp_path):
+    runs = [with_set(made_up_run({"x": "SF"}), data, 3) for data in ("one", "two")]
+    for given in (runs, runs[::-1]):
+        found = written(tmp_path, given, "test_sets.csv")
+        assert found["test_set"].tolist() == ["hard [one]", "hard [two]"]
+
+
+def test_a_set_with_many_errors_has_a_note_and_no_figure(tmp_path):
+    run = with_set(made_up_run({"x": "SF"}), "one", 3)
+    run.test_sets["one-3"].loc[0, "prediction"] = -1
+    write_report([run], tmp_path)
+    assert not (tmp_path / "test_sets.csv").exists()
+    assert "raised an error on 1 texts of hard" in (tmp_path / "results.md").read_text()

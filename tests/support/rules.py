@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from textsiege.attackers.attack import attack_all
+from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.settings import Threat
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
+
+
+def attack_all(victim, targets, settings, resources, width=POOL_WIDTH):
+    return attack_each(victim, [(target, settings) for target in targets], resources, width)
 
 
 class Rule:
