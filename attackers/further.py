@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from .recipes import ATTACKS, DeepWordBug, Recipe, TextFooler
-from .settings import Level, ResourceSet, Settings, Threat
+from .settings import Level, ResourceSet, Settings
+from .threats import Threat
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from .settings import LATER, SIMILARITIES, ResourceSet, Score, Settings, Threat, limited
+from .settings import LATER, ResourceSet, Score, Settings
+from .threats import SIMILARITIES, Threat, limited
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ from typing import Any, Literal
 from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.further import Transfer
 from textsiege.attackers.recipes import Recipe
-from textsiege.attackers.settings import ResourceSet, Settings, Threat
-from textsiege.defenders.base import Baseline, Checkpoint, Defender, Function, Training
+from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.threats import Threat
+from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.needs import AdversarialTexts
+from textsiege.defenders.ready_made import Checkpoint, Function
 
 from .entries import KINDS, Entry, parse_entries
 from .errors import UsageError

@@ -12,8 +12,9 @@ import torch
 from textsiege.attackers.engine import seed_search
 from textsiege.attackers.recipes import Attack, checked_candidates
 from textsiege.defenders import folders
-from textsiege.defenders.base import Defender, Function
+from textsiege.defenders.base import Defender
 from textsiege.defenders.classifier import Classifier
+from textsiege.defenders.ready_made import Function
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
 from textsiege.defenders.snapshots import Snapshots, seed_all
 from textsiege.defenders.training import train

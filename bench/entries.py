@@ -14,9 +14,10 @@ from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.further import Foreign
 from textsiege.attackers.recipes import Attack
 from textsiege.attackers.settings import stored_form
-from textsiege.defenders.base import Checkpoint, Defender, Function
+from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
 from textsiege.defenders.kinds import DEFENDERS
+from textsiege.defenders.ready_made import Checkpoint, Function
 from textsiege.reports.plain_text import without_folders
 from textsiege.reports.run_data import WORST_CASE
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from textsiege.attackers.further import Foreign, Gradient
 from textsiege.defenders import folders
-from textsiege.defenders.base import Function
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
+from textsiege.defenders.ready_made import Function
 from textsiege.defenders.scoring import FunctionVictim
 from textsiege.defenders.stabilizer import StabilizerTransfer
 

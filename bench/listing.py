@@ -5,7 +5,7 @@ import json
 from dataclasses import MISSING, asdict, fields, is_dataclass
 from typing import Any
 
-from textsiege.attackers.settings import PRESETS, Threat, with_preset_limits
+from textsiege.attackers.threats import PRESETS, Threat, with_preset_limits
 
 from .entries import KINDS
 from .errors import UsageError

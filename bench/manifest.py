@@ -5,7 +5,8 @@ from importlib.metadata import version
 from typing import Any
 
 from textsiege.attackers.settings import stored_form
-from textsiege.defenders.base import Checkpoint, Defender, Function
+from textsiege.defenders.base import Defender
+from textsiege.defenders.ready_made import Checkpoint, Function
 from textsiege.defenders.stabilizer import Stabilizer
 from textsiege.reports.plain_text import without_folders
 

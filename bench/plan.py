@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from textsiege.attackers.further import Transfer
 from textsiege.attackers.settings import Settings
-from textsiege.defenders.base import Function
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.defenders.ranmask import RanMASK
+from textsiege.defenders.ready_made import Function
 
 from .config import Config, source_of
 from .entries import Entry

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.attackers.base import Text, Victim
-from textsiege.defenders.base import Function
 from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.ready_made import Function
 
 from .dataset import PROBES
 from .entries import Entry, parse_entries

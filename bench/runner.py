@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Lock
 
 from textsiege.attackers.recipes import Recipe
-from textsiege.defenders.base import Function
 from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.ready_made import Function
 
 from .announcing import reading_lines, training_lines
 from .attack_stage import Keep, keeping_records, unattacked

@@ -8,8 +8,9 @@ import numpy as np
 
 from textsiege.attackers.base import Text
 from textsiege.defenders import folders
-from textsiege.defenders.base import Defender, Function
+from textsiege.defenders.base import Defender
 from textsiege.defenders.classifier import Classifier
+from textsiege.defenders.ready_made import Function
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
 from textsiege.defenders.smoothed_victim import SmoothedVictim
 from textsiege.defenders.smoothing import Randomised

@@ -1,13 +1,16 @@
 """Batches sized in tokens, which shrink when the device runs out of memory."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from .reading import Tokens
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A larger batch falls out of a CPU's cache, and is no faster.
@@ -51,6 +54,19 @@ class TokenBudget:
             self.ceiling *= RECOVERY
             yield order[start:end], result
             start = end
+
+
+def scored_once(
+    items: Sequence[Item],
+    score: Callable[[list[Item]], np.ndarray],
+    seen: dict[bytes, np.ndarray] | None,
+) -> np.ndarray:
+    """Only what `seen` lacks is scored, and is then added to it."""
+    seen = {} if seen is None else seen
+    keys = [hashlib.blake2b(repr(item).encode(), digest_size=16).digest() for item in items]
+    if new := {key: item for key, item in zip(keys, items, strict=True) if key not in seen}:
+        seen.update(zip(new, score(list(new.values())), strict=True))
+    return np.stack([seen[key] for key in keys])
 
 
 def _out_of_memory(error: Exception) -> bool:

@@ -1,6 +1,5 @@
 """The model under test: texts in, logits out."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
-from .batching import TokenBudget
+from .batching import TokenBudget, scored_once
 from .mimic import Mimic
 from .packed import Noise, PackedEncoder
 from .prefix import Prefix, attending_to
@@ -101,12 +100,7 @@ class Classifier(nn.Module):
         Searches pass the same `seen` to every call: texts that the model cannot tell apart are
         then scored once, and tie exactly even where rounding depends on the batch.
         """
-        seen = {} if seen is None else seen
-        rows = self.read(texts)
-        keys = [hashlib.blake2b(repr(row).encode(), digest_size=16).digest() for row in rows]
-        if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in seen}:
-            seen.update(zip(new, self.logits_of(list(new.values())), strict=True))
-        return np.stack([seen[key] for key in keys])
+        return scored_once(self.read(texts), self.logits_of, seen)
 
     def logits_of(
         self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None

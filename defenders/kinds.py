@@ -2,7 +2,7 @@
 
 from .ada import ADA, MixADA
 from .ascc import ASCC
-from .base import Baseline, Checkpoint, Defender
+from .base import Baseline, Defender
 from .dne import DNE
 from .fast_gradient import FGM, FGSM
 from .freeat import FreeAT
@@ -12,6 +12,7 @@ from .losses import Flooding, LabelSmoothing, Temperature
 from .love import LOVE
 from .pgd import PGD
 from .ranmask import RanMASK
+from .ready_made import Checkpoint
 from .rsmi import RSMI
 from .safer import SAFER
 from .stabilizer import Stabilizer, StabilizerTransfer

@@ -1,6 +1,5 @@
 """A victim made of any function from texts to scores."""
 
-import hashlib
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 
 from .base import Defender
+from .batching import scored_once
 from .classifier import Classifier
 from .reading import Text
 from .snapshots import keeping_random_state, seed_all
@@ -100,13 +100,7 @@ class FunctionVictim:
     ) -> np.ndarray:
         if self.is_random:
             return self.drawn([(text, seed_of_text(text), True) for text in texts])
-        seen = {} if seen is None else seen
-        keys = [hashlib.blake2b(repr(text).encode(), digest_size=16).digest() for text in texts]
-        new = list({k: text for k, text in zip(keys, texts, strict=True) if k not in seen}.items())
-        if new:
-            own_keys, own_texts = zip(*new, strict=True)
-            seen.update(zip(own_keys, self._in_batches(own_texts), strict=True))
-        return np.stack([seen[key] for key in keys])
+        return scored_once(texts, self._in_batches, seen)
 
     def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
         starts = range(0, len(texts), TEXTS_AT_ONCE)

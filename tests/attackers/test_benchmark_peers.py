@@ -7,7 +7,7 @@ from support.plain_textattack import masked_lm_options
 from support.rules import attack_all
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 from textsiege.defenders import folders
 
 TARGETS = [

@@ -27,7 +27,7 @@ from textsiege.attackers.further import (
 from textsiege.attackers.judge import broken_limit
 from textsiege.attackers.quiet_textattack import textattack
 from textsiege.attackers.recipes import BAE, DeepWordBug, TextFooler
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 from textsiege.attackers.typos import misspelt
 from textsiege.attackers.word_changes import changes_between
 

@@ -10,7 +10,7 @@ from support.rules import attack_all
 from textsiege.attackers.base import Target
 from textsiege.attackers.quiet_textattack import textattack
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 
 WRITTEN = [
     ("A bittersweet, well-made drama that doesn't outstay its welcome and seems charming.", 1),

@@ -10,7 +10,7 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.further import Charmer, LabelOnly, Null
 from textsiege.attackers.recipes import DeepWordBug
 from textsiege.attackers.referee import Referee
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 from textsiege.defenders.ranmask import RanMASK
 from textsiege.defenders.scoring import FunctionVictim
 from textsiege.defenders.smoothed_victim import SmoothedVictim

@@ -10,7 +10,8 @@ from textsiege.attackers import resources as resource_sets
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.helper_models import MaskedLM
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Similarity, Threat
+from textsiege.attackers.settings import Similarity
+from textsiege.attackers.threats import Threat
 from textsiege.attackers.wordnet_neighbours import wordnet_neighbours
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
 

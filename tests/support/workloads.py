@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.reviews import TINY
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.settings import Threat
+from textsiege.attackers.threats import Threat
 from textsiege.bench.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.config import parse_config
 from textsiege.bench.dataset import Example, load_dataset

@@ -1,0 +1,100 @@
+"""The threat models: each preset's limits, and how they change a recipe."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from .settings import ResourceSet, Settings, Similarity
+
+Preset = Literal["li2021", "li2021-code", "stock", "strict"]
+
+PRESETS: dict[Preset, str] = {
+    "li2021": "The recipe plus the limits of Li et al. (2021) on words, candidates, similarity "
+    "and queries.",
+    "li2021-code": "As li2021, with the edits of that paper's released code.",
+    "stock": "TextAttack's recipe unchanged, with no query budget.",
+    "strict": "The recipe under the tighter limits of Morris et al. (2020), less their grammar "
+    "check.",
+}
+# Thresholds do not carry over between encoders. The portable ones pass about 95% of the edits
+# that the Universal Sentence Encoder accepted in public attack logs (docs/protocol.md).
+SIMILARITIES: dict[ResourceSet, dict[str, Similarity]] = {
+    "reference": {
+        "textfooler": Similarity(0.840845057, "angular", 15, "previous"),
+        "textbugger": Similarity(0.8, "angular"),
+        "bert-attack": Similarity(0.2),
+        "bae": Similarity(0.936338023, window=15),
+    },
+    "portable": {
+        "textfooler": Similarity(0.8, window=15, against="previous"),
+        "textbugger": Similarity(0.65),
+        "bert-attack": Similarity(0.2),
+        "bae": Similarity(0.9, window=15),
+    },
+}
+
+STRICT_WINDOW = Similarity(0.98, window=15, against="previous", short_texts=True)
+
+
+@dataclass(frozen=True)
+class Threat:
+    """A preset, and any of its limits overridden."""
+
+    preset: Preset = "li2021"
+    max_word_share: float | None = field(default=None, metadata={"above": 0, "max": 1})
+    max_candidates: int | None = field(default=None, metadata={"min": 1})
+    min_similarity: float | None = field(default=None, metadata={"min": -1, "max": 1})
+    queries_per_word: int | None = field(default=None, metadata={"min": 1})
+
+
+def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
+    """Fill in the preset's value for each limit that is not overridden."""
+    if threat.preset in ("stock", "strict"):
+        return threat
+    similarity = SIMILARITIES[resources]["textfooler"].threshold
+    return Threat(
+        threat.preset,
+        threat.max_word_share or 0.3,
+        threat.max_candidates or 50,
+        similarity if threat.min_similarity is None else threat.min_similarity,
+        threat.queries_per_word or threat.max_candidates or 50,
+    )
+
+
+def _strict(settings: Settings, resources: ResourceSet) -> Settings:
+    loose = SIMILARITIES[resources]["textfooler"]
+    floors = (STRICT_WINDOW, *(each for each in settings.similarities if each != loose))
+    if settings.edits != "neighbours":
+        return replace(settings, similarities=floors)
+    settings = replace(settings, similarities=floors, ranking="unk")
+    # With no word vectors, a shared WordNet sense stands in for their cosine.
+    return (
+        replace(settings, min_word_cosine=0.9)
+        if resources == "reference"
+        else replace(settings, edits="synonyms")
+    )
+
+
+def limited(settings: Settings, threat: Threat, resources: ResourceSet) -> Settings:
+    """Add the threat model's limits. One that the recipe also sets replaces the recipe's."""
+    threat = with_preset_limits(threat, resources)
+    window = SIMILARITIES[resources]["textfooler"]
+    if threat.preset != "stock":
+        settings = replace(settings, keep_passed_over=True, min_word_cosine=None)
+    if threat.preset == "strict":
+        settings = _strict(settings, resources)
+    if threat.max_word_share is not None:
+        settings = replace(
+            settings, max_word_share=threat.max_word_share, max_share_by_position=None
+        )
+    if threat.max_candidates is not None:
+        # TextBugger's five neighbours are one of its five kinds of edit, not its candidate count.
+        asks = settings.candidates and settings.edits != "bugs"
+        candidates = threat.max_candidates if asks else settings.candidates
+        settings = replace(settings, max_candidates=threat.max_candidates, candidates=candidates)
+    if threat.min_similarity is not None:
+        window = STRICT_WINDOW if threat.preset == "strict" else window
+        others = [each for each in settings.similarities if each != window]
+        # The window goes first: it is the stricter check, and the cheaper to encode.
+        floors = (replace(window, threshold=threat.min_similarity), *others)
+        settings = replace(settings, similarities=floors)
+    return replace(settings, queries_per_word=threat.queries_per_word)
