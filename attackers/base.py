@@ -9,6 +9,11 @@ import numpy as np
 Text = str | tuple[str, str]
 
 
+def field_of(text: Text, field: int) -> str:
+    """One text of a pair, or the only one."""
+    return text if isinstance(text, str) else text[field]
+
+
 class ResourceError(ValueError):
     """An attack needs something that is not installed or not downloaded."""
 
@@ -57,7 +62,7 @@ class Target:
 
     @property
     def attacked(self) -> str:
-        return self.text if isinstance(self.text, str) else self.text[self.field]
+        return field_of(self.text, self.field)
 
     def with_attacked(self, replacement: str) -> Text:
         if isinstance(self.text, str):

@@ -133,7 +133,7 @@ def _completed(
     reports: bool,
     ray: str | None = None,
 ) -> RunData:
-    from textsiege.defenders.snapshots import keeping_random_state
+    from textsiege.defenders.seeding import keeping_random_state
 
     from .runner import complete_run
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from textsiege.attackers.base import Target
+from textsiege.attackers.base import field_of
 from textsiege.attackers.referee import seed_from
 
 from .dataset import Example
@@ -47,7 +47,7 @@ def certify(
 
 def _certificates(inputs: Inputs, victim: Any, examples: list[Example]) -> Iterator[dict[str, Any]]:
     for each in examples:
-        attacked = Target(each.text, each.label, 0, inputs.dataset.attack_field).attacked
+        attacked = field_of(each.text, inputs.dataset.attack_field)
         seed = seed_from("certificate", each.id)
         found = victim.defender.certificate(
             victim.classifier, each.text, each.label, attacked, seed

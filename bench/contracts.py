@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from textsiege.attackers.base import field_of
 from textsiege.attackers.engine import seed_search
 from textsiege.attackers.recipes import Attack, checked_candidates
 from textsiege.defenders import folders
@@ -16,7 +17,8 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.ready_made import Function
 from textsiege.defenders.scoring import DefendedVictim, FunctionVictim
-from textsiege.defenders.snapshots import Snapshots, seed_all
+from textsiege.defenders.seeding import seed_all
+from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training import train
 
 from .entries import Entry
@@ -109,7 +111,7 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
     from textsiege.attackers.quick_text import words_of
 
     field, attack_errors = inputs.dataset.attack_field, list[Exception]()
-    texts = [text if isinstance(text, str) else text[field] for text in inputs.dataset.probes]
+    texts = [field_of(text, field) for text in inputs.dataset.probes]
     places = [(words, at) for words in map(words_of, texts) for at in range(len(words))]
     places = random.Random(0).sample(places, min(len(places), TRIED_WORDS))
 

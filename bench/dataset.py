@@ -9,7 +9,7 @@ from heapq import nsmallest
 from pathlib import Path
 from typing import NamedTuple
 
-from textsiege.attackers.base import Text
+from textsiege.attackers.base import Text, field_of
 
 from .classes import Classes, find_classes
 from .config import DataConfig
@@ -194,8 +194,7 @@ def _attack_field(data: DataConfig, text: Text) -> int:
 
 
 def is_attackable(example: Example, field: int) -> bool:
-    text = example.text if isinstance(example.text, str) else example.text[field]
-    return len(text.split(maxsplit=MIN_WORDS)) >= MIN_WORDS
+    return len(field_of(example.text, field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
 
 
 def _eligible(test: list[Example], attacked: int) -> list[Example]:

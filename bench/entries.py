@@ -4,15 +4,13 @@ import inspect
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
 
 from textsiege.attackers.further import KINDS as ATTACKS
 from textsiege.attackers.further import Foreign
-from textsiege.attackers.recipes import Attack
 from textsiege.attackers.settings import stored_form
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
@@ -25,12 +23,11 @@ from .companions import Part, parts_in
 from .errors import UsageError, choices
 from .fields import checked, fill, path_keys, refuse_unknown
 from .keys import content_key, files_key_of
+from .plugin_classes import RESERVED, check_class
 from .plugins import Plugin, advertised, is_plugin_name, load_plugin
 
 Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
-BASES: dict[str, type] = {"defenders": Defender, "attacks": Attack}
-RESERVED = {"kind", "name", "sweep", "with", "checkpoint", "depends_on"}
 MAX_NAME = 1_000
 MAX_SWEEP = 1_000
 
@@ -112,7 +109,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         return
     own_keys = ["kind", "name", "sweep", *["with"] * (section == "defenders")]
     if plugin:
-        _check_class(maker, section, f'{where}.kind: "{kind}"')
+        check_class(maker, section, f'{where}.kind: "{kind}"')
         own_keys += ["depends_on", *["checkpoint"] * (section == "defenders")]
     for values in _swept(table, where):
         method = fill(maker, table | values, where, also=own_keys)
@@ -157,37 +154,6 @@ def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin 
         return kind.lower(), load_plugin(advertised(section)[kind.lower()], f"{where}.kind")
     remedy = choices(kind, [*KINDS[section], *advertised(section)])
     raise UsageError(f'{where}.kind cannot be "{kind}". {remedy} Name your own as "module:Class".')
-
-
-def _check_class(maker: Any, section: str, named: str) -> None:
-    base: Any = BASES[section]
-    if base not in getattr(maker, "__mro__", ()):
-        package = base.__module__.rpartition(".")[0]
-        other = ", or a function from texts to scores" * (base is Defender)
-        raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")
-    settable = (
-        hint for hint in inspect.get_annotations(maker).values() if "ClassVar" not in str(hint)
-    )
-    if "__dataclass_fields__" not in vars(maker) and any(settable):
-        raise UsageError(f"{named} has settings. Put @dataclass(frozen=True) above the class.")
-    for each in fields(maker):
-        owner = next((own for own in maker.__mro__ if each.name in vars(own)), None)
-        if owner and each.name not in inspect.get_annotations(owner):
-            raise UsageError(
-                f"{named} sets {each.name}, which has no effect there. Write `{each.name}: TYPE = "
-                "VALUE` under @dataclass(frozen=True), or set it in the config."
-            )
-    if reserved := {each.name for each in fields(maker)} & RESERVED:
-        raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
-    hooks = ("train_step", "predict") if base is Defender else ("candidates",)
-    for hook in hooks:
-        own = [name for name in vars(maker) if not name.startswith("_")]
-        if hook not in own and (close := get_close_matches(hook, own, 1, 0.85)):
-            raise UsageError(
-                f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
-            )
-    if all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
-        raise UsageError(f"{named} does nothing. Give it a method called {' or '.join(hooks)}.")
 
 
 def _swept(table: dict[str, Any], where: str) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.attackers.base import Target, Text, Victim
+from textsiege.attackers.base import Target, Text, Victim, field_of
 from textsiege.attackers.settings import Settings
 from textsiege.defenders import folders
 from textsiege.defenders.composition import predictor_of
@@ -99,7 +99,7 @@ class Estimator:
         return words * queries * self._per_query(defender, False), words * seconds
 
     def _attacked(self, example: Example) -> str:
-        return Target(example.text, 0, 0, self._inputs.dataset.attack_field).attacked
+        return field_of(example.text, self._inputs.dataset.attack_field)
 
     def _time_a_query(self, defender: str | None, deployed: bool) -> float:
         victim, probes = self._victim(defender), self._inputs.dataset.probes

@@ -1,13 +1,11 @@
-"""The work before the attacks: fill one folder of `models/`, and predict one test split."""
+"""Do one training job: fill its folder of `models/`."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.base import Victim
-from textsiege.attackers.faults import blames_the_machine
 from textsiege.defenders import folders
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
@@ -20,11 +18,9 @@ from textsiege.defenders.vocabulary import whole_words
 
 from .dataset import Example
 from .inputs import Inputs
-from .plugins import located_cause
 from .supplies import adversarial_texts, synonym_table
 from .training_jobs import TrainingJob
 
-PREDICTED_TOGETHER = 512
 SUMMARY_FILE = "training.json"
 
 Progress = Callable[[int, int], None]
@@ -92,45 +88,6 @@ def untrained(inputs: Inputs) -> Classifier:
     assert inputs.backbone is not None
     model, classes = inputs.config.model, inputs.dataset.classes.names
     return folders.from_backbone(inputs.backbone.folder, classes, model.max_length, model.layers)
-
-
-def predict(
-    classifier: Victim, test: Sequence[Example], progress: Callable[[int, int], None]
-) -> Iterator[dict[str, Any]]:
-    for start in range(0, len(test), PREDICTED_TOGETHER):
-        part = test[start : start + PREDICTED_TOGETHER]
-        try:
-            yield from _predictions(classifier, part)
-        except Exception:
-            rows = [_prediction_or_error(classifier, example) for example in part]
-            if start == 0 and all("error" in row for row in rows):
-                raise  # the fault is the model's, and no example's
-            yield from rows
-        progress(start + len(part), len(test))
-
-
-def _predictions(classifier: Victim, examples: Sequence[Example]) -> list[dict[str, Any]]:
-    return [
-        {
-            "example": example.id,
-            "label": example.label,
-            "prediction": int(logits.argmax()),
-            "logits": logits.round(5).tolist(),
-        }
-        for example, logits in zip(
-            examples, classifier.logits(labelled(examples).texts), strict=True
-        )
-    ]
-
-
-def _prediction_or_error(classifier: Victim, example: Example) -> dict[str, Any]:
-    try:
-        return _predictions(classifier, [example])[0]
-    except Exception as error:
-        if blames_the_machine(error):
-            raise
-        unscored = {"prediction": None, "logits": None, "error": located_cause(error)}
-        return {"example": example.id, "label": example.label, **unscored}
 
 
 def labelled(examples: Sequence[Example]) -> Labelled:

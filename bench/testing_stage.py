@@ -10,11 +10,12 @@ from typing import Any
 from textsiege.defenders.scoring import FunctionVictim
 from textsiege.reports.metrics import LOSSES, guesses
 
-from . import jobs
 from .display import Display
 from .errors import plural
 from .inputs import Inputs
+from .jobs import SUMMARY_FILE
 from .plan import Model
+from .predicting import predict
 from .sites import Site
 from .store import RunFolder
 from .stored_model import Loadable
@@ -49,7 +50,7 @@ def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
     test, passes_before = inputs.dataset.test, getattr(victim, "passes", 0)
     marks, told = [(0, time.monotonic())], 1
-    for row in jobs.predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
+    for row in predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
         if told < len(marks):
             told = len(marks)
             yield marks[-1][0], len(test)
@@ -66,7 +67,7 @@ def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
 
 
 def scored_on(inputs: Inputs, victim: Any, test_set: str) -> Iterator[dict[str, Any]]:
-    return jobs.predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
+    return predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
 
 
 def warn_of_guessing(
@@ -85,7 +86,7 @@ def warn_of_guessing(
 def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
     """Of the model, with whatever it was built on."""
     keys = [each.key for each in job.with_prerequisites()] if job else []
-    files = {key: store.model(key) / jobs.SUMMARY_FILE for key in keys}
+    files = {key: store.model(key) / SUMMARY_FILE for key in keys}
     by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
     summaries, own = by_key.values(), by_key.get(job.key, {}) if job else {}
     return {

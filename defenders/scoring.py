@@ -12,7 +12,7 @@ from .base import Defender
 from .batching import scored_once
 from .classifier import Classifier
 from .reading import Text
-from .snapshots import keeping_random_state, seed_all
+from .seeding import keeping_random_state, seed_all
 
 TEXTS_AT_ONCE = 256
 SMALLEST_PROBABILITY = 1e-300

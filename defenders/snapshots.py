@@ -5,8 +5,7 @@ import math
 import os
 import random
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -79,24 +78,6 @@ class Snapshots:
             partial.unlink(missing_ok=True)
         took = time.monotonic() - began
         self._due = time.monotonic() + max(MIN_SECONDS_APART, took / MAX_TIME_SHARE)
-
-
-def seed_all(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
-
-
-@contextmanager
-def keeping_random_state() -> Iterator[None]:
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    try:
-        with torch.random.fork_rng(cards):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
 
 
 def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:

@@ -20,7 +20,8 @@ from .composition import is_built_in, parts_of
 from .folders import from_backbone
 from .perturb import distance_scale
 from .resumable import Resumable
-from .snapshots import Snapshots, seed_all
+from .seeding import seed_all
+from .snapshots import Snapshots
 
 WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0

@@ -128,9 +128,8 @@ def _strict_note(run: RunData) -> list[str]:
         words = "a word cosine of 0.9"
     return [
         "The strict preset checked a sentence cosine of 0.98 between the texts before and after "
-        "each edit, and for synonym "
-        "swaps "
-        f"{words}. Its grammar check, which needs LanguageTool, was not available."
+        f"each edit, and for synonym swaps {words}. Its grammar check, which needs LanguageTool, "
+        "was not available."
     ]
 
 

@@ -12,7 +12,7 @@ import torch
 
 from support.project import TEST_ROWS, records, results, stored
 from support.reviews import write_reviews
-from textsiege.bench import jobs
+from textsiege.bench import testing_stage
 from textsiege.bench.cli import main
 from textsiege.bench.store import RunFolder
 from textsiege.defenders import folders
@@ -109,8 +109,9 @@ def test_new_weights_in_the_same_folder_are_a_new_model(run, victim_folder, caps
 
 
 def test_weights_that_change_during_a_run_give_no_record(run, victim_folder, monkeypatch, capsys):
-    model, predict = shutil.copytree(victim_folder, run.parents[1] / "model"), jobs.predict
-    monkeypatch.setattr(jobs, "predict", lambda *given: flip(model) or predict(*given))
+    model = shutil.copytree(victim_folder, run.parents[1] / "model")
+    predict = testing_stage.predict
+    monkeypatch.setattr(testing_stage, "predict", lambda *given: flip(model) or predict(*given))
     assert main(["run", "--model", "model", *ONE_ATTACK]) == 3
     assert "changed during the run" in capsys.readouterr().out
     assert records(run.parent / "test") == []

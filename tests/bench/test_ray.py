@@ -204,6 +204,22 @@ def test_with_no_cluster_the_run_says_what_to_do(options, remedy, tmp_path, caps
     assert not (tmp_path / "run").exists()
 
 
+def test_a_driver_stays_while_its_head_answers_and_exits_2_once_it_has_gone():
+    with socket.create_server((ray_session.LOOPBACK, 0)) as head:
+        watch = f"""
+import threading
+from textsiege.bench import ray_session
+ray_session.SECONDS_TO_CONNECT, ray_session.SECONDS_WITHOUT_THE_HEAD = 0.2, 1
+ray_session._leave_with_the_head(*{head.getsockname()}, threading.Event())
+"""
+        driver = subprocess.Popen([sys.executable, "-c", watch], stderr=subprocess.PIPE, text=True)
+        head.settimeout(60)
+        for _ in range(10):  # twice its patience
+            head.accept()[0].close()
+    assert "has gone. Finished work is kept" in driver.communicate(timeout=60)[1]
+    assert driver.returncode == 2
+
+
 def test_without_the_extra_the_run_says_how_to_install_it(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(ray_session, "find_spec", lambda name: None)
     assert main(["run", "--ray", "local", "--out", str(tmp_path / "run")]) == 2

@@ -14,8 +14,8 @@ from textsiege.defenders import dne
 from textsiege.defenders.ascc import ASCC, divergence
 from textsiege.defenders.dne import DNE
 from textsiege.defenders.safer import SAFER
+from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.smoothed_victim import SmoothedVictim
-from textsiege.defenders.snapshots import seed_all
 from textsiege.defenders.synonyms import Synonyms, moved_to
 from textsiege.defenders.vocabulary import whole_words
 

@@ -6,7 +6,7 @@ from support.reviews import SYNONYMS
 from textsiege.defenders.base import Labelled, Regimen, Step
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.folders import from_backbone
-from textsiege.defenders.snapshots import seed_all
+from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.synonym_defender import SynonymDefender
 from textsiege.defenders.synonyms import Synonyms
 
