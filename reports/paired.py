@@ -67,11 +67,18 @@ class Paired:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """A spread says nothing of changes too rare to be in the sample, so it allows for those."""
+        unseen = 100 * (1 - (LEVEL / 2) ** (1 / len(self.changes)))
+        low, high = self._interval_by_spread
+        return max(-100, min(low, self.points - unseen)), min(100, max(high, self.points + unseen))
+
+    @property
+    def _interval_by_spread(self) -> tuple[float, float]:
         if self.seeds_differ:
             # A bootstrap over three seeds would understate their spread.
             error, freedom = self._error_and_freedom
             reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
-            return max(-100, self.points - reach), min(100, self.points + reach)
+            return self.points - reach, self.points + reach
         values, counts = np.unique(self.changes, return_counts=True)
         draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
         low, high = np.quantile(100 * draws @ values / counts.sum(), [LEVEL / 2, 1 - LEVEL / 2])

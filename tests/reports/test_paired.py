@@ -32,6 +32,18 @@ def test_the_interval_is_the_paired_bootstrap_s():
     assert paired.interval == pytest.approx(tuple(peer.confidence_interval), abs=0.3)
 
 
+def test_with_no_changed_example_the_interval_is_the_exact_one_for_a_count_of_0():
+    bound = 100 * stats.binomtest(0, 80).proportion_ci(method="exact").high
+    assert table(0, 0, 80).interval == pytest.approx((-bound, bound))
+
+
+@pytest.mark.parametrize("share", [0.005, 0.02, 0.04])
+def test_the_interval_covers_a_rare_change(share):
+    intervals = np.array([table(0, gained, 80).interval for gained in range(20)])
+    covers = (intervals[:, 0] <= 100 * share) & (100 * share <= intervals[:, 1])
+    assert stats.binom.pmf(range(20), 80, share) @ covers > 0.95
+
+
 def test_copies_of_one_model_are_not_more_evidence():
     one = table(9, 2, 100)
     three = Paired(one.before.repeat(3, axis=0), one.after.repeat(3, axis=0))
