@@ -94,7 +94,8 @@ FLAGS = {
         _USE_THE_SUITE,
     ),
     "labels-win": Flag(
-        "labels alone broke many examples that the scores could not, so the scores mislead",
+        "labels alone broke many examples that the scores could not, so either the scores mislead "
+        "or greedy searches are weak on these texts",
         "Disregard other attacks' figures for it.",
     ),
     "lucky": Flag(
