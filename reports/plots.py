@@ -16,6 +16,7 @@ from .curves import budget_figure, similarity_figure, typo_figure
 from .further_sets import set_accuracies, set_figure
 from .metrics import RATES
 from .plot_style import STYLE, error_bars, looks_of
+from .ranking import unranked
 from .run_data import WORST_CASE, RunData
 from .sweeps import sweep_figures
 
@@ -54,13 +55,27 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
             shows = "Certified accuracy by the number of words replaced."
             figures["certified_accuracy"] = shows, certified_figure(run, certified)
         figures |= {f"sweep_{n}": each for n, each in enumerate(sweep_figures(run, means), 1)}
+        lines = [*_warnings(run, results), setting(run)]
         for name, (shows, figure) in figures.items():
-            caption = textwrap.fill(setting(run), int(figure.get_figwidth() * 17))
+            width = int(figure.get_figwidth() * 17)
+            caption = "\n".join(textwrap.fill(line, width) for line in lines)
             figure.supxlabel(caption, fontsize=7, color="#555555")
             figure.savefig(folder / f"{prefix}{name}.png", dpi=200)
             figure.savefig(path := folder / f"{prefix}{name}.svg", metadata={"Date": None})
             written[path] = shows
     return written
+
+
+def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:
+    """A plot is shown without its table, and a model that guesses would top it."""
+    named: dict[str, list[str]] = {}
+    for defender, flags in unranked(results).items():
+        for flag in flags:
+            named.setdefault(flag, []).append(run.defender_titles[defender])
+    return [
+        textwrap.shorten(f"Not a measure of robustness (flag {flag}): {', '.join(titles)}.", 200)
+        for flag, titles in named.items()
+    ]
 
 
 def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:

@@ -32,6 +32,13 @@ class Ranking:
     gaps: list[Gap]
 
 
+def unranked(results: pd.DataFrame) -> dict[str, list[str]]:
+    """The defenders whose figures cannot be trusted, each with the flags that say why."""
+    worst = results[results["attack"] == WORST_CASE].groupby("defender", sort=False)
+    reasons = {str(name): set(flags_of(rows)) & set(UNRANKED_FLAGS) for name, rows in worst}
+    return {name: sorted(flags) for name, flags in reasons.items() if flags}
+
+
 def rank(run: RunData, results: pd.DataFrame) -> Ranking:
     worst = dict(iter(results[results["attack"] == WORST_CASE].groupby("defender", sort=False)))
     means = {
@@ -39,7 +46,8 @@ def rank(run: RunData, results: pd.DataFrame) -> Ranking:
         for name, rows in worst.items()
     }
     order = sorted(worst, key=lambda name: (-means[name]["aua"], -means[name]["clean"]))
-    ranked = [name for name in order if not set(flags_of(worst[name])) & set(UNRANKED_FLAGS)]
+    left_out = unranked(results)
+    ranked = [name for name in order if name not in left_out]
     scores = [means[name]["aua"] for name in ranked]
     ranks: dict[str, int | None] = {
         n: scores.index(s) + 1 for n, s in zip(ranked, scores, strict=True)

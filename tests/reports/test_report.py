@@ -26,6 +26,13 @@ def test_every_file_is_written_and_states_the_setting(letters, tmp_path):
     assert all((tmp_path / f"{plot}.png").read_bytes().startswith(b"\x89PNG") for plot in PLOTS)
 
 
+@pytest.mark.parametrize(("wrong", "warned"), [(500, False), (1000, True)])
+def test_the_plots_name_a_model_that_guesses(wrong, warned, tmp_path):
+    write_report([made_up_run({"one": "UUFFF"}, wrong=wrong)], tmp_path)
+    for plot in PLOTS:
+        assert ("(flag guessing): base." in (tmp_path / f"{plot}.svg").read_text("utf-8")) == warned
+
+
 def test_the_papers_layout():
     run = made_up_run({"one": "USSSF", "two": "UFFFS"})
     markdown = tables.markdown(run, results_table(run))
