@@ -38,7 +38,7 @@ LOCAL = --set data.source=$(DATA)/$(shell echo $* | cut -d- -f2-) \
 	$(if $(filter 1-sst2,$*),--set test_sets.AdvGLUE.source=$(DATA)/advglue)
 
 leaderboard: .venv/ready
-	$(BIN)/textsiege report $(addprefix runs/$(SIZE)/,$(STUDIES)) --out studies/leaderboard --no-texts
+	$(BIN)/textsiege report $(wildcard $(addprefix runs/$(SIZE)/,$(STUDIES))) --out studies/leaderboard --no-texts
 
 .venv/ready: pyproject.toml constraints.txt
 	@echo 'Installing into .venv, which takes a few minutes the first time.'
