@@ -51,11 +51,12 @@ def test_the_update_matches_one_example_at_a_time(variant, filtered, guarded):
             part = delta[index : index + 1, : alone.batch.ids.shape[1]]
             own += torch.autograd.grad(alone.loss(part, values.unsqueeze(0)), values)
     agreeing = [each for each in own if (each * clean).sum() >= 0]
-    guarded.prefix().backward(clean + sum(agreeing if filtered else own) / len(own))
+    kept = agreeing if filtered else own
+    guarded.prefix().backward(clean + sum(kept) / len(own))
 
     assert len(passes) == {"pgd": 4, "freelb": 3}[variant]
     assert 0 < len(agreeing) < len(own)
-    assert sum(step.log["kept_share"]) / len(points) == len(agreeing) / len(own)
+    assert sum(step.log["kept_share"]) / len(points) == len(kept) / len(own)
     assert_close(update, take_gradient(guarded))
 
 
