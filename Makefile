@@ -35,10 +35,11 @@ study-%: .venv/ready
 	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$* $(if $(DATA),$(LOCAL)) $(ARGS)
 
 LOCAL = --set data.source=$(DATA)/$(shell echo $* | cut -d- -f2-) \
-	$(if $(filter 1-sst2,$*),--set test_sets.AdvGLUE.source=$(DATA)/advglue)
+	$(if $(filter 1-sst2,$*),--set test_sets.AdvGLUE.source=$(DATA)/advglue) \
+	$(if $(filter 4-sst2,$*),$(foreach n,0 10 30 50 70 90,--set test_sets.$n%.test=$(DATA)/love/typo_test_$n.txt))
 
 leaderboard: .venv/ready
-	$(BIN)/textsiege report $(wildcard $(addprefix runs/$(SIZE)/,$(STUDIES))) --out studies/leaderboard --no-texts
+	$(BIN)/textsiege report $(addprefix runs/$(SIZE)/,$(STUDIES)) --out studies/leaderboard --no-texts
 
 .venv/ready: pyproject.toml constraints.txt
 	@echo 'Installing into .venv, which takes a few minutes the first time.'

@@ -14,6 +14,11 @@ from .store import RunFolder
 def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:
     """The model folder for each of this run's seeds. `backbone` is the key of its files."""
     store = RunFolder(Path(wanted.run))
+    if not store.path.exists():
+        raise UsageError(
+            f"stabilizer-transfer takes its module from {wanted.run}, which does not exist. "
+            "First do the run that trains the Stabilizer, or name its folder as `run`."
+        )
     manifest = store.read_manifest()
     name = _name(wanted, manifest)
     theirs = manifest["config"]["model"]

@@ -195,6 +195,9 @@ def test_a_module_attaches_to_the_baseline_of_other_data(folder, tmp_path):
     rows[1]["run"] = second
     with pytest.raises(UsageError, match="has no Stabilizer"):
         run(moved, out=tmp_path / "third")
+    rows[1]["run"] = tmp_path / "absent"
+    with pytest.raises(UsageError, match="First do the run that trains the Stabilizer"):
+        run(moved, out=tmp_path / "third")
 
 
 def test_one_mimic_serves_two_data_sets_and_its_scores(backbones, tmp_path, monkeypatch, capsys):
