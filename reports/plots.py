@@ -16,7 +16,7 @@ from .curves import budget_figure, similarity_figure, typo_figure
 from .further_sets import set_accuracies, set_figure
 from .metrics import RATES
 from .plot_style import STYLE, error_bars, looks_of
-from .ranking import unranked
+from .ranking import unranking_flags
 from .run_data import WORST_CASE, RunData
 from .sweeps import sweep_figures
 
@@ -69,9 +69,9 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
 def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:
     """A plot is shown without its table, and a model that guesses would top it."""
     named: dict[str, list[str]] = {}
-    for defender, flags in unranked(results).items():
-        for flag in flags:
-            named.setdefault(flag, []).append(run.defender_titles[defender])
+    for defender, title in run.defender_titles.items():
+        for flag in unranking_flags(results, defender):
+            named.setdefault(flag, []).append(title)
     return [
         textwrap.shorten(f"Not a measure of robustness (flag {flag}): {', '.join(titles)}.", 200)
         for flag, titles in named.items()

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from .grids import flags_of
+from .grids import flags_of, seeds_of
 from .metrics import FAILURE_FLAGS
 from .paired import LEVEL, Paired, holm
 from .run_data import WORST_CASE, RunData
@@ -32,11 +32,10 @@ class Ranking:
     gaps: list[Gap]
 
 
-def unranked(results: pd.DataFrame) -> dict[str, list[str]]:
-    """The defenders whose figures cannot be trusted, each with the flags that say why."""
-    worst = results[results["attack"] == WORST_CASE].groupby("defender", sort=False)
-    reasons = {str(name): set(flags_of(rows)) & set(UNRANKED_FLAGS) for name, rows in worst}
-    return {name: sorted(flags) for name, flags in reasons.items() if flags}
+def unranking_flags(results: pd.DataFrame, defender: str) -> list[str]:
+    """Why a defender's figures cannot be trusted. Empty if they can."""
+    flags = flags_of(seeds_of(results, defender, WORST_CASE))
+    return [flag for flag in flags if flag in UNRANKED_FLAGS]
 
 
 def rank(run: RunData, results: pd.DataFrame) -> Ranking:
@@ -46,8 +45,7 @@ def rank(run: RunData, results: pd.DataFrame) -> Ranking:
         for name, rows in worst.items()
     }
     order = sorted(worst, key=lambda name: (-means[name]["aua"], -means[name]["clean"]))
-    left_out = unranked(results)
-    ranked = [name for name in order if name not in left_out]
+    ranked = [name for name in order if not unranking_flags(results, name)]
     scores = [means[name]["aua"] for name in ranked]
     ranks: dict[str, int | None] = {
         n: scores.index(s) + 1 for n, s in zip(ranked, scores, strict=True)
