@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.defenders import folders
+from textsiege.defenders.base import Labelled
 from textsiege.defenders.classifier import Classifier
 from textsiege.defenders.mimic_training import MimicTraining
 from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
 from textsiege.defenders.probing import validation_losses
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.stabilizer import StabilizerTransfer
-from textsiege.defenders.training import Labelled, train
+from textsiege.defenders.training import train
 from textsiege.defenders.vocabulary import whole_words
 
 from .dataset import Example

@@ -9,9 +9,9 @@ from support.tiny_models import FAMILIES, save_backbone
 from textsiege.bench.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.hub import find_model
 from textsiege.defenders import folders
-from textsiege.defenders.base import Baseline
+from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.packed import packed_states
-from textsiege.defenders.training import Labelled, Training, train
+from textsiege.defenders.training import train
 
 
 def pytest_runtest_setup(item):

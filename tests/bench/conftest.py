@@ -2,18 +2,14 @@ import shutil
 
 import pytest
 
-from support.project import CONFIG, TEST_ROWS
-from support.reviews import reviews, write_reviews
+from support.project import write_project
 from textsiege.bench.cli import main
 
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    write_reviews(folder / "train.jsonl", reviews(80, seed=6))
-    write_reviews(folder / "test.jsonl", TEST_ROWS)
-    (folder / "films.toml").write_text(CONFIG)
-    assert main(["run", str(folder / "films.toml"), "--out", str(folder / "runs/films")]) == 0
+    assert main(["run", str(write_project(folder)), "--out", str(folder / "runs/films")]) == 0
     return folder
 
 

@@ -10,13 +10,9 @@ from torch.testing import assert_close
 from support.steps import new_classifier
 from textsiege.defenders import folders, mimic_training
 from textsiege.defenders.mimic import Mimic, spellings
-from textsiege.defenders.mimic_training import (
-    MimicTraining,
-    contrastive_loss,
-    hard_negatives,
-    whole_words,
-)
+from textsiege.defenders.mimic_training import MimicTraining, contrastive_loss, hard_negatives
 from textsiege.defenders.typos import typo
+from textsiege.defenders.vocabulary import whole_words
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
 from textsiege.defenders import folders, snapshots
-from textsiege.defenders.base import Baseline
+from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.composition import composed, parts_of
 from textsiege.defenders.freeat import FreeAT
 from textsiege.defenders.freelb import FreeLB
@@ -25,7 +25,7 @@ from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialText
 from textsiege.defenders.safer import SAFER
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.stabilizer import Stabilizer
-from textsiege.defenders.training import Labelled, Training, train
+from textsiege.defenders.training import train
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)

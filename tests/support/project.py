@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from support.reviews import TINY, reviews
+from support.reviews import TINY, reviews, write_reviews
 
 TEST_ROWS = [(text, label ^ (n < 5)) for n, (text, label) in enumerate(reviews(20, seed=5))]
 CONFIG = f"""
@@ -28,6 +28,13 @@ steps = 1
 [[attacks]]
 kind = "deepwordbug"
 """
+
+
+def write_project(folder):
+    write_reviews(folder / "train.jsonl", reviews(80, seed=6))
+    write_reviews(folder / "test.jsonl", TEST_ROWS)
+    (folder / "films.toml").write_text(CONFIG)
+    return folder / "films.toml"
 
 
 def stored(run, *parts):
