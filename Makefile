@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-gpu benchmark studies leaderboard
+.PHONY: demo test test-all lint bench bench-gpu benchmark studies leaderboard
 
 demo: .venv/ready
 	$(BIN)/textsiege run
 
+# A process for each core, with one thread each. A file's tests share their trained models.
+PYTEST := OMP_NUM_THREADS=1 TOKENIZERS_PARALLELISM=false $(BIN)/pytest --ignore tests/benchmarks \
+	--numprocesses logical --maxprocesses 4 --dist loadfile
+
 test: .venv/ready
-	$(BIN)/pytest
+	$(PYTEST) -m 'not long' $(ARGS)
+
+test-all: test
+	$(PYTEST) -m long $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

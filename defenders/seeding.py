@@ -11,7 +11,10 @@ import torch
 def seed_all(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    torch.manual_seed(seed)
+    if torch.cuda.is_available() or torch.backends.mps.is_available():
+        torch.manual_seed(seed)
+    else:  # with no GPU, that call spends a millisecond on queueing the seed for one
+        torch.default_generator.manual_seed(seed)
 
 
 @contextmanager

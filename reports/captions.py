@@ -142,10 +142,11 @@ def resource_note(run: RunData) -> str:
 
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    found, cells = [], results[results["attack"] != WORST_CASE]
+    found = []
+    cells = list(results[results["attack"] != WORST_CASE].itertuples())
     for name, flag in FLAGS.items():
         places = []
-        for row in cells[[name in flags.split(";") for flags in cells["flags"]]].itertuples():
+        for row in (cell for cell in cells if name in cell.flags.split(";")):
             title, details = (
                 run.attack_titles[row.attack],
                 FLAG_DETAILS.get(name, "").format(row=row),

@@ -1,8 +1,12 @@
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
 import torch
 from huggingface_hub.utils import _cache_assets
+from transformers import AutoModel, AutoTokenizer
 
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
@@ -12,6 +16,20 @@ from textsiege.defenders import folders
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.packed import packed_states
 from textsiege.defenders.training import train
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Plots take most of a small run's time, so only the tests marked `plots` draw them."""
+    reports = item.path.relative_to(Path(__file__).parent).parts[0] in (
+        "bench",
+        "reports",
+        "released",
+    )
+    if not reports or item.get_closest_marker("plots"):
+        return (yield)
+    with patch("textsiege.reports.report.write_plots", return_value={}):
+        return (yield)
 
 
 def pytest_runtest_setup(item):
@@ -65,8 +83,26 @@ def victim(victim_folder):
 
 
 @pytest.fixture(scope="session")
-def resources(pretrained):
+def sentence_encoder():
+    return find_model(SENTENCE_ENCODER, "the encoder").folder
+
+
+@pytest.fixture(scope="session")
+def small_encoder(sentence_encoder, tmp_path_factory):
+    """Its first layer. The whole of it would take half of the tests' time."""
+    folder = tmp_path_factory.mktemp("encoder")
+    AutoModel.from_pretrained(sentence_encoder, num_hidden_layers=1).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(sentence_encoder).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def resources(small_encoder, pretrained):
     from textsiege.attackers.resources import Resources
 
-    encoder = find_model(SENTENCE_ENCODER, "the encoder").folder
-    return Resources("cpu", encoder, pretrained, shortcut=packed_states)
+    return Resources("cpu", small_encoder, pretrained, shortcut=packed_states)
+
+
+@pytest.fixture(scope="session")
+def real_resources(resources, sentence_encoder):
+    return replace(resources, encoder_folder=sentence_encoder)

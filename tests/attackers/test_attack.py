@@ -190,10 +190,10 @@ def test_the_judge_names_the_broken_limit(adversarial, edits, cause, resources):
     assert broken is None if cause is None else cause in broken
 
 
-def test_the_judge_checks_similarity(resources):
+def test_the_judge_checks_similarity(real_resources):
     edits = [Edit(0, "lovely", "tax"), Edit(1, "film", "audit")]
     settings = settings_of("textbugger", "stock")
-    assert "Similarity" in broken_limit("lovely film", "tax audit", edits, settings, resources)
+    assert "Similarity" in broken_limit("lovely film", "tax audit", edits, settings, real_resources)
 
 
 @pytest.mark.parametrize("kind", ATTACKS)

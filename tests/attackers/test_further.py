@@ -132,8 +132,9 @@ def test_charmer_finds_the_best_single_edit_and_stops_at_its_distance(resources)
     settings = under(Charmer(positions=99), "stock")
     assert verdict(victim, "apple pear", settings, resources).adversarial == "zapple pear"
     for steps, outcome in ((2, "failed"), (3, "success")):
-        found = verdict(breaks_after(3), FRUIT, under(Charmer(steps=steps), "stock"), resources)
-        assert found.outcome == outcome or len(found.edits) > steps
+        three_away = Rule(lambda text: [2.5, Levenshtein.distance(text, FRUIT)])
+        found = verdict(three_away, FRUIT, under(Charmer(steps=steps), "stock"), resources)
+        assert found.outcome == outcome
 
 
 def test_the_suite_runs_each_level_only_until_it_breaks(resources):
@@ -226,12 +227,12 @@ def test_changes_rebuild_the_adversarial_text_and_count_no_more_than_the_edits(s
     assert len(changes) <= len(places)
 
 
-def test_the_judge_of_whole_texts_checks_each_limit(resources):
+def test_the_judge_of_whole_texts_checks_each_limit(real_resources):
     long = f"{FRUIT} are what the market sells on a sunny day"
 
     def fault(original, adversarial, recipe=Charmer(steps=99), **limits):  # noqa: B008
         edits = changes_between(original, adversarial)
-        return broken_limit(original, adversarial, edits, under(recipe, **limits), resources)
+        return broken_limit(original, adversarial, edits, under(recipe, **limits), real_resources)
 
     assert fault(long, long.replace("pear", "pe ar")) is None
     assert "too many words" in fault(FRUIT, FRUIT.replace("e", ""))
@@ -239,21 +240,21 @@ def test_the_judge_of_whole_texts_checks_each_limit(resources):
     assert "Similarity" in fault(long, long.replace("market", "murder"), min_similarity=0.99)
 
 
-def test_strict_takes_only_synonyms_and_checks_short_texts(resources):
+def test_strict_takes_only_synonyms_and_checks_short_texts(real_resources):
     strict, loose = (under(TextFooler(), preset) for preset in ("strict", "li2021"))
     text, victim = "the film is good", Rule(lambda text: [1, 0])
     assert (
-        verdict(victim, text, strict, resources).queries
-        < verdict(victim, text, loose, resources).queries
+        verdict(victim, text, strict, real_resources).queries
+        < verdict(victim, text, loose, real_resources).queries
     )
     counts = [
-        verdict(victim, text, under(each, "strict"), resources).candidates
+        verdict(victim, text, under(each, "strict"), real_resources).candidates
         for each in (TextFooler(), LabelOnly())
     ]
     assert counts[0] == counts[1]
     edits = changes_between(text, swapped := "the film is full")
-    assert broken_limit(text, swapped, edits, loose, resources) is None
-    assert "Similarity" in broken_limit(text, swapped, edits, strict, resources)
+    assert broken_limit(text, swapped, edits, loose, real_resources) is None
+    assert "Similarity" in broken_limit(text, swapped, edits, strict, real_resources)
 
 
 def test_charmer_goes_on_in_the_changed_words_once_no_more_may_change(resources):

@@ -15,9 +15,9 @@ from textsiege.attackers.threats import Threat
 from textsiege.attackers.wordnet_neighbours import wordnet_neighbours
 
 
-def test_the_encoder_agrees_with_sentence_transformers(resources):
+def test_the_encoder_agrees_with_sentence_transformers(real_resources):
     texts = ["A fine film.", "dull", "The plot wanders " * 120, "A fine movie!"]
-    ours = np.stack(resources.encode(texts))
+    ours = np.stack(real_resources.encode(texts))
     ours /= np.linalg.norm(ours, axis=1, keepdims=True)
     np.testing.assert_allclose(ours, sentence_transformer("cpu").encode(texts), atol=1e-5)
 

@@ -1,15 +1,27 @@
 import shutil
+from unittest.mock import patch
 
 import pytest
 
 from support.project import write_project
+from textsiege.bench import attack_resources
 from textsiege.bench.cli import main
 
 
+@pytest.fixture(scope="module", autouse=True)
+def runs_use_the_small_encoder(small_encoder, request):
+    if getattr(request.module, "USES_THE_REAL_ENCODER", False):
+        yield
+        return
+    with patch.object(attack_resources, "SENTENCE_ENCODER", str(small_encoder)):
+        yield
+
+
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory):
+def finished(small_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    assert main(["run", str(write_project(folder)), "--out", str(folder / "runs/films")]) == 0
+    with patch.object(attack_resources, "SENTENCE_ENCODER", str(small_encoder)):
+        assert main(["run", str(write_project(folder)), "--out", str(folder / "runs/films")]) == 0
     return folder
 
 

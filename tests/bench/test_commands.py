@@ -21,9 +21,12 @@ from textsiege.bench.store import RunFolder
 from textsiege.bench.workers import Lost
 from textsiege.defenders.pgd import PGD
 
-WITHOUT_TORCH = (
-    "import sys; from textsiege.bench.cli import main; main(); sys.exit('torch' in sys.modules)"
-)
+WITHOUT_TORCH = """
+import sys
+from textsiege.bench.cli import main
+status = main()
+sys.exit(99 if "torch" in sys.modules else status)
+"""
 
 
 def test_the_table_is_printed_and_counts_the_records(run, capsys):
@@ -143,6 +146,7 @@ def test_one_failing_defender_does_not_stop_the_rest(run, monkeypatch, capsys):
     assert set(results(run).query("aua == ''")["defender"]) == {"pgd"}
 
 
+@pytest.mark.plots
 def test_report_needs_neither_the_models_nor_torch(run):
     expected = (run / "report/results.csv").read_text()
     shutil.rmtree(run / "models")
@@ -228,9 +232,15 @@ def test_list_gives_kinds_and_defaults(capsys):
     ) == (13, 50)
 
 
-@pytest.mark.parametrize("arguments", [["list"], ["run", "--set", "model.epohcs=1"]])
-def test_the_list_and_a_config_s_errors_do_not_wait_for_torch(arguments):
-    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments], check=True)
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [(["list"], 0, "freelb++"), (["run", "--set", "model.epohcs=1"], 2, 'Did you mean "epochs"')],
+)
+def test_the_list_and_a_config_s_errors_do_not_wait_for_torch(arguments, status, said):
+    command = [sys.executable, "-c", WITHOUT_TORCH, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert said in done.stdout + done.stderr
 
 
 def test_the_manifest_keeps_the_device_that_did_the_work(run):

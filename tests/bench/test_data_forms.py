@@ -257,6 +257,7 @@ print(len(found.test), len(found.sample), after - before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss is in kilobytes on Linux")
+@pytest.mark.long
 def test_a_million_rows_load_within_a_gigabyte(tmp_path):
     texts = reviews(1_000)
     with (tmp_path / "large.csv").open("w", encoding="utf-8") as file:

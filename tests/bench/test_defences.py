@@ -158,17 +158,21 @@ def test_a_copy_of_the_attacks_table_is_known_for_one(folder, tmp_path):
     assert "saw-synonyms" in found.table["flags"][0]
 
 
+@pytest.mark.plots
 def test_certified_accuracy_is_the_share_of_certificates_at_each_radius(folder):
     [file] = (folder / "certificates").iterdir()
     rows = [json.loads(line) for line in file.read_text().splitlines()]
-    radii = [certified_radius(r["votes"], 5_000, r["words"], r["kept"]) for r in rows]
+    for row in rows:
+        assert row["radius"] == certified_radius(row["votes"], 5_000, row["words"], row["kept"])
+    # So small a model certifies next to nothing, which any table of zeros would match.
+    by_hand = (row | {"radius": radius} for row, radius in zip(rows, (2, None, 0), strict=True))
+    file.write_text("".join(json.dumps(row) + "\n" for row in by_hand))
+    assert main(["report", str(folder)]) == 0
     table = pd.read_csv(folder / "report/certified.csv")
-    assert len(rows) == 3
-    assert table["accuracy"].tolist() == pytest.approx(
-        [100 * sum(r is not None and r >= n for r in radii) / 3 for n in table["radius"]], abs=1e-3
-    )
-    assert table["accuracy"].iloc[-1] == 0
+    assert table["radius"].tolist() == [0, 1, 2, 3]
+    assert table["accuracy"].tolist() == pytest.approx([200 / 3, 100 / 3, 100 / 3, 0], abs=1e-3)
     assert "Radius 0" in (folder / "report/index.html").read_text()
+    assert (folder / "report/certified_accuracy.png").exists()
 
 
 def test_other_orders_places_and_rules_reuse_the_stored_model(folder, tmp_path):

@@ -11,6 +11,9 @@ from textsiege.bench.cli import main
 from textsiege.bench.store import RunFolder
 from textsiege.reports.origins import Origin
 
+USES_THE_REAL_ENCODER = True
+pytestmark = [pytest.mark.long, pytest.mark.plots]
+
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch, capsys):

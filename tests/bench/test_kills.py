@@ -13,8 +13,18 @@ from support.project import CONFIG, records
 from support.reviews import reviews, write_reviews
 from textsiege.bench.cli import main
 
-ROUNDS = int(os.environ.get("KILL_ROUNDS", "2"))
-STOPS = (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "full disk")
+USES_THE_REAL_ENCODER = True  # no patch reaches the processes that it starts
+ROUNDS = int(os.environ.get("KILL_ROUNDS", "3"))
+# In turn: one in training, and one in attacking.
+STOPS = (
+    signal.SIGKILL,
+    signal.SIGINT,
+    signal.SIGTERM,
+    signal.SIGKILL,
+    "full disk",
+    "full disk",
+    signal.SIGINT,
+)
 PROGRAM = """
 import sys
 from textsiege.bench.cli import main
@@ -63,10 +73,12 @@ def stop_when(reached, delay, stop, arguments):
     assert b"Traceback" not in said, said.decode()
     statuses = {signal.SIGKILL: -9, signal.SIGINT: 130, signal.SIGTERM: 143, "full disk": 2}
     assert process.returncode == statuses[stop], said.decode()
+    assert (b"make room" in said) == (stop == "full disk"), said.decode()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's file size")
 @pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.long
 def test_a_run_stopped_in_training_and_in_attacking_ends_the_same(seed, project):
     rng, run = random.Random(seed), project / f"stopped-{seed}"
     arguments = ["run", str(project / "films.toml"), "--out", str(run)]
@@ -80,9 +92,11 @@ def test_a_run_stopped_in_training_and_in_attacking_ends_the_same(seed, project)
     def attacking():
         return sum(each.count(b"\n") for each in contents(run, "records/*").values()) >= lines
 
-    stop_when(training, rng.uniform(0, 0.4), STOPS[2 * seed % 5], arguments)
+    stop_when(training, rng.uniform(0, 0.4), STOPS[2 * seed % len(STOPS)], arguments)
     workers = f"--workers={2 - seed % 2}"
-    stop_when(attacking, rng.uniform(0, 0.02), STOPS[(2 * seed + 1) % 5], [*arguments, workers])
+    stop_when(
+        attacking, rng.uniform(0, 0.02), STOPS[(2 * seed + 1) % len(STOPS)], [*arguments, workers]
+    )
     assert main(arguments) == 0
     assert records(run) == records(project / "undisturbed")
     kept = ("models/**/*.safetensors", "predictions/*", "report/results.csv")

@@ -18,6 +18,7 @@ from textsiege.bench import ray_session, ray_worker
 from textsiege.bench.cli import main
 from textsiege.bench.ray_nodes import Nodes
 
+USES_THE_REAL_ENCODER = True  # no patch reaches the processes that it starts
 CONFIG = f"""
 [data]
 train = "train.jsonl"
@@ -103,6 +104,7 @@ def wait_for(condition, driver):
         time.sleep(0.1)
 
 
+@pytest.mark.long
 def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, project, tmp_path):
     sign = tmp_path / "sign"
     cluster.add_node(MOVED_ONCE=str(tmp_path / "moved"))
@@ -119,6 +121,7 @@ def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, proj
     assert FAILURE in said
 
 
+@pytest.mark.long
 def test_a_local_run_ends_on_a_cluster_one_of_whose_nodes_hangs(cluster, start, project, tmp_path):
     run = shutil.copytree(project / "local", tmp_path / "run")
     for file in (run / "records").iterdir():
@@ -130,6 +133,7 @@ def test_a_local_run_ends_on_a_cluster_one_of_whose_nodes_hangs(cluster, start, 
     assert records(run) == records(project / "local")
 
 
+@pytest.mark.long
 def test_a_killed_driver_s_training_goes_on_from_its_snapshot(
     cluster, start, project, tmp_path, capsys
 ):
@@ -144,6 +148,7 @@ def test_a_killed_driver_s_training_goes_on_from_its_snapshot(
     assert records(tmp_path / "run") == records(project / "local")
 
 
+@pytest.mark.long
 def test_a_node_with_other_versions_is_refused(cluster, start, tmp_path):
     (about := tmp_path / "packages/nltk-0.1.dist-info").mkdir(parents=True)
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: nltk\nVersion: 0.1\n")
@@ -153,6 +158,7 @@ def test_a_node_with_other_versions_is_refused(cluster, start, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.long
 def test_a_signal_ends_a_local_ray_with_the_run(start, tmp_path):
     driver = start("local")
     wait_for(lambda: "Loading" in (tmp_path / "err").read_text(), driver)
@@ -162,6 +168,7 @@ def test_a_signal_ends_a_local_ray_with_the_run(start, tmp_path):
     assert started and not psutil.wait_procs(started, 20)[1]
 
 
+@pytest.mark.long
 def test_a_local_ray_keeps_to_loopback_and_starts_no_api_server():
     look = """
 import json, psutil, ray

@@ -81,9 +81,10 @@ def test_on_a_cpu_logits_depend_on_neither_the_batch_nor_the_threads(pretrained,
         classifier = new_classifier(pretrained, add_on)
         return roughened(classifier, "int8") if add_on == "int8" else classifier
 
-    together, classifier = fresh().logits(texts), fresh()
-    torch.set_num_threads(1)
     try:
+        torch.set_num_threads(2)
+        together, classifier = fresh().logits(texts), fresh()
+        torch.set_num_threads(1)
         for size in (1, 1, 2, 5, 17, 30):
             chosen = rng.sample(range(len(texts)), size)
             assert np.array_equal(classifier.logits([texts[n] for n in chosen]), together[chosen])

@@ -15,6 +15,7 @@ STORED = Path(__file__).with_name("stored_runs")
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.plots
 def test_a_stored_run_gives_the_same_figures(version, tmp_path):
     assert main(["report", str(STORED / f"format-{version}"), "--out", str(tmp_path)]) == 0
     then = pd.read_csv(STORED / f"format-{version}.csv")

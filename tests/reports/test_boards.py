@@ -59,6 +59,7 @@ def test_one_defender_s_seeds_join_and_its_namesakes_do_not():
     assert found == {"a [some/bert]": [10, 30], "a [other/bert]": [50]}
 
 
+@pytest.mark.plots
 def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(tmp_path):
     runs = [standing(10, "a"), standing(20, "b"), standing(5, "c", size=50)]
     write_report(runs, tmp_path / "one")
@@ -72,6 +73,7 @@ def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(t
     assert ("films.csv" in page, "someone" in page) == (True, False)
 
 
+@pytest.mark.plots
 def test_no_texts_leaves_every_text_out_and_every_figure_in(tmp_path):
     run = made_up_run({"one": "SFE"})
     run.manifest["models"][0]["failure"] = "KeyError: zebra"

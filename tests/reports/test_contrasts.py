@@ -39,6 +39,7 @@ def test_each_difference_is_the_hand_calculated_one(tmp_path):
     assert [key[2:] for key in found.index if key[1] in ("y", "worst-case")] == [("b", "a")] * 2
 
 
+@pytest.mark.plots
 def test_only_the_same_texts_share_a_column(tmp_path):
     given = [("a", "same", 3), ("b", "same", 9), ("c", "other", 5)]
     runs = [with_set(made_up_run({"x": "SF"}, name=n), data, right) for n, data, right in given]

@@ -11,7 +11,11 @@ MARKUP = '</script><img src=x onerror="window.ran=1"><!-- & "\x1b'
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.plots,
+    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ def first_row(markdown):
 
 
 @pytest.mark.parametrize("letters", ["USSSF", "UUUUU", "....."])
+@pytest.mark.plots
 def test_every_file_is_written_and_states_the_setting(letters, tmp_path):
     write_report([made_up_run({"one": letters})], tmp_path)
     for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):
@@ -27,6 +28,7 @@ def test_every_file_is_written_and_states_the_setting(letters, tmp_path):
 
 
 @pytest.mark.parametrize(("wrong", "warned"), [(500, False), (1000, True)])
+@pytest.mark.plots
 def test_the_plots_name_a_model_that_guesses(wrong, warned, tmp_path):
     write_report([made_up_run({"one": "UUFFF"}, wrong=wrong)], tmp_path)
     for plot in PLOTS:
@@ -48,6 +50,7 @@ def test_seeds_give_a_mean_and_a_standard_deviation():
     assert first_row(tables.markdown(run, results_table(run)))[2] == "75.0 ± 35.4"
 
 
+@pytest.mark.plots
 def test_a_name_stays_text_in_every_format(tmp_path):
     name = r"=1+1 | <b> $\oops_{ 100%"
     write_report([made_up_run({"one": "SF"}, name=name)], tmp_path)
@@ -68,6 +71,7 @@ def test_successes_are_listed_with_class_names(tmp_path):
     assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim,2,0.9000,"]
 
 
+@pytest.mark.plots
 def test_control_characters_reach_no_output(tmp_path):
     write_report([made_up_run({"one": "SF"}, name="# a\x1b[2J\u202eb")], tmp_path)
     for name in ("results.md", "results.tex", *(f"{plot}.svg" for plot in PLOTS)):

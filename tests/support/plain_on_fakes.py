@@ -12,6 +12,7 @@ import torch
 from support import plain_textattack
 from textsiege.attackers.base import Target
 from textsiege.attackers.resources import Resources
+from textsiege.bench.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.hub import find_model
 from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
 from textsiege.bench.store import RunFolder
@@ -36,7 +37,10 @@ def main(run, *kinds):
     records = found.records[found.manifest["cells"][0]["key"]]
     sample = (records[each] for each in found.manifest["data"]["sample"])
     targets = [Target(each["text"], each["label"], each["example_seed"]) for each in sample]
-    resources = Resources("cpu", None, find_model(found.manifest["backbone"], "").folder)
+    resources = Resources(
+        "cpu",
+        *(find_model(name, "").folder for name in (SENTENCE_ENCODER, found.manifest["backbone"])),
+    )
     for kind in kinds:
         for table in found.manifest["config"]["defenders"]:
             defender = getattr(fake_defences, table["kind"].partition(":")[2], Defender)()

@@ -57,14 +57,20 @@ class WordNetEmbedding(textattack.shared.AbstractWordEmbedding):
 
 
 @cache
-def sentence_transformer(device):
-    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device=device)
+def sentence_transformer(device, model="sentence-transformers/all-MiniLM-L6-v2"):
+    loaded = SentenceTransformer(str(model), device=device)
+    loaded.max_seq_length = 256  # as its own settings say, which a run does not download
+    return loaded
 
 
 class Encoder(constraints.semantics.sentence_encoders.SentenceEncoder):
+    def __init__(self, folder, **options):
+        super().__init__(**options)
+        self.folder = folder
+
     def encode(self, sentences):
         unique = list(dict.fromkeys(sentences))
-        model = sentence_transformer(str(textattack.shared.utils.device))
+        model = sentence_transformer(str(textattack.shared.utils.device), self.folder)
         vectors = model.encode(unique, batch_size=64, show_progress_bar=False)
         return vectors[[unique.index(sentence) for sentence in sentences]]
 
@@ -90,7 +96,7 @@ def stock_attack(kind, victim, resources, language_model, device="cpu"):
     swaps = "textattack.transformations.word_swaps"
     components = {
         "UniversalSentenceEncoder": lambda **options: Encoder(
-            **options | {"threshold": cosine, "metric": "cosine"}
+            resources.encoder_folder, **options | {"threshold": cosine, "metric": "cosine"}
         ),
         "StopwordModification": lambda **_: constraints.pre_transformation.StopwordModification(
             resources.stopwords("general")
