@@ -6,16 +6,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.checks.prediction import Referee
+from textsiege.attackers.checks.verdicts import guarded
+from textsiege.attackers.search.cascade import cascade
+from textsiege.attackers.search.non_adaptive import FIXED
+from textsiege.attackers.search.runner import Access, Siege
+from textsiege.attackers.search.windows import windowed
+
 from .base import Target, Verdict, Victim
-from .cascade import cascade
 from .engine import Pooled, run_pooled
-from .fixed_texts import FIXED
-from .referee import Referee
-from .resources import Resources
 from .settings import Settings
-from .siege import Access, Siege
-from .verdicts import guarded
-from .windows import windowed
 
 POOL_WIDTH = 64
 GPU_POOL_WIDTH = 256

@@ -11,18 +11,18 @@ from typing import Any
 
 import pandas as pd
 
-from textsiege.reports.metrics import results_table, sample_records
+from textsiege.bench.config.entries import Entry
+from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, config_from_tables
+from textsiege.bench.config.schema import Config
+from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.store.folder import RunFolder, default_folder
+from textsiege.bench.store.publishing import publish
 from textsiege.reports.run_data import RunData
+from textsiege.reports.stats.metrics import results_table, sample_records
 
-from .config import Config
-from .config_files import DEFAULT_ATTACKS, config_from_file, config_from_tables
 from .display import Display
-from .entries import Entry
 from .errors import UsageError
 from .libraries import quiet_libraries
-from .publishing import publish
-from .ray_session import connected
-from .store import RunFolder, default_folder
 
 Place = str | PathLike[str]
 
@@ -57,7 +57,7 @@ def run(
     """As `textsiege run`. `config` is a TOML file, or its tables as a dictionary."""
     if isinstance(config, Mapping):
         parsed = config_from_tables(_as_tables(config), Path.cwd())
-        from .dataset import dataset_name
+        from textsiege.bench.data.dataset import dataset_name
 
         name = dataset_name(parsed.data)
     else:
@@ -133,9 +133,8 @@ def _completed(
     reports: bool,
     ray: str | None = None,
 ) -> RunData:
-    from textsiege.defenders.seeding import keeping_random_state
-
-    from .runner import complete_run
+    from textsiege.bench.pipeline.runner import complete_run
+    from textsiege.defenders.training.seeding import keeping_random_state
 
     with store.locked(), quiet_libraries(), keeping_random_state():
         with connected(ray, workers):

@@ -9,7 +9,7 @@ from threading import Lock
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from textsiege.reports.plain_text import one_line, printable
+from textsiege.core.text import one_line, printable
 
 SECONDS_BETWEEN_LOG_LINES = 30
 WAITING = (0, 0)  # as progress: the work is in a queue, and its bar and clock wait for it

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from textsiege.defenders.classifier import Classifier
-from textsiege.defenders.folders import as_classifier
-from textsiege.defenders.ready_made import Function
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.io import as_classifier
+from textsiege.defenders.victims.external import Function
 
 from .errors import UsageError, blaming
 

@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
-    from .classifier import Classifier
-    from .mimic_training import MimicTraining
+    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.defenders.model.tokens import Batch, Text
+    from textsiege.defenders.training.mimic_training import MimicTraining
+
     from .needs import AdversarialTexts, SynonymTable
-    from .reading import Batch, Text
 
     Need: TypeAlias = "Defender | MimicTraining | AdversarialTexts | SynonymTable"
 

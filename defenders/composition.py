@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .ada import ADA
+from textsiege.defenders.methods.ada import ADA
+from textsiege.defenders.methods.losses import Flooding, Temperature
+from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.methods.smoothing import Smoothed
+from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
+from textsiege.defenders.methods.synonym_defender import SynonymDefender
+
 from .base import Baseline, Defender, Step
-from .losses import Flooding, Temperature
-from .love import LOVE
-from .smoothing import Smoothed
-from .stabilizer import Stabilizer, StabilizerTransfer
-from .synonym_defender import SynonymDefender
 
 if TYPE_CHECKING:
-    from .classifier import Classifier
-    from .reading import Text
+    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.defenders.model.tokens import Text
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from textsiege.reports.stats.metrics import cells_of
+from textsiege.reports.stats.outcomes import models_of
+
 from .comparability import attack_identities, differences
-from .metrics import cells_of
 from .origins import Origin
 from .run_data import RunData
-from .standing import models_of
 
 Seed = tuple[RunData, dict[str, Any]]  # a model, with its run
 

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any
 
-from .plain_text import without_folders
+from textsiege.core.text import without_folders
+
 from .run_data import RunData
 
 

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from . import tables
+from textsiege.reports.page.leaderboard import page
+from textsiege.reports.plots.figures import write_plots
+from textsiege.reports.sections.certified import certified_accuracies
+from textsiege.reports.sections.further_sets import set_accuracies
+from textsiege.reports.sections.typos import typo_accuracies
+from textsiege.reports.stats.contrasts import contrasts
+from textsiege.reports.stats.metrics import results_table
+from textsiege.reports.tables import formats
+
 from .boards import make_boards
-from .certified import certified_accuracies
-from .contrasts import contrasts
-from .further_sets import set_accuracies
-from .leaderboard import page
-from .metrics import results_table
-from .plots import write_plots
 from .run_data import RunData
-from .typos import typo_accuracies
 
 ADVERSARIAL_TEXTS = "adversarial.csv"
 PLOTS = (
@@ -39,7 +40,7 @@ def write_report(
 
     def of_all_boards(frames: list[pd.DataFrame]) -> str:
         numbered = (frame.assign(board=number) for number, frame in enumerate(frames, 1))
-        return tables.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
+        return formats.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
     tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
@@ -53,10 +54,10 @@ def write_report(
         if not all(each.empty for each in frames):
             (folder / name).write_text(of_all_boards(frames), "utf-8")
     if texts:
-        successes = of_all_boards([tables.adversarial_texts(board.merged) for board in boards])
+        successes = of_all_boards([formats.adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
-    for name, table in (("results.md", tables.markdown), ("results.tex", tables.latex)):
+    for name, table in (("results.md", formats.markdown), ("results.tex", formats.latex)):
         (folder / name).write_text("\n".join(table(*each) for each in tabled), "utf-8")
     plots = [
         write_plots(board.merged, own, folder, f"board_{number}_" * (len(boards) > 1))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from .plain_text import one_line
+from textsiege.core.text import one_line
 
 if TYPE_CHECKING:
     import pandas as pd

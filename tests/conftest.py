@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import patch
 from uuid import uuid4
 
@@ -8,20 +7,21 @@ import torch
 from huggingface_hub.utils import _cache_assets
 from transformers import AutoModel, AutoTokenizer
 
+from support.paths import TESTS
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
-from textsiege.bench.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.hub import find_model
-from textsiege.defenders import folders
+from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
+from textsiege.bench.models.hub import find_model
 from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.packed import packed_states
-from textsiege.defenders.training import train
+from textsiege.defenders.model import io
+from textsiege.defenders.model.packed import packed_states
+from textsiege.defenders.training.loop import train
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """Plots take most of a small run's time, so only the tests marked `plots` draw them."""
-    reports = item.path.relative_to(Path(__file__).parent).parts[0] in (
+    reports = item.path.relative_to(TESTS).parts[0] in (
         "bench",
         "reports",
         "released",
@@ -73,13 +73,13 @@ def victim_folder(pretrained, tmp_path_factory):
         seed=0,
     )
     folder = tmp_path_factory.mktemp("victim")
-    folders.save(classifier, folder)
+    io.save(classifier, folder)
     return folder
 
 
 @pytest.fixture(scope="session")
 def victim(victim_folder):
-    return folders.load(victim_folder)
+    return io.load(victim_folder)
 
 
 @pytest.fixture(scope="session")
@@ -98,7 +98,7 @@ def small_encoder(sentence_encoder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def resources(small_encoder, pretrained):
-    from textsiege.attackers.resources import Resources
+    from textsiege.attackers.adapter.resource_sets import Resources
 
     return Resources("cpu", small_encoder, pretrained, shortcut=packed_states)
 

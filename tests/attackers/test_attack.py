@@ -9,13 +9,13 @@ import pytest
 
 from support.reviews import reviews
 from support.rules import FRUIT, Rule, attack_all, breaks_after, settings_of, verdict
-from textsiege.attackers import siege
+from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Edit, Target
-from textsiege.attackers.judge import broken_limit
-from textsiege.attackers.limits import word_allowance
+from textsiege.attackers.checks.limits import broken_limit
 from textsiege.attackers.recipes import ATTACKS
-from textsiege.attackers.windows import windowed
+from textsiege.attackers.search import runner
+from textsiege.attackers.search.windows import windowed
 
 
 @pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
@@ -163,9 +163,9 @@ def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monke
 
 
 def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
-    build = siege.build_attack
+    build = runner.build_attack
     monkeypatch.setattr(
-        siege, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
+        runner, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
     )
     found = verdict(breaks_after(5), FRUIT, settings_of("deepwordbug"), resources)
     assert found.outcome == "error"
@@ -265,9 +265,9 @@ def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
         while "bomb" in text:
             pass
 
-    steady, judge = breaks_after(1), siege.broken_limit
+    steady, judge = breaks_after(1), runner.broken_limit
     victim = Rule(lambda text: (place == "victim" and hang_on_bomb(text)) or steady.score(text))
-    monkeypatch.setattr(siege, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
+    monkeypatch.setattr(runner, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
     settings = settings_of("deepwordbug")
     assert verdict(victim, FRUIT, settings, resources).outcome == "success"  # loads the encoder
     searches = [(Target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]

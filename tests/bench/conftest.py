@@ -4,8 +4,8 @@ from unittest.mock import patch
 import pytest
 
 from support.project import write_project
-from textsiege.bench import attack_resources
 from textsiege.bench.cli import main
+from textsiege.bench.models import attack_resources
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 from support import contenders
 from support.workloads import BERT_BASE, DISTILBERT, SIX_DEFENDERS, Workload
-from textsiege.bench.machine import MAX_DEFAULT_WORKERS, cores
+from textsiege.bench.devices import MAX_DEFAULT_WORKERS, cores
 
 BASELINE = ("baseline",)
 USUAL = ["textsiege", "floor", "tuned", "workers"]

@@ -14,9 +14,9 @@ from support.ray_cluster import LoopbackCluster
 from support.reviews import TINY, write_reviews
 from support.workloads import short_data
 from textsiege.bench import run
-from textsiege.bench.parcels import Parcel
-from textsiege.bench.ray_session import connected
-from textsiege.bench.ray_site import Cluster
+from textsiege.bench.executors.ray.executor import Cluster
+from textsiege.bench.executors.ray.file_bundles import Parcel
+from textsiege.bench.executors.ray.session import connected
 
 COMMAND = Path(sys.executable).with_name("textsiege")
 BERT_BASE_BYTES = 438_000_000

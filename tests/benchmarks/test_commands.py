@@ -9,7 +9,7 @@ import pytest
 
 from support.made_up_runs import made_up_run
 from support.workloads import short_data, trained
-from textsiege.bench.store import RunFolder
+from textsiege.bench.store.folder import RunFolder
 
 COMMAND = Path(sys.executable).with_name("textsiege")
 # A process's peak starts at its parent's, so a small process stands between.

@@ -11,12 +11,12 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import TINY
 from support.workloads import GENTLE_ALPHA, dataset, short_data
-from textsiege.bench.hub import find_model
+from textsiege.bench.models.hub import find_model
 from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.classifier import Classifier
-from textsiege.defenders.perturb import distance_scale
-from textsiege.defenders.pgd import PGD
-from textsiege.defenders.training import train
+from textsiege.defenders.methods.perturb import distance_scale
+from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.training.loop import train
 
 DEFENDERS = {"baseline": Baseline(), "pgd": PGD(alpha=GENTLE_ALPHA)}
 SEEDS = (0, 1, 2)

@@ -12,9 +12,10 @@ from pkgutil import resolve_name
 import pytest
 
 from support.steps import new_classifier, new_step
-from textsiege.bench.cli import _parser, main
-from textsiege.bench.config import parse_config
-from textsiege.bench.listing import catalogue
+from textsiege.bench.cli import main
+from textsiege.bench.cli.entry import _parser
+from textsiege.bench.cli.listing import catalogue
+from textsiege.bench.config.schema import parse_config
 
 RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
 

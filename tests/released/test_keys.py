@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from support.planned import ATTACK_CASES, DEFENDER_CASES, RUN_CASES, keys_of
-from textsiege.attackers.further import KINDS as ATTACKS
+from textsiege.attackers.registry import KINDS as ATTACKS
 from textsiege.bench.keys import content_key
-from textsiege.defenders.kinds import DEFENDERS
+from textsiege.defenders.registry import DEFENDERS
 
 RELEASED = json.loads(Path(__file__).with_name("keys.json").read_text())
 CASES = DEFENDER_CASES | ATTACK_CASES | RUN_CASES

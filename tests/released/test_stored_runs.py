@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from textsiege.bench.cli import main
-from textsiege.bench.store import FORMAT_VERSION
+from textsiege.bench.store.folder import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored_runs")
 

@@ -7,10 +7,10 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.reports.boards import make_boards
 from textsiege.reports.edits import pieces
-from textsiege.reports.metrics import results_table
 from textsiege.reports.origins import Origin
-from textsiege.reports.ranking import rank
 from textsiege.reports.report import write_report
+from textsiege.reports.stats.metrics import results_table
+from textsiege.reports.stats.ranking import rank
 
 
 def standing(count, name, size=100, **options):

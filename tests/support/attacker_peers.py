@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from support.plain_textattack import stock_attack, summary
-from textsiege.attackers.quiet_textattack import textattack
+from textsiege.attackers.adapter.imports import textattack
 
 # On a CPU, the best of 256 to 4,096 tokens for DistilBERT. On a GPU, all of any one call's texts.
 TUNED_BATCH_TOKENS = {"cpu": 2_048, "cuda": 65_536}

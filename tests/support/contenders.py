@@ -14,20 +14,21 @@ import torch
 from support import workloads
 from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
-from textsiege.attackers import quick_text, tagging, wordnet, wordnet_neighbours
+from textsiege.attackers.adapter import text
 from textsiege.attackers.base import Target
-from textsiege.bench.dataset import Example
-from textsiege.bench.records import seed_of
-from textsiege.bench.shards import ShardAttacker, attacking, make_shards
-from textsiege.defenders.reading import Tokens
+from textsiege.attackers.resources import pos, wordnet, wordnet_neighbours
+from textsiege.bench.data.dataset import Example
+from textsiege.bench.jobs.attack import ShardAttacker, attacking, make_shards
+from textsiege.bench.store.records import seed_of
+from textsiege.defenders.model.tokens import Tokens
 
 WARM_UP = [Example("warm-up", "critics loathed these films", label) for label in (0, 1)]
 
 
 def cool_down(classifiers):
     for function in (
-        quick_text._words_of_chunk,
-        tagging.penn_tag,
+        text._words_of_chunk,
+        pos.penn_tag,
         wordnet_neighbours.wordnet_neighbours,
     ):
         function.cache_clear()

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
+from support.paths import ROOT
+
+DOCS = ROOT / "docs"
 
 
 def saved_with_commands(page, folder):

@@ -10,13 +10,14 @@ import fake_defences
 import torch
 
 from support import plain_textattack
+from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target
-from textsiege.attackers.resources import Resources
-from textsiege.bench.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.hub import find_model
 from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
-from textsiege.bench.store import RunFolder
-from textsiege.defenders import Defender, folders
+from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
+from textsiege.bench.models.hub import find_model
+from textsiege.bench.store.folder import RunFolder
+from textsiege.defenders import Defender
+from textsiege.defenders.model import io
 
 
 class Wrapper(plain_textattack.textattack.models.wrappers.ModelWrapper):
@@ -33,7 +34,7 @@ def main(run, *kinds):
     limit_kernel_caches()
     silence_libraries()
     found = (store := RunFolder(Path(run))).read()
-    classifier = folders.load(store.model(found.manifest["models"][0]["key"]))
+    classifier = io.load(store.model(found.manifest["models"][0]["key"]))
     records = found.records[found.manifest["cells"][0]["key"]]
     sample = (records[each] for each in found.manifest["data"]["sample"])
     targets = [Target(each["text"], each["label"], each["example_seed"]) for each in sample]

@@ -11,9 +11,9 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
-from textsiege.attackers.quiet_textattack import textattack
-from textsiege.attackers.tagging import universal_tag
-from textsiege.attackers.wordnet_neighbours import wordnet_neighbours
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.resources.pos import universal_tag
+from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
 
 # The recipe, and the portable set's cosine in place of its threshold for the original encoder.
 RECIPES = {

@@ -4,14 +4,14 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-from textsiege.bench.classes import Classes
-from textsiege.bench.config_files import config_from_tables
-from textsiege.bench.dataset import Dataset, Example
-from textsiege.bench.hub import ModelFiles
-from textsiege.bench.inputs import CheckpointFiles, Inputs
+from textsiege.bench.config.loading import config_from_tables
+from textsiege.bench.data.dataset import Dataset, Example
+from textsiege.bench.data.labels import Classes
 from textsiege.bench.keys import content_key
-from textsiege.bench.plan import make_plan
-from textsiege.bench.stored_model import FunctionModel
+from textsiege.bench.models.hub import ModelFiles
+from textsiege.bench.models.loadable import FunctionModel
+from textsiege.bench.planning.inputs import CheckpointFiles, Inputs
+from textsiege.bench.planning.plan import make_plan
 
 ASCENT = {"steps": 7, "alpha": 0.5, "sigma": 0.25, "epsilon": 2}
 DRAWS = {"draws": 7, "search_draws": 3}

@@ -7,14 +7,17 @@ import time
 from pathlib import Path
 
 from textsiege.attackers import Attack
-from textsiege.defenders import Defender, snapshots
+from textsiege.defenders import Defender
+from textsiege.defenders.training import snapshots
 
 LETTERS = Path("letters.txt").read_text().strip()
 if os.environ.get("STALL") == "training":
     snapshots.MIN_SECONDS_APART, snapshots.MAX_TIME_SHARE = 0, math.inf
 if (once := os.environ.get("MOVED_ONCE")) and not Path(once).exists():
     Path(once).touch()
-    sys.modules["textsiege.bench.ray_worker"]._cards[:] = ["as if it had begun on another card"]
+    sys.modules["textsiege.bench.executors.ray.worker"]._cards[:] = [
+        "as if it had begun on another card"
+    ]
 
 
 def stall(stage):

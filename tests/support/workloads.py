@@ -8,16 +8,16 @@ from pathlib import Path
 from support.reviews import TINY
 from textsiege.attackers.recipes import ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.bench.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.config import parse_config
-from textsiege.bench.dataset import Example, load_dataset
+from textsiege.bench.config.schema import parse_config
+from textsiege.bench.data.dataset import Example, load_dataset
 from textsiege.bench.display import Display
-from textsiege.bench.hub import find_model
-from textsiege.bench.plan import Cell, Model
-from textsiege.bench.runner import complete_run
-from textsiege.bench.store import RunFolder
-from textsiege.bench.stored_model import StoredModel
-from textsiege.defenders.packed import packed_states
+from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
+from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.loadable import StoredModel
+from textsiege.bench.pipeline.runner import complete_run
+from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.store.folder import RunFolder
+from textsiege.defenders.model.packed import packed_states
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 BERT_BASE = "google-bert/bert-base-uncased"
@@ -63,7 +63,7 @@ def trained(defenders, backbone=TINY, device="cpu"):
 
 @cache
 def resources(device):
-    from textsiege.attackers.resources import Resources
+    from textsiege.attackers.adapter.resource_sets import Resources
 
     folders = (find_model(name, name).folder for name in (SENTENCE_ENCODER, BERT_BASE))
     return Resources(device, *folders, shortcut=packed_states)

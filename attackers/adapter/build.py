@@ -1,0 +1,91 @@
+"""From resolved settings to TextAttack's objects. Each example gets its own: they hold state."""
+
+from typing import Any
+
+from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
+from textsiege.attackers.settings import Settings
+
+from .constraints import MaxWordShare, SentenceSimilarity
+from .goal import Goal
+from .imports import textattack
+from .masked_swaps import BAEInsertion, BAESwap, BERTAttackSwap
+from .resource_sets import Resources
+from .swaps import (
+    Capped,
+    CompositeTransformation,
+    NeighbourSwap,
+    OwnSwap,
+    RandomDraws,
+    WordNetSwap,
+    bug_swaps,
+    character_swaps,
+)
+
+_constraints = textattack.constraints
+
+
+def build_attack(settings: Settings, resources: Resources, goal: Goal) -> Any:
+    search = settings.attack and settings.attack.search()
+    search = search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking)
+    attack = textattack.Attack(
+        goal, constraints(settings, resources), _transformation(settings, resources), search
+    )
+    if settings.edits == "insertions":
+        # The search ranks the words once, and each insertion moves those after it.
+        search.get_transformations = lambda text, indices_to_modify, **options: (
+            attack.get_transformations(
+                text,
+                indices_to_modify=text.convert_from_original_idxs(list(indices_to_modify)),
+                **options,
+            )
+        )
+    return attack
+
+
+def constraints(settings: Settings, resources: Resources) -> list[Any]:
+    """In order of cost, so that the sentence encoder sees the fewest candidates."""
+    found = [
+        _constraints.pre_transformation.RepeatModification(),
+        _constraints.pre_transformation.StopwordModification(
+            resources.stopwords(settings.stopwords)
+        ),
+    ]
+    if (share := settings.max_word_share) is not None:
+        found.append(MaxWordShare(share))
+    if (share := settings.max_share_by_position) is not None:
+        found.append(_constraints.overlap.MaxWordsPerturbed(max_percent=share))
+    if settings.max_edit_distance is not None:
+        found.append(_constraints.overlap.LevenshteinEditDistance(settings.max_edit_distance))
+    if (cosine := settings.min_word_cosine) is not None:
+        found.append(_constraints.semantics.WordEmbeddingDistance(min_cos_sim=cosine))
+    if settings.same_part_of_speech:
+        found.append(resources.part_of_speech())
+    return found + [SentenceSimilarity(floor, resources.encode) for floor in settings.similarities]
+
+
+def _transformation(settings: Settings, resources: Resources) -> Any:
+    count = settings.candidates
+    match settings.edits:
+        case "neighbours":
+            swaps = [resources.neighbour_swap(count)]
+        case "bugs":
+            swaps = [*bug_swaps(), resources.neighbour_swap(count)]
+        case "wordnet":
+            swaps = [WordNetSwap(resources.wordnet())]
+        case "characters":
+            swaps = character_swaps()
+        case "character-draws":
+            swaps = [RandomDraws(character_swaps(), count)]
+        case "bert-attack":
+            swaps = [BERTAttackSwap(resources.masked_lm, count, settings.max_combinations)]
+        case "bae":
+            swaps = [BAESwap(resources.masked_lm, count)]
+        case "insertions":
+            swaps = [BAEInsertion(resources.masked_lm, count)]
+        case "synonyms":
+            swaps = [NeighbourSwap(wordnet_synonyms, count)]
+        case "own":
+            swaps = [OwnSwap(settings.attack)]
+    if settings.max_candidates is not None:
+        return Capped(swaps, settings.max_candidates)
+    return swaps[0] if len(swaps) == 1 else CompositeTransformation(swaps)

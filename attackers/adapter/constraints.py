@@ -1,0 +1,70 @@
+"""TextAttack's constraints, with their resources handed in."""
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import torch
+
+from textsiege.attackers.resources.pos import universal_tag
+from textsiege.attackers.settings import Similarity
+
+from .imports import textattack
+
+_constraints = textattack.constraints
+PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
+PartOfSpeech: Any = _constraints.grammaticality.PartOfSpeech
+SentenceEncoder: Any = _constraints.semantics.sentence_encoders.SentenceEncoder
+
+Encode = Callable[[Sequence[str]], list[np.ndarray]]
+
+
+def word_allowance(share: float, words: int) -> int:
+    return math.ceil(Fraction(str(share)) * words)  # in floats, 0.28 * 25 would round up to 8
+
+
+class MaxWordShare(PreTransformationConstraint):
+    """Stop once a share of the original words has been edited.
+
+    `MaxWordsPerturbed` counts every word after a split one as changed, and
+    `MaxModificationRate` counts a split word twice.
+    """
+
+    def __init__(self, share: float) -> None:
+        self.share = share
+
+    def _get_modifiable_indices(self, text: Any) -> set[int]:
+        original_words = len(text.attack_attrs["original_index_map"])
+        edited = len(text.attack_attrs["modified_indices"]) - (text.num_words - original_words)
+        spent = edited >= word_allowance(self.share, original_words)
+        return set() if spent else set(range(text.num_words))
+
+
+class SentenceSimilarity(SentenceEncoder):
+    def __init__(self, floor: Similarity, encode: Encode) -> None:
+        super().__init__(
+            threshold=floor.threshold,
+            metric=floor.metric,
+            compare_against_original=floor.against == "original",
+            window_size=floor.window,
+            skip_text_shorter_than_window=floor.window is not None and not floor.short_texts,
+        )
+        self._encode = encode
+
+    def encode(self, sentences: Sequence[str]) -> torch.Tensor:
+        return torch.from_numpy(np.stack(self._encode(sentences)))
+
+    def _score_list(self, start: Any, candidates: list[Any]) -> torch.Tensor:
+        # TextAttack would encode short texts too, and then overwrite their scores with 1.
+        if self.skip_text_shorter_than_window and all(
+            candidate.num_words < self.window_size for candidate in candidates
+        ):
+            return torch.ones(len(candidates))
+        return super()._score_list(start, candidates)
+
+
+class BundledPartOfSpeech(PartOfSpeech):
+    def _get_pos(self, before: list[str], word: str, after: list[str]) -> str:
+        return universal_tag(word, not before)

@@ -1,0 +1,133 @@
+"""Any of TextAttack's classification recipes, or a user's, under our goal and limits."""
+
+from contextlib import ExitStack
+from copy import copy
+from functools import reduce
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import mock_open, patch
+
+from textsiege.attackers.base import ResourceError
+from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.resources.pos import universal_tag
+from textsiege.attackers.search.context import Claim, Hunt
+
+from .constraints import MaxWordShare, SentenceSimilarity
+from .goal import UntargetedClassification
+from .imports import textattack
+from .resource_sets import ReferenceResources, Resources
+from .swaps import Capped, WordNetSwap
+
+# What a component needs that the portable set lacks. Its stand-ins are calibrated recipe by recipe.
+NEEDS = {
+    "the counter-fitted word vectors": ("WordSwapEmbedding", "WordEmbeddingDistance"),
+    "the Universal Sentence Encoder": ("UniversalSentenceEncoder",),
+    "Flair's pickled taggers": (
+        "WordSwapChangeName", "WordSwapChangeLocation", "WordSwapChangeNumber",
+        "WordSwapInflections",
+    ),
+    "HowNet": ("WordSwapHowNet", "ChineseWordSwapHowNet"),
+    "a language model from TextAttack's server": (
+        "LearningToWriteLanguageModel", "Google1BillionWordsLanguageModel",
+    ),
+    "LanguageTool": ("LanguageTool",),
+}  # fmt: skip
+_SWAPS = "textattack.transformations.word_swaps"
+
+
+def recipe_class(name: str) -> Any:
+    module, _, attributes = name.partition(":")
+    home = textattack.attack_recipes if module == "textattack" else import_module(module)
+    found = reduce(lambda owner, part: getattr(owner, part, None), attributes.split("."), home)
+    base = textattack.attack_recipes.AttackRecipe
+    if not (isinstance(found, type) and issubclass(found, base)) or found is base:
+        known = sorted(each.__name__ for each in base.__subclasses__())
+        raise ResourceError(f"it is no recipe of TextAttack. Choose from: {', '.join(known)}")
+    return found
+
+
+def built(name: str, resources: Resources) -> Any:
+    """Once for each process. The searches share its transformation and constraints."""
+    if name not in resources.recipes:
+        recipe, portable = recipe_class(name), not isinstance(resources, ReferenceResources)
+        used = set(recipe.build.__code__.co_names)
+        if portable and (lacking := [what for what, parts in NEEDS.items() if used & set(parts)]):
+            raise ResourceError(
+                f'it needs {" and ".join(lacking)}, which the "portable" set lacks. Use '
+                'resources.set = "reference", or one of the built-in attacks'
+            )
+        with ExitStack() as stack:
+            # The wheel lacks a file that this opens.
+            stack.enter_context(
+                patch(f"{_SWAPS}.word_swap_homoglyph_swap.open", mock_open(), create=True)
+            )
+            for stand_in in _portable_parts(resources) if portable else ():
+                stack.enter_context(stand_in)
+            try:
+                attack = recipe.build(SimpleNamespace(model=None))
+            except TypeError as error:
+                raise ResourceError(f"it cannot be built from a model alone ({error})") from error
+        if type(attack.goal_function) is not UntargetedClassification:
+            raise ResourceError(
+                f"its goal is {type(attack.goal_function).__name__}, not any wrong class"
+            )
+        if not attack.is_black_box:
+            raise ResourceError('it reads the model\'s gradients. Use the attack "gradient"')
+        if portable:
+            _make_portable(attack, resources)
+        resources.recipes[name] = attack
+    return resources.recipes[name]
+
+
+def search(hunt: Hunt) -> list[Claim]:
+    settings, goal, original = hunt.settings, hunt.goal, hunt.text.text
+    assert settings.recipe is not None
+    shared = built(settings.recipe, hunt.resources)
+    limits = [*shared.pre_transformation_constraints, *shared.constraints]
+    limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []
+    limits += [SentenceSimilarity(each, hunt.resources.encode) for each in settings.similarities]
+    swaps = shared.transformation
+    if settings.max_candidates:
+        swaps = Capped(getattr(swaps, "transformations", [swaps]), settings.max_candidates)
+
+    def claim(text: str) -> Claim:
+        return Claim(text, changes_between(original, text))
+
+    if settings.max_word_share or settings.similarities:
+        # Some searches, such as the genetic ones, go past the limits that they are given.
+        goal.allows = lambda text: hunt.is_allowed(claim(text))
+    attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))
+    final = attack.search_method(hunt.clean)
+    if goal.allows or goal.screen or settings.keep_passed_over:
+        texts = list(goal.misclassified.values())
+    else:
+        texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
+    return [claim(text.text) for text in texts] + hunt.last_resort(claim(final.attacked_text.text))
+
+
+def _portable_parts(resources: Resources) -> list[Any]:
+    def refuse(name: str, *_: Any, **__: Any) -> None:
+        raise ResourceError(
+            f'it needs {name} from TextAttack\'s server, which the "portable" set lacks'
+        )
+
+    words = SimpleNamespace(words=lambda language: resources.stopwords("general"))
+    return [
+        patch.object(textattack.shared.utils, "download_from_s3", refuse),
+        patch("nltk.download"),
+        patch.dict(vars(import_module("nltk.corpus")), stopwords=words),
+        patch.dict(
+            vars(import_module(f"{_SWAPS}.word_swap_wordnet")),
+            wordnet=SimpleNamespace(langs=lambda: ["eng"]),
+        ),
+    ]
+
+
+def _make_portable(attack: Any, resources: Resources) -> None:
+    for swap in getattr(attack.transformation, "transformations", [attack.transformation]):
+        if isinstance(swap, textattack.transformations.WordSwapWordNet):
+            swap._get_replacement_words = WordNetSwap(resources.wordnet())._get_replacement_words
+    for limit in attack.constraints:
+        if isinstance(limit, textattack.constraints.grammaticality.PartOfSpeech):
+            limit._get_pos = lambda before, word, after: universal_tag(word, not before)

@@ -1,0 +1,172 @@
+"""What attacks draw on: word lists, a tagger and helper models. Nothing here falls back."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import nltk
+import numpy as np
+
+from textsiege.attackers.base import ResourceError
+from textsiege.attackers.engine import Remembered
+from textsiege.attackers.resources.helper_models import (
+    CACHED_SENTENCES,
+    MaskedLM,
+    MeanEncoder,
+    Shortcut,
+    no_shortcut,
+)
+from textsiege.attackers.resources.wordnet import load_wordnet
+from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
+
+from .constraints import BundledPartOfSpeech, PartOfSpeech
+from .imports import textattack
+from .swaps import NeighbourSwap
+
+NLTK_DATA = (
+    "stopwords",
+    "wordnet",
+    "omw-1.4",
+    "averaged_perceptron_tagger_eng",
+    "universal_tagset",
+)
+UNIVERSAL_SENTENCE_ENCODER = "https://tfhub.dev/google/universal-sentence-encoder/3"
+
+
+@dataclass
+class Resources:
+    """The portable set, which comes from pip and the Hugging Face hub alone."""
+
+    device: str
+    encoder_folder: Path | None
+    masked_lm_folder: Path | None = None
+    own_neighbours: Mapping[str, Sequence[str]] | None = None
+    own_stopwords: frozenset[str] | None = None
+    shortcut: Shortcut = no_shortcut
+
+    def check(self) -> None:
+        """Load all that an attack would, so that a missing part stops the run at its start."""
+        self.encode(["a check"])
+        self.wordnet().synsets("check")
+
+    def forget(self) -> None:
+        """Drop the helper models' answers, which other examples have no use for."""
+        self.encode.forget()
+        if "masked_lm" in vars(self):
+            self.masked_lm.forget()
+
+    @cached_property
+    def recipes(self) -> dict[str, Any]:
+        """TextAttack's own attacks, once built."""
+        return {}
+
+    @cached_property
+    def encoder(self) -> MeanEncoder:
+        assert self.encoder_folder is not None
+        return MeanEncoder(self.encoder_folder, self.device, self.shortcut)
+
+    @cached_property
+    def encode(self) -> Remembered[str, np.ndarray]:
+        return self.encoder.encode
+
+    @cached_property
+    def masked_lm(self) -> MaskedLM:
+        assert self.masked_lm_folder is not None
+        return MaskedLM(self.masked_lm_folder, self.device, self.shortcut)
+
+    def wordnet(self) -> Any:
+        return load_wordnet()
+
+    def part_of_speech(self) -> Any:
+        return BundledPartOfSpeech(allow_verb_noun_swap=True)
+
+    def stopwords(self, name: str) -> frozenset[str]:
+        return self._stopwords[name] if self.own_stopwords is None else self.own_stopwords
+
+    def neighbour_swap(self, count: int) -> Any:
+        if (table := self.own_neighbours) is None:
+            return self._neighbour_swap(count)
+        return NeighbourSwap(lambda word, count: table.get(word, ())[:count], count)
+
+    def neighbours(self, word: str, count: int) -> list[str]:
+        """What TextFooler would try in place of a word, the nearest first."""
+        return self.neighbour_swap(count)._get_replacement_words(word)
+
+    def _neighbour_swap(self, count: int) -> Any:
+        return NeighbourSwap(wordnet_neighbours, count)
+
+    @cached_property
+    def _stopwords(self) -> dict[str, frozenset[str]]:
+        words = frozenset(
+            (files("textsiege.attackers.resources") / "stopwords.txt").read_text("utf-8").split()
+        )
+        return {"general": words, "textfooler": words}
+
+
+class ReferenceResources(Resources):
+    """The resources of the papers, from TextAttack's and NLTK's own downloads."""
+
+    def check(self) -> None:
+        if find_spec("tensorflow_hub") is None:
+            raise ResourceError(
+                'the "reference" set needs TensorFlow for the Universal Sentence Encoder. '
+                "Run: pip install 'textsiege[reference]', or use the \"portable\" set."
+            )
+        if not self._has_nltk_data() and not nltk.download(list(NLTK_DATA), quiet=True):
+            raise ResourceError(
+                f"NLTK's data could not be downloaded. Run: python -m nltk.downloader "
+                f"{' '.join(NLTK_DATA)}"
+            )
+        try:
+            self.stopwords("textfooler")
+            self._neighbour_swap(1)
+            super().check()
+        except Exception as error:  # TextAttack's downloader raises bare Exceptions
+            raise ResourceError(
+                f'a "reference" resource could not be loaded ({error}). '
+                'Run `textsiege fetch` with a connection, or use the "portable" set.'
+            ) from error
+
+    @cached_property
+    def encode(self) -> Remembered[str, np.ndarray]:
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole card
+        import tensorflow_hub
+
+        signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
+        return Remembered[str, Any](
+            lambda texts: signature(texts)["outputs"].numpy(), CACHED_SENTENCES
+        )
+
+    def wordnet(self) -> Any:
+        return nltk.corpus.wordnet
+
+    def part_of_speech(self) -> Any:
+        return PartOfSpeech(allow_verb_noun_swap=True)
+
+    def _neighbour_swap(self, count: int) -> Any:
+        return textattack.transformations.WordSwapEmbedding(max_candidates=count)
+
+    @cached_property
+    def _stopwords(self) -> dict[str, frozenset[str]]:
+        # TextFooler's list is written inside its recipe, so the recipe is built to read it.
+        recipe = textattack.attack_recipes.TextFoolerJin2019.build(SimpleNamespace(model=None))
+        [own] = [
+            c.stopwords for c in recipe.pre_transformation_constraints if hasattr(c, "stopwords")
+        ]
+        general = nltk.corpus.stopwords.words("english")
+        return {"general": frozenset(general), "textfooler": frozenset(own)}
+
+    def _has_nltk_data(self) -> bool:
+        try:
+            nltk.corpus.stopwords.words("english")
+            nltk.corpus.wordnet.synsets("check")
+            nltk.pos_tag(["check"], tagset="universal")
+        except LookupError:
+            return False
+        return True

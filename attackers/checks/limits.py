@@ -1,0 +1,103 @@
+"""The search only proposes. A success counts once its edits are replayed and checked here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rapidfuzz.distance import Levenshtein
+
+from textsiege.attackers.adapter.build import constraints
+from textsiege.attackers.adapter.constraints import (
+    PreTransformationConstraint,
+    SentenceSimilarity,
+    word_allowance,
+)
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.adapter.swaps import WordSwap
+from textsiege.attackers.adapter.text import words_of
+from textsiege.attackers.base import Edit
+from textsiege.attackers.settings import Settings
+from textsiege.core.typos import misspelt
+
+from .word_changes import changes_between
+
+
+def edits_of(candidate: Any) -> tuple[Edit, ...]:
+    """The word swaps that led to one of TextAttack's texts, first to last."""
+    edits = []
+    while (previous := candidate.attack_attrs.get("previous_attacked_text")) is not None:
+        # A word swapped for punctuation leaves no modified index, so fall back on comparing.
+        position = min(
+            candidate.attack_attrs["newly_modified_indices"]
+            or previous.all_words_diff(candidate)
+            or [previous.num_words - 1]
+        )
+        old, start = previous.words[position], 0
+        for word in previous.words[: position + 1]:
+            start = previous.text.index(word, start) + len(word)
+        end = len(candidate.text) - (len(previous.text) - start)
+        edits.append(Edit(position, old, candidate.text[start - len(old) : end]))
+        candidate = previous
+    return tuple(reversed(edits))
+
+
+def broken_limit(
+    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+) -> str | None:
+    """The first limit that the edits break, if any. It needs nothing of the search."""
+    if not settings.edits_words:
+        return _broken_text_limit(original, adversarial, edits, settings, resources)
+    first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
+    share = settings.max_word_share
+    if share is not None and len(edits) > word_allowance(share, first.num_words):
+        return "it changes too many words"
+    limits, swap = constraints(settings, resources), WordSwap()
+    for position, old, new in edits:
+        if current.words[position : position + 1] != [old]:
+            return "its edits do not fit the text"
+        edited = current.replace_word_at_index(position, new)
+        edited.attack_attrs["last_transformation"] = swap
+        for limit in limits:
+            if isinstance(limit, PreTransformationConstraint):
+                holds = position in limit(current, swap)
+            else:
+                reference = first if limit.compare_against_original else current
+                holds = bool(limit.call_many([edited], reference))
+            if not holds:
+                return f"it breaks {type(limit).__name__}"
+        current = edited
+    return None if current.text == adversarial else "its edits do not give its text"
+
+
+def _broken_text_limit(
+    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+) -> str | None:
+    """The threat model's limits, with the changed words taken from left to right."""
+    if tuple(edits) != changes_between(original, adversarial):
+        return "its edits do not give its text"
+    if settings.search == "null":
+        return None if adversarial == original else "it is not the clean text"
+    if settings.typos:
+        rates, seed = settings.typos
+        made = (misspelt(original, rate, seed) for rate in rates)
+        return None if adversarial in made else "it is not the text with typos"
+    if settings.charmer and Levenshtein.distance(original, adversarial) > settings.charmer[0]:
+        return "it changes too many characters"
+    words, share = len(words_of(original)), settings.max_word_share
+    if share is not None and len(edits) > word_allowance(share, words):
+        return "it changes too many words"
+    for floor in settings.similarities:
+        if words < (floor.window or 0) and not floor.short_texts:
+            continue
+        current, measure = original.split(), SentenceSimilarity(floor, resources.encode)
+        for position, _, new in edits:
+            size = floor.window or len(current)
+            start = max(0, min(position - size // 2, len(current) - size))
+            before = " ".join(filter(None, current[start : start + size]))
+            current[position] = new
+            vectors = measure.encode(
+                [before, " ".join(filter(None, current[start : start + size]))]
+            )
+            if measure.sim_metric(*vectors.unsqueeze(1)) < floor.threshold:
+                return "it breaks SentenceSimilarity"
+    return None

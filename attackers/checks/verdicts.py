@@ -1,0 +1,32 @@
+"""The verdicts that every attack shares: a success, and an error."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.base import Target, Verdict
+from textsiege.attackers.engine import time_limit
+from textsiege.attackers.search.context import Claim
+from textsiege.core.faults import blames_the_machine
+
+
+def as_success(
+    failure: Verdict, target: Target, claim: Claim, prediction: int, resources: Resources
+) -> Verdict:
+    before, after = resources.encode([target.attacked, claim.text])
+    cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
+    found = replace(failure, outcome="success", prediction=prediction, similarity=round(cosine, 4))
+    return replace(found, adversarial=claim.text, edits=claim.edits)
+
+
+def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
+    try:
+        with time_limit(timeout):
+            return work()
+    except Exception as error:
+        if blames_the_machine(error):
+            raise  # a record would be final, and the example may well run next time
+        # An example that breaks a search is an outcome of its own, and never a robust one.
+        return Verdict("error", None, 0, 0, error=f"{type(error).__name__}: {error}")

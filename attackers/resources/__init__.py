@@ -1,0 +1,1 @@
+"""Word lists and helper models. None of them needs TextAttack."""

@@ -1,0 +1,59 @@
+"""What a search is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textsiege.attackers.adapter.build import build_attack
+from textsiege.attackers.adapter.goal import Goal
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.base import Edit
+from textsiege.attackers.checks.limits import broken_limit, edits_of
+from textsiege.attackers.settings import Settings
+
+
+class Claim(NamedTuple):
+    """A text that the search takes for a success. The verdict is not the search's to give."""
+
+    text: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Hunt:
+    text: Any  # TextAttack's
+    clean: Any  # the goal's result for it
+    goal: Goal
+    settings: Settings
+    resources: Resources
+    # The rise in margin from a text to each of others, to first order.
+    gains: Callable[[str, Sequence[str]], np.ndarray] | None = None
+
+    def is_allowed(self, claim: Claim) -> bool:
+        return not broken_limit(self.text.text, *claim, self.settings, self.resources)
+
+    def last_resort(self, claim: Claim) -> list[Claim]:
+        """A random victim's deployed rule may be wrong on a text that the search's mean is not."""
+        return [claim] if self.goal.screen and self.is_allowed(claim) else []
+
+    def options(self) -> dict[int, list[str]]:
+        """The candidates for each word, before any similarity check but a strict one."""
+        floors = tuple(each for each in self.settings.similarities if each.short_texts)
+        attack = build_attack(
+            replace(self.settings, similarities=floors), self.resources, self.goal
+        )
+        found: dict[int, dict[str, None]] = {}
+        for index in sorted(attack.get_indices_to_order(self.text)[1]):
+            for each in attack.get_transformations(self.text, self.text, indices_to_modify=[index]):
+                found.setdefault(index, {})[edits_of(each)[0].new] = None
+        return {index: list(words) for index, words in found.items()}
+
+    def claim_of(self, swaps: Mapping[int, str]) -> Claim:
+        """Last word first, so that a split word moves none of the others."""
+        text, edits = self.text, []
+        for index in sorted(swaps, reverse=True):
+            edits.append(Edit(index, self.text.words[index], swaps[index]))
+            text = text.replace_word_at_index(index, swaps[index])
+        return Claim(text.text, tuple(edits))

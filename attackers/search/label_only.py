@@ -1,0 +1,113 @@
+"""A search that reads nothing but the victim's label.
+
+Labels say little far from the boundary, so half of the queries are probes with words left out,
+which flip about half of the time. A logistic model of all the answers learns what each word and
+candidate is worth, and the other half of the queries try its best guesses within the limits.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from textsiege.attackers.adapter.constraints import word_allowance
+
+from .context import Claim, Hunt
+
+QUERIES_PER_WORD = 50  # where the threat model sets no budget
+BATCH = 12  # probes, and as many guesses
+FITTING_STEPS = 25
+# Prior variances, in logits: of the bias, a word, editing a word at all, and one candidate.
+PRIORS = (9.0, 4.0, 1.0, 2.0)
+WORD_PRIOR_MEAN = 0.3
+KEPT, DROPPED = -1, -2  # in place of a candidate's number
+
+
+class _Beliefs:
+    """The log-odds that the label holds, as a sum over what a text contains."""
+
+    def __init__(self, words: int, options: dict[int, list[str]]) -> None:
+        sizes = np.array([len(options.get(index, ())) for index in range(words)])
+        self.words, self.sizes = words, sizes
+        self.starts = 1 + 2 * words + sizes.cumsum() - sizes
+        counts = (1, words, words, sizes.sum())
+        self.prior_variance = np.repeat(PRIORS, counts)
+        self.prior_mean = np.repeat((0, WORD_PRIOR_MEAN, 0, 0), counts)
+        self.mean, self.variance = self.prior_mean.copy(), self.prior_variance.copy()
+        self._features: list[np.ndarray] = []
+        self._held: list[bool] = []
+
+    def learn(self, choices: list[np.ndarray], held: np.ndarray) -> None:
+        for choice in choices[: len(held)]:
+            edited = np.flatnonzero(choice >= 0)
+            own = (1 + np.flatnonzero(choice == KEPT), 1 + self.words + edited)
+            self._features.append(np.concatenate([[0], *own, self.starts[edited] + choice[edited]]))
+        self._held += held.tolist()
+        columns, size = np.concatenate(self._features), len(self.mean)
+        lengths = np.array(list(map(len, self._features)))
+        rows = np.arange(len(lengths)).repeat(lengths)
+        for _ in range(FITTING_STEPS):
+            chances = expit(np.bincount(rows, self.mean[columns]))
+            curvature = (chances * (1 - chances))[rows]
+            slope = np.bincount(columns, (self._held - chances)[rows], size)
+            slope -= (self.mean - self.prior_mean) / self.prior_variance
+            # A row's features move together, so each may take only its share of a Newton step.
+            bound = np.bincount(columns, np.maximum(curvature, 0.02) * lengths[rows], size)
+            self.mean += slope / (bound + 1 / self.prior_variance)
+        self.variance = 1 / (np.bincount(columns, curvature, size) + 1 / self.prior_variance)
+
+    def guess(self, edits: int, boldness: float) -> np.ndarray:
+        """The best `edits` swaps under one draw from the beliefs."""
+        drawn = self.mean + boldness * np.sqrt(self.variance) * np.random.randn(len(self.mean))
+        best, gains = np.zeros(self.words, int), np.full(self.words, -np.inf)
+        for index in np.flatnonzero(self.sizes):
+            own = drawn[self.starts[index] : self.starts[index] + self.sizes[index]]
+            best[index] = own.argmin()
+            gains[index] = drawn[1 + index] - drawn[1 + self.words + index] - own.min()
+        choice = np.full(self.words, KEPT)
+        chosen = np.argsort(-gains, kind="stable")[: min(edits, np.count_nonzero(self.sizes))]
+        choice[chosen] = best[chosen]
+        return choice
+
+
+def search(hunt: Hunt) -> list[Claim]:
+    if not (options := hunt.options()):
+        return []
+    goal, words, share = hunt.goal, hunt.text.words, hunt.settings.max_word_share
+    allowance = word_allowance(share or 1, len(words))
+    beliefs, keep = _Beliefs(len(words), options), 0.5
+    limit = goal.query_budget if hunt.settings.queries_per_word else QUERIES_PER_WORD * len(words)
+
+    def swaps(choice: np.ndarray) -> dict[int, str]:
+        return {at: options[at][choice[at]] for at in np.flatnonzero(choice >= 0).tolist()}
+
+    def probe_text(choice: np.ndarray) -> str:
+        own = swaps(choice)
+        return " ".join(own.get(at, words[at]) for at in np.flatnonzero(choice != DROPPED).tolist())
+
+    while goal.num_queries < limit:
+        guesses = [beliefs.guess(allowance, (n + 1) / BATCH) for n in range(BATCH)]
+        held = goal.margins_of([hunt.claim_of(swaps(each)).text for each in guesses]) < 0
+        for number in np.flatnonzero(~held)[:2]:
+            if claim := _trimmed(hunt, swaps(guesses[number])):
+                return [claim]
+        probes = [beliefs.guess(np.random.randint(1, allowance + 1), 1) for _ in range(BATCH)]
+        for probe in probes:
+            probe[(probe == KEPT) & (np.random.rand(len(words)) > keep)] = DROPPED
+        probes_held = goal.margins_of(list(map(probe_text, probes)), are_candidates=False) < 0
+        if len(probes_held) == BATCH:
+            keep = float(np.clip(keep + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
+            beliefs.learn(guesses + probes, np.concatenate([held, probes_held]))
+    goal.candidates = min(goal.candidates, int(beliefs.sizes.sum()))  # the guesses repeat them
+    return hunt.last_resort(hunt.claim_of(swaps(beliefs.guess(allowance, 0))))
+
+
+def _trimmed(hunt: Hunt, swaps: dict[int, str]) -> Claim | None:
+    """Undo each swap that the wrong label does not need, and keep the result if it may stand."""
+    claims = [hunt.claim_of(swaps)]
+    for index in np.random.permutation(list(swaps)):
+        fewer = {at: word for at, word in swaps.items() if at != index}
+        if fewer and (hunt.goal.margins_of([(claim := hunt.claim_of(fewer)).text]) > 0).any():
+            swaps = fewer
+            claims.append(claim)
+    # A randomised victim's label is surest with all the swaps.
+    tried = dict.fromkeys([claims[-1], claims[0]])
+    return next((c for c in tried if hunt.is_allowed(c) and hunt.goal.holds(c.text)), None)

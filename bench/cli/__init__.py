@@ -1,0 +1,5 @@
+"""The `textsiege` command."""
+
+from .entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,205 @@
+"""What each command does. Each returns the exit status."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textsiege.bench.display import Display
+from textsiege.bench.errors import UsageError
+from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
+from textsiege.bench.store.folder import RunFolder, default_folder
+from textsiege.core.text import printable
+
+if TYPE_CHECKING:
+    from textsiege.bench.config.schema import Config
+    from textsiege.bench.planning.inputs import Inputs
+
+DOES_NOT_HOLD = 1
+PARTLY_FAILED = 3
+MAX_WORKERS = 256
+
+# PyTorch takes seconds to import, so each command imports only what it needs.
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.workers is not None and not 1 <= arguments.workers <= MAX_WORKERS:
+        raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
+    limit_kernel_caches()
+    config = _config(arguments)
+    store, display = RunFolder(arguments.out or _default_folder(arguments, config)), Display()
+    if arguments.dry_run:
+        from textsiege.bench.tools.dry_run import dry_run
+
+        store.check_usable()
+        for line in dry_run(
+            _inputs(config, arguments.device, display), store, arguments.retry_errors
+        ):
+            print(printable(line), flush=True)
+        return 0
+    from textsiege.bench.executors.ray.session import connected
+
+    with store.locked():  # before the slow imports, so that a second run is refused at once
+        with connected(arguments.ray, arguments.workers):
+            from textsiege.bench.pipeline.runner import complete_run
+
+            silence_libraries()
+            options = arguments.workers, arguments.retry_errors, arguments.ray is not None
+            complete_run(config, store, arguments.device, display, *options)
+        return PARTLY_FAILED if _report([store], store.report, display) else 0
+
+
+def report(arguments: Namespace) -> int:
+    stores = list(map(RunFolder.named, arguments.runs))
+    folder = arguments.out or (stores[0].report if len(stores) == 1 else Path("leaderboard"))
+    _report(stores, folder, Display(), texts=not arguments.no_texts)
+    return 0
+
+
+def compare(arguments: Namespace) -> int:
+    if not 0 <= arguments.max_drop <= 100:
+        raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
+    from textsiege.reports.gate import decision, junit, markdown
+
+    try:
+        base, new = (RunFolder.named(each).read() for each in (arguments.base, arguments.new))
+        comparison = decision.compare(base, new, arguments.max_drop, arguments.strict)
+    except (decision.NotComparable, UsageError) as error:
+        message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
+        _write_junit(arguments.junit, junit.junit_of_refusal(message))
+        raise UsageError(message) from error
+    _write_junit(arguments.junit, junit.junit(comparison))
+    print(markdown.comparison_markdown(comparison, not arguments.no_texts), end="")
+    for warning in markdown.warnings_of(comparison):
+        Display().warn(warning)
+    return DOES_NOT_HOLD if comparison.failed else 0
+
+
+def audit(arguments: Namespace) -> int:
+    from textsiege.bench.tools.audit import export_sheet, import_sheet
+
+    store, display = RunFolder(arguments.run), Display()
+    if arguments.export:
+        if arguments.size < 1:
+            raise UsageError(f"--size is {arguments.size}, but must be at least 1.")
+        display.say(export_sheet(store, arguments.export, arguments.size))
+        return 0
+    store.read_manifest()
+    with store.locked():
+        display.say(import_sheet(store, arguments.labels, display.warn))
+        _report([store], store.report, display)
+    return 0
+
+
+def check(arguments: Namespace) -> int:
+    config = _config(arguments)
+    if not config.plugins:
+        raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
+    from textsiege.bench.pipeline.plugin_check import check_entry
+
+    inputs, faults = _inputs(config, "cpu", Display()), 0
+    for entry in config.plugins:
+        findings = check_entry(entry, inputs)
+        faults += len(findings)
+        for message in [each.message for each in findings] or ["keeps the contract"]:
+            print(printable(f"{entry.name}: {message}."), flush=True)
+    return DOES_NOT_HOLD if faults else 0
+
+
+def verify(arguments: Namespace) -> int:
+    store = RunFolder.named(arguments.run)
+    store.read_manifest()
+    limit_kernel_caches()
+    from textsiege.bench.tools.verify import verify_run
+
+    silence_libraries()
+    findings = verify_run(store, arguments.device, Display(), arguments.plugins)
+    print(printable(findings.text()))
+    return DOES_NOT_HOLD if findings.faults else 0
+
+
+def mimic(arguments: Namespace) -> int:
+    if arguments.epochs < 1:
+        raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
+    from textsiege.bench.devices import choose_device
+    from textsiege.bench.tools.mimic_scores import mimic_scores
+    from textsiege.defenders.training.mimic_training import MimicTraining
+    from textsiege.reports.tables.formats import markdown_table
+
+    silence_libraries()
+    training, device = MimicTraining(arguments.epochs), choose_device(arguments.device)
+    grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
+    print(markdown_table(grid))
+    return 0
+
+
+def list_kinds(arguments: Namespace) -> int:
+    from .listing import catalogue, catalogue_text
+
+    print(json.dumps(catalogue(), indent=2) if arguments.json else catalogue_text())
+    return 0
+
+
+def fetch(arguments: Namespace) -> int:
+    config, display = _config(arguments), Display()
+    _inputs(config, "cpu", display)
+    display.say("All is downloaded, and the run now needs no connection.")
+    return 0
+
+
+def _config(arguments: Namespace) -> "Config":
+    if bool(arguments.model) != bool(arguments.data):
+        raise UsageError("--model and --data go together. Give both, or a config file.")
+    if arguments.model and arguments.config:
+        raise UsageError("give either a config file, or --model with --data, but not both.")
+    from textsiege.bench.config.loading import DEMO, config_for_model, config_from_file
+
+    overrides = list(arguments.set)
+    if arguments.sample is not None:
+        overrides.append(f"data.sample={arguments.sample}")
+    if arguments.attack:
+        tables = (f"{{kind={json.dumps(kind)}}}" for kind in dict.fromkeys(arguments.attack))
+        overrides.insert(0, f"attacks=[{','.join(tables)}]")
+    if arguments.model:
+        return config_for_model(arguments.model, arguments.data, overrides)
+    return config_from_file(arguments.config or DEMO, overrides)
+
+
+def _inputs(config: "Config", device: str, display: Display) -> "Inputs":
+    from textsiege.bench.planning.inputs import gather_inputs
+
+    silence_libraries()
+    return gather_inputs(config, device, display)
+
+
+def _default_folder(arguments: Namespace, config: "Config") -> Path:
+    if arguments.model:
+        from textsiege.bench.data.dataset import dataset_name
+
+        return default_folder(dataset_name(config.data))
+    return default_folder(arguments.config.stem if arguments.config else "demo")
+
+
+def _write_junit(path: Path | None, content: bytes) -> None:
+    if path is not None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
+
+
+def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:
+    """Write and print the report, and say whether any part of a run failed."""
+    runs, failed = [store.read() for store in stores], False
+    from textsiege.bench.store.publishing import publish
+    from textsiege.reports.stats.metrics import FAILURE_FLAGS
+
+    from .printing import print_results
+
+    for number, (board, results) in enumerate(publish(runs, folder, texts)):
+        print(end="\n" * bool(number))
+        print_results(board, results)
+        failed |= bool(results["flags"].str.contains("|".join(FAILURE_FLAGS)).any())
+    display.say(f"Tables and plots are in {folder}. The page is {folder / 'index.html'}")
+    return failed

@@ -1,0 +1,62 @@
+"""What `textsiege list` shows."""
+
+import inspect
+import json
+from dataclasses import MISSING, asdict, fields, is_dataclass
+from typing import Any
+
+from textsiege.attackers.threats import PRESETS, Threat, with_preset_limits
+from textsiege.bench.config.entries import KINDS
+from textsiege.bench.errors import UsageError
+from textsiege.bench.plugins.loading import advertised, load_plugin
+
+
+def catalogue() -> dict[str, dict[str, dict[str, Any]]]:
+    return {
+        **{section: _kinds(section) for section in KINDS},
+        "presets": {
+            name: {"summary": summary, "parameters": _limits(Threat(name))}
+            for name, summary in PRESETS.items()
+        },
+    }
+
+
+def catalogue_text() -> str:
+    lines = []
+    for section, entries in catalogue().items():
+        lines += ["", section.capitalize()]
+        for kind, entry in entries.items():
+            lines.append(f"  {kind:<19} {entry['summary']}")
+            required = entry.get("required", ())
+            defaults = [
+                f"{name} ({'required' if name in required else 'unset'})"
+                if value is None
+                else f"{name} = {json.dumps(value)}"
+                for name, value in entry["parameters"].items()
+            ]
+            lines += [" " * 22 + ", ".join(defaults)] if defaults else []
+    return "\n".join(lines[1:])
+
+
+def _kinds(section: str) -> dict[str, dict[str, Any]]:
+    kinds = {kind: _described(method) for kind, method in KINDS[section].items()}
+    for kind in sorted(advertised(section).keys() - kinds.keys()):
+        try:
+            kinds[kind] = _described(load_plugin(advertised(section)[kind], kind).found)
+        except UsageError as error:
+            kinds[kind] = {"summary": str(error), "parameters": {}, "required": []}
+    return kinds
+
+
+def _described(method: Any) -> dict[str, Any]:
+    declared = fields(method) if is_dataclass(method) else ()
+    return {
+        "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
+        "parameters": {f.name: None if f.default is MISSING else f.default for f in declared},
+        "required": [f.name for f in declared if f.default is f.default_factory is MISSING],
+    }
+
+
+def _limits(threat: Threat) -> dict[str, Any]:
+    limits = asdict(with_preset_limits(threat, "portable"))
+    return {name: value for name, value in limits.items() if name != "preset"}

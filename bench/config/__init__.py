@@ -1,0 +1,1 @@
+"""From a TOML file and its overrides to a checked config."""

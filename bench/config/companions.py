@@ -1,0 +1,62 @@
+"""A defender's `with`: the methods that join it in one model."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from textsiege.attackers.registry import KINDS as ATTACKS
+from textsiege.attackers.settings import stored_form
+from textsiege.bench.errors import UsageError, choices
+from textsiege.defenders.base import Defender
+from textsiege.defenders.composition import clash
+from textsiege.defenders.methods.ada import ADA
+from textsiege.defenders.registry import DEFENDERS
+
+from .validation import checked, fill
+
+EXAMPLE = 'with = [{ kind = "love" }, { kind = "label-smoothing" }]'
+
+
+class Part(NamedTuple):
+    kind: str
+    method: Any
+
+    def resolved(self) -> dict[str, Any]:
+        settings = stored_form(self.method).items()
+        return {"kind": self.kind} | {key: each for key, each in settings if each is not None}
+
+
+def parts_in(table: dict[str, Any], own: Part, where: str) -> tuple[Part, ...]:
+    """The table's own method, and then those that it is joined with."""
+    listed = table.get("with", [])
+    if not (isinstance(listed, list) and all(isinstance(each, dict) for each in listed)):
+        raise UsageError(f"{where}.with must list tables, as in {EXAMPLE}.")
+    places = [f"{where}.with.{index}" for index in range(len(listed))]
+    parts = (own, *map(_part, listed, places))
+    for part, place in zip(parts, [where, *places], strict=True):
+        if listed and not isinstance(part.method, Defender):
+            raise UsageError(f"{place}: a checkpoint is already trained, so nothing can join it.")
+        if isinstance(part.method, ADA):
+            _check_attack(part.method.attack, f"{place}.attack")
+    for first, second in combinations(parts, 2):
+        if reason := clash(first.method, second.method):
+            raise UsageError(f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}.')
+    return parts
+
+
+def _part(table: dict[str, Any], where: str) -> Part:
+    if "kind" not in table:
+        raise UsageError(f"{where}.kind is missing. Write {EXAMPLE}.")
+    kind = checked(table["kind"], str, f"{where}.kind")
+    if kind.lower() not in DEFENDERS:
+        joinable = DEFENDERS.keys() - {"checkpoint", "stabilizer-transfer"}
+        raise UsageError(
+            f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in '
+            "goes in the defender's own `kind`, with the built-in ones in `with`."
+        )
+    return Part(kind.lower(), fill(DEFENDERS[kind.lower()], table, where, also=["kind"]))
+
+
+def _check_attack(kind: str, where: str) -> None:
+    adaptive = [name for name, recipe in ATTACKS.items() if recipe.adapts]
+    if kind.lower() not in adaptive:
+        raise UsageError(f'{where} cannot be "{kind}". {choices(kind, adaptive)}')

@@ -1,0 +1,186 @@
+"""The config's defenders and attacks: each table's kind, settings and sweep."""
+
+import inspect
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import Any, Generic, TypeVar
+
+from textsiege.attackers.registry import KINDS as ATTACKS
+from textsiege.attackers.registry import Foreign
+from textsiege.attackers.settings import stored_form
+from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.keys import content_key, files_key_of
+from textsiege.bench.plugins.class_checks import RESERVED, check_class
+from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
+from textsiege.core.text import without_folders
+from textsiege.defenders.base import Defender
+from textsiege.defenders.composition import composed
+from textsiege.defenders.registry import DEFENDERS
+from textsiege.defenders.victims.external import Checkpoint, Function
+from textsiege.reports.run_data import WORST_CASE
+
+from .companions import Part, parts_in
+from .validation import checked, fill, path_keys, refuse_unknown
+
+Method = TypeVar("Method")
+KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
+MAX_NAME = 1_000
+MAX_SWEEP = 1_000
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Method]):
+    """One row or one column of the table."""
+
+    name: str
+    kind: str
+    method: Method
+    plugin: Plugin | None = None
+    depends_on: list[str] = field(default_factory=list)  # files that a plug-in reads
+    checkpoint: str | None = None  # what gives the weights, if they are not trained here
+    sweep: dict[str, Any] | None = None  # the sweep's name, and this entry's values in it
+    parts: tuple[Part, ...] = ()  # that a defender's `method` is composed of, its own kind first
+
+    @property
+    def trains(self) -> bool:
+        return isinstance(self.method, Defender) and self.checkpoint is None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        if isinstance(self.method, Function | Foreign):
+            return {}
+        joined = [part.resolved() for part in self.parts[1:]]
+        return stored_form(self.own_method) | ({"with": joined} if joined else {})
+
+    @property
+    def own_method(self) -> Any:
+        """Without those that `with` joins to it."""
+        return self.parts[0].method if self.parts else self.method
+
+    @cached_property
+    def code_key(self) -> str | None:
+        """Of all that a plug-in brings with it."""
+        if self.plugin is None:
+            return None
+        return content_key(self.plugin.name, self.plugin.source.key, files_key_of(self.depends_on))
+
+    def resolved(self) -> dict[str, Any]:
+        table = {"name": self.name, "kind": self.kind} | self.settings
+        if self.checkpoint and not isinstance(self.method, Checkpoint):
+            table["checkpoint"] = self.checkpoint
+        return table | ({"depends_on": self.depends_on} if self.depends_on else {})
+
+
+def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
+    if not (isinstance(listed, list) and listed and all(isinstance(t, dict) for t in listed)):
+        example = f'[[{section}]] and kind = "{next(iter(KINDS[section]))}"'
+        raise UsageError(f"{section} must list at least one table. Write {example}.")
+    entries: dict[str, Entry[Any]] = {}
+    for index, table in enumerate(listed):
+        where = f"{section}.{index}"
+        for entry in _entries_of(table, section, where):
+            if len(entry.name) > MAX_NAME:
+                raise UsageError(f"{where}.name has over {MAX_NAME:,} characters. Shorten it.")
+            if entry.name in entries or entry.name == WORST_CASE:
+                raise UsageError(
+                    f'the name "{entry.name}" is taken. Give {where} a `name` of its own.'
+                )
+            entries[entry.name] = entry
+    return list(entries.values())
+
+
+def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Entry[Any]]:
+    kind, plugin = _kind(table, section, where)
+    name = checked(table.get("name", kind), str, f"{where}.name")
+    maker: Any = KINDS[section].get(kind) if plugin is None else plugin.found
+    depends_on = checked(table.get("depends_on", []), list[str], f"{where}.depends_on")
+    if plugin and section == "defenders" and callable(maker) and not inspect.isclass(maker):
+        refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
+        yield Entry(name, kind, Function.of(maker), plugin, depends_on)
+        return
+    bases = [each.__name__ for each in getattr(maker, "__mro__", ())]
+    if section == "attacks" and (maker is None or "AttackRecipe" in bases):
+        refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
+        yield Entry(name, kind, Foreign(plugin.name if plugin else kind), plugin, depends_on)
+        return
+    own_keys = ["kind", "name", "sweep", *["with"] * (section == "defenders")]
+    if plugin:
+        check_class(maker, section, f'{where}.kind: "{kind}"')
+        own_keys += ["depends_on", *["checkpoint"] * (section == "defenders")]
+    for values in _swept(table, where):
+        method = fill(maker, table | values, where, also=own_keys)
+        parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
+        if len(parts) > 1:
+            method = composed(part.method for part in parts)
+            name = table.get("name", f"{kind} with {' and '.join(part.kind for part in parts[1:])}")
+        shown = ", ".join(
+            f"{key}={json.dumps(_short(maker, table, key, value), default=str)}"
+            for key, value in values.items()
+        )
+        yield Entry(
+            f"{name} {shown}" if values else name,
+            kind,
+            method,
+            plugin,
+            depends_on,
+            _checkpoint(method, table, where),
+            {"name": name, "values": values} if values else None,
+            parts,
+        )
+
+
+def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:
+    """A swept file by its name alone, where that tells it from the others."""
+    names = without_folders(table["sweep"][key])
+    is_unique = key in path_keys(maker) and len(set(map(str, names))) == len(names)
+    return without_folders(value) if is_unique else value
+
+
+def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin | None]:
+    if "kind" not in table:
+        raise UsageError(f"{where}.kind is missing. Choose from: {', '.join(KINDS[section])}.")
+    kind = checked(table["kind"], str, f"{where}.kind")
+    if kind.lower() in KINDS[section]:
+        return kind.lower(), None
+    if section == "attacks" and kind.startswith("textattack:"):
+        return kind, None
+    if is_plugin_name(kind):
+        return kind, load_plugin(kind, f"{where}.kind")
+    if kind.lower() in advertised(section):
+        return kind.lower(), load_plugin(advertised(section)[kind.lower()], f"{where}.kind")
+    remedy = choices(kind, [*KINDS[section], *advertised(section)])
+    raise UsageError(f'{where}.kind cannot be "{kind}". {remedy} Name your own as "module:Class".')
+
+
+def _swept(table: dict[str, Any], where: str) -> list[dict[str, Any]]:
+    """Every combination of the sweep's values, or one empty one."""
+    sweep = table.get("sweep", {})
+    if not isinstance(sweep, dict) or not all(isinstance(v, list) and v for v in sweep.values()):
+        raise UsageError(f"{where}.sweep must give lists, as in sweep = {{ steps = [1, 5, 10] }}.")
+    for key, values in sweep.items():
+        if key in (*RESERVED, "path"):
+            raise UsageError(f'{where}.sweep cannot vary "{key}". Write a table for each value.')
+        if key in table:
+            raise UsageError(f"{where} has {key} both as a key and in its sweep. Keep one.")
+        if len(values) <= MAX_SWEEP and any(values.count(each) > 1 for each in values):
+            raise UsageError(f"{where}.sweep.{key} repeats a value. List each once.")
+    if (count := math.prod(map(len, sweep.values()))) > MAX_SWEEP:
+        raise UsageError(f"{where}.sweep has {count:,} settings, and the limit is {MAX_SWEEP:,}.")
+    return [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+
+
+def _checkpoint(method: Any, table: dict[str, Any], where: str) -> str | None:
+    if isinstance(method, Checkpoint):
+        return method.path
+    if "checkpoint" in table and method.changes_training:
+        raise UsageError(
+            f"{where} has a train_step or a `with`, so it cannot use a trained checkpoint. Leave "
+            "that key out."
+        )
+    return (
+        checked(table["checkpoint"], str, f"{where}.checkpoint") if "checkpoint" in table else None
+    )

@@ -1,0 +1,130 @@
+"""From a TOML file or the command line to a config, with overrides applied and paths anchored."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.plugins.loading import is_plugin_name, search_in
+from textsiege.bench.text_files import TextFile
+
+from .entries import KINDS
+from .schema import Config, parse_config
+from .validation import path_keys
+
+DEMO = Path(__file__).with_name("demo.toml")
+DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
+MAX_BYTES = 1_000_000
+HINT = "To attack a data file without a config, use --model and --data."
+
+
+def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Name a TOML config.") from error
+    if size > MAX_BYTES:
+        raise UsageError(
+            f"{path} has {size:,} bytes, and a config's limit is {MAX_BYTES:,}. {HINT}"
+        )
+    text = "".join(TextFile.at(path))
+    try:
+        tables = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Correct it. {HINT}") from error
+    try:
+        return config_from_tables(tables, path.parent, overrides)
+    except UsageError as error:
+        where = ("the demo" if path == DEMO else str(path)) + " or its options" * bool(overrides)
+        raise UsageError(f"{where}: {error}") from error
+
+
+def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Config:
+    defender = {"name": Path(model).resolve().name, "kind": "checkpoint", "path": model}
+    if is_plugin_name(model) and not Path(model).exists():
+        defender = {"kind": model}
+    tables = {
+        "data": {"test": data},
+        "defenders": [defender],
+        "attacks": [{"kind": kind} for kind in DEFAULT_ATTACKS],
+    }
+    return config_from_tables(tables, Path.cwd(), overrides)
+
+
+def config_from_tables(
+    tables: dict[str, Any], folder: Path, overrides: Sequence[str] = ()
+) -> Config:
+    """Paths in the tables start from `folder`, and those in overrides from the working folder."""
+    typed = [_override(tables, override) for override in overrides]
+    search_in([folder, Path.cwd()])
+    parse_config(tables)  # so that the keys below are known to hold text
+
+    def anchored(key: str, value: str, surely_a_path: bool) -> str:
+        from_command = any(f"{key}.".startswith(f"{each}.") for each in typed)
+        path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
+        is_path = surely_a_path or path.exists() or value.startswith((".", "~"))
+        return str(path.resolve()) if is_path else value
+
+    test_sets = {f"test_sets.{n}": each for n, each in enumerate(tables.get("test_sets", ()))}
+    for place, table in ({"data": tables["data"]} | test_sets).items():
+        for name in ("source",) if "source" in table else ("train", "validation", "test"):
+            if name in table:
+                table[name] = anchored(f"{place}.{name}", table[name], name != "source")
+    files = ["resources.neighbours", "resources.stopwords"]
+    for key in [*files, "model.backbone", "resources.masked_lm"]:
+        section, name = key.split(".")
+        if name in tables.get(section, {}):
+            tables[section][name] = anchored(key, tables[section][name], key in files)
+    for section in KINDS:
+        for index, table in enumerate(tables[section]):
+            name = "path" if table["kind"].lower() == "checkpoint" else "checkpoint"
+            if name in table:
+                table[name] = anchored(f"{section}.{index}.{name}", table[name], False)
+            if "depends_on" in table:
+                key = f"{section}.{index}.depends_on"
+                table["depends_on"] = [anchored(key, each, True) for each in table["depends_on"]]
+            joined = {f".with.{n}": each for n, each in enumerate(table.get("with", ()))}
+            for place, part in ({"": table} | joined).items():
+                for name in path_keys(KINDS[section].get(part["kind"].lower())):
+                    key = f"{section}.{index}{place}.{name}"
+                    if name in part:
+                        part[name] = anchored(key, part[name], True)
+                    if swept := part.get("sweep", {}).get(name):
+                        part["sweep"][name] = [anchored(key, each, True) for each in swept]
+    return parse_config(tables)
+
+
+def _override(tables: dict[str, Any], override: str) -> str:
+    """Apply KEY=VALUE, and return the key with list entries given by number."""
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise UsageError(f'--set {override} has no value. Write KEY=VALUE, as in "data.sample=50".')
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        value = text.strip()  # the shell has taken the quotes off
+    holder: Any = tables
+    steps = []
+    *parents, last = key.strip().split(".")
+    for part in parents:
+        steps.append(step := _step(holder, part, key))
+        holder = holder[step] if isinstance(holder, list) else holder.setdefault(step, {})
+    steps.append(step := _step(holder, last, key))
+    holder[step] = value
+    return ".".join(map(str, steps))
+
+
+def _step(holder: Any, part: str, key: str) -> Any:
+    if isinstance(holder, dict):
+        return part
+    if not isinstance(holder, list):
+        raise UsageError(f'--set {key}: there is no table to hold "{part}". Shorten the key.')
+    places = {
+        str(entry.get("name", entry.get("kind"))): index
+        for index, entry in enumerate(holder)
+        if isinstance(entry, dict)
+    } | {str(index): index for index in range(len(holder))}
+    if part not in places:
+        raise UsageError(f'--set {key}: no entry is called "{part}". {choices(part, places)}')
+    return places[part]

@@ -1,0 +1,177 @@
+"""The config: its sections, and the checks that need no data or model."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal
+
+from textsiege.attackers.recipes import Recipe
+from textsiege.attackers.registry import KINDS as ATTACKS
+from textsiege.attackers.registry import Transfer
+from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.threats import Threat
+from textsiege.bench.errors import UsageError
+from textsiege.defenders.base import Baseline, Defender, Training
+from textsiege.defenders.composition import parts_of
+from textsiege.defenders.needs import AdversarialTexts
+from textsiege.defenders.victims.external import Checkpoint, Function
+
+from .entries import KINDS, Entry, parse_entries
+from .validation import checked, fill, refuse_unknown
+
+Precision = Literal["float32", "bfloat16", "int8"]
+SECTIONS = [
+    "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
+    "test_sets",
+]  # fmt: skip
+NOT_OF_A_TEST_SET = ("train", "validation", "attack_field", "max_train", "sample")
+DEFAULT_TIMEOUT = 7_200.0
+TIMEOUT_BOUNDS = {"above": 0, "max": 10**8}
+MAX_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    name: str | None = None
+    source: str | None = None
+    subset: str | None = None
+    train: str | None = None
+    validation: str | None = None
+    test: str | None = None
+    text: str | None = None
+    text_pair: str | None = None
+    label: str | None = None
+    attack_field: Literal["text", "text_pair"] | None = None
+    labels: list[Any] | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    columns: list[str] | None = None
+    sheet: str | None = None
+    max_train: int | None = field(default=None, metadata={"min": 1})
+    sample: int = field(default=1000, metadata={"min": 1})
+
+
+TEST_SET_KEYS = [each.name for each in fields(DataConfig) if each.name not in NOT_OF_A_TEST_SET]
+
+
+@dataclass(frozen=True)
+class ResourceConfig:
+    set: ResourceSet = "portable"
+    neighbours: str | None = None
+    stopwords: str | None = None
+    masked_lm: str = "google-bert/bert-base-uncased"
+
+
+@dataclass(frozen=True)
+class Config:
+    seeds: list[int]
+    data: DataConfig
+    model: Training
+    threat: Threat
+    resources: ResourceConfig
+    defenders: list[Entry[Defender | Checkpoint | Function]]
+    attacks: list[Entry[Recipe]]
+    # A checkpoint reads as many tokens as it was saved for, unless the config says otherwise.
+    checkpoint_length: int | None
+    precision: Precision = "float32"
+    timeout: float = DEFAULT_TIMEOUT  # seconds for one search
+    test_sets: list[DataConfig] = field(default_factory=list)  # scored, and never attacked
+
+    @property
+    def trains(self) -> bool:
+        return any(entry.trains for entry in self.defenders)
+
+    @property
+    def plugins(self) -> list[Entry[Any]]:
+        entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
+        return [entry for entry in entries if entry.plugin]
+
+    @property
+    def needs(self) -> list[Any]:
+        """What the defenders ask to be made for them."""
+        return [need for entry in self.defenders for need in needs_of(entry.method)]
+
+    def defender(self, name: str) -> Entry[Defender | Checkpoint | Function]:
+        return next(entry for entry in self.defenders if entry.name == name)
+
+    def resolved(self) -> dict[str, Any]:
+        """Every key with its value or default, in the shape of a config file."""
+        tables = asdict(replace(self, defenders=[], attacks=[]))
+        for section in KINDS:
+            tables[section] = [entry.resolved() for entry in getattr(self, section)]
+        tables["test_sets"] = [{k: own[k] for k in TEST_SET_KEYS} for own in tables["test_sets"]]
+        return {section: tables[section] for section in SECTIONS if tables[section]}
+
+
+def parse_config(tables: dict[str, Any]) -> Config:
+    refuse_unknown(tables, SECTIONS)
+    if "data" not in tables:
+        raise UsageError("[data] is missing. Add it, with a source or a test file.")
+    seeds = checked(tables.get("seeds", [0]), list, "seeds")
+    seeds = [checked(seed, int, "a seed", {"min": 0, "max": 2**32 - 1}) for seed in seeds]
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise UsageError("seeds must list one or more different numbers, such as [0, 1, 2].")
+    model = fill(Training, tables.get("model", {}), "model")
+    defenders, attacks = (parse_entries(tables.get(section), section) for section in KINDS)
+    if (cells := len(seeds) * len(defenders) * len(attacks)) > MAX_CELLS:
+        raise UsageError(
+            f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Split the config."
+        )
+    _check_transfers(defenders, attacks)
+    return Config(
+        seeds=seeds,
+        data=fill(DataConfig, tables["data"], "data"),
+        model=model,
+        threat=fill(Threat, tables.get("threat", {}), "threat"),
+        resources=fill(ResourceConfig, tables.get("resources", {}), "resources"),
+        defenders=defenders,
+        attacks=attacks,
+        checkpoint_length=tables.get("model", {}).get("max_length"),
+        precision=checked(tables.get("precision", "float32"), Precision, "precision"),
+        timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
+        test_sets=_test_sets(tables.get("test_sets", [])),
+    )
+
+
+def _test_sets(tables: Any) -> list[DataConfig]:
+    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        raise UsageError("test_sets must be a list of tables, each written under [[test_sets]].")
+    found: dict[str, DataConfig] = {}
+    for number, table in enumerate(tables):
+        refuse_unknown(table, TEST_SET_KEYS, f"test_sets.{number}.")
+        own = fill(DataConfig, table, f"test_sets.{number}")
+        if own.name is None or own.name in found:
+            raise UsageError(f"test_sets.{number} needs a name that no other test set has.")
+        if not (own.source or own.test):
+            raise UsageError(f'the test set "{own.name}" needs a source, or a file as `test`.')
+        found[own.name] = own
+    return list(found.values())
+
+
+def needs_of(defender: Any) -> list[Any]:
+    parts = (part for part in parts_of(defender) if isinstance(part, Defender))
+    return [need for part in parts if (need := part.needs())]
+
+
+def attack_settings(wanted: AdversarialTexts, config: Config) -> Settings:
+    return ATTACKS[wanted.attack.lower()]().settings(config.threat, config.resources.set)
+
+
+def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:
+    return transfer.source or next(
+        (each.name for each in defenders if type(each.method) is Baseline), None
+    )
+
+
+def _check_transfers(defenders: list[Entry[Any]], attacks: list[Entry[Any]]) -> None:
+    names = [each.name for each in defenders]
+    for entry in attacks:
+        if isinstance(entry.method, Transfer):
+            if not any(each.method.adapts for each in attacks):
+                raise UsageError(
+                    f"{entry.name} needs an adaptive attack to make its texts. Add one."
+                )
+            if source_of(entry.method, defenders) not in names:
+                raise UsageError(
+                    f"{entry.name} needs a defender to take its texts from. Add a baseline, or set "
+                    f"its `source` to one of: {', '.join(names)}."
+                )

@@ -1,0 +1,220 @@
+"""A run's examples: what trains, what validates, and which sample of the test split is attacked."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from heapq import nsmallest
+from pathlib import Path
+from typing import NamedTuple
+
+from textsiege.attackers.base import Text, field_of
+from textsiege.bench.config.schema import DataConfig
+from textsiege.bench.errors import UsageError, plural
+from textsiege.bench.keys import content_key
+
+from .labels import Classes, find_classes
+from .rows import Row, Split, labelled_rows
+from .sources import read_split
+
+MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
+MAX_HELD_OUT = 2_000
+PROBES = 32
+
+
+class Example(NamedTuple):
+    id: str
+    text: Text
+    label: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    classes: Classes
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
+    sample: list[Example]
+    attack_field: int  # 0 for the text, and 1 for its pair
+    columns: list[str]  # of the test split: the text, its pair if any, and the label
+    caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
+    test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
+
+    @cached_property
+    def probes(self) -> list[Text]:
+        """A few test texts to try a plug-in on. They do not depend on the sample's size."""
+        return [example.text for example in nsmallest(PROBES, self.test)]
+
+
+def load_dataset(
+    data: DataConfig,
+    trains: bool,
+    checkpoint_classes: Sequence[str] | None,
+    warn: Callable[[str], None],
+) -> Dataset:
+    roles = ["test", *["train"] * trains, *["validation"] * bool(trains and data.validation)]
+    splits = {role: _split(data, role, warn) for role in roles}
+    classes = _classes(splits, data, checkpoint_classes, warn)
+    caveats = [_left_out(split, role) for role, split in splits.items() if split.left_out]
+    columns = splits["test"].columns
+    # Popped, so that a large split is not held twice.
+    train, validation, test = (
+        _examples(splits.pop(role).rows, classes) if role in splits else []
+        for role in ("train", "validation", "test")
+    )
+    if unlearnt := train and {each.label for each in test} - {each.label for each in train}:
+        raise UsageError(
+            f'the test data has the label "{classes.written[min(unlearnt)]}", and the training '
+            "data does not. Add training rows with it, or remove its test rows."
+        )
+    # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
+    train.sort()
+    if trains and not validation:
+        held_out = max(1, min(MAX_HELD_OUT, len(train) // 10))
+        validation, train = train[:held_out], train[held_out:]
+    train = train[: data.max_train]
+    for leak in _leaks(train, validation, test):
+        warn(leak)
+        caveats.append(leak)
+    attacked = _attack_field(data, test[0].text)
+    eligible = _eligible(test, attacked)
+    if short := len(test) - len(eligible):
+        caveats.append(
+            f"Test texts of under {MIN_WORDS} words count in Clean%, but are never attacked: "
+            f"{short:,} of {len(test):,}."
+        )
+    sample = nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
+    return Dataset(
+        dataset_name(data), classes, train, validation, test, sample, attacked, columns, caveats
+    )
+
+
+def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
+    title = f'the test set "{data.name}"'
+
+    def its_own(message: object) -> str:
+        keys = f"test_sets.{len(dataset.test_sets)}."
+        return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
+
+    try:
+        split = _split(data, "test", lambda message: warn(its_own(message)))
+        examples = _in_classes(dataset.classes, split, data, lambda told: warn(its_own(told)))
+    except UsageError as error:
+        raise UsageError(its_own(error)) from error
+    if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
+        raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
+    leaks = _leaks(dataset.train, dataset.validation, examples)
+    caveats = [f"{data.name}: {leak}" for leak in leaks]
+    for leak in caveats:
+        warn(leak)
+    if split.left_out:
+        caveats.append(f"{data.name}: {_left_out(split, 'test')}")
+    test_sets = dataset.test_sets | {str(data.name): examples}
+    return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets)
+
+
+def _in_classes(
+    classes: Classes, split: Split, data: DataConfig, warn: Callable[[str], None]
+) -> list[Example]:
+    """A set's own labels go to the classes of the same names, or else to those in their places."""
+    if data.labels is None:
+        return _examples(split.rows, classes)
+    own = find_classes(data.labels, None, [], split.rows, None, warn)
+    if len(own.names) != len(classes.names):
+        raise UsageError(
+            f"it lists {len(own.names)} labels, and the data has {len(classes.names)} classes. "
+            "List one for each, in their order."
+        )
+    by_name = not all(map(str.isdigit, own.names)) and own.columns_of(classes.names, "the data")
+    places = by_name or range(len(own.names))
+    return [each._replace(label=places[each.label]) for each in _examples(split.rows, own)]
+
+
+def _left_out(split: Split, role: str) -> str:
+    return f"{plural(split.left_out, f'{role} row')} lacked a text or a label, and did not count."
+
+
+def dataset_name(data: DataConfig) -> str:
+    if data.name or data.subset or data.source:
+        return data.name or data.subset or Path(str(data.source)).name
+    test = Path(str(data.test))
+    # Files called train and test are known by their folder.
+    return test.parent.name if data.train else Path(test.name.removesuffix(".gz")).stem
+
+
+def example_id(text: Text, earlier_copies: int) -> str:
+    return content_key(text, earlier_copies)
+
+
+def _split(data: DataConfig, role: str, warn: Callable[[str], None]) -> Split:
+    name = getattr(data, role) or (data.source and role)
+    if not name:
+        raise UsageError(f"data.{role} is missing. Give the path of a file, or set data.source.")
+    shards = [labelled_rows(table, data, warn) for table in read_split(data, name, warn)]
+    return shards[0]._replace(
+        rows=[row for shard in shards for row in shard.rows],
+        left_out=sum(shard.left_out for shard in shards),
+    )
+
+
+def _classes(
+    splits: dict[str, Split],
+    data: DataConfig,
+    checkpoint_classes: Sequence[str] | None,
+    warn: Callable[[str], None],
+) -> Classes:
+    test, train = splits["test"], splits.get("train")
+    for row in (row for split in splits.values() for row in split.rows):
+        if isinstance(row.text, str) != isinstance(test.rows[0].text, str):
+            raise UsageError(
+                f"{row.place}: only some splits hold pairs. Give all the same columns."
+            )
+    if train and test.class_names and train.class_names not in (None, test.class_names):
+        raise UsageError("the train and test splits declare different classes. Align them.")
+    train_rows = train.rows if train else []
+    return find_classes(
+        data.labels, test.class_names, train_rows, test.rows, checkpoint_classes, warn
+    )
+
+
+def _examples(rows: list[Row], classes: Classes) -> list[Example]:
+    examples, copies = [], Counter[Text]()
+    for row, label in zip(rows, classes.indices(rows), strict=True):
+        examples.append(Example(example_id(row.text, copies[row.text]), row.text, label))
+        copies[row.text] += 1
+    return examples
+
+
+def _attack_field(data: DataConfig, text: Text) -> int:
+    if isinstance(text, str) and data.attack_field == "text_pair":
+        raise UsageError("data.attack_field is text_pair, but there is none. Set data.text_pair.")
+    return int(not isinstance(text, str) and data.attack_field != "text")
+
+
+def is_attackable(example: Example, field: int) -> bool:
+    return len(field_of(example.text, field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
+
+
+def _eligible(test: list[Example], attacked: int) -> list[Example]:
+    if not (eligible := [example for example in test if is_attackable(example, attacked)]):
+        raise UsageError(
+            f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
+            "Check that data.text names the right column."
+        )
+    return eligible
+
+
+def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
+    def likeness(text: Text) -> int:
+        fields = (text,) if isinstance(text, str) else text
+        return hash(tuple(" ".join(each.lower().split()) for each in fields))
+
+    for name, effect, split in (
+        ("training", "which flatters every figure", train),
+        ("validation", "so each model's epoch is chosen on test data", validation),
+    ):
+        texts = {likeness(example.text) for example in split}
+        if shared := texts and sum(likeness(example.text) in texts for example in test):
+            yield f"{shared:,} of {len(test):,} test texts are also {name} texts, {effect}."

@@ -1,0 +1,109 @@
+"""Where a run's jobs are done. The runner says what to do, and alone writes the run folder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+
+from textsiege.bench.devices import default_workers
+from textsiege.bench.display import Display
+from textsiege.bench.jobs.attack import Missing, Offers, ShardAttacker, attacking, make_shards
+from textsiege.bench.models.loadable import Loadable
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.planning.plan import Model
+from textsiege.bench.training.job import TrainingJob
+from textsiege.bench.training.train import Progress, train_into
+from textsiege.defenders.training.snapshots import Snapshots
+
+from .pool import Lost
+
+ROUNDS = 2  # the examples of a worker that dies go to the others, once
+
+
+class Site(Protocol):
+    @property
+    def device_name(self) -> str: ...
+
+    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
+        """Call `work` on groups of the models, each of which is trained and then attacked."""
+
+    def train(
+        self,
+        job: TrainingJob,
+        needed: Sequence[Path | None],
+        folder: Path,
+        snapshot: Path,
+        progress: Progress,
+    ) -> None: ...
+
+    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+        """The results of `work(inputs, the loaded model, *rest)`."""
+
+    def attack(
+        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+    ) -> Iterator[Any]:
+        """A record for each search, once; or a `Failure`, or a `Lost`."""
+
+
+class ThisMachine:
+    """It trains in this process, and attacks in this one or in workers."""
+
+    def __init__(self, inputs: Inputs, display: Display, workers: int | None = None) -> None:
+        self._inputs, self._display, self._workers = inputs, display, workers
+
+    @property
+    def device_name(self) -> str:
+        device = self._inputs.device
+        return device if device == "cpu" else torch.cuda.get_device_name(device)
+
+    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
+        work(models)  # as one group, whose searches share candidates and sentence vectors
+
+    def train(
+        self,
+        job: TrainingJob,
+        needed: Sequence[Path | None],
+        folder: Path,
+        snapshot: Path,
+        progress: Progress,
+    ) -> None:
+        train_into(folder, job, needed, self._inputs, progress, Snapshots(snapshot))
+
+    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+        return work(self._inputs, model.load(self._inputs.device), *rest)
+
+    def attack(
+        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+    ) -> Iterator[Any]:
+        torch.cuda.empty_cache()  # what training left, which the workers could not use
+        workers, done = 1 if offers else self._count(missing, models), set[tuple[str, str]]()
+        if workers > 1:
+            self._display.status(f"Starting {workers} workers")
+        with attacking(ShardAttacker.of(self._inputs, models, offers), workers) as work:
+            for _ in range(ROUNDS):
+                lost = False
+                for result in work(make_shards(missing, workers, self._inputs.device)):
+                    lost |= isinstance(result, Lost)
+                    if isinstance(result, dict):
+                        done.add((result["cell"], result["example"]))
+                    yield result
+                if not lost:
+                    break
+                missing = {
+                    cell: [each for each in examples if (cell.key, each.id) not in done]
+                    for cell, examples in missing.items()
+                }
+
+    def _count(self, missing: Missing, models: dict[Model, Loadable]) -> int:
+        total, device = sum(map(len, missing.values())), self._inputs.device
+        weights = max(model.weight_bytes for model in models.values())
+        workers = self._workers or default_workers(device, total, weights)
+        workers = min(workers, len(make_shards(missing, workers, device)))
+        plugins = (entry.plugin for entry in self._inputs.config.plugins)
+        if workers > 1 and any(each and each.was_edited for each in plugins):
+            self._display.warn(
+                "a plug-in was edited during the run. One process attacks, with the old code."
+            )
+            return 1
+        return workers

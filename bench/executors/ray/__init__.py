@@ -1,0 +1,1 @@
+"""Jobs on a Ray cluster whose nodes share no folder."""

@@ -1,0 +1,117 @@
+"""Files on their way through Ray's object store, so that no file system need be shared."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+from uuid import uuid4
+
+import ray
+from filelock import FileLock, Timeout
+
+from textsiege.bench.models.hub import model_files, stamp_of
+from textsiege.bench.models.loadable import (
+    CHANGED,
+    DefendedModel,
+    FunctionModel,
+    Loadable,
+    StoredModel,
+)
+from textsiege.defenders.model.io import ModelError
+from textsiege.defenders.needs import SYNONYMS_FILE
+
+PIECE_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Parcel:
+    pieces: dict[str, list[Any]]  # of each file, by its place in the folder
+
+    @classmethod
+    def of(cls, folder: Path, files: Iterable[Path] | None = None) -> "Parcel":
+        pieces = {}
+        for path in filter(Path.is_file, folder.rglob("*") if files is None else files):
+            with path.open("rb") as file:
+                read = iter(partial(file.read, PIECE_BYTES), b"")
+                pieces[path.relative_to(folder).as_posix()] = list(map(ray.put, read))
+        return cls(pieces)
+
+    @classmethod
+    def of_model(cls, folder: Path) -> "Parcel":
+        """Without whatever else lies in a user's folder."""
+        return cls.of(folder, [*model_files(folder), folder / SYNONYMS_FILE])
+
+    def unpack(self, folder: Path) -> None:
+        for name in self.pieces:
+            if (
+                not (path := folder / PurePosixPath(name))
+                .resolve()
+                .is_relative_to(folder.resolve())
+            ):
+                raise ValueError(f"a parcel names {name}, which is outside its folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.write(name, path)
+
+    def write(self, name: str, path: Path) -> None:
+        with path.open("wb") as file:
+            file.writelines(map(ray.get, self.pieces[name]))
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Path]:
+        with scratch_folder() as folder:
+            self.unpack(folder)
+            yield folder
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Locked while in use, so that what a killed worker leaves goes with the node's next job."""
+    root = Path(ray.get_runtime_context().get_temp_dir(), "textsiege")
+    root.mkdir(exist_ok=True)
+    for left in root.glob("*.files"):
+        with suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
+            _remove(left)
+    folder = root / f"{uuid4().hex}.files"
+    with FileLock(folder.with_suffix(".lock")):
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class SentModel:
+    """A `Loadable` that brings its files with it."""
+
+    model: Loadable
+    parcel: Parcel
+    weight_bytes: int
+
+    @classmethod
+    def of(cls, model: Loadable) -> "SentModel":
+        if isinstance(model, FunctionModel):
+            return cls(model, Parcel({}), 0)
+        stored = model.stored if isinstance(model, DefendedModel) else model
+        parcel = Parcel.of_model(stored.folder)
+        if stored.stamp and stamp_of(stored.folder) != stored.stamp:
+            raise ModelError(CHANGED)
+        return cls(model, parcel, model.weight_bytes)
+
+    def load(self, device: str) -> Any:
+        with self.parcel.unpacked() as folder:
+            return _moved(self.model, folder).load(device)
+
+
+def _moved(model: Loadable, folder: Path) -> Loadable:
+    if isinstance(model, DefendedModel):
+        return replace(model, stored=model.stored._replace(folder=folder, stamp=()))
+    return model._replace(folder=folder, stamp=()) if isinstance(model, StoredModel) else model

@@ -1,0 +1,133 @@
+"""What a cluster's nodes have: their cores, their cards and their packages."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from textsiege.bench.devices import cores
+from textsiege.bench.errors import UsageError, first_line
+from textsiege.bench.planning.manifest import PACKAGES
+
+SECONDS_FOR_A_NODE = 120
+MAX_SEARCHERS_A_CARD = 4  # a search spends much of its time on the CPU
+CARD = "accelerator_type:"
+TASK_OPTIONS: dict[str, Any] = {
+    "max_retries": 0,  # Ray would repeat a whole job, and we only what it left
+    "runtime_env": {
+        "env_vars": {
+            # So that a job keeps to the cores that it asked for.
+            "TOKENIZERS_PARALLELISM": "false",
+            "OPENBLAS_NUM_THREADS": "1",
+            "OMP_WAIT_POLICY": "PASSIVE",
+        }
+    },
+}
+
+Versions = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Those that can do the run's jobs, when it starts."""
+
+    device: str  # cpu or cuda
+    resources: list[dict[str, float]]
+
+    @property
+    def device_name(self) -> str:
+        names = {n.removeprefix(CARD) for own in self.resources for n in own if n.startswith(CARD)}
+        return "cpu" if self.device == "cpu" else ", ".join(sorted(names)) or "GPU"
+
+    @property
+    def fewest_cpus(self) -> int:
+        return int(min(own["CPU"] for own in self.resources))
+
+    @property
+    def card_share(self) -> float:
+        """What a search asks for."""
+        if self.device == "cpu":
+            return 0
+        cpus_a_card = min(own["CPU"] // own["GPU"] for own in self.resources)
+        return 1 / next(n for n in (MAX_SEARCHERS_A_CARD, 2, 1) if n <= max(1, cpus_a_card))
+
+    @property
+    def training_cpus(self) -> int:
+        return min(cores(), self.fewest_cpus) if self.device == "cpu" else 1
+
+    def can_train(self, resources: dict[str, float]) -> bool:
+        return resources.get("CPU", 0) >= self.training_cpus and self.searchers(resources) > 0
+
+    def searchers(self, resources: dict[str, float]) -> int:
+        """How many searches these resources can run at once."""
+        cpus = resources.get("CPU", 0)
+        return int(
+            min(cpus, resources.get("GPU", 0) / self.card_share) if self.card_share else cpus
+        )
+
+
+def checked_nodes(device: str) -> Nodes:
+    if device not in ("auto", "cpu", "cuda"):
+        raise UsageError(
+            f'with --ray, --device cannot be "{device}". Choose from: auto, cpu, cuda. Ray picks '
+            "the cards, from those in CUDA_VISIBLE_DEVICES when it starts."
+        )
+    nodes = [n for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU", 0) >= 1]
+    with_cards = [node for node in nodes if node["Resources"].get("GPU")]
+    device = ("cuda" if with_cards else "cpu") if device == "auto" else device
+    if not (nodes := with_cards if device == "cuda" else nodes):
+        lacking = "a GPU and a CPU" if device == "cuda" else "a CPU"
+        raise UsageError(f"no node of the cluster has {lacking} for Ray. Add one, and run again.")
+    _check_versions(nodes)
+    return Nodes(device, [node["Resources"] for node in nodes])
+
+
+def version_reader() -> Callable[[], Versions]:
+    """Ray sends an inner function whole, so that it also runs where textsiege is missing."""
+
+    def versions() -> Versions:
+        # A head may have PyTorch's CPU build, and the other nodes the CUDA one of that version.
+        found = {d.name.lower(): d.version.partition("+")[0] for d in [*distributions()][::-1]}
+        code = hashlib.sha256()
+        for name in ("core", "bench", "defenders", "attackers") if find_spec("textsiege") else ():
+            spec = find_spec(f"textsiege.{name}")
+            for file in sorted(Path(str(spec and spec.origin)).parent.rglob("*.py")):
+                code.update(file.read_text("utf-8").encode())
+        listed = {name: found.get(name, "missing") for name in PACKAGES}
+        return listed | {"textsiege's code": code.hexdigest()[:8]}
+
+    return versions
+
+
+def refuse_other_versions(node: str, theirs: Versions, ours: Versions) -> None:
+    if odd := [
+        f"{name} {theirs[name]}, not {ours[name]}" for name in ours if theirs[name] != ours[name]
+    ]:
+        raise UsageError(
+            f"the node {node} has other packages than this machine: {'; '.join(odd)}. Install the "
+            "same ones there, or take it out of the cluster."
+        )
+
+
+def _check_versions(nodes: list[dict[str, Any]]) -> None:
+    read, ours = ray.remote(version_reader()), version_reader()()
+    places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
+    asked = [
+        read.options(num_cpus=0, scheduling_strategy=place, **TASK_OPTIONS).remote()
+        for place in places
+    ]
+    for node, answer in zip(nodes, asked, strict=True):
+        name = f"{node['NodeManagerHostname']} ({node['NodeID'][:8]})"
+        try:
+            refuse_other_versions(name, ray.get(answer, timeout=SECONDS_FOR_A_NODE), ours)
+        except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
+            raise UsageError(f"the node {name} cannot run a job: {first_line(error)}.") from error
+        except RayError:
+            continue  # it has just died, or hangs. Each job checks its own node again

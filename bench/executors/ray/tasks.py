@@ -1,0 +1,122 @@
+"""Send jobs to Ray, and take in what they give, from any number of threads."""
+
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from threading import Event, Lock
+from typing import Any
+from uuid import uuid4
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from textsiege.bench.display import Display
+from textsiege.bench.errors import CauseElsewhere, UsageError, cause_of
+from textsiege.bench.executors.pool import Lost
+from textsiege.bench.planning.inputs import Inputs
+
+from .file_bundles import Parcel
+from .nodes import TASK_OPTIONS, Nodes, version_reader
+from .sent_plugins import SentPlugins
+from .worker import OTHER_CARD, Raised, Setup, perform
+
+SECONDS_BETWEEN_LOOKS = 1.0
+MOVED = Lost(OTHER_CARD)  # no fault: the job only has to be sent again
+
+Task = Any  # Ray's generator of a job's messages
+
+
+class Stopped(BaseException):
+    """Another thread has ended the run. It is no defender's failure."""
+
+
+class Tasks:
+    def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
+        self.stopping, self.queued_trainings = Event(), set[str]()
+        self._nodes, self._display, self._setup = (
+            nodes,
+            display,
+            ray.put(_setup(inputs, nodes.device)),
+        )
+        self._perform: Any = ray.remote(max_calls=0, **TASK_OPTIONS)(perform)
+        self._looking, self._looked, self._idle, self._is_empty = Lock(), 0.0, 0, False
+
+    def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> Task:
+        """By default, on as much as a search asks for."""
+        gpus = self._nodes.card_share if gpus is None else gpus
+        sized = self._perform.options(num_cpus=cpus, num_gpus=gpus)
+        return sized.remote(self._setup, [ray.put(job)])
+
+    def messages(self, tasks: Collection[Task]) -> Iterator[tuple[Task, list[Any] | Lost | None]]:
+        """Those that come within a second. A task's last is None, or a `Lost`."""
+        if self.stopping.is_set():
+            raise Stopped
+        self._look()
+        for task in ray.wait(list(tasks), timeout=SECONDS_BETWEEN_LOOKS)[0]:
+            try:
+                message = ray.get(next(task))
+            except StopIteration:
+                message = None
+            except RayTaskError as error:  # a job's own errors come as messages
+                raise UsageError(
+                    f"a node of the cluster cannot run a job: {cause_of(error.cause)}. Install "
+                    "the same packages there as here."
+                ) from error
+            except RayError as error:
+                message = Lost(type(error).__name__)
+            if message == [OTHER_CARD]:
+                self.cancel([task])
+                message = MOVED
+            yield task, message
+
+    def cancel(self, tasks: Collection[Task]) -> None:
+        for task in tasks:
+            ray.cancel(task, force=True)  # an interrupted worker's caches could not be trusted
+
+    @property
+    def has_room(self) -> bool:
+        """For a search, a moment ago, and with no training in the queue for that room."""
+        return self._idle > 0 and not self.queued_trainings
+
+    def take_room(self, most: int) -> int:
+        with self._looking:
+            self._idle -= (taken := min(most, self._idle))
+        return taken
+
+    def _look(self) -> None:
+        with self._looking:
+            if time.monotonic() - self._looked < SECONDS_BETWEEN_LOOKS:
+                return
+            try:
+                self._idle, nodes = self._nodes.searchers(ray.available_resources()), ray.nodes()
+            except RayError as error:
+                raise UsageError(
+                    f"the Ray cluster has gone ({cause_of(error)}). Finished work is kept; start "
+                    "it, and run again."
+                ) from error
+            is_empty = not any(n["Alive"] and self._nodes.can_train(n["Resources"]) for n in nodes)
+            if is_empty and not self._is_empty:
+                self._display.warn("no node is left that has room for every job. Waiting for one.")
+            self._looked, self._is_empty = time.monotonic(), is_empty
+
+
+def unless_raised(result: Any) -> Any:
+    if isinstance(result, Raised):
+        raise (UsageError if result.ends_the_run else CauseElsewhere)(result.cause)
+    return result
+
+
+def _setup(inputs: Inputs, device: str) -> Setup:
+    # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
+    config = replace(inputs.config, defenders=[], attacks=[])
+    bare = replace(inputs, config=config, functions={}, resources=replace(inputs.resources))
+    helpers = {n: getattr(inputs.resources, n) for n in ("encoder_folder", "masked_lm_folder")}
+    return Setup(
+        uuid4().hex,
+        device,
+        version_reader()(),
+        SentPlugins.of(inputs.config),
+        ray.put(bare),
+        Parcel.of_model(inputs.backbone.folder) if inputs.backbone else None,
+        {name: Parcel.of_model(folder) for name, folder in helpers.items() if folder},
+    )

@@ -1,0 +1,162 @@
+"""What runs in one of Ray's worker processes, which keeps its models from one job to the next."""
+
+import socket
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ray
+import torch
+
+from textsiege.bench.errors import UsageError, cause_of
+from textsiege.bench.jobs.attack import Offers, Shard, ShardAttacker
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.training.job import TrainingJob
+from textsiege.bench.training.train import train_into
+from textsiege.defenders.training.snapshots import Snapshots
+
+from .file_bundles import Parcel, SentModel, scratch_folder
+from .nodes import Versions, refuse_other_versions, version_reader
+from .sent_plugins import SentPlugins
+
+SECONDS_BETWEEN_MESSAGES = 0.5
+ROWS_A_MESSAGE = 2_000
+# CUDA keeps a process on its first card. One that Ray gives another says so, and waits to be ended.
+OTHER_CARD = "it was given another card"
+SECONDS_TO_BE_ENDED = 600
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a run's jobs share. The large parts are references, fetched once by each worker."""
+
+    run: str
+    device: str
+    versions: Versions
+    plugins: SentPlugins
+    inputs: Any
+    backbone: Parcel | None
+    helpers: dict[str, Parcel]  # the attacks' models, by their field of `Resources`
+
+
+class Raised(NamedTuple):
+    cause: str
+    ends_the_run: bool
+
+
+class Snapshot(NamedTuple):
+    parcel: Parcel
+
+
+class Worker:
+    def __init__(self, setup: Setup) -> None:
+        refuse_other_versions(socket.gethostname(), version_reader()(), setup.versions)
+        node = ray.get_runtime_context()
+        setup.plugins.install(Path(node.get_temp_dir(), node.get_session_name(), "textsiege"))
+        inputs: Inputs = ray.get(setup.inputs)
+        with ExitStack() as stack:
+            helpers: Any = {n: stack.enter_context(p.unpacked()) for n, p in setup.helpers.items()}
+            resources = replace(inputs.resources, device=setup.device, **helpers)
+            self.inputs = replace(inputs, device=setup.device, resources=resources)
+            self._attacker = ShardAttacker.of(self.inputs, {}, {}).in_worker(1)
+        self._backbone = setup.backbone
+
+    def attack(self, shard: Shard, models: Any, offers: Offers) -> Iterator[list[Any]]:
+        self._attacker.stored, self._attacker.offers = models, offers
+        try:
+            yield from ([result] for result in self._attacker(shard))
+        finally:
+            self._attacker.stored = {}  # or Ray would keep their files for as long as the run
+
+    def ask(
+        self, work: Callable[..., Iterator[Any]], model: SentModel, *rest: Any
+    ) -> Iterator[list[Any]]:
+        results, sent = [], time.monotonic()
+        for result in work(self.inputs, model.load(self.inputs.device), *rest):
+            results.append(result)
+            if len(results) == ROWS_A_MESSAGE or time.monotonic() - sent > SECONDS_BETWEEN_MESSAGES:
+                yield results
+                results, sent = [], time.monotonic()
+        yield results
+
+    def train(
+        self, job: TrainingJob, needed: list[Parcel | None], saved: Parcel, name: str, threads: int
+    ) -> Iterator[list[Any]]:
+        """(done, total) and `Snapshot`s as it goes, and last the folder.
+
+        `saved` holds any earlier snapshot, under `name`.
+        """
+        assert self._backbone is not None and self.inputs.backbone is not None
+        with ExitStack() as stack:
+            snapshot = stack.enter_context(saved.unpacked()) / name
+            made = stack.enter_context(scratch_folder())
+            folders = [each and stack.enter_context(each.unpacked()) for each in needed]
+            backbone = stack.enter_context(self._backbone.unpacked())
+            inputs = replace(self.inputs, backbone=replace(self.inputs.backbone, folder=backbone))
+            reached, sent = deque([(0, 1)], maxlen=1), _stamp(snapshot)
+
+            def train_here() -> None:
+                torch.set_num_threads(threads)
+                train_into(
+                    made, job, folders, inputs, lambda *at: reached.append(at), Snapshots(snapshot)
+                )
+
+            # In a thread, so that this one is free to send.
+            training = stack.enter_context(ThreadPoolExecutor(1)).submit(train_here)
+            while True:
+                yield [reached[0]]
+                if wait([training], SECONDS_BETWEEN_MESSAGES).done:
+                    break
+                if (stamp := _stamp(snapshot)) != sent:
+                    sent = stamp
+                    yield [Snapshot(Parcel.of(snapshot.parent, [snapshot]))]
+            training.result()
+            yield [Parcel.of(made)]
+
+
+_workers: dict[str, Worker] = {}  # one, for the latest run
+_cards: list[Any] = []  # of this process's first job
+
+
+def perform(setup: Setup, job: list[Any]) -> Iterator[list[Any]]:
+    """`job` refers to a method of `Worker` and its arguments, which may need the plug-ins."""
+    _cards[:] = _cards or ray.get_gpu_ids()
+    if _cards != ray.get_gpu_ids():
+        yield [OTHER_CARD]
+        time.sleep(SECONDS_TO_BE_ENDED)
+        return
+    try:
+        if setup.run not in _workers:
+            _workers.clear()
+            _workers[setup.run] = _started(setup)
+        torch.set_num_threads(1)
+        method, *arguments = ray.get(job[0])
+        yield from method(_workers[setup.run], *arguments)
+    except UsageError as error:
+        yield [Raised(str(error), True)]
+    except Exception as error:
+        yield [Raised(located_cause(error), False)]
+    finally:
+        torch.cuda.empty_cache()  # the card's next job may be a training, in another process
+
+
+def _started(setup: Setup) -> Worker:
+    try:
+        return Worker(setup)
+    except UsageError:
+        raise
+    except Exception as error:  # no defender's fault
+        raise UsageError(
+            f"the node {socket.gethostname()} cannot load the attacks: {cause_of(error)}. Mend "
+            "that, or take it out of the cluster."
+        ) from error
+
+
+def _stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None

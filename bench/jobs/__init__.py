@@ -1,0 +1,1 @@
+"""The work that is done with a trained model, wherever it runs."""

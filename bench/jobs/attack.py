@@ -1,0 +1,159 @@
+"""Attacks as shards: a few examples, under every defender and attack.
+
+All that searches can share belongs to one example: a victim's scores across attacks, and
+candidates and sentence vectors across defenders. So memory does not grow with the sample.
+"""
+
+import gc
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+
+from textsiege.attackers.base import Offer, Target, Victim
+from textsiege.bench.config.schema import Precision
+from textsiege.bench.data.dataset import Example
+from textsiege.bench.devices import cores
+from textsiege.bench.executors.pool import Work, working
+from textsiege.bench.libraries import silence_libraries
+from textsiege.bench.models.loadable import Loadable
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.store.records import make_record, seed_of
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.precision import roughened
+
+if TYPE_CHECKING:
+    from textsiege.attackers.adapter.resource_sets import Resources
+
+MAX_SHARD, MIN_SHARD = 64, 4
+KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
+
+Missing = dict[Cell, list[Example]]
+Shard = dict[Model, list[tuple[Cell, Example]]]
+Offers = dict[tuple[str, str], tuple[Offer, ...] | None]  # by cell key and example id
+
+
+class Failure(NamedTuple):
+    model: Model
+    cause: str
+
+
+def make_shards(
+    missing: Mapping[Cell, Sequence[Example]], workers: int, device: str = "cpu"
+) -> list[Shard]:
+    """On a CPU the shards shrink towards the end, so that all workers finish together."""
+    cells_of: dict[Example, list[Cell]] = {}
+    for cell, examples in missing.items():
+        for example in examples:
+            cells_of.setdefault(example, []).append(cell)
+    examples, shards = sorted(cells_of), []
+    # A GPU needs large batches, and the other workers take up the time that one leaves.
+    shrinks = device == "cpu" and workers > 1
+    smallest = MIN_SHARD if shrinks else math.ceil(len(examples) / workers)
+    while examples:
+        size = min(MAX_SHARD, max(smallest, math.ceil(len(examples) / (2 * workers))))
+        shard = Shard()
+        for example in examples[:size]:
+            for cell in cells_of[example]:
+                shard.setdefault(cell.model, []).append((cell, example))
+        shards.append(shard)
+        del examples[:size]
+    return shards
+
+
+@dataclass
+class ShardAttacker:
+    """Called on a shard, it gives a record for each search, or a failure for a whole model."""
+
+    stored: dict[Model, Loadable]
+    resources: "Resources"
+    attack_field: int
+    precision: Precision = "float32"
+    timeout: float = math.inf
+    offers: Offers = field(default_factory=dict)
+    _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
+
+    @classmethod
+    def of(cls, inputs: Inputs, models: dict[Model, Loadable], offers: Offers) -> "ShardAttacker":
+        config, attacked = inputs.config, inputs.dataset.attack_field
+        return cls(models, inputs.resources, attacked, config.precision, config.timeout, offers)
+
+    def in_worker(self, threads: int) -> "ShardAttacker":
+        torch.set_num_threads(threads)
+        silence_libraries()
+        self.resources.check()
+        if self.resources.masked_lm_folder is not None:
+            _ = self.resources.masked_lm  # now, so that a fault is not put down to an example
+        gc.freeze()  # or each full collection walks a million objects that the imports made
+        return self
+
+    def __call__(self, shard: Shard) -> Iterator[dict[str, Any] | Failure]:
+        self.resources.forget()
+        for model, searches in shard.items():
+            try:
+                yield from self._attack(model, searches)
+            except Exception as error:
+                yield Failure(model, located_cause(error))
+
+    def victim(self, model: Model) -> Victim:
+        if model not in self._loaded:
+            if sum(size for _, size in self._loaded.values()) > KEPT_BYTES:
+                self._loaded.popitem()
+                gc.collect()  # finished searches hold it, in reference cycles
+            stored = self.stored[model]
+            self._loaded[model] = stored.load(self.resources.device), stored.weight_bytes
+        return self._loaded[model][0]
+
+    def _attack(
+        self, model: Model, searches: list[tuple[Cell, Example]]
+    ) -> Iterator[dict[str, Any]]:
+        from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
+
+        victim, rough = self.victim(model), None
+        if self.precision != "float32" and isinstance(victim, Classifier):
+            rough = roughened(victim, self.precision)
+        verdicts = attack_each(
+            victim,
+            [
+                (
+                    Target(
+                        each.text,
+                        each.label,
+                        seed_of(cell, each),
+                        self.attack_field,
+                        self.offers.get((cell.key, each.id), ()),
+                    ),
+                    cell.settings,
+                )
+                for cell, each in searches
+            ],
+            self.resources,
+            POOL_WIDTH if self.resources.device == "cpu" else GPU_POOL_WIDTH,
+            rough,
+            self.timeout,
+        )
+        for index, verdict in verdicts:
+            yield make_record(*searches[index], verdict)
+
+
+@contextmanager
+def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
+    """Yields a function from shards to their results. One worker is this process itself."""
+    if workers == 1:
+        gc.freeze()
+        try:
+            yield lambda shards: chain.from_iterable(map(attacker, shards))
+        finally:
+            gc.unfreeze()
+        return
+    # A copy of the resources holds their settings, and none of the loaded models.
+    unloaded = replace(attacker, resources=replace(attacker.resources))
+    with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
+        yield work

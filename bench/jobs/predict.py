@@ -1,0 +1,50 @@
+"""A victim's answers to clean texts. A text that raises an error costs only its own row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from textsiege.attackers.base import Victim
+from textsiege.bench.data.dataset import Example
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.core.faults import blames_the_machine
+
+PREDICTED_TOGETHER = 512
+
+
+def predict(
+    victim: Victim, test: Sequence[Example], progress: Callable[[int, int], None]
+) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(test), PREDICTED_TOGETHER):
+        part = test[start : start + PREDICTED_TOGETHER]
+        try:
+            yield from _predictions(victim, part)
+        except Exception:
+            rows = [_prediction_or_error(victim, example) for example in part]
+            if start == 0 and all("error" in row for row in rows):
+                raise  # the fault is the model's, and no example's
+            yield from rows
+        progress(start + len(part), len(test))
+
+
+def _predictions(victim: Victim, examples: Sequence[Example]) -> list[dict[str, Any]]:
+    return [
+        {
+            "example": example.id,
+            "label": example.label,
+            "prediction": int(logits.argmax()),
+            "logits": logits.round(5).tolist(),
+        }
+        for example, logits in zip(
+            examples, victim.logits([each.text for each in examples]), strict=True
+        )
+    ]
+
+
+def _prediction_or_error(victim: Victim, example: Example) -> dict[str, Any]:
+    try:
+        return _predictions(victim, [example])[0]
+    except Exception as error:
+        if blames_the_machine(error):
+            raise
+        unscored = {"prediction": None, "logits": None, "error": located_cause(error)}
+        return {"example": example.id, "label": example.label, **unscored}

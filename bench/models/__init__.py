@@ -1,0 +1,1 @@
+"""Finding and loading models: the victims, and those that the attacks use."""

@@ -1,0 +1,67 @@
+"""Fetch and check what the attacks draw on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textsiege.bench.config.schema import ResourceConfig
+from textsiege.bench.data.word_lists import read_neighbours, read_stopwords
+from textsiege.bench.errors import blaming
+from textsiege.bench.keys import content_key
+from textsiege.core.text import without_folders
+from textsiege.defenders.model.packed import packed_states
+
+from .hub import find_model
+
+if TYPE_CHECKING:
+    from textsiege.attackers.adapter.resource_sets import Resources
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RESOURCE_NAMES = {
+    "portable": {
+        "word candidates": "WordNet",
+        "sentence encoder": "all-MiniLM-L6-v2",
+        "tagger": "TextBlob",
+        "stop words": "textsiege",
+    },
+    "reference": {
+        "word candidates": "counter-fitted vectors",
+        "sentence encoder": "Universal Sentence Encoder",
+        "tagger": "NLTK",
+        "stop words": "TextAttack and NLTK",
+    },
+}
+
+
+def load_resources(
+    wanted: ResourceConfig, uses_masked_lm: bool, device: str, warn: Callable[[str], None]
+) -> tuple["Resources", dict[str, str], dict[str, str]]:
+    """The resources, with the keys and the names of their parts by role."""
+    keys, names = {}, dict(RESOURCE_NAMES[wanted.set])
+    parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
+    if wanted.neighbours:
+        parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours), warn)
+        keys["neighbours"] = content_key(parts["own_neighbours"])
+        names["word candidates"] = Path(wanted.neighbours).name
+    if wanted.stopwords:
+        parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
+        keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))
+        names["stop words"] = Path(wanted.stopwords).name
+    if wanted.set == "portable":
+        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder")
+        parts["encoder_folder"], keys["encoder"] = encoder.folder, encoder.key
+    if uses_masked_lm:
+        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
+        parts["masked_lm_folder"], keys["masked_lm"] = masked_lm.folder, masked_lm.key
+        names["masked LM"] = without_folders(wanted.masked_lm)
+
+    # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
+    from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
+
+    resources = (Resources if wanted.set == "portable" else ReferenceResources)(**parts)
+    with blaming("resources.set", wanted.set):
+        resources.check()
+    if "masked_lm" in keys:
+        with blaming("resources.masked_lm", wanted.masked_lm):
+            _ = resources.masked_lm
+    return resources, keys, names

@@ -1,0 +1,80 @@
+"""A model as the way to load it, which is all that a worker is sent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textsiege.attackers.base import Text
+from textsiege.bench.plugins.loading import Plugin
+from textsiege.defenders.base import Defender
+from textsiege.defenders.methods.smoothing import Randomised
+from textsiege.defenders.model import io
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.victims.external import Function
+from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
+from textsiege.defenders.victims.randomised import SmoothedVictim
+
+from .hub import stamp_of
+
+CHANGED = "its files changed during the run. Run again"
+
+
+class StoredModel(NamedTuple):
+    folder: Path
+    max_length: int | None = None
+    columns: list[int] | None = None
+    stamp: tuple[tuple[int, int], ...] = ()  # of a folder that others may write to
+
+    def load(self, device: str) -> Classifier:
+        classifier = io.load(self.folder, self.max_length)
+        if self.stamp and stamp_of(self.folder) != self.stamp:
+            raise io.ModelError(CHANGED)
+        classifier.columns = self.columns
+        return classifier.to(device)
+
+    @property
+    def weight_bytes(self) -> int:
+        places = (self.folder, self.folder / io.INNER_MODEL)
+        return sum(file.stat().st_size for each in places for file in each.glob("*.safetensors"))
+
+
+@dataclass(frozen=True)
+class DefendedModel:
+    stored: StoredModel
+    defender: Defender
+    probes: list[Text]
+
+    def load(self, device: str) -> DefendedVictim | SmoothedVictim:
+        if isinstance(self.defender, Randomised):
+            return SmoothedVictim(self.defender, self.stored.load(device))
+        return DefendedVictim(self.defender, self.stored.load(device), self.probes)
+
+    @property
+    def weight_bytes(self) -> int:
+        return self.stored.weight_bytes
+
+
+@dataclass(frozen=True)
+class FunctionModel:
+    source: Plugin | Function  # one that is only in memory cannot go to a worker
+    probes: list[Text]
+    columns: list[int] | None = None
+    fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
+    weight_bytes = 0
+
+    def load(self, device: str) -> FunctionVictim:
+        source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
+        victim = FunctionVictim(source.scores, self.probes, None, self.columns, source.randomised)
+        victim.read_words, victim.gains = source.read_words, source.gains
+        found: Any = victim.logits(self.probes) if self.fingerprint else None
+        if self.fingerprint and not np.allclose(found, self.fingerprint, rtol=1e-3, atol=1e-3):
+            raise io.ModelError(
+                "it gives other scores each time that it is imported. Load a stored model in its "
+                "file, or seed its training"
+            )
+        return victim
+
+
+Loadable = StoredModel | DefendedModel | FunctionModel

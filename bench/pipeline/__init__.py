@@ -1,0 +1,1 @@
+"""A run from start to end: train, test, attack and transfer."""

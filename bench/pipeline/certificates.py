@@ -1,0 +1,54 @@
+"""RanMASK's certificate for each example of the sample."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from textsiege.attackers.base import field_of
+from textsiege.attackers.checks.prediction import seed_from
+from textsiege.bench.data.dataset import Example
+from textsiege.bench.display import Display
+from textsiege.bench.executors.local import Site
+from textsiege.bench.models.loadable import Loadable
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.planning.plan import Model
+from textsiege.bench.store.folder import RunFolder
+
+SECONDS_BETWEEN_WRITES = 10
+
+
+def uncertified(model: Model, sample: Sequence[Example], store: RunFolder) -> list[Example]:
+    if model.certificates is None:
+        return []
+    stored = store.read_certificates(model.certificates)
+    return [example for example in sample if example.id not in stored]
+
+
+def certify(
+    model: Model,
+    examples: list[Example],
+    loadable: Loadable,
+    site: Site,
+    title: str,
+    store: RunFolder,
+    display: Display,
+) -> None:
+    assert model.certificates is not None
+    rows, written = list(store.read_certificates(model.certificates).values()), time.monotonic()
+    with display.task(f"Certify {title}") as progress:
+        for done, row in enumerate(site.ask(_certificates, loadable, examples), 1):
+            rows.append(row)
+            if done == len(examples) or time.monotonic() - written > SECONDS_BETWEEN_WRITES:
+                store.write_certificates(model.certificates, rows)
+                written = time.monotonic()
+            progress(done, len(examples))
+
+
+def _certificates(inputs: Inputs, victim: Any, examples: list[Example]) -> Iterator[dict[str, Any]]:
+    for each in examples:
+        attacked = field_of(each.text, inputs.dataset.attack_field)
+        seed = seed_from("certificate", each.id)
+        found = victim.defender.certificate(
+            victim.classifier, each.text, each.label, attacked, seed
+        )
+        yield {"example": each.id} | found

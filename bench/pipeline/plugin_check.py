@@ -1,0 +1,163 @@
+"""Try each plug-in in small, so that its mistakes show before hours are spent on it."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import torch
+
+from textsiege.attackers.base import field_of
+from textsiege.attackers.engine import seed_search
+from textsiege.attackers.recipes import Attack, checked_candidates
+from textsiege.bench.config.entries import Entry
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.training.train import labelled, untrained
+from textsiege.core.files import lack_of_room
+from textsiege.defenders.base import Defender
+from textsiege.defenders.model import io
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.training.loop import train
+from textsiege.defenders.training.seeding import seed_all
+from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.victims.external import Function
+from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
+
+BATCH_SIZE, EXAMPLES = 4, 9  # so that the last batch is a single example
+TRIED_WORDS = 20
+HEAD_GAIN = 30
+UNSTEADY = {
+    "random": "undeclared randomness: it scores the same texts differently when asked again. Draw "
+    "from the text, as with random.Random(text), or declare `randomised = True`",
+    "batch": "dependence on the batch: a text's scores change with the texts beside it, so results "
+    "would change with the order and the workers. Score each text on its own terms",
+}
+
+
+class Finding(NamedTuple):
+    message: str
+    fatal: bool = True  # otherwise the run goes on, with a warning
+
+
+def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
+    found: list[Finding] = []
+    try:
+        if isinstance(entry.method, Attack):
+            found += _attack_findings(entry.method, inputs)
+        elif isinstance(entry.method, Function):
+            victim = inputs.functions[entry.name].load("cpu")
+            found += _victim_findings(victim, entry.method.randomised)
+        elif isinstance(entry.method, Defender):
+            for finding in _defender_findings(entry, inputs):
+                found.append(finding)
+    except Exception as error:
+        if lack_of_room(error):
+            raise
+        found.append(Finding(located_cause(error)))
+    return found
+
+
+def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Finding]:
+    defender = entry.own_method
+    if entry.checkpoint:
+        classifier = inputs.checkpoints[entry.name].stored.load("cpu")
+    elif defender.changes_training and defender.needs() is None:
+        with TemporaryDirectory() as scratch:
+            classifier = _trained(defender, inputs, Snapshots(Path(scratch, "state"), always=True))
+            yield from _training_findings(defender, classifier, inputs, Path(scratch))
+    else:
+        classifier = _untrained(inputs)
+    if not entry.checkpoint:
+        with torch.no_grad():  # an untrained head scores all texts alike, which would hide faults
+            [*classifier.model.classifier.parameters()][-2].mul_(HEAD_GAIN)
+    if defender.changes_prediction:
+        victim = DefendedVictim(defender, classifier, inputs.dataset.probes)
+        yield from _victim_findings(victim, defender.randomised)
+
+
+def _training_findings(
+    defender: Defender, trained: Classifier, inputs: Inputs, scratch: Path
+) -> Iterator[Finding]:
+    if _same_weights(trained, _untrained(inputs)):
+        yield Finding("no gradients: train_step must call backward, as in step.loss().backward()")
+    if not _same_weights(trained, _trained(defender, inputs, None)):
+        yield Finding(
+            "undeclared randomness: two trainings with one seed differ, so it cannot be repeated "
+            "or resumed exactly. Draw from the global generators of random, NumPy or PyTorch, and "
+            "keep what lasts between steps in step.state",
+            fatal=False,
+        )
+    io.save(trained, scratch / "model")
+    batch = trained.batch(trained.read(inputs.dataset.probes[:BATCH_SIZE]))
+    with torch.no_grad():
+        kept = torch.allclose(trained(batch), io.load(scratch / "model")(batch), atol=1e-5)
+    if not kept:
+        yield Finding(
+            "saving and loading: the stored model scores differently from the trained one. Only "
+            "its weights are stored, so undo hooks and replaced layers before train_step returns"
+        )
+
+
+def _victim_findings(victim: FunctionVictim, declared_random: bool) -> list[Finding]:
+    flaw = None if declared_random else victim.unsteady
+    return [Finding(UNSTEADY[flaw], fatal=False)] if flaw else []
+
+
+def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
+    from textsiege.attackers.adapter.text import words_of
+
+    field, attack_errors = inputs.dataset.attack_field, list[Exception]()
+    texts = [field_of(text, field) for text in inputs.dataset.probes]
+    places = [(words, at) for words in map(words_of, texts) for at in range(len(words))]
+    places = random.Random(0).sample(places, min(len(places), TRIED_WORDS))
+
+    def proposals() -> list[list[str]]:
+        seed_search(0)
+        answers = []
+        for words, index in places:
+            try:
+                answer = attack.candidates(list(words), index)
+            except Exception as error:  # an odd word's error is that example's own outcome
+                attack_errors.append(error)
+            else:
+                answers.append(checked_candidates(answer, words[index]))
+        return answers
+
+    if not (first := proposals()) and attack_errors:
+        raise attack_errors[0]
+    attack.search()
+    problems = [f"it raised an error on some words: {located_cause(e)}" for e in attack_errors[:1]]
+    if any(len(each.split()) > 3 for answer in first for each in answer):
+        problems.append("long candidates: give what replaces the one word, not the whole text")
+    if not any(first):
+        problems.append(f"no candidates: it proposed nothing for {len(places)} words of the data")
+    if first != proposals():
+        problems.append(
+            "undeclared randomness: its candidates differ under one seed. Draw from the global "
+            "generators of random or NumPy"
+        )
+    return [Finding(message, fatal=False) for message in problems]
+
+
+def _untrained(inputs: Inputs) -> Classifier:
+    seed_all(0)
+    return untrained(inputs)
+
+
+def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:
+    """On the CPU, where one seed gives one result."""
+    assert inputs.backbone is not None
+    training = replace(
+        inputs.config.model, backbone=str(inputs.backbone.folder), epochs=1, batch_size=BATCH_SIZE
+    )
+    examples, classes = labelled(inputs.dataset.train[:EXAMPLES]), inputs.dataset.classes.names
+    options: dict[str, Any] = {"examples": examples, "validation": examples, "snapshots": snapshots}
+    return train(defender, training, classes=classes, seed=0, **options)[0]
+
+
+def _same_weights(first: Classifier, second: Classifier) -> bool:
+    pairs = zip(first.parameters(), second.parameters(), strict=False)
+    return all(torch.equal(*pair) for pair in pairs)

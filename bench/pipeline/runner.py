@@ -1,0 +1,224 @@
+"""Do the work that a run folder lacks, and keep going when one defender fails."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+from threading import Lock
+
+from textsiege.attackers.recipes import Recipe
+from textsiege.bench.config.schema import Config
+from textsiege.bench.devices import check_precision, choose_device
+from textsiege.bench.display import Display
+from textsiege.bench.errors import UsageError
+from textsiege.bench.executors.local import Site, ThisMachine
+from textsiege.bench.jobs.attack import Missing, Offers
+from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
+from textsiege.bench.planning.inputs import Inputs, gather_inputs
+from textsiege.bench.planning.manifest import make_manifest, outdates, with_provenance
+from textsiege.bench.planning.plan import Model, make_plan
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.training.job import TrainingJob
+from textsiege.core.files import lack_of_room
+from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.victims.external import Function
+
+from .attack_stage import Keep, keeping_records, unattacked
+from .certificates import certify, uncertified
+from .plugin_check import check_entry
+from .summary import reading_lines, training_lines
+from .testing_stage import lacks_predictions, run_test, scored_on, tested, warn_of_guessing
+from .training_stage import Trainer
+from .transfer import with_offers
+
+
+def complete_run(
+    config: Config,
+    store: RunFolder,
+    device: str,
+    display: Display,
+    workers: int | None = None,
+    retry_errors: bool = False,
+    on_ray: bool = False,
+) -> None:
+    """The caller holds the folder's lock, and any connection to Ray."""
+    site: Site
+    if on_ray:
+        from textsiege.bench.executors.ray.executor import Cluster
+        from textsiege.bench.executors.ray.nodes import checked_nodes
+
+        nodes = checked_nodes(device)
+        check_precision(config.precision, nodes.device)
+        inputs = gather_inputs(config, "cpu", display)  # this machine may have no card
+        site = Cluster(inputs, nodes, display)
+    else:
+        check_precision(config.precision, choose_device(device))
+        inputs = gather_inputs(config, device, display)
+        site = ThisMachine(inputs, display, workers)
+    Runner(inputs, site, store, display, retry_errors).run()
+
+
+class Runner:
+    """A site may have several threads in `_complete` at once, each with models of its own."""
+
+    def __init__(
+        self, inputs: Inputs, site: Site, store: RunFolder, display: Display, retry_errors: bool
+    ) -> None:
+        self.inputs, self.site, self.store, self.display = inputs, site, store, display
+        self.retry_errors, self.plan = retry_errors, make_plan(inputs)
+        self.manifest = make_manifest(inputs, self.plan, site.device_name)
+        self.failed: set[Model] = set()
+        here = ThisMachine(inputs, display)
+        self._trainer = Trainer(site, here, store, display, self._check_retrained)
+        self._failing, self._testing = Lock(), defaultdict[str, Lock](Lock)
+
+    def run(self) -> None:
+        sample = self.inputs.dataset.sample
+        missing = unattacked(self.plan.cells, sample, self.store, self.retry_errors)
+        self._announce(sum(map(len, missing.values())))
+        broken = self._check_plugins(
+            {cell.attack for cell in missing}, {cell.model.defender for cell in missing}
+        )
+        self._replace_manifest(computes=bool(missing) or self._lacks_predictions())
+        for model in self.plan.models:
+            if model.defender in broken:
+                self._fail(model, broken[model.defender])
+        searches = {cell: examples for cell, examples in missing.items() if not cell.sources}
+        with self._keeping("Attack", searches) as keep:
+            self.site.complete(partial(self._complete, searches, keep), self.plan.models)
+        transfers = {cell: examples for cell, examples in missing.items() if cell.sources}
+        ready, offers = with_offers(transfers, self.store)
+        with self._keeping("Transfer", ready) as keep:
+            self.site.complete(partial(self._attack, ready, keep, offers), self.plan.models)
+
+    def _lacks_predictions(self) -> bool:
+        keys = (key for model in self.plan.models for key in model.all_predictions)
+        return any(lacks_predictions(key, self.store, self.retry_errors) for key in keys)
+
+    def _complete(self, searches: Missing, keep: Keep, models: list[Model]) -> None:
+        for model in models:
+            if model not in self.failed:
+                with self._isolating(model), self._testing[model.predictions]:
+                    self._test(model)
+        self._attack(searches, keep, {}, models)
+
+    def _test(self, model: Model) -> None:
+        title, store, display = self._title(model), self.store, self.display
+        if lacks_predictions(model.predictions, store, self.retry_errors):
+            run_test(model, self._loadable(model), self.site, title, store, display)
+        warn_of_guessing(model, title, self.inputs, store, display)
+        for name, _, key in model.test_sets:
+            if lacks_predictions(key, store, self.retry_errors):
+                display.status(f"Test {title} on {name}")
+                store.write_predictions(key, self.site.ask(scored_on, self._loadable(model), name))
+        if examples := uncertified(model, self.inputs.dataset.sample, store):
+            certify(model, examples, self._loadable(model), self.site, title, store, display)
+
+    def _attack(self, missing: Missing, keep: Keep, offers: Offers, models: list[Model]) -> None:
+        wanted, loadables = {cell.model for cell in missing}, {}
+        for model in models:
+            if model in wanted and model not in self.failed:
+                with self._isolating(model):
+                    loadables[model] = self._loadable(model)
+        if own := {cell: examples for cell, examples in missing.items() if cell.model in loadables}:
+            keep(own, self.site.attack(own, loadables, offers))
+
+    def _keeping(self, title: str, missing: Missing) -> AbstractContextManager[Keep]:
+        def total() -> int:
+            return sum(len(own) for cell, own in missing.items() if cell.model not in self.failed)
+
+        return keeping_records(title, total, self.store, self.display, self._fail)
+
+    def _announce(self, searches: int) -> None:
+        for line in reading_lines(self.inputs) + training_lines(self.inputs):
+            self.display.say(line)
+        self.display.say(
+            f"Cells: {len(self.plan.cells)}, on {len(self.inputs.dataset.sample):,} examples "
+            f"each. Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
+            f"Precision: {self.inputs.config.precision}."
+        )
+
+    def _check_plugins(self, attacks: set[str], defenders: set[str]) -> dict[str, str]:
+        """Why each broken defender fails. A broken attack spoils every row, and ends the run."""
+        config, broken = self.inputs.config, {}
+        for entry in config.plugins:
+            is_attack = isinstance(entry.method, Recipe)
+            if entry.name not in (attacks if is_attack else defenders):
+                continue
+            self.display.status(f"Checking {entry.name}")
+            for message, fatal in check_entry(entry, self.inputs):
+                if fatal and is_attack:
+                    raise UsageError(f'attack "{entry.name}": {message}.')
+                if fatal:
+                    broken[entry.name] = message
+                else:
+                    self.display.warn(f"{entry.name}: {message}.")
+        return broken
+
+    def _replace_manifest(self, computes: bool) -> None:
+        stored = self.store.read_manifest() if self.store.has_manifest() else None
+        if stored and outdates(self.manifest, stored):
+            kept = self.store.keep_manifest()
+            self.display.say(f"For the folder's previous table, run: textsiege report {kept}")
+        self.manifest = with_provenance(self.manifest, stored, computes)
+        self.store.write_manifest(self.manifest)
+
+    @contextmanager
+    def _isolating(self, model: Model) -> Iterator[None]:
+        try:
+            yield
+        except UsageError:
+            raise
+        except Exception as error:
+            if lack_of_room(error):
+                raise  # no defender's fault
+            self._fail(model, located_cause(error))
+
+    def _fail(self, model: Model, cause: str) -> None:
+        with self._failing:
+            if model in self.failed:
+                return
+            self.failed.add(model)
+            self.manifest["models"][self.plan.models.index(model)]["failure"] = cause
+            self.store.write_manifest(self.manifest)
+            self.display.warn(f"{self._title(model)} failed: {cause}")
+
+    def _title(self, model: Model) -> str:
+        caveats = {each["name"]: each["caveat"] for each in self.manifest["defenders"]}
+        details = [caveats[model.defender]] if caveats[model.defender] else []
+        details += [f"seed {model.seed}"] if len(self.inputs.config.seeds) > 1 else []
+        return model.defender + (f" ({', '.join(details)})" if details else "")
+
+    def _check_retrained(self, job: TrainingJob, folder: Path) -> None:
+        """A deleted model may not come back the same, and two models must not share a cell."""
+        for model in self.plan.models:
+            steady = not self.store.read_profile(model.predictions).get("unsteady")
+            if not (
+                model.job
+                and model.job.key == job.key
+                and steady
+                and self.store.has_predictions(model.predictions)
+            ):
+                continue
+            results = self.site.ask(tested, self._loadable(model, folder))
+            rows = [each for each in results if "example" in each]
+            if not self.store.predictions_agree(model.predictions, rows):
+                raise RuntimeError(
+                    f"models/{job.key} was deleted, and training gave other weights than those "
+                    "behind its stored results. Put it back, or choose another --out"
+                )
+
+    def _loadable(self, model: Model, folder: Path | None = None) -> Loadable:
+        """Always from its folder, so that what is measured is what is stored."""
+        inputs, method = self.inputs, self.inputs.config.defender(model.defender).method
+        if isinstance(method, Function):
+            return inputs.functions[model.defender]
+        if model.job is None:
+            stored = inputs.checkpoints[model.defender].stored
+        else:
+            stored = StoredModel(folder or self._trainer.folder(model.job, self._title(model)))
+        if predictor := predictor_of(method):
+            return DefendedModel(stored, predictor, inputs.dataset.probes)
+        return stored

@@ -1,0 +1,94 @@
+"""Each model's clean predictions, and what it costs to train and to ask."""
+
+import json
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from textsiege.bench.display import Display
+from textsiege.bench.errors import plural
+from textsiege.bench.executors.local import Site
+from textsiege.bench.jobs.predict import predict
+from textsiege.bench.models.loadable import Loadable
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.planning.plan import Model
+from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.training.job import TrainingJob
+from textsiege.bench.training.train import SUMMARY_FILE
+from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.reports.stats.metrics import LOSSES, guesses
+
+SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
+
+
+def lacks_predictions(key: str, store: RunFolder, retry_errors: bool) -> bool:
+    if not store.has_predictions(key):
+        return True
+    return retry_errors and store.read_predictions(key)["prediction"].min() < 0
+
+
+def run_test(
+    model: Model, loadable: Loadable, site: Site, title: str, store: RunFolder, display: Display
+) -> None:
+    def rows() -> Iterator[dict[str, Any]]:
+        for result in site.ask(tested, loadable):
+            if isinstance(result, tuple):
+                progress(*result)
+            elif "example" in result:
+                yield result
+            else:  # stored first, since the predictions are the sign that this stage is done
+                store.write_profile(model.predictions, _training_profile(model.job, store) | result)
+
+    with display.task(f"Test {title}") as progress:
+        store.write_predictions(model.predictions, rows())
+
+
+def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
+    """The rows of its predictions, with (done, total) now and then, and last its profile."""
+    test, passes_before = inputs.dataset.test, getattr(victim, "passes", 0)
+    marks, told = [(0, time.monotonic())], 1
+    for row in predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
+        if told < len(marks):
+            told = len(marks)
+            yield marks[-1][0], len(test)
+        yield row
+    # The median batch, since the first one also warms the libraries up.
+    seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
+    profile = {"unsteady": getattr(victim, "unsteady", None)}
+    profile["milliseconds"] = round(1_000 * seconds, 3)
+    if hasattr(victim, "passes"):
+        profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
+    elif not isinstance(victim, FunctionVictim):
+        profile["passes"] = 1
+    yield profile
+
+
+def scored_on(inputs: Inputs, victim: Any, test_set: str) -> Iterator[dict[str, Any]]:
+    return predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
+
+
+def warn_of_guessing(
+    model: Model, title: str, inputs: Inputs, store: RunFolder, display: Display
+) -> None:
+    predictions = store.read_predictions(model.predictions)
+    if guesses(predictions, len(inputs.dataset.classes.names)):
+        clean = 100 * (predictions["prediction"] == predictions["label"]).mean()
+        display.warn(
+            f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}, which "
+            "is not clearly above chance, or always giving the commonest class. Check the labels "
+            "printed above and the training, or use a larger test split."
+        )
+
+
+def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
+    """Of the model, with whatever it was built on."""
+    keys = [each.key for each in job.with_prerequisites()] if job else []
+    files = {key: store.model(key) / SUMMARY_FILE for key in keys}
+    by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
+    summaries, own = by_key.values(), by_key.get(job.key, {}) if job else {}
+    return {
+        "training_seconds": sum(each["seconds"] for each in summaries) if summaries else None,
+        "idle": any(each.get(count) == 0 for each in summaries for count in SIGNS_OF_PLAY),
+    } | {name: own[name] for name in LOSSES if name in own}

@@ -1,0 +1,1 @@
+"""From a config to the plan and the manifest, before any work is done."""

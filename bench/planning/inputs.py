@@ -1,0 +1,149 @@
+"""Fetch, load and check all that a run needs, before anything is trained or stored."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textsiege.attackers.registry import Foreign, Gradient
+from textsiege.bench.config.entries import Entry
+from textsiege.bench.config.schema import Config, attack_settings
+from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
+from textsiege.bench.data.word_lists import read_neighbours
+from textsiege.bench.devices import choose_device
+from textsiege.bench.display import Display
+from textsiege.bench.errors import UsageError, blaming
+from textsiege.bench.models.attack_resources import load_resources
+from textsiege.bench.models.hub import ModelFiles, find_model
+from textsiege.bench.models.loadable import FunctionModel, StoredModel
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.training.stabilizer_modules import find_modules
+from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.defenders.model import io
+from textsiege.defenders.needs import AdversarialTexts, SynonymTable
+from textsiege.defenders.victims.external import Function
+from textsiege.defenders.victims.function import FunctionVictim
+
+if TYPE_CHECKING:
+    from textsiege.attackers.adapter.resource_sets import Resources
+
+
+@dataclass(frozen=True)
+class CheckpointFiles:
+    files: ModelFiles
+    max_length: int
+    classes: list[str]
+    has_prefix: bool
+    columns: list[int] | None = None
+
+    @property
+    def stored(self) -> StoredModel:
+        return StoredModel(self.files.folder, self.max_length, self.columns, self.files.stamp)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    config: Config
+    device: str
+    dataset: Dataset
+    backbone: ModelFiles | None
+    checkpoints: dict[str, CheckpointFiles]  # by defender name
+    resources: "Resources"
+    resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
+    resource_names: dict[str, str]
+    functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
+    synonym_files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    modules: dict[StabilizerTransfer, dict[int, Path]] = field(default_factory=dict)  # by seed
+
+
+def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
+    device = choose_device(device)
+    display.status("Loading the models and data, and downloading any that are new")
+    loaded = {
+        entry.name: _inspect(entry.checkpoint, f'defender "{entry.name}"', config.checkpoint_length)
+        for entry in config.defenders
+        if entry.checkpoint
+    }
+    given = [each.method.classes for each in config.defenders if isinstance(each.method, Function)]
+    first_classes = next(filter(None, [*(each.classes for each in loaded.values()), *given]), None)
+    dataset = load_dataset(config.data, config.trains, first_classes, display.warn)
+    for test_set in config.test_sets:
+        dataset = with_test_set(dataset, test_set, display.warn)
+    checkpoints = {
+        name: replace(found, columns=dataset.classes.columns_of(found.classes, f'"{name}"'))
+        for name, found in loaded.items()
+    }
+    functions = {
+        entry.name: _probed(entry, dataset)
+        for entry in config.defenders
+        if isinstance(entry.method, Function)
+    }
+    backbone = None
+    if config.trains:
+        model = config.model
+        backbone = find_model(model.backbone, "model.backbone")
+        with blaming("model.backbone", model.backbone):
+            classes = dataset.classes.names
+            io.from_backbone(backbone.folder, classes, model.max_length, model.layers)
+    files = {each.file for each in config.needs if isinstance(each, SynonymTable)}
+    tables = {file: read_neighbours(Path(file), display.warn) for file in files if file}
+    modules = {
+        entry.method: find_modules(entry.method, config, backbone.key)
+        for entry in config.defenders
+        if backbone and isinstance(entry.method, StabilizerTransfer)
+    }
+    display.status("Loading the attacks")
+    settings = [
+        *(each.method.settings(config.threat, config.resources.set) for each in config.attacks),
+        *(attack_settings(n, config) for n in config.needs if isinstance(n, AdversarialTexts)),
+    ]
+    uses_masked_lm = any(each.uses_masked_lm for each in settings)
+    resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
+    _check_attacks(config, resources[0])
+    return Inputs(
+        config, device, dataset, backbone, checkpoints, *resources, functions, tables, modules
+    )
+
+
+def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
+    files = find_model(name, setting)
+    with blaming(setting, name):
+        classifier = io.load(files.folder, max_length)
+    outputs = classifier.model.config.id2label
+    classes = [str(outputs[index]) for index in sorted(outputs)]
+    return CheckpointFiles(files, classifier.max_length, classes, classifier.prefix is not None)
+
+
+def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
+    function: Function = entry.method
+    try:
+        victim = FunctionVictim(function.scores, dataset.probes, randomised=function.randomised)
+        logits = victim.logits(victim.probes).round(4)
+    except Exception as error:
+        raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
+    outputs = function.classes or [f"column {index}" for index in range(victim.classes)]
+    if len(outputs) != victim.classes:
+        raise UsageError(
+            f'defender "{entry.name}" has {len(outputs)} classes, but gives '
+            f"{victim.classes} scores a text."
+        )
+    columns = dataset.classes.columns_of(outputs, f'"{entry.name}"')
+    fingerprint = None if victim.is_random else logits[:, columns or slice(None)].tolist()
+    return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint)
+
+
+def _check_attacks(config: Config, resources: "Resources") -> None:
+    from textsiege.attackers.adapter.external_recipes import built
+
+    for attack in config.attacks:
+        if isinstance(attack.method, Foreign):
+            with blaming(f'attack "{attack.name}"', attack.kind):
+                built(attack.method.recipe, resources)
+        for entry in config.defenders if isinstance(attack.method, Gradient) else ():
+            method = entry.method
+            if getattr(
+                method, "changes_prediction", isinstance(method, Function) and not method.gains
+            ):
+                raise UsageError(
+                    f'attack "{attack.name}" needs gradients, and "{entry.name}" predicts through '
+                    'code that has none. Use "label-only" or "standard", or run them apart.'
+                )

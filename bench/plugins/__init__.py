@@ -1,0 +1,1 @@
+"""A user's own code: finding it, keying it and checking its classes."""

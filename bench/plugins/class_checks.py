@@ -1,0 +1,44 @@
+"""The mistakes that show in a plug-in's class before any of it runs."""
+
+import inspect
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any
+
+from textsiege.attackers.recipes import Attack
+from textsiege.bench.errors import UsageError
+from textsiege.defenders.base import Defender
+
+BASES: dict[str, type] = {"defenders": Defender, "attacks": Attack}
+RESERVED = {"kind", "name", "sweep", "with", "checkpoint", "depends_on"}
+
+
+def check_class(maker: Any, section: str, named: str) -> None:
+    base: Any = BASES[section]
+    if base not in getattr(maker, "__mro__", ()):
+        package = base.__module__.rpartition(".")[0]
+        other = ", or a function from texts to scores" * (base is Defender)
+        raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")
+    settable = (
+        hint for hint in inspect.get_annotations(maker).values() if "ClassVar" not in str(hint)
+    )
+    if "__dataclass_fields__" not in vars(maker) and any(settable):
+        raise UsageError(f"{named} has settings. Put @dataclass(frozen=True) above the class.")
+    for each in fields(maker):
+        owner = next((own for own in maker.__mro__ if each.name in vars(own)), None)
+        if owner and each.name not in inspect.get_annotations(owner):
+            raise UsageError(
+                f"{named} sets {each.name}, which has no effect there. Write `{each.name}: TYPE = "
+                "VALUE` under @dataclass(frozen=True), or set it in the config."
+            )
+    if reserved := {each.name for each in fields(maker)} & RESERVED:
+        raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
+    hooks = ("train_step", "predict") if base is Defender else ("candidates",)
+    for hook in hooks:
+        own = [name for name in vars(maker) if not name.startswith("_")]
+        if hook not in own and (close := get_close_matches(hook, own, 1, 0.85)):
+            raise UsageError(
+                f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
+            )
+    if all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
+        raise UsageError(f"{named} does nothing. Give it a method called {' or '.join(hooks)}.")

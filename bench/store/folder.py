@@ -1,0 +1,255 @@
+"""The run folder. One process writes it, and every write is whole or absent."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+
+from textsiege.bench.errors import UsageError
+from textsiege.core.files import write_lines
+from textsiege.reports.run_data import Record, RunData, successes_of
+
+from .prediction_files import predictions_agree, read_predictions
+from .records import is_record, validity
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 2  # only adds to 1, but a reader of 1 would count typos in the worst case
+LOCK_FILE = ".lock"
+MANIFEST = "manifest.json"
+EARLIER = "earlier"
+LABELS = "labels.json"
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    manifest_file: str = MANIFEST
+
+    @classmethod
+    def named(cls, path: Path) -> "RunFolder":
+        """A folder, or the folder as one of its earlier manifests describes it."""
+        if path.is_file() and path.resolve().parent.name == EARLIER:
+            return cls(path.resolve().parents[1], f"{EARLIER}/{path.name}")
+        return cls(path)
+
+    @property
+    def report(self) -> Path:
+        if self.manifest_file == MANIFEST:
+            return self.path / "report"
+        return self.path / "report" / Path(self.manifest_file).with_suffix("")
+
+    def model(self, key: str) -> Path:
+        return self._keyed("models", key, "")
+
+    def weights_of(self, model: Row) -> Path:
+        """Of one of the manifest's models, which may share them with others."""
+        return self.model(model.get("folder") or model["key"])
+
+    def snapshot(self, key: str) -> Path:
+        return self._keyed("models", key, ".snapshot")
+
+    def records_file(self, cell: str) -> Path:
+        return self._keyed("records", cell, ".jsonl")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """If nothing is stored meanwhile, no new folder is left behind."""
+        try:
+            self.check_usable()
+            new = [each for each in (self.path, *self.path.parents) if not each.exists()]
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
+        except Timeout as error:
+            raise UsageError(
+                f"another run is writing to {self.path}. Wait for it, or choose another --out."
+            ) from error
+        except OSError as error:
+            raise UsageError(
+                f"cannot write to {self.path}: {error.strerror}. Choose another --out."
+            ) from error
+        with held:
+            try:
+                yield
+            finally:
+                if not self.has_manifest():
+                    with suppress(OSError):
+                        (self.path / LOCK_FILE).unlink()
+                        for folder in new:
+                            folder.rmdir()
+
+    def has_manifest(self) -> bool:
+        return self._manifest.exists()
+
+    def write_manifest(self, manifest: Row) -> None:
+        write_lines(self._manifest, [{"format_version": FORMAT_VERSION} | manifest], indent=1)
+
+    def keep_manifest(self) -> Path:
+        """Copy the manifest aside, so that its table can still be made once it is replaced."""
+        manifest, number = self.read_manifest(), 1
+        while (path := self.path / EARLIER / f"{number}.json").exists():
+            with suppress(ValueError):
+                if json.loads(path.read_bytes()) == manifest:
+                    return path
+            number += 1
+        write_lines(path, [manifest], indent=1)
+        return path
+
+    def read_manifest(self) -> Row:
+        try:
+            manifest = json.loads(self._manifest.read_bytes())
+            too_new = manifest["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"{self.path} is not a run folder. Name the folder that `textsiege run` wrote, "
+                "which holds a readable manifest.json."
+            ) from error
+        if too_new:
+            raise UsageError(
+                f"{self.path} was written by a newer textsiege, in format version "
+                f"{manifest['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade."
+            )
+        return manifest
+
+    def has_predictions(self, key: str) -> bool:
+        return self._predictions(key).exists()
+
+    def write_predictions(self, key: str, rows: Iterable[Row]) -> None:
+        write_lines(self._predictions(key), rows)
+
+    def read_predictions(self, key: str) -> "pd.DataFrame":
+        return read_predictions(self._predictions(key))
+
+    def add_labels(self, labels: dict[str, str]) -> None:
+        """People's labels for texts, by id. A later label replaces an earlier one."""
+        write_lines(self.path / LABELS, [self._labels() | labels], indent=1)
+
+    def _labels(self) -> dict[str, str]:
+        try:
+            return (
+                json.loads((self.path / LABELS).read_bytes())
+                if (self.path / LABELS).exists()
+                else {}
+            )
+        except ValueError as error:
+            raise UsageError(
+                f"{self.path / LABELS} is damaged. Delete it, and import again."
+            ) from error
+
+    def predictions_agree(self, key: str, rows: Iterable[Row]) -> bool:
+        return predictions_agree(self._predictions(key), rows)
+
+    def write_profile(self, key: str, profile: Row) -> None:
+        write_lines(self._keyed("profiles", key, ".json"), [profile])
+
+    def read_profile(self, key: str) -> Row:
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(self._keyed("profiles", key, ".json").read_bytes())
+        return {}
+
+    def write_certificates(self, key: str, rows: Iterable[Row]) -> None:
+        write_lines(self._keyed("certificates", key, ".jsonl"), rows)
+
+    def read_certificates(self, key: str) -> dict[str, Row]:
+        """By example."""
+        path = self._keyed("certificates", key, ".jsonl")
+        try:
+            lines = path.read_bytes().splitlines() if path.exists() else []
+            return {row["example"]: row for row in map(json.loads, lines)}
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
+
+    def record_lines(self, cell: str, unended: bool = False) -> Iterator[tuple[int, Record | None]]:
+        """Each whole line's number and its record, or None if it is damaged.
+
+        `unended` adds a last record that lacks only its line feed, as an editor may leave it.
+        """
+        path = self.records_file(cell)
+        *lines, rest = (path.read_bytes() if path.exists() else b"").split(b"\n")
+        for number, line in enumerate(lines + [rest] * bool(unended and _record_in(rest)), 1):
+            if line.strip():
+                yield number, _record_in(line)
+
+    def read_records(self, cell: str) -> dict[str, Record]:
+        """By example; the last line for an example counts."""
+        records = {}
+        for number, record in self.record_lines(cell):
+            if record is None:
+                raise UsageError(
+                    f"{self.records_file(cell)}, line {number} is damaged. Delete that line, and "
+                    "run again to redo it."
+                )
+            records[record["example"]] = record
+        return records
+
+    def mend_records(self, cell: str) -> None:
+        """Call it before appending: a killed run may have left half a line."""
+        path = self.records_file(cell)
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.truncate(path.read_bytes().rfind(b"\n") + 1)
+
+    def append_record(self, record: Record) -> None:
+        with self.records_file(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps(record) + "\n")
+
+    def read(self) -> RunData:
+        manifest = self.read_manifest()
+        keys = [model["predictions"] for model in manifest["models"]]
+        certified = [model.get("certificates") for model in manifest["models"]]
+        further = [s["predictions"] for m in manifest["models"] for s in m.get("test_sets", ())]
+        records = {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]}
+        if labels := self._labels():
+            for record in (each for own in records.values() for each in own.values()):
+                if record["outcome"] == "success":
+                    record["valid"] = [
+                        validity(each, manifest, labels) for each in successes_of(record)
+                    ]
+        return RunData(
+            manifest,
+            records,
+            {key: self.read_predictions(key) for key in keys},
+            {key: self.read_profile(key) for key in keys},
+            {key: self.read_certificates(key) for key in filter(None, certified)},
+            {key: self.read_predictions(key) for key in further},
+        )
+
+    def check_usable(self) -> None:
+        """Refuse a place where a run would overwrite someone else's files."""
+        own = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial")
+        if self.has_manifest():
+            self.read_manifest()
+        elif self.path.exists() and (
+            not self.path.is_dir() or any(each.name not in own for each in self.path.iterdir())
+        ):
+            raise UsageError(f"{self.path} exists and is not a run folder. Choose another --out.")
+
+    @property
+    def _manifest(self) -> Path:
+        return self.path / self.manifest_file
+
+    def _predictions(self, key: str) -> Path:
+        return self._keyed("predictions", key, ".jsonl")
+
+    def _keyed(self, folder: str, key: str, suffix: str) -> Path:
+        if not re.fullmatch(r"[\w-]+", key):  # it may come from someone else's manifest
+            raise UsageError(f'{self._manifest} is damaged: "{key}" is not a key.')
+        return self.path / folder / f"{key}{suffix}"
+
+
+def default_folder(name: str) -> Path:
+    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", Path(name).name))
+
+
+def _record_in(line: bytes) -> Record | None:
+    try:
+        return found if is_record(found := json.loads(line)) else None
+    except ValueError:
+        return None

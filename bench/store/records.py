@@ -1,0 +1,72 @@
+"""One attacked example as a line of the run folder."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from textsiege.bench.keys import content_key
+from textsiege.reports.run_data import OUTCOMES, Record
+
+if TYPE_CHECKING:
+    from textsiege.attackers.base import Verdict
+    from textsiege.bench.data.dataset import Example
+    from textsiege.bench.planning.plan import Cell
+
+# The fields that every release has written.
+_TYPES: dict[str, Any] = {
+    "cell": str, "example": str, "text": str, "text_pair": str | None, "label": int,
+    "adversarial": str | None, "prediction": int | None, "queries": int, "words": int,
+    "queries_to_success": int | None, "edits": list, "budget_exhausted": bool, "unconfirmed": bool,
+}  # fmt: skip
+_UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell's key says more
+
+
+def seed_of(cell: "Cell", example: "Example") -> int:
+    """The same for every defender, and whatever the order of the work."""
+    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
+
+
+def make_record(cell: "Cell", example: "Example", verdict: "Verdict") -> Record:
+    text, pair = (example.text, None) if isinstance(example.text, str) else example.text
+    record = {
+        "cell": cell.key,
+        "defender": cell.model.defender,
+        "attack": cell.attack,
+        "seed": cell.model.seed,
+        "example": example.id,
+        "example_seed": seed_of(cell, example),
+        "text": text,
+        "text_pair": pair,
+        "label": example.label,
+        **asdict(verdict),
+    }
+    return record | {"checksum": checksum(record)}
+
+
+def checksum(record: Record) -> str:
+    return content_key({name: value for name, value in record.items() if name not in _UNSEALED})
+
+
+def is_record(found: Any) -> bool:
+    return (
+        isinstance(found, dict)
+        and found.get("outcome") in OUTCOMES
+        and all(name in found and isinstance(found[name], kind) for name, kind in _TYPES.items())
+    )
+
+
+def text_of(record: Record) -> str | tuple[str, str]:
+    return record["text"] if record["text_pair"] is None else (record["text"], record["text_pair"])
+
+
+def text_ids(success: Record, manifest: dict[str, Any]) -> dict[str, tuple[str | None, ...]]:
+    """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
+    attacked = success | {manifest["data"]["attack_field"]: success["adversarial"]}
+    texts = ((each["text"], each["text_pair"]) for each in (success, attacked))
+    return {f"t{content_key(fields)[:12]}": fields for fields in texts}
+
+
+def validity(success: Record, manifest: dict[str, Any], labels: dict[str, str]) -> bool | None:
+    """None without both labels, or if even the original was given another class than the data's."""
+    true_class = manifest["data"]["classes"][success["label"]].lower()
+    given = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
+    return given[-1] == true_class if all(given) and given[0] == true_class else None

@@ -1,0 +1,1 @@
+"""The commands other than `run`, and the dry run."""

@@ -1,0 +1,91 @@
+"""The plan, what a folder already holds of it, and the time that the rest would take."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from textsiege.bench.errors import plural
+from textsiege.bench.models.mimic_cache import cached_mimic
+from textsiege.bench.pipeline.attack_stage import unattacked
+from textsiege.bench.pipeline.certificates import uncertified
+from textsiege.bench.pipeline.summary import reading_lines, training_lines
+from textsiege.bench.pipeline.testing_stage import lacks_predictions
+from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.planning.plan import make_plan
+from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.training.job import TrainingJob
+
+from .estimates import SHARE_IF_FRAGILE, Estimator
+
+
+def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
+    plan, sample = make_plan(inputs), inputs.dataset.sample
+    missing = unattacked(plan.cells, sample, store, retry_errors)
+    yield from reading_lines(inputs) + training_lines(inputs)
+    yield f"\nRun folder: {store.path}. Device: {inputs.device}."
+    lacking = {cell.key: len(examples) for cell, examples in missing.items()}
+    fixed = searching = 0.0
+    planned, tested, shared = set[str](), set[str](), Counter(cell.attack for cell in missing)
+    with TemporaryDirectory() as scratch:
+        estimator = Estimator(inputs, Path(scratch))
+        for model in plan.models:
+            cells = [cell for cell in plan.cells if cell.model == model]
+            untested = {
+                key: inputs.dataset.test if name is None else inputs.dataset.test_sets[name]
+                for key, name in model.all_predictions.items()
+                if lacks_predictions(key, store, retry_errors) and key not in tested
+            }
+            tested |= untested.keys()
+            to_certify = len(uncertified(model, sample, store))
+            wanted = untested or to_certify or any(cell in missing for cell in cells)
+            lacked = {job.key: job for job in _untrained(model.job, store) if wanted}
+            jobs = [job for key, job in lacked.items() if key not in planned]
+            planned |= {job.key for job in jobs}
+            heading = f"{model.defender}, seed {model.seed}"
+            try:
+                training = sum(map(estimator.training, jobs))
+                fixed += training + (to_certify and to_certify * estimator.certificate(model))
+                if texts := sum(map(len, untested.values())):
+                    fixed += estimator.testing(model) * texts / len(inputs.dataset.test)
+                for cell in filter(missing.__contains__, cells):
+                    in_victim, outside = estimator.failing_searches(
+                        cell.model.defender, cell.settings, missing[cell]
+                    )
+                    # Candidates and sentence vectors are partly shared between defenders.
+                    searching += in_victim + outside / shared[cell.attack] ** 0.5
+            except Exception as error:
+                yield f"{heading}: would fail, and is not in the estimate: {located_cause(error)}"
+                continue
+            if jobs:
+                yield f"{heading}: to train, about {_roughly(training)}"
+            elif model.job and model.job.key in planned:
+                yield f"{heading}: shares a model that is trained above"
+            else:
+                yield f"{heading}: {'stored' if model.job else 'needs no training'}"
+            for cell in cells:
+                stored = len(sample) - lacking.get(cell.key, 0)
+                yield f"  {cell.attack}: {stored:,} of {len(sample):,} examples stored"
+    searches = sum(map(len, missing.values()))
+    yield f"\nTo do: {plural(len(planned), 'training')} and {searches:,} searches."
+    if fixed or searching:
+        least, most = fixed + SHARE_IF_FRAGILE * searching, fixed + searching
+        yield (
+            f"Estimate, in one process: {_roughly(least)} if most attacks succeed, and "
+            f"{_roughly(most)} if most fail."
+        )
+
+
+def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:
+    if job is None or store.model(job.key).exists() or cached_mimic(job.key):
+        return []
+    own = [] if job.only_copies else [job]
+    return [*(each for needed in job.needs for each in _untrained(needed, store)), *own]
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, float(f'{seconds:.1g}')):g} s"
+    amount, unit = (seconds / 60, "min") if seconds < 6_000 else (seconds / 3_600, "h")
+    return f"{float(f'{amount:.2g}'):g} {unit}"

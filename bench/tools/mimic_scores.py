@@ -1,0 +1,79 @@
+"""`textsiege mimic`: LOVE's mimic on word-level tasks, beside the backbone's word pieces."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
+from textsiege.bench.display import Display
+from textsiege.bench.errors import blaming
+from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.mimic_cache import cache_mimic, cached_mimic
+from textsiege.bench.training.job import mimic_key
+from textsiege.bench.training.train import write_summary
+from textsiege.defenders.model import io
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.model.vocabulary import whole_words
+from textsiege.defenders.model.word_vectors import Embed, embedders, misspellings
+from textsiege.defenders.training.mimic_training import MimicTraining
+from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.reports.stats import word_scores
+from textsiege.reports.tables.grids import Grid
+
+TYPOS, TOPS = 2_000, (1, 10)
+
+Task = tuple[str, str, int, Callable[[Embed], float]]  # its name, measure, size and score
+
+
+def mimic_scores(
+    files: Sequence[Path], name: str, training: MimicTraining, device: str, display: Display
+) -> Grid:
+    tasks = [_task(path, read_word_set(path, display.warn)) for path in files]
+    found = find_model(str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone")
+    with blaming("--backbone", name):
+        backbone = io.from_backbone(found.folder, ("a", "b"), 16)  # its table alone counts
+    mimic = _mimic(backbone, training, mimic_key(training, found.key), device, display)
+    ways = embedders(backbone, mimic)
+    rows = [
+        [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
+        for task, measure, size, score in [*tasks, *_typo_tasks(backbone)]
+    ]
+    return Grid([("", each) for each in ("Task", "Measure", "Size", *ways)], rows)
+
+
+def _task(path: Path, own: Pairs | Categories) -> Task:
+    def score(embed: Embed) -> float:
+        if isinstance(own, Pairs):
+            return word_scores.similarity(embed(own.first), embed(own.second), own.scores)
+        return word_scores.purity(embed(own.words), own.categories)
+
+    name = Path(path.name.removesuffix(".gz")).stem
+    return name, "Spearman x 100" if isinstance(own, Pairs) else "Purity%", len(own[0]), score
+
+
+def _typo_tasks(backbone: Classifier) -> list[Task]:
+    vocabulary = whole_words(backbone.tokenizer)
+    rows = backbone.table.detach().cpu().numpy()[list(vocabulary.values())]
+    slips = misspellings(list(vocabulary), TYPOS)
+
+    def within(top: int) -> Callable[[Embed], float]:
+        originals = list(slips.values())
+        return lambda embed: word_scores.found_within(embed(list(slips)), rows, originals, top)
+
+    name = f"typo to its word, of {len(rows):,}"
+    return [(name, f"% in the top {top}", len(slips), within(top)) for top in TOPS if slips]
+
+
+def _mimic(
+    backbone: Classifier, training: MimicTraining, key: str, device: str, display: Display
+) -> Mimic:
+    if cached := cached_mimic(key):
+        return Mimic.load(cached / io.MIMIC_FILE)
+    clock = Snapshots()
+    with display.task("Train the mimic") as progress, TemporaryDirectory() as scratch:
+        mimic = training.train(backbone.tokenizer, backbone.table.to(device), progress).cpu()
+        mimic.save(Path(scratch, io.MIMIC_FILE))
+        write_summary(Path(scratch), {}, clock.seconds)
+        cache_mimic(key, Path(scratch))
+    return mimic

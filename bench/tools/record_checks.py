@@ -1,0 +1,128 @@
+"""What must be true of a stored record, whoever wrote it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.base import Edit, Target, Text
+from textsiege.attackers.checks.limits import broken_limit
+from textsiege.attackers.checks.prediction import Referee
+from textsiege.attackers.settings import Settings
+from textsiege.bench.data.dataset import example_id
+from textsiege.bench.store.records import checksum, text_of
+from textsiege.reports.run_data import Record
+
+TIE = 1e-4  # in logits: another device may round a closer call the other way
+
+
+@dataclass
+class RecordChecker:
+    victim: Any
+    resources: Resources
+    predictions: pd.DataFrame
+    data: dict[str, Any]  # the manifest's
+
+    def faults(
+        self, records: dict[int, Record], cell: str, settings: Settings
+    ) -> Iterator[tuple[int, str]]:
+        """The first fault of each record that has one, by its line number."""
+        for number, record in records.items():
+            if fault := self._misplaced(record, cell) or self._wrong(record, settings):
+                yield number, fault
+            elif "checksum" in record and record["checksum"] != checksum(record):
+                yield number, "it was edited: its checksum does not match"
+        self.resources.forget()
+
+    @cached_property
+    def _clean(self) -> pd.DataFrame:
+        return self.predictions.set_index("example")
+
+    def _target(self, record: Record) -> Target:
+        field = int(self.data["attack_field"] == "text_pair")
+        return Target(text_of(record), record["label"], record.get("example_seed", 0), field)
+
+    def _misplaced(self, record: Record, cell: str) -> str | None:
+        text, example = self._target(record).text, record["example"]
+        if record["cell"] != cell:
+            return "it belongs to another cell"
+        if example not in self._clean.index:
+            return "the model has no stored prediction for its example"
+        if all(example_id(text, copies) != example for copies in range(len(self._clean))):
+            return "its text is not that of its example"
+        if record["label"] != self._clean.loc[example, "label"]:
+            return "its label is not that of its example"
+        return None
+
+    def _wrong(self, record: Record, settings: Settings) -> str | None:
+        target, outcome = self._target(record), record["outcome"]
+        if (outcome == "success") != (record["adversarial"] is not None):
+            return f'its outcome "{outcome}" does not go with its adversarial text'
+        if outcome == "error":
+            return None
+        if (record["prediction"] == target.label) != (outcome == "failed"):
+            return f'its outcome "{outcome}" does not go with its prediction'
+        clean = record["prediction"] if outcome == "skipped" else target.label
+        if (given := self._other_than(clean, target.text, target, "clean")) is not None:
+            return f"the model gives class {given} to the original text, not {clean}"
+        stored = self._clean.loc[record["example"], "prediction"]
+        if (
+            stored >= 0
+            and not self._is_random
+            and self._other_than(stored, target.text, target, "clean") is not None
+        ):
+            return "the stored clean prediction for its example is not the model's"
+        if (per_word := settings.queries_per_word) and record["queries"] > max(
+            1, per_word * record["words"]
+        ):
+            return "it spends more queries than its budget"
+        claims = [
+            each for each in (record, *record.get("stages", ())) if each["outcome"] == "success"
+        ]
+        faults = (self._void_success(record | each, target, settings) for each in claims)
+        return next(filter(None, faults), None)
+
+    def _void_success(self, record: Record, target: Target, settings: Settings) -> str | None:
+        original, adversarial, claimed = (
+            target.attacked,
+            record["adversarial"],
+            record["prediction"],
+        )
+        given = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
+        if given is not None or claimed == target.label:
+            return f"the model gives class {given} to the adversarial text, not {claimed}"
+        if not all(map(_is_edit, record["edits"])):
+            return "its edits are not [position, old, new]"
+        start = original[: record.get("window")]
+        if not adversarial.endswith(rest := original[len(start) :]):
+            return "its edits do not give its text"
+        limits = dict(settings.stages).get(
+            record.get("stage") or "", None if settings.stages else settings
+        )
+        if limits is None:
+            return "its stage is none of its attack's"
+        edits = [Edit(*edit) for edit in record["edits"]]
+        return broken_limit(start, adversarial.removesuffix(rest), edits, limits, self.resources)
+
+    @property
+    def _is_random(self) -> bool:
+        return getattr(self.victim, "is_random", False)
+
+    def _other_than(
+        self, claimed: int | None, text: Text, target: Target, occasion: object
+    ) -> int | None:
+        """The class that the victim gives, if it is not the claimed one."""
+        if self._is_random:
+            referee = Referee(self.victim.logits, self.victim.drawn)
+            given = referee.prediction(text, target.label, occasion)
+            return None if given == claimed else given
+        logits = self.victim.logits([text])[0]
+        holds = claimed in range(len(logits)) and logits[claimed] >= logits.max() - TIE
+        return None if holds else int(logits.argmax())
+
+
+def _is_edit(value: Any) -> bool:
+    return isinstance(value, list) and list(map(type, value)) == [int, str, str]

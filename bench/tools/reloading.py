@@ -1,0 +1,76 @@
+"""The victim that a manifest describes, without the run's config or data."""
+
+from pathlib import Path
+from typing import Any
+
+from textsiege.attackers.base import Text, Victim
+from textsiege.bench.config.entries import Entry, parse_entries
+from textsiege.bench.data.dataset import PROBES
+from textsiege.bench.errors import UsageError, blaming
+from textsiege.bench.keys import TRAINING_REVISION
+from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.loadable import DefendedModel, FunctionModel, StoredModel
+from textsiege.bench.planning.plan import checkpoint_key
+from textsiege.bench.plugins.loading import search_in
+from textsiege.bench.store.folder import RunFolder
+from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.victims.external import Function
+
+Row = dict[str, Any]
+
+
+def reloaded(
+    store: RunFolder,
+    manifest: Row,
+    model: Row,
+    device: str,
+    plugins: Path | None,
+    texts: list[Text],
+) -> Victim:
+    name = model["defender"]
+    [table] = [each for each in manifest["config"]["defenders"] if each["name"] == name]
+    [used] = [each for each in manifest["defenders"] if each["name"] == name]
+    setting, probes = f'defender "{name}"', texts[:PROBES]
+    if table["kind"] == "function":
+        raise UsageError(f"{setting} was only in memory, and verify needs the models.")
+    with blaming(setting, table["kind"]):
+        if not used.get("predicts"):
+            return _weights(store, table, used, model, setting).load(device)
+        entry = _plugin(table, used, plugins, setting)
+        if isinstance(entry.method, Function):
+            return FunctionModel(entry.method, probes, used["output_of_each_class"]).load(device)
+        weights = _weights(store, table, used, model, setting)
+        predictor = predictor_of(entry.method) or entry.method
+        return DefendedModel(weights, predictor, probes).load(device)
+
+
+def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[Any]:
+    given = {key: value for key, value in table.items() if value is not None}
+    if "code" not in used:  # a built-in one
+        return parse_entries([given], "defenders")[0]
+    if folder is None:
+        raise UsageError(
+            f'{setting} predicts through the code "{table["kind"]}". If you trust this run, name '
+            "the folder of that code with --plugins DIR."
+        )
+    search_in([folder])
+    [entry] = parse_entries([given], "defenders")
+    if entry.code_key != used["code"]:
+        raise UsageError(f"{setting}: its code has changed since the run. Put it back.")
+    return entry
+
+
+def _weights(store: RunFolder, table: Row, used: Row, model: Row, setting: str) -> StoredModel:
+    path = table["path"] if table["kind"] == "checkpoint" else table.get("checkpoint")
+    if path is None:
+        if not (folder := store.weights_of(model)).is_dir():
+            raise UsageError(f"{setting}: {folder} is missing, and verify needs the models.")
+        return StoredModel(folder)
+    files, reading = (
+        find_model(path, setting),
+        (used["settings"]["max_length"], used["output_of_each_class"]),
+    )
+    keys = [checkpoint_key(files.key, *reading, each + 1) for each in range(TRAINING_REVISION)]
+    if used.get("files") != files.key and model["key"] not in keys:
+        raise UsageError(f"{setting}: {path} has changed since the run. Put it back.")
+    return StoredModel(files.folder, *reading)

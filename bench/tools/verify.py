@@ -1,0 +1,100 @@
+"""Score the stored records again, and recheck their limits. It needs the models, but no data."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from textsiege.attackers.settings import settings_from
+from textsiege.bench.config.schema import ResourceConfig
+from textsiege.bench.devices import choose_device
+from textsiege.bench.display import Display
+from textsiege.bench.errors import UsageError, plural
+from textsiege.bench.models.attack_resources import load_resources
+from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.store.records import text_of
+from textsiege.reports.run_data import Record
+
+from .record_checks import RecordChecker
+from .reloading import reloaded
+
+SHOWN_FAULTS = 50
+
+
+@dataclass
+class Findings:
+    faults: list[str] = field(default_factory=list)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    absent: int = 0
+
+    def text(self) -> str:
+        lines = self.faults[:SHOWN_FAULTS] + ["..."] * (len(self.faults) > SHOWN_FAULTS)
+        counts = ", ".join(f"{count:,} {name}" for name, count in sorted(self.outcomes.items()))
+        verdict = f"{len(self.faults):,} did not hold" if self.faults else "all hold"
+        lines.append(f"Checked {plural(self.outcomes.total(), 'record')} ({counts}): {verdict}.")
+        if self.absent:
+            lines.append(f"The run is not complete: it lacks {plural(self.absent, 'record')}.")
+        return "\n".join(lines)
+
+
+def verify_run(
+    store: RunFolder, device: str, display: Display, plugins: Path | None = None
+) -> Findings:
+    manifest, findings, device = store.read_manifest(), Findings(), choose_device(device)
+    sample = set(manifest["data"]["sample"])
+    settings = {each["name"]: settings_from(each["settings"]) for each in manifest["attacks"]}
+    display.status("Loading the attacks' limits")
+    resources, known = _resources(manifest, device, display), set[str]()
+    with display.task("Verify") as progress:
+        for model in manifest["models"]:
+            checker = None
+            for cell in manifest["cells"]:
+                own = (cell["defender"], cell["seed"]) == (model["defender"], model["seed"])
+                if not own or cell["key"] in known:
+                    continue
+                known.add(cell["key"])
+                lines = dict(_current_lines(store, cell["key"], sample, findings))
+                if not lines:
+                    continue
+                if checker is None:
+                    victim = reloaded(
+                        store, manifest, model, device, plugins, list(map(text_of, lines.values()))
+                    )
+                    predictions = store.read_predictions(model["predictions"])
+                    checker = RecordChecker(victim, resources, predictions, manifest["data"])
+                place = f"{cell['defender']}, seed {cell['seed']}, under {cell['attack']}"
+                findings.faults += [
+                    f"{store.records_file(cell['key'])}, line {number} ({place}): {fault}."
+                    for number, fault in checker.faults(
+                        lines, cell["key"], settings[cell["attack"]]
+                    )
+                ]
+                progress(len(known), len(manifest["cells"]))
+    if not findings.outcomes and not findings.faults:
+        raise UsageError(f"{store.path} has no records to verify. Finish the run first.")
+    return findings
+
+
+def _current_lines(
+    store: RunFolder, cell: str, sample: set[str], findings: Findings
+) -> Iterator[tuple[int, Record]]:
+    latest = {}
+    for number, record in store.record_lines(cell, unended=True):
+        if record is None:
+            findings.faults.append(f"{store.records_file(cell)}, line {number}: it is no record.")
+        else:
+            latest[record["example"]] = number, record
+    findings.absent += len(sample - latest.keys())
+    findings.outcomes.update(record["outcome"] for _, record in latest.values())
+    return iter(latest.values())
+
+
+def _resources(manifest: dict[str, Any], device: str, display: Display) -> Any:
+    # No limit depends on where the candidates came from.
+    wanted = ResourceConfig(**manifest["config"]["resources"] | {"neighbours": None})
+    resources, keys, _ = load_resources(wanted, False, device, display.warn)
+    for role, key in keys.items():
+        if manifest["resources"]["keys"][role] != key:
+            raise UsageError(f"the run used another version of the {role}. Put that one back.")
+    return resources

@@ -1,0 +1,68 @@
+"""Stabilizer modules that another run trained."""
+
+from pathlib import Path
+from typing import Any
+
+from textsiege.bench.config.schema import Config
+from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.store.folder import RunFolder
+from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.defenders.model.io import PREFIX_FILE
+
+
+def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:
+    """The model folder for each of this run's seeds. `backbone` is the key of its files."""
+    store = RunFolder(Path(wanted.run))
+    if not store.path.exists():
+        raise UsageError(
+            f"stabilizer-transfer takes its module from {wanted.run}, which does not exist. "
+            "First do the run that trains the Stabilizer, or name its folder as `run`."
+        )
+    manifest = store.read_manifest()
+    name = _name(wanted, manifest)
+    theirs = manifest["config"]["model"]
+    same_files = (
+        manifest["backbone_files"] == backbone
+        if "backbone_files" in manifest
+        else theirs["backbone"] == config.model.backbone
+    )
+    if not same_files or theirs["layers"] != config.model.layers:
+        raise UsageError(
+            f"the module in {wanted.run} is for {manifest['backbone']}, with model.layers "
+            f"{theirs['layers'] or 'unset'}, and fits no other backbone. "
+            "Use the same model.backbone and model.layers in both runs."
+        )
+    folders = {
+        model["seed"]: store.weights_of(model)
+        for model in manifest["models"]
+        if model["defender"] == name
+    }
+    if len(folders) == 1:
+        folders = dict.fromkeys(config.seeds, *folders.values())
+    for seed in config.seeds:
+        if seed not in folders or not (folders[seed] / PREFIX_FILE).exists():
+            raise UsageError(
+                f'{wanted.run} has no trained "{name}" for seed {seed}. Finish that run, with '
+                "this run's seeds or with a single one."
+            )
+    return folders
+
+
+def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
+    names = [
+        table["name"]
+        for table in manifest["config"]["defenders"]
+        if table["kind"] == "stabilizer" and "with" not in table  # or its row would hide that
+    ]
+    if not names:
+        raise UsageError(
+            f'{wanted.run} has no Stabilizer to move. Name a run with a plain kind = "stabilizer".'
+        )
+    if wanted.defender is None and len(names) == 1:
+        return names[0]
+    if wanted.defender is None or wanted.defender not in names:
+        raise UsageError(
+            f"`defender` must be the name of one Stabilizer in {wanted.run}. "
+            + choices(wanted.defender or "", names)
+        )
+    return wanted.defender

@@ -1,0 +1,1 @@
+"""What the other folders share: examples, tasks, texts and files. It needs NumPy at most."""

@@ -1,0 +1,70 @@
+"""Adversarial data augmentation, and MixADA (Si et al., 2021)."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from textsiege.defenders.base import Defender, Labelled, Regimen, Step
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MIXED_TWELFTHS = (7, 9, 12)  # of the layers
+
+
+@dataclass(frozen=True)
+class ADA(Defender):
+    """Train anew, with the texts on which `attack` fooled the baseline added to the data."""
+
+    attack: str = "textfooler"
+    share: float = field(default=0.1, metadata={"min": 0, "max": 1})  # of the training texts
+
+    def needs(self) -> AdversarialTexts:
+        return AdversarialTexts(self.attack, self.share)
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        assert needed is not None
+        added = json.loads((needed / TEXTS_FILE).read_bytes())
+        texts = [text if isinstance(text, str) else tuple(text) for text, _ in added]
+        examples = Labelled(
+            [*regimen.examples.texts, *texts], [*regimen.examples.labels, *(n for _, n in added)]
+        )
+        return replace(regimen, examples=examples)
+
+
+@dataclass(frozen=True)
+class MixADA(ADA):
+    """ADA, with a second loss on mixtures of two texts' hidden states and labels."""
+
+    concentration: float = field(default=2.0, metadata={"above": 0})  # of the weight's Beta law
+
+    def train_step(self, step: Step) -> None:
+        import torch
+
+        order = torch.randperm(len(step.labels), device=step.labels.device)
+        weight = np.random.beta(self.concentration, self.concentration)
+        depth = step.model.config.num_hidden_layers * np.random.choice(MIXED_TWELFTHS) / 12
+        plain, mixed = mixed_logits(step, order, weight, round(depth))
+        own = step.objective.targets(plain, step.labels)
+        targets = weight * own + (1 - weight) * own[order]
+        apart = torch.nn.functional.kl_div(mixed.log_softmax(dim=1), targets, reduction="batchmean")
+        (step.loss_of(plain) + apart).backward()
+
+
+def mixed_logits(step: Step, order: Tensor, weight: float, depth: int) -> tuple[Tensor, Tensor]:
+    """The plain logits, and those of each text mixed with another after `depth` layers."""
+    from textsiege.defenders.model.anatomy import required_anatomy, watching
+
+    end = required_anatomy(step.model).layers[depth - 1].output_norm
+    with watching(end) as states:
+        plain = step.logits()
+    mixture = weight * states[0] + (1 - weight) * states[0][order]
+    either = replace(step.batch, mask=step.batch.mask | step.batch.mask[order])
+    with end.register_forward_hook(lambda *_: mixture):
+        return plain, step.classifier(either)

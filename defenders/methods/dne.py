@@ -1,0 +1,97 @@
+"""Dirichlet Neighbourhood Ensemble (Zhou et al., 2021)."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from textsiege.defenders.base import Step
+
+from .perturb import FLOOR
+from .smoothing import AT_INFERENCE, Asked, Randomised, mean_probabilities
+from .synonym_defender import SynonymDefender, synonyms_of
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from textsiege.defenders.model.classifier import Classifier
+
+HOPS = 2
+LEAST_WEIGHT = 1e-6  # so that an ascent can raise a corner that the draw left out
+
+
+@dataclass(frozen=True)
+class DNE(SynonymDefender, Randomised):
+    """Train and predict on random mixtures of each word, its synonyms and theirs."""
+
+    max_synonyms: int = field(default=2, metadata={"min": 0})
+    concentration: float = field(default=1.0, metadata={"min": 0.01})
+    second_hop: float = field(default=0.5, metadata={"min": 0})  # its share of the concentration
+    steps: int = field(default=3, metadata={"min": 0})
+    alpha: float = field(default=10.0, metadata={"min": 0})  # an ascent's length, in log-weights
+    draws: int = field(default=12, metadata=AT_INFERENCE)
+    search_draws: int = field(default=12, metadata=AT_INFERENCE)
+
+    def train_step(self, step: Step) -> None:
+        import torch
+
+        from textsiege.defenders.model.synonyms import moved_to
+
+        table = step.classifier.table
+        corners, hops = synonyms_of(step.classifier).hull(HOPS).of(step.batch.ids)
+        shapes = self._concentrations(hops.cpu().numpy())
+        weights = torch.from_numpy(_dirichlet(np.random, shapes)).to(table)
+        empty = torch.from_numpy(shapes == 0).to(table.device)
+        logs = (weights + LEAST_WEIGHT).log()
+        for _ in range(self.steps + 1):
+            leaf = logs.detach().requires_grad_()
+            weights = leaf.masked_fill(empty, -torch.inf).softmax(dim=-1)
+            logits = step.logits(moved_to(weights, corners, table))
+            gradient = step.backward_for(leaf, logits, 1 / (self.steps + 1))
+            logs = logs + self.alpha * gradient / gradient.norm(dim=-1, keepdim=True).clamp_min(
+                FLOOR
+            )
+
+    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+        """A token's draws follow the seed and the token, so an edit leaves the others' alone."""
+        import torch
+
+        hull, rows = synonyms_of(classifier).hull(HOPS), []
+        counts = [self.draws if deployed else self.search_draws for _, _, deployed in asked]
+        mixtures, firsts, total = [], dict[tuple[int, ...], int](), 0
+        texts = classifier.read([text for text, _, _ in asked])
+        for row, (_, seed, _), count in zip(texts, asked, counts, strict=True):
+            met, places = Counter[int](), []
+            for place, token in enumerate(row.ids):
+                if hull.hops[token, 1] >= 0:
+                    met[token] += 1
+                    if (key := (seed, token, met[token], count)) not in firsts:
+                        firsts[key], total = total, total + count
+                        mixtures.append(self._mixtures(classifier, token, count, key))
+                    places.append((place, firsts[key]))
+            rows += [
+                row._replace(given=tuple((place, first + n) for place, first in places))
+                for n in range(count)
+            ]
+        vectors = torch.cat(mixtures) if mixtures else None
+        return mean_probabilities(classifier.logits_of(rows, vectors), counts), len(rows)
+
+    def _mixtures(self, model: Classifier, token: int, count: int, seed: Sequence[int]) -> Tensor:
+        hull, table = synonyms_of(model).hull(HOPS), model.table.detach()
+        filled = hull.hops[token] >= 0
+        shapes = np.tile(self._concentrations(hull.hops[token, filled]), (count, 1))
+        weights = table.new_tensor(_dirichlet(np.random.default_rng(seed), shapes))
+        return weights @ table[hull.corners[token, filled]]
+
+    def _concentrations(self, hops: np.ndarray) -> np.ndarray:
+        return self.concentration * np.array([1, 1, self.second_hop, 0])[hops]
+
+
+def _dirichlet(generator: Any, shapes: np.ndarray) -> np.ndarray:
+    """Along the last axis, with 0 where the concentration is."""
+    gammas = generator.standard_gamma(shapes) + np.finfo(float).tiny * (shapes > 0)
+    return gammas / gammas.sum(axis=-1, keepdims=True)

@@ -1,0 +1,27 @@
+"""FreeAT (Shafahi et al., 2019), in the form for text of Zhu et al. (2020)."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from textsiege.defenders.base import Regimen, Step
+
+from .perturb import Ascent
+
+
+@dataclass(frozen=True)
+class FreeAT(Ascent):
+    """Replay each batch `steps` times, with an ascent and an update from every pass."""
+
+    steps: int = field(default=2, metadata={"min": 1})
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        epochs = math.ceil(regimen.epochs / self.steps)  # for as many updates as the baseline
+        return replace(regimen, epochs=epochs, updates_per_batch=self.steps)
+
+    def train_step(self, step: Step) -> None:
+        delta = self.start(step)
+        for _ in range(self.steps - 1):
+            delta = self.ascend(step, delta, step.backward_at(delta))
+            step.update()
+        step.backward_at(delta)

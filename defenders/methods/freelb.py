@@ -1,0 +1,33 @@
+"""FreeLB (Zhu et al., 2020) and FreeLB++ (Li et al., 2021)."""
+
+from dataclasses import dataclass, field
+
+from textsiege.defenders.base import Step
+
+from .perturb import Ascent
+
+
+@dataclass(frozen=True)
+class FreeLB(Ascent):
+    """Average the gradients at `steps` points along an ascent."""
+
+    steps: int = field(default=5, metadata={"min": 1})
+    same_dropout: bool = False  # the original reuses one mask; the benchmark of Li et al. does not
+
+    def train_step(self, step: Step) -> None:
+        import torch
+
+        delta = self.start(step)
+        cards = [delta.device] if delta.is_cuda else []
+        for _ in range(self.steps - 1):
+            with torch.random.fork_rng(cards, enabled=self.same_dropout):
+                gradient = step.backward_at(delta, 1 / self.steps)
+            delta = self.ascend(step, delta, gradient)
+        step.backward_at(delta, 1 / self.steps)
+
+
+@dataclass(frozen=True)
+class FreeLBPlusPlus(FreeLB):
+    """FreeLB with many steps and no bound on the perturbation."""
+
+    steps: int = field(default=10, metadata={"min": 1})

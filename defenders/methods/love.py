@@ -1,0 +1,36 @@
+"""LOVE (Chen, Varoquaux and Suchanek, 2022), plugged into a classifier."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textsiege.defenders.base import Baseline
+
+if TYPE_CHECKING:
+    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.defenders.training.mimic_training import MimicTraining
+
+
+@dataclass(frozen=True)
+class LOVE(Baseline):
+    """Embed misspelt and rare words from their spelling, with a mimic trained on typos."""
+
+    mimic_epochs: int = field(default=20, metadata={"min": 1})
+    # So that the rows which the mimic imitates do not drift.
+    freeze_embeddings: bool = field(default=True, metadata={"later": True})
+
+    def needs(self) -> MimicTraining:
+        from textsiege.defenders.training.mimic_training import MimicTraining
+
+        return MimicTraining(self.mimic_epochs)
+
+    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        from textsiege.defenders.model.io import MIMIC_FILE
+        from textsiege.defenders.model.mimic import Mimic
+
+        assert needed is not None
+        classifier.mimic = Mimic.load(needed / MIMIC_FILE)
+        classifier.table.requires_grad_(not self.freeze_embeddings)
+        return classifier

@@ -1,0 +1,15 @@
+"""PGD-K (Madry et al., 2018), in the embedding-space form of Li et al. (2021)."""
+
+from dataclasses import dataclass
+
+from textsiege.defenders.base import Step
+
+from .perturb import Ascent
+
+
+@dataclass(frozen=True)
+class PGD(Ascent):
+    """Train on the embeddings that `steps` gradient ascents reach."""
+
+    def train_step(self, step: Step) -> None:
+        step.loss(self.climb(step)).backward()

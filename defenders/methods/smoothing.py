@@ -1,0 +1,119 @@
+"""Defenders that predict from many random draws."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from textsiege.defenders.base import Defender, Regimen, Step
+
+if TYPE_CHECKING:
+    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.defenders.model.tokens import Text
+
+AT_INFERENCE = {"min": 1, "inference": True}  # a change to these trains nothing again
+VALIDATION_DRAWS = 2
+
+# Each text with a seed, and whether it is for the deployed rule or for a search.
+Asked = Sequence[tuple["Text", int, bool]]
+
+
+@dataclass(frozen=True)
+class Randomised(Defender):
+    """The deployed rule takes up to `draws`. A search sees the mean of `search_draws`."""
+
+    randomised: ClassVar[bool] = True
+
+    draws: int = field(default=100, metadata=AT_INFERENCE)
+    search_draws: int = field(default=20, metadata=AT_INFERENCE)
+
+    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+        """A row for each question, and the number of passes that they took."""
+        raise NotImplementedError
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        """Choose the epoch on a few draws, since the plain classifier is never deployed."""
+        defaults: Any = {f.name: f.default for f in fields(self) if f.metadata.get("inference")}
+        few = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
+
+        def scores(classifier: Classifier, texts: Sequence[Text]) -> np.ndarray:
+            from textsiege.defenders.victims.randomised import SmoothedVictim
+
+            return SmoothedVictim(few, classifier).drawn(
+                [(t, n, False) for n, t in enumerate(texts)]
+            )
+
+        return replace(regimen, validates_by=scores)
+
+    @property
+    def changes_prediction(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Smoothed(Randomised):
+    """One that draws copies of the text itself."""
+
+    rule: Literal["vote", "mean"] = field(default="vote", metadata={"inference": True})
+
+    def material(self, classifier: Classifier) -> Any:
+        """What `draw` takes its replacements from."""
+        raise NotImplementedError
+
+    def draw(self, words: list[str], chances: np.ndarray, material: Any, /) -> list[str]:
+        """One copy, from a uniform random number for each word."""
+        raise NotImplementedError
+
+    def copies(self, text: Text, count: int, seed: int, material: Any) -> list[Text]:
+        """Under one seed, a word's random numbers depend only on its place."""
+        if not isinstance(text, str):
+            halves = (self.copies(each, count, seed + n, material) for n, each in enumerate(text))
+            return list(zip(*halves, strict=True))
+        words = text.split()
+        chances = np.random.default_rng(seed).random((len(words), count)).T
+        return [" ".join(self.draw(words, own, material)) for own in chances]
+
+    def disturbed(self, step: Step) -> Step:
+        seeds = np.random.randint(2**31, size=len(step.texts)).tolist()
+        return step.on(self._once_each(step.texts, seeds, step.classifier))
+
+    def train_step(self, step: Step) -> None:
+        self.disturbed(step).loss().backward()
+
+    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+        return regimen  # `for_validation` draws the copies
+
+    def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
+        return self._once_each(texts, range(len(texts)), classifier)
+
+    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+        counts = [self.draws if deployed else self.search_draws for _, _, deployed in asked]
+        material = self.material(classifier)
+        copies = [
+            copy
+            for (text, seed, _), count in zip(asked, counts, strict=True)
+            for copy in self.copies(text, count, seed, material)
+        ]
+        logits = classifier.logits(copies)
+        rows = mean_probabilities(logits, counts)
+        for number, votes in enumerate(np.split(logits.argmax(axis=1), np.cumsum(counts)[:-1])):
+            if asked[number][2] and self.rule == "vote":
+                rows[number] = np.bincount(votes, minlength=logits.shape[1]) / len(votes)
+        return rows, len(copies)
+
+    def _once_each(
+        self, texts: Sequence[Text], seeds: Sequence[int], model: Classifier
+    ) -> list[Text]:
+        material = self.material(model)
+        return [self.copies(t, 1, seed, material)[0] for t, seed in zip(texts, seeds, strict=True)]
+
+
+def mean_probabilities(logits: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+    """Of each run of `count` rows."""
+    from scipy.special import softmax
+
+    return [own.mean(axis=0) for own in np.split(softmax(logits, axis=1), np.cumsum(counts)[:-1])]

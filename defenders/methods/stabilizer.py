@@ -1,0 +1,107 @@
+"""A reconstruction of the Prefixal Stabilizer, from the abstract of PlugAT (Zheng et al., 2022).
+
+No code of the original is public, so its results are not the authors'.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from textsiege.defenders.base import Baseline, Defender, Step
+from textsiege.defenders.needs import PATH
+
+from .perturb import Ascent
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from textsiege.defenders.model.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Stabilizer(Ascent):
+    """A reconstruction: adversarial training of an attention prefix on the frozen baseline."""
+
+    caveat: ClassVar[str] = "reconstruction"
+    note: ClassVar[str] = (
+        "follows the paper's abstract, not the authors' code, and starts from the trained "
+        "baseline, so it sees the data for twice as many epochs"
+    )
+    uses_dropout: ClassVar[bool] = False
+
+    steps: int = field(default=5, metadata={"min": 1})
+    variant: Literal["pgd", "freelb"] = "pgd"
+    prefix_length: int = field(default=20, metadata={"min": 1})
+    learning_rate: float = field(default=1e-4, metadata={"above": 0})
+    filter: bool = True  # drop adversarial gradients that point against the clean one
+
+    def needs(self) -> Defender:
+        return Baseline()
+
+    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        from textsiege.defenders.model.io import load
+        from textsiege.defenders.model.prefix import LearnedPrefix
+
+        assert needed is not None
+        victim = load(needed).requires_grad_(False)
+        config = victim.model.config
+        victim.prefix = LearnedPrefix(
+            config.num_hidden_layers, self.prefix_length, config.hidden_size
+        )
+        return victim
+
+    def rate(self, shared_rate: float) -> float:
+        return self.learning_rate
+
+    def train_step(self, step: Step) -> None:
+        import torch
+
+        assert step.classifier.prefix is not None
+        prefix = step.classifier.prefix()
+        # With a copy for each example, one backward pass gives every example's own gradient.
+        copies = prefix.detach().expand(len(step.labels), *prefix.shape).clone().requires_grad_()
+        clean = torch.autograd.grad(step.loss(prefix=copies), copies)[0].sum(dim=0)
+        kept = []
+        for gradients in self._adversarial_gradients(step, copies):
+            agrees = gradients.flatten(1) @ clean.flatten() >= 0
+            agrees |= not self.filter
+            step.log["kept_share"].append(float(agrees.float().mean()))
+            kept.append(gradients[agrees].sum(dim=0))
+        prefix.backward(clean + torch.stack(kept).mean(dim=0))
+
+    def _adversarial_gradients(self, step: Step, copies: Tensor) -> Iterator[Tensor]:
+        """At each adversarial point, every example's gradient over the batch size."""
+        import torch
+
+        if self.variant == "pgd":
+            delta = self.climb(step, copies.detach())
+            yield torch.autograd.grad(step.loss(delta, copies), copies)[0]
+            return
+        delta = self.start(step)
+        for _ in range(self.steps):
+            leaf = delta.detach().requires_grad_()
+            for_prefix, for_text = torch.autograd.grad(step.loss(leaf, copies), (copies, leaf))
+            yield for_prefix
+            if not step.objective.is_plain:
+                for_text = step.gradient_at(delta, copies.detach())
+            delta = self.ascend(step, delta, for_text * step.mask)
+
+
+@dataclass(frozen=True)
+class StabilizerTransfer(Defender):
+    """The baseline, behind the Stabilizer module of another run on the same backbone."""
+
+    caveat: ClassVar[str] = Stabilizer.caveat
+    note: ClassVar[str] = (
+        "follows the paper's abstract, not the authors' code, and its module was trained in "
+        "another run"
+    )
+
+    run: str = field(metadata=PATH)  # its folder
+    defender: str | None = None  # its name there, if that run has several Stabilizers
+
+    def needs(self) -> Defender:
+        return Baseline()

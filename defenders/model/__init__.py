@@ -1,0 +1,1 @@
+"""The PyTorch model: reading texts, the forward pass, add-ons, saving and loading."""

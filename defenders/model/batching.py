@@ -1,0 +1,75 @@
+"""Batches sized in tokens, which shrink when the device runs out of memory."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from .tokens import Tokens
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A larger batch falls out of a CPU's cache, and is no faster.
+MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+RECOVERY = 1.005  # doubles in 140 batches
+
+
+class TokenBudget:
+    """It remembers a halving, and recovers slowly: another process may have held the memory."""
+
+    def __init__(self) -> None:
+        self.ceiling = math.inf
+
+    def batches(
+        self,
+        rows: Sequence[Tokens],
+        run: Callable[[list[Tokens]], Result],
+        device: torch.device,
+        mixed_lengths: bool = True,
+    ) -> Iterator[tuple[list[int], Result]]:
+        """Run rows in order of length, and yield each batch's row numbers with its result."""
+        order = sorted(range(len(rows)), key=lambda number: len(rows[number].ids))
+        start = 0
+        while start < len(order):
+            limit = min(self.ceiling, MAX_TOKENS[device.type])
+            end, shortest = start + 1, len(rows[order[start]].ids)
+            while end < len(order):
+                length = len(rows[order[end]].ids)
+                if length * (end + 1 - start) > limit or (length > shortest and not mixed_lengths):
+                    break
+                end += 1
+            batch = [rows[number] for number in order[start:end]]
+            try:
+                with torch.no_grad():
+                    result = run(batch)
+            except (RuntimeError, MemoryError) as error:
+                if len(batch) == 1 or not _out_of_memory(error):
+                    raise
+                self.ceiling = len(batch) * len(batch[-1].ids) // 2
+                continue
+            self.ceiling *= RECOVERY
+            yield order[start:end], result
+            start = end
+
+
+def scored_once(
+    items: Sequence[Item],
+    score: Callable[[list[Item]], np.ndarray],
+    seen: dict[bytes, np.ndarray] | None,
+) -> np.ndarray:
+    """Only what `seen` lacks is scored, and is then added to it."""
+    seen = {} if seen is None else seen
+    keys = [hashlib.blake2b(repr(item).encode(), digest_size=16).digest() for item in items]
+    if new := {key: item for key, item in zip(keys, items, strict=True) if key not in seen}:
+        seen.update(zip(new, score(list(new.values())), strict=True))
+    return np.stack([seen[key] for key in keys])
+
+
+def _out_of_memory(error: Exception) -> bool:
+    # PyTorch's CPU allocator raises a plain RuntimeError.
+    known = isinstance(error, torch.cuda.OutOfMemoryError | MemoryError)
+    return known or "DefaultCPUAllocator" in str(error)

@@ -1,0 +1,160 @@
+"""The model under test: texts in, logits out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .anatomy import anatomy_of, classify, last_linear, required_anatomy
+from .batching import TokenBudget, scored_once
+from .mimic import Mimic
+from .packed import Noise, PackedEncoder
+from .prefix import Prefix, attending_to
+from .synonyms import Synonyms
+from .tokens import Batch, Text, Tokens, collate, in_parts, tokenise
+from .word_merging import tokenise_whole_words
+
+
+class Classifier(nn.Module):
+    """A transformers classifier, with whatever its defence adds to it."""
+
+    def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
+        super().__init__()
+        self.model = model
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+        self.mimic: Mimic | None = None
+        self.prefix: Prefix | None = None
+        self.synonyms: Synonyms | None = None
+        self.trained_beside: nn.Module | None = None  # optimised with the model, and not stored
+        self.temperature = 1.0
+        # The model's output column for each of the data's classes, where the orders differ.
+        self.columns: list[int] | None = None
+        self.in_bfloat16 = False
+        self.may_pack = True  # the packed pass does not see hooks or a replaced `forward`
+        self._budget = TokenBudget()
+
+    @property
+    def table(self) -> Tensor:
+        """The word embeddings, one row a token."""
+        return self.model.get_input_embeddings().weight
+
+    @property
+    def read_words(self) -> int | None:
+        """It reads no further into a text than this many words."""
+        return self.max_length if self.tokenizer.truncation_side == "right" else None
+
+    def read(self, texts: Sequence[Text]) -> list[Tokens]:
+        reader = tokenise if self.mimic is None else tokenise_whole_words
+        return [
+            row for part in in_parts(texts) for row in reader(self.tokenizer, part, self.max_length)
+        ]
+
+    def batch(self, rows: Sequence[Tokens]) -> Batch:
+        return collate(rows, self.tokenizer.pad_token_id, self.table.device)
+
+    def embed(self, batch: Batch) -> Tensor:
+        """The word-embedding lookup alone, before positions, segments and LayerNorm."""
+        embeddings = self.model.get_input_embeddings()(batch.ids)
+        if self.mimic is None or not batch.spelled:
+            return embeddings
+        rows, positions, words = zip(*batch.spelled, strict=True)
+        where = tuple(torch.tensor(axis, device=embeddings.device) for axis in (rows, positions))
+        return embeddings.index_put(where, self.mimic.vectors(words, self.tokenizer))
+
+    def forward(
+        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
+    ) -> Tensor:
+        """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
+        inputs = {"attention_mask": batch.mask}
+        if self._has_segments:
+            inputs["token_type_ids"] = batch.segments
+        if delta is not None:
+            inputs["inputs_embeds"] = self.embed(batch) + delta
+        elif self.mimic is not None:
+            inputs["inputs_embeds"] = self.embed(batch)
+        else:
+            inputs["input_ids"] = batch.ids
+        if prefix is None and self.prefix is not None:
+            prefix = self.prefix().expand(len(batch.ids), -1, -1, -1, -1)
+        with nullcontext() if prefix is None else attending_to(self.model, prefix, batch.mask):
+            return self._outputs(self.model(**inputs).logits)
+
+    @torch.no_grad()
+    def absorb_temperature(self) -> None:
+        """Move it into the weights, so that any program that loads them gives the same logits."""
+        if self.temperature != 1:
+            for weights in last_linear(self.model).parameters():
+                weights.div_(self.temperature)
+            self.temperature = 1.0
+
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """Score texts with dropout off.
+
+        Searches pass the same `seen` to every call: texts that the model cannot tell apart are
+        then scored once, and tie exactly even where rounding depends on the batch.
+        """
+        return scored_once(self.read(texts), self.logits_of, seen)
+
+    def logits_of(
+        self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
+    ) -> np.ndarray:
+        """`given` has the vectors that the rows refer to."""
+        if self.training:
+            self.eval()
+        numbers, scores = zip(*self.scored(rows, given, noise), strict=True)
+        logits = np.concatenate(scores)[np.concatenate(numbers).argsort()]
+        if not np.isfinite(logits).all():
+            raise FloatingPointError("the model gave logits that are not finite")
+        return logits
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        from .gradients import first_order_gains
+
+        return first_order_gains(self, text, others, label)
+
+    def scored(
+        self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
+    ) -> Iterator[tuple[list[int], np.ndarray]]:
+        """The forward passes alone, as batches of (row numbers, logits)."""
+        packs = given is not None or noise or (self.may_pack and anatomy_of(self.model))
+        run = partial(self._packed, self._encoder(given, noise)) if packs else self._plain
+        # Some architectures answer differently when padded, so the plain path has no padding.
+        for numbers, scores in self._budget.batches(rows, run, self.table.device, bool(packs)):
+            yield numbers, scores.cpu().double().numpy()
+
+    @torch.no_grad()
+    def _encoder(self, given: Tensor | None, noise: Noise | None) -> PackedEncoder:
+        prefix = None if self.prefix is None else self.prefix()
+        spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
+        return PackedEncoder(required_anatomy(self.model), prefix, spell, given, noise)
+
+    def _plain(self, rows: list[Tokens]) -> Tensor:
+        with self._autocast():
+            return self(self.batch(rows))
+
+    def _packed(self, encoder: PackedEncoder, rows: list[Tokens]) -> Tensor:
+        if not self._has_segments:
+            rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
+        with self._autocast():
+            states = encoder.first_states(rows)
+        # The head is outside the autocast: in bfloat16, close candidates would tie.
+        return self._outputs(classify(self.model, states.to(self.table.dtype))[: len(rows)])
+
+    def _outputs(self, logits: Tensor) -> Tensor:
+        logits = logits / self.temperature
+        return logits if self.columns is None else logits[:, self.columns]
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.table.device.type, torch.bfloat16, enabled=self.in_bfloat16)
+
+    @property
+    def _has_segments(self) -> bool:
+        named = "token_type_ids" in self.tokenizer.model_input_names
+        return named and self.model.config.model_type != "distilbert"

@@ -1,0 +1,125 @@
+"""Classifiers in and out of model folders. Weights are safetensors only."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from textsiege.defenders.needs import SYNONYMS_FILE
+
+from .classifier import Classifier
+from .mimic import Mimic
+from .prefix import StoredPrefix
+from .synonyms import Synonyms
+
+TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
+MIMIC_FILE = "mimic.safetensors"
+PREFIX_FILE = "prefix.safetensors"
+# With an add-on the weights go one level down, so that `from_pretrained` cannot silently
+# load the model without its defence.
+INNER_MODEL = "inner"
+
+
+class ModelError(ValueError):
+    """A model folder that cannot do the job asked of it."""
+
+
+def from_backbone(
+    folder: Path, classes: tuple[str, ...], max_length: int, layers: int | None = None
+) -> Classifier:
+    """The pretrained encoder, cut to its first `layers`, with a head for these classes."""
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if config.model_type not in TRAINABLE_TYPES:
+        raise ModelError(
+            f"it is a {config.model_type} model, and defenders train on "
+            f"{', '.join(TRAINABLE_TYPES)}. Choose one of those, or attack it as a checkpoint."
+        )
+    if layers is not None:
+        if layers > config.num_hidden_layers:
+            raise ModelError(f"it has {config.num_hidden_layers} layers. Lower model.layers.")
+        config.num_hidden_layers = layers
+    config.id2label = dict(enumerate(classes))
+    config.label2id = {name: index for index, name in enumerate(classes)}
+    model, tokenizer, missing = _load(folder, config=config, ignore_mismatched_sizes=True)
+    if any(key.startswith(model.base_model_prefix) and "pooler" not in key for key in missing):
+        raise ModelError(f"its weights lack {missing[0]}. Save the whole model again.")
+    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
+
+
+def load(folder: Path, max_length: int | None = None) -> Classifier:
+    """A trained classifier. It reads as many tokens as it was saved for, or `max_length`."""
+    inner = folder / INNER_MODEL
+    model, tokenizer, missing = _load(inner if inner.is_dir() else folder)
+    if missing:
+        raise ModelError(
+            f"it is not a trained classifier: its weights lack {missing[0]}. "
+            "Name a fine-tuned model, or train this one as model.backbone."
+        )
+    classifier = as_classifier(model, tokenizer, max_length)
+    if inner.is_dir() and (folder / MIMIC_FILE).exists():
+        classifier.mimic = Mimic.load(folder / MIMIC_FILE)
+    if inner.is_dir() and (folder / PREFIX_FILE).exists():
+        classifier.prefix = load_prefix(folder)
+    if (folder / SYNONYMS_FILE).exists():
+        classifier.synonyms = Synonyms.load(folder, tokenizer)
+    return classifier.eval()
+
+
+def load_prefix(folder: Path) -> StoredPrefix:
+    return StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
+
+
+def as_classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
+    if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
+        raise ModelError("it is a regression or multi-label model. Name a single-label classifier.")
+    if max_length is None:
+        max_length = min(tokenizer.model_max_length, _positions(model))
+    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
+
+
+def save(classifier: Classifier, folder: Path) -> None:
+    plain = classifier.mimic is None and classifier.prefix is None
+    inner = folder if plain else folder / INNER_MODEL
+    classifier.absorb_temperature()
+    classifier.model.save_pretrained(inner)
+    classifier.tokenizer.model_max_length = classifier.max_length
+    classifier.tokenizer.save_pretrained(inner)
+    if classifier.synonyms is not None:
+        classifier.synonyms.save(folder)
+    if classifier.mimic is not None:
+        classifier.mimic.save(folder / MIMIC_FILE)
+    if classifier.prefix is not None:
+        exported = classifier.prefix().detach().contiguous()
+        save_file({"keys_and_values": exported}, folder / PREFIX_FILE)
+
+
+def _load(folder: Path, **options: Any) -> tuple[Any, Any, list[str]]:
+    model, report = AutoModelForSequenceClassification.from_pretrained(
+        folder,
+        use_safetensors=True,
+        trust_remote_code=False,
+        dtype=torch.float32,
+        output_loading_info=True,
+        **options,
+    )
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    if tokenizer.pad_token_id is None:
+        raise ModelError("its tokenizer has no padding token. Set one and save it again.")
+    return model, tokenizer, sorted(report["missing_keys"])
+
+
+def _positions(model: Any) -> int:
+    # RoBERTa counts positions from 2.
+    reserved = 2 if "roberta" in model.config.model_type else 0
+    positions = getattr(model.config, "max_position_embeddings", 0)
+    return positions - reserved if positions > 0 else 512
+
+
+def _checked_length(model: Any, tokenizer: Any, max_length: int) -> int:
+    if max_length > _positions(model):
+        raise ModelError(f"it reads at most {_positions(model)} tokens. Lower model.max_length.")
+    if max_length <= tokenizer.num_special_tokens_to_add(pair=True) + 1:
+        raise ModelError(f"{max_length} tokens leave no room for text. Raise model.max_length.")
+    return max_length

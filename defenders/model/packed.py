@@ -1,0 +1,236 @@
+"""BERT's forward pass for inference, on texts laid end to end with no padding.
+
+It calls the model's own modules, so it needs no copy of the weights. On a CPU a text's result does
+not depend on the rest of its batch, to the last bit.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from .anatomy import Anatomy, Layer, anatomy_of
+from .batching import TokenBudget
+from .products import product
+from .tokens import Tokens
+
+# Matrix libraries round differently when a product has only a few rows.
+MIN_ROWS = 16
+
+# What to add to a layer's output, with a row for each token of these texts.
+Noise = Callable[[int, Sequence[Tokens]], Tensor | None]
+
+
+def at_least_min_rows(rows: Tensor) -> Tensor:
+    return rows if len(rows) >= MIN_ROWS else pad(rows, (0, 0, 0, MIN_ROWS - len(rows)))
+
+
+def pads_attention(device: torch.device) -> bool:
+    """A GPU pays more for many small calls, one for each length, than for padding."""
+    return device.type == "cuda"
+
+
+class Pack:
+    """Where each text lies in a matrix with one row a token."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        self.lengths, self.device = np.array(lengths), device
+        self.starts = self.lengths.cumsum() - self.lengths
+        self.positions = np.arange(self.lengths.sum()) - self.starts.repeat(self.lengths)
+        self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
+        self.pads_attention = pads_attention(device)
+
+    def runs(self, tokens: Tensor) -> list[Tensor]:
+        """Views of (texts, length, width), one for each run of texts of one length."""
+        sizes = [count * length for count, length in self._runs]
+        parts = tokens[: sum(sizes)].split(sizes)
+        return [part.unflatten(0, run) for part, run in zip(parts, self._runs, strict=True)]
+
+    def blocks(self, tokens: Tensor) -> list[Tensor]:
+        """As `runs`, or one padded block that `visible` masks."""
+        return [tokens[self._padded_places]] if self.pads_attention else self.runs(tokens)
+
+    def unblocked(self, blocks: list[Tensor]) -> Tensor:
+        tokens = torch.cat([block.flatten(0, 1) for block in blocks])
+        return at_least_min_rows(tokens[self._real_places] if self.pads_attention else tokens)
+
+    @cached_property
+    def visible(self) -> Tensor | None:
+        return self.tensor(self._real[:, None, None, :]) if self.pads_attention else None
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self.device)
+
+    @cached_property
+    def _real(self) -> np.ndarray:
+        return np.arange(self.lengths.max()) < self.lengths[:, None]
+
+    @cached_property
+    def _real_places(self) -> Tensor:
+        return self.tensor(np.flatnonzero(self._real))
+
+    @cached_property
+    def _padded_places(self) -> Tensor:
+        return self.tensor(self.starts[:, None] + np.arange(self.lengths.max()) * self._real)
+
+
+class PackedEncoder:
+    """Give it rows in order of length: attention runs once for each run of one length."""
+
+    def __init__(
+        self,
+        anatomy: Anatomy,
+        prefix: Tensor | None = None,
+        spell: Callable[[Sequence[str]], Tensor] | None = None,
+        given: Tensor | None = None,
+        noise: Noise | None = None,
+    ) -> None:
+        self.anatomy, self.prefix, self.spell = anatomy, prefix, spell
+        self.given, self.noise = given, noise
+
+    def all_states(self, rows: Sequence[Tokens]) -> list[Tensor]:
+        """The last layer's output, as `Pack.runs` gives it."""
+        pack = self._pack(rows)
+        return pack.runs(self._through(len(self.anatomy.layers), rows, pack))
+
+    def first_states(self, rows: Sequence[Tokens]) -> Tensor:
+        """The last layer's output at each text's first token, with spare rows up to MIN_ROWS."""
+        pack, last = self._pack(rows), len(self.anatomy.layers) - 1
+        starts = pack.tensor(pack.starts)  # now, since a copy to a GPU waits for its queue
+        layer, hidden = self.anatomy.layers[last], self._through(last, rows, pack)
+        first = at_least_min_rows(hidden[starts])
+        if self.prefix is None:
+            attended = self._attend_from_first(layer, first, hidden, pack)
+        else:
+            projected = [product(each, hidden) for each in layer.projections]
+            everywhere = self._attend(last, projected, pack)
+            attended = at_least_min_rows(everywhere[starts])
+        states = _feed_forward(layer, attended, first)
+        if self.noise and (noise := self.noise(last, rows)) is not None:
+            states[: len(rows)] += noise[starts]
+        return states
+
+    def _pack(self, rows: Sequence[Tokens]) -> Pack:
+        return Pack([len(row.ids) for row in rows], self.anatomy.words.weight.device)
+
+    def _through(self, layers: int, rows: Sequence[Tokens], pack: Pack) -> Tensor:
+        distinct, places = self._distinct_embeddings(rows, pack)
+        hidden = distinct[places]
+        for number, layer in enumerate(self.anatomy.layers[:layers]):
+            # Candidates share most tokens, and the first projections do not see the context.
+            projected = [
+                product(each, hidden) if number else product(each, distinct)[places]
+                for each in layer.projections
+            ]
+            hidden = _feed_forward(layer, self._attend(number, projected, pack), hidden)
+            if self.noise and (noise := self.noise(number, rows)) is not None:
+                hidden[: len(noise)] += noise
+        return hidden
+
+    def _distinct_embeddings(self, rows: Sequence[Tokens], pack: Pack) -> tuple[Tensor, Tensor]:
+        """The input for each different (token, segment, position), and each token's row in it."""
+        parts, vocabulary = self.anatomy, self.anatomy.words.num_embeddings
+        ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
+        segments = np.fromiter(chain.from_iterable(row.segments for row in rows), np.int64)
+        if ids.max() >= vocabulary:
+            raise IndexError(f"the tokenizer gave token {ids.max()}, which the model lacks")
+        positions = pack.positions + parts.first_position
+        if parts.first_position and self.spell is None:
+            # From ids, RoBERTa gives a text's own "<pad>" no position of its own.
+            counted = ids != parts.first_position - 1
+            before = counted.cumsum() - counted
+            ranks = before - before[pack.starts].repeat(pack.lengths)
+            positions = np.where(counted, ranks, -1) + parts.first_position
+        # Past the vocabulary come the given vectors, and then the spelled words.
+        spelled, first_spelled = dict[str, int](), vocabulary
+        if self.given is not None:
+            first_spelled += len(self.given)
+        for start, row in zip(pack.starts.tolist(), rows, strict=True):
+            for position, word in row.spelled:
+                ids[start + position] = spelled.setdefault(word, first_spelled + len(spelled))
+            for position, number in row.given:
+                ids[start + position] = vocabulary + number
+        keys = (ids * (segments.max() + 1) + segments) * (positions.max() + 1) + positions
+        _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
+        ids, segments, positions = ids[kept], segments[kept], positions[kept]
+        vectors = parts.words(pack.tensor(ids[ids < vocabulary]))
+        if self.given is not None:
+            numbers = pack.tensor(ids[(ids >= vocabulary) & (ids < first_spelled)] - vocabulary)
+            vectors = torch.cat([vectors, self.given[numbers]])
+        if spelled and self.spell is not None:
+            numbers = pack.tensor(ids[ids >= first_spelled] - first_spelled)
+            vectors = torch.cat([vectors, self.spell(list(spelled))[numbers]])
+        if parts.segments is not None:
+            vectors += parts.segments(pack.tensor(segments))
+        vectors += parts.positions(pack.tensor(positions))
+        spare = max(0, MIN_ROWS - len(places))
+        return at_least_min_rows(parts.norm(vectors)), pack.tensor(np.pad(places, (0, spare)))
+
+    def _attend(self, number: int, projected: list[Tensor], pack: Pack) -> Tensor:
+        attended, visible = [], pack.visible
+        if self.prefix is not None and visible is not None:
+            visible = pad(visible, (self.prefix.shape[2], 0), value=True)
+        for queries, keys, values in zip(*map(pack.blocks, projected), strict=True):
+            if self.prefix is not None:
+                extra = self.prefix[number].to(keys).expand(len(keys), -1, -1, -1)
+                keys, values = (
+                    torch.cat([extra[:, 0], keys], 1),
+                    torch.cat([extra[:, 1], values], 1),
+                )
+            queries, keys, values = (
+                each.unflatten(2, (self.anatomy.heads, -1)).transpose(1, 2)
+                for each in (queries, keys, values)
+            )
+            mixed = scaled_dot_product_attention(queries, keys, values, visible)
+            attended.append(mixed.transpose(1, 2).flatten(2))
+        return pack.unblocked(attended)
+
+    def _attend_from_first(self, layer: Layer, first: Tensor, hidden: Tensor, pack: Pack) -> Tensor:
+        """With one query a text, project the query and the mix, and no token's key or value.
+
+        The keys' bias adds the same to every score, and so drops out of the softmax.
+        """
+        heads, width = self.anatomy.heads, hidden.shape[1]
+        queries = layer.query(first).unflatten(1, (heads, -1)).transpose(0, 1)
+        probes = (queries @ layer.key.weight.view(heads, -1, width)).transpose(0, 1).contiguous()
+        # On a CPU, attention with so few queries rounds by the thread that runs it.
+        wide = hidden.dtype if hidden.is_cuda else torch.float64
+        mixes, done, scale = torch.zeros_like(probes), 0, queries.shape[2] ** -0.5
+        for block in pack.blocks(hidden):
+            texts, states = slice(done, done := done + len(block)), block.unsqueeze(1).to(wide)
+            mixes[texts] = scaled_dot_product_attention(
+                probes[texts].unsqueeze(1).to(wide), states, states, pack.visible, scale=scale
+            ).squeeze(1)
+        values = mixes.transpose(0, 1) @ layer.value.weight.view(heads, -1, width).transpose(1, 2)
+        return values.transpose(0, 1).flatten(1) + layer.value.bias
+
+
+def _feed_forward(layer: Layer, attended: Tensor, residual: Tensor) -> Tensor:
+    hidden = layer.attention_norm(product(layer.mix, attended) + residual)
+    wide = layer.activation(product(layer.widen, hidden))
+    return layer.output_norm(product(layer.narrow, wide) + hidden)
+
+
+class PackedStates:
+    """A helper model's last layer, as blocks of (row numbers, their states) of one length each."""
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        self._encoder, self._budget = PackedEncoder(anatomy), TokenBudget()
+
+    def __call__(self, ids: Sequence[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
+        rows = [Tokens(each, [0] * len(each)) for each in ids]
+        device = self._encoder.anatomy.words.weight.device
+        for numbers, runs in self._budget.batches(rows, self._encoder.all_states, device):
+            for run in runs:
+                yield numbers[: len(run)], run
+                numbers = numbers[len(run) :]
+
+
+def packed_states(model: Any) -> PackedStates | None:
+    anatomy = anatomy_of(model)
+    return anatomy and PackedStates(anatomy)

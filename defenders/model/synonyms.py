@@ -1,0 +1,92 @@
+"""A defender's synonyms: as sets of words, and as rows of the embedding table to mix."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from textsiege.defenders.needs import SYNONYMS_FILE
+
+from .vocabulary import whole_words
+
+MAX_CORNERS = 50
+
+
+class Hull(NamedTuple):
+    """For each token, itself and then the tokens that it may be mixed with."""
+
+    corners: np.ndarray
+    hops: np.ndarray  # from the token to each corner, and -1 in an empty slot
+
+    def of(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """Both for a batch's tokens, without the slots that none of them fills."""
+        hops = self.hops[rows := ids.cpu().numpy()]
+        filled = int((hops >= 0).sum(axis=-1).max())
+        corners, hops = self.corners[rows][..., :filled], hops[..., :filled]
+        return torch.from_numpy(corners).to(ids), torch.from_numpy(hops).to(ids)
+
+
+def moved_to(weights: Tensor, corners: Tensor, table: Tensor) -> Tensor:
+    """What takes each token's own row to the mixture of its corners."""
+    shares = torch.cat([weights[..., :1] - 1, weights[..., 1:]], dim=-1).flatten(0, -2)
+    moves = embedding_bag(corners.flatten(0, -2), table, mode="sum", per_sample_weights=shares)
+    return moves.unflatten(0, corners.shape[:-1])
+
+
+class Synonyms:
+    def __init__(self, table: Mapping[str, Sequence[str]], tokenizer: Any) -> None:
+        self.table, self._tokenizer = table, tokenizer
+        self.hull = cache(self._hull)
+        self.nearest = cache(self._nearest)
+
+    @classmethod
+    def load(cls, folder: Path, tokenizer: Any) -> "Synonyms":
+        return cls(json.loads((folder / SYNONYMS_FILE).read_bytes()), tokenizer)
+
+    def save(self, folder: Path) -> None:
+        (folder / SYNONYMS_FILE).write_text(json.dumps(self.table), "utf-8")
+
+    @cached_property
+    def links(self) -> dict[str, list[str]]:
+        """The table, read in both directions."""
+        found = {word: dict.fromkeys(others) for word, others in self.table.items()}
+        for word, others in sorted(self.table.items()):
+            for other in others:
+                found.setdefault(other, {})[word] = None
+        return {word: list(others) for word, others in found.items()}
+
+    def _nearest(self, word: str, count: int) -> list[str]:
+        """The word itself, and then the others in order of the links that lead to them."""
+        found = [word]
+        for near in found:  # which grows meanwhile
+            found += [other for other in self.links.get(near, ()) if other not in found]
+            if len(found) >= count:
+                break
+        return found[:count]
+
+    def _hull(self, furthest: int) -> Hull:
+        """Of one-piece words, up to `furthest` hops away."""
+        rows, size = whole_words(self._tokenizer), len(self._tokenizer)
+        near = {
+            rows[word]: [rows[other] for other in others if other in rows]
+            for word, others in self.table.items()
+            if word in rows
+        }
+        corners = np.arange(size).repeat(MAX_CORNERS).reshape(size, -1)
+        hops = np.full(corners.shape, -1, dtype=np.int8)
+        hops[:, 0] = 0
+        for token in near:
+            reached = {token: 0}
+            for hop in range(1, furthest + 1):
+                for other in [each for known in reached for each in near.get(known, ())]:
+                    reached.setdefault(other, hop)
+            count = min(len(reached), MAX_CORNERS)
+            corners[token, :count] = list(reached)[:count]
+            hops[token, :count] = list(reached.values())[:count]
+        return Hull(corners, hops)

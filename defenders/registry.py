@@ -1,0 +1,46 @@
+"""The built-in defenders, by the `kind` that a config gives."""
+
+from textsiege.defenders.methods.ada import ADA, MixADA
+from textsiege.defenders.methods.ascc import ASCC
+from textsiege.defenders.methods.dne import DNE
+from textsiege.defenders.methods.fast_gradient import FGM, FGSM
+from textsiege.defenders.methods.freeat import FreeAT
+from textsiege.defenders.methods.freelb import FreeLB, FreeLBPlusPlus
+from textsiege.defenders.methods.infobert import InfoBERT
+from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
+from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.methods.ranmask import RanMASK
+from textsiege.defenders.methods.rsmi import RSMI
+from textsiege.defenders.methods.safer import SAFER
+from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
+from textsiege.defenders.methods.tavat import TAVAT
+from textsiege.defenders.victims.external import Checkpoint
+
+from .base import Baseline, Defender
+
+DEFENDERS: dict[str, type[Defender] | type[Checkpoint]] = {
+    "baseline": Baseline,
+    "fgm": FGM,
+    "fgsm": FGSM,
+    "pgd": PGD,
+    "freeat": FreeAT,
+    "freelb": FreeLB,
+    "freelb++": FreeLBPlusPlus,
+    "tavat": TAVAT,
+    "infobert": InfoBERT,
+    "stabilizer": Stabilizer,
+    "stabilizer-transfer": StabilizerTransfer,
+    "love": LOVE,
+    "ada": ADA,
+    "mixada": MixADA,
+    "dne": DNE,
+    "ascc": ASCC,
+    "safer": SAFER,
+    "ranmask": RanMASK,
+    "rsmi": RSMI,
+    "flooding": Flooding,
+    "label-smoothing": LabelSmoothing,
+    "temperature": Temperature,
+    "checkpoint": Checkpoint,
+}

@@ -1,0 +1,155 @@
+"""The one training loop. It owns the optimiser, the schedule, clipping and the choice of epoch."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from textsiege.defenders.base import Defender, Labelled, Regimen, Step, Training
+from textsiege.defenders.composition import is_built_in, parts_of
+from textsiege.defenders.methods.perturb import distance_scale
+from textsiege.defenders.model.anatomy import finishing_first_token_alone
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.io import from_backbone
+
+from .resumable import Resumable
+from .seeding import seed_all
+from .snapshots import Snapshots
+
+WEIGHT_DECAY = 1e-6
+MAX_GRADIENT_NORM = 1.0
+SORTED_BATCHES = 16  # sorting this many batches by length cuts most padding, and keeps them mixed
+
+
+def train(
+    defender: Defender,
+    training: Training,
+    *,
+    classes: tuple[str, ...],
+    examples: Labelled,
+    validation: Labelled,
+    seed: int,
+    device: str = "cpu",
+    needed: Path | Sequence[Path | None] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    snapshots: Snapshots | None = None,
+) -> tuple[Classifier, dict[str, Any]]:
+    """The classifier at its best epoch on clean validation data, and a summary of the training.
+
+    `training.backbone` must be a folder. `needed` is the folder of what the defender needs, or one
+    for each of its parts.
+    """
+    seed_all(seed)
+    snapshots = snapshots or Snapshots()
+    classifier = from_backbone(
+        Path(training.backbone), classes, training.max_length, training.layers
+    )
+    scale, regimen = distance_scale(classifier.table), Regimen(examples, training.epochs)
+    parts = parts_of(defender)
+    folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
+    for part, folder in zip(parts, folders, strict=True):
+        classifier, regimen = part.prepare(classifier, folder), part.amend_regimen(regimen, folder)
+    classifier.to(device)
+    trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
+    changing = [*trained, *classifier.buffers()]
+    texts, labels = regimen.examples.texts, torch.tensor(regimen.examples.labels, device=device)
+    rows = classifier.read(texts)
+    per_epoch = math.ceil(len(rows) / training.batch_size) * regimen.updates_per_batch
+    updates = regimen.epochs * per_epoch
+    optimiser = _optimiser(trained, defender.rate(training.learning_rate))
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
+    loop = Resumable(changing, optimiser, schedule, snapshots, device)
+    saved = loop.resume()
+    history, mimic = _History(**saved.get("history", {})), classifier.mimic
+    if mimic and saved.get("spellings"):
+        mimic.remember(*saved["spellings"])
+    log = history.log = defaultdict(list, history.log)
+
+    def update() -> None:
+        if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
+            raise FloatingPointError("training diverged; lower the learning rate")
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+
+    lengths = [len(row.ids) for row in rows]
+    batches = _all_batches(lengths, regimen.epochs, training.batch_size, random.Random(seed))
+    for indices in islice(batches, schedule.last_epoch // regimen.updates_per_batch, None):
+        classifier.train(defender.uses_dropout)
+        batch, own = classifier.batch([rows[n] for n in indices]), [texts[n] for n in indices]
+        step = Step(
+            classifier, batch, labels[indices], scale, history.state, log, own,
+            regimen.objective, update,
+        )  # fmt: skip
+        # A plug-in may read every token's last state.
+        with finishing_first_token_alone(step.model) if is_built_in(defender) else nullcontext():
+            defender.train_step(step)
+        if not (regimen.objective.is_plain or "objective" in log):
+            raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
+        update()
+        if schedule.last_epoch % per_epoch == 0:
+            shown = defender.for_validation(validation.texts, classifier)
+            predicted = regimen.validates_by(classifier, shown).argmax(axis=1)
+            accuracy = 100 * float((predicted == validation.labels).mean())
+            history.end_epoch(accuracy, changing, regimen.keeps_last_epoch)
+        if schedule.last_epoch < updates:
+            loop.save_if_due(
+                lambda: {"history": vars(history), "spellings": mimic and mimic.remembered}
+            )
+        progress(schedule.last_epoch, updates)
+    loop.put_back(history.best)
+    summary = {
+        "validation_accuracy": history.accuracies,
+        "kept_epoch": history.kept_epoch,
+        "distance_scale": scale,
+    }
+    return classifier.eval(), summary | {name: fmean(values) for name, values in log.items()}
+
+
+@dataclass
+class _History:
+    state: dict[str, Any] = field(default_factory=dict)
+    log: dict[str, list[float]] = field(default_factory=dict)
+    accuracies: list[float] = field(default_factory=list)
+    best: list[torch.Tensor] = field(default_factory=list)
+    kept_epoch: int = 0
+
+    def end_epoch(self, accuracy: float, weights: list[torch.Tensor], always_kept: bool) -> None:
+        self.accuracies.append(accuracy)
+        if always_kept or accuracy == max(self.accuracies):
+            self.best = [each.detach().to("cpu", copy=True) for each in weights]
+            self.kept_epoch = len(self.accuracies)
+
+
+def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim.Optimizer:
+    # Biases and LayerNorm are the one-dimensional parameters, and take no decay.
+    groups = [
+        {"params": [each for each in parameters if each.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, lr=rate, eps=1e-8, fused=True)
+
+
+def _all_batches(
+    lengths: list[int], epochs: int, size: int, rng: random.Random
+) -> Iterator[list[int]]:
+    for _ in range(epochs):
+        yield from _batches(lengths, size, rng)
+
+
+def _batches(lengths: list[int], size: int, rng: random.Random) -> list[list[int]]:
+    order = rng.sample(range(len(lengths)), len(lengths))
+    span = size * SORTED_BATCHES
+    for start in range(0, len(order), span):
+        order[start : start + span] = sorted(order[start : start + span], key=lengths.__getitem__)
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    rng.shuffle(batches)
+    return batches

@@ -1,0 +1,28 @@
+"""Whether a training did what the gradient methods aim at: a lower loss under a perturbation."""
+
+from collections import defaultdict
+
+import torch
+
+from textsiege.defenders.base import Labelled, Step
+from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.model.classifier import Classifier
+
+EXAMPLES = 256
+ASCENT = PGD(steps=5, alpha=0.03, sigma=0)  # one yardstick for every defender
+
+
+def validation_losses(
+    classifier: Classifier, validation: Labelled, scale: float, batch_size: int
+) -> dict[str, float]:
+    """The mean cross-entropy of the first examples, as they are and after the ascent."""
+    rows = classifier.eval().read(validation.texts[:EXAMPLES])
+    labels = torch.tensor(validation.labels[:EXAMPLES], device=classifier.table.device)
+    totals = defaultdict[str, float](float)
+    for start in range(0, len(rows), batch_size):
+        part = slice(start, start + batch_size)
+        step = Step(classifier, classifier.batch(rows[part]), labels[part], scale)
+        for name, delta in (("validation_loss", None), ("perturbed_loss", ASCENT.climb(step))):
+            with torch.no_grad():
+                totals[name] += float(step.loss(delta)) * len(step.labels) / len(rows)
+    return dict(totals)

@@ -1,0 +1,1 @@
+"""What an attack meets, other than a plain classifier."""

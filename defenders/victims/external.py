@@ -1,0 +1,37 @@
+"""Victims that a user brings, and that nothing here trains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from textsiege.defenders.model.tokens import Text
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A classifier that is already trained: a hub name or a folder."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """Any function from a list of texts to a row of scores for each."""
+
+    scores: Callable[[list[Text]], Any]
+    classes: list[str] | None = None  # of its columns, if it says
+    randomised: bool = False
+    read_words: int | None = None  # it reads no further into a text, if that is known
+    gains: Callable[..., Any] | None = None  # `first_order_gains`, where it has gradients
+
+    @classmethod
+    def of(cls, scores: Callable[[list[Text]], Any]) -> Function:
+        # A method of a scikit-learn estimator knows its classes.
+        classes = getattr(getattr(scores, "__self__", scores), "classes_", None)
+        names = None if classes is None else list(map(str, classes))
+        if getattr(scores, "__name__", "") == "decision_function" and len(names or ()) == 2:
+            return cls(lambda texts: [(0, margin) for margin in scores(texts)], names)
+        return cls(scores, names, bool(getattr(scores, "randomised", False)))

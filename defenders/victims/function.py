@@ -1,0 +1,148 @@
+"""A victim made of any function from texts to scores."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+
+from textsiege.defenders.base import Defender
+from textsiege.defenders.model.batching import scored_once
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.tokens import Text
+from textsiege.defenders.training.seeding import keeping_random_state, seed_all
+
+TEXTS_AT_ONCE = 256
+SMALLEST_PROBABILITY = 1e-300
+
+
+class ContractError(ValueError):
+    """A plug-in's answer has the wrong form."""
+
+
+def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.ndarray:
+    if isinstance(answer, torch.Tensor):
+        answer = answer.detach().cpu().double()
+    wanted = (
+        f"one row for each text and one column for each class: ({texts}, {classes or 'classes'})"
+    )
+    try:
+        scores = np.array(answer, dtype=float)
+    except (TypeError, ValueError) as error:
+        given = f"a {type(answer).__name__} that is no table of numbers, as labels are not"
+        raise ContractError(f"it gave {given}. Give {wanted}") from error
+    if scores.ndim != 2 or len(scores) != texts or scores.shape[1] != (classes or scores.shape[1]):
+        given = "None" if answer is None else f"scores of shape {scores.shape}"
+        raise ContractError(f"it gave {given}. Give {wanted}")
+    # The logarithm of a probability of 0 is a fair score.
+    if not np.isfinite(scores.max(axis=1)).all():
+        raise FloatingPointError("it gave scores that are not finite")
+    return np.where(np.isneginf(scores), np.log(SMALLEST_PROBABILITY), scores)
+
+
+def seed_of_text(text: Text) -> int:
+    return zlib.crc32(repr(text).encode())
+
+
+def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> list[Text]:
+    """The texts that it scores without an error. With none, the fault is its own, and is raised."""
+    kept = []
+    for text in texts:
+        with suppress(Exception):
+            checked_scores(function([text]), 1)
+            kept.append(text)
+    if not kept:
+        checked_scores(function(list(texts)), len(texts))
+        checked_scores(function([texts[0]]), 1)
+    return kept
+
+
+class FunctionVictim:
+    """Whether the scores are probabilities or logits is settled once, on `probes`."""
+
+    read_words: int | None = None
+    gains: Callable[..., np.ndarray] | None = None
+    search_draws = 1
+
+    def __init__(
+        self,
+        function: Callable[[list[Text]], Any],
+        probes: Sequence[Text],
+        classes: int | None = None,
+        columns: list[int] | None = None,
+        randomised: bool = False,
+    ) -> None:
+        self._function, self._columns = function, columns
+        self.probes = answerable(function, probes)
+        scores = checked_scores(function(list(self.probes)), len(self.probes), classes)
+        self.classes = scores.shape[1]
+        # Loose enough for probabilities that were rounded.
+        self._probabilities = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
+        self.is_random, self._declared = False, randomised
+        self.unsteady = "random" if randomised else _unsteadiness(self)
+        self.is_random = self.unsteady == "random"
+
+    def drawn(self, draws: Sequence[tuple[Text, int, bool]]) -> np.ndarray:
+        """One run for each (text, seed, _), with the global generators seeded for it alone."""
+        if not self._declared:  # its generator may be its own, so seeds would buy nothing
+            return self._in_batches([text for text, _, _ in draws])
+        rows = []
+        with keeping_random_state():
+            for text, seed, _ in draws:
+                seed_all(seed)
+                rows.append(self._logits([text])[0])
+        return np.stack(rows)
+
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        if self.is_random:
+            return self.drawn([(text, seed_of_text(text), True) for text in texts])
+        return scored_once(texts, self._in_batches, seen)
+
+    def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
+        starts = range(0, len(texts), TEXTS_AT_ONCE)
+        return np.concatenate([self._logits(list(texts[at : at + TEXTS_AT_ONCE])) for at in starts])
+
+    def _logits(self, texts: list[Text]) -> np.ndarray:
+        count = len(texts)  # the function may change its list
+        scores = checked_scores(self._function(texts), count, self.classes)
+        if self._probabilities:
+            scores = np.log(scores.clip(SMALLEST_PROBABILITY))
+        return scores if self._columns is None else scores[:, self._columns]
+
+
+class DefendedVictim(FunctionVictim):
+    """A classifier behind a defender's `predict`."""
+
+    def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
+        self.passes = 0  # texts that the classifier was given
+        classes = classifier.model.config.num_labels
+
+        def model(texts: Sequence[Text]) -> np.ndarray:
+            if isinstance(texts, str):
+                raise ContractError("`model` was given one text. Give it a list of texts")
+            self.passes += len(texts := list(texts))
+            return classifier.logits(texts) if texts else np.empty((0, classes))
+
+        super().__init__(
+            lambda texts: defender.predict(texts, model), probes, classes, None, defender.randomised
+        )
+
+
+def _unsteadiness(victim: FunctionVictim) -> str | None:
+    """`random` if its scores change when asked again, and `batch` if they do with their company."""
+
+    def differ(first: np.ndarray, second: np.ndarray) -> bool:
+        first, second = (each - each.max(axis=1, keepdims=True) for each in (first, second))
+        return not np.allclose(first, second, rtol=1e-2, atol=2e-2)  # half precision passes
+
+    texts = victim.probes
+    together = victim.logits(texts)
+    if any(differ(together, victim.logits(texts)) for _ in range(2)):
+        return "random"
+    alone = np.concatenate([victim.logits([text]) for text in texts])
+    reversed_ = victim.logits(texts[::-1])[::-1]
+    return "batch" if differ(together, alone) or differ(together, reversed_) else None

@@ -1,0 +1,1 @@
+"""`textsiege compare`: whether a new model is worse."""

@@ -1,0 +1,117 @@
+"""Pair two runs example by example, and decide whether the new one is worse."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from textsiege.reports.comparability import attack_identities, differences
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
+from textsiege.reports.stats.outcomes import classified_right, survived
+from textsiege.reports.stats.paired import LEVEL, Paired, holm
+
+CLEAN = "Clean%"
+Verdict = Literal["regression", "unclear", "improvement", "ok"]
+
+
+class NotComparable(ValueError):
+    """The message says why, and what to do."""
+
+
+@dataclass(frozen=True)
+class Change:
+    base_defender: str
+    defender: str
+    metric: str
+    attacks: tuple[str, str] | None  # its name in each run; None for Clean%
+    paired: Paired
+    p_value: float = 1.0  # with Holm's correction over the whole table
+    verdict: Verdict = "ok"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: RunData
+    new: RunData
+    changes: list[Change]
+    max_drop: float
+    strict: bool
+
+    def fails(self, change: Change) -> bool:
+        return change.verdict == "regression" or (self.strict and change.verdict == "unclear")
+
+    @property
+    def failed(self) -> bool:
+        return any(map(self.fails, self.changes))
+
+
+def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) -> Comparison:
+    if reasons := differences(base, new):
+        raise NotComparable(
+            f"{'; '.join(reasons)}. Run both with the same data, sample, attacks and threat model."
+        )
+    pairs = _defender_pairs(base, new)
+    for role, run, names in (("BASE", base, pairs.keys()), ("NEW", new, pairs.values())):
+        _refuse_unfinished(role, run, set(names))
+    changes = [each for pair in pairs.items() for each in _changes(base, new, *pair)]
+    judged = judge([change.paired for change in changes], max_drop)
+    changes = [
+        replace(change, p_value=p_value, verdict=verdict)
+        for change, (p_value, verdict) in zip(changes, judged, strict=True)
+    ]
+    return Comparison(base, new, changes, max_drop, strict)
+
+
+def judge(table: list[Paired], max_drop: float) -> list[tuple[float, Verdict]]:
+    judged: list[tuple[float, Verdict]] = []
+    for paired, p_value in zip(table, holm([each.p_value for each in table]), strict=True):
+        if paired.points < -max_drop:
+            judged.append((p_value, "regression" if p_value <= LEVEL else "unclear"))
+        else:
+            better = paired.points > 0 and p_value <= LEVEL
+            judged.append((p_value, "improvement" if better else "ok"))
+    return judged
+
+
+def _defender_pairs(base: RunData, new: RunData) -> dict[str, str]:
+    before, after = list(base.defender_titles), list(new.defender_titles)
+    if len(before) == len(after) == 1:
+        return {before[0]: after[0]}
+    if absent := [name for name in before if name not in after]:
+        raise NotComparable(
+            f"NEW has no defender called {', '.join(absent)}; it has {', '.join(after)}. Give them "
+            "the same names in both runs, or compare runs of one defender each."
+        )
+    return {name: name for name in before}
+
+
+def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
+    for row in results_table(run).itertuples():
+        flags = [flag for flag in row.flags.split(";") if flag in FAILURE_FLAGS]
+        if flags and row.defender in defenders:
+            raise NotComparable(
+                f"in {role}, {row.defender} (seed {row.seed}) under {row.attack} is "
+                f"{' and '.join(flags)}. Run it again, with --retry-errors."
+            )
+    if any(
+        run.predictions[m["predictions"]].empty
+        for m in run.manifest["models"]
+        if m["defender"] in defenders
+    ):
+        raise NotComparable(f"{role} lacks its clean predictions. Run it again.")
+
+
+def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
+    clean = Paired(classified_right(base, before), classified_right(new, after))
+    in_base = {identity: name for name, identity in attack_identities(base).items()}
+    in_new = {identity: name for name, identity in attack_identities(new).items()}
+    metrics = [
+        (f"{new.attack_titles[name]} Aua%", (in_base[identity], name))
+        for identity, name in in_new.items()
+    ]
+    if len(metrics) > 1:  # of one attack, the worst case is the same test again
+        metrics.append(("Worst-case Aua%", (WORST_CASE, WORST_CASE)))
+    changes = [Change(before, after, CLEAN, None, clean)]
+    for metric, names in metrics:
+        paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
+        changes.append(Change(before, after, metric, names, paired))
+    return changes

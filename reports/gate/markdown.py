@@ -1,0 +1,118 @@
+"""A comparison as Markdown for a pull request."""
+
+from textsiege.reports.run_data import WORST_CASE
+from textsiege.reports.stats.metrics import results_table
+from textsiege.reports.stats.paired import p_text
+from textsiege.reports.stats.ranking import UNRANKED_FLAGS
+from textsiege.reports.tables.captions import threat_text
+from textsiege.reports.tables.formats import markdown_table, markdown_text
+from textsiege.reports.tables.grids import Grid
+
+from .decision import Change, Comparison
+from .examples import newly_broken
+
+DOUBTS = (
+    "idle",
+    "saw-attack",
+    "saw-synonyms",
+    "errors",
+    "saturated",
+    "flat",
+    "coarse",
+    "margin-wins",
+    "transfer-wins",
+    "labels-win",
+    *UNRANKED_FLAGS,
+)
+_CORRECTED = "Holm's correction over all rows, which the intervals do not have."
+ONE_SEED = (
+    "Lost and Gained count the examples that stand in only one run. "
+    f"p is McNemar's, with {_CORRECTED}"
+)
+SEVERAL_SEEDS = (
+    "Figures are means over the seeds. Lost and Gained count the examples that stand under a "
+    f"smaller or larger share of them. p is Welch's, over examples and seeds, with {_CORRECTED}"
+)
+SHOWN_EXAMPLES = 10
+HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "p", "Verdict"]
+
+
+def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
+    new, changes = comparison.new, comparison.changes
+    data, blocks = new.manifest["data"], [f"## Robustness gate: {_headline(comparison)}"]
+    blocks.append(
+        markdown_text(
+            f"Data: {data['name']}. Clean% is on {data['test_size']:,} test examples, and Aua% on "
+            f"{len(data['sample']):,}. Preset: {threat_text(new)}. A fall of more than "
+            f"{comparison.max_drop:g} point{'s' * (comparison.max_drop != 1)} fails"
+            + ("." if comparison.strict else " if it is significant.")
+        )
+    )
+    for before, after in dict.fromkeys((each.base_defender, each.defender) for each in changes):
+        own = [change for change in changes if change.defender == after]
+        blocks.append(f"### {markdown_text(after if before == after else f'{before} to {after}')}")
+        blocks.append(markdown_table(Grid([("", name) for name in HEADER], list(map(row_of, own)))))
+    blocks.append(SEVERAL_SEEDS if any(each.paired.seeds_differ for each in changes) else ONE_SEED)
+    blocks += [f"> **Warning:** {markdown_text(each)}" for each in warnings_of(comparison)]
+    if texts and (broken := list(newly_broken(comparison))):
+        shown = min(len(broken), SHOWN_EXAMPLES)
+        blocks += [
+            f"### Newly broken examples ({shown} of {len(broken):,})",
+            "\n".join(broken[:shown]),
+        ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def warnings_of(comparison: Comparison) -> list[str]:
+    found = [unclear_note(c, comparison) for c in comparison.changes if c.verdict == "unclear"]
+    paired = {change.defender for change in comparison.changes}
+    if others := [name for name in comparison.new.defender_titles if name not in paired]:
+        found.append(f"BASE has no {', '.join(others)}, so that was not compared.")
+    for role, run in (("BASE", comparison.base), ("NEW", comparison.new)):
+        table = results_table(run)
+        worst = table[table["attack"] == WORST_CASE]
+        found += dict.fromkeys(
+            f"in {role}, {row.defender} is flagged {flags}. Its report says what that means."
+            for row in worst.itertuples()
+            if (flags := ", ".join(f for f in row.flags.split(";") if f in DOUBTS))
+        )
+    return found
+
+
+def _headline(comparison: Comparison) -> str:
+    if comparison.failed:
+        return "failed"
+    unclear = any(change.verdict == "unclear" for change in comparison.changes)
+    return "passed, with a fall that may be chance" if unclear else "passed"
+
+
+def row_of(change: Change) -> list[str]:
+    paired, (low, high) = change.paired, change.paired.interval
+    return [
+        change.metric,
+        *(f"{100 * side.mean():.1f}" for side in (paired.before, paired.after)),
+        f"{paired.points:+.1f}",
+        f"{low:+.1f} to {high:+.1f}",
+        str(paired.lost),
+        str(paired.gained),
+        p_text(change.p_value),
+        change.verdict.upper() if change.verdict == "regression" else change.verdict,
+    ]
+
+
+def unclear_note(change: Change, comparison: Comparison) -> str:
+    fall = f"{change.metric} of {change.defender} fell by {-change.paired.points:.1f} points"
+    if (needed := change.paired.examples_to_tell(len(comparison.changes))) is None:
+        seeds = " and ".join(str(len(side)) for side in (change.paired.before, change.paired.after))
+        return (
+            f"{fall}, which {seeds} seeds cannot tell from their own spread. More seeds would tell."
+        )
+    what, size = (
+        "A test split" if change.attacks is None else "A sample",
+        len(change.paired.changes),
+    )
+    more_data = change.attacks and needed > comparison.new.manifest["data"]["test_size"]
+    return (
+        f"{fall}, which is not significant on {size:,} examples. {what} of about {needed:,} would "
+        f"tell{', which takes more test data' if more_data else ''}."
+    )

@@ -1,0 +1,190 @@
+"""index.html: one file with its plots, examples, style and script, which asks for nothing else."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from textsiege.core.text import one_line, printable
+from textsiege.reports.boards import Board, Row
+from textsiege.reports.comparability import differences
+from textsiege.reports.edits import pieces
+from textsiege.reports.run_data import OUTCOMES, WORST_CASE, Record, RunData
+from textsiege.reports.sections.side_tables import side_tables
+from textsiege.reports.stats.flags import FLAGS
+from textsiege.reports.stats.metrics import sample_records
+from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS, p_text
+from textsiege.reports.stats.ranking import Ranking, rank
+from textsiege.reports.stats.suspicion import is_adaptive
+from textsiege.reports.tables.captions import METRICS_NOTE, limit_notes, resource_note, threat_text
+from textsiege.reports.tables.grids import figure, flags_of, interval, seeds_of
+
+Plots = dict[Path, str]  # each SVG file, with what it shows
+
+
+def page(boards: Sequence[tuple[Board, pd.DataFrame, Plots]], texts: bool) -> str:
+    assets = files(__package__)
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    style, script = ((assets / name).read_text("utf-8") for name in ("style.css", "script.js"))
+    others = [board for board, _, _ in boards]
+    return environment.from_string((assets / "index.html.jinja").read_text("utf-8")).render(
+        boards=[_board(*each, others) for each in boards],
+        texts=texts,
+        metrics_note=METRICS_NOTE,
+        style=style,
+        script=script,
+        style_hash=_base64(hashlib.sha256(style.encode()).digest()),
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _board(
+    board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
+) -> dict[str, Any]:
+    run, data = board.merged, board.merged.manifest["data"]
+    ranking = rank(run, results)
+    places = {name: place for place, name in enumerate(ranking.ranks)}
+    same_data = [each for each in boards if each.merged.manifest["data"]["name"] == data["name"]]
+    return {
+        "data": data,
+        "threat": threat_text(run),
+        "resources": run.manifest["config"]["resources"]["set"],
+        "precision": run.precision,
+        "attacks": {name: run.attack_titles[name] for name in _shown_order(run)},
+        "fixed": [name for name, own in run.attack_settings.items() if not is_adaptive(own)],
+        "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
+        "apart": [
+            (number, "; ".join(differences(board.runs[0], other.runs[0])))
+            for number, other in enumerate(boards, 1)
+            if other is not board and (len(boards) < 6 or any(other is each for each in same_data))
+        ],
+        "rows": [_row(name, board.rows[name], run, results, ranking) for name in ranking.ranks],
+        "all_pairs": len(places) <= MAX_ROWS_WITH_ALL_PAIRS,
+        "gaps": [
+            (gap, "{:+.1f} to {:+.1f}".format(*gap.paired.interval), p_text(gap.p_value))
+            for gap in ranking.gaps
+            if len(places) <= MAX_ROWS_WITH_ALL_PAIRS or places[gap.lower] == places[gap.higher] + 1
+        ],
+        "flags": {flag: FLAGS[flag].text for flag in flags_of(results) if flag in FLAGS},
+        "side_tables": list(side_tables(run, results)),
+        "notes": [*data.get("caveats", ()), *limit_notes(run), resource_note(run)],
+        "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
+        "examples": _examples(run),
+    }
+
+
+def _row(
+    name: str, row: Row, run: RunData, results: pd.DataFrame, ranking: Ranking
+) -> dict[str, Any]:
+    def cell(attack: str, metric: str) -> dict[str, Any]:
+        seeds = seeds_of(results, name, attack)
+        shown = {each: figure(seeds, each) for each in (metric, "suc", "queries")}
+        value = _or_blank(seeds[metric].mean(skipna=False))
+        return shown | {"attack": attack, "value": value, "interval": interval(seeds, metric)}
+
+    def cost(key: str) -> Any:
+        found: list[Any] = [
+            source.profiles.get(model["predictions"], {}).get(key)
+            for source, model in row.seeds.values()
+        ]
+        return "" if None in found else round(fmean(found), 3)
+
+    manifests = [source.manifest for source, _ in row.seeds.values()]
+    return {
+        "name": name,
+        "title": one_line(name),
+        "rank": ranking.ranks[name],
+        "origin": row.origin,
+        "flags": flags_of(seeds_of(results, name, WORST_CASE)),
+        "clean": cell(WORST_CASE, "clean"),
+        "worst": cell(WORST_CASE, "aua"),
+        "cells": [cell(attack, "aua") for attack in _shown_order(run)],
+        "above": [gap.lower for gap in ranking.gaps if gap.higher == name and gap.significant],
+        "seeds": sorted(row.seeds),
+        "seconds": cost("training_seconds"),
+        "milliseconds": cost("milliseconds"),
+        "passes": cost("passes"),
+        "devices": ", ".join(dict.fromkeys(each["device"] for each in manifests)),
+        "versions": list(
+            dict.fromkeys(
+                ", ".join(map(" ".join, environment["versions"].items()))
+                for each in manifests
+                for environment in (each, *each["earlier_environments"])
+            )
+        ),
+        "keys": [model["key"] for _, (_, model) in sorted(row.seeds.items())],
+        "failures": [model["failure"] for _, model in row.seeds.values() if model.get("failure")],
+    }
+
+
+def _shown_order(run: RunData) -> list[str]:
+    """A wide table scrolls, so a suite comes first and what does not adapt last."""
+    settings = run.attack_settings
+    return sorted(
+        settings,
+        key=lambda n: (settings[n].get("search") != "cascade", not is_adaptive(settings[n])),
+    )
+
+
+def _or_blank(value: float) -> Any:
+    return "" if pd.isna(value) else round(float(value), 4)
+
+
+def _examples(run: RunData) -> dict[str, Any]:
+    """Each text is given once, and an adversarial one as its differences."""
+    data, cells = run.manifest["data"], []
+    texts: list[list[str] | None] = [None] * len(data["sample"])
+    for cell in run.manifest["cells"]:
+        records = sample_records(run, cell)
+        for place, record in enumerate(records):
+            if record and record["text"] and texts[place] is None:
+                texts[place] = [each for each in (record["text"], record["text_pair"]) if each]
+        rows = [record and _example(record, data["attack_field"]) for record in records]
+        own = {key: cell[key] for key in ("defender", "seed", "attack")}
+        cells.append(own | {"classes": cell.get("classes", data["classes"]), "rows": rows})
+    attacked = int(data["attack_field"] == "text_pair")
+    return {
+        "ids": data["sample"],
+        "texts": texts,
+        "attacked": attacked,
+        "worst": run.worst_case_attacks,
+        "titles": run.attack_titles,
+        "cells": cells,
+    }
+
+
+def _example(record: Record, field: str) -> list[Any]:
+    """In the order that script.js unpacks them. The detail is the edits, or a remark."""
+    detail: Any = record.get("error") or "nothing to edit" * record.get("no_candidates", False)
+    if record["adversarial"]:
+        detail = [
+            [len(kept), len(old), new]
+            for kept, old, new in pieces(record[field], record["adversarial"])
+            if old or new
+        ]
+    return [
+        OUTCOMES.index(record["outcome"]),
+        record["label"],
+        record["prediction"],
+        record["queries"],
+        detail or 0,
+        record.get("similarity") or 0,
+        record.get("stage") or 0,
+    ]

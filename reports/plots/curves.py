@@ -1,0 +1,111 @@
+"""Accuracy against a budget, a similarity or a typo rate: a panel for each attack."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from textsiege.reports.run_data import Record, RunData, successes_of
+from textsiege.reports.sections.typos import typo_accuracies
+from textsiege.reports.stats.metrics import sample_records
+
+from .style import looks_of
+
+
+def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
+    """Aua% if the searches had been stopped at each number of queries."""
+    costs = sorted(each["queries_to_success"] for each in records if each["outcome"] == "success")
+    standing = len(costs) + sum(each["outcome"] == "failed" for each in records)
+    return 100 * (standing - np.searchsorted(costs, budgets, side="right")) / len(records)
+
+
+def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
+    """Aua% if a success counted only at each similarity or above."""
+    broken = filter(None, map(successes_of, records))
+    found = sorted(max(each["similarity"] for each in own) for own in broken)
+    failed = sum(each["outcome"] == "failed" for each in records)
+    return 100 * (failed + np.searchsorted(found, floors, side="left")) / len(records)
+
+
+def budget_figure(run: RunData) -> Figure:
+    finished = _finished(run)
+    most = max((each["queries"] for cell in finished.values() for each in cell), default=0)
+    budgets = np.unique(np.geomspace(1, max(10, 1.3 * most), 400).round())
+    figure = _steps(run, finished, budgets, accuracy_within, "Query budget")
+    for axes in figure.axes:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+    return figure
+
+
+def similarity_figure(run: RunData) -> Figure:
+    label = "Similarity demanded"
+    finished = _finished(run)
+    found = (r["similarity"] for own in finished.values() for r in own if r["outcome"] == "success")
+    floors = np.linspace(min([0.5, *found]), 1, 101)
+    return _steps(run, finished, floors, accuracy_demanding, label)
+
+
+def typo_figure(run: RunData) -> Figure | None:
+    if (accuracies := typo_accuracies(run)).empty:
+        return None
+    means = accuracies.groupby(["attack", "defender", "rate"])["accuracy"].mean()
+    figure, looks = Figure(layout="constrained"), looks_of(run)
+    for attack, axes in _panels(figure, run, accuracies["attack"].unique(), "Typo rate (%)"):
+        for defender, own in means[attack].groupby("defender"):
+            axes.plot(
+                100 * own.index.get_level_values("rate"), own, lw=1.2, ms=4, **looks[defender]
+            )
+    return figure
+
+
+def _finished(run: RunData) -> dict[tuple[str, str], list[Record]]:
+    """By attack and defender, over all its seeds."""
+    found: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for cell in run.manifest["cells"]:
+        found[cell["attack"], cell["defender"]] += filter(None, sample_records(run, cell))
+    seeds = Counter(model["defender"] for model in run.manifest["models"])
+    size = len(run.manifest["data"]["sample"])
+    return {key: own for key, own in found.items() if len(own) == size * seeds[key[1]]}
+
+
+def _steps(
+    run: RunData,
+    finished: dict[tuple[str, str], list[Record]],
+    places: np.ndarray,
+    curve: Any,
+    label: str,
+) -> Figure:
+    figure = Figure(layout="constrained")
+    for attack, axes in _panels(figure, run, run.attack_titles, label):
+        for defender, look in looks_of(run).items():
+            if records := finished.get((attack, defender)):
+                axes.step(
+                    places,
+                    curve(records, places),
+                    where="post",
+                    lw=1.2,
+                    ms=3,
+                    markevery=0.2,
+                    **look,
+                )
+        axes.set_xlim(places[0], places[-1])
+    return figure
+
+
+def _panels(
+    figure: Figure, run: RunData, attacks: Iterable[str], label: str
+) -> Iterator[tuple[str, Any]]:
+    attacks = list(attacks)
+    columns = 2 if len(attacks) == 4 else min(3, len(attacks))
+    rows = math.ceil(len(attacks) / columns)
+    figure.set_size_inches(7.5, 1.3 + 2.2 * rows)
+    for number, attack in enumerate(attacks):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        axes.set(title=run.attack_titles[attack], ylim=(0, 100), xlabel=label)
+        axes.set_ylabel("Accuracy (%)" if number % columns == 0 else "")
+        yield attack, axes

@@ -1,0 +1,127 @@
+"""The figures, each as PNG and SVG."""
+
+import textwrap
+import warnings
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.sections.certified import certified_accuracies, certified_figure
+from textsiege.reports.sections.further_sets import set_accuracies, set_figure
+from textsiege.reports.stats.metrics import RATES
+from textsiege.reports.stats.ranking import unranking_flags
+from textsiege.reports.tables.captions import setting
+
+from .curves import budget_figure, similarity_figure, typo_figure
+from .style import STYLE, error_bars, looks_of
+from .sweeps import sweep_figures
+
+LEGEND_INCHES = 0.5  # of height, that each figure's size allows for
+
+
+def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) -> dict[Path, str]:
+    """The SVG files, each with what it shows."""
+    means, written = results.groupby(["defender", "attack"])[RATES].mean(skipna=False), {}
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figures = {
+            "aua_by_attack": ("Aua% by defender and attack.", _aua_by_attack(run, means)),
+            "clean_vs_worst_case": (
+                "Clean% against worst-case Aua%.",
+                _clean_against_worst_case(run, means),
+            ),
+            "accuracy_by_budget": (
+                "Aua% if the searches had stopped at each number of queries.",
+                budget_figure(run),
+            ),
+        }
+        shows = "Aua% if a success had to be this similar to its original."
+        figures["accuracy_by_similarity"] = shows, similarity_figure(run)
+        if typos := typo_figure(run):
+            figures["accuracy_by_typo_rate"] = (
+                "Accuracy by typo rate, which is not adaptive.",
+                typos,
+            )
+        if not (accuracies := set_accuracies(run)).empty:
+            shows = "Accuracy on further test sets, which are not adaptive."
+            figures["accuracy_by_test_set"] = shows, set_figure(run, accuracies)
+        for _, figure in figures.values():
+            _add_legend(figure, run)
+        if not (certified := certified_accuracies(run)).empty:
+            shows = "Certified accuracy by the number of words replaced."
+            figures["certified_accuracy"] = shows, certified_figure(run, certified)
+        figures |= {f"sweep_{n}": each for n, each in enumerate(sweep_figures(run, means), 1)}
+        lines = [*_warnings(run, results), setting(run)]
+        for name, (shows, figure) in figures.items():
+            width = int(figure.get_figwidth() * 17)
+            caption = "\n".join(textwrap.fill(line, width) for line in lines)
+            figure.supxlabel(caption, fontsize=7, color="#555555")
+            figure.savefig(folder / f"{prefix}{name}.png", dpi=200)
+            figure.savefig(path := folder / f"{prefix}{name}.svg", metadata={"Date": None})
+            written[path] = shows
+    return written
+
+
+def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:
+    """A plot is shown without its table, and a model that guesses would top it."""
+    named: dict[str, list[str]] = {}
+    for defender, title in run.defender_titles.items():
+        for flag in unranking_flags(results, defender):
+            named.setdefault(flag, []).append(title)
+    return [
+        textwrap.shorten(f"Not a measure of robustness (flag {flag}): {', '.join(titles)}.", 200)
+        for flag, titles in named.items()
+    ]
+
+
+def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
+    attacks, looks = run.attack_titles | {WORST_CASE: "Worst case"}, looks_of(run)
+    figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
+    axes = figure.subplots()
+    width = 0.8 / len(looks)
+    for index, (defender, look) in enumerate(looks.items()):
+        rows = means.loc[[(defender, attack) for attack in attacks]]
+        places = np.arange(len(attacks)) + (index + 0.5) * width - 0.4
+        axes.bar(places, rows["aua"], width * 0.9, color=look["color"], alpha=0.35)
+        axes.errorbar(
+            places, rows["aua"], error_bars(rows, "aua"), ls="none", ms=4, lw=1, capsize=2, **look
+        )
+        for place in places[rows["aua"].isna()]:
+            axes.annotate(" no result", (place, 0), rotation=90, ha="center", va="bottom", size=6)
+    axes.set_xlim(-0.5, len(attacks) - 0.5)
+    axes.set_xticks(range(len(attacks)), list(attacks.values()))
+    if sum(map(len, attacks.values())) > 9 * figure.get_figwidth():
+        axes.set_xticklabels(attacks.values(), rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_ylabel("Accuracy under attack (%), 95% interval")
+    axes.set_ylim(bottom=0)
+    axes.grid(visible=False, axis="x")
+    return figure
+
+
+def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
+    figure = Figure((6, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for defender, look in looks_of(run).items():
+        row = means.loc[[(defender, WORST_CASE)]]
+        bars = error_bars(row, "aua"), error_bars(row, "clean")
+        axes.errorbar(row["clean"], row["aua"], *bars, lw=1, alpha=0.4, color=look["color"])
+        axes.plot(row["clean"], row["aua"], ms=7, zorder=3, **look)
+    axes.set_xlabel("Clean accuracy (%), 95% interval")
+    axes.set_ylabel("Worst-case accuracy under attack (%), 95% interval")
+    return figure
+
+
+def _add_legend(figure: Figure, run: RunData) -> None:
+    handles = [Line2D([], [], **look) for look in looks_of(run).values()]
+    # Matplotlib hides a label that starts with an underscore.
+    titles = [f" {textwrap.fill(title, 40)}" for title in run.defender_titles.values()]
+    legend = figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)
+    # The figure grows with its legend, which would otherwise be cut off and crush the axes.
+    width, height = (dots / figure.dpi for dots in legend.get_window_extent().size)
+    figure.set_figwidth(max(figure.get_figwidth(), width + 0.3))
+    figure.set_figheight(figure.get_figheight() + max(0, height - LEGEND_INCHES))

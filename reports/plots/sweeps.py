@@ -1,0 +1,60 @@
+"""A curve for each sweep: accuracy against the first of its settings."""
+
+import json
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from textsiege.core.text import one_line
+from textsiege.reports.run_data import WORST_CASE, RunData
+
+from .style import COLOURS, MARKERS, error_bars
+
+LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
+
+
+def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
+    groups: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
+    for defender in run.manifest["defenders"]:
+        if sweep := defender.get("sweep"):
+            fixed = {k: v for k, v in defender["settings"].items() if k not in sweep["values"]}
+            shared = json.dumps([fixed, sweep.get("origin")], sort_keys=True)
+            key = one_line(sweep["name"]), tuple(sweep["values"]), shared
+            groups.setdefault(key, {})[defender["name"]] = sweep["values"]
+    for (name, settings, _), rows in groups.items():
+        yield f"Clean% and worst-case Aua% of {name} by {settings[0]}.", _figure(name, rows, means)
+
+
+def _figure(name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame) -> Figure:
+    swept, *others = next(iter(rows.values()))
+    values = [each[swept] for each in rows.values()]
+    numeric = all(type(value) in (int, float) for value in values)
+    lines: dict[str, list[tuple[Any, str]]] = {}
+    for (defender, own), value in zip(rows.items(), values, strict=True):
+        label = ", ".join(f"{key}={json.dumps(own[key])}" for key in others)
+        lines.setdefault(label, []).append((value if numeric else one_line(str(value)), defender))
+    figure = Figure((7.5, 3.6), layout="constrained")
+    figure.suptitle(name)
+    titles = {"clean": "Clean accuracy", "aua": "Worst-case accuracy under attack"}
+    for axes, (metric, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for (label, points), colour, marker in zip(
+            lines.items(), cycle(COLOURS[1:]), cycle(MARKERS)
+        ):
+            places, defenders = zip(*(sorted(points) if numeric else points), strict=True)
+            own = means.loc[[(defender, WORST_CASE) for defender in defenders]]
+            look = {"color": colour, "marker": marker, "label": f" {label}", "capsize": 2, "lw": 1}
+            axes.errorbar(places, own[metric], error_bars(own, metric), **look)
+        if numeric and 0 < LOG_SCALE_FROM * min(values) <= max(values):
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        if numeric and len(ticks := sorted(set(values))) <= 8:
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        elif numeric:
+            axes.xaxis.set_major_formatter("{x:g}")
+        axes.set(title=title, xlabel=swept, ylabel="%, 95% interval")
+    if others:
+        figure.axes[-1].legend(frameon=False)
+    return figure

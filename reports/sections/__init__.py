@@ -1,0 +1,1 @@
+"""The parts of a report that only some runs have."""

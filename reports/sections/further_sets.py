@@ -1,0 +1,74 @@
+"""Plain accuracy on the further test sets, such as AdvGLUE or a file with typos."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from textsiege.core.text import one_line
+from textsiege.reports.plots.style import error_bars, looks_of
+from textsiege.reports.run_data import RunData
+from textsiege.reports.stats.metrics import MAX_ERROR_SHARE, rate
+from textsiege.reports.stats.outcomes import models_of, right_in
+from textsiege.reports.tables.grids import Grid, accuracy_grid
+
+CAPTION = (
+    "Accuracy on further test sets. Their texts do not adapt to the model, and are not in the "
+    "worst case"
+)
+FIGURES = ["accuracy", "accuracy_low", "accuracy_high"]
+
+
+def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
+    """By test set, then by each defender whose seeds were all scored, with few errors."""
+    found: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
+    for model in run.manifest["models"]:
+        for each in model.get("test_sets", ()):
+            own = found.setdefault((each["name"], each["data"]), defaultdict(list))
+            predictions = run.test_sets[each["predictions"]]
+            if len(predictions) and (predictions["prediction"] < 0).mean() <= MAX_ERROR_SHARE:
+                own[model["defender"]].append(predictions)
+    names = Counter(name for name, _ in found)  # two runs may give one name to different texts
+    return {
+        name + f" [{key[:6]}]" * (names[name] > 1): {
+            defender: right_in(seeds)
+            for defender, seeds in own.items()
+            if len(seeds) == len(models_of(run, defender))
+        }
+        for (name, key), own in found.items()
+    }
+
+
+def set_accuracies(run: RunData) -> pd.DataFrame:
+    rows = [
+        {"defender": defender, "seed": model["seed"], "test_set": name, "n": len(right)}
+        | rate("accuracy", int(right.sum()), len(right))
+        for name, own in right_by_set(run).items()
+        for defender, seeds in own.items()
+        for model, right in zip(models_of(run, defender), seeds, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["defender", "seed", "test_set", "n", *FIGURES])
+
+
+def set_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
+    names = accuracies["test_set"].unique()
+    return accuracy_grid(run, accuracies, "test_set", {name: one_line(name) for name in names})
+
+
+def set_figure(run: RunData, accuracies: pd.DataFrame) -> Figure:
+    names, looks = list(accuracies["test_set"].unique()), looks_of(run)
+    drawing = Figure((7.5, 4.2), layout="constrained")
+    axes = drawing.subplots()
+    for number, (defender, look) in enumerate(looks.items()):
+        own = accuracies[accuracies["defender"] == defender]
+        means = own.groupby("test_set")[FIGURES].mean().reindex(names)
+        places = np.arange(len(names)) + 0.6 * ((number + 0.5) / len(looks) - 0.5)
+        bars = error_bars(means, "accuracy")
+        axes.errorbar(places, means["accuracy"], bars, ls="none", ms=4, lw=1, capsize=2, **look)
+    axes.set_xticks(range(len(names)), list(map(one_line, names)))
+    if sum(map(len, names)) > 70:
+        axes.set_xticklabels(map(one_line, names), rotation=30, ha="right", rotation_mode="anchor")
+    axes.set(xlim=(-0.5, len(names) - 0.5), ylabel="Accuracy (%), 95% interval")
+    axes.grid(visible=False, axis="x")
+    return drawing

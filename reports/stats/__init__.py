@@ -1,0 +1,1 @@
+"""From records to figures, intervals, tests and flags."""

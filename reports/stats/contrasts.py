@@ -1,0 +1,54 @@
+"""differences.csv: the paired difference between defenders, in each measure."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.sections.further_sets import right_by_set
+from textsiege.reports.tables.grids import flags_of, seeds_of
+
+from .metrics import FAILURE_FLAGS
+from .outcomes import classified_right, survived
+from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
+
+COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
+
+Standing = dict[str, np.ndarray]  # by defender
+
+
+def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
+    """Each row against every earlier one, or in a long table against the first. Baselines lead."""
+    order = sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
+    flags = {name: flags_of(seeds_of(results, name, WORST_CASE)) for name in order}
+    wanted = [(order[0], name) for name in order[1:]]
+    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
+        wanted = list(combinations(order, 2))
+    rows = []
+    for measure, on, standing in _measures(run, results):
+        pairs = [pair for pair in wanted if standing.keys() >= set(pair)]
+        tests = [Paired(standing[earlier], standing[later]) for earlier, later in pairs]
+        adjusted = holm([each.p_value for each in tests])
+        for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
+            figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
+            either = ";".join(sorted({*flags[earlier], *flags[later]}))
+            rows.append((measure, on, later, earlier, *figures, either))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, Standing]]:
+    def finished(attack: str) -> list[str]:
+        return [
+            name
+            for name in run.defender_titles
+            if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds_of(results, name, attack)))
+        ]
+
+    tested = results.groupby("defender", sort=False)["clean"].mean(skipna=False).dropna().index
+    yield "clean", "", {name: classified_right(run, name) for name in tested}
+    for attack in (*run.attack_titles, WORST_CASE):
+        yield "aua", attack, {name: survived(run, name, attack) for name in finished(attack)}
+    for test_set, right in right_by_set(run).items():
+        yield "accuracy", test_set, right

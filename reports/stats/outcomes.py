@@ -1,0 +1,44 @@
+"""Which examples stand, for one defender: a row for each seed, and a column for each example."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textsiege.reports.run_data import WORST_CASE, RunData
+
+from .metrics import cells_of
+
+
+def models_of(run: RunData, defender: str) -> list[dict[str, Any]]:
+    return [model for model in run.manifest["models"] if model["defender"] == defender]
+
+
+def classified_right(run: RunData, defender: str) -> np.ndarray:
+    """On the whole test split, in order of id."""
+    return right_in(run.predictions[each["predictions"]] for each in models_of(run, defender))
+
+
+def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
+    tables = (each.sort_values("example") for each in predictions)
+    return np.array([(each["prediction"] == each["label"]).to_numpy() for each in tables])
+
+
+def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
+    """On the sample, in order of id. Every record must be there."""
+    attacks = run.worst_case_attacks if attack == WORST_CASE else [attack]
+    sample = sorted(run.manifest["data"]["sample"])
+    return np.array(
+        [
+            np.all(
+                [
+                    [run.records[cell["key"]][example]["outcome"] == "failed" for example in sample]
+                    for cell in cells_of(run, model)
+                    if cell["attack"] in attacks
+                ],
+                axis=0,
+            )
+            for model in models_of(run, defender)
+        ]
+    )

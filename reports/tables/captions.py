@@ -1,0 +1,173 @@
+"""The words that go with every table and plot: what was measured, and how far to trust it."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from textsiege.core.text import one_line, without_folders
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.stats.flags import FLAGS
+from textsiege.reports.stats.metrics import sample_records
+
+METRICS_NOTE = (
+    "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
+    "bound on robustness. The worst case counts an example only if it survives every attack."
+)
+FLAG_DETAILS = {
+    "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
+    "uneditable": " ({row.no_candidates} of {row.failed} failures)",
+    "lucky": " ({row.lucky} of {row.failed} failures)",
+}
+SHOWN_ERRORS = 5
+
+
+def threat_text(run: RunData) -> str:
+    threat = run.manifest["config"]["threat"]
+    overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
+    return threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
+
+
+def setting(run: RunData) -> str:
+    """One line: the data, backbone, sample, preset and resource set."""
+    data, config, precision = run.manifest["data"], run.manifest["config"], run.precision
+    return one_line(
+        f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
+        f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
+        f"Preset: {threat_text(run)}. Resources: {config['resources']['set']}."
+        + f" Searched in {precision}, then in float32 where that failed."
+        * (precision != "float32")
+    )
+
+
+def notes(run: RunData, results: pd.DataFrame) -> list[str]:
+    found = [
+        METRICS_NOTE,
+        *run.manifest["data"].get("caveats", ()),
+        *_training_note(run),
+        *filter(None, map(_defender_note, run.manifest["defenders"])),
+        *_sweep_note(run),
+        *limit_notes(run),
+        resource_note(run),
+    ]
+    found += [
+        f"{model['defender']}, seed {model['seed']}, failed: {model['failure']}"
+        for model in run.manifest["models"]
+        if model.get("failure")
+    ]
+    found += [
+        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} "
+        "of the clean test texts, which count as wrong in Clean%."
+        for model in run.manifest["models"]
+        if (count := (run.predictions[model["predictions"]]["prediction"] < 0).sum())
+    ]
+    found += [
+        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} texts of "
+        f"{each['name']}. They count as wrong, and over 1% leave no figure."
+        for model in run.manifest["models"]
+        for each in model.get("test_sets", ())
+        if (count := (run.test_sets[each["predictions"]]["prediction"] < 0).sum())
+    ]
+    return [one_line(note) for note in found + _flag_notes(run, results) + _error_notes(run)]
+
+
+def _training_note(run: RunData) -> list[str]:
+    model, spread = run.manifest["config"]["model"], []
+    counts = sorted({*Counter(each["defender"] for each in run.manifest["models"]).values()})
+    if counts[-1] > 1:
+        seeds = " or ".join(map(str, counts))
+        spread = [
+            f"Figures are the mean and standard deviation of {seeds} seeds; an interval is "
+            "the mean of theirs."
+        ]
+    if not run.manifest["data"]["train_size"]:
+        return spread
+    return [
+        f"Training: {run.manifest['data']['train_size']:,} examples, {model['epochs']} "
+        f"epoch{'s' * (model['epochs'] > 1)}, learning rate {model['learning_rate']:g}, "
+        f"batch size {model['batch_size']}.",
+        *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
+    ]
+
+
+def _defender_note(defender: dict[str, Any]) -> str:
+    swept = defender.get("sweep", {}).get("values", ())  # which its name shows
+    settings = {key: each for key, each in defender["settings"].items() if key not in swept}
+    joined = [
+        f"with {part['kind']}" + (f" ({own})" if (own := _listed(part, "kind")) else "")
+        for part in settings.get("with", ())
+    ]
+    parts = list(filter(None, [_listed(settings, "with"), *joined, defender["note"]]))
+    return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
+
+
+def _listed(settings: dict[str, Any], left_out: str) -> str:
+    return ", ".join(
+        f"{key} {str(without_folders(value)).lower()}"
+        for key, value in settings.items()
+        if value is not None and key != left_out
+    )
+
+
+def _sweep_note(run: RunData) -> list[str]:
+    note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
+    return [note] * any("sweep" in each for each in run.manifest["defenders"])
+
+
+def limit_notes(run: RunData) -> list[str]:
+    apart = [t for name, t in run.attack_titles.items() if name not in run.worst_case_attacks]
+    note = f"The worst case leaves out {', '.join(apart)}, which keeps to no limits."
+    return [note] * bool(apart) + _strict_note(run)
+
+
+def _strict_note(run: RunData) -> list[str]:
+    if run.manifest["config"]["threat"]["preset"] != "strict":
+        return []
+    words = "a shared WordNet sense, in place of the word cosine, which needs word vectors"
+    if run.manifest["resources"]["set"] == "reference":
+        words = "a word cosine of 0.9"
+    return [
+        "The strict preset checked a sentence cosine of 0.98 between the texts before and after "
+        f"each edit, and for synonym swaps {words}. Its grammar check, which needs LanguageTool, "
+        "was not available."
+    ]
+
+
+def resource_note(run: RunData) -> str:
+    resources = run.manifest["resources"]
+    parts = "; ".join(f"{role}: {name}" for role, name in resources["names"].items())
+    if resources["set"] == "portable":
+        return f"Portable resources differ from the papers', so figures do not compare ({parts})."
+    return f"Reference resources ({parts})."
+
+
+def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
+    found = []
+    cells = list(results[results["attack"] != WORST_CASE].itertuples())
+    for name, flag in FLAGS.items():
+        places = []
+        for row in (cell for cell in cells if name in cell.flags.split(";")):
+            title, details = (
+                run.attack_titles[row.attack],
+                FLAG_DETAILS.get(name, "").format(row=row),
+            )
+            under = "" if flag.of_defender else f" under {title}{details}"
+            if name == "incomplete" and "crashed" in row.flags:
+                continue
+            places.append(title if name == "not-adaptive" else row.defender + under)
+        if places and name != "reconstruction":  # which has a note of its own
+            found.append(f"Flag {name}, on {', '.join(dict.fromkeys(places))}: {flag.text}")
+    return found
+
+
+def _error_notes(run: RunData) -> list[str]:
+    causes = Counter(
+        str(record.get("error"))[:200]
+        for cell in run.manifest["cells"]
+        for record in sample_records(run, cell)
+        if record and record["outcome"] == "error"
+    )
+    return [
+        f"Error in {count:,} of the searches: {cause}"
+        for cause, count in causes.most_common(SHOWN_ERRORS)
+    ]

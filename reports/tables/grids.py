@@ -1,0 +1,104 @@
+"""The results as grids of text, ready for any table format."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from textsiege.reports.run_data import WORST_CASE, RunData
+
+MISSING = "-"
+ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}
+NARROW_HEADER = ["Attack", "Aua%", "95% interval", "Suc%", "#Query"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[tuple[str, str]]  # (group, column); columns of one group stand together
+    rows: list[list[str]]
+
+
+def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    """The papers' layout: Clean%, then Aua%, Suc% and #Query under each attack."""
+    columns = [("", "Clean%", WORST_CASE, "clean")]
+    for attack, title in run.attack_titles.items():
+        columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
+    columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
+    rows = [
+        [title, *(figure(seeds_of(results, defender, a), name) for _, _, a, name in columns)]
+        for defender, title in run.defender_titles.items()
+    ]
+    header = [("", "Defender"), *((group, label) for group, label, _, _ in columns)]
+    flags = [_flag_text(run, results, defender) for defender in run.defender_titles]
+    if not any(flags):
+        return Grid(header, rows)
+    return Grid(
+        [*header, ("", "Flags")], [[*row, own] for row, own in zip(rows, flags, strict=True)]
+    )
+
+
+def flags_of(rows: pd.DataFrame) -> list[str]:
+    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
+
+
+def _flag_text(run: RunData, results: pd.DataFrame, defender: str) -> str:
+    """Without the one that its title already shows."""
+    flags = flags_of(seeds_of(results, defender, WORST_CASE))
+    return ", ".join(
+        flag for flag in flags if not run.defender_titles[defender].endswith(f"({flag})")
+    )
+
+
+def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
+    """The 95% Wilson intervals of Clean% and of each Aua%."""
+    attacks = run.attack_titles | {WORST_CASE: "Worst case"}
+    columns = [(WORST_CASE, "clean"), *((attack, "aua") for attack in attacks)]
+    rows = [
+        [title, *(interval(seeds_of(results, defender, attack), name) for attack, name in columns)]
+        for defender, title in run.defender_titles.items()
+    ]
+    return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
+
+
+def accuracy_grid(run: RunData, accuracies: pd.DataFrame, by: str, labels: dict[Any, str]) -> Grid:
+    """A column for each value of `by` that has a label."""
+    rows = [
+        [run.defender_titles[name], *(figure(own[own[by] == each], "accuracy") for each in labels)]
+        for name, own in accuracies.groupby("defender", sort=False)
+    ]
+    return Grid([("", label) for label in ("Defender", *labels.values())], rows)
+
+
+def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list[str]]]:
+    """Each defender's rows of `NARROW_HEADER`, under a heading with its Clean%."""
+    sections = {}
+    for defender, title in run.defender_titles.items():
+        rows = []
+        for attack, attack_title in (run.attack_titles | {WORST_CASE: "Worst case"}).items():
+            seeds = seeds_of(results, defender, attack)
+            aua, suc, queries = (figure(seeds, name) for name in ATTACK_COLUMNS)
+            rows.append([attack_title, aua, interval(seeds, "aua"), suc, queries])
+        clean = figure(seeds_of(results, defender, WORST_CASE), "clean")
+        flags = _flag_text(run, results, defender)
+        sections[f"{title}: Clean% {clean}" + f". Flags: {flags}" * bool(flags)] = rows
+    return sections
+
+
+def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
+    return results[(results["defender"] == defender) & (results["attack"] == attack)]
+
+
+def figure(seeds: pd.DataFrame, name: str) -> str:
+    values, digits = seeds[name], 2 if name == "clean" else 1
+    if values.empty or values.isna().any():
+        return MISSING
+    spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
+    has_naive = name == "aua" and seeds["aua_naive"].notna().all()
+    naive = f" (naive {seeds['aua_naive'].mean():.1f})" if has_naive else ""
+    return f"{values.mean():.{digits}f}{spread}{naive}"
+
+
+def interval(seeds: pd.DataFrame, name: str) -> str:
+    if seeds[name].isna().any():
+        return MISSING
+    return f"{seeds[f'{name}_low'].mean():.1f} to {seeds[f'{name}_high'].mean():.1f}"

@@ -1,0 +1,104 @@
+"""Worker processes, the shards that they take, and how many there are."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+from collections import Counter
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from support import worker_jobs
+from support.paths import TESTS
+from textsiege.bench import devices
+from textsiege.bench.data.dataset import Example
+from textsiege.bench.executors.pool import Lost, working
+from textsiege.bench.jobs.attack import MAX_SHARD, make_shards
+from textsiege.bench.planning.plan import Cell, Model
+
+GB = 2**30
+HANGING_PARENT = """
+from support.worker_jobs import start
+from textsiege.bench.executors.pool import working
+try:
+    with working(start, 2) as work:
+        for _, pid in work(["hang", "hang"]):
+            print(pid, flush=True)
+except KeyboardInterrupt:
+    pass
+"""
+
+
+def test_every_task_runs_once_and_every_worker_takes_part():
+    with working(worker_jobs.start, 2) as work:
+        results = list(work(range(10)))
+    assert sorted(task for task, end in results if end == "end") == list(range(10))
+    assert len({pid for _, pid in results} - {"end", os.getpid()}) == 2
+
+
+@pytest.mark.parametrize(("workers", "finished"), [(1, set()), (2, {1, 2, 3})])
+def test_a_dead_worker_costs_only_the_rest_of_its_task(workers, finished):
+    with working(worker_jobs.start, workers) as work:
+        results = list(work(["die", 1, 2, 3]))
+    assert results.count(Lost("exit status 7")) == 1
+    assert {each[0] for each in results if each[-1] == "end"} == finished
+    assert any(each[0] == "die" for each in results)
+
+
+@pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
+def test_no_worker_outlives_its_parent(stop):
+    parent = subprocess.Popen(
+        [sys.executable, "-c", HANGING_PARENT],
+        cwd=TESTS,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert all(psutil.pid_exists(int(parent.stdout.readline())) for _ in range(2))
+    if stop == "kill":
+        parent.kill()
+    else:
+        os.killpg(parent.pid, signal.SIGINT)
+    # The workers hold the pipes open for as long as they live.
+    assert parent.communicate(timeout=60) == (b"", b"")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
+    rng = random.Random(seed)
+    examples = [Example(str(n), "text", 0) for n in range(rng.randint(1, 300))]
+    models = [Model(str(n), 0, "", "", None) for n in range(3)]
+    cells = [Cell(str(n), rng.choice(models), "", "", None) for n in range(6)]
+    missing = {cell: rng.sample(examples, rng.randint(1, len(examples))) for cell in cells}
+    shards = [
+        [(cell, each) for model, own in shard.items() for cell, each in own if cell.model == model]
+        for shard in make_shards(missing, rng.randint(1, 8), rng.choice(["cpu", "cuda"]))
+    ]
+    wanted = [(cell, each) for cell, own in missing.items() for each in own]
+    assert Counter(search for shard in shards for search in shard) == Counter(wanted)
+    sizes = [len({each for _, each in shard}) for shard in shards]
+    assert sum(sizes) == len({each for _, each in wanted})
+    assert max(sizes) <= MAX_SHARD
+
+
+@pytest.mark.parametrize(
+    ("device", "cores", "memory", "searches", "expected"),
+    [
+        ("cpu", 2, 16, 1_800, 2),
+        ("cpu", 2, 16, 300, 1),
+        ("cpu", 2, 1, 1_800, 1),
+        ("cpu", 12, 64, 9_000, 6),  # eight would leave four cores idle
+        ("cpu", 13, 64, 9_000, 6),
+        ("cpu", 64, 13, 9_000, 4),
+        ("cuda", 16, 64, 9_000, 3),  # the card has 20 GB free
+    ],
+)
+def test_the_default_number_of_workers(device, cores, memory, searches, expected, monkeypatch):
+    monkeypatch.setattr(devices, "cores", lambda: cores)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=memory * GB))
+    monkeypatch.setattr("torch.cuda.mem_get_info", lambda _: (20 * GB, 24 * GB))
+    assert devices.default_workers(device, searches, GB // 2) == expected

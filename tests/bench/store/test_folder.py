@@ -1,0 +1,50 @@
+import json
+import random
+
+import pytest
+
+from support.made_up_runs import made_up_run
+from textsiege.bench.errors import UsageError
+from textsiege.bench.store.folder import RunFolder
+from textsiege.core.files import whole
+
+RECORD = made_up_run({"one": "F"}).records["0-one"]["0"] | {"cell": "key", "edits": []}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_cut_at_any_byte_loses_only_the_line_that_it_cuts(seed, tmp_path):
+    rng, store, expected = random.Random(seed), RunFolder(tmp_path), {}
+    for _ in range(12):
+        store.mend_records("key")
+        before = store.records_file("key").stat().st_size
+        text = "".join(rng.choices('a\n\r"\\\u2028é🙂\0', k=9))
+        store.append_record(record := RECORD | {"example": str(rng.randrange(5)), "text": text})
+        content = store.records_file("key").read_bytes()
+        if rng.random() < 0.5:  # after a power cut, the rest may read as zeros
+            cut = content[: rng.randrange(before, len(content))]
+            store.records_file("key").write_bytes(cut + bytes(rng.choice([0, 99])))
+        else:
+            expected[record["example"]] = record
+        assert store.read_records("key") == expected
+
+
+@pytest.mark.parametrize("line", ["{", "7", json.dumps(RECORD | {"outcome": "robust"}), "{}"])
+def test_a_damaged_line_is_named_and_left_alone(line, tmp_path):
+    store = RunFolder(tmp_path)
+    store.mend_records("key")
+    store.records_file("key").write_text(f"{json.dumps(RECORD)}\n\n{line}\n")
+    with pytest.raises(UsageError, match="line 3 is damaged"):
+        store.read_records("key")
+
+
+def test_a_failed_write_leaves_the_earlier_file(tmp_path):
+    (path := tmp_path / "kept.json").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), whole(path) as partial:
+        partial.write_text("half")
+        raise KeyboardInterrupt
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_key_cannot_lead_out_of_the_folder(tmp_path):
+    with pytest.raises(UsageError, match="not a key"):
+        RunFolder(tmp_path).read_records("../../secret")

@@ -1,0 +1,97 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from support.made_up_runs import made_up_run
+from textsiege.reports.gate.decision import NotComparable, compare
+from textsiege.reports.gate.junit import junit
+from textsiege.reports.gate.markdown import comparison_markdown
+
+ROBUST = "F" * 100
+
+
+def with_broken(count, **options):
+    return made_up_run({"one": "S" * count + ROBUST[count:]}, **options)
+
+
+@pytest.mark.parametrize(
+    ("broken", "max_drop", "verdict", "failed", "failed_if_strict"),
+    [
+        (0, 1, "ok", False, False),
+        (1, 1, "ok", False, False),
+        (6, 1, "unclear", False, True),  # p is 2 / 64, and twice that after Holm's correction
+        (7, 1, "regression", True, True),
+        (7, 7, "ok", False, False),
+    ],
+)
+def test_a_fall_must_be_large_and_significant(broken, max_drop, verdict, failed, failed_if_strict):
+    runs = with_broken(0), with_broken(broken, name="renamed")
+    found = compare(*runs, max_drop)
+    assert [change.verdict for change in found.changes] == ["ok", verdict]
+    assert (found.failed, compare(*runs, max_drop, True).failed) == (failed, failed_if_strict)
+    assert ("A sample of about" in comparison_markdown(found)) == (verdict == "unclear")
+    assert len(ElementTree.fromstring(junit(found)).findall(".//failure")) == failed
+
+
+def test_clean_accuracy_is_gated_on_the_whole_split_and_a_gain_passes():
+    better, worse = with_broken(0), with_broken(0, wrong=540)
+    [clean, _] = compare(better, worse, 1).changes
+    assert (clean.paired.points, clean.paired.lost, clean.verdict) == (-2, 40, "regression")
+    assert compare(worse, better, 1).changes[0].verdict == "improvement"
+
+
+def test_the_worst_case_can_fall_while_no_attack_does():
+    base = made_up_run({"one": "SF" * 20, "two": "SF" * 20})
+    new = made_up_run({"one": "SF" * 20, "two": "FS" * 20})
+    assert [change.paired.points for change in compare(base, new, 1).changes] == [0, 0, 0, -50]
+
+
+def test_newly_broken_examples_are_shown_as_text():
+    new = with_broken(12, name="<b>|\x1b")
+    new.records["0-one"]["0"] |= {"text": "@a <i>film", "adversarial": "@a <i>fi lm", "edits": []}
+    found = compare(with_broken(0), new, 1)
+    markdown = comparison_markdown(found)
+    assert "(10 of 12)" in markdown
+    assert r"bad read as good: @&#8288;a \<i\><del>film</del><ins>fi lm</ins>" in markdown
+    assert r"\<b\>\|\\x1b" in markdown
+    assert "film" not in comparison_markdown(found, texts=False).replace("films", "")
+    assert ElementTree.fromstring(junit(found)).get("failures") == "1"
+
+
+@pytest.mark.parametrize(
+    ("letters", "change", "cause"),
+    [
+        (ROBUST[:50], lambda m: None, "samples differ"),
+        ("." + ROBUST[1:], lambda m: None, "incomplete"),
+        ("EE" + ROBUST[2:], lambda m: None, "unreliable"),
+        (ROBUST, lambda m: m["models"][0].update(failure="no memory"), "crashed"),
+        (ROBUST, lambda m: m["attacks"][0].update(settings={"candidates": 3}), "settings"),
+        (ROBUST, lambda m: m["attacks"][0].update(code="other"), "code"),
+        (ROBUST, lambda m: m["attacks"][0].update(sources=["key"]), "different models"),
+        (ROBUST, lambda m: m["config"]["attacks"][0].update(kind="pwws"), "attacks differ"),
+        (ROBUST, lambda m: m["config"].update(precision="int8"), "precisions"),
+        (ROBUST, lambda m: m["resources"].update(keys={"stopwords": "own"}), "stopwords"),
+        (ROBUST, lambda m: m["data"].update(attack_field="text_pair"), "different texts"),
+        (ROBUST, lambda m: m["data"].update(keys={"test": "x"}, classes=["good", "bad"]), "data"),
+    ],
+)
+def test_runs_that_measure_other_things_are_refused(letters, change, cause):
+    new = made_up_run({"one": letters})
+    change(new.manifest)
+    for runs in ((with_broken(0), new), (new, with_broken(0))):
+        with pytest.raises(NotComparable, match=cause):
+            compare(*runs, 1)
+
+
+def test_the_same_labels_in_another_order_of_classes_compare():
+    new = with_broken(0)
+    new.manifest["data"] |= {"keys": {"test": "other"}, "classes": ["GOOD", "BAD"]}
+    new.predictions["p"][["label", "prediction"]] ^= 1
+    assert [change.paired.points for change in compare(with_broken(0), new, 1).changes] == [0, 0]
+
+
+def test_attacks_of_one_title_each_keep_their_row():
+    runs = [made_up_run({"one": one * 20, "two": "F" * 20}) for one in "FS"]
+    for each in (attack for run in runs for attack in run.manifest["attacks"]):
+        each["title"] = "Same"
+    assert [change.paired.points for change in compare(*runs, 1).changes] == [0, -100, 0, -100]

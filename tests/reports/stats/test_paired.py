@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from textsiege.reports.gate.decision import judge
+from textsiege.reports.stats.paired import Paired, holm, mcnemar
+
+ROWS = 5  # Clean%, three attacks and the worst case
+
+
+def table(lost, gained, size):
+    before, after = np.zeros((2, 1, size), bool)
+    before[0, :lost], after[0, lost : lost + gained] = True, True
+    return Paired(before, after)
+
+
+def test_mcnemar_by_hand_and_by_scipy():
+    assert mcnemar(30, 10) == pytest.approx(0.00222, abs=1e-5)
+    assert (mcnemar(0, 0), mcnemar(0, 5)) == (1, 2 / 32)
+    for lost, gained in np.random.default_rng(0).integers(1, 60, (20, 2)):
+        assert mcnemar(lost, gained) == pytest.approx(stats.binomtest(lost, lost + gained).pvalue)
+
+
+def test_holm_by_hand():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+def test_the_interval_is_the_paired_bootstrap_s():
+    paired = table(30, 10, 400)
+    peer = stats.bootstrap((100 * paired.changes,), np.mean, method="percentile", rng=1)
+    assert paired.points == -5
+    assert paired.interval == pytest.approx(tuple(peer.confidence_interval), abs=0.3)
+
+
+def test_with_no_changed_example_the_interval_is_the_exact_one_for_a_count_of_0():
+    bound = 100 * stats.binomtest(0, 80).proportion_ci(method="exact").high
+    assert table(0, 0, 80).interval == pytest.approx((-bound, bound))
+
+
+@pytest.mark.parametrize("share", [0.005, 0.02, 0.04])
+def test_the_interval_covers_a_rare_change(share):
+    intervals = np.array([table(0, gained, 80).interval for gained in range(20)])
+    covers = (intervals[:, 0] <= 100 * share) & (100 * share <= intervals[:, 1])
+    assert stats.binom.pmf(range(20), 80, share) @ covers > 0.95
+
+
+def test_copies_of_one_model_are_not_more_evidence():
+    one = table(9, 2, 100)
+    three = Paired(one.before.repeat(3, axis=0), one.after.repeat(3, axis=0))
+    assert (three.p_value, three.interval) == (one.p_value, one.interval)
+
+
+def equally_good(rng, size, seeds, seed_spread):
+    """Two draws of models from one population, on examples of varied difficulty."""
+    ease = rng.normal(size=size)
+
+    def rows(count):
+        skill = ease + rng.normal(0, seed_spread, (count, 1)) + rng.normal(0, 0.4, (count, size))
+        attacks = [
+            (skill > -1) & (skill + rng.normal(0, 0.3, skill.shape) > n / 3) for n in range(3)
+        ]
+        return [skill > -1, *attacks, np.all(attacks, axis=0)]
+
+    return list(map(Paired, rows(seeds[0]), rows(seeds[1])))
+
+
+def alarms(size, seeds, seed_spread, trials):
+    rng = np.random.default_rng(size)
+    tables = (equally_good(rng, size, seeds, seed_spread) for _ in range(trials))
+    return np.mean([any(v == "regression" for _, v in judge(each, 1)) for each in tables])
+
+
+@pytest.mark.parametrize(
+    ("size", "seeds", "seed_spread"),
+    [(200, (1, 1), 0), (1_000, (1, 1), 0), (1_000, (3, 3), 0.15), (1_000, (1, 3), 0.15)],
+)
+def test_equally_good_models_raise_at_most_5_percent_alarms(size, seeds, seed_spread):
+    assert 0 < alarms(size, seeds, seed_spread, 1_000) <= 0.05
+
+
+def power(size, drop, churn, trials=400):
+    """One row truly falls by `drop`. Besides, `churn` of the examples change, half each way."""
+    shares = np.array([churn / 2 + drop, churn / 2, 100 - churn - drop]) / 100
+    draws = np.random.default_rng(0).multinomial(size, shares, trials)
+    others = [table(0, 0, 1)] * (ROWS - 1)
+    found = (judge([table(lost, gained, size), *others], 1)[0] for lost, gained, _ in draws)
+    return np.mean([verdict == "regression" for _, verdict in found])
+
+
+SMALLEST_DROPS = [
+    (200, 0, 5.5),
+    (200, 5, 9.5),
+    (200, 20, 14.5),
+    (1_000, 0, 1.5),
+    (1_000, 5, 3.5),
+    (1_000, 20, 5.5),
+]
+
+
+@pytest.mark.parametrize(("size", "churn", "drop"), SMALLEST_DROPS)
+def test_the_documented_smallest_drops_are_found_four_times_in_five(size, churn, drop):
+    assert power(size, drop, churn) >= 0.76 > power(size, 0.8 * drop, churn)
+
+
+@pytest.mark.parametrize(("lost", "gained"), [(4, 0), (12, 6), (30, 20)])
+def test_the_suggested_sample_would_tell(lost, gained):
+    needed = table(lost, gained, 200).examples_to_tell(ROWS)
+    assert 0.75 < power(needed, (lost - gained) / 2, gained) < 0.97
+
+
+@pytest.mark.parametrize("seeds", [(1, 5), (5, 1), (3, 3)])
+def test_a_large_fall_is_found_whatever_the_numbers_of_seeds(seeds):
+    rng = np.random.default_rng(0)
+    before, after = (rng.random((n, 1_000)) < aua for n, aua in zip(seeds, (0.3, 0.2), strict=True))
+    assert judge([Paired(before, after)], 1)[0][1] == "regression"
