@@ -1,5 +1,5 @@
 """TextAttack's recipes, run many at a time and judged independently."""
 
-from .recipes import Attack
+from textsiege.attackers.recipes.base import Attack
 
 __all__ = ["Attack"]

@@ -6,12 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-Text = str | tuple[str, str]
-
-
-def field_of(text: Text, field: int) -> str:
-    """One text of a pair, or the only one."""
-    return text if isinstance(text, str) else text[field]
+from textsiege.core.text import Text, field_of
 
 
 class ResourceError(ValueError):

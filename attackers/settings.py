@@ -1,7 +1,9 @@
 """A recipe under a threat model, resolved to plain values that are stored with its results."""
 
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from textsiege.core.stored import LATER
 
 Score = Literal["probability", "margin"]
 Level = Literal["word", "character"]
@@ -21,9 +23,6 @@ Edits = Literal[
     "synonyms",
     "own",
 ]
-
-# A field that released keys lack. At its default it stays out of a key, so that they still hold.
-LATER = {"later": True}
 
 
 @dataclass(frozen=True)
@@ -77,20 +76,6 @@ class Settings:
     def uses_masked_lm(self) -> bool:
         own = self.edits in ("bert-attack", "bae", "insertions")
         return own or any(stage.uses_masked_lm for _, stage in self.stages)
-
-
-def stored_form(value: Any) -> Any:
-    """A dataclass as JSON values, without its later fields while they are at their defaults."""
-    if isinstance(value, tuple | list):
-        return list(map(stored_form, value))
-    if isinstance(value, dict):
-        return {key: stored_form(each) for key, each in value.items()}
-    if not is_dataclass(value):
-        return value
-    own = ((each, getattr(value, each.name)) for each in fields(value))
-    return {
-        f.name: stored_form(v) for f, v in own if not (f.metadata.get("later") and v == f.default)
-    }
 
 
 def settings_from(stored: dict[str, Any]) -> Settings:

@@ -134,7 +134,7 @@ def _completed(
     ray: str | None = None,
 ) -> RunData:
     from textsiege.bench.pipeline.runner import complete_run
-    from textsiege.defenders.training.seeding import keeping_random_state
+    from textsiege.defenders.seeding import keeping_random_state
 
     with store.locked(), quiet_libraries(), keeping_random_state():
         with connected(ray, workers):

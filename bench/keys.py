@@ -7,7 +7,7 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.settings import stored_form
+from textsiege.core.stored import stored_form
 
 from .errors import UsageError
 

@@ -1,11 +1,26 @@
 """Tell a fault of the machine from a fault of one example."""
 
-import torch
+import errno
+import os
 
-_SIGNS = ("DefaultCPUAllocator", "CUDA error", "CUBLAS_STATUS")
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # PyTorch's error is known by its name, so that this file does not import PyTorch.
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
 
 
 def blames_the_machine(error: Exception) -> bool:
-    if isinstance(error, MemoryError | torch.cuda.OutOfMemoryError):
-        return True
-    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS)
+    is_gpu_fault = isinstance(error, RuntimeError) and any(
+        sign in str(error) for sign in _GPU_FAULTS
+    )
+    return is_gpu_fault or is_out_of_memory(error)
+
+
+def lack_of_room(error: BaseException) -> str | None:
+    """By its words, since safetensors and tokenizers raise errors of their own."""
+    return next((words for words in _NO_ROOM if words in str(error)), None)

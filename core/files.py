@@ -1,6 +1,5 @@
 """Writes that are whole or absent, whenever the process or the machine stops."""
 
-import errno
 import json
 import os
 import shutil
@@ -8,13 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
-
-
-def lack_of_room(error: BaseException) -> str | None:
-    """By its words, since safetensors and tokenizers raise errors of their own."""
-    return next((words for words in _NO_ROOM if words in str(error)), None)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
-"""Users' text with nothing in it that a terminal or a viewer would obey."""
+"""Users' texts, and how to show them so that a terminal or a viewer obeys nothing in them."""
 
 import re
 from pathlib import PureWindowsPath
 from typing import Any
+
+Text = str | tuple[str, str]  # one text, or a pair
 
 # Controls other than the line feed, the marks that reorder a line, and halves of characters.
 _UNPRINTABLE = re.compile(
@@ -27,3 +29,8 @@ def without_folders(value: Any) -> Any:
     # This flavour of path reads both kinds of slash.
     is_path = isinstance(value, str) and (path := PureWindowsPath(value)).root and path.name
     return PureWindowsPath(value).name if is_path else value
+
+
+def field_of(text: Text, field: int) -> str:
+    """One text of a pair, or the only one."""
+    return text if isinstance(text, str) else text[field]

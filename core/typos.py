@@ -1,15 +1,26 @@
-"""Typos at a given rate, by the rules that LOVE's released test files follow."""
+"""One-character typos. The two kinds draw differently, and stored results depend on both."""
 
 import random
 import re
 from string import ascii_lowercase
 
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_PLACES = {
+    key: (row, column) for row, keys in enumerate(KEYBOARD) for column, key in enumerate(keys)
+}
+NEARBY_KEYS = {
+    key: [
+        other
+        for other, (other_row, other_column) in _PLACES.items()
+        if other != key and abs(row - other_row) <= 1 and abs(column - other_column) <= 1
+    ]
+    for key, (row, column) in _PLACES.items()
+}
 _WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 def misspelt(text: str, rate: float, seed: int) -> str:
-    """A word gets the same typo wherever it stands, and for every defender."""
+    """By the rules of LOVE's released test files. A word gets the same typo wherever it stands."""
     return _WORD.sub(lambda found: _misspelt_word(found[0], rate, seed), text)
 
 
@@ -24,17 +35,22 @@ def _misspelt_word(word: str, rate: float, seed: int) -> str:
             tail[0] + letter + tail[1:],
             tail,
             rng.choice(ascii_lowercase) + letter + tail,
-            rng.choice(_keys_beside(letter.lower()) or ascii_lowercase) + tail,
+            rng.choice(NEARBY_KEYS.get(letter.lower(), ascii_lowercase)) + tail,
         ]
     )
 
 
-def _keys_beside(key: str) -> list[str]:
-    return [
-        other
-        for number, row in enumerate(KEYBOARD)
-        if (column := row.find(key)) >= 0
-        for near in KEYBOARD[max(0, number - 1) : number + 2]
-        for other in near[max(0, column - 1) : column + 2]
-        if other != key
-    ]
+def typo(word: str, rng: random.Random) -> str:
+    """Swap, drop, insert or mistype one character after the first. LOVE's mimic learns these."""
+    if len(word) < 3:
+        return word
+    edit = rng.choice(("swap", "drop", "insert", "mistype"))
+    at = rng.randrange(1, len(word) - (edit == "swap"))
+    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    if edit == "swap":
+        return head + tail[0] + letter + tail[1:]
+    if edit == "drop":
+        return head + tail
+    if edit == "insert":
+        return head + rng.choice(ascii_lowercase) + letter + tail
+    return head + rng.choice(NEARBY_KEYS.get(letter, [letter])) + tail

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
+    from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Batch, Text
+    from textsiege.defenders.model.tokens import Batch
     from textsiege.defenders.training.mimic_training import MimicTraining
 
     from .needs import AdversarialTexts, SynonymTable

@@ -16,8 +16,8 @@ from textsiege.defenders.methods.synonym_defender import SynonymDefender
 from .base import Baseline, Defender, Step
 
 if TYPE_CHECKING:
+    from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Text
 
 
 @dataclass(frozen=True)

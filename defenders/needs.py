@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from .base import Baseline
 
 TEXTS_FILE = "adversarial_texts.json"
-SYNONYMS_FILE = "synonym_table.json"
 PATH = {"path": True}  # the file's contents are in a key, and its place is not
 
 

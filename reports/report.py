@@ -12,7 +12,9 @@ from textsiege.reports.sections.further_sets import set_accuracies
 from textsiege.reports.sections.typos import typo_accuracies
 from textsiege.reports.stats.contrasts import contrasts
 from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.tables import formats
+from textsiege.reports.tables.csv_files import adversarial_texts, csv_text
+from textsiege.reports.tables.latex import latex
+from textsiege.reports.tables.markdown import markdown
 
 from .boards import make_boards
 from .run_data import RunData
@@ -40,7 +42,7 @@ def write_report(
 
     def of_all_boards(frames: list[pd.DataFrame]) -> str:
         numbered = (frame.assign(board=number) for number, frame in enumerate(frames, 1))
-        return formats.csv(pd.concat(numbered) if len(runs) > 1 else frames[0])
+        return csv_text(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
     tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
@@ -54,10 +56,10 @@ def write_report(
         if not all(each.empty for each in frames):
             (folder / name).write_text(of_all_boards(frames), "utf-8")
     if texts:
-        successes = of_all_boards([formats.adversarial_texts(board.merged) for board in boards])
+        successes = of_all_boards([adversarial_texts(board.merged) for board in boards])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
-    for name, table in (("results.md", formats.markdown), ("results.tex", formats.latex)):
+    for name, table in (("results.md", markdown), ("results.tex", latex)):
         (folder / name).write_text("\n".join(table(*each) for each in tabled), "utf-8")
     plots = [
         write_plots(board.merged, own, folder, f"board_{number}_" * (len(boards) > 1))

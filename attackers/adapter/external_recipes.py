@@ -1,7 +1,6 @@
 """Any of TextAttack's classification recipes, or a user's, under our goal and limits."""
 
 from contextlib import ExitStack
-from copy import copy
 from functools import reduce
 from importlib import import_module
 from types import SimpleNamespace
@@ -9,15 +8,12 @@ from typing import Any
 from unittest.mock import mock_open, patch
 
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.resources.pos import universal_tag
-from textsiege.attackers.search.context import Claim, Hunt
 
-from .constraints import MaxWordShare, SentenceSimilarity
 from .goal import UntargetedClassification
 from .imports import textattack
 from .resource_sets import ReferenceResources, Resources
-from .swaps import Capped, WordNetSwap
+from .swaps import WordNetSwap
 
 # What a component needs that the portable set lacks. Its stand-ins are calibrated recipe by recipe.
 NEEDS = {
@@ -78,32 +74,6 @@ def built(name: str, resources: Resources) -> Any:
             _make_portable(attack, resources)
         resources.recipes[name] = attack
     return resources.recipes[name]
-
-
-def search(hunt: Hunt) -> list[Claim]:
-    settings, goal, original = hunt.settings, hunt.goal, hunt.text.text
-    assert settings.recipe is not None
-    shared = built(settings.recipe, hunt.resources)
-    limits = [*shared.pre_transformation_constraints, *shared.constraints]
-    limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []
-    limits += [SentenceSimilarity(each, hunt.resources.encode) for each in settings.similarities]
-    swaps = shared.transformation
-    if settings.max_candidates:
-        swaps = Capped(getattr(swaps, "transformations", [swaps]), settings.max_candidates)
-
-    def claim(text: str) -> Claim:
-        return Claim(text, changes_between(original, text))
-
-    if settings.max_word_share or settings.similarities:
-        # Some searches, such as the genetic ones, go past the limits that they are given.
-        goal.allows = lambda text: hunt.is_allowed(claim(text))
-    attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))
-    final = attack.search_method(hunt.clean)
-    if goal.allows or goal.screen or settings.keep_passed_over:
-        texts = list(goal.misclassified.values())
-    else:
-        texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
-    return [claim(text.text) for text in texts] + hunt.last_resort(claim(final.attacked_text.text))
 
 
 def _portable_parts(resources: Resources) -> list[Any]:

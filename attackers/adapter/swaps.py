@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from textsiege.attackers.recipes import Attack, checked_candidates
+from textsiege.attackers.recipes.base import Attack, checked_candidates
 
 from .imports import textattack
 from .text import is_one_word

@@ -1,14 +1,15 @@
 """TextAttack's text, with a word swap that does not split every other word again."""
 
+import re
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
-from textsiege.attackers.search.windows import CHINESE
-
 from .imports import textattack
 
 AttackedText: Any = textattack.shared.AttackedText
+# TextAttack gives a text with any of these to a segmenter, whose cuts depend on the context.
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
 
 
 @lru_cache(maxsize=50_000)

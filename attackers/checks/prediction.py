@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textsiege.attackers.base import Draw, Text
+from textsiege.attackers.base import Draw
+from textsiege.core.text import Text
 
 VERDICT_RUNS = 11
 SCREENING_RUNS = 3

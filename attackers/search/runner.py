@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.attackers.adapter import external_recipes
-from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import QuickText
-from textsiege.attackers.base import Draw, Target, Text, Verdict
-from textsiege.attackers.checks.limits import broken_limit, edits_of
+from textsiege.attackers.base import Draw, Target, Verdict
+from textsiege.attackers.checks.limits import broken_limit
 from textsiege.attackers.checks.prediction import Referee, seed_from
 from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import seed_search
 from textsiege.attackers.settings import Settings
+from textsiege.core.text import Text
 
-from . import charmer, gradient, label_only
+from . import charmer, external, gradient, greedy, label_only
 from .context import Claim, Hunt
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
@@ -37,24 +36,12 @@ class Access:
     deployed_draws: int | None = None  # the `draws` of its deployed rule
 
 
-def _greedy(hunt: Hunt) -> list[Claim]:
-    # These are the steps of `Attack.attack`, whose result object would erase the edit history.
-    goal = hunt.goal
-    final = build_attack(hunt.settings, hunt.resources, goal).search_method(hunt.clean)
-    texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
-    if goal.screen:
-        texts = [*goal.misclassified.values(), final.attacked_text]
-    elif hunt.settings.keep_passed_over:
-        texts += goal.misclassified.values()
-    return [Claim(text.text, edits_of(text)) for text in texts]
-
-
 SEARCHES: dict[str, Callable[[Hunt], list[Claim]]] = {
-    "greedy": _greedy,
+    "greedy": greedy.search,
     "labels": label_only.search,
     "gradient": gradient.search,
     "charmer": charmer.search,
-    "textattack": external_recipes.search,
+    "textattack": external.search,
 }
 
 

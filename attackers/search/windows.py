@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from textsiege.attackers.adapter.text import CHINESE
 from textsiege.attackers.base import Target
 
 MAX_WHOLE_CHARACTERS = 15_000  # IMDB's longest review has 13,704
 CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
-# TextAttack gives a text with any of these to a segmenter, whose cuts depend on the context.
-CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 

@@ -13,7 +13,7 @@ from textsiege.core.text import printable
 
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
-    from textsiege.bench.planning.inputs import Inputs
+    from textsiege.bench.inputs import Inputs
 
 DOES_NOT_HOLD = 1
 PARTLY_FAILED = 3
@@ -124,7 +124,7 @@ def mimic(arguments: Namespace) -> int:
     from textsiege.bench.devices import choose_device
     from textsiege.bench.tools.mimic_scores import mimic_scores
     from textsiege.defenders.training.mimic_training import MimicTraining
-    from textsiege.reports.tables.formats import markdown_table
+    from textsiege.reports.tables.markdown import markdown_table
 
     silence_libraries()
     training, device = MimicTraining(arguments.epochs), choose_device(arguments.device)
@@ -166,7 +166,7 @@ def _config(arguments: Namespace) -> "Config":
 
 
 def _inputs(config: "Config", device: str, display: Display) -> "Inputs":
-    from textsiege.bench.planning.inputs import gather_inputs
+    from textsiege.bench.planning.gathering import gather_inputs
 
     silence_libraries()
     return gather_inputs(config, device, display)

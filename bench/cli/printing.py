@@ -5,11 +5,11 @@ from itertools import chain
 import pandas as pd
 from rich.console import Console
 
+from textsiege.reports.captions import notes, setting
+from textsiege.reports.grids import NARROW_HEADER, rows_by_defender
 from textsiege.reports.run_data import RunData
 from textsiege.reports.sections.side_tables import side_tables
-from textsiege.reports.tables.captions import notes, setting
-from textsiege.reports.tables.formats import markdown
-from textsiege.reports.tables.grids import NARROW_HEADER, rows_by_defender
+from textsiege.reports.tables.markdown import markdown
 
 
 def print_results(run: RunData, results: pd.DataFrame) -> None:

@@ -3,9 +3,9 @@
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from textsiege.attackers.registry import KINDS as ATTACKS
-from textsiege.attackers.settings import stored_form
+from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.errors import UsageError, choices
+from textsiege.core.stored import stored_form
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash
 from textsiege.defenders.methods.ada import ADA

@@ -9,13 +9,13 @@ from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
 
-from textsiege.attackers.registry import KINDS as ATTACKS
-from textsiege.attackers.registry import Foreign
-from textsiege.attackers.settings import stored_form
+from textsiege.attackers.recipes.adaptive import Foreign
+from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.keys import content_key, files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
 from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
+from textsiege.core.stored import stored_form
 from textsiege.core.text import without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed

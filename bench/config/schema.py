@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
-from textsiege.attackers.recipes import Recipe
-from textsiege.attackers.registry import KINDS as ATTACKS
-from textsiege.attackers.registry import Transfer
+from textsiege.attackers.recipes.base import Recipe
+from textsiege.attackers.recipes.non_adaptive import Transfer
+from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import nsmallest
 from pathlib import Path
-from typing import NamedTuple
 
-from textsiege.attackers.base import Text, field_of
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.keys import content_key
+from textsiege.core.examples import Example
+from textsiege.core.text import Text, field_of
 
 from .labels import Classes, find_classes
 from .rows import Row, Split, labelled_rows
@@ -21,12 +21,6 @@ from .sources import read_split
 MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
 MAX_HELD_OUT = 2_000
 PROBES = 32
-
-
-class Example(NamedTuple):
-    id: str
-    text: Text
-    label: int
 
 
 @dataclass(frozen=True)

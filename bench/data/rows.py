@@ -6,9 +6,9 @@ from collections.abc import Callable
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from textsiege.attackers.base import Text
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, listed_names, plural
+from textsiege.core.text import Text
 
 from .column_names import is_blank
 from .columns import choose_columns

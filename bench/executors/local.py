@@ -1,49 +1,29 @@
-"""Where a run's jobs are done. The runner says what to do, and alone writes the run folder."""
+"""A run's jobs on this machine."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 
-from textsiege.bench.devices import default_workers
+from textsiege.bench.devices import cores, default_workers
 from textsiege.bench.display import Display
-from textsiege.bench.jobs.attack import Missing, Offers, ShardAttacker, attacking, make_shards
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.jobs.attack import Missing, Offers, ShardAttacker, make_shards
 from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import Progress, train_into
 from textsiege.defenders.training.snapshots import Snapshots
 
-from .pool import Lost
+from .pool import Lost, Work, working
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
-
-
-class Site(Protocol):
-    @property
-    def device_name(self) -> str: ...
-
-    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
-        """Call `work` on groups of the models, each of which is trained and then attacked."""
-
-    def train(
-        self,
-        job: TrainingJob,
-        needed: Sequence[Path | None],
-        folder: Path,
-        snapshot: Path,
-        progress: Progress,
-    ) -> None: ...
-
-    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
-        """The results of `work(inputs, the loaded model, *rest)`."""
-
-    def attack(
-        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
-    ) -> Iterator[Any]:
-        """A record for each search, once; or a `Failure`, or a `Lost`."""
 
 
 class ThisMachine:
@@ -107,3 +87,19 @@ class ThisMachine:
             )
             return 1
         return workers
+
+
+@contextmanager
+def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
+    """Yields a function from shards to their results. One worker is this process itself."""
+    if workers == 1:
+        gc.freeze()
+        try:
+            yield lambda shards: chain.from_iterable(map(attacker, shards))
+        finally:
+            gc.unfreeze()
+        return
+    # A copy of the resources holds their settings, and none of the loaded models.
+    unloaded = replace(attacker, resources=replace(attacker.resources))
+    with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
+        yield work

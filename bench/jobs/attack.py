@@ -7,27 +7,23 @@ candidates and sentence vectors across defenders. So memory does not grow with t
 import gc
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
 from textsiege.attackers.base import Offer, Target, Victim
 from textsiege.bench.config.schema import Precision
-from textsiege.bench.data.dataset import Example
-from textsiege.bench.devices import cores
-from textsiege.bench.executors.pool import Work, working
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
 from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.store.records import make_record, seed_of
+from textsiege.core.examples import Example
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import roughened
+
+from .records import make_record, seed_of
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -141,19 +137,3 @@ class ShardAttacker:
         )
         for index, verdict in verdicts:
             yield make_record(*searches[index], verdict)
-
-
-@contextmanager
-def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
-    """Yields a function from shards to their results. One worker is this process itself."""
-    if workers == 1:
-        gc.freeze()
-        try:
-            yield lambda shards: chain.from_iterable(map(attacker, shards))
-        finally:
-            gc.unfreeze()
-        return
-    # A copy of the resources holds their settings, and none of the loaded models.
-    unloaded = replace(attacker, resources=replace(attacker.resources))
-    with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
-        yield work

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from textsiege.attackers.base import Victim
-from textsiege.bench.data.dataset import Example
 from textsiege.bench.plugins.loading import located_cause
+from textsiege.core.examples import Example
 from textsiege.core.faults import blames_the_machine
 
 PREDICTED_TOGETHER = 512

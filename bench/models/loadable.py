@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textsiege.attackers.base import Text
 from textsiege.bench.plugins.loading import Plugin
+from textsiege.core.text import Text
 from textsiege.defenders.base import Defender
 from textsiege.defenders.methods.smoothing import Randomised
 from textsiege.defenders.model import io

@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager
 from threading import Lock
 from typing import Any
 
-from textsiege.bench.data.dataset import Example
 from textsiege.bench.display import Display
 from textsiege.bench.executors.pool import Lost
 from textsiege.bench.jobs.attack import Failure, Missing
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.examples import Example
 
 # It stores the results of the searches, and may be called from several threads at once.
 Keep = Callable[[Missing, Iterator[Any]], None]

@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from textsiege.attackers.base import field_of
 from textsiege.attackers.checks.prediction import seed_from
-from textsiege.bench.data.dataset import Example
 from textsiege.bench.display import Display
-from textsiege.bench.executors.local import Site
+from textsiege.bench.executors.base import Site
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.examples import Example
+from textsiege.core.text import field_of
 
 SECONDS_BETWEEN_WRITES = 10
 

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import field_of
 from textsiege.attackers.engine import seed_search
-from textsiege.attackers.recipes import Attack, checked_candidates
+from textsiege.attackers.recipes.base import Attack, checked_candidates
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.train import labelled, untrained
-from textsiege.core.files import lack_of_room
+from textsiege.core.faults import lack_of_room
+from textsiege.core.text import field_of
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.loop import train
-from textsiege.defenders.training.seeding import seed_all
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim

@@ -7,21 +7,23 @@ from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from textsiege.attackers.recipes import Recipe
+from textsiege.attackers.recipes.base import Recipe
 from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import check_precision, choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError
-from textsiege.bench.executors.local import Site, ThisMachine
+from textsiege.bench.executors.base import Site
+from textsiege.bench.executors.local import ThisMachine
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Missing, Offers
 from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
-from textsiege.bench.planning.inputs import Inputs, gather_inputs
+from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.planning.manifest import make_manifest, outdates, with_provenance
 from textsiege.bench.planning.plan import Model, make_plan
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob
-from textsiege.core.files import lack_of_room
+from textsiege.core.faults import lack_of_room
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.victims.external import Function
 

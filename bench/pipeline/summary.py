@@ -4,7 +4,7 @@ from itertools import count
 from typing import Any
 
 from textsiege.bench.errors import listed_names
-from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.inputs import Inputs
 from textsiege.defenders.base import Defender
 
 

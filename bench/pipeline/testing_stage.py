@@ -9,10 +9,10 @@ from typing import Any
 
 from textsiege.bench.display import Display
 from textsiege.bench.errors import plural
-from textsiege.bench.executors.local import Site
+from textsiege.bench.executors.base import Site
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.predict import predict
 from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob

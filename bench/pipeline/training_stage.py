@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from textsiege.bench.display import Display
-from textsiege.bench.executors.local import Site
+from textsiege.bench.executors.base import Site
 from textsiege.bench.models.mimic_cache import cache_mimic, cached_mimic
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob

@@ -6,11 +6,10 @@ from typing import Any
 
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import attack_settings, needs_of
+from textsiege.bench.inputs import Inputs
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
-
-from .inputs import Inputs
 
 COMPARED_WORDS, ATTACK_CANDIDATES = 300, 50
 MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table

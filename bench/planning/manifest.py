@@ -4,15 +4,15 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from textsiege.attackers.settings import stored_form
 from textsiege.bench.config.entries import Entry
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
+from textsiege.core.stored import stored_form
 from textsiege.core.text import without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.victims.external import Checkpoint, Function
 
-from .inputs import Inputs
 from .leakage import Exposure
 from .plan import Plan
 

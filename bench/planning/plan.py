@@ -6,17 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from textsiege.attackers.registry import Transfer
+from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config, source_of
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION, TRAINING_REVISION, content_key, rows_key
 from textsiege.bench.training.job import TrainingJob, resources_key, training_job, without_fields
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.victims.external import Function
-
-from .inputs import Inputs
 
 
 class Scoring(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
-from textsiege.attackers.recipes import Attack
+from textsiege.attackers.recipes.base import Attack
 from textsiege.bench.errors import UsageError
 from textsiege.defenders.base import Defender
 
@@ -16,7 +16,7 @@ RESERVED = {"kind", "name", "sweep", "with", "checkpoint", "depends_on"}
 def check_class(maker: Any, section: str, named: str) -> None:
     base: Any = BASES[section]
     if base not in getattr(maker, "__mro__", ()):
-        package = base.__module__.rpartition(".")[0]
+        package = ".".join(base.__module__.split(".")[:2])
         other = ", or a function from texts to scores" * (base is Defender)
         raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")
     settable = (

@@ -1,15 +1,9 @@
 """One attacked example as a line of the run folder."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textsiege.bench.keys import content_key
 from textsiege.reports.run_data import OUTCOMES, Record
-
-if TYPE_CHECKING:
-    from textsiege.attackers.base import Verdict
-    from textsiege.bench.data.dataset import Example
-    from textsiege.bench.planning.plan import Cell
 
 # The fields that every release has written.
 _TYPES: dict[str, Any] = {
@@ -18,28 +12,6 @@ _TYPES: dict[str, Any] = {
     "queries_to_success": int | None, "edits": list, "budget_exhausted": bool, "unconfirmed": bool,
 }  # fmt: skip
 _UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell's key says more
-
-
-def seed_of(cell: "Cell", example: "Example") -> int:
-    """The same for every defender, and whatever the order of the work."""
-    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
-
-
-def make_record(cell: "Cell", example: "Example", verdict: "Verdict") -> Record:
-    text, pair = (example.text, None) if isinstance(example.text, str) else example.text
-    record = {
-        "cell": cell.key,
-        "defender": cell.model.defender,
-        "attack": cell.attack,
-        "seed": cell.model.seed,
-        "example": example.id,
-        "example_seed": seed_of(cell, example),
-        "text": text,
-        "text_pair": pair,
-        "label": example.label,
-        **asdict(verdict),
-    }
-    return record | {"checksum": checksum(record)}
 
 
 def checksum(record: Record) -> str:

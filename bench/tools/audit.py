@@ -16,7 +16,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
     """An example's successes go in together, so that the worst case can be adjusted too."""
     import pandas as pd
 
-    from textsiege.reports.tables.formats import csv
+    from textsiege.reports.tables.csv_files import csv_text
 
     run, rows = store.read(), dict[str, tuple[str | None, ...]]()
     for records in _successes_by_example(run):
@@ -36,7 +36,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
         del sheet["text_pair"]
     try:
         with path.open("x", encoding="utf-8-sig", newline="") as file:  # it may hold labels already
-            file.write(csv(sheet))
+            file.write(csv_text(sheet))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}. Choose another file.") from error
     return f"{path} has {plural(len(rows), 'text')}. Fill in its label column with {choices}."

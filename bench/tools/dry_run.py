@@ -6,12 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from textsiege.bench.errors import plural
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.models.mimic_cache import cached_mimic
 from textsiege.bench.pipeline.attack_stage import unattacked
 from textsiege.bench.pipeline.certificates import uncertified
 from textsiege.bench.pipeline.summary import reading_lines, training_lines
 from textsiege.bench.pipeline.testing_stage import lacks_predictions
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import make_plan
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder

@@ -11,22 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.attackers.base import Target, Text, Victim, field_of
+from textsiege.attackers.base import Target, Victim
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import attack_settings, needs_of
-from textsiege.bench.data.dataset import Example
-from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.prerequisites import synonym_table, to_attack
 from textsiege.bench.training.train import labelled, untrained
+from textsiege.core.examples import Example
+from textsiege.core.text import Text, field_of
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.methods.ranmask import CERTIFICATE_DRAWS
 from textsiege.defenders.methods.smoothing import Randomised
 from textsiege.defenders.model import io
 from textsiege.defenders.model.mimic import Mimic
-from textsiege.defenders.model.synonyms import Synonyms
-from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.model.synonyms import SYNONYMS_FILE, Synonyms
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, SynonymTable
 from textsiege.defenders.training.loop import SORTED_BATCHES, train
 from textsiege.defenders.training.mimic_training import MimicTraining
 from textsiege.defenders.victims.function import DefendedVictim

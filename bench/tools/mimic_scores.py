@@ -18,8 +18,8 @@ from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.model.word_vectors import Embed, embedders, misspellings
 from textsiege.defenders.training.mimic_training import MimicTraining
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
-from textsiege.reports.tables.grids import Grid
 
 TYPOS, TOPS = 2_000, (1, 10)
 

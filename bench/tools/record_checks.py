@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Edit, Target, Text
+from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.checks.limits import broken_limit
 from textsiege.attackers.checks.prediction import Referee
 from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
 from textsiege.bench.store.records import checksum, text_of
+from textsiege.core.text import Text
 from textsiege.reports.run_data import Record
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way

@@ -6,6 +6,7 @@ from typing import Any
 
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import attack_settings
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import (
     ATTACK_REVISION,
     TRAINING_REVISION,
@@ -13,7 +14,6 @@ from textsiege.bench.keys import (
     files_key,
     rows_key,
 )
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.defenders.composition import Composed, is_built_in, parts_of
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model.io import PREFIX_FILE

@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.data.dataset import Example
-from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.inputs import Inputs
+from textsiege.core.examples import Example
 from textsiege.defenders.base import Labelled
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 from textsiege.defenders.model.vocabulary import whole_words
-from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, SynonymTable
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.mimic_training import MimicTraining
 from textsiege.defenders.training.probing import validation_losses

@@ -11,8 +11,8 @@ import numpy as np
 from .smoothing import Smoothed
 
 if TYPE_CHECKING:
+    from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Text
 
 MIN_KEPT = 2
 CERTIFICATE_DRAWS, CERTIFICATE_CONFIDENCE = 5_000, 0.95

@@ -12,8 +12,8 @@ import numpy as np
 from textsiege.defenders.base import Defender, Regimen, Step
 
 if TYPE_CHECKING:
+    from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Text
 
 AT_INFERENCE = {"min": 1, "inference": True}  # a change to these trains nothing again
 VALIDATION_DRAWS = 2

@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from textsiege.core.faults import is_out_of_memory
+
 from .tokens import Tokens
 
 Item = TypeVar("Item")
@@ -47,7 +49,7 @@ class TokenBudget:
                 with torch.no_grad():
                     result = run(batch)
             except (RuntimeError, MemoryError) as error:
-                if len(batch) == 1 or not _out_of_memory(error):
+                if len(batch) == 1 or not is_out_of_memory(error):
                     raise
                 self.ceiling = len(batch) * len(batch[-1].ids) // 2
                 continue
@@ -67,9 +69,3 @@ def scored_once(
     if new := {key: item for key, item in zip(keys, items, strict=True) if key not in seen}:
         seen.update(zip(new, score(list(new.values())), strict=True))
     return np.stack([seen[key] for key in keys])
-
-
-def _out_of_memory(error: Exception) -> bool:
-    # PyTorch's CPU allocator raises a plain RuntimeError.
-    known = isinstance(error, torch.cuda.OutOfMemoryError | MemoryError)
-    return known or "DefaultCPUAllocator" in str(error)

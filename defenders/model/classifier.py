@@ -9,13 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from textsiege.core.text import Text
+
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget, scored_once
+from .gradients import first_order_gains
 from .mimic import Mimic
 from .packed import Noise, PackedEncoder
 from .prefix import Prefix, attending_to
 from .synonyms import Synonyms
-from .tokens import Batch, Text, Tokens, collate, in_parts, tokenise
+from .tokens import Batch, Tokens, collate, in_parts, tokenise
 from .word_merging import tokenise_whole_words
 
 
@@ -115,8 +118,6 @@ class Classifier(nn.Module):
         return logits
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        from .gradients import first_order_gains
-
         return first_order_gains(self, text, others, label)
 
     def scored(

@@ -1,15 +1,22 @@
 """What the gradient says of a text's tokens, and of edits to it, without scoring them."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from textsiege.core.text import Text
+
 from .anatomy import finishing_first_token_alone
 from .batching import TokenBudget
-from .classifier import Classifier
-from .tokens import Text, Tokens
+from .tokens import Tokens
+
+if TYPE_CHECKING:
+    from .classifier import Classifier
 
 AT_ONCE = 64
 

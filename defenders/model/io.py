@@ -7,12 +7,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from textsiege.defenders.needs import SYNONYMS_FILE
-
 from .classifier import Classifier
 from .mimic import Mimic
 from .prefix import StoredPrefix
-from .synonyms import Synonyms
+from .synonyms import SYNONYMS_FILE, Synonyms
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 MIMIC_FILE = "mimic.safetensors"

@@ -11,10 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from textsiege.defenders.needs import SYNONYMS_FILE
-
 from .vocabulary import whole_words
 
+SYNONYMS_FILE = "synonym_table.json"
 MAX_CORNERS = 50
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-Text = str | tuple[str, str]
+from textsiege.core.text import Text
+
 PART_CHARACTERS = 1_000_000
 
 

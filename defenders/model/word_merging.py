@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from .tokens import Text, Tokens
+from textsiege.core.text import Text
+
+from .tokens import Tokens
 
 
 class _Position(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from textsiege.defenders.typos import typo
+from textsiege.core.typos import typo
 
 from .classifier import Classifier
 from .mimic import Mimic

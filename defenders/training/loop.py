@@ -19,9 +19,9 @@ from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.io import from_backbone
+from textsiege.defenders.seeding import seed_all
 
 from .resumable import Resumable
-from .seeding import seed_all
 from .snapshots import Snapshots
 
 WEIGHT_DECAY = 1e-6

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from textsiege.core.typos import typo
 from textsiege.defenders.model.mimic import Mimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
-from textsiege.defenders.typos import typo
 
 from .resumable import Resumable
 from .snapshots import Snapshots

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import random
 import time
 from collections.abc import Callable
@@ -14,6 +13,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
+
+from textsiege.core.files import whole
 
 MIN_SECONDS_APART = 10.0
 MAX_TIME_SHARE = 0.02  # of the training, spent on saving
@@ -68,14 +69,8 @@ class Snapshots:
         }
         # As a tensor, since safetensors limits the size of its metadata.
         layout = bytearray(json.dumps(_packed(saved, tensors)).encode())
-        partial = self._path.with_name(f"{self._path.name}.partial")
-        try:
+        with whole(self._path) as partial:
             save_file(tensors | {"layout": torch.frombuffer(layout, dtype=torch.uint8)}, partial)
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
-            partial.replace(self._path)
-        finally:
-            partial.unlink(missing_ok=True)
         took = time.monotonic() - began
         self._due = time.monotonic() + max(MIN_SECONDS_APART, took / MAX_TIME_SHARE)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from textsiege.defenders.model.tokens import Text
+    from textsiege.core.text import Text
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from textsiege.core.text import Text
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.tokens import Text
-from textsiege.defenders.training.seeding import keeping_random_state, seed_all
+from textsiege.defenders.seeding import keeping_random_state, seed_all
 
 TEXTS_AT_ONCE = 256
 SMALLEST_PROBABILITY = 1e-300

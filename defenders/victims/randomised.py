@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from textsiege.core.text import Text
 from textsiege.defenders.methods.smoothing import Asked, Randomised
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.tokens import Text
 
 from .function import SMALLEST_PROBABILITY, seed_of_text
 

@@ -7,7 +7,7 @@ from textsiege.reports.edits import pieces
 from textsiege.reports.run_data import WORST_CASE, Record, RunData
 from textsiege.reports.stats.metrics import cells_of
 from textsiege.reports.stats.outcomes import models_of
-from textsiege.reports.tables.formats import markdown_text
+from textsiege.reports.tables.markdown import markdown_text
 
 from .decision import Change, Comparison
 

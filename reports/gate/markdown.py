@@ -1,12 +1,12 @@
 """A comparison as Markdown for a pull request."""
 
+from textsiege.reports.captions import threat_text
+from textsiege.reports.grids import Grid
 from textsiege.reports.run_data import WORST_CASE
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.paired import p_text
 from textsiege.reports.stats.ranking import UNRANKED_FLAGS
-from textsiege.reports.tables.captions import threat_text
-from textsiege.reports.tables.formats import markdown_table, markdown_text
-from textsiege.reports.tables.grids import Grid
+from textsiege.reports.tables.markdown import markdown_table, markdown_text
 
 from .decision import Change, Comparison
 from .examples import newly_broken

@@ -13,17 +13,17 @@ import pandas as pd
 
 from textsiege.core.text import one_line, printable
 from textsiege.reports.boards import Board, Row
+from textsiege.reports.captions import METRICS_NOTE, limit_notes, resource_note, threat_text
 from textsiege.reports.comparability import differences
 from textsiege.reports.edits import pieces
+from textsiege.reports.grids import figure, interval
 from textsiege.reports.run_data import OUTCOMES, WORST_CASE, Record, RunData
 from textsiege.reports.sections.side_tables import side_tables
 from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.metrics import sample_records
+from textsiege.reports.stats.metrics import flags_of, sample_records, seeds_of
 from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS, p_text
 from textsiege.reports.stats.ranking import Ranking, rank
 from textsiege.reports.stats.suspicion import is_adaptive
-from textsiege.reports.tables.captions import METRICS_NOTE, limit_notes, resource_note, threat_text
-from textsiege.reports.tables.grids import figure, flags_of, interval, seeds_of
 
 Plots = dict[Path, str]  # each SVG file, with what it shows
 

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from textsiege.reports.plot_style import looks_of
 from textsiege.reports.run_data import Record, RunData, successes_of
 from textsiege.reports.sections.typos import typo_accuracies
 from textsiege.reports.stats.metrics import sample_records
-
-from .style import looks_of
 
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:

@@ -10,15 +10,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from textsiege.reports.captions import setting
+from textsiege.reports.plot_style import STYLE, error_bars, looks_of
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.sections.certified import certified_accuracies, certified_figure
 from textsiege.reports.sections.further_sets import set_accuracies, set_figure
 from textsiege.reports.stats.metrics import RATES
 from textsiege.reports.stats.ranking import unranking_flags
-from textsiege.reports.tables.captions import setting
 
 from .curves import budget_figure, similarity_figure, typo_figure
-from .style import STYLE, error_bars, looks_of
 from .sweeps import sweep_figures
 
 LEGEND_INCHES = 0.5  # of height, that each figure's size allows for

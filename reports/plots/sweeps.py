@@ -9,9 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from textsiege.core.text import one_line
+from textsiege.reports.plot_style import COLOURS, MARKERS, error_bars
 from textsiege.reports.run_data import WORST_CASE, RunData
-
-from .style import COLOURS, MARKERS, error_bars
 
 LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
 

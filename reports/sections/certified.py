@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from textsiege.reports.plots.style import looks_of
+from textsiege.reports.grids import Grid, accuracy_grid
+from textsiege.reports.plot_style import looks_of
 from textsiege.reports.run_data import RunData
-from textsiege.reports.tables.grids import Grid, accuracy_grid
 
 CAPTION = (
     "Certified accuracy on the sample, by the number of words replaced with any others. Each "

@@ -1,43 +1,21 @@
 """Plain accuracy on the further test sets, such as AdvGLUE or a file with typos."""
 
-from collections import Counter, defaultdict
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from textsiege.core.text import one_line
-from textsiege.reports.plots.style import error_bars, looks_of
+from textsiege.reports.grids import Grid, accuracy_grid
+from textsiege.reports.plot_style import error_bars, looks_of
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import MAX_ERROR_SHARE, rate
-from textsiege.reports.stats.outcomes import models_of, right_in
-from textsiege.reports.tables.grids import Grid, accuracy_grid
+from textsiege.reports.stats.metrics import rate
+from textsiege.reports.stats.outcomes import models_of, right_by_set
 
 CAPTION = (
     "Accuracy on further test sets. Their texts do not adapt to the model, and are not in the "
     "worst case"
 )
 FIGURES = ["accuracy", "accuracy_low", "accuracy_high"]
-
-
-def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
-    """By test set, then by each defender whose seeds were all scored, with few errors."""
-    found: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
-    for model in run.manifest["models"]:
-        for each in model.get("test_sets", ()):
-            own = found.setdefault((each["name"], each["data"]), defaultdict(list))
-            predictions = run.test_sets[each["predictions"]]
-            if len(predictions) and (predictions["prediction"] < 0).mean() <= MAX_ERROR_SHARE:
-                own[model["defender"]].append(predictions)
-    names = Counter(name for name, _ in found)  # two runs may give one name to different texts
-    return {
-        name + f" [{key[:6]}]" * (names[name] > 1): {
-            defender: right_in(seeds)
-            for defender, seeds in own.items()
-            if len(seeds) == len(models_of(run, defender))
-        }
-        for (name, key), own in found.items()
-    }
 
 
 def set_accuracies(run: RunData) -> pd.DataFrame:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from textsiege.reports.grids import MISSING, Grid, figure, interval
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.stats.metrics import sample_records
-from textsiege.reports.tables.grids import MISSING, Grid, figure, interval, seeds_of
+from textsiege.reports.stats.metrics import sample_records, seeds_of
 
 from . import further_sets
 from .certified import CAPTION, certified_accuracies, certified_grid

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from textsiege.reports.grids import Grid, accuracy_grid
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.metrics import sample_records
-from textsiege.reports.tables.grids import Grid, accuracy_grid
 
 
 def typo_accuracies(run: RunData) -> pd.DataFrame:

@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.sections.further_sets import right_by_set
-from textsiege.reports.tables.grids import flags_of, seeds_of
 
-from .metrics import FAILURE_FLAGS
-from .outcomes import classified_right, survived
+from .metrics import FAILURE_FLAGS, flags_of, seeds_of
+from .outcomes import classified_right, right_by_set, survived
 from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]

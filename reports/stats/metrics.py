@@ -183,3 +183,11 @@ def _search_figures(records: list[Record]) -> dict[str, float]:
         samples[f"aua_{level}"] = [100 * (outcomes == {"failed"}) for outcomes in trails]
     means = {name: fmean(values) for name, values in samples.items() if values}
     return means | {"no_candidates": sum(each.get("no_candidates", False) for each in searched)}
+
+
+def flags_of(rows: pd.DataFrame) -> list[str]:
+    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
+
+
+def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
+    return results[(results["defender"] == defender) & (results["attack"] == attack)]

@@ -1,5 +1,6 @@
 """Which examples stand, for one defender: a row for each seed, and a column for each example."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
 
-from .metrics import cells_of
+from .metrics import MAX_ERROR_SHARE, cells_of
 
 
 def models_of(run: RunData, defender: str) -> list[dict[str, Any]]:
@@ -42,3 +43,23 @@ def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
             for model in models_of(run, defender)
         ]
     )
+
+
+def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
+    """By test set, then by each defender whose seeds were all scored, with few errors."""
+    found: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
+    for model in run.manifest["models"]:
+        for each in model.get("test_sets", ()):
+            own = found.setdefault((each["name"], each["data"]), defaultdict(list))
+            predictions = run.test_sets[each["predictions"]]
+            if len(predictions) and (predictions["prediction"] < 0).mean() <= MAX_ERROR_SHARE:
+                own[model["defender"]].append(predictions)
+    names = Counter(name for name, _ in found)  # two runs may give one name to different texts
+    return {
+        name + f" [{key[:6]}]" * (names[name] > 1): {
+            defender: right_in(seeds)
+            for defender, seeds in own.items()
+            if len(seeds) == len(models_of(run, defender))
+        }
+        for (name, key), own in found.items()
+    }

@@ -6,9 +6,8 @@ from itertools import combinations
 import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.tables.grids import flags_of, seeds_of
 
-from .metrics import FAILURE_FLAGS
+from .metrics import FAILURE_FLAGS, flags_of, seeds_of
 from .outcomes import survived
 from .paired import LEVEL, Paired, holm
 

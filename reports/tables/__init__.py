@@ -1,1 +1,1 @@
-"""The main tables and their captions, as CSV, Markdown and LaTeX."""
+"""The tables, as CSV, Markdown and LaTeX."""

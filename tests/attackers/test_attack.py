@@ -13,13 +13,13 @@ from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.checks.limits import broken_limit
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.search import runner
 from textsiege.attackers.search.windows import windowed
 
 
 @pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
-@pytest.mark.parametrize("kind", ATTACKS)
+@pytest.mark.parametrize("kind", GREEDY_ATTACKS)
 def test_every_success_is_within_the_limits_and_misclassified(kind, preset, victim, resources):
     targets = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
     verdicts = dict(attack_all(victim, targets, settings_of(kind, preset), resources))
@@ -196,7 +196,7 @@ def test_the_judge_checks_similarity(real_resources):
     assert "Similarity" in broken_limit("lovely film", "tax audit", edits, settings, real_resources)
 
 
-@pytest.mark.parametrize("kind", ATTACKS)
+@pytest.mark.parametrize("kind", GREEDY_ATTACKS)
 def test_odd_texts_are_searched_without_error(kind, resources):
     texts = [
         "🙂 🙂 🙂",
@@ -230,7 +230,7 @@ def test_queries_to_success_is_the_smallest_budget_that_succeeds(kind, resources
 
 
 @pytest.mark.parametrize("field", [0, 1])
-@pytest.mark.parametrize("kind", ATTACKS)
+@pytest.mark.parametrize("kind", GREEDY_ATTACKS)
 def test_every_recipe_edits_one_field_of_a_pair(kind, field, resources):
     text, victim = "the good film has a clever story", Rule(lambda pair: [1, 0])
     verdict(victim, (text, text), settings_of(kind), resources, field=field)

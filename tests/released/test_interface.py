@@ -13,7 +13,7 @@ import pytest
 
 from support.steps import new_classifier, new_step
 from textsiege.bench.cli import main
-from textsiege.bench.cli.entry import _parser
+from textsiege.bench.cli.arguments import make_parser
 from textsiege.bench.cli.listing import catalogue
 from textsiege.bench.config.schema import parse_config
 
@@ -32,7 +32,7 @@ def parameters_of(name):
 
 
 def options_by_command():
-    [commands] = [each for each in _parser()._actions if isinstance(each, _SubParsersAction)]
+    [commands] = [each for each in make_parser()._actions if isinstance(each, _SubParsersAction)]
     return {
         command: {
             name: repr(action.default)

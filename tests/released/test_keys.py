@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.planned import ATTACK_CASES, DEFENDER_CASES, RUN_CASES, keys_of
-from textsiege.attackers.registry import KINDS as ATTACKS
+from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.keys import content_key
 from textsiege.defenders.registry import DEFENDERS
 

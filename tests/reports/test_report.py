@@ -7,13 +7,15 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.reports.report import write_report
 from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.tables import formats
+from textsiege.reports.tables.csv_files import csv_text
+from textsiege.reports.tables.latex import latex
+from textsiege.reports.tables.markdown import markdown
 
 PLOTS = ("aua_by_attack", "clean_vs_worst_case", "accuracy_by_budget")
 
 
-def first_row(markdown):
-    row = [line for line in markdown.splitlines() if line.startswith("|")][2]
+def first_row(text):
+    row = [line for line in text.splitlines() if line.startswith("|")][2]
     return [cell.strip() for cell in row.strip("| ").split(" | ")]
 
 
@@ -37,17 +39,17 @@ def test_the_plots_name_a_model_that_guesses(wrong, warned, tmp_path):
 
 def test_the_papers_layout():
     run = made_up_run({"one": "USSSF", "two": "UFFFS"})
-    markdown = formats.markdown(run, results_table(run))
+    text = markdown(run, results_table(run))
     cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0"]
-    assert first_row(markdown) == cells
-    assert " & ".join(cells) in formats.latex(run, results_table(run))
-    assert "- base: steps 5." in markdown
-    assert "li2021 with max_word_share 0.1." in markdown
+    assert first_row(text) == cells
+    assert " & ".join(cells) in latex(run, results_table(run))
+    assert "- base: steps 5." in text
+    assert "li2021 with max_word_share 0.1." in text
 
 
 def test_seeds_give_a_mean_and_a_standard_deviation():
     run = made_up_run({"one": "SF"}, {"one": "FF"})
-    assert first_row(formats.markdown(run, results_table(run)))[2] == "75.0 ± 35.4"
+    assert first_row(markdown(run, results_table(run)))[2] == "75.0 ± 35.4"
 
 
 @pytest.mark.plots
@@ -61,7 +63,7 @@ def test_a_name_stays_text_in_every_format(tmp_path):
 
 
 def test_undefined_values_are_empty_in_the_csv():
-    [row, _] = csv.DictReader(formats.csv(results_table(made_up_run({"one": "UU"}))).splitlines())
+    [row, _] = csv.DictReader(csv_text(results_table(made_up_run({"one": "UU"}))).splitlines())
     assert (row["aua"], row["suc"], row["queries"]) == ("0.0000", "", "")
 
 
@@ -81,7 +83,7 @@ def test_control_characters_reach_no_output(tmp_path):
 
 @pytest.mark.parametrize("text", ["=1", " =1", "\n+1", "@a", "-1", "\t1", "a\r=1"])
 def test_no_text_becomes_a_formula(text):
-    written = formats.csv(pd.DataFrame({"text": [text], "n": [-1]}))
+    written = csv_text(pd.DataFrame({"text": [text], "n": [-1]}))
     [_, (cell, number)] = csv.reader(io.StringIO(written, newline=""))
     assert (cell[0] in "'a", number) == (True, "-1")
 
@@ -90,6 +92,6 @@ def test_the_notes_name_errors_and_texts_with_nothing_to_edit():
     run = made_up_run({"one": "FFE"})
     run.records["0-one"]["0"]["no_candidates"] = True
     run.records["0-one"]["2"]["error"] = "KeyError: 7"
-    markdown = formats.markdown(run, results_table(run))
-    assert "base under One (1 of 2 failures)" in markdown
-    assert "Error in 1 of the searches: KeyError: 7" in markdown
+    text = markdown(run, results_table(run))
+    assert "base under One (1 of 2 failures)" in text
+    assert "Error in 1 of the searches: KeyError: 7" in text

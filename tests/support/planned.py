@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.data.dataset import Dataset, Example
+from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.labels import Classes
+from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.keys import content_key
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel
-from textsiege.bench.planning.inputs import CheckpointFiles, Inputs
 from textsiege.bench.planning.plan import make_plan
+from textsiege.core.examples import Example
 
 ASCENT = {"steps": 7, "alpha": 0.5, "sigma": 0.25, "epsilon": 2}
 DRAWS = {"draws": 7, "search_draws": 3}

@@ -4,7 +4,7 @@ import numpy as np
 
 from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
@@ -30,7 +30,7 @@ def breaks_after(edits):
 
 
 def settings_of(kind, preset="li2021", **limits):
-    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
+    return GREEDY_ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
 
 
 def verdict(victim, text, settings, resources, label=0, field=0):

@@ -8,7 +8,7 @@ from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.model.synonyms import Synonyms
-from textsiege.defenders.training.seeding import seed_all
+from textsiege.defenders.seeding import seed_all
 
 TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]

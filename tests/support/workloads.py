@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from support.reviews import TINY
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.bench.config.schema import parse_config
-from textsiege.bench.data.dataset import Example, load_dataset
+from textsiege.bench.data.dataset import load_dataset
 from textsiege.bench.display import Display
 from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.models.hub import find_model
@@ -17,6 +17,7 @@ from textsiege.bench.models.loadable import StoredModel
 from textsiege.bench.pipeline.runner import complete_run
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.examples import Example
 from textsiege.defenders.model.packed import packed_states
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -122,4 +123,4 @@ class Workload:
         return replace(self, size=max(1, round(self.size * share)))
 
     def _settings(self, kind):
-        return ATTACKS[kind]().settings(Threat(self.preset), "portable")
+        return GREEDY_ATTACKS[kind]().settings(Threat(self.preset), "portable")

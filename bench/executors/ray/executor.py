@@ -13,9 +13,9 @@ from textsiege.bench.devices import cores
 from textsiege.bench.display import WAITING, Display
 from textsiege.bench.errors import CauseElsewhere, plural
 from textsiege.bench.executors.pool import Lost
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Failure, Missing, Offers, make_shards
 from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.job import TrainingJob

@@ -21,7 +21,7 @@ from textsiege.bench.models.loadable import (
     StoredModel,
 )
 from textsiege.defenders.model.io import ModelError
-from textsiege.defenders.needs import SYNONYMS_FILE
+from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 
 PIECE_BYTES = 2**26
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from textsiege.bench.data.dataset import Example
 from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.pool import Lost
 from textsiege.bench.jobs.attack import Failure, Offers
 from textsiege.bench.planning.plan import Cell, Model
+from textsiege.core.examples import Example
 
 from .tasks import MOVED, Task, Tasks
 from .worker import Raised, Worker

@@ -13,7 +13,7 @@ from ray.exceptions import RayError, RayTaskError
 from textsiege.bench.display import Display
 from textsiege.bench.errors import CauseElsewhere, UsageError, cause_of
 from textsiege.bench.executors.pool import Lost
-from textsiege.bench.planning.inputs import Inputs
+from textsiege.bench.inputs import Inputs
 
 from .file_bundles import Parcel
 from .nodes import TASK_OPTIONS, Nodes, version_reader

@@ -14,8 +14,8 @@ import ray
 import torch
 
 from textsiege.bench.errors import UsageError, cause_of
+from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Offers, Shard, ShardAttacker
-from textsiege.bench.planning.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import train_into

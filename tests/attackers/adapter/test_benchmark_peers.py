@@ -6,7 +6,7 @@ from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
 from support.rules import attack_all
 from textsiege.attackers.base import Target
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.defenders.model import io
 
@@ -20,7 +20,7 @@ TARGETS = [
 @pytest.mark.parametrize("kind", ["textbugger", "bert-attack"])
 def test_textattack_s_attacker_gives_our_results(kind, tuned, victim_folder, resources):
     victim = io.load(victim_folder)
-    settings = ATTACKS[kind]().settings(Threat("stock"), "portable")
+    settings = GREEDY_ATTACKS[kind]().settings(Threat("stock"), "portable")
     found = sorted(attack_all(victim, TARGETS, settings, resources))
     theirs = attacker_results(kind, victim, TARGETS, resources, masked_lm_options(resources), tuned)
     assert theirs == [(each.outcome, each.adversarial, each.queries) for _, each in found]

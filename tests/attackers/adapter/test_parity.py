@@ -9,7 +9,7 @@ from support.reviews import reviews
 from support.rules import attack_all
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.base import Target
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 
 WRITTEN = [
@@ -25,7 +25,7 @@ TARGETS = [
 ]
 
 
-@pytest.mark.parametrize("kind", ATTACKS)
+@pytest.mark.parametrize("kind", GREEDY_ATTACKS)
 def test_outcome_text_and_queries_match_plain_textattack(
     kind, victim, victim_folder, resources, monkeypatch
 ):
@@ -38,7 +38,7 @@ def test_outcome_text_and_queries_match_plain_textattack(
         return final
 
     monkeypatch.setattr(greedy, "perform_search", watched)
-    settings = ATTACKS[kind]().settings(Threat("stock"), "portable")
+    settings = GREEDY_ATTACKS[kind]().settings(Threat("stock"), "portable")
     pooled = dict(attack_all(victim, TARGETS, settings, resources, width=8))
     ours = [(each.outcome, each.adversarial, each.queries) for _, each in sorted(pooled.items())]
 

@@ -8,7 +8,7 @@ import pytest
 from support.plain_textattack import sentence_transformer
 from textsiege.attackers.adapter import resource_sets as resource_sets
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.recipes import ATTACKS
+from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.resources.helper_models import MaskedLM
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
 from textsiege.attackers.settings import Similarity
@@ -63,7 +63,7 @@ def test_importing_textattack_is_silent_and_leaves_no_trace(tmp_path):
 
 
 def test_li2021_adds_its_four_limits_to_the_recipe():
-    settings = ATTACKS["bert-attack"]().settings(Threat(), "reference")
+    settings = GREEDY_ATTACKS["bert-attack"]().settings(Threat(), "reference")
     assert (settings.max_word_share, settings.candidates, settings.queries_per_word) == (
         0.3,
         50,
@@ -73,17 +73,21 @@ def test_li2021_adds_its_four_limits_to_the_recipe():
         Similarity(0.840845057, "angular", 15, "previous"),
         Similarity(0.2),
     )
-    assert ATTACKS["textfooler"]().settings(Threat(), "reference").min_word_cosine is None
-    assert ATTACKS["textbugger"]().settings(Threat(), "portable").edits == "bugs"
+    assert GREEDY_ATTACKS["textfooler"]().settings(Threat(), "reference").min_word_cosine is None
+    assert GREEDY_ATTACKS["textbugger"]().settings(Threat(), "portable").edits == "bugs"
 
 
 def test_li2021_code_replaces_the_edits():
-    edits = {k: r().settings(Threat("li2021-code"), "portable").edits for k, r in ATTACKS.items()}
+    edits = {
+        k: r().settings(Threat("li2021-code"), "portable").edits for k, r in GREEDY_ATTACKS.items()
+    }
     assert (edits["textbugger"], edits["pwws"]) == ("neighbours", "neighbours")
 
 
 def test_an_override_replaces_the_limit_even_when_looser():
     threat = Threat("stock", max_word_share=0.9, min_similarity=0.1)
-    assert ATTACKS["bert-attack"]().settings(threat, "portable").max_share_by_position is None
-    [floor] = ATTACKS["textfooler"]().settings(threat, "portable").similarities
+    assert (
+        GREEDY_ATTACKS["bert-attack"]().settings(threat, "portable").max_share_by_position is None
+    )
+    [floor] = GREEDY_ATTACKS["textfooler"]().settings(threat, "portable").similarities
     assert floor.threshold == 0.1

@@ -8,8 +8,9 @@ import pytest
 from support.rules import FRUIT, attack_all, verdict
 from textsiege.attackers.base import Target
 from textsiege.attackers.checks.prediction import Referee
-from textsiege.attackers.recipes import DeepWordBug
-from textsiege.attackers.registry import Charmer, LabelOnly, Null
+from textsiege.attackers.recipes.adaptive import Charmer, LabelOnly
+from textsiege.attackers.recipes.greedy import DeepWordBug
+from textsiege.attackers.recipes.non_adaptive import Null
 from textsiege.attackers.threats import Threat
 from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.victims.function import FunctionVictim

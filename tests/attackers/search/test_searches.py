@@ -18,16 +18,10 @@ from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.base import Offer, ResourceError, Target
 from textsiege.attackers.checks.limits import broken_limit
 from textsiege.attackers.checks.word_changes import changes_between
-from textsiege.attackers.recipes import BAE, DeepWordBug, TextFooler
-from textsiege.attackers.registry import (
-    Charmer,
-    Foreign,
-    Gradient,
-    LabelOnly,
-    Standard,
-    Transfer,
-    Typos,
-)
+from textsiege.attackers.recipes.adaptive import Charmer, Foreign, Gradient, LabelOnly
+from textsiege.attackers.recipes.greedy import BAE, DeepWordBug, TextFooler
+from textsiege.attackers.recipes.non_adaptive import Transfer, Typos
+from textsiege.attackers.recipes.suite import Standard
 from textsiege.attackers.threats import Threat
 from textsiege.core.typos import misspelt
 

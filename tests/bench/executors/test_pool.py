@@ -14,10 +14,10 @@ import pytest
 from support import worker_jobs
 from support.paths import TESTS
 from textsiege.bench import devices
-from textsiege.bench.data.dataset import Example
 from textsiege.bench.executors.pool import Lost, working
 from textsiege.bench.jobs.attack import MAX_SHARD, make_shards
 from textsiege.bench.planning.plan import Cell, Model
+from textsiege.core.examples import Example
 
 GB = 2**30
 HANGING_PARENT = """

@@ -13,14 +13,15 @@ from safetensors.torch import load_file
 
 from support.project import TEST_ROWS, results, stored
 from support.reviews import SYNONYMS, TINY, reviews, write_reviews
-from textsiege.attackers.registry import KINDS as ATTACKS
-from textsiege.attackers.registry import Transfer
+from textsiege.attackers.recipes.non_adaptive import Transfer
+from textsiege.attackers.registry import ATTACKS
 from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
 from textsiege.bench.config.schema import parse_config, source_of
-from textsiege.bench.data.dataset import Dataset, Example
+from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.planning.leakage import Exposure
 from textsiege.bench.training.prerequisites import to_attack
+from textsiege.core.examples import Example
 from textsiege.defenders.methods.ranmask import certified_radius
 from textsiege.defenders.model import io
 from textsiege.defenders.needs import AdversarialTexts

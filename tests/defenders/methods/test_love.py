@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from support.steps import new_classifier
+from textsiege.core.typos import typo
 from textsiege.defenders.model import io
 from textsiege.defenders.model.mimic import Mimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
@@ -17,7 +18,6 @@ from textsiege.defenders.training.mimic_training import (
     contrastive_loss,
     hard_negatives,
 )
-from textsiege.defenders.typos import typo
 
 
 @pytest.fixture

@@ -21,7 +21,8 @@ from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.model import io
-from textsiege.defenders.needs import SYNONYMS_FILE, TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.model.synonyms import SYNONYMS_FILE
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, SynonymTable
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training import snapshots
 from textsiege.defenders.training.loop import train

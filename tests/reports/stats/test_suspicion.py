@@ -9,7 +9,8 @@ from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.suspicion import score_flags
 from textsiege.reports.stats.validity import adjusted
-from textsiege.reports.tables import formats
+from textsiege.reports.tables.latex import latex
+from textsiege.reports.tables.markdown import markdown
 
 SURE = 0.5 + 0.5 * np.random.default_rng(0).beta(4, 1, 200)
 
@@ -45,7 +46,7 @@ def table_with(settings, **letters):
 def test_a_weaker_attack_that_wins_is_flagged_in_every_table(settings, flagged, flag):
     run, table = table_with(settings, direct="F" * 9, other="S" * 6 + "FFF")
     assert [flag in table.loc[row, "flags"] for row in (flagged, "worst-case")] == [True, True]
-    for text in (formats.markdown(run, results_table(run)), formats.latex(run, results_table(run))):
+    for text in (markdown(run, results_table(run)), latex(run, results_table(run))):
         assert (text.count(flag), "Flags" in text) == (2, True)
     assert (
         flag not in table_with(settings, direct="F" * 9, other="S" * 5 + "FFFF")[1]["flags"].sum()
@@ -72,7 +73,7 @@ def test_the_naive_figure_stands_beside_the_verified_one():
         record |= {"draws": 20, "unconfirmed": example == "0"}
     table = results_table(run)
     assert table[["aua", "aua_naive", "lucky", "flags"]].iloc[0].tolist() == [75, 50, 1, "lucky"]
-    assert "75.0 (naive 50.0)" in formats.markdown(run, table)
+    assert "75.0 (naive 50.0)" in markdown(run, table)
 
 
 def test_demanding_more_similarity_gives_successes_back():

@@ -1,67 +1,12 @@
-"""The six recipes as TextAttack 0.3.11 defines them, and a user's. It imports no TextAttack."""
+"""The six greedy recipes, as TextAttack 0.3.11 defines them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
-from .settings import LATER, ResourceSet, Score, Settings
-from .threats import SIMILARITIES, Threat, limited
+from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.threats import SIMILARITIES
 
-
-@dataclass(frozen=True)
-class Recipe:
-    title: ClassVar[str]
-    adapts: ClassVar[bool] = True  # to the victim's answers
-
-    def stock(self, resources: ResourceSet) -> Settings:
-        raise NotImplementedError
-
-    def as_released_by_li(self, stock: Settings) -> Settings:
-        return stock
-
-    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        settings = self.stock(resources)
-        if threat.preset == "li2021-code":
-            settings = self.as_released_by_li(settings)
-        return limited(settings, threat, resources)
-
-
-@dataclass(frozen=True)
-class Greedy(Recipe):
-    """A recipe that can follow either score. PWWS cannot: its ranking assumes probabilities."""
-
-    score: Score = field(default="probability", kw_only=True)
-    # Against a random victim: follow single runs of its deployed rule, as the papers do.
-    naive_search: bool = field(default=False, kw_only=True, metadata=LATER)
-
-    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        settings = super().settings(threat, resources)
-        return replace(settings, score=self.score, naive_search=self.naive_search)
-
-
-@dataclass(frozen=True)
-class Attack(Greedy):
-    """A user's attack. It only proposes: the search, the limits and the verdict are ours."""
-
-    def candidates(self, words: list[str], index: int) -> Iterable[str]:
-        """What may stand in place of `words[index]`, best first."""
-        raise NotImplementedError
-
-    def search(self) -> Any:
-        """A search method of TextAttack, or None for the greedy one that ranks by deletion."""
-        return None
-
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings("own", "delete", attack=self)
-
-
-def checked_candidates(answer: Any, word: str) -> list[str]:
-    if isinstance(answer, set | frozenset):
-        answer = sorted(answer)  # its order differs between processes
-    found = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
-    if found is None or not all(isinstance(each, str) for each in found):
-        raise TypeError(f"candidates gave {answer!r:.60}. Give a list of texts, which may be empty")
-    return [each for each in dict.fromkeys(found) if each != word]
+from .base import Greedy, Recipe
 
 
 @dataclass(frozen=True)
@@ -155,7 +100,7 @@ class BAE(Greedy):
         )
 
 
-ATTACKS: dict[str, type[Recipe]] = {
+GREEDY_ATTACKS: dict[str, type[Recipe]] = {
     "textfooler": TextFooler,
     "textbugger": TextBugger,
     "bert-attack": BERTAttack,

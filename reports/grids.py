@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.stats.metrics import flags_of, seeds_of
+
+from .run_data import WORST_CASE, RunData
 
 MISSING = "-"
 ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}
@@ -35,10 +37,6 @@ def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
     return Grid(
         [*header, ("", "Flags")], [[*row, own] for row, own in zip(rows, flags, strict=True)]
     )
-
-
-def flags_of(rows: pd.DataFrame) -> list[str]:
-    return sorted({flag for flags in rows["flags"] for flag in flags.split(";") if flag})
 
 
 def _flag_text(run: RunData, results: pd.DataFrame, defender: str) -> str:
@@ -82,10 +80,6 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
         flags = _flag_text(run, results, defender)
         sections[f"{title}: Clean% {clean}" + f". Flags: {flags}" * bool(flags)] = rows
     return sections
-
-
-def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
-    return results[(results["defender"] == defender) & (results["attack"] == attack)]
 
 
 def figure(seeds: pd.DataFrame, name: str) -> str:

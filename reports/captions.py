@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from textsiege.core.text import one_line, without_folders
-from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.metrics import sample_records
 
+from .run_data import WORST_CASE, RunData
+
+INTERVALS = "95% Wilson intervals"
 METRICS_NOTE = (
     "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
     "bound on robustness. The worst case counts an example only if it survives every attack."

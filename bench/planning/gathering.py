@@ -1,10 +1,10 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.registry import Foreign, Gradient
+from textsiege.attackers.recipes.adaptive import Foreign, Gradient
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config, attack_settings
 from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
@@ -12,9 +12,10 @@ from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, blaming
+from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.models.attack_resources import load_resources
-from textsiege.bench.models.hub import ModelFiles, find_model
-from textsiege.bench.models.loadable import FunctionModel, StoredModel
+from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.stabilizer_modules import find_modules
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
@@ -25,34 +26,6 @@ from textsiege.defenders.victims.function import FunctionVictim
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
-
-
-@dataclass(frozen=True)
-class CheckpointFiles:
-    files: ModelFiles
-    max_length: int
-    classes: list[str]
-    has_prefix: bool
-    columns: list[int] | None = None
-
-    @property
-    def stored(self) -> StoredModel:
-        return StoredModel(self.files.folder, self.max_length, self.columns, self.files.stamp)
-
-
-@dataclass(frozen=True)
-class Inputs:
-    config: Config
-    device: str
-    dataset: Dataset
-    backbone: ModelFiles | None
-    checkpoints: dict[str, CheckpointFiles]  # by defender name
-    resources: "Resources"
-    resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
-    resource_names: dict[str, str]
-    functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
-    synonym_files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    modules: dict[StabilizerTransfer, dict[int, Path]] = field(default_factory=dict)  # by seed
 
 
 def gather_inputs(config: Config, device: str, display: Display) -> Inputs:

@@ -1,0 +1,54 @@
+"""The attacks whose texts do not depend on the victim's answers."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.threats import Threat
+
+from .base import Recipe
+
+
+@dataclass(frozen=True)
+class Typos(Recipe):
+    """Accuracy against the rate of random typos. It does not adapt to the victim."""
+
+    title: ClassVar[str] = "Typos"
+    adapts: ClassVar[bool] = False
+    rates: tuple[float, ...] = (0.1, 0.3, 0.5, 0.7, 0.9)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        rates = self.rates if isinstance(self.rates, tuple) else ()
+        if not (
+            0 < len(rates) <= 100 and all(type(r) in (int, float) and 0 < r <= 1 for r in rates)
+        ):
+            raise ValueError("rates must list up to 100 numbers above 0 and at most 1")
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        own = tuple(sorted(set(map(float, self.rates)))), self.seed
+        return Settings("characters", "delete", search="typos", typos=own)
+
+
+@dataclass(frozen=True)
+class Transfer(Recipe):
+    """Score one defender's adversarial texts on all the others. It does not adapt to them."""
+
+    title: ClassVar[str] = "Transfer"
+    adapts: ClassVar[bool] = False
+    source: str | None = None  # a defender's name; the first baseline if not given
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return Settings("own", "delete", search="transfer")  # the plan adds the source's attacks
+
+
+@dataclass(frozen=True)
+class Null(Recipe):
+    """Only resubmit the clean text. Against a randomised defender, it shows what luck is worth."""
+
+    title: ClassVar[str] = "Null"
+    adapts: ClassVar[bool] = False
+    tries: int = field(default=20, metadata={"min": 0})
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return Settings("own", "delete", self.tries, search="null")

@@ -1,0 +1,18 @@
+"""TextAttack's greedy search, or the one that a plug-in gives in its place."""
+
+from textsiege.attackers.adapter.build import build_attack
+from textsiege.attackers.checks.limits import edits_of
+
+from .context import Claim, Hunt
+
+
+def search(hunt: Hunt) -> list[Claim]:
+    # These are the steps of `Attack.attack`, whose result object would erase the edit history.
+    goal = hunt.goal
+    final = build_attack(hunt.settings, hunt.resources, goal).search_method(hunt.clean)
+    texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
+    if goal.screen:
+        texts = [*goal.misclassified.values(), final.attacked_text]
+    elif hunt.settings.keep_passed_over:
+        texts += goal.misclassified.values()
+    return [Claim(text.text, edits_of(text)) for text in texts]

@@ -1,0 +1,52 @@
+"""CSV files, in which no text becomes a formula."""
+
+import re
+
+import pandas as pd
+
+from textsiege.reports.run_data import RunData
+from textsiege.reports.stats.metrics import sample_records
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    texts = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
+    return table.assign(**texts).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+
+
+def adversarial_texts(run: RunData) -> pd.DataFrame:
+    """Every success, with class names, for a person to read."""
+    classes = run.manifest["data"]["classes"]
+    rows = [
+        record
+        | cell
+        | {"words_changed": len(record["edits"])}
+        | {key: cell.get("classes", classes)[record[key]] for key in ("label", "prediction")}
+        for cell in run.manifest["cells"]
+        for record in sample_records(run, cell)
+        if record and record["outcome"] == "success"
+    ]
+    place = ["defender", "seed", "attack", "example"]
+    return pd.DataFrame(
+        rows,
+        columns=[
+            *place,
+            "label",
+            "prediction",
+            "text",
+            "text_pair",
+            "adversarial",
+            "words_changed",
+            "similarity",
+            "stage",
+        ],
+    )
+
+
+def _inert(cell: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running a text as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(
+        "\r\n?", "\n", cell
+    )  # a lone carriage return is not quoted, and would end the row
+    return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@]", cell) else text
