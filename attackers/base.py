@@ -36,7 +36,7 @@ class Draw(NamedTuple):
     deployed: bool  # by its deployed rule, and not as the mean that a search follows
 
 
-class Offer(NamedTuple):
+class TransferText(NamedTuple):
     """An adversarial text that was found elsewhere."""
 
     text: str
@@ -53,7 +53,9 @@ class Target:
     label: int
     seed: int
     field: int = 0
-    offers: tuple[Offer, ...] | None = ()  # to transfer; None if an error left them unknown
+    transfer_texts: (
+        tuple[TransferText, ...] | None
+    ) = ()  # to transfer; None if an error left them unknown
 
     @property
     def attacked(self) -> str:

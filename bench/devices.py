@@ -23,9 +23,9 @@ def choose_device(name: str) -> str:
         return name
     if not (match := re.fullmatch(r"cuda(?::(0|[1-9]\d*))?", name)):
         raise UsageError(f'--device cannot be "{name}". Choose from: auto, cpu, cuda, cuda:N.')
-    if int(match[1] or 0) >= (cards := torch.cuda.device_count()):
+    if int(match[1] or 0) >= (gpus := torch.cuda.device_count()):
         raise UsageError(
-            f"--device {name}: PyTorch {torch.__version__} sees {cards} CUDA devices. "
+            f"--device {name}: PyTorch {torch.__version__} sees {gpus} CUDA devices. "
             "Use --device auto, or install a CUDA build of PyTorch on a machine with a GPU."
         )
     return name

@@ -18,7 +18,7 @@ class CauseElsewhere(Exception):
 
 
 @contextmanager
-def blaming(setting: str, name: str) -> Iterator[None]:
+def as_usage_error(setting: str, name: str) -> Iterator[None]:
     """Put a failure to load something down to the setting that names it."""
     try:
         yield

@@ -15,7 +15,7 @@ from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.io import as_classifier
 from textsiege.defenders.victims.external import Function
 
-from .errors import UsageError, blaming
+from .errors import UsageError, as_usage_error
 
 TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
 
@@ -94,7 +94,7 @@ def as_function(
 
 
 def _classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
-    with blaming("evaluate", type(model).__name__):
+    with as_usage_error("evaluate", type(model).__name__):
         # A tokenizer keeps the truncation that it was last called with.
         classifier = as_classifier(model, deepcopy(tokenizer), max_length).eval()
     classifier.may_pack = _packs_faithfully(classifier)

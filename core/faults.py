@@ -21,6 +21,6 @@ def blames_the_machine(error: Exception) -> bool:
     return is_gpu_fault or is_out_of_memory(error)
 
 
-def lack_of_room(error: BaseException) -> str | None:
+def disk_full_reason(error: BaseException) -> str | None:
     """By its words, since safetensors and tokenizers raise errors of their own."""
     return next((words for words in _NO_ROOM if words in str(error)), None)

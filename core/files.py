@@ -10,7 +10,7 @@ from typing import Any
 
 
 @contextmanager
-def whole(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """A place to make a file or folder, which takes the name of `path` only once complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
@@ -26,7 +26,7 @@ def whole(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_files_in(folder: Path) -> Iterator[Path]:
+def atomic_write_into(folder: Path) -> Iterator[Path]:
     """A place to make files, which move into `folder` once all are complete."""
     partial = folder / ".partial"
     _remove(partial)
@@ -40,7 +40,7 @@ def whole_files_in(folder: Path) -> Iterator[Path]:
 
 
 def write_lines(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:
-    with whole(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(row, indent=indent) + "\n" for row in rows)
 
 

@@ -48,7 +48,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Regimen:
+class TrainingPlan:
     """What a defender may change about the loop."""
 
     examples: Labelled
@@ -144,16 +144,20 @@ class Defender:
     uses_dropout: ClassVar[bool] = True
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
 
+    def __init_subclass__(cls) -> None:
+        if "amend_regimen" in vars(cls):  # its released name
+            cls.amend_plan = vars(cls)["amend_regimen"]  # type: ignore[method-assign]
+
     def needs(self) -> Need | None:
-        """What must be made first. Its folder is handed to `prepare` and `amend_regimen`."""
+        """What must be made first. Its folder is handed to `prepare` and `amend_plan`."""
         return None
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         """The classifier to train, given the backbone under a new head."""
         return classifier
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
-        return regimen
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
+        return plan
 
     def rate(self, shared_rate: float) -> float:
         return shared_rate
@@ -171,7 +175,7 @@ class Defender:
 
     @property
     def changes_training(self) -> bool:
-        hooks = ("train_step", "prepare", "amend_regimen", "needs", "rate", "uses_dropout")
+        hooks = ("train_step", "prepare", "amend_plan", "needs", "rate", "uses_dropout")
         return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in hooks)
 
     @property

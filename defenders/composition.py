@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Composed(Defender):
-    """Made by `composed`. The loop prepares each part, and lets each amend the regimen."""
+    """Made by `composed`. The loop prepares each part, and lets each amend the plan."""
 
     parts: tuple[Defender, ...]
 

@@ -20,9 +20,9 @@ def seed_all(seed: int) -> None:
 @contextmanager
 def keeping_random_state() -> Iterator[None]:
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     try:
-        with torch.random.fork_rng(cards):
+        with torch.random.fork_rng(gpus):
             yield
     finally:
         random.setstate(python_state)

@@ -135,7 +135,7 @@ class ReferenceResources(Resources):
 
     @cached_property
     def encode(self) -> Remembered[str, np.ndarray]:
-        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole card
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole GPU
         import tensorflow_hub
 
         signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)

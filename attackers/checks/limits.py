@@ -41,12 +41,12 @@ def edits_of(candidate: Any) -> tuple[Edit, ...]:
     return tuple(reversed(edits))
 
 
-def broken_limit(
+def check_limits(
     original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
 ) -> str | None:
     """The first limit that the edits break, if any. It needs nothing of the search."""
     if not settings.edits_words:
-        return _broken_text_limit(original, adversarial, edits, settings, resources)
+        return _check_text_limits(original, adversarial, edits, settings, resources)
     first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
@@ -69,7 +69,7 @@ def broken_limit(
     return None if current.text == adversarial else "its edits do not give its text"
 
 
-def _broken_text_limit(
+def _check_text_limits(
     original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
 ) -> str | None:
     """The threat model's limits, with the changed words taken from left to right."""

@@ -19,7 +19,7 @@ def seed_from(*parts: object) -> int:
 
 
 @dataclass(frozen=True)
-class Referee:
+class PredictionChecker:
     afresh: Callable[[Sequence[Text]], Sequence[np.ndarray]]
     drawn: Callable[[Sequence[Draw]], Sequence[np.ndarray]] | None = None  # of a random victim
 

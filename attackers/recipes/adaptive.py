@@ -50,7 +50,7 @@ class Charmer(Recipe):
 
 
 @dataclass(frozen=True)
-class Foreign(Recipe):
+class External(Recipe):
     """A recipe class of TextAttack's, or one written for it."""
 
     recipe: str  # module:Class

@@ -11,7 +11,7 @@ import numpy as np
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.checks.word_changes import changes_between
 
-from .context import Claim, Hunt
+from .context import Candidate, SearchContext
 
 CHECKED_PER_STEP = 20  # of the best candidates, against the limits
 
@@ -21,12 +21,12 @@ def edited(text: str, place: int, character: str) -> str:
     return text[: place // 2] + character + text[(place + 1) // 2 :]
 
 
-def search(hunt: Hunt) -> list[Claim]:
-    goal, settings, original = hunt.goal, hunt.settings, hunt.text.text
+def search(context: SearchContext) -> list[Candidate]:
+    goal, settings, original = context.goal, context.settings, context.text.text
     assert settings.charmer is not None
-    claim, (steps, positions, alphabet) = Claim(original, ()), settings.charmer
+    claim, (steps, positions, alphabet) = Candidate(original, ()), settings.charmer
     share = settings.max_word_share
-    allowance = word_allowance(share, hunt.text.num_words) if share else math.inf
+    allowance = word_allowance(share, context.text.num_words) if share else math.inf
 
     def within_allowance(text: str) -> bool:
         return (
@@ -50,10 +50,12 @@ def search(hunt: Hunt) -> list[Claim]:
         candidates = list(islice(fitting, settings.max_candidates))
         found = goal.margins_of(candidates)
         best = np.argsort(-found, kind="stable")[:CHECKED_PER_STEP]
-        claims = ((n, Claim(candidates[n], changes_between(original, candidates[n]))) for n in best)
-        if (step := next((each for each in claims if hunt.is_allowed(each[1])), None)) is None:
+        claims = (
+            (n, Candidate(candidates[n], changes_between(original, candidates[n]))) for n in best
+        )
+        if (step := next((each for each in claims if context.is_allowed(each[1])), None)) is None:
             break
         number, claim = step
         if found[number] > 0 and goal.holds(claim.text):
             return [claim]
-    return hunt.last_resort(claim)
+    return context.last_resort(claim)

@@ -10,11 +10,11 @@ from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Edit
-from textsiege.attackers.checks.limits import broken_limit, edits_of
+from textsiege.attackers.checks.limits import check_limits, edits_of
 from textsiege.attackers.settings import Settings
 
 
-class Claim(NamedTuple):
+class Candidate(NamedTuple):
     """A text that the search takes for a success. The verdict is not the search's to give."""
 
     text: str
@@ -22,7 +22,7 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hunt:
+class SearchContext:
     text: Any  # TextAttack's
     clean: Any  # the goal's result for it
     goal: Goal
@@ -31,10 +31,10 @@ class Hunt:
     # The rise in margin from a text to each of others, to first order.
     gains: Callable[[str, Sequence[str]], np.ndarray] | None = None
 
-    def is_allowed(self, claim: Claim) -> bool:
-        return not broken_limit(self.text.text, *claim, self.settings, self.resources)
+    def is_allowed(self, claim: Candidate) -> bool:
+        return not check_limits(self.text.text, *claim, self.settings, self.resources)
 
-    def last_resort(self, claim: Claim) -> list[Claim]:
+    def last_resort(self, claim: Candidate) -> list[Candidate]:
         """A random victim's deployed rule may be wrong on a text that the search's mean is not."""
         return [claim] if self.goal.screen and self.is_allowed(claim) else []
 
@@ -50,10 +50,10 @@ class Hunt:
                 found.setdefault(index, {})[edits_of(each)[0].new] = None
         return {index: list(words) for index, words in found.items()}
 
-    def claim_of(self, swaps: Mapping[int, str]) -> Claim:
+    def candidate_with(self, swaps: Mapping[int, str]) -> Candidate:
         """Last word first, so that a split word moves none of the others."""
         text, edits = self.text, []
         for index in sorted(swaps, reverse=True):
             edits.append(Edit(index, self.text.words[index], swaps[index]))
             text = text.replace_word_at_index(index, swaps[index])
-        return Claim(text.text, tuple(edits))
+        return Candidate(text.text, tuple(edits))

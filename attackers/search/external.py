@@ -8,30 +8,32 @@ from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import Capped
 from textsiege.attackers.checks.word_changes import changes_between
 
-from .context import Claim, Hunt
+from .context import Candidate, SearchContext
 
 
-def search(hunt: Hunt) -> list[Claim]:
-    settings, goal, original = hunt.settings, hunt.goal, hunt.text.text
+def search(context: SearchContext) -> list[Candidate]:
+    settings, goal, original = context.settings, context.goal, context.text.text
     assert settings.recipe is not None
-    shared = built(settings.recipe, hunt.resources)
+    shared = built(settings.recipe, context.resources)
     limits = [*shared.pre_transformation_constraints, *shared.constraints]
     limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []
-    limits += [SentenceSimilarity(each, hunt.resources.encode) for each in settings.similarities]
+    limits += [SentenceSimilarity(each, context.resources.encode) for each in settings.similarities]
     swaps = shared.transformation
     if settings.max_candidates:
         swaps = Capped(getattr(swaps, "transformations", [swaps]), settings.max_candidates)
 
-    def claim(text: str) -> Claim:
-        return Claim(text, changes_between(original, text))
+    def claim(text: str) -> Candidate:
+        return Candidate(text, changes_between(original, text))
 
     if settings.max_word_share or settings.similarities:
         # Some searches, such as the genetic ones, go past the limits that they are given.
-        goal.allows = lambda text: hunt.is_allowed(claim(text))
+        goal.allows = lambda text: context.is_allowed(claim(text))
     attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))
-    final = attack.search_method(hunt.clean)
+    final = attack.search_method(context.clean)
     if goal.allows or goal.screen or settings.keep_passed_over:
         texts = list(goal.misclassified.values())
     else:
         texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
-    return [claim(text.text) for text in texts] + hunt.last_resort(claim(final.attacked_text.text))
+    return [claim(text.text) for text in texts] + context.last_resort(
+        claim(final.attacked_text.text)
+    )

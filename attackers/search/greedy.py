@@ -3,16 +3,16 @@
 from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.checks.limits import edits_of
 
-from .context import Claim, Hunt
+from .context import Candidate, SearchContext
 
 
-def search(hunt: Hunt) -> list[Claim]:
+def search(context: SearchContext) -> list[Candidate]:
     # These are the steps of `Attack.attack`, whose result object would erase the edit history.
-    goal = hunt.goal
-    final = build_attack(hunt.settings, hunt.resources, goal).search_method(hunt.clean)
+    goal = context.goal
+    final = build_attack(context.settings, context.resources, goal).search_method(context.clean)
     texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
     if goal.screen:
         texts = [*goal.misclassified.values(), final.attacked_text]
-    elif hunt.settings.keep_passed_over:
+    elif context.settings.keep_passed_over:
         texts += goal.misclassified.values()
-    return [Claim(text.text, edits_of(text)) for text in texts]
+    return [Candidate(text.text, edits_of(text)) for text in texts]

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from textsiege.attackers.adapter.constraints import word_allowance
 
-from .context import Claim, Hunt
+from .context import Candidate, SearchContext
 
 QUERIES_PER_WORD = 50  # where the threat model sets no budget
 BATCH = 12  # probes, and as many guesses
@@ -68,13 +68,15 @@ class _Beliefs:
         return choice
 
 
-def search(hunt: Hunt) -> list[Claim]:
-    if not (options := hunt.options()):
+def search(context: SearchContext) -> list[Candidate]:
+    if not (options := context.options()):
         return []
-    goal, words, share = hunt.goal, hunt.text.words, hunt.settings.max_word_share
+    goal, words, share = context.goal, context.text.words, context.settings.max_word_share
     allowance = word_allowance(share or 1, len(words))
     beliefs, keep = _Beliefs(len(words), options), 0.5
-    limit = goal.query_budget if hunt.settings.queries_per_word else QUERIES_PER_WORD * len(words)
+    limit = (
+        goal.query_budget if context.settings.queries_per_word else QUERIES_PER_WORD * len(words)
+    )
 
     def swaps(choice: np.ndarray) -> dict[int, str]:
         return {at: options[at][choice[at]] for at in np.flatnonzero(choice >= 0).tolist()}
@@ -85,9 +87,9 @@ def search(hunt: Hunt) -> list[Claim]:
 
     while goal.num_queries < limit:
         guesses = [beliefs.guess(allowance, (n + 1) / BATCH) for n in range(BATCH)]
-        held = goal.margins_of([hunt.claim_of(swaps(each)).text for each in guesses]) < 0
+        held = goal.margins_of([context.candidate_with(swaps(each)).text for each in guesses]) < 0
         for number in np.flatnonzero(~held)[:2]:
-            if claim := _trimmed(hunt, swaps(guesses[number])):
+            if claim := _trimmed(context, swaps(guesses[number])):
                 return [claim]
         probes = [beliefs.guess(np.random.randint(1, allowance + 1), 1) for _ in range(BATCH)]
         for probe in probes:
@@ -97,17 +99,20 @@ def search(hunt: Hunt) -> list[Claim]:
             keep = float(np.clip(keep + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
             beliefs.learn(guesses + probes, np.concatenate([held, probes_held]))
     goal.candidates = min(goal.candidates, int(beliefs.sizes.sum()))  # the guesses repeat them
-    return hunt.last_resort(hunt.claim_of(swaps(beliefs.guess(allowance, 0))))
+    return context.last_resort(context.candidate_with(swaps(beliefs.guess(allowance, 0))))
 
 
-def _trimmed(hunt: Hunt, swaps: dict[int, str]) -> Claim | None:
+def _trimmed(context: SearchContext, swaps: dict[int, str]) -> Candidate | None:
     """Undo each swap that the wrong label does not need, and keep the result if it may stand."""
-    claims = [hunt.claim_of(swaps)]
+    claims = [context.candidate_with(swaps)]
     for index in np.random.permutation(list(swaps)):
         fewer = {at: word for at, word in swaps.items() if at != index}
-        if fewer and (hunt.goal.margins_of([(claim := hunt.claim_of(fewer)).text]) > 0).any():
+        if (
+            fewer
+            and (context.goal.margins_of([(claim := context.candidate_with(fewer)).text]) > 0).any()
+        ):
             swaps = fewer
             claims.append(claim)
     # A randomised victim's label is surest with all the swaps.
     tried = dict.fromkeys([claims[-1], claims[0]])
-    return next((c for c in tried if hunt.is_allowed(c) and hunt.goal.holds(c.text)), None)
+    return next((c for c in tried if context.is_allowed(c) and context.goal.holds(c.text)), None)

@@ -5,75 +5,79 @@ from dataclasses import replace
 
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import words_of
-from textsiege.attackers.base import Offer, Target, Verdict
-from textsiege.attackers.checks.prediction import Referee
+from textsiege.attackers.base import Target, TransferText, Verdict
+from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.checks.verdicts import as_success
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import Settings
 from textsiege.core.typos import misspelt
 
-from .context import Claim
+from .context import Candidate
 
 
-def _clean(target: Target, referee: Referee) -> Verdict:
-    prediction = referee.prediction(target.text, target.label, "clean")
+def _clean(target: Target, checker: PredictionChecker) -> Verdict:
+    prediction = checker.prediction(target.text, target.label, "clean")
     outcome = "failed" if prediction == target.label else "skipped"
     return Verdict(outcome, prediction, 1, len(words_of(target.attacked)))  # type: ignore[arg-type]
 
 
-def _offered(
-    verdict: Verdict, offer: Offer, prediction: int, target: Target, resources: Resources
+def _after_trying(
+    verdict: Verdict, given: TransferText, prediction: int, target: Target, resources: Resources
 ) -> Verdict:
     """The first success stands."""
     verdict = replace(verdict, queries=verdict.queries + 1)
     if verdict.outcome != "failed" or prediction == target.label:
         return verdict
-    found = as_success(verdict, target, Claim(offer.text, offer.edits), prediction, resources)
-    return replace(found, queries_to_success=found.queries, stage=offer.stage, window=offer.window)
+    found = as_success(verdict, target, Candidate(given.text, given.edits), prediction, resources)
+    return replace(found, queries_to_success=found.queries, stage=given.stage, window=given.window)
 
 
 def _transfer(
-    target: Target, settings: Settings, referee: Referee, resources: Resources
+    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
-    verdict = _clean(target, referee)
-    if target.offers is None and verdict.outcome == "failed":
+    verdict = _clean(target, checker)
+    if target.transfer_texts is None and verdict.outcome == "failed":
         return replace(verdict, outcome="error", error="Error: an attack on the source raised one")
-    for offer in target.offers or ():
+    for given in target.transfer_texts or ():
         if verdict.outcome == "failed":
-            prediction = referee.prediction(
-                target.with_attacked(offer.text), target.label, target.seed
+            prediction = checker.prediction(
+                target.with_attacked(given.text), target.label, target.seed
             )
-            verdict = _offered(verdict, offer, prediction, target, resources)
+            verdict = _after_trying(verdict, given, prediction, target, resources)
     return verdict
 
 
-def _typos(target: Target, settings: Settings, referee: Referee, resources: Resources) -> Verdict:
+def _typos(
+    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
+) -> Verdict:
     """Every rate is scored, even where the clean text is wrong, for plain accuracy."""
     assert settings.typos is not None
-    verdict, predictions, (rates, seed) = _clean(target, referee), [], settings.typos
+    verdict, predictions, (rates, seed) = _clean(target, checker), [], settings.typos
     for rate in rates:
         text = misspelt(target.attacked, rate, seed)
         occasion = "clean" if text == target.attacked else target.seed
-        predictions.append(referee.prediction(target.with_attacked(text), target.label, occasion))
-        offer = Offer(text, changes_between(target.attacked, text))
-        verdict = _offered(verdict, offer, predictions[-1], target, resources)
+        predictions.append(checker.prediction(target.with_attacked(text), target.label, occasion))
+        given = TransferText(text, changes_between(target.attacked, text))
+        verdict = _after_trying(verdict, given, predictions[-1], target, resources)
     return replace(verdict, by_rate=tuple(predictions))
 
 
-def _null(target: Target, settings: Settings, referee: Referee, resources: Resources) -> Verdict:
+def _null(
+    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
+) -> Verdict:
     """Resubmit the clean text until an answer is wrong, as a naive search in effect does."""
-    if (verdict := _clean(target, referee)).outcome == "skipped":
+    if (verdict := _clean(target, checker)).outcome == "skipped":
         return verdict
     lucky, tries = False, 0
-    while referee.drawn and not lucky and tries < settings.candidates:
-        lucky = referee.runs(target.text, ("null", target.seed), tries, 1) != [target.label]
+    while checker.drawn and not lucky and tries < settings.candidates:
+        lucky = checker.runs(target.text, ("null", target.seed), tries, 1) != [target.label]
         tries += 1
-    prediction = referee.prediction(target.text, target.label, target.seed)
+    prediction = checker.prediction(target.text, target.label, target.seed)
     verdict = replace(verdict, queries=1 + tries, unconfirmed=lucky and prediction == target.label)
-    return _offered(verdict, Offer(target.attacked, ()), prediction, target, resources)
+    return _after_trying(verdict, TransferText(target.attacked, ()), prediction, target, resources)
 
 
-FIXED: dict[str, Callable[[Target, Settings, Referee, Resources], Verdict]] = {
+FIXED: dict[str, Callable[[Target, Settings, PredictionChecker, Resources], Verdict]] = {
     "transfer": _transfer,
     "typos": _typos,
     "null": _null,

@@ -11,32 +11,32 @@ from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import QuickText
 from textsiege.attackers.base import Draw, Target, Verdict
-from textsiege.attackers.checks.limits import broken_limit
-from textsiege.attackers.checks.prediction import Referee, seed_from
+from textsiege.attackers.checks.limits import check_limits
+from textsiege.attackers.checks.prediction import PredictionChecker, seed_from
 from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import seed_search
 from textsiege.attackers.settings import Settings
 from textsiege.core.text import Text
 
 from . import charmer, external, gradient, greedy, label_only
-from .context import Claim, Hunt
+from .context import Candidate, SearchContext
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Access:
+class VictimQueries:
     """The ways to ask one victim. The searches share them."""
 
-    referee: Referee
+    checker: PredictionChecker
     exact: Logits
-    rough: Logits | None = None
+    low_precision: Logits | None = None
     gains: Callable[[Text, Sequence[Text], int], np.ndarray] | None = None
     draws: int | None = None  # that a random victim's search averages over
     deployed_draws: int | None = None  # the `draws` of its deployed rule
 
 
-SEARCHES: dict[str, Callable[[Hunt], list[Claim]]] = {
+SEARCHES: dict[str, Callable[[SearchContext], list[Candidate]]] = {
     "greedy": greedy.search,
     "labels": label_only.search,
     "gradient": gradient.search,
@@ -46,22 +46,28 @@ SEARCHES: dict[str, Callable[[Hunt], list[Claim]]] = {
 
 
 @dataclass(frozen=True)
-class Siege:
+class SearchRunner:
     target: Target
     start: Target  # the part of the target that is searched
-    access: Access
+    queries: VictimQueries
     settings: Settings
     resources: Resources
     timeout: float
 
     def verdict(self) -> Verdict:
-        """Only a success is taken from a rough search, so rounding never adds to robustness."""
-        exact, rough, drawn = self.access.exact, self.access.rough, self.access.referee.drawn
+        """Only a success is taken from low precision, so rounding never adds to robustness."""
+        exact, low_precision, drawn = (
+            self.queries.exact,
+            self.queries.low_precision,
+            self.queries.checker.drawn,
+        )
         if drawn is not None:
             return self._attempt(lambda texts: [*drawn(list(map(self._draw, texts)))])
-        if rough is not None:
+        if low_precision is not None:
             # The exact victim scores the clean text, and so decides what is skipped.
-            found = self._attempt(lambda ts: (exact if ts == [self.target.text] else rough)(ts))
+            found = self._attempt(
+                lambda ts: (exact if ts == [self.target.text] else low_precision)(ts)
+            )
             if found.outcome == "success":
                 return replace(found, rough=True)
             seed_search(self.target.seed)
@@ -87,22 +93,22 @@ class Siege:
         if found.outcome == "error":
             found = replace(found, queries=goal.num_queries, words=text.num_words)
         window = None if clean == self.target.attacked else len(clean)
-        draws = self.access.deployed_draws if self.settings.naive_search else self.access.draws
+        draws = self.queries.deployed_draws if self.settings.naive_search else self.queries.draws
         return replace(found, window=window, draws=draws)
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
-        target, referee, naive = self.target, self.access.referee, self.settings.naive_search
+        target, checker, naive = self.target, self.queries.checker, self.settings.naive_search
         clean, _ = goal.init_attack_example(text, target.label)
         prediction = clean.output
-        if referee.drawn:
-            prediction = referee.prediction(target.text, target.label, "clean")
+        if checker.drawn:
+            prediction = checker.prediction(target.text, target.label, "clean")
             goal.screen = lambda t: (
-                naive or referee.is_worth_claiming(self._whole(t), target.label, target.seed)
+                naive or checker.is_worth_claiming(self._whole(t), target.label, target.seed)
             )
         if prediction != target.label:
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
-        hunt = Hunt(text, clean, goal, self.settings, self.resources, self._gains)
-        claims = SEARCHES[self.settings.search](hunt)
+        context = SearchContext(text, clean, goal, self.settings, self.resources, self._gains)
+        claims = SEARCHES[self.settings.search](context)
         enough = min(goal.misclassified, default=None) if self.settings.keep_passed_over else None
         failure = Verdict(
             "failed", prediction, goal.num_queries, text.num_words, candidates=goal.candidates
@@ -112,7 +118,7 @@ class Siege:
         verdict = replace(
             failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
         )
-        if referee.drawn:  # it judges one text, or enough tries would find a lucky verdict
+        if checker.drawn:  # it judges one text, or enough tries would find a lucky verdict
             claims = [] if naive and not goal.crossed else claims[:1]
         for claim in claims:
             judged = self._judged(claim, failure)
@@ -121,29 +127,29 @@ class Siege:
             if verdict.outcome != "error":  # which no later claim makes a failure again
                 verdict = judged if judged.error else replace(verdict, unconfirmed=True)
         saw_wrong = goal.crossed or (naive and clean.output != target.label)
-        return replace(verdict, unconfirmed=saw_wrong) if referee.drawn else verdict
+        return replace(verdict, unconfirmed=saw_wrong) if checker.drawn else verdict
 
     def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
-        assert self.access.gains is not None
+        assert self.queries.gains is not None
         texts = [self.start.with_attacked(each) for each in (text, *others)]
-        return self.access.gains(texts[0], texts[1:], self.target.label)
+        return self.queries.gains(texts[0], texts[1:], self.target.label)
 
     def _whole(self, searched: str) -> Text:
         return self.target.with_attacked(
             searched + self.target.attacked[len(self.start.attacked) :]
         )
 
-    def _judged(self, claim: Claim, failure: Verdict) -> Verdict:
+    def _judged(self, claim: Candidate, failure: Verdict) -> Verdict:
         target, start = self.target, self.start.attacked
-        if (broken := broken_limit(start, *claim, self.settings, self.resources)) is not None:
+        if (broken := check_limits(start, *claim, self.settings, self.resources)) is not None:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
-        prediction = self.access.referee.prediction(
+        prediction = self.queries.checker.prediction(
             self._whole(claim.text), target.label, target.seed
         )
         if prediction == target.label:
             return replace(failure, unconfirmed=True)
         adversarial = claim.text + target.attacked[len(start) :]
         return as_success(
-            failure, target, Claim(adversarial, claim.edits), prediction, self.resources
+            failure, target, Candidate(adversarial, claim.edits), prediction, self.resources
         )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from textsiege.bench.errors import BAD_USAGE, UsageError
-from textsiege.core.faults import lack_of_room
+from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import printable
 
 from .arguments import make_parser
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         message = str(error)
     except Exception as error:
-        if (cause := lack_of_room(error)) is None:
+        if (cause := disk_full_reason(error)) is None:
             raise
         place = getattr(error, "filename", None) or "to the run folder or the model cache"
         message = f"cannot write {place}: {cause}. Finished work is kept; make room, and run again."

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
 
-from textsiege.attackers.recipes.adaptive import Foreign
+from textsiege.attackers.recipes.adaptive import External
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.keys import content_key, files_key_of
@@ -51,7 +51,7 @@ class Entry(Generic[Method]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        if isinstance(self.method, Function | Foreign):
+        if isinstance(self.method, Function | External):
             return {}
         joined = [part.resolved() for part in self.parts[1:]]
         return stored_form(self.own_method) | ({"with": joined} if joined else {})
@@ -105,7 +105,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
     bases = [each.__name__ for each in getattr(maker, "__mro__", ())]
     if section == "attacks" and (maker is None or "AttackRecipe" in bases):
         refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
-        yield Entry(name, kind, Foreign(plugin.name if plugin else kind), plugin, depends_on)
+        yield Entry(name, kind, External(plugin.name if plugin else kind), plugin, depends_on)
         return
     own_keys = ["kind", "name", "sweep", *["with"] * (section == "defenders")]
     if plugin:

@@ -131,7 +131,7 @@ def find_classes(
     if lone := [first_rows[label] for label in written if counts[label] == 1]:
         warn(
             f'{lone[0].place} is the only one with the label "{lone[0].label[:100]}", which '
-            "becomes a class of its own. Correct it if it is a slip."
+            "becomes a class of its own. Correct it if it is a typo."
         )
     # Without -1, so that `indices` refuses it and names its row.
     labels = (row.label for row in first_rows.values() if row.label != "-1")

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from textsiege.bench.jobs.attack import Missing, Offers
+from textsiege.bench.jobs.attack import Missing, TransferTexts
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import Progress
 
 
-class Site(Protocol):
+class Executor(Protocol):
     @property
     def device_name(self) -> str: ...
 
@@ -31,6 +31,6 @@ class Site(Protocol):
         """The results of `work(inputs, the loaded model, *rest)`."""
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         """A record for each search, once; or a `Failure`, or a `Lost`."""

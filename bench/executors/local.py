@@ -14,7 +14,7 @@ import torch
 from textsiege.bench.devices import cores, default_workers
 from textsiege.bench.display import Display
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Missing, Offers, ShardAttacker, make_shards
+from textsiege.bench.jobs.attack import Missing, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.job import TrainingJob
@@ -26,7 +26,7 @@ from .pool import Lost, Work, working
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
 
 
-class ThisMachine:
+class LocalExecutor:
     """It trains in this process, and attacks in this one or in workers."""
 
     def __init__(self, inputs: Inputs, display: Display, workers: int | None = None) -> None:
@@ -54,13 +54,16 @@ class ThisMachine:
         return work(self._inputs, model.load(self._inputs.device), *rest)
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         torch.cuda.empty_cache()  # what training left, which the workers could not use
-        workers, done = 1 if offers else self._count(missing, models), set[tuple[str, str]]()
+        workers, done = (
+            1 if transfer_texts else self._count(missing, models),
+            set[tuple[str, str]](),
+        )
         if workers > 1:
             self._display.status(f"Starting {workers} workers")
-        with attacking(ShardAttacker.of(self._inputs, models, offers), workers) as work:
+        with attacking(ShardAttacker.of(self._inputs, models, transfer_texts), workers) as work:
             for _ in range(ROUNDS):
                 lost = False
                 for result in work(make_shards(missing, workers, self._inputs.device)):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import Offer, Target, Victim
+from textsiege.attackers.base import Target, TransferText, Victim
 from textsiege.bench.config.schema import Precision
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
@@ -21,7 +21,7 @@ from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.precision import roughened
+from textsiege.defenders.model.precision import in_low_precision
 
 from .records import make_record, seed_of
 
@@ -33,7 +33,7 @@ KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the nex
 
 Missing = dict[Cell, list[Example]]
 Shard = dict[Model, list[tuple[Cell, Example]]]
-Offers = dict[tuple[str, str], tuple[Offer, ...] | None]  # by cell key and example id
+TransferTexts = dict[tuple[str, str], tuple[TransferText, ...] | None]  # by cell key and example id
 
 
 class Failure(NamedTuple):
@@ -73,13 +73,17 @@ class ShardAttacker:
     attack_field: int
     precision: Precision = "float32"
     timeout: float = math.inf
-    offers: Offers = field(default_factory=dict)
+    transfer_texts: TransferTexts = field(default_factory=dict)
     _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
 
     @classmethod
-    def of(cls, inputs: Inputs, models: dict[Model, Loadable], offers: Offers) -> "ShardAttacker":
+    def of(
+        cls, inputs: Inputs, models: dict[Model, Loadable], transfer_texts: TransferTexts
+    ) -> "ShardAttacker":
         config, attacked = inputs.config, inputs.dataset.attack_field
-        return cls(models, inputs.resources, attacked, config.precision, config.timeout, offers)
+        return cls(
+            models, inputs.resources, attacked, config.precision, config.timeout, transfer_texts
+        )
 
     def in_worker(self, threads: int) -> "ShardAttacker":
         torch.set_num_threads(threads)
@@ -112,9 +116,9 @@ class ShardAttacker:
     ) -> Iterator[dict[str, Any]]:
         from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
 
-        victim, rough = self.victim(model), None
+        victim, low_precision = self.victim(model), None
         if self.precision != "float32" and isinstance(victim, Classifier):
-            rough = roughened(victim, self.precision)
+            low_precision = in_low_precision(victim, self.precision)
         verdicts = attack_each(
             victim,
             [
@@ -124,7 +128,7 @@ class ShardAttacker:
                         each.label,
                         seed_of(cell, each),
                         self.attack_field,
-                        self.offers.get((cell.key, each.id), ()),
+                        self.transfer_texts.get((cell.key, each.id), ()),
                     ),
                     cell.settings,
                 )
@@ -132,7 +136,7 @@ class ShardAttacker:
             ],
             self.resources,
             POOL_WIDTH if self.resources.device == "cpu" else GPU_POOL_WIDTH,
-            rough,
+            low_precision,
             self.timeout,
         )
         for index, verdict in verdicts:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.data.word_lists import read_neighbours, read_stopwords
-from textsiege.bench.errors import blaming
+from textsiege.bench.errors import as_usage_error
 from textsiege.bench.keys import content_key
 from textsiege.core.text import without_folders
 from textsiege.defenders.model.packed import packed_states
@@ -59,9 +59,9 @@ def load_resources(
     from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
 
     resources = (Resources if wanted.set == "portable" else ReferenceResources)(**parts)
-    with blaming("resources.set", wanted.set):
+    with as_usage_error("resources.set", wanted.set):
         resources.check()
     if "masked_lm" in keys:
-        with blaming("resources.masked_lm", wanted.masked_lm):
+        with as_usage_error("resources.masked_lm", wanted.masked_lm):
             _ = resources.masked_lm
     return resources, keys, names

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 from textsiege.defenders.model.io import MIMIC_FILE
 
 
@@ -21,7 +21,7 @@ def cached_mimic(key: str) -> Path | None:
 def cache_mimic(key: str, folder: Path) -> None:
     with suppress(OSError), FileLock(_place(key).with_suffix(".lock")):
         if not _place(key).exists():
-            with whole(_place(key)) as partial:
+            with atomic_write(_place(key)) as partial:
                 shutil.copytree(folder, partial)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from textsiege.attackers.checks.prediction import seed_from
 from textsiege.bench.display import Display
-from textsiege.bench.executors.base import Site
+from textsiege.bench.executors.base import Executor
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
@@ -28,7 +28,7 @@ def certify(
     model: Model,
     examples: list[Example],
     loadable: Loadable,
-    site: Site,
+    executor: Executor,
     title: str,
     store: RunFolder,
     display: Display,
@@ -36,7 +36,7 @@ def certify(
     assert model.certificates is not None
     rows, written = list(store.read_certificates(model.certificates).values()), time.monotonic()
     with display.task(f"Certify {title}") as progress:
-        for done, row in enumerate(site.ask(_certificates, loadable, examples), 1):
+        for done, row in enumerate(executor.ask(_certificates, loadable, examples), 1):
             rows.append(row)
             if done == len(examples) or time.monotonic() - written > SECONDS_BETWEEN_WRITES:
                 store.write_certificates(model.certificates, rows)

@@ -15,7 +15,7 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.train import labelled, untrained
-from textsiege.core.faults import lack_of_room
+from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import field_of
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model import io
@@ -54,7 +54,7 @@ def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
             for finding in _defender_findings(entry, inputs):
                 found.append(finding)
     except Exception as error:
-        if lack_of_room(error):
+        if disk_full_reason(error):
             raise
         found.append(Finding(located_cause(error)))
     return found

@@ -12,10 +12,10 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import check_precision, choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError
-from textsiege.bench.executors.base import Site
-from textsiege.bench.executors.local import ThisMachine
+from textsiege.bench.executors.base import Executor
+from textsiege.bench.executors.local import LocalExecutor
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Missing, Offers
+from textsiege.bench.jobs.attack import Missing, TransferTexts
 from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
 from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.planning.manifest import make_manifest, outdates, with_provenance
@@ -23,7 +23,7 @@ from textsiege.bench.planning.plan import Model, make_plan
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob
-from textsiege.core.faults import lack_of_room
+from textsiege.core.faults import disk_full_reason
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.victims.external import Function
 
@@ -33,7 +33,7 @@ from .plugin_check import check_entry
 from .summary import reading_lines, training_lines
 from .testing_stage import lacks_predictions, run_test, scored_on, tested, warn_of_guessing
 from .training_stage import Trainer
-from .transfer import with_offers
+from .transfer import with_transfer_texts
 
 
 def complete_run(
@@ -46,34 +46,39 @@ def complete_run(
     on_ray: bool = False,
 ) -> None:
     """The caller holds the folder's lock, and any connection to Ray."""
-    site: Site
+    executor: Executor
     if on_ray:
-        from textsiege.bench.executors.ray.executor import Cluster
+        from textsiege.bench.executors.ray.executor import RayExecutor
         from textsiege.bench.executors.ray.nodes import checked_nodes
 
         nodes = checked_nodes(device)
         check_precision(config.precision, nodes.device)
-        inputs = gather_inputs(config, "cpu", display)  # this machine may have no card
-        site = Cluster(inputs, nodes, display)
+        inputs = gather_inputs(config, "cpu", display)  # this machine may have no GPU
+        executor = RayExecutor(inputs, nodes, display)
     else:
         check_precision(config.precision, choose_device(device))
         inputs = gather_inputs(config, device, display)
-        site = ThisMachine(inputs, display, workers)
-    Runner(inputs, site, store, display, retry_errors).run()
+        executor = LocalExecutor(inputs, display, workers)
+    Runner(inputs, executor, store, display, retry_errors).run()
 
 
 class Runner:
-    """A site may have several threads in `_complete` at once, each with models of its own."""
+    """An executor may have several threads in `_complete` at once, each with models of its own."""
 
     def __init__(
-        self, inputs: Inputs, site: Site, store: RunFolder, display: Display, retry_errors: bool
+        self,
+        inputs: Inputs,
+        executor: Executor,
+        store: RunFolder,
+        display: Display,
+        retry_errors: bool,
     ) -> None:
-        self.inputs, self.site, self.store, self.display = inputs, site, store, display
+        self.inputs, self.executor, self.store, self.display = inputs, executor, store, display
         self.retry_errors, self.plan = retry_errors, make_plan(inputs)
-        self.manifest = make_manifest(inputs, self.plan, site.device_name)
+        self.manifest = make_manifest(inputs, self.plan, executor.device_name)
         self.failed: set[Model] = set()
-        here = ThisMachine(inputs, display)
-        self._trainer = Trainer(site, here, store, display, self._check_retrained)
+        here = LocalExecutor(inputs, display)
+        self._trainer = Trainer(executor, here, store, display, self._check_retrained)
         self._failing, self._testing = Lock(), defaultdict[str, Lock](Lock)
 
     def run(self) -> None:
@@ -89,11 +94,13 @@ class Runner:
                 self._fail(model, broken[model.defender])
         searches = {cell: examples for cell, examples in missing.items() if not cell.sources}
         with self._keeping("Attack", searches) as keep:
-            self.site.complete(partial(self._complete, searches, keep), self.plan.models)
+            self.executor.complete(partial(self._complete, searches, keep), self.plan.models)
         transfers = {cell: examples for cell, examples in missing.items() if cell.sources}
-        ready, offers = with_offers(transfers, self.store)
+        ready, transfer_texts = with_transfer_texts(transfers, self.store)
         with self._keeping("Transfer", ready) as keep:
-            self.site.complete(partial(self._attack, ready, keep, offers), self.plan.models)
+            self.executor.complete(
+                partial(self._attack, ready, keep, transfer_texts), self.plan.models
+            )
 
     def _lacks_predictions(self) -> bool:
         keys = (key for model in self.plan.models for key in model.all_predictions)
@@ -109,23 +116,27 @@ class Runner:
     def _test(self, model: Model) -> None:
         title, store, display = self._title(model), self.store, self.display
         if lacks_predictions(model.predictions, store, self.retry_errors):
-            run_test(model, self._loadable(model), self.site, title, store, display)
+            run_test(model, self._loadable(model), self.executor, title, store, display)
         warn_of_guessing(model, title, self.inputs, store, display)
         for name, _, key in model.test_sets:
             if lacks_predictions(key, store, self.retry_errors):
                 display.status(f"Test {title} on {name}")
-                store.write_predictions(key, self.site.ask(scored_on, self._loadable(model), name))
+                store.write_predictions(
+                    key, self.executor.ask(scored_on, self._loadable(model), name)
+                )
         if examples := uncertified(model, self.inputs.dataset.sample, store):
-            certify(model, examples, self._loadable(model), self.site, title, store, display)
+            certify(model, examples, self._loadable(model), self.executor, title, store, display)
 
-    def _attack(self, missing: Missing, keep: Keep, offers: Offers, models: list[Model]) -> None:
+    def _attack(
+        self, missing: Missing, keep: Keep, transfer_texts: TransferTexts, models: list[Model]
+    ) -> None:
         wanted, loadables = {cell.model for cell in missing}, {}
         for model in models:
             if model in wanted and model not in self.failed:
                 with self._isolating(model):
                     loadables[model] = self._loadable(model)
         if own := {cell: examples for cell, examples in missing.items() if cell.model in loadables}:
-            keep(own, self.site.attack(own, loadables, offers))
+            keep(own, self.executor.attack(own, loadables, transfer_texts))
 
     def _keeping(self, title: str, missing: Missing) -> AbstractContextManager[Keep]:
         def total() -> int:
@@ -174,7 +185,7 @@ class Runner:
         except UsageError:
             raise
         except Exception as error:
-            if lack_of_room(error):
+            if disk_full_reason(error):
                 raise  # no defender's fault
             self._fail(model, located_cause(error))
 
@@ -204,7 +215,7 @@ class Runner:
                 and self.store.has_predictions(model.predictions)
             ):
                 continue
-            results = self.site.ask(tested, self._loadable(model, folder))
+            results = self.executor.ask(tested, self._loadable(model, folder))
             rows = [each for each in results if "example" in each]
             if not self.store.predictions_agree(model.predictions, rows):
                 raise RuntimeError(

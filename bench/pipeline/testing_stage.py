@@ -9,7 +9,7 @@ from typing import Any
 
 from textsiege.bench.display import Display
 from textsiege.bench.errors import plural
-from textsiege.bench.executors.base import Site
+from textsiege.bench.executors.base import Executor
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.predict import predict
 from textsiege.bench.models.loadable import Loadable
@@ -30,10 +30,15 @@ def lacks_predictions(key: str, store: RunFolder, retry_errors: bool) -> bool:
 
 
 def run_test(
-    model: Model, loadable: Loadable, site: Site, title: str, store: RunFolder, display: Display
+    model: Model,
+    loadable: Loadable,
+    executor: Executor,
+    title: str,
+    store: RunFolder,
+    display: Display,
 ) -> None:
     def rows() -> Iterator[dict[str, Any]]:
-        for result in site.ask(tested, loadable):
+        for result in executor.ask(tested, loadable):
             if isinstance(result, tuple):
                 progress(*result)
             elif "example" in result:

@@ -7,11 +7,11 @@ from pathlib import Path
 from threading import Lock
 
 from textsiege.bench.display import Display
-from textsiege.bench.executors.base import Site
+from textsiege.bench.executors.base import Executor
 from textsiege.bench.models.mimic_cache import cache_mimic, cached_mimic
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.training.mimic_training import MimicTraining
 
@@ -29,13 +29,13 @@ class Trainer:
 
     def __init__(
         self,
-        site: Site,
-        here: Site,
+        executor: Executor,
+        here: Executor,
         store: RunFolder,
         display: Display,
         check: Callable[[TrainingJob, Path], None],
     ) -> None:
-        self._site, self._here, self._check = site, here, check
+        self._executor, self._here, self._check = executor, here, check
         self._store, self._display = store, display
         self._locks, self._copying = defaultdict[str, Lock](Lock), Lock()
 
@@ -48,7 +48,7 @@ class Trainer:
                 title = f"the {noun} of {title}" if is_prerequisite else title
                 if snapshot.exists():
                     verb = "Resume training" if verb == "Train" else "Resume"
-                with whole(folder) as partial:
+                with atomic_write(folder) as partial:
                     self._make(job, needed, partial, f"{verb} {title}")
                     self._check(job, partial)
             for leftover in snapshot.parent.glob(f"{snapshot.name}*"):
@@ -66,7 +66,7 @@ class Trainer:
         with self._display.task(title) as progress:
             work = job, needed, folder, self._store.snapshot(job.key), progress
             if not job.only_copies:
-                self._site.train(*work)
+                self._executor.train(*work)
                 return
             with self._copying:  # WordNet's reader is not made for threads
                 self._here.train(*work)

@@ -2,34 +2,34 @@
 
 from functools import cache
 
-from textsiege.attackers.base import Edit, Offer
-from textsiege.bench.jobs.attack import Missing, Offers
+from textsiege.attackers.base import Edit, TransferText
+from textsiege.bench.jobs.attack import Missing, TransferTexts
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.run_data import Record, successes_of
 
 
-def with_offers(missing: Missing, store: RunFolder) -> tuple[Missing, Offers]:
+def with_transfer_texts(missing: Missing, store: RunFolder) -> tuple[Missing, TransferTexts]:
     """An example waits until every attack on the source has a record for it."""
-    ready, offers, records_of = Missing(), Offers(), cache(store.read_records)
+    ready, transfer_texts, records_of = Missing(), TransferTexts(), cache(store.read_records)
     for cell, examples in missing.items():
         sources = {stage: records_of(key) for stage, key in cell.sources}
         for example in examples:
             if all(example.id in records for records in sources.values()):
                 ready.setdefault(cell, []).append(example)
-                offers[cell.key, example.id] = _offers(
+                transfer_texts[cell.key, example.id] = _transfer_texts(
                     {s: r[example.id] for s, r in sources.items()}
                 )
-    return ready, offers
+    return ready, transfer_texts
 
 
-def _offers(records: dict[str, Record]) -> tuple[Offer, ...] | None:
+def _transfer_texts(records: dict[str, Record]) -> tuple[TransferText, ...] | None:
     if any(record["outcome"] == "error" for record in records.values()):
         return None
-    found: dict[str, Offer] = {}
+    found: dict[str, TransferText] = {}
     for attack, record in records.items():
         for each in successes_of(record):
             stage = f"{attack}/{each['stage']}" if record.get("stages") else attack
             edits = tuple(Edit(*edit) for edit in each["edits"])
-            offer = Offer(each["adversarial"], edits, stage, record.get("window"))
-            found.setdefault(offer.text, offer)
+            given = TransferText(each["adversarial"], edits, stage, record.get("window"))
+            found.setdefault(given.text, given)
     return tuple(found.values())

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.recipes.adaptive import Foreign, Gradient
+from textsiege.attackers.recipes.adaptive import External, Gradient
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config, attack_settings
 from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
 from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, blaming
+from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import find_model
@@ -54,7 +54,7 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     if config.trains:
         model = config.model
         backbone = find_model(model.backbone, "model.backbone")
-        with blaming("model.backbone", model.backbone):
+        with as_usage_error("model.backbone", model.backbone):
             classes = dataset.classes.names
             io.from_backbone(backbone.folder, classes, model.max_length, model.layers)
     files = {each.file for each in config.needs if isinstance(each, SynonymTable)}
@@ -79,7 +79,7 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
 
 def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
     files = find_model(name, setting)
-    with blaming(setting, name):
+    with as_usage_error(setting, name):
         classifier = io.load(files.folder, max_length)
     outputs = classifier.model.config.id2label
     classes = [str(outputs[index]) for index in sorted(outputs)]
@@ -108,8 +108,8 @@ def _check_attacks(config: Config, resources: "Resources") -> None:
     from textsiege.attackers.adapter.external_recipes import built
 
     for attack in config.attacks:
-        if isinstance(attack.method, Foreign):
-            with blaming(f'attack "{attack.name}"', attack.kind):
+        if isinstance(attack.method, External):
+            with as_usage_error(f'attack "{attack.name}"', attack.kind):
                 built(attack.method.recipe, resources)
         for entry in config.defenders if isinstance(attack.method, Gradient) else ():
             method = entry.method

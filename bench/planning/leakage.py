@@ -40,7 +40,7 @@ class Exposure:
             elif self._is_the_attacks(need) and self._swaps_synonyms(attack):
                 found.add("saw-synonyms")
         if attack.search == "typos" and any(isinstance(p, LOVE) for p in parts_of(defender)):
-            found.add("saw-attack")  # the mimic learns the same four slips
+            found.add("saw-attack")  # the mimic learns the same four typos
         return sorted(found)
 
     def notes(self, defender: Any) -> list[str]:

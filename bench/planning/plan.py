@@ -80,7 +80,7 @@ def make_plan(inputs: Inputs) -> Plan:
             )
             models.append(Model(entry.name, seed, key, predictions, job, certificates, sets))
     cells: dict[tuple[str, Model], Cell] = {}
-    rough = [] if config.precision == "float32" else [config.precision]
+    low_precision = [] if config.precision == "float32" else [config.precision]
     for attack in sorted(config.attacks, key=lambda each: isinstance(each.method, Transfer)):
         own = attack.method.settings(config.threat, config.resources.set)
         resources = resources_key(own, inputs)
@@ -89,7 +89,7 @@ def make_plan(inputs: Inputs) -> Plan:
             settings = replace(own, stages=_stages(sources)) if sources else own
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
             threat = (attack.kind, settings, *resources, dataset.attack_field)
-            extra = [*rough, *filter(None, [attack.code_key, keys])]
+            extra = [*low_precision, *filter(None, [attack.code_key, keys])]
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
     listed = [cells[attack.name, model] for attack in config.attacks for model in models]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from textsiege.bench.errors import UsageError
-from textsiege.core.files import whole_files_in
+from textsiege.core.files import atomic_write_into
 from textsiege.reports.report import FILES, write_report
 from textsiege.reports.run_data import RunData
 
@@ -15,7 +15,7 @@ def publish(
     runs: Sequence[RunData], folder: Path, texts: bool = True
 ) -> list[tuple[RunData, pd.DataFrame]]:
     try:
-        with whole_files_in(folder) as partial:
+        with atomic_write_into(folder) as partial:
             boards = write_report(runs, partial, texts)
             for pattern in FILES:  # one left from an earlier report would be published with this
                 for earlier in folder.glob(pattern):

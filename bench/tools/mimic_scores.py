@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
 from textsiege.bench.display import Display
-from textsiege.bench.errors import blaming
+from textsiege.bench.errors import as_usage_error
 from textsiege.bench.models.hub import find_model
 from textsiege.bench.models.mimic_cache import cache_mimic, cached_mimic
 from textsiege.bench.training.job import mimic_key
@@ -31,7 +31,7 @@ def mimic_scores(
 ) -> Grid:
     tasks = [_task(path, read_word_set(path, display.warn)) for path in files]
     found = find_model(str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone")
-    with blaming("--backbone", name):
+    with as_usage_error("--backbone", name):
         backbone = io.from_backbone(found.folder, ("a", "b"), 16)  # its table alone counts
     mimic = _mimic(backbone, training, mimic_key(training, found.key), device, display)
     ways = embedders(backbone, mimic)
@@ -55,14 +55,14 @@ def _task(path: Path, own: Pairs | Categories) -> Task:
 def _typo_tasks(backbone: Classifier) -> list[Task]:
     vocabulary = whole_words(backbone.tokenizer)
     rows = backbone.table.detach().cpu().numpy()[list(vocabulary.values())]
-    slips = misspellings(list(vocabulary), TYPOS)
+    typos = misspellings(list(vocabulary), TYPOS)
 
     def within(top: int) -> Callable[[Embed], float]:
-        originals = list(slips.values())
-        return lambda embed: word_scores.found_within(embed(list(slips)), rows, originals, top)
+        originals = list(typos.values())
+        return lambda embed: word_scores.found_within(embed(list(typos)), rows, originals, top)
 
     name = f"typo to its word, of {len(rows):,}"
-    return [(name, f"% in the top {top}", len(slips), within(top)) for top in TOPS if slips]
+    return [(name, f"% in the top {top}", len(typos), within(top)) for top in TOPS if typos]
 
 
 def _mimic(

@@ -9,8 +9,8 @@ import pandas as pd
 
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Edit, Target
-from textsiege.attackers.checks.limits import broken_limit
-from textsiege.attackers.checks.prediction import Referee
+from textsiege.attackers.checks.limits import check_limits
+from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
 from textsiege.bench.store.records import checksum, text_of
@@ -106,7 +106,7 @@ class RecordChecker:
         if limits is None:
             return "its stage is none of its attack's"
         edits = [Edit(*edit) for edit in record["edits"]]
-        return broken_limit(start, adversarial.removesuffix(rest), edits, limits, self.resources)
+        return check_limits(start, adversarial.removesuffix(rest), edits, limits, self.resources)
 
     @property
     def _is_random(self) -> bool:
@@ -117,8 +117,8 @@ class RecordChecker:
     ) -> int | None:
         """The class that the victim gives, if it is not the claimed one."""
         if self._is_random:
-            referee = Referee(self.victim.logits, self.victim.drawn)
-            given = referee.prediction(text, target.label, occasion)
+            checker = PredictionChecker(self.victim.logits, self.victim.drawn)
+            given = checker.prediction(text, target.label, occasion)
             return None if given == claimed else given
         logits = self.victim.logits([text])[0]
         holds = claimed in range(len(logits)) and logits[claimed] >= logits.max() - TIE

@@ -6,7 +6,7 @@ from typing import Any
 from textsiege.attackers.base import Victim
 from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.data.dataset import PROBES
-from textsiege.bench.errors import UsageError, blaming
+from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import TRAINING_REVISION
 from textsiege.bench.models.hub import find_model
 from textsiege.bench.models.loadable import DefendedModel, FunctionModel, StoredModel
@@ -34,7 +34,7 @@ def reloaded(
     setting, probes = f'defender "{name}"', texts[:PROBES]
     if table["kind"] == "function":
         raise UsageError(f"{setting} was only in memory, and verify needs the models.")
-    with blaming(setting, table["kind"]):
+    with as_usage_error(setting, table["kind"]):
         if not used.get("predicts"):
             return _weights(store, table, used, model, setting).load(device)
         entry = _plugin(table, used, plugins, setting)

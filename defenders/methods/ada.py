@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.defenders.base import Defender, Labelled, Regimen, Step
+from textsiege.defenders.base import Defender, Labelled, Step, TrainingPlan
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ class ADA(Defender):
     def needs(self) -> AdversarialTexts:
         return AdversarialTexts(self.attack, self.share)
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         assert needed is not None
         added = json.loads((needed / TEXTS_FILE).read_bytes())
         texts = [text if isinstance(text, str) else tuple(text) for text, _ in added]
         examples = Labelled(
-            [*regimen.examples.texts, *texts], [*regimen.examples.labels, *(n for _, n in added)]
+            [*plan.examples.texts, *texts], [*plan.examples.labels, *(n for _, n in added)]
         )
-        return replace(regimen, examples=examples)
+        return replace(plan, examples=examples)
 
 
 @dataclass(frozen=True)

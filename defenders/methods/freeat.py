@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsiege.defenders.base import Regimen, Step
+from textsiege.defenders.base import Step, TrainingPlan
 
 from .perturb import Ascent
 
@@ -15,9 +15,9 @@ class FreeAT(Ascent):
 
     steps: int = field(default=2, metadata={"min": 1})
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
-        epochs = math.ceil(regimen.epochs / self.steps)  # for as many updates as the baseline
-        return replace(regimen, epochs=epochs, updates_per_batch=self.steps)
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
+        epochs = math.ceil(plan.epochs / self.steps)  # for as many updates as the baseline
+        return replace(plan, epochs=epochs, updates_per_batch=self.steps)
 
     def train_step(self, step: Step) -> None:
         delta = self.start(step)

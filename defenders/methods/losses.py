@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Defender, Regimen
+from textsiege.defenders.base import Defender, TrainingPlan
 
 if TYPE_CHECKING:
     from textsiege.defenders.model.classifier import Classifier
@@ -18,10 +18,10 @@ class Flooding(Defender):
 
     level: float = field(default=0.2, metadata={"min": 0})
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         # The best epoch on clean data often comes before the flooding has begun.
-        objective = replace(regimen.objective, flood_level=self.level)
-        return replace(regimen, objective=objective, keeps_last_epoch=self.level > 0)
+        objective = replace(plan.objective, flood_level=self.level)
+        return replace(plan, objective=objective, keeps_last_epoch=self.level > 0)
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class LabelSmoothing(Defender):
     amount: float = field(default=0.1, metadata={"min": 0, "below": 1})
     adversarial: bool = False  # give it all to the class of the lowest logit
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
-        own = replace(regimen.objective, smoothing=self.amount, smooths_to_lowest=self.adversarial)
-        return replace(regimen, objective=own)
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
+        own = replace(plan.objective, smoothing=self.amount, smooths_to_lowest=self.adversarial)
+        return replace(plan, objective=own)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from textsiege.defenders.base import Defender, Regimen, Step
+from textsiege.defenders.base import Defender, Step, TrainingPlan
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
@@ -35,7 +35,7 @@ class Randomised(Defender):
         """A row for each question, and the number of passes that they took."""
         raise NotImplementedError
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         """Choose the epoch on a few draws, since the plain classifier is never deployed."""
         defaults: Any = {f.name: f.default for f in fields(self) if f.metadata.get("inference")}
         few = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
@@ -47,7 +47,7 @@ class Randomised(Defender):
                 [(t, n, False) for n, t in enumerate(texts)]
             )
 
-        return replace(regimen, validates_by=scores)
+        return replace(plan, validates_by=scores)
 
     @property
     def changes_prediction(self) -> bool:
@@ -84,8 +84,8 @@ class Smoothed(Randomised):
     def train_step(self, step: Step) -> None:
         self.disturbed(step).loss().backward()
 
-    def amend_regimen(self, regimen: Regimen, needed: Path | None) -> Regimen:
-        return regimen  # `for_validation` draws the copies
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
+        return plan  # `for_validation` draws the copies
 
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
         return self._once_each(texts, range(len(texts)), classifier)

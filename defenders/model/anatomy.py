@@ -17,11 +17,11 @@ class Layer(NamedTuple):
     query: Any
     key: Any
     value: Any
-    mix: Map
+    out_proj: Map
     attention_norm: Map
-    widen: Map
+    ffn_in: Map
     activation: Map
-    narrow: Map
+    ffn_out: Map
     output_norm: nn.Module
 
     @property

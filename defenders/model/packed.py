@@ -211,9 +211,9 @@ class PackedEncoder:
 
 
 def _feed_forward(layer: Layer, attended: Tensor, residual: Tensor) -> Tensor:
-    hidden = layer.attention_norm(product(layer.mix, attended) + residual)
-    wide = layer.activation(product(layer.widen, hidden))
-    return layer.output_norm(product(layer.narrow, wide) + hidden)
+    hidden = layer.attention_norm(product(layer.out_proj, attended) + residual)
+    wide = layer.activation(product(layer.ffn_in, hidden))
+    return layer.output_norm(product(layer.ffn_out, wide) + hidden)
 
 
 class PackedStates:

@@ -1,4 +1,4 @@
-"""A faster, rougher copy of a classifier, for searches whose verdicts float32 then confirms."""
+"""A classifier's copy in low precision, for searches whose verdicts float32 then confirms."""
 
 from copy import deepcopy
 from typing import Literal
@@ -35,20 +35,20 @@ class Int8Linear(nn.Module):
         return products if self.bias is None else products.add_(self.bias)
 
 
-def roughened(classifier: Classifier, precision: Literal["bfloat16", "int8"]) -> Classifier:
+def in_low_precision(classifier: Classifier, precision: Literal["bfloat16", "int8"]) -> Classifier:
     shared = (classifier.tokenizer, *classifier.parameters())
-    rough = deepcopy(classifier, {id(each): each for each in shared})
+    low_precision = deepcopy(classifier, {id(each): each for each in shared})
     if precision == "bfloat16":
-        rough.in_bfloat16 = True
-        return rough
+        low_precision.in_bfloat16 = True
+        return low_precision
     # The packed pass reads these weights itself.
-    anatomy = anatomy_of(rough.model)
+    anatomy = anatomy_of(low_precision.model)
     kept = anatomy.layers[-1].projections if anatomy else ()
-    for module in list(rough.model.base_model.modules()):
+    for module in list(low_precision.model.base_model.modules()):
         for name, child in module.named_children():
             if type(child) is nn.Linear and child not in kept:
                 setattr(module, name, Int8Linear(child))
-    return rough
+    return low_precision
 
 
 def _largest(rows: Tensor) -> Tensor:

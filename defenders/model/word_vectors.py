@@ -42,5 +42,5 @@ def misspellings(vocabulary: Sequence[str], count: int) -> dict[str, int]:
     """Typos that are no word of the vocabulary, each with the number of its original."""
     rng, known = random.Random(1), set(vocabulary)  # the mimic's training draws from seed 0
     long = [n for n, word in enumerate(vocabulary) if len(word) >= MIN_TYPO_LETTERS]
-    slips = {typo(vocabulary[n], rng): n for n in rng.sample(long, min(count, len(long)))}
-    return {slip: n for slip, n in slips.items() if slip not in known}
+    mistyped = {typo(vocabulary[n], rng): n for n in rng.sample(long, min(count, len(long)))}
+    return {word: n for word, n in mistyped.items() if word not in known}

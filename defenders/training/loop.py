@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from textsiege.defenders.base import Defender, Labelled, Regimen, Step, Training
+from textsiege.defenders.base import Defender, Labelled, Step, Training, TrainingPlan
 from textsiege.defenders.composition import is_built_in, parts_of
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
@@ -52,18 +52,18 @@ def train(
     classifier = from_backbone(
         Path(training.backbone), classes, training.max_length, training.layers
     )
-    scale, regimen = distance_scale(classifier.table), Regimen(examples, training.epochs)
+    scale, plan = distance_scale(classifier.table), TrainingPlan(examples, training.epochs)
     parts = parts_of(defender)
     folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
     for part, folder in zip(parts, folders, strict=True):
-        classifier, regimen = part.prepare(classifier, folder), part.amend_regimen(regimen, folder)
+        classifier, plan = part.prepare(classifier, folder), part.amend_plan(plan, folder)
     classifier.to(device)
     trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
     changing = [*trained, *classifier.buffers()]
-    texts, labels = regimen.examples.texts, torch.tensor(regimen.examples.labels, device=device)
+    texts, labels = plan.examples.texts, torch.tensor(plan.examples.labels, device=device)
     rows = classifier.read(texts)
-    per_epoch = math.ceil(len(rows) / training.batch_size) * regimen.updates_per_batch
-    updates = regimen.epochs * per_epoch
+    per_epoch = math.ceil(len(rows) / training.batch_size) * plan.updates_per_batch
+    updates = plan.epochs * per_epoch
     optimiser = _optimiser(trained, defender.rate(training.learning_rate))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
     loop = Resumable(changing, optimiser, schedule, snapshots, device)
@@ -81,25 +81,25 @@ def train(
         schedule.step()
 
     lengths = [len(row.ids) for row in rows]
-    batches = _all_batches(lengths, regimen.epochs, training.batch_size, random.Random(seed))
-    for indices in islice(batches, schedule.last_epoch // regimen.updates_per_batch, None):
+    batches = _all_batches(lengths, plan.epochs, training.batch_size, random.Random(seed))
+    for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
         classifier.train(defender.uses_dropout)
         batch, own = classifier.batch([rows[n] for n in indices]), [texts[n] for n in indices]
         step = Step(
             classifier, batch, labels[indices], scale, history.state, log, own,
-            regimen.objective, update,
+            plan.objective, update,
         )  # fmt: skip
         # A plug-in may read every token's last state.
         with finishing_first_token_alone(step.model) if is_built_in(defender) else nullcontext():
             defender.train_step(step)
-        if not (regimen.objective.is_plain or "objective" in log):
+        if not (plan.objective.is_plain or "objective" in log):
             raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
         update()
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
-            predicted = regimen.validates_by(classifier, shown).argmax(axis=1)
+            predicted = plan.validates_by(classifier, shown).argmax(axis=1)
             accuracy = 100 * float((predicted == validation.labels).mean())
-            history.end_epoch(accuracy, changing, regimen.keeps_last_epoch)
+            history.end_epoch(accuracy, changing, plan.keeps_last_epoch)
         if schedule.last_epoch < updates:
             loop.save_if_due(
                 lambda: {"history": vars(history), "spellings": mimic and mimic.remembered}

@@ -62,9 +62,9 @@ class MimicTraining:
             anchors = at["order"][number * ANCHORS : (number + 1) * ANCHORS]
             members = _with_negatives(anchors, lookalikes, rng)
             inputs = {member: spelled[member] for member in members}
-            if slips := [member for member in members if rng.random() < TYPO_SHARE]:
-                misspelt = spellings([typo(words[slip], rng) for slip in slips], tokenizer)
-                inputs.update(zip(slips, misspelt, strict=True))
+            if mistyped := [member for member in members if rng.random() < TYPO_SHARE]:
+                misspelt = spellings([typo(words[number], rng) for number in mistyped], tokenizer)
+                inputs.update(zip(mistyped, misspelt, strict=True))
             # Words of like length share a forward pass, which halves the padding.
             groups = [
                 [members[index] for index in group]

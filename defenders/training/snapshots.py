@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 
 MIN_SECONDS_APART = 10.0
 MAX_TIME_SHARE = 0.02  # of the training, spent on saving
@@ -69,7 +69,7 @@ class Snapshots:
         }
         # As a tensor, since safetensors limits the size of its metadata.
         layout = bytearray(json.dumps(_packed(saved, tensors)).encode())
-        with whole(self._path) as partial:
+        with atomic_write(self._path) as partial:
             save_file(tensors | {"layout": torch.frombuffer(layout, dtype=torch.uint8)}, partial)
         took = time.monotonic() - began
         self._due = time.monotonic() + max(MIN_SECONDS_APART, took / MAX_TIME_SHARE)

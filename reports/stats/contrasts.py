@@ -14,7 +14,7 @@ from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
 
-Standing = dict[str, np.ndarray]  # by defender
+Outcomes = dict[str, np.ndarray]  # by defender
 
 
 def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
@@ -25,9 +25,9 @@ def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
     if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
         wanted = list(combinations(order, 2))
     rows = []
-    for measure, on, standing in _measures(run, results):
-        pairs = [pair for pair in wanted if standing.keys() >= set(pair)]
-        tests = [Paired(standing[earlier], standing[later]) for earlier, later in pairs]
+    for measure, on, outcomes in _measures(run, results):
+        pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
+        tests = [Paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
         adjusted = holm([each.p_value for each in tests])
         for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
             figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
@@ -36,7 +36,7 @@ def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, Standing]]:
+def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, Outcomes]]:
     def finished(attack: str) -> list[str]:
         return [
             name

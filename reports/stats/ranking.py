@@ -50,8 +50,8 @@ def rank(run: RunData, results: pd.DataFrame) -> Ranking:
     ranks: dict[str, int | None] = {
         n: scores.index(s) + 1 for n, s in zip(ranked, scores, strict=True)
     }
-    standing = {name: survived(run, name, WORST_CASE) for name in ranked}
-    pairs = [(a, b, Paired(standing[b], standing[a])) for a, b in combinations(ranked, 2)]
+    outcomes = {name: survived(run, name, WORST_CASE) for name in ranked}
+    pairs = [(a, b, Paired(outcomes[b], outcomes[a])) for a, b in combinations(ranked, 2)]
     p_values = holm([paired.p_value for _, _, paired in pairs])
     gaps = [Gap(*pair, p_value) for pair, p_value in zip(pairs, p_values, strict=True)]
     return Ranking(ranks | {name: None for name in order if name not in ranks}, gaps)

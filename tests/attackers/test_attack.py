@@ -12,7 +12,7 @@ from support.rules import FRUIT, Rule, attack_all, breaks_after, settings_of, ve
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Edit, Target
-from textsiege.attackers.checks.limits import broken_limit
+from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.search import runner
 from textsiege.attackers.search.windows import windowed
@@ -132,7 +132,7 @@ def test_a_success_that_does_not_repeat_is_not_counted(resources):
 
 
 @pytest.mark.parametrize(
-    ("exact", "rough", "outcome", "found_roughly"),
+    ("exact", "rough", "outcome", "is_rough"),
     [
         (2, 2, "success", True),
         (2, 99, "success", False),  # rounding hides the success
@@ -142,11 +142,11 @@ def test_a_success_that_does_not_repeat_is_not_counted(resources):
         (0, 2, "skipped", False),
     ],
 )
-def test_a_rough_victim_decides_no_verdict(exact, rough, outcome, found_roughly, resources):
+def test_a_rough_victim_decides_no_verdict(exact, rough, outcome, is_rough, resources):
     victim, settings = breaks_after(exact), settings_of("deepwordbug")
     searches = [(Target(FRUIT, 0, 0), settings)]
-    [(_, found)] = attack_each(victim, searches, resources, rough=breaks_after(rough))
-    assert (found.outcome, found.rough) == (outcome, found_roughly)
+    [(_, found)] = attack_each(victim, searches, resources, low_precision=breaks_after(rough))
+    assert (found.outcome, found.rough) == (outcome, is_rough)
     assert replace(found, rough=False) == verdict(victim, FRUIT, settings, resources)
 
 
@@ -186,14 +186,14 @@ def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
 def test_the_judge_names_the_broken_limit(adversarial, edits, cause, resources):
     edits = [Edit(*edit) for edit in edits]
     original, settings = "the film is good today", settings_of("textfooler", "stock")
-    broken = broken_limit(original, adversarial, edits, settings, resources)
+    broken = check_limits(original, adversarial, edits, settings, resources)
     assert broken is None if cause is None else cause in broken
 
 
 def test_the_judge_checks_similarity(real_resources):
     edits = [Edit(0, "lovely", "tax"), Edit(1, "film", "audit")]
     settings = settings_of("textbugger", "stock")
-    assert "Similarity" in broken_limit("lovely film", "tax audit", edits, settings, real_resources)
+    assert "Similarity" in check_limits("lovely film", "tax audit", edits, settings, real_resources)
 
 
 @pytest.mark.parametrize("kind", GREEDY_ATTACKS)
@@ -265,9 +265,9 @@ def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
         while "bomb" in text:
             pass
 
-    steady, judge = breaks_after(1), runner.broken_limit
+    steady, judge = breaks_after(1), runner.check_limits
     victim = Rule(lambda text: (place == "victim" and hang_on_bomb(text)) or steady.score(text))
-    monkeypatch.setattr(runner, "broken_limit", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
+    monkeypatch.setattr(runner, "check_limits", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
     settings = settings_of("deepwordbug")
     assert verdict(victim, FRUIT, settings, resources).outcome == "success"  # loads the encoder
     searches = [(Target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]

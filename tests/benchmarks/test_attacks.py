@@ -11,7 +11,7 @@ from textsiege.bench.devices import MAX_DEFAULT_WORKERS, cores
 
 BASELINE = ("baseline",)
 USUAL = ["textsiege", "floor", "tuned", "workers"]
-ROUGH_ATTACKS = ("textbugger", "deepwordbug")
+LOW_PRECISION_ATTACKS = ("textbugger", "deepwordbug")
 WORK = {
     # Padded to 512 tokens, TextAttack takes minutes for each example.
     "distilbert-shipped": (Workload(DISTILBERT, 3), ["textsiege", "tuned", "shipped"]),
@@ -21,7 +21,7 @@ WORK = {
     "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
     "long-two-layers": (Workload(BASELINE, 6, ("textfooler", "pwws"), long=True), USUAL),
     "rough-distilbert": (
-        Workload(DISTILBERT, 100, ROUGH_ATTACKS, preset="li2021"),
+        Workload(DISTILBERT, 100, LOW_PRECISION_ATTACKS, preset="li2021"),
         ["textsiege", "int8"],
     ),
     "rough-two-layers": (

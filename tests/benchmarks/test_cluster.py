@@ -14,8 +14,8 @@ from support.ray_cluster import LoopbackCluster
 from support.reviews import TINY, write_reviews
 from support.workloads import short_data
 from textsiege.bench import run
-from textsiege.bench.executors.ray.executor import Cluster
-from textsiege.bench.executors.ray.file_bundles import Parcel
+from textsiege.bench.executors.ray.executor import RayExecutor
+from textsiege.bench.executors.ray.file_bundles import FileBundle
 from textsiege.bench.executors.ray.session import connected
 
 COMMAND = Path(sys.executable).with_name("textsiege")
@@ -58,14 +58,14 @@ def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
         "defenders": [{"kind": "free:scores"}],
         "attacks": [{"kind": "null", "tries": 0}],
     }
-    complete, spent = Cluster.complete, []
+    complete, spent = RayExecutor.complete, []
 
     def counted(*given):
         started = time.process_time()
         complete(*given)
         spent.append(time.process_time() - started)
 
-    monkeypatch.setattr(Cluster, "complete", counted)
+    monkeypatch.setattr(RayExecutor, "complete", counted)
     monkeypatch.chdir(tmp_path)
     with LoopbackCluster() as cluster:
         add_nodes(cluster, 2)
@@ -79,5 +79,7 @@ def test_moving_bert_base(tmp_path, timed):
     (tmp_path / "weights").write_bytes(os.urandom(BERT_BASE_BYTES))
     with connected("local", 1):
         timed(
-            "438 MB", "in and out of the store", lambda: Parcel.of(tmp_path).unpack(tmp_path / "b")
+            "438 MB",
+            "in and out of the store",
+            lambda: FileBundle.of(tmp_path).unpack(tmp_path / "b"),
         )

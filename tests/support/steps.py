@@ -3,7 +3,7 @@
 import torch
 
 from support.reviews import SYNONYMS
-from textsiege.defenders.base import Labelled, Regimen, Step
+from textsiege.defenders.base import Labelled, Step, TrainingPlan
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 from textsiege.defenders.model.io import from_backbone
@@ -54,14 +54,14 @@ def deltas(defender, step):
 
 def prepared(defender, classifier):
     """The classifier and the objective that the loop would give it, with nothing read from disk."""
-    regimen = Regimen(Labelled([], []), 1)
+    plan = TrainingPlan(Labelled([], []), 1)
     for part in parts_of(defender):
         if isinstance(part, SynonymDefender):
             table = {word: others[: part.max_synonyms] for word, others in SYNONYMS.items()}
             classifier.synonyms = Synonyms(table, classifier.tokenizer)
         elif part.needs() is None:
-            classifier, regimen = part.prepare(classifier, None), part.amend_regimen(regimen, None)
-    return classifier, regimen.objective
+            classifier, plan = part.prepare(classifier, None), part.amend_plan(plan, None)
+    return classifier, plan.objective
 
 
 def model_gradient(defender, classifier, texts=TEXTS, labels=(1, 0), **options):

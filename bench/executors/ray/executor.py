@@ -14,15 +14,15 @@ from textsiege.bench.display import WAITING, Display
 from textsiege.bench.errors import CauseElsewhere, plural
 from textsiege.bench.executors.pool import Lost
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Failure, Missing, Offers, make_shards
+from textsiege.bench.jobs.attack import Failure, Missing, TransferTexts, make_shards
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import Progress
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 
-from .file_bundles import Parcel, SentModel
+from .file_bundles import FileBundle, SentModel
 from .nodes import Nodes
 from .searches import ATTEMPTS, Searches
 from .tasks import MOVED, Tasks, unless_raised
@@ -36,7 +36,7 @@ class _WorkerDied(RuntimeError):
     pass
 
 
-class Cluster:
+class RayExecutor:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
         self._nodes, self._display, self._tasks = nodes, display, Tasks(inputs, nodes, display)
         self.device_name, self._models = nodes.device_name, 1
@@ -73,22 +73,22 @@ class Cluster:
         snapshot: Path,
         progress: Progress,
     ) -> None:
-        parcels = [Parcel.of(each) if each else None for each in needed]
-        card = int(self._nodes.device != "cpu")
+        bundles = [FileBundle.of(each) if each else None for each in needed]
+        gpu = int(self._nodes.device != "cpu")
         deaths = 0
         while True:
-            saved = Parcel.of(snapshot.parent, [snapshot])
-            work = Worker.train, job, parcels, saved, snapshot.name, self._threads
+            saved = FileBundle.of(snapshot.parent, [snapshot])
+            work = Worker.train, job, bundles, saved, snapshot.name, self._threads
             progress(*WAITING)
             self._tasks.queued_trainings.add(job.key)
             try:
-                for result in self._results(work, self._nodes.training_cpus, card):
+                for result in self._results(work, self._nodes.training_cpus, gpu):
                     self._tasks.queued_trainings.discard(job.key)
                     if isinstance(result, Snapshot):
-                        with whole(snapshot) as part:
-                            result.parcel.write(snapshot.name, part)
+                        with atomic_write(snapshot) as part:
+                            result.bundle.write(snapshot.name, part)
                         deaths = 0
-                    elif isinstance(result, Parcel):
+                    elif isinstance(result, FileBundle):
                         result.unpack(folder)
                     else:
                         progress(*result)
@@ -111,7 +111,7 @@ class Cluster:
                 self._allow(attempt, error)
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], offers: Offers
+        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         [(model, loadable)] = models.items()
         try:
@@ -121,7 +121,7 @@ class Cluster:
         # The other models' shards keep the rest of the workers busy.
         workers = max(2, math.ceil(self._searchers / self._models))
         shards = [shard[model] for shard in make_shards(missing, workers, self._nodes.device)]
-        return Searches(self._tasks, model, sent, offers).results(shards)
+        return Searches(self._tasks, model, sent, transfer_texts).results(shards)
 
     def _results(self, job: tuple[Any, ...], *size: Any) -> Iterator[Any]:
         running = [self._tasks.submit(job, *size)]

@@ -27,11 +27,11 @@ PIECE_BYTES = 2**26
 
 
 @dataclass(frozen=True)
-class Parcel:
+class FileBundle:
     pieces: dict[str, list[Any]]  # of each file, by its place in the folder
 
     @classmethod
-    def of(cls, folder: Path, files: Iterable[Path] | None = None) -> "Parcel":
+    def of(cls, folder: Path, files: Iterable[Path] | None = None) -> "FileBundle":
         pieces = {}
         for path in filter(Path.is_file, folder.rglob("*") if files is None else files):
             with path.open("rb") as file:
@@ -40,7 +40,7 @@ class Parcel:
         return cls(pieces)
 
     @classmethod
-    def of_model(cls, folder: Path) -> "Parcel":
+    def of_model(cls, folder: Path) -> "FileBundle":
         """Without whatever else lies in a user's folder."""
         return cls.of(folder, [*model_files(folder), folder / SYNONYMS_FILE])
 
@@ -51,7 +51,7 @@ class Parcel:
                 .resolve()
                 .is_relative_to(folder.resolve())
             ):
-                raise ValueError(f"a parcel names {name}, which is outside its folder")
+                raise ValueError(f"a bundle names {name}, which is outside its folder")
             path.parent.mkdir(parents=True, exist_ok=True)
             self.write(name, path)
 
@@ -93,21 +93,21 @@ class SentModel:
     """A `Loadable` that brings its files with it."""
 
     model: Loadable
-    parcel: Parcel
+    bundle: FileBundle
     weight_bytes: int
 
     @classmethod
     def of(cls, model: Loadable) -> "SentModel":
         if isinstance(model, FunctionModel):
-            return cls(model, Parcel({}), 0)
+            return cls(model, FileBundle({}), 0)
         stored = model.stored if isinstance(model, DefendedModel) else model
-        parcel = Parcel.of_model(stored.folder)
+        bundle = FileBundle.of_model(stored.folder)
         if stored.stamp and stamp_of(stored.folder) != stored.stamp:
             raise ModelError(CHANGED)
-        return cls(model, parcel, model.weight_bytes)
+        return cls(model, bundle, model.weight_bytes)
 
     def load(self, device: str) -> Any:
-        with self.parcel.unpacked() as folder:
+        with self.bundle.unpacked() as folder:
             return _moved(self.model, folder).load(device)
 
 

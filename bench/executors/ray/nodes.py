@@ -1,4 +1,4 @@
-"""What a cluster's nodes have: their cores, their cards and their packages."""
+"""What a cluster's nodes have: their cores, their GPUs and their packages."""
 
 import hashlib
 from collections.abc import Callable
@@ -17,8 +17,8 @@ from textsiege.bench.errors import UsageError, first_line
 from textsiege.bench.planning.manifest import PACKAGES
 
 SECONDS_FOR_A_NODE = 120
-MAX_SEARCHERS_A_CARD = 4  # a search spends much of its time on the CPU
-CARD = "accelerator_type:"
+MAX_SEARCHERS_PER_GPU = 4  # a search spends much of its time on the CPU
+GPU_RESOURCE = "accelerator_type:"
 TASK_OPTIONS: dict[str, Any] = {
     "max_retries": 0,  # Ray would repeat a whole job, and we only what it left
     "runtime_env": {
@@ -43,7 +43,12 @@ class Nodes:
 
     @property
     def device_name(self) -> str:
-        names = {n.removeprefix(CARD) for own in self.resources for n in own if n.startswith(CARD)}
+        names = {
+            n.removeprefix(GPU_RESOURCE)
+            for own in self.resources
+            for n in own
+            if n.startswith(GPU_RESOURCE)
+        }
         return "cpu" if self.device == "cpu" else ", ".join(sorted(names)) or "GPU"
 
     @property
@@ -51,12 +56,12 @@ class Nodes:
         return int(min(own["CPU"] for own in self.resources))
 
     @property
-    def card_share(self) -> float:
+    def gpu_share(self) -> float:
         """What a search asks for."""
         if self.device == "cpu":
             return 0
-        cpus_a_card = min(own["CPU"] // own["GPU"] for own in self.resources)
-        return 1 / next(n for n in (MAX_SEARCHERS_A_CARD, 2, 1) if n <= max(1, cpus_a_card))
+        cpus_per_gpu = min(own["CPU"] // own["GPU"] for own in self.resources)
+        return 1 / next(n for n in (MAX_SEARCHERS_PER_GPU, 2, 1) if n <= max(1, cpus_per_gpu))
 
     @property
     def training_cpus(self) -> int:
@@ -68,21 +73,19 @@ class Nodes:
     def searchers(self, resources: dict[str, float]) -> int:
         """How many searches these resources can run at once."""
         cpus = resources.get("CPU", 0)
-        return int(
-            min(cpus, resources.get("GPU", 0) / self.card_share) if self.card_share else cpus
-        )
+        return int(min(cpus, resources.get("GPU", 0) / self.gpu_share) if self.gpu_share else cpus)
 
 
 def checked_nodes(device: str) -> Nodes:
     if device not in ("auto", "cpu", "cuda"):
         raise UsageError(
             f'with --ray, --device cannot be "{device}". Choose from: auto, cpu, cuda. Ray picks '
-            "the cards, from those in CUDA_VISIBLE_DEVICES when it starts."
+            "the GPUs, from those in CUDA_VISIBLE_DEVICES when it starts."
         )
     nodes = [n for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU", 0) >= 1]
-    with_cards = [node for node in nodes if node["Resources"].get("GPU")]
-    device = ("cuda" if with_cards else "cpu") if device == "auto" else device
-    if not (nodes := with_cards if device == "cuda" else nodes):
+    with_gpus = [node for node in nodes if node["Resources"].get("GPU")]
+    device = ("cuda" if with_gpus else "cpu") if device == "auto" else device
+    if not (nodes := with_gpus if device == "cuda" else nodes):
         lacking = "a GPU and a CPU" if device == "cuda" else "a CPU"
         raise UsageError(f"no node of the cluster has {lacking} for Ray. Add one, and run again.")
     _check_versions(nodes)

@@ -7,7 +7,7 @@ from typing import Any
 
 from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.pool import Lost
-from textsiege.bench.jobs.attack import Failure, Offers
+from textsiege.bench.jobs.attack import Failure, TransferTexts
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.core.examples import Example
 
@@ -31,8 +31,15 @@ class _Running:
 
 
 class Searches:
-    def __init__(self, tasks: Tasks, model: Model, sent: Any, offers: Offers) -> None:
-        self._tasks, self._model, self._sent, self._offers = tasks, model, sent, offers
+    def __init__(
+        self, tasks: Tasks, model: Model, sent: Any, transfer_texts: TransferTexts
+    ) -> None:
+        self._tasks, self._model, self._sent, self._transfer_texts = (
+            tasks,
+            model,
+            sent,
+            transfer_texts,
+        )
         self._running: dict[Task, _Running] = {}
         self._done: set[tuple[str, str]] = set()
 
@@ -94,6 +101,8 @@ class Searches:
     def _submit(self, searches: list[Search], attempt: int, copies: int) -> None:
         if searches:
             ids = ((cell.key, example.id) for cell, example in searches)
-            offers = {each: self._offers[each] for each in ids if each in self._offers}
-            job = Worker.attack, {self._model: searches}, {self._model: self._sent}, offers
+            transfer_texts = {
+                each: self._transfer_texts[each] for each in ids if each in self._transfer_texts
+            }
+            job = Worker.attack, {self._model: searches}, {self._model: self._sent}, transfer_texts
             self._running[self._tasks.submit(job)] = _Running(searches, attempt, copies)

@@ -11,14 +11,14 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError
 from textsiege.bench.keys import content_key
 from textsiege.bench.plugins.loading import load_plugin, search_in
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 
-from .file_bundles import Parcel
+from .file_bundles import FileBundle
 
 
 @dataclass(frozen=True)
 class SentPlugins:
-    parcel: Parcel
+    bundle: FileBundle
     key: str
     sources: dict[str, str]  # the key of each plug-in's code, by its name
     roots: list[Path]  # that they are imported from
@@ -34,7 +34,7 @@ class SentPlugins:
         roots = list(dict.fromkeys(root for source in own for root in source.roots))
         codes = [entry.code_key for entry in config.plugins]
         return cls(
-            Parcel.of(Path(Path.cwd().anchor), files),
+            FileBundle.of(Path(Path.cwd().anchor), files),
             content_key(codes, sorted(map(str, files))),
             {each.name: each.source.key for each in plugins},
             roots,
@@ -49,9 +49,9 @@ class SentPlugins:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(copy.with_suffix(".lock")):
             if not copy.exists():
-                with whole(copy) as partial:
+                with atomic_write(copy) as partial:
                     partial.mkdir()
-                    self.parcel.unpack(partial)
+                    self.bundle.unpack(partial)
         working, *roots = (copy.joinpath(*p.parts[1:]) for p in (self.working_folder, *self.roots))
         working.mkdir(parents=True, exist_ok=True)
         os.chdir(working)

@@ -15,13 +15,13 @@ from textsiege.bench.errors import CauseElsewhere, UsageError, cause_of
 from textsiege.bench.executors.pool import Lost
 from textsiege.bench.inputs import Inputs
 
-from .file_bundles import Parcel
+from .file_bundles import FileBundle
 from .nodes import TASK_OPTIONS, Nodes, version_reader
 from .sent_plugins import SentPlugins
-from .worker import OTHER_CARD, Raised, Setup, perform
+from .worker import OTHER_GPU, Raised, Setup, perform
 
 SECONDS_BETWEEN_LOOKS = 1.0
-MOVED = Lost(OTHER_CARD)  # no fault: the job only has to be sent again
+MOVED = Lost(OTHER_GPU)  # no fault: the job only has to be sent again
 
 Task = Any  # Ray's generator of a job's messages
 
@@ -43,7 +43,7 @@ class Tasks:
 
     def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> Task:
         """By default, on as much as a search asks for."""
-        gpus = self._nodes.card_share if gpus is None else gpus
+        gpus = self._nodes.gpu_share if gpus is None else gpus
         sized = self._perform.options(num_cpus=cpus, num_gpus=gpus)
         return sized.remote(self._setup, [ray.put(job)])
 
@@ -64,7 +64,7 @@ class Tasks:
                 ) from error
             except RayError as error:
                 message = Lost(type(error).__name__)
-            if message == [OTHER_CARD]:
+            if message == [OTHER_GPU]:
                 self.cancel([task])
                 message = MOVED
             yield task, message
@@ -117,6 +117,6 @@ def _setup(inputs: Inputs, device: str) -> Setup:
         version_reader()(),
         SentPlugins.of(inputs.config),
         ray.put(bare),
-        Parcel.of_model(inputs.backbone.folder) if inputs.backbone else None,
-        {name: Parcel.of_model(folder) for name, folder in helpers.items() if folder},
+        FileBundle.of_model(inputs.backbone.folder) if inputs.backbone else None,
+        {name: FileBundle.of_model(folder) for name, folder in helpers.items() if folder},
     )

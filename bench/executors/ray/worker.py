@@ -15,20 +15,20 @@ import torch
 
 from textsiege.bench.errors import UsageError, cause_of
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Offers, Shard, ShardAttacker
+from textsiege.bench.jobs.attack import Shard, ShardAttacker, TransferTexts
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import train_into
 from textsiege.defenders.training.snapshots import Snapshots
 
-from .file_bundles import Parcel, SentModel, scratch_folder
+from .file_bundles import FileBundle, SentModel, scratch_folder
 from .nodes import Versions, refuse_other_versions, version_reader
 from .sent_plugins import SentPlugins
 
 SECONDS_BETWEEN_MESSAGES = 0.5
 ROWS_A_MESSAGE = 2_000
-# CUDA keeps a process on its first card. One that Ray gives another says so, and waits to be ended.
-OTHER_CARD = "it was given another card"
+# CUDA keeps a process on its first GPU. One that Ray gives another says so, and waits to be ended.
+OTHER_GPU = "it was given another GPU"
 SECONDS_TO_BE_ENDED = 600
 
 
@@ -41,8 +41,8 @@ class Setup:
     versions: Versions
     plugins: SentPlugins
     inputs: Any
-    backbone: Parcel | None
-    helpers: dict[str, Parcel]  # the attacks' models, by their field of `Resources`
+    backbone: FileBundle | None
+    helpers: dict[str, FileBundle]  # the attacks' models, by their field of `Resources`
 
 
 class Raised(NamedTuple):
@@ -51,7 +51,7 @@ class Raised(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    parcel: Parcel
+    bundle: FileBundle
 
 
 class Worker:
@@ -67,8 +67,10 @@ class Worker:
             self._attacker = ShardAttacker.of(self.inputs, {}, {}).in_worker(1)
         self._backbone = setup.backbone
 
-    def attack(self, shard: Shard, models: Any, offers: Offers) -> Iterator[list[Any]]:
-        self._attacker.stored, self._attacker.offers = models, offers
+    def attack(
+        self, shard: Shard, models: Any, transfer_texts: TransferTexts
+    ) -> Iterator[list[Any]]:
+        self._attacker.stored, self._attacker.transfer_texts = models, transfer_texts
         try:
             yield from ([result] for result in self._attacker(shard))
         finally:
@@ -86,7 +88,12 @@ class Worker:
         yield results
 
     def train(
-        self, job: TrainingJob, needed: list[Parcel | None], saved: Parcel, name: str, threads: int
+        self,
+        job: TrainingJob,
+        needed: list[FileBundle | None],
+        saved: FileBundle,
+        name: str,
+        threads: int,
     ) -> Iterator[list[Any]]:
         """(done, total) and `Snapshot`s as it goes, and last the folder.
 
@@ -115,20 +122,20 @@ class Worker:
                     break
                 if (stamp := _stamp(snapshot)) != sent:
                     sent = stamp
-                    yield [Snapshot(Parcel.of(snapshot.parent, [snapshot]))]
+                    yield [Snapshot(FileBundle.of(snapshot.parent, [snapshot]))]
             training.result()
-            yield [Parcel.of(made)]
+            yield [FileBundle.of(made)]
 
 
 _workers: dict[str, Worker] = {}  # one, for the latest run
-_cards: list[Any] = []  # of this process's first job
+_gpus: list[Any] = []  # of this process's first job
 
 
 def perform(setup: Setup, job: list[Any]) -> Iterator[list[Any]]:
     """`job` refers to a method of `Worker` and its arguments, which may need the plug-ins."""
-    _cards[:] = _cards or ray.get_gpu_ids()
-    if _cards != ray.get_gpu_ids():
-        yield [OTHER_CARD]
+    _gpus[:] = _gpus or ray.get_gpu_ids()
+    if _gpus != ray.get_gpu_ids():
+        yield [OTHER_GPU]
         time.sleep(SECONDS_TO_BE_ENDED)
         return
     try:
@@ -143,7 +150,7 @@ def perform(setup: Setup, job: list[Any]) -> Iterator[list[Any]]:
     except Exception as error:
         yield [Raised(located_cause(error), False)]
     finally:
-        torch.cuda.empty_cache()  # the card's next job may be a training, in another process
+        torch.cuda.empty_cache()  # the GPU's next job may be a training, in another process
 
 
 def _started(setup: Setup) -> Worker:

@@ -7,7 +7,7 @@ import pytest
 
 from support.rules import FRUIT, attack_all, verdict
 from textsiege.attackers.base import Target
-from textsiege.attackers.checks.prediction import Referee
+from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.recipes.adaptive import Charmer, LabelOnly
 from textsiege.attackers.recipes.greedy import DeepWordBug
 from textsiege.attackers.recipes.non_adaptive import Null
@@ -57,10 +57,10 @@ def test_the_null_attack_can_succeed_where_the_victim_is_a_fair_coin(resources):
 
 def test_the_verdict_is_the_majority_of_eleven_runs():
     victim = coin(lambda _: 0.5)
-    referee = Referee(victim.logits, victim.drawn)
+    checker = PredictionChecker(victim.logits, victim.drawn)
     for occasion in range(50):
-        assert referee.prediction("a", 0, occasion) == (
-            sum(referee.runs("a", occasion, 0, 11)) >= 6
+        assert checker.prediction("a", 0, occasion) == (
+            sum(checker.runs("a", occasion, 0, 11)) >= 6
         )
 
 

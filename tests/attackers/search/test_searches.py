@@ -15,10 +15,10 @@ from support.reviews import reviews
 from support.rules import FRUIT, Rule, attack_all, breaks_after, verdict
 from textsiege.attackers.adapter import external_recipes
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.base import Offer, ResourceError, Target
-from textsiege.attackers.checks.limits import broken_limit
+from textsiege.attackers.base import ResourceError, Target, TransferText
+from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.word_changes import changes_between
-from textsiege.attackers.recipes.adaptive import Charmer, Foreign, Gradient, LabelOnly
+from textsiege.attackers.recipes.adaptive import Charmer, External, Gradient, LabelOnly
 from textsiege.attackers.recipes.greedy import BAE, DeepWordBug, TextFooler
 from textsiege.attackers.recipes.non_adaptive import Transfer, Typos
 from textsiege.attackers.recipes.suite import Standard
@@ -28,7 +28,7 @@ from textsiege.core.typos import misspelt
 TARGETS = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
 ADAPTIVE = [
     TextFooler(score="margin"), BAE(mode="insert"), LabelOnly(), LabelOnly("character"), Gradient(),
-    Charmer(), Standard(), Foreign("textattack:Pruthi2019"), Foreign("textattack:LEAP2023"),
+    Charmer(), Standard(), External("textattack:Pruthi2019"), External("textattack:LEAP2023"),
 ]  # fmt: skip
 
 
@@ -147,10 +147,10 @@ def test_the_suite_runs_each_level_only_until_it_breaks(resources):
 
 
 def test_transfer_takes_the_first_text_that_fools_and_never_hides_an_error(resources):
-    offers = (Offer(FRUIT[1:], (), "one"), Offer("plum", (), "two"))
+    transfer_texts = (TransferText(FRUIT[1:], (), "one"), TransferText("plum", (), "two"))
     for given, outcome, stage in (
-        (offers, "success", "two"),
-        (offers[:1], "failed", None),
+        (transfer_texts, "success", "two"),
+        (transfer_texts[:1], "failed", None),
         (None, "error", None),
     ):
         [(_, found)] = attack_all(
@@ -183,7 +183,7 @@ def test_typos_are_scored_even_where_the_clean_text_is_wrong(resources):
 def test_a_recipe_by_name_gives_plain_textattack_s_outcomes(
     recipe, kind, victim, victim_folder, resources
 ):
-    found = attacked(victim, Foreign(f"textattack:{recipe}"), resources, "stock")
+    found = attacked(victim, External(f"textattack:{recipe}"), resources, "stock")
     plain = plain_textattack.plain_results(
         kind, plain_textattack.Victim(victim_folder), TARGETS, resources
     )
@@ -226,7 +226,7 @@ def test_the_judge_of_whole_texts_checks_each_limit(real_resources):
 
     def fault(original, adversarial, recipe=Charmer(steps=99), **limits):  # noqa: B008
         edits = changes_between(original, adversarial)
-        return broken_limit(original, adversarial, edits, under(recipe, **limits), real_resources)
+        return check_limits(original, adversarial, edits, under(recipe, **limits), real_resources)
 
     assert fault(long, long.replace("pear", "pe ar")) is None
     assert "too many words" in fault(FRUIT, FRUIT.replace("e", ""))
@@ -247,8 +247,8 @@ def test_strict_takes_only_synonyms_and_checks_short_texts(real_resources):
     ]
     assert counts[0] == counts[1]
     edits = changes_between(text, swapped := "the film is full")
-    assert broken_limit(text, swapped, edits, loose, real_resources) is None
-    assert "Similarity" in broken_limit(text, swapped, edits, strict, real_resources)
+    assert check_limits(text, swapped, edits, loose, real_resources) is None
+    assert "Similarity" in check_limits(text, swapped, edits, strict, real_resources)
 
 
 def test_charmer_goes_on_in_the_changed_words_once_no_more_may_change(resources):
@@ -269,5 +269,5 @@ def test_a_recipe_by_name_is_not_led_astray_by_swaps_that_are_too_unlike(resourc
     unlike = ("shoot", "take", "pic", "flick", "picture")
     own = replace(resources)
     own.encode = lambda texts: [np.eye(2)[int(any(w in t for w in unlike))] for t in texts]
-    found = verdict(victim, text, under(Foreign("textattack:PWWSRen2019")), own)
+    found = verdict(victim, text, under(External("textattack:PWWSRen2019")), own)
     assert found.adversarial == text.replace("film", "cinema")

@@ -94,7 +94,7 @@ def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
         ("cpu", 12, 64, 9_000, 6),  # eight would leave four cores idle
         ("cpu", 13, 64, 9_000, 6),
         ("cpu", 64, 13, 9_000, 4),
-        ("cuda", 16, 64, 9_000, 3),  # the card has 20 GB free
+        ("cuda", 16, 64, 9_000, 3),  # the GPU has 20 GB free
     ],
 )
 def test_the_default_number_of_workers(device, cores, memory, searches, expected, monkeypatch):

@@ -118,7 +118,7 @@ def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, proj
     assert (tmp_path / "out").read_text() == (project / "local/report/results.md").read_text()
     said = (tmp_path / "err").read_text()
     assert "a worker died" in said
-    assert (tmp_path / "moved").exists() and "another card" not in said
+    assert (tmp_path / "moved").exists() and "another GPU" not in said
     assert FAILURE in said
 
 
@@ -235,9 +235,9 @@ def test_without_the_extra_the_run_says_how_to_install_it(tmp_path, monkeypatch,
 
 
 def test_a_worker_that_is_given_another_card_takes_no_job(monkeypatch):
-    monkeypatch.setattr(worker, "_cards", ["0"])
+    monkeypatch.setattr(worker, "_gpus", ["0"])
     monkeypatch.setattr(worker.ray, "get_gpu_ids", lambda: ["1"])
-    assert next(worker.perform(None, [])) == [worker.OTHER_CARD]
+    assert next(worker.perform(None, [])) == [worker.OTHER_GPU]
 
 
 @pytest.mark.parametrize(("cpus", "gpus", "searchers"), [(64, 8, 32), (6, 2, 4), (2, 4, 2)])

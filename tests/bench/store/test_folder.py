@@ -6,7 +6,7 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.bench.errors import UsageError
 from textsiege.bench.store.folder import RunFolder
-from textsiege.core.files import whole
+from textsiege.core.files import atomic_write
 
 RECORD = made_up_run({"one": "F"}).records["0-one"]["0"] | {"cell": "key", "edits": []}
 
@@ -39,7 +39,7 @@ def test_a_damaged_line_is_named_and_left_alone(line, tmp_path):
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):
     (path := tmp_path / "kept.json").write_text("earlier")
-    with pytest.raises(KeyboardInterrupt), whole(path) as partial:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]

@@ -16,7 +16,7 @@ from textsiege.defenders.model.anatomy import anatomy_of, finishing_first_token_
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.model.mimic import Mimic
-from textsiege.defenders.model.precision import roughened
+from textsiege.defenders.model.precision import in_low_precision
 from textsiege.defenders.model.prefix import StoredPrefix
 from textsiege.defenders.model.products import HAS_WIDE_VECTORS, product
 
@@ -79,7 +79,7 @@ def test_on_a_cpu_logits_depend_on_neither_the_batch_nor_the_threads(pretrained,
 
     def fresh():
         classifier = new_classifier(pretrained, add_on)
-        return roughened(classifier, "int8") if add_on == "int8" else classifier
+        return in_low_precision(classifier, "int8") if add_on == "int8" else classifier
 
     try:
         torch.set_num_threads(2)
@@ -179,7 +179,7 @@ def test_a_text_too_large_by_itself_raises(backbones):
 def test_a_rough_copy_is_close_and_leaves_the_original(backbone, add_on, precision, device):
     classifier = new_classifier(backbone, add_on).to(device)
     exact = classifier.logits(TEXTS)
-    error = np.abs(roughened(classifier, precision).logits(TEXTS) - exact).max()
+    error = np.abs(in_low_precision(classifier, precision).logits(TEXTS) - exact).max()
     assert 1e-5 < error < 0.05 * np.abs(exact).max()
     assert np.array_equal(classifier.logits(TEXTS), exact)
 
