@@ -1,10 +1,7 @@
 """The plain values that enter and leave an attack."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
-
-import numpy as np
+from typing import Any, Literal, NamedTuple
 
 from textsiege.core.text import Text, field_of
 
@@ -13,27 +10,10 @@ class ResourceError(ValueError):
     """An attack needs something that is not installed or not downloaded."""
 
 
-class Victim(Protocol):
-    """One that reads only the first words of a text may give their number as `read_words`."""
-
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
-        """One row for each text. `seen` is the victim's to fill, and lasts for many calls."""
-
-
 class Edit(NamedTuple):
     position: int  # of the word, in the text as the edits before it left it
     old: str
     new: str
-
-
-class Draw(NamedTuple):
-    """A question to a random victim, which has `is_random`, `drawn` and `search_draws`."""
-
-    text: Text
-    seed: int
-    deployed: bool  # by its deployed rule, and not as the mean that a search follows
 
 
 class TransferText(NamedTuple):

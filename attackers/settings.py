@@ -1,15 +1,16 @@
-"""A recipe under a threat model, resolved to plain values that are stored with its results."""
+"""A recipe under a threat model, as plain values. Each kind of search has a class of its own."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+import math
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from rapidfuzz.distance import Levenshtein
 
 from textsiege.core.stored import LATER
+from textsiege.core.typos import misspelt
 
 Score = Literal["probability", "margin"]
 Level = Literal["word", "character"]
-Search = Literal[
-    "greedy", "labels", "gradient", "charmer", "textattack", "cascade", "transfer", "typos", "null"
-]
 ResourceSet = Literal["portable", "reference"]
 Edits = Literal[
     "neighbours",
@@ -23,6 +24,7 @@ Edits = Literal[
     "synonyms",
     "own",
 ]
+Stages = tuple[tuple[str, "Settings"], ...]  # each with its name
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,59 @@ class Similarity:
 
 @dataclass(frozen=True)
 class Settings:
+    """What the rest of textsiege may ask of any attack."""
+
+    search: ClassVar[str]  # its name in the run folder
+
+    @property
+    def edit_kinds(self) -> set[Edits]:
+        """Those of a plug-in or of an external recipe are unknown."""
+        return set()
+
+    @property
+    def level(self) -> Level:
+        return (
+            "character" if self.edit_kinds & {"bugs", "characters", "character-draws"} else "word"
+        )
+
+    @property
+    def uses_masked_lm(self) -> bool:
+        return bool(self.edit_kinds & {"bert-attack", "bae", "insertions"})
+
+    def query_budget(self, words: int) -> float:
+        return math.inf
+
+    def of_stage(self, stage: str | None) -> "Settings | None":
+        """The settings that a record of this stage was found under, if there is such a stage."""
+        return self
+
+    def broken_rule(self, original: str, adversarial: str) -> str | None:
+        """Why this attack cannot have made that text, apart from the threat model's limits."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(Settings):
+    """A search that follows the victim's answers, within the threat model's limits."""
+
+    always_spends_budget: ClassVar[bool] = False
+
+    similarities: tuple[Similarity, ...] = ()
+    max_word_share: float | None = None
+    max_candidates: int | None = None
+    queries_per_word: int | None = None
+    keep_passed_over: bool = False  # count a success that the greedy search scored and left
+    score: Score = field(default="probability", metadata=LATER)
+    naive_search: bool = field(default=False, metadata=LATER)
+
+    def query_budget(self, words: int) -> float:
+        return math.inf if self.queries_per_word is None else max(1, self.queries_per_word * words)
+
+
+@dataclass(frozen=True)
+class WordSwapSettings(SearchSettings):
+    """A search that replaces one word at a time, with TextAttack's swaps and constraints."""
+
     edits: Edits
     ranking: Literal["delete", "unk", "weighted-saliency"]
     candidates: int = 0  # how many neighbours, predictions or draws the edits ask for
@@ -46,40 +101,94 @@ class Settings:
     same_part_of_speech: bool = False
     max_edit_distance: int | None = None
     max_share_by_position: float | None = None  # TextAttack's own count of changed words
-    similarities: tuple[Similarity, ...] = ()
-    max_word_share: float | None = None
-    max_candidates: int | None = None
-    queries_per_word: int | None = None
     max_combinations: int | None = None  # of a many-piece word's predictions, in BERT-Attack
-    keep_passed_over: bool = False  # count a success that the greedy search scored and left
-    search: Search = field(default="greedy", metadata=LATER)
-    score: Score = field(default="probability", metadata=LATER)
-    naive_search: bool = field(default=False, metadata=LATER)
     attack: Any = field(default=None, metadata=LATER)  # a user's `Attack`
-    recipe: str | None = field(default=None, metadata=LATER)  # TextAttack's, as module:Class
-    # Steps, positions and alphabet.
-    charmer: tuple[int, int, str] | None = field(default=None, metadata=LATER)
-    typos: tuple[tuple[float, ...], int] | None = field(default=None, metadata=LATER)  # rates, seed
-    # Of a suite, or a transfer's sources.
-    stages: tuple[tuple[str, "Settings"], ...] = field(default=(), metadata=LATER)
 
     @property
-    def level(self) -> Level:
-        return "character" if self.edits in ("bugs", "characters", "character-draws") else "word"
+    def edit_kinds(self) -> set[Edits]:
+        return set() if self.edits == "own" else {self.edits}
+
+
+class GreedySettings(WordSwapSettings):
+    search = "greedy"
+
+
+class LabelOnlySettings(WordSwapSettings):
+    search = "labels"
+    always_spends_budget = True
+
+
+class GradientSettings(WordSwapSettings):
+    search = "gradient"
+
+
+@dataclass(frozen=True)
+class CharmerSettings(SearchSettings):
+    search = "charmer"
+
+    steps: int
+    positions: int
+    alphabet: str
 
     @property
-    def edits_words(self) -> bool:
-        """Otherwise its edits are worked out from the two texts."""
-        return self.search in ("greedy", "labels", "gradient")
+    def edit_kinds(self) -> set[Edits]:
+        return {"characters"}
+
+    def broken_rule(self, original: str, adversarial: str) -> str | None:
+        too_far = Levenshtein.distance(original, adversarial) > self.steps
+        return "it changes too many characters" if too_far else None
+
+
+@dataclass(frozen=True)
+class ExternalSettings(SearchSettings):
+    search = "textattack"
+
+    recipe: str  # as module:Class
+
+
+@dataclass(frozen=True)
+class TyposSettings(Settings):
+    search = "typos"
+
+    rates: tuple[float, ...]
+    seed: int
 
     @property
-    def uses_masked_lm(self) -> bool:
-        own = self.edits in ("bert-attack", "bae", "insertions")
-        return own or any(stage.uses_masked_lm for _, stage in self.stages)
+    def edit_kinds(self) -> set[Edits]:
+        return {"characters"}
+
+    def broken_rule(self, original: str, adversarial: str) -> str | None:
+        made = (misspelt(original, rate, self.seed) for rate in self.rates)
+        return None if adversarial in made else "it is not the text with typos"
 
 
-def settings_from(stored: dict[str, Any]) -> Settings:
-    """Enough to recheck limits: a plug-in's own settings stay plain values."""
-    floors = tuple(Similarity(**each) for each in stored["similarities"])
-    stages = tuple((name, settings_from(each)) for name, each in stored.get("stages", ()))
-    return replace(Settings(**stored), similarities=floors, stages=stages)
+@dataclass(frozen=True)
+class NullSettings(Settings):
+    search = "null"
+
+    tries: int
+
+    def broken_rule(self, original: str, adversarial: str) -> str | None:
+        return None if adversarial == original else "it is not the clean text"
+
+
+@dataclass(frozen=True)
+class StagedSettings(Settings):
+    """An attack whose texts come from other attacks, each under its own limits."""
+
+    stages: Stages = field(default=(), metadata=LATER)
+
+    @property
+    def edit_kinds(self) -> set[Edits]:
+        return {kind for _, stage in self.stages for kind in stage.edit_kinds}
+
+    def of_stage(self, stage: str | None) -> Settings | None:
+        return dict(self.stages).get(stage or "")
+
+
+class CascadeSettings(StagedSettings):
+    search = "cascade"
+
+
+class TransferSettings(StagedSettings):
+    search = "transfer"

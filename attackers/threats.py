@@ -1,10 +1,11 @@
 """The threat models: each preset's limits, and how they change a recipe."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-from .settings import ResourceSet, Settings, Similarity
+from .settings import ResourceSet, SearchSettings, Similarity, WordSwapSettings
 
+Limited = TypeVar("Limited", bound=SearchSettings)
 Preset = Literal["li2021", "li2021-code", "stock", "strict"]
 
 PRESETS: dict[Preset, str] = {
@@ -60,41 +61,49 @@ def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
     )
 
 
-def _strict(settings: Settings, resources: ResourceSet) -> Settings:
-    loose = SIMILARITIES[resources]["textfooler"]
-    floors = (STRICT_WINDOW, *(each for each in settings.similarities if each != loose))
-    if settings.edits != "neighbours":
-        return replace(settings, similarities=floors)
-    settings = replace(settings, similarities=floors, ranking="unk")
-    # With no word vectors, a shared WordNet sense stands in for their cosine.
-    return (
-        replace(settings, min_word_cosine=0.9)
-        if resources == "reference"
-        else replace(settings, edits="synonyms")
-    )
-
-
-def limited(settings: Settings, threat: Threat, resources: ResourceSet) -> Settings:
+def limited(settings: Limited, threat: Threat, resources: ResourceSet) -> Limited:
     """Add the threat model's limits. One that the recipe also sets replaces the recipe's."""
     threat = with_preset_limits(threat, resources)
-    window = SIMILARITIES[resources]["textfooler"]
-    if threat.preset != "stock":
-        settings = replace(settings, keep_passed_over=True, min_word_cosine=None)
-    if threat.preset == "strict":
-        settings = _strict(settings, resources)
-    if threat.max_word_share is not None:
-        settings = replace(
-            settings, max_word_share=threat.max_word_share, max_share_by_position=None
-        )
-    if threat.max_candidates is not None:
-        # TextBugger's five neighbours are one of its five kinds of edit, not its candidate count.
-        asks = settings.candidates and settings.edits != "bugs"
-        candidates = threat.max_candidates if asks else settings.candidates
-        settings = replace(settings, max_candidates=threat.max_candidates, candidates=candidates)
+    changes: dict[str, Any] = {
+        "keep_passed_over": threat.preset != "stock",
+        "max_word_share": threat.max_word_share,
+        "max_candidates": threat.max_candidates,
+        "queries_per_word": threat.queries_per_word,
+        "similarities": _similarities(settings.similarities, threat, resources),
+    }
+    if isinstance(settings, WordSwapSettings):
+        changes |= _changed_swaps(settings, threat, resources)
+    return replace(settings, **changes)
+
+
+def _similarities(
+    of_recipe: tuple[Similarity, ...], threat: Threat, resources: ResourceSet
+) -> tuple[Similarity, ...]:
+    """The window goes first: it is the stricter check, and the cheaper to encode."""
+    if threat.preset != "strict" and threat.min_similarity is None:
+        return of_recipe
+    loose = SIMILARITIES[resources]["textfooler"]
+    window = STRICT_WINDOW if threat.preset == "strict" else loose
     if threat.min_similarity is not None:
-        window = STRICT_WINDOW if threat.preset == "strict" else window
-        others = [each for each in settings.similarities if each != window]
-        # The window goes first: it is the stricter check, and the cheaper to encode.
-        floors = (replace(window, threshold=threat.min_similarity), *others)
-        settings = replace(settings, similarities=floors)
-    return replace(settings, queries_per_word=threat.queries_per_word)
+        window = replace(window, threshold=threat.min_similarity)
+    return window, *(floor for floor in of_recipe if floor != loose)
+
+
+def _changed_swaps(
+    settings: WordSwapSettings, threat: Threat, resources: ResourceSet
+) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if threat.preset != "stock":
+        changes["min_word_cosine"] = None
+    if threat.preset == "strict" and settings.edits == "neighbours":
+        changes["ranking"] = "unk"
+        if resources == "reference":
+            changes["min_word_cosine"] = 0.9
+        else:  # with no word vectors, a shared WordNet sense stands in for their cosine
+            changes["edits"] = "synonyms"
+    if threat.max_word_share is not None:
+        changes["max_share_by_position"] = None
+    # TextBugger's five neighbours are one of its five kinds of edit, not its candidate count.
+    if threat.max_candidates is not None and settings.candidates and settings.edits != "bugs":
+        changes["candidates"] = threat.max_candidates
+    return changes

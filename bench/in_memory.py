@@ -80,12 +80,7 @@ def as_function(
             names = [str(model.config.id2label[n]) for n in range(model.config.num_labels)]
             device = classifier.table.device
             yield (
-                Function(
-                    classifier.logits,
-                    names,
-                    read_words=classifier.read_words,
-                    gains=classifier.gains,
-                ),
+                Function(classifier.logits, names, behind=classifier),
                 (str(device) if device.type == "cuda" else "cpu"),
             )
     finally:

@@ -182,6 +182,10 @@ class Defender:
     def changes_prediction(self) -> bool:
         return type(self).predict is not Defender.predict
 
+    @property
+    def has_gradients(self) -> bool:
+        return not self.changes_prediction
+
 
 @dataclass(frozen=True)
 class Baseline(Defender):

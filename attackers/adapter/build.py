@@ -3,7 +3,7 @@
 from typing import Any
 
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import WordSwapSettings
 
 from .constraints import MaxWordShare, SentenceSimilarity
 from .goal import Goal
@@ -24,7 +24,7 @@ from .swaps import (
 _constraints = textattack.constraints
 
 
-def build_attack(settings: Settings, resources: Resources, goal: Goal) -> Any:
+def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -> Any:
     search = settings.attack and settings.attack.search()
     search = search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking)
     attack = textattack.Attack(
@@ -42,7 +42,7 @@ def build_attack(settings: Settings, resources: Resources, goal: Goal) -> Any:
     return attack
 
 
-def constraints(settings: Settings, resources: Resources) -> list[Any]:
+def constraints(settings: WordSwapSettings, resources: Resources) -> list[Any]:
     """In order of cost, so that the sentence encoder sees the fewest candidates."""
     found = [
         _constraints.pre_transformation.RepeatModification(),
@@ -63,7 +63,7 @@ def constraints(settings: Settings, resources: Resources) -> list[Any]:
     return found + [SentenceSimilarity(floor, resources.encode) for floor in settings.similarities]
 
 
-def _transformation(settings: Settings, resources: Resources) -> Any:
+def _transformation(settings: WordSwapSettings, resources: Resources) -> Any:
     count = settings.candidates
     match settings.edits:
         case "neighbours":

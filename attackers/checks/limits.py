@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rapidfuzz.distance import Levenshtein
-
 from textsiege.attackers.adapter.build import constraints
 from textsiege.attackers.adapter.constraints import (
     PreTransformationConstraint,
@@ -16,8 +14,7 @@ from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.swaps import WordSwap
 from textsiege.attackers.adapter.text import words_of
 from textsiege.attackers.base import Edit
-from textsiege.attackers.settings import Settings
-from textsiege.core.typos import misspelt
+from textsiege.attackers.settings import SearchSettings, Settings, WordSwapSettings
 
 from .word_changes import changes_between
 
@@ -45,8 +42,23 @@ def check_limits(
     original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
 ) -> str | None:
     """The first limit that the edits break, if any. It needs nothing of the search."""
-    if not settings.edits_words:
-        return _check_text_limits(original, adversarial, edits, settings, resources)
+    if isinstance(settings, WordSwapSettings):
+        return _replay_swaps(original, adversarial, edits, settings, resources)
+    if tuple(edits) != changes_between(original, adversarial):
+        return "its edits do not give its text"
+    broken = settings.broken_rule(original, adversarial)
+    if broken is None and isinstance(settings, SearchSettings):
+        return _check_changed_words(original, edits, settings, resources)
+    return broken
+
+
+def _replay_swaps(
+    original: str,
+    adversarial: str,
+    edits: Sequence[Edit],
+    settings: WordSwapSettings,
+    resources: Resources,
+) -> str | None:
     first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
@@ -69,20 +81,10 @@ def check_limits(
     return None if current.text == adversarial else "its edits do not give its text"
 
 
-def _check_text_limits(
-    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+def _check_changed_words(
+    original: str, edits: Sequence[Edit], settings: SearchSettings, resources: Resources
 ) -> str | None:
     """The threat model's limits, with the changed words taken from left to right."""
-    if tuple(edits) != changes_between(original, adversarial):
-        return "its edits do not give its text"
-    if settings.search == "null":
-        return None if adversarial == original else "it is not the clean text"
-    if settings.typos:
-        rates, seed = settings.typos
-        made = (misspelt(original, rate, seed) for rate in rates)
-        return None if adversarial in made else "it is not the text with typos"
-    if settings.charmer and Levenshtein.distance(original, adversarial) > settings.charmer[0]:
-        return "it changes too many characters"
     words, share = len(words_of(original)), settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, words):
         return "it changes too many words"

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from textsiege.attackers.base import Draw
 from textsiege.core.text import Text
+from textsiege.core.victim import Draw
 
 VERDICT_RUNS = 11
 SCREENING_RUNS = 3
@@ -20,13 +20,14 @@ def seed_from(*parts: object) -> int:
 
 @dataclass(frozen=True)
 class PredictionChecker:
-    afresh: Callable[[Sequence[Text]], Sequence[np.ndarray]]
-    drawn: Callable[[Sequence[Draw]], Sequence[np.ndarray]] | None = None  # of a random victim
+    afresh: Callable[[Sequence[Text]], Iterable[np.ndarray]]
+    drawn: Callable[[Sequence[Draw]], Iterable[np.ndarray]] | None = None  # of a random victim
 
     def prediction(self, text: Text, label: int, occasion: object) -> int:
         """A random victim is wrong if it is in most runs. Each occasion has draws of its own."""
         if self.drawn is None:
-            return int(self.afresh([text])[0].argmax())
+            [logits] = self.afresh([text])
+            return int(logits.argmax())
         majority, answers = VERDICT_RUNS // 2 + 1, list[int]()
         while (lead := max(right := answers.count(label), len(answers) - right)) < majority:
             answers += self.runs(text, occasion, len(answers), majority - lead)

@@ -4,7 +4,16 @@ import string
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from textsiege.attackers.settings import Level, ResourceSet, Settings
+from textsiege.attackers.settings import (
+    CharmerSettings,
+    ExternalSettings,
+    GradientSettings,
+    LabelOnlySettings,
+    Level,
+    ResourceSet,
+    Settings,
+)
+from textsiege.attackers.threats import Threat, limited
 
 from .base import Recipe
 from .greedy import DeepWordBug, TextFooler
@@ -17,12 +26,12 @@ class LabelOnly(Recipe):
     title: ClassVar[str] = "Label-only"
     level: Level = "word"
 
-    def stock(self, resources: ResourceSet) -> Settings:
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
         if self.level == "word":
-            return replace(TextFooler().stock(resources), search="labels")
-        return replace(
-            DeepWordBug().stock(resources), edits="character-draws", candidates=50, search="labels"
-        )
+            swaps = TextFooler().stock(resources)
+        else:
+            swaps = replace(DeepWordBug().stock(resources), edits="character-draws", candidates=50)
+        return limited(LabelOnlySettings(**vars(swaps)), threat, resources)
 
 
 @dataclass(frozen=True)
@@ -30,9 +39,11 @@ class Gradient(Recipe):
     """Rank TextFooler's swaps by the model's gradient, and query only the best."""
 
     title: ClassVar[str] = "Gradient"
+    needs_gradients: ClassVar[bool] = True
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return replace(TextFooler().stock(resources), search="gradient")
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        swaps = TextFooler().stock(resources)
+        return limited(GradientSettings(**vars(swaps)), threat, resources)
 
 
 @dataclass(frozen=True)
@@ -44,9 +55,10 @@ class Charmer(Recipe):
     positions: int = field(default=20, metadata={"min": 1})
     alphabet: str = string.ascii_lowercase + string.digits + " !\"&'(),-.:;?"
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        own = self.steps, self.positions, self.alphabet
-        return Settings("characters", "delete", search="charmer", charmer=own)
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return limited(
+            CharmerSettings(self.steps, self.positions, self.alphabet), threat, resources
+        )
 
 
 @dataclass(frozen=True)
@@ -55,5 +67,5 @@ class External(Recipe):
 
     recipe: str  # module:Class
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings("own", "delete", search="textattack", recipe=self.recipe)
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return limited(ExternalSettings(self.recipe), threat, resources)

@@ -4,23 +4,34 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
-from textsiege.attackers.settings import ResourceSet, Score, Settings
+from textsiege.attackers.settings import GreedySettings, ResourceSet, Score, Settings
 from textsiege.attackers.threats import Threat, limited
 from textsiege.core.stored import LATER
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """An attack as a config names it. Its fields are its config keys."""
+
     title: ClassVar[str]
     adapts: ClassVar[bool] = True  # to the victim's answers
-
-    def stock(self, resources: ResourceSet) -> Settings:
-        raise NotImplementedError
-
-    def as_released_by_li(self, stock: Settings) -> Settings:
-        return stock
+    needs_gradients: ClassVar[bool] = False
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class GreedyRecipe(Recipe):
+    """One that TextAttack's greedy search runs."""
+
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        raise NotImplementedError
+
+    def as_released_by_li(self, stock: GreedySettings) -> GreedySettings:
+        return stock
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> GreedySettings:
         settings = self.stock(resources)
         if threat.preset == "li2021-code":
             settings = self.as_released_by_li(settings)
@@ -28,14 +39,14 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Greedy(Recipe):
-    """A recipe that can follow either score. PWWS cannot: its ranking assumes probabilities."""
+class Greedy(GreedyRecipe):
+    """One that can follow either score. PWWS cannot: its ranking assumes probabilities."""
 
     score: Score = field(default="probability", kw_only=True)
     # Against a random victim: follow single runs of its deployed rule, as the papers do.
     naive_search: bool = field(default=False, kw_only=True, metadata=LATER)
 
-    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+    def settings(self, threat: Threat, resources: ResourceSet) -> GreedySettings:
         settings = super().settings(threat, resources)
         return replace(settings, score=self.score, naive_search=self.naive_search)
 
@@ -52,8 +63,8 @@ class Attack(Greedy):
         """A search method of TextAttack, or None for the greedy one that ranks by deletion."""
         return None
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings("own", "delete", attack=self)
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        return GreedySettings("own", "delete", attack=self)
 
 
 def checked_candidates(answer: Any, word: str) -> list[str]:

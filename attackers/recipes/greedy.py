@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.settings import GreedySettings, ResourceSet
 from textsiege.attackers.threats import SIMILARITIES
 
-from .base import Greedy, Recipe
+from .base import Greedy, GreedyRecipe, Recipe
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class TextFooler(Greedy):
 
     title: ClassVar[str] = "TextFooler"
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings(
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        return GreedySettings(
             "neighbours",
             "delete",
             candidates=50,
@@ -33,11 +33,11 @@ class TextBugger(Greedy):
 
     title: ClassVar[str] = "TextBugger"
 
-    def stock(self, resources: ResourceSet) -> Settings:
+    def stock(self, resources: ResourceSet) -> GreedySettings:
         floor = SIMILARITIES[resources]["textbugger"]
-        return Settings("bugs", "delete", candidates=5, similarities=(floor,))
+        return GreedySettings("bugs", "delete", candidates=5, similarities=(floor,))
 
-    def as_released_by_li(self, stock: Settings) -> Settings:
+    def as_released_by_li(self, stock: GreedySettings) -> GreedySettings:
         return replace(stock, edits="neighbours", candidates=50, ranking="unk")
 
 
@@ -47,8 +47,8 @@ class BERTAttack(Greedy):
 
     title: ClassVar[str] = "BERT-Attack"
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings(
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        return GreedySettings(
             "bert-attack",
             "unk",
             candidates=8,
@@ -59,15 +59,15 @@ class BERTAttack(Greedy):
 
 
 @dataclass(frozen=True)
-class PWWS(Recipe):
+class PWWS(GreedyRecipe):
     """Swap words for WordNet synonyms, in order of weighted saliency (Ren et al., 2019)."""
 
     title: ClassVar[str] = "PWWS"
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings("wordnet", "weighted-saliency")
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        return GreedySettings("wordnet", "weighted-saliency")
 
-    def as_released_by_li(self, stock: Settings) -> Settings:
+    def as_released_by_li(self, stock: GreedySettings) -> GreedySettings:
         return replace(stock, edits="neighbours", candidates=50)
 
 
@@ -77,10 +77,10 @@ class DeepWordBug(Greedy):
 
     title: ClassVar[str] = "DeepWordBug"
 
-    def stock(self, resources: ResourceSet) -> Settings:
-        return Settings("characters", "unk", max_edit_distance=30)
+    def stock(self, resources: ResourceSet) -> GreedySettings:
+        return GreedySettings("characters", "unk", max_edit_distance=30)
 
-    def as_released_by_li(self, stock: Settings) -> Settings:
+    def as_released_by_li(self, stock: GreedySettings) -> GreedySettings:
         return replace(stock, edits="character-draws", candidates=50)
 
 
@@ -91,11 +91,11 @@ class BAE(Greedy):
     title: ClassVar[str] = "BAE"
     mode: Literal["replace", "insert"] = "replace"
 
-    def stock(self, resources: ResourceSet) -> Settings:
+    def stock(self, resources: ResourceSet) -> GreedySettings:
         floor = SIMILARITIES[resources]["bae"]
         if self.mode == "insert":
-            return Settings("insertions", "delete", candidates=50, similarities=(floor,))
-        return Settings(
+            return GreedySettings("insertions", "delete", candidates=50, similarities=(floor,))
+        return GreedySettings(
             "bae", "delete", candidates=50, same_part_of_speech=True, similarities=(floor,)
         )
 

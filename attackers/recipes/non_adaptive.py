@@ -3,7 +3,13 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.settings import (
+    NullSettings,
+    ResourceSet,
+    Settings,
+    TransferSettings,
+    TyposSettings,
+)
 from textsiege.attackers.threats import Threat
 
 from .base import Recipe
@@ -26,8 +32,7 @@ class Typos(Recipe):
             raise ValueError("rates must list up to 100 numbers above 0 and at most 1")
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        own = tuple(sorted(set(map(float, self.rates)))), self.seed
-        return Settings("characters", "delete", search="typos", typos=own)
+        return TyposSettings(tuple(sorted(set(map(float, self.rates)))), self.seed)
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Transfer(Recipe):
     source: str | None = None  # a defender's name; the first baseline if not given
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        return Settings("own", "delete", search="transfer")  # the plan adds the source's attacks
+        return TransferSettings()  # the plan adds the source's attacks
 
 
 @dataclass(frozen=True)
@@ -51,4 +56,4 @@ class Null(Recipe):
     tries: int = field(default=20, metadata={"min": 0})
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        return Settings("own", "delete", self.tries, search="null")
+        return NullSettings(self.tries)

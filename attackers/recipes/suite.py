@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from textsiege.attackers.settings import ResourceSet, Settings
+from textsiege.attackers.settings import CascadeSettings, ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 
 from .adaptive import Charmer, LabelOnly
@@ -34,5 +34,6 @@ class Standard(Recipe):
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
         stages = SUITES[self.version].items()
-        own = tuple((name, recipe.settings(threat, resources)) for name, recipe in stages)
-        return Settings("own", "delete", search="cascade", stages=own)
+        return CascadeSettings(
+            tuple((name, recipe.settings(threat, resources)) for name, recipe in stages)
+        )

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from textsiege.attackers.base import Verdict
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import CascadeSettings, Settings
 
 _WORST_FIRST = ("skipped", "success", "error", "failed")
 _KEPT_OF_A_STAGE = ("outcome", "queries", "prediction", "adversarial", "edits", "similarity")
 
 
-def cascade(settings: Settings, attack: Callable[[Settings], Verdict]) -> Verdict:
+def cascade(settings: CascadeSettings, attack: Callable[[Settings], Verdict]) -> Verdict:
     """Both levels run, so that each has a figure of its own. The record is of the first success."""
     ran: dict[str, Verdict] = {}
     broken = set[str]()

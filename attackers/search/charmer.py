@@ -10,6 +10,7 @@ import numpy as np
 
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.settings import CharmerSettings
 
 from .context import Candidate, SearchContext
 
@@ -21,10 +22,9 @@ def edited(text: str, place: int, character: str) -> str:
     return text[: place // 2] + character + text[(place + 1) // 2 :]
 
 
-def search(context: SearchContext) -> list[Candidate]:
+def search(context: SearchContext[CharmerSettings]) -> list[Candidate]:
     goal, settings, original = context.goal, context.settings, context.text.text
-    assert settings.charmer is not None
-    claim, (steps, positions, alphabet) = Candidate(original, ()), settings.charmer
+    claim = Candidate(original, ())
     share = settings.max_word_share
     allowance = word_allowance(share, context.text.num_words) if share else math.inf
 
@@ -33,18 +33,18 @@ def search(context: SearchContext) -> list[Candidate]:
             len(claim.edits) + 2 <= allowance or len(changes_between(original, text)) <= allowance
         )
 
-    for _ in range(steps):
+    for _ in range(settings.steps):
         text, places = claim.text, range(2 * len(claim.text) + 1)
         probes = [edited(text, at, "" if at % 2 and text[at // 2] == " " else " ") for at in places]
         # Once the words are used up, only those already changed may change further.
         open_places = [at for at in places if within_allowance(edited(text, at, "\ufffd"))]
         hurt = goal.margins_of([probes[at] for at in open_places], are_candidates=False)
-        top = [open_places[n] for n in np.argsort(-hurt, kind="stable")[:positions]]
+        top = [open_places[n] for n in np.argsort(-hurt, kind="stable")[: settings.positions]]
         # Each place's probe leads, so that a cut to `max_candidates` keeps it.
         tried = (
             each
             for at in top
-            for each in (probes[at], *(edited(text, at, c) for c in ("", *alphabet)))
+            for each in (probes[at], *(edited(text, at, c) for c in ("", *settings.alphabet)))
         )
         fitting = (each for each in dict.fromkeys(tried) if each != text and within_allowance(each))
         candidates = list(islice(fitting, settings.max_candidates))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Edit
 from textsiege.attackers.checks.limits import check_limits, edits_of
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import SearchSettings, WordSwapSettings
+
+Searched = TypeVar("Searched", bound=SearchSettings, covariant=True)
 
 
 class Candidate(NamedTuple):
@@ -22,14 +24,14 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SearchContext:
+class SearchContext(Generic[Searched]):
     text: Any  # TextAttack's
     clean: Any  # the goal's result for it
     goal: Goal
-    settings: Settings
+    settings: Searched
     resources: Resources
     # The rise in margin from a text to each of others, to first order.
-    gains: Callable[[str, Sequence[str]], np.ndarray] | None = None
+    gains: Callable[[str, Sequence[str]], np.ndarray]
 
     def is_allowed(self, claim: Candidate) -> bool:
         return not check_limits(self.text.text, *claim, self.settings, self.resources)
@@ -38,7 +40,7 @@ class SearchContext:
         """A random victim's deployed rule may be wrong on a text that the search's mean is not."""
         return [claim] if self.goal.screen and self.is_allowed(claim) else []
 
-    def options(self) -> dict[int, list[str]]:
+    def options(self: "SearchContext[WordSwapSettings]") -> dict[int, list[str]]:
         """The candidates for each word, before any similarity check but a strict one."""
         floors = tuple(each for each in self.settings.similarities if each.short_texts)
         attack = build_attack(

@@ -7,13 +7,13 @@ from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import Capped
 from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.settings import ExternalSettings
 
 from .context import Candidate, SearchContext
 
 
-def search(context: SearchContext) -> list[Candidate]:
+def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:
     settings, goal, original = context.settings, context.goal, context.text.text
-    assert settings.recipe is not None
     shared = built(settings.recipe, context.resources)
     limits = [*shared.pre_transformation_constraints, *shared.constraints]
     limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []

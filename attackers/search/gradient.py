@@ -3,6 +3,7 @@
 import numpy as np
 
 from textsiege.attackers.adapter.constraints import word_allowance
+from textsiege.attackers.settings import GradientSettings
 
 from .context import Candidate, SearchContext
 
@@ -10,8 +11,7 @@ TRIED_AT_ONCE = 20
 ROUNDS_WITHOUT_GAIN = 3
 
 
-def search(context: SearchContext) -> list[Candidate]:
-    assert context.gains is not None
+def search(context: SearchContext[GradientSettings]) -> list[Candidate]:
     options, goal = context.options(), context.goal
     allowance = word_allowance(context.settings.max_word_share or 1, context.text.num_words)
     swaps, best = dict[int, str](), -np.inf
@@ -33,7 +33,10 @@ def search(context: SearchContext) -> list[Candidate]:
 
 
 def _first_gain(
-    context: SearchContext, claims: list[Candidate], order: np.ndarray, best: float
+    context: SearchContext[GradientSettings],
+    claims: list[Candidate],
+    order: np.ndarray,
+    best: float,
 ) -> tuple[int, float] | None:
     for start in range(0, len(order), TRIED_AT_ONCE):
         numbers = order[start : start + TRIED_AT_ONCE]

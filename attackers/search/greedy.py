@@ -2,11 +2,12 @@
 
 from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.checks.limits import edits_of
+from textsiege.attackers.settings import GreedySettings
 
 from .context import Candidate, SearchContext
 
 
-def search(context: SearchContext) -> list[Candidate]:
+def search(context: SearchContext[GreedySettings]) -> list[Candidate]:
     # These are the steps of `Attack.attack`, whose result object would erase the edit history.
     goal = context.goal
     final = build_attack(context.settings, context.resources, goal).search_method(context.clean)

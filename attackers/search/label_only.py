@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from textsiege.attackers.adapter.constraints import word_allowance
+from textsiege.attackers.settings import LabelOnlySettings
 
 from .context import Candidate, SearchContext
 
@@ -68,7 +69,7 @@ class _Beliefs:
         return choice
 
 
-def search(context: SearchContext) -> list[Candidate]:
+def search(context: SearchContext[LabelOnlySettings]) -> list[Candidate]:
     if not (options := context.options()):
         return []
     goal, words, share = context.goal, context.text.words, context.settings.max_word_share
@@ -102,7 +103,7 @@ def search(context: SearchContext) -> list[Candidate]:
     return context.last_resort(context.candidate_with(swaps(beliefs.guess(allowance, 0))))
 
 
-def _trimmed(context: SearchContext, swaps: dict[int, str]) -> Candidate | None:
+def _trimmed(context: SearchContext[LabelOnlySettings], swaps: dict[int, str]) -> Candidate | None:
     """Undo each swap that the wrong label does not need, and keep the result if it may stand."""
     claims = [context.candidate_with(swaps)]
     for index in np.random.permutation(list(swaps)):

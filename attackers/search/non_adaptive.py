@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import words_of
@@ -9,7 +10,7 @@ from textsiege.attackers.base import Target, TransferText, Verdict
 from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.checks.verdicts import as_success
 from textsiege.attackers.checks.word_changes import changes_between
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import NullSettings, Settings, TransferSettings, TyposSettings
 from textsiege.core.typos import misspelt
 
 from .context import Candidate
@@ -33,7 +34,7 @@ def _after_trying(
 
 
 def _transfer(
-    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
+    target: Target, settings: TransferSettings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
     verdict = _clean(target, checker)
     if target.transfer_texts is None and verdict.outcome == "failed":
@@ -48,13 +49,13 @@ def _transfer(
 
 
 def _typos(
-    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
+    target: Target, settings: TyposSettings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
     """Every rate is scored, even where the clean text is wrong, for plain accuracy."""
-    assert settings.typos is not None
-    verdict, predictions, (rates, seed) = _clean(target, checker), [], settings.typos
-    for rate in rates:
-        text = misspelt(target.attacked, rate, seed)
+    verdict = _clean(target, checker)
+    predictions = []
+    for rate in settings.rates:
+        text = misspelt(target.attacked, rate, settings.seed)
         occasion = "clean" if text == target.attacked else target.seed
         predictions.append(checker.prediction(target.with_attacked(text), target.label, occasion))
         given = TransferText(text, changes_between(target.attacked, text))
@@ -63,13 +64,13 @@ def _typos(
 
 
 def _null(
-    target: Target, settings: Settings, checker: PredictionChecker, resources: Resources
+    target: Target, settings: NullSettings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
     """Resubmit the clean text until an answer is wrong, as a naive search in effect does."""
     if (verdict := _clean(target, checker)).outcome == "skipped":
         return verdict
     lucky, tries = False, 0
-    while checker.drawn and not lucky and tries < settings.candidates:
+    while checker.drawn and not lucky and tries < settings.tries:
         lucky = checker.runs(target.text, ("null", target.seed), tries, 1) != [target.label]
         tries += 1
     prediction = checker.prediction(target.text, target.label, target.seed)
@@ -77,8 +78,10 @@ def _null(
     return _after_trying(verdict, TransferText(target.attacked, ()), prediction, target, resources)
 
 
-FIXED: dict[str, Callable[[Target, Settings, PredictionChecker, Resources], Verdict]] = {
-    "transfer": _transfer,
-    "typos": _typos,
-    "null": _null,
+NON_ADAPTIVE: dict[
+    type[Settings], Callable[[Target, Any, PredictionChecker, Resources], Verdict]
+] = {
+    TransferSettings: _transfer,
+    TyposSettings: _typos,
+    NullSettings: _null,
 }

@@ -1,8 +1,8 @@
 """One search on one example, from the clean text to the verdict."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,21 @@ import numpy as np
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import QuickText
-from textsiege.attackers.base import Draw, Target, Verdict
+from textsiege.attackers.base import Target, Verdict
 from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.prediction import PredictionChecker, seed_from
 from textsiege.attackers.checks.verdicts import as_success, guarded
-from textsiege.attackers.engine import seed_search
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.engine import Pooled, seed_search
+from textsiege.attackers.settings import (
+    CharmerSettings,
+    ExternalSettings,
+    GradientSettings,
+    GreedySettings,
+    LabelOnlySettings,
+    SearchSettings,
+)
 from textsiege.core.text import Text
+from textsiege.core.victim import Draw, Victim
 
 from . import charmer, external, gradient, greedy, label_only
 from .context import Candidate, SearchContext
@@ -24,24 +32,33 @@ from .context import Candidate, SearchContext
 Logits = Callable[[list[Text]], list[np.ndarray]]
 
 
-@dataclass(frozen=True)
 class VictimQueries:
-    """The ways to ask one victim. The searches share them."""
+    """The pooled ways to ask one victim. Its searches share them."""
 
-    checker: PredictionChecker
-    exact: Logits
-    low_precision: Logits | None = None
-    gains: Callable[[Text, Sequence[Text], int], np.ndarray] | None = None
-    draws: int | None = None  # that a random victim's search averages over
-    deployed_draws: int | None = None  # the `draws` of its deployed rule
+    def __init__(self, victim: Victim, low_precision: Victim | None = None) -> None:
+        self.victim = victim
+        drawn = Pooled(victim.drawn) if victim.is_random else None
+        self.checker = PredictionChecker(Pooled(victim.logits), drawn)
+        self.exact = _remembering(victim)
+        self.low_precision = None if low_precision is None else _remembering(low_precision)
+
+    def draws(self, deployed: bool = False) -> int | None:
+        """How many stand behind each answer of a random victim."""
+        if not self.victim.is_random:
+            return None
+        return self.victim.deployed_draws if deployed else self.victim.search_draws
 
 
-SEARCHES: dict[str, Callable[[SearchContext], list[Candidate]]] = {
-    "greedy": greedy.search,
-    "labels": label_only.search,
-    "gradient": gradient.search,
-    "charmer": charmer.search,
-    "textattack": external.search,
+def _remembering(victim: Victim) -> Logits:
+    return Pooled(partial(victim.logits, seen={}))
+
+
+SEARCHES: dict[type[SearchSettings], Callable[[SearchContext[Any]], list[Candidate]]] = {
+    GreedySettings: greedy.search,
+    LabelOnlySettings: label_only.search,
+    GradientSettings: gradient.search,
+    CharmerSettings: charmer.search,
+    ExternalSettings: external.search,
 }
 
 
@@ -50,7 +67,7 @@ class SearchRunner:
     target: Target
     start: Target  # the part of the target that is searched
     queries: VictimQueries
-    settings: Settings
+    settings: SearchSettings
     resources: Resources
     timeout: float
 
@@ -80,20 +97,20 @@ class SearchRunner:
         return Draw(text, self.target.seed, False)
 
     def _attempt(self, logits: Logits) -> Verdict:
-        clean, per_word = self.start.attacked, self.settings.queries_per_word
+        clean = self.start.attacked
         text = QuickText(clean)
         goal = Goal(
             lambda texts: logits(
                 [self.target.text if t == clean else self.start.with_attacked(t) for t in texts]
             ),
-            math.inf if per_word is None else max(1, per_word * text.num_words),
+            self.settings.query_budget(text.num_words),
             self.settings.score,
         )
         found = guarded(lambda: self._search(text, goal), self.timeout)
         if found.outcome == "error":
             found = replace(found, queries=goal.num_queries, words=text.num_words)
         window = None if clean == self.target.attacked else len(clean)
-        draws = self.queries.deployed_draws if self.settings.naive_search else self.queries.draws
+        draws = self.queries.draws(deployed=self.settings.naive_search)
         return replace(found, window=window, draws=draws)
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
@@ -108,13 +125,12 @@ class SearchRunner:
         if prediction != target.label:
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
         context = SearchContext(text, clean, goal, self.settings, self.resources, self._gains)
-        claims = SEARCHES[self.settings.search](context)
+        claims = SEARCHES[type(self.settings)](context)
         enough = min(goal.misclassified, default=None) if self.settings.keep_passed_over else None
         failure = Verdict(
             "failed", prediction, goal.num_queries, text.num_words, candidates=goal.candidates
         )
-        # A search by labels alone always ends at its budget.
-        spent = goal.is_spent and text.num_words > 0 and self.settings.search != "labels"
+        spent = goal.is_spent and text.num_words > 0 and not self.settings.always_spends_budget
         verdict = replace(
             failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
         )
@@ -130,9 +146,8 @@ class SearchRunner:
         return replace(verdict, unconfirmed=saw_wrong) if checker.drawn else verdict
 
     def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
-        assert self.queries.gains is not None
         texts = [self.start.with_attacked(each) for each in (text, *others)]
-        return self.queries.gains(texts[0], texts[1:], self.target.label)
+        return self.queries.victim.gains(texts[0], texts[1:], self.target.label)
 
     def _whole(self, searched: str) -> Text:
         return self.target.with_attacked(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
-from textsiege.attackers.base import Target, TransferText, Victim
+from textsiege.attackers.base import Target, TransferText
 from textsiege.bench.config.schema import Precision
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
@@ -20,6 +20,7 @@ from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
+from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from textsiege.attackers.base import Victim
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
 from textsiege.core.faults import blames_the_machine
+from textsiege.core.victim import Victim
 
 PREDICTED_TOGETHER = 512
 

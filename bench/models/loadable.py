@@ -1,5 +1,6 @@
 """A model as the way to load it, which is all that a worker is sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,7 +45,7 @@ class StoredModel(NamedTuple):
 class DefendedModel:
     stored: StoredModel
     defender: Defender
-    probes: list[Text]
+    probes: Sequence[Text]
 
     def load(self, device: str) -> DefendedVictim | SmoothedVictim:
         if isinstance(self.defender, Randomised):
@@ -59,15 +60,16 @@ class DefendedModel:
 @dataclass(frozen=True)
 class FunctionModel:
     source: Plugin | Function  # one that is only in memory cannot go to a worker
-    probes: list[Text]
+    probes: Sequence[Text]
     columns: list[int] | None = None
     fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
     weight_bytes = 0
 
     def load(self, device: str) -> FunctionVictim:
         source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
-        victim = FunctionVictim(source.scores, self.probes, None, self.columns, source.randomised)
-        victim.read_words, victim.gains = source.read_words, source.gains
+        victim = FunctionVictim(
+            source.scores, self.probes, None, self.columns, source.randomised, source.behind
+        )
         found: Any = victim.logits(self.probes) if self.fingerprint else None
         if self.fingerprint and not np.allclose(found, self.fingerprint, rtol=1e-3, atol=1e-3):
             raise io.ModelError(

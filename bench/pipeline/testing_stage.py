@@ -17,7 +17,7 @@ from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.job import TrainingJob
 from textsiege.bench.training.train import SUMMARY_FILE
-from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.core.victim import Victim
 from textsiege.reports.stats.metrics import LOSSES, guesses
 
 SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
@@ -50,9 +50,9 @@ def run_test(
         store.write_predictions(model.predictions, rows())
 
 
-def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
+def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
-    test, passes_before = inputs.dataset.test, getattr(victim, "passes", 0)
+    test, passes_before = inputs.dataset.test, victim.passes or 0
     marks, told = [(0, time.monotonic())], 1
     for row in predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
         if told < len(marks):
@@ -61,16 +61,14 @@ def tested(inputs: Inputs, victim: Any) -> Iterator[Any]:
         yield row
     # The median batch, since the first one also warms the libraries up.
     seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
-    profile = {"unsteady": getattr(victim, "unsteady", None)}
+    profile: dict[str, Any] = {"unsteady": victim.unsteady}
     profile["milliseconds"] = round(1_000 * seconds, 3)
-    if hasattr(victim, "passes"):
+    if victim.passes is not None:
         profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
-    elif not isinstance(victim, FunctionVictim):
-        profile["passes"] = 1
     yield profile
 
 
-def scored_on(inputs: Inputs, victim: Any, test_set: str) -> Iterator[dict[str, Any]]:
+def scored_on(inputs: Inputs, victim: Victim, test_set: str) -> Iterator[dict[str, Any]]:
     return predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.recipes.adaptive import External, Gradient
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config, attack_settings
 from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
@@ -105,17 +104,13 @@ def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
 
 
 def _check_attacks(config: Config, resources: "Resources") -> None:
-    from textsiege.attackers.adapter.external_recipes import built
+    from textsiege.attackers.attack import prepare
 
     for attack in config.attacks:
-        if isinstance(attack.method, External):
-            with as_usage_error(f'attack "{attack.name}"', attack.kind):
-                built(attack.method.recipe, resources)
-        for entry in config.defenders if isinstance(attack.method, Gradient) else ():
-            method = entry.method
-            if getattr(
-                method, "changes_prediction", isinstance(method, Function) and not method.gains
-            ):
+        with as_usage_error(f'attack "{attack.name}"', attack.kind):
+            prepare(attack.method.settings(config.threat, config.resources.set), resources)
+        for entry in config.defenders if attack.method.needs_gradients else ():
+            if not entry.method.has_gradients:
                 raise UsageError(
                     f'attack "{attack.name}" needs gradients, and "{entry.name}" predicts through '
                     'code that has none. Use "label-only" or "standard", or run them apart.'

@@ -19,7 +19,6 @@ ALIKE: dict[str, set[str]] = {
     "character-draws": {"characters"},
     "bert-attack": {"bae"},
     "insertions": {"bae"},
-    "own": set(),
 }
 
 
@@ -78,5 +77,4 @@ class Exposure:
 
 def _edits(settings: Settings) -> set[str]:
     """The kinds of edit that it makes, in all its stages."""
-    own = ALIKE.get(settings.edits, {settings.edits})
-    return own.union(*(_edits(stage) for _, stage in settings.stages))
+    return {alike for kind in settings.edit_kinds for alike in ALIKE.get(kind, {kind})}

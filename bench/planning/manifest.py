@@ -4,10 +4,10 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
+from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
-from textsiege.core.stored import stored_form
 from textsiege.core.text import without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.methods.stabilizer import Stabilizer
@@ -25,7 +25,7 @@ PACKAGES = (
 def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
     config, dataset, exposure = inputs.config, inputs.dataset, Exposure(inputs)
     methods = {entry.name: entry.method for entry in config.defenders}
-    settings = {cell.attack: stored_form(cell.settings) for cell in plan.cells}
+    settings = {cell.attack: flat_form(cell.settings) for cell in plan.cells}
     return {
         "config": config.resolved(),
         "data": {

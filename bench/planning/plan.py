@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from textsiege.attackers.recipes.non_adaptive import Transfer
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import Settings, StagedSettings, Stages, TransferSettings
+from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config, source_of
 from textsiege.bench.inputs import Inputs
@@ -86,9 +87,9 @@ def make_plan(inputs: Inputs) -> Plan:
         resources = resources_key(own, inputs)
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())
-            settings = replace(own, stages=_stages(sources)) if sources else own
+            settings = TransferSettings(_stages(sources)) if sources else own
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
-            threat = (attack.kind, settings, *resources, dataset.attack_field)
+            threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
             extra = [*low_precision, *filter(None, [attack.code_key, keys])]
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
@@ -107,18 +108,20 @@ def _sources(
     own = [c for c in cells if (c.model.defender, c.model.seed) == owner and c.attack in adaptive]
     kinds = Counter(cell.kind for cell in own)
     named = {
-        cell.kind + f"#{content_key(cell.settings)[:6]}" * (kinds[cell.kind] > 1): cell
+        cell.kind + f"#{content_key(flat_form(cell.settings))[:6]}" * (kinds[cell.kind] > 1): cell
         for cell in own
     }
     return dict(sorted(named.items()))
 
 
-def _stages(sources: dict[str, Cell]) -> tuple[tuple[str, Settings], ...]:
+def _stages(sources: dict[str, Cell]) -> Stages:
     """The limits that each of the texts was made under."""
     stages: list[tuple[str, Settings]] = []
     for name, cell in sources.items():
-        inner = [(f"{name}/{stage}", own) for stage, own in cell.settings.stages]
-        stages += inner or [(name, cell.settings)]
+        if isinstance(cell.settings, StagedSettings):
+            stages += [(f"{name}/{stage}", inner) for stage, inner in cell.settings.stages]
+        else:
+            stages.append((name, cell.settings))
     return tuple(stages)
 
 

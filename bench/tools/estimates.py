@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.attackers.base import Target, Victim
+from textsiege.attackers.base import Target
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import attack_settings, needs_of
 from textsiege.bench.inputs import Inputs
@@ -21,6 +21,7 @@ from textsiege.bench.training.prerequisites import synonym_table, to_attack
 from textsiege.bench.training.train import labelled, untrained
 from textsiege.core.examples import Example
 from textsiege.core.text import Text, field_of
+from textsiege.core.victim import Draw, Victim
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.methods.ranmask import CERTIFICATE_DRAWS
 from textsiege.defenders.methods.smoothing import Randomised
@@ -45,7 +46,7 @@ class _Enough(Exception):
     pass
 
 
-class _Unbreakable:
+class _Unbreakable(Victim):
     def logits(self, texts: Sequence[Text], seen: Any = None) -> np.ndarray:
         return np.tile([1.0, 0.0], (len(texts), 1))
 
@@ -103,11 +104,11 @@ class Estimator:
 
     def _time_a_query(self, defender: str | None, deployed: bool) -> float:
         victim, probes = self._victim(defender), self._inputs.dataset.probes
-        texts = getattr(victim, "probes", probes)
+        texts = victim.probes or probes
 
         def score(part: Sequence[Text]) -> np.ndarray:
-            if isinstance(victim, SmoothedVictim):
-                return victim.drawn([(text, 0, deployed) for text in part])
+            if victim.is_random:
+                return victim.drawn([Draw(text, 0, deployed) for text in part])
             return victim.logits(part)
 
         score(texts[:2])

@@ -15,6 +15,7 @@ from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
 from textsiege.bench.store.records import checksum, text_of
 from textsiege.core.text import Text
+from textsiege.core.victim import Victim
 from textsiege.reports.run_data import Record
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way
@@ -22,7 +23,7 @@ TIE = 1e-4  # in logits: another device may round a closer call the other way
 
 @dataclass
 class RecordChecker:
-    victim: Any
+    victim: Victim
     resources: Resources
     predictions: pd.DataFrame
     data: dict[str, Any]  # the manifest's
@@ -72,13 +73,11 @@ class RecordChecker:
         stored = self._clean.loc[record["example"], "prediction"]
         if (
             stored >= 0
-            and not self._is_random
+            and not self.victim.is_random
             and self._other_than(stored, target.text, target, "clean") is not None
         ):
             return "the stored clean prediction for its example is not the model's"
-        if (per_word := settings.queries_per_word) and record["queries"] > max(
-            1, per_word * record["words"]
-        ):
+        if record["queries"] > settings.query_budget(record["words"]):
             return "it spends more queries than its budget"
         claims = [
             each for each in (record, *record.get("stages", ())) if each["outcome"] == "success"
@@ -100,23 +99,17 @@ class RecordChecker:
         start = original[: record.get("window")]
         if not adversarial.endswith(rest := original[len(start) :]):
             return "its edits do not give its text"
-        limits = dict(settings.stages).get(
-            record.get("stage") or "", None if settings.stages else settings
-        )
+        limits = settings.of_stage(record.get("stage"))
         if limits is None:
             return "its stage is none of its attack's"
         edits = [Edit(*edit) for edit in record["edits"]]
         return check_limits(start, adversarial.removesuffix(rest), edits, limits, self.resources)
 
-    @property
-    def _is_random(self) -> bool:
-        return getattr(self.victim, "is_random", False)
-
     def _other_than(
         self, claimed: int | None, text: Text, target: Target, occasion: object
     ) -> int | None:
         """The class that the victim gives, if it is not the claimed one."""
-        if self._is_random:
+        if self.victim.is_random:
             checker = PredictionChecker(self.victim.logits, self.victim.drawn)
             given = checker.prediction(text, target.label, occasion)
             return None if given == claimed else given

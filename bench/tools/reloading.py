@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.base import Victim
 from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.data.dataset import PROBES
 from textsiege.bench.errors import UsageError, as_usage_error
@@ -14,6 +13,7 @@ from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.text import Text
+from textsiege.core.victim import Victim
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.victims.external import Function
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.settings import settings_from
+from textsiege.attackers.stored_settings import settings_from
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display

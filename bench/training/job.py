@@ -5,6 +5,7 @@ from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 from textsiege.attackers.settings import Settings
+from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.schema import attack_settings
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import (
@@ -62,7 +63,7 @@ def training_job(
     needed: Any = [each and each.key for each in needs]
     if isinstance(method, AdversarialTexts):
         settings = attack_settings(method, config)
-        attack = settings, resources_key(settings, inputs), inputs.dataset.attack_field
+        attack = flat_form(settings), resources_key(settings, inputs), inputs.dataset.attack_field
         examples = rows_key(to_attack(method, inputs.dataset))
         key = content_key(ATTACK_REVISION, attack, examples, needed)
     elif isinstance(method, StabilizerTransfer):

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
-from textsiege.attackers.base import Target, Victim
+from textsiege.attackers.base import Target
 from textsiege.bench.config.schema import attack_settings
 from textsiege.bench.data.dataset import Dataset, is_attackable
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
 from textsiege.core.text import Text
+from textsiege.core.victim import Victim
 from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.reports.stats.metrics import MAX_ERROR_SHARE

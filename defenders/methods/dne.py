@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textsiege.core.victim import Draw
 from textsiege.defenders.base import Step
 
 from .perturb import FLOOR
-from .smoothing import AT_INFERENCE, Asked, Randomised, mean_probabilities
+from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
 from .synonym_defender import SynonymDefender, synonyms_of
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ class DNE(SynonymDefender, Randomised):
                 FLOOR
             )
 
-    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+    def probabilities(
+        self, classifier: Classifier, asked: Sequence[Draw]
+    ) -> tuple[list[np.ndarray], int]:
         """A token's draws follow the seed and the token, so an edit leaves the others' alone."""
         import torch
 

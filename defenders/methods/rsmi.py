@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from textsiege.core.victim import Draw
 from textsiege.defenders.base import Step
 
-from .smoothing import AT_INFERENCE, Asked, Randomised, mean_probabilities
+from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -59,7 +60,9 @@ class RSMI(Randomised):
                 )
             step.loss(self.gradient_weight * gradient[:, : step.batch.ids.shape[1]]).backward()
 
-    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+    def probabilities(
+        self, classifier: Classifier, asked: Sequence[Draw]
+    ) -> tuple[list[np.ndarray], int]:
         """A search follows the mean of both stages' draws, since either can give the answer."""
         from scipy.special import softmax
 

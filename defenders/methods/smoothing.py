@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
+from textsiege.core.victim import Draw
 from textsiege.defenders.base import Defender, Step, TrainingPlan
 
 if TYPE_CHECKING:
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
 
 AT_INFERENCE = {"min": 1, "inference": True}  # a change to these trains nothing again
 VALIDATION_DRAWS = 2
-
-# Each text with a seed, and whether it is for the deployed rule or for a search.
-Asked = Sequence[tuple["Text", int, bool]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,9 @@ class Randomised(Defender):
     draws: int = field(default=100, metadata=AT_INFERENCE)
     search_draws: int = field(default=20, metadata=AT_INFERENCE)
 
-    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+    def probabilities(
+        self, classifier: Classifier, asked: Sequence[Draw]
+    ) -> tuple[list[np.ndarray], int]:
         """A row for each question, and the number of passes that they took."""
         raise NotImplementedError
 
@@ -44,7 +44,7 @@ class Randomised(Defender):
             from textsiege.defenders.victims.randomised import SmoothedVictim
 
             return SmoothedVictim(few, classifier).drawn(
-                [(t, n, False) for n, t in enumerate(texts)]
+                [Draw(text, seed, False) for seed, text in enumerate(texts)]
             )
 
         return replace(plan, validates_by=scores)
@@ -90,7 +90,9 @@ class Smoothed(Randomised):
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
         return self._once_each(texts, range(len(texts)), classifier)
 
-    def probabilities(self, classifier: Classifier, asked: Asked) -> tuple[list[np.ndarray], int]:
+    def probabilities(
+        self, classifier: Classifier, asked: Sequence[Draw]
+    ) -> tuple[list[np.ndarray], int]:
         counts = [self.draws if deployed else self.search_draws for _, _, deployed in asked]
         material = self.material(classifier)
         copies = [

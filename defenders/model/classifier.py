@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from textsiege.core.text import Text
+from textsiege.core.victim import Victim
 
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget, scored_once
@@ -22,7 +23,7 @@ from .tokens import Batch, Tokens, collate, in_parts, tokenise
 from .word_merging import tokenise_whole_words
 
 
-class Classifier(nn.Module):
+class Classifier(nn.Module, Victim):
     """A transformers classifier, with whatever its defence adds to it."""
 
     def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
@@ -39,6 +40,7 @@ class Classifier(nn.Module):
         self.columns: list[int] | None = None
         self.in_bfloat16 = False
         self.may_pack = True  # the packed pass does not see hooks or a replaced `forward`
+        self.passes: int = 0
         self._budget = TokenBudget()
 
     @property
@@ -48,7 +50,6 @@ class Classifier(nn.Module):
 
     @property
     def read_words(self) -> int | None:
-        """It reads no further into a text than this many words."""
         return self.max_length if self.tokenizer.truncation_side == "right" else None
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
@@ -103,6 +104,7 @@ class Classifier(nn.Module):
         Searches pass the same `seen` to every call: texts that the model cannot tell apart are
         then scored once, and tie exactly even where rounding depends on the batch.
         """
+        self.passes += len(texts)
         return scored_once(self.read(texts), self.logits_of, seen)
 
     def logits_of(

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
+    from textsiege.core.victim import Victim
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     """A classifier that is already trained: a hub name or a folder."""
+
+    has_gradients: ClassVar[bool] = True
 
     path: str
 
@@ -24,8 +27,11 @@ class Function:
     scores: Callable[[list[Text]], Any]
     classes: list[str] | None = None  # of its columns, if it says
     randomised: bool = False
-    read_words: int | None = None  # it reads no further into a text, if that is known
-    gains: Callable[..., Any] | None = None  # `first_order_gains`, where it has gradients
+    behind: Victim | None = None  # the model whose own `logits` it is, if it is one
+
+    @property
+    def has_gradients(self) -> bool:
+        return self.behind is not None
 
     @classmethod
     def of(cls, scores: Callable[[list[Text]], Any]) -> Function:

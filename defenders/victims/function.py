@@ -3,12 +3,13 @@
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from textsiege.core.text import Text
+from textsiege.core.victim import Draw, Victim
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
@@ -59,12 +60,11 @@ def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> 
     return kept
 
 
-class FunctionVictim:
-    """Whether the scores are probabilities or logits is settled once, on `probes`."""
+class FunctionVictim(Victim):
+    """Whether the scores are probabilities or logits is settled once, on `probes`.
 
-    read_words: int | None = None
-    gains: Callable[..., np.ndarray] | None = None
-    search_draws = 1
+    `behind` is the model whose own `logits` the function is, if it is one.
+    """
 
     def __init__(
         self,
@@ -73,18 +73,28 @@ class FunctionVictim:
         classes: int | None = None,
         columns: list[int] | None = None,
         randomised: bool = False,
+        behind: Victim | None = None,
     ) -> None:
-        self._function, self._columns = function, columns
+        self._function = function
+        self._columns = columns
+        self._behind = behind or Victim()
         self.probes = answerable(function, probes)
         scores = checked_scores(function(list(self.probes)), len(self.probes), classes)
         self.classes = scores.shape[1]
         # Loose enough for probabilities that were rounded.
         self._probabilities = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
-        self.is_random, self._declared = False, randomised
+        self._declared = randomised
         self.unsteady = "random" if randomised else _unsteadiness(self)
         self.is_random = self.unsteady == "random"
 
-    def drawn(self, draws: Sequence[tuple[Text, int, bool]]) -> np.ndarray:
+    @property
+    def read_words(self) -> int | None:
+        return self._behind.read_words
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        return self._behind.gains(text, others, label)
+
+    def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
         """One run for each (text, seed, _), with the global generators seeded for it alone."""
         if not self._declared:  # its generator may be its own, so seeds would buy nothing
             return self._in_batches([text for text, _, _ in draws])
@@ -99,7 +109,7 @@ class FunctionVictim:
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
         if self.is_random:
-            return self.drawn([(text, seed_of_text(text), True) for text in texts])
+            return self.drawn([Draw(text, seed_of_text(text), True) for text in texts])
         return scored_once(texts, self._in_batches, seen)
 
     def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
@@ -118,7 +128,7 @@ class DefendedVictim(FunctionVictim):
     """A classifier behind a defender's `predict`."""
 
     def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
-        self.passes = 0  # texts that the classifier was given
+        self.passes: int = 0
         classes = classifier.model.config.num_labels
 
         def model(texts: Sequence[Text]) -> np.ndarray:
@@ -132,7 +142,7 @@ class DefendedVictim(FunctionVictim):
         )
 
 
-def _unsteadiness(victim: FunctionVictim) -> str | None:
+def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:
     """`random` if its scores change when asked again, and `batch` if they do with their company."""
 
     def differ(first: np.ndarray, second: np.ndarray) -> bool:

@@ -14,8 +14,9 @@ from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
-from textsiege.attackers.search import runner
+from textsiege.attackers.search import greedy, runner
 from textsiege.attackers.search.windows import windowed
+from textsiege.core.victim import Victim
 
 
 @pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
@@ -123,7 +124,7 @@ def test_a_fault_of_the_machine_is_no_verdict(fault, resources):
 
 
 def test_a_success_that_does_not_repeat_is_not_counted(resources):
-    class FooledOnlyInTheSearch:
+    class FooledOnlyInTheSearch(Victim):
         def logits(self, texts, seen=None):
             return breaks_after(99 if seen is None else 1).logits(texts)
 
@@ -163,9 +164,9 @@ def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monke
 
 
 def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
-    build = runner.build_attack
+    build = greedy.build_attack
     monkeypatch.setattr(
-        runner, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
+        greedy, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
     )
     found = verdict(breaks_after(5), FRUIT, settings_of("deepwordbug"), resources)
     assert found.outcome == "error"

@@ -6,6 +6,7 @@ from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
+from textsiege.core.victim import Victim
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
 
@@ -14,7 +15,9 @@ def attack_all(victim, targets, settings, resources, width=POOL_WIDTH):
     return attack_each(victim, [(target, settings) for target in targets], resources, width)
 
 
-class Rule:
+class Rule(Victim):
+    read_words = None
+
     def __init__(self, score):
         self.score = score
         self.asked = []

@@ -12,6 +12,7 @@ from textsiege.attackers.recipes.adaptive import Charmer, LabelOnly
 from textsiege.attackers.recipes.greedy import DeepWordBug
 from textsiege.attackers.recipes.non_adaptive import Null
 from textsiege.attackers.threats import Threat
+from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.victims.function import FunctionVictim
 from textsiege.defenders.victims.randomised import SmoothedVictim
@@ -98,7 +99,7 @@ def test_ranmask_with_nothing_masked_is_its_classifier(victim):
     "recipe", [DeepWordBug(), Charmer(steps=1), LabelOnly("character")], ids=lambda r: r.title
 )
 def test_the_final_text_is_judged_even_if_the_mean_never_crosses(recipe, resources):
-    class MostlyWrongByVote:
+    class MostlyWrongByVote(Victim):
         is_random, search_draws, logits = True, 1, staticmethod(pytest.fail)
 
         def drawn(self, draws):

@@ -24,6 +24,7 @@ from textsiege.attackers.recipes.non_adaptive import Transfer, Typos
 from textsiege.attackers.recipes.suite import Standard
 from textsiege.attackers.threats import Threat
 from textsiege.core.typos import misspelt
+from textsiege.core.victim import Victim
 
 TARGETS = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
 ADAPTIVE = [
@@ -42,7 +43,7 @@ def attacked(victim, recipe, resources, preset="li2021", width=8, targets=TARGET
     return [by_target[each] for each in TARGETS if each in by_target]
 
 
-class Wrapped:
+class Wrapped(Victim):
     def __init__(self, victim, change):
         self.logits = lambda texts, seen=None: change(victim.logits(texts, seen))
 

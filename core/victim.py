@@ -1,0 +1,49 @@
+"""What an attack may ask of the model under test."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from .text import Text
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Draw(NamedTuple):
+    """One question to a random victim."""
+
+    text: Text
+    seed: int
+    deployed: bool  # by its deployed rule, and not as the mean that a search follows
+
+
+class Victim:
+    """A subclass writes `logits`, and overrides the rest where it can do more."""
+
+    is_random = False  # then it also writes `drawn`
+    search_draws = 1  # that a random victim's search averages over
+    deployed_draws = 1
+    unsteady: Literal["random", "batch"] | None = None  # what its scores change with
+    passes: int | None = None  # the texts that its network has been given, if that is known
+    probes: Sequence[Text] = ()  # texts that it is known to score without an error
+
+    @property
+    def read_words(self) -> int | None:
+        """The most words of a text that it reads, if that is known."""
+        return None
+
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """The scores of each text. `seen` is the victim's to fill, and lasts for many calls."""
+        raise NotImplementedError
+
+    def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
+        """The logits of each draw."""
+        raise NotImplementedError
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        """The rise in margin from `text` to each of the others, to first order."""
+        raise NotImplementedError("this victim has no gradients")

@@ -1,0 +1,14 @@
+import json
+
+import pytest
+
+from textsiege.attackers.registry import ATTACKS
+from textsiege.attackers.stored_settings import flat_form, settings_from
+from textsiege.attackers.threats import PRESETS, Threat
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("kind", ATTACKS)
+def test_settings_come_back_from_their_flat_form(kind, preset):
+    settings = ATTACKS[kind]().settings(Threat(preset), "portable")
+    assert settings_from(json.loads(json.dumps(flat_form(settings)))) == settings
