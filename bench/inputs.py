@@ -1,14 +1,16 @@
 """All that a run needs, once it has been fetched and checked."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
+from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
-from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.defenders.base import Need, Training
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.io import from_backbone
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -19,7 +21,7 @@ class CheckpointFiles:
     files: ModelFiles
     max_length: int
     classes: list[str]
-    has_prefix: bool
+    caveat: str
     columns: list[int] | None = None
 
     @property
@@ -38,5 +40,31 @@ class Inputs:
     resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
     resource_names: dict[str, str]
     functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
-    synonym_files: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    modules: dict[StabilizerTransfer, dict[int, Path]] = field(default_factory=dict)  # by seed
+    need_files: dict[Need, Any] = field(default_factory=dict)  # what `Maker.read_files` gave
+
+    def resources_key(self, settings: Settings) -> tuple[str, dict[str, str]]:
+        """The resource set, and the keys of the parts that an attack with these settings uses."""
+        used = {
+            role: key
+            for role, key in self.resource_keys.items()
+            if role != "masked_lm" or settings.uses_masked_lm
+        }
+        return self.config.resources.set, used
+
+    @property
+    def backbone_key(self) -> str:
+        assert self.backbone is not None
+        return self.backbone.key
+
+    @property
+    def training(self) -> Training:
+        """The config's, with the backbone as its folder on this machine."""
+        assert self.backbone is not None
+        return replace(self.config.model, backbone=str(self.backbone.folder))
+
+    def untrained(self) -> Classifier:
+        """The backbone under a new head."""
+        assert self.backbone is not None
+        model = self.config.model
+        classes = self.dataset.classes.names
+        return from_backbone(self.backbone.folder, classes, model.max_length, model.layers)

@@ -15,19 +15,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from .objective import Objective
 
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
     import numpy as np
     from torch import Tensor
 
     from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.model.tokens import Batch
-    from textsiege.defenders.training.mimic_training import MimicTraining
-
-    from .needs import AdversarialTexts, SynonymTable
-
-    Need: TypeAlias = "Defender | MimicTraining | AdversarialTexts | SynonymTable"
 
 
 @dataclass(frozen=True)
@@ -136,7 +129,16 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Defender:
+class Need:
+    """Something that a run makes for a defender, and keeps in a folder of `models/`."""
+
+    def needs(self) -> Need | None:
+        """What must be made first."""
+        return None
+
+
+@dataclass(frozen=True)
+class Defender(Need):
     """A way to train, to predict, or both. Its fields are its config keys and its identity."""
 
     caveat: ClassVar[str] = ""  # one word, shown beside the defender's name everywhere
@@ -168,6 +170,17 @@ class Defender:
 
     def train_step(self, step: Step) -> None:
         step.loss().backward()
+
+    @property
+    def certificate_draws(self) -> int:
+        """The passes that `certificate` takes. With 0, it is not asked for any."""
+        return 0
+
+    def certificate(
+        self, classifier: Classifier, text: Text, label: int, attacked: str, seed: int
+    ) -> dict[str, int | None]:
+        """With its `radius`. `attacked` is the field whose words may be replaced."""
+        raise NotImplementedError
 
     def predict(self, texts: list[Text], model: Callable[[Sequence[Text]], np.ndarray]) -> Any:
         """A row of logits or probabilities for each text. `model` gives the trained logits."""

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.methods.losses import Flooding, Temperature
 from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.methods.smoothing import Smoothed
+from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 
-from .base import Baseline, Defender, Step
+from .base import Baseline, Defender, Need, Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
@@ -89,6 +90,26 @@ def predictor_of(method: Any) -> Defender | None:
     """The part that stands between the trained classifier and its users, if any does."""
     parts = (part for part in parts_of(method) if isinstance(part, Defender))
     return next((part for part in parts if part.changes_prediction), None)
+
+
+def needs_of(method: Any) -> list[Need]:
+    defenders = (part for part in parts_of(method) if isinstance(part, Defender))
+    return [need for defender in defenders if (need := defender.needs())]
+
+
+def victim_of(predictor: Defender, classifier: Classifier, probes: Sequence[Text]) -> Victim:
+    """The classifier as its users meet it. `probes` are texts to try a `predict` on."""
+    from textsiege.defenders.victims.function import DefendedVictim
+    from textsiege.defenders.victims.randomised import SmoothedVictim
+
+    if isinstance(predictor, Randomised):
+        return SmoothedVictim(predictor, classifier)
+    return DefendedVictim(predictor, classifier, probes)
+
+
+def caveat_of(classifier: Classifier) -> str:
+    """The word that goes with a stored model's add-on, under whatever name it is attacked."""
+    return "" if classifier.prefix is None else Stabilizer.caveat
 
 
 def clash(first: Defender, second: Defender) -> str | None:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from .base import Baseline
+from .base import Baseline, Need
 
 TEXTS_FILE = "adversarial_texts.json"
 PATH = {"path": True}  # the file's contents are in a key, and its place is not
 
 
 @dataclass(frozen=True)
-class AdversarialTexts:
+class AdversarialTexts(Need):
     """The successes of an attack on a share of the baseline's training texts, as [text, label]."""
 
     attack: str
@@ -20,8 +20,15 @@ class AdversarialTexts:
 
 
 @dataclass(frozen=True)
-class SynonymTable:
+class SynonymTable(Need):
     """Each word's nearest synonyms: from a file, or else from the attacks' own candidates."""
 
     file: str | None = field(metadata=PATH)
     count: int
+
+
+@dataclass(frozen=True)
+class MimicTraining(Need):
+    """LOVE's mimic. It depends on the backbone alone, so one serves every seed."""
+
+    epochs: int

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from textsiege.attackers.settings import GreedySettings, ResourceSet, Score, Settings
 from textsiege.attackers.threats import Threat, limited
-from textsiege.core.stored import LATER
+from textsiege.core.stored import LATER, stored_form
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,14 @@ class Recipe:
     title: ClassVar[str]
     adapts: ClassVar[bool] = True  # to the victim's answers
     needs_gradients: ClassVar[bool] = False
+
+    @property
+    def variants(self) -> list[str]:
+        """Its departures from the published attack, which its column shows."""
+        keys = stored_form(self)
+        values = [keys.get(name) for name in ("mode", "level", "score")]
+        shown = [value for value in values if value in ("insert", "character", "margin")]
+        return [*shown, "naive search"] if keys.get("naive_search") else shown
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
         raise NotImplementedError

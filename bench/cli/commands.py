@@ -123,7 +123,7 @@ def mimic(arguments: Namespace) -> int:
         raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
     from textsiege.bench.devices import choose_device
     from textsiege.bench.tools.mimic_scores import mimic_scores
-    from textsiege.defenders.training.mimic_training import MimicTraining
+    from textsiege.defenders.needs import MimicTraining
     from textsiege.reports.tables.markdown import markdown_table
 
     silence_libraries()

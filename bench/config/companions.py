@@ -8,10 +8,9 @@ from textsiege.bench.errors import UsageError, choices
 from textsiege.core.stored import stored_form
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash
-from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.registry import DEFENDERS
 
-from .validation import checked, fill
+from .validation import checked, fill, keys_marked
 
 EXAMPLE = 'with = [{ kind = "love" }, { kind = "label-smoothing" }]'
 
@@ -35,8 +34,8 @@ def parts_in(table: dict[str, Any], own: Part, where: str) -> tuple[Part, ...]:
     for part, place in zip(parts, [where, *places], strict=True):
         if listed and not isinstance(part.method, Defender):
             raise UsageError(f"{place}: a checkpoint is already trained, so nothing can join it.")
-        if isinstance(part.method, ADA):
-            _check_attack(part.method.attack, f"{place}.attack")
+        for key in keys_marked(type(part.method), "names_attack"):
+            _check_attack(getattr(part.method, key), f"{place}.{key}")
     for first, second in combinations(parts, 2):
         if reason := clash(first.method, second.method):
             raise UsageError(f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}.')

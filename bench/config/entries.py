@@ -24,7 +24,7 @@ from textsiege.defenders.victims.external import Checkpoint, Function
 from textsiege.reports.run_data import WORST_CASE
 
 from .companions import Part, parts_in
-from .validation import checked, fill, path_keys, refuse_unknown
+from .validation import checked, fill, keys_marked, refuse_unknown
 
 Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
@@ -136,7 +136,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
 def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:
     """A swept file by its name alone, where that tells it from the others."""
     names = without_folders(table["sweep"][key])
-    is_unique = key in path_keys(maker) and len(set(map(str, names))) == len(names)
+    is_unique = key in keys_marked(maker, "path") and len(set(map(str, names))) == len(names)
     return without_folders(value) if is_unique else value
 
 

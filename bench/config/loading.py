@@ -11,7 +11,7 @@ from textsiege.bench.text_files import TextFile
 
 from .entries import KINDS
 from .schema import Config, parse_config
-from .validation import path_keys
+from .validation import keys_marked
 
 DEMO = Path(__file__).with_name("demo.toml")
 DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
@@ -86,7 +86,7 @@ def config_from_tables(
                 table["depends_on"] = [anchored(key, each, True) for each in table["depends_on"]]
             joined = {f".with.{n}": each for n, each in enumerate(table.get("with", ()))}
             for place, part in ({"": table} | joined).items():
-                for name in path_keys(KINDS[section].get(part["kind"].lower())):
+                for name in keys_marked(KINDS[section].get(part["kind"].lower()), "path"):
                     key = f"{section}.{index}{place}.{name}"
                     if name in part:
                         part[name] = anchored(key, part[name], True)

@@ -5,13 +5,10 @@ from typing import Any, Literal
 
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.non_adaptive import Transfer
-from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError
 from textsiege.defenders.base import Baseline, Defender, Training
-from textsiege.defenders.composition import parts_of
-from textsiege.defenders.needs import AdversarialTexts
 from textsiege.defenders.victims.external import Checkpoint, Function
 
 from .entries import KINDS, Entry, parse_entries
@@ -84,13 +81,19 @@ class Config:
         entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
         return [entry for entry in entries if entry.plugin]
 
-    @property
-    def needs(self) -> list[Any]:
-        """What the defenders ask to be made for them."""
-        return [need for entry in self.defenders for need in needs_of(entry.method)]
-
     def defender(self, name: str) -> Entry[Defender | Checkpoint | Function]:
         return next(entry for entry in self.defenders if entry.name == name)
+
+    def attack_settings(self, recipe: Recipe) -> Settings:
+        return recipe.settings(self.threat, self.resources.set)
+
+    def transfer_source(self, attack: Entry[Recipe]) -> str | None:
+        """The name of the defender whose texts this attack takes, if it takes any."""
+        return (
+            source_of(attack.method, self.defenders)
+            if isinstance(attack.method, Transfer)
+            else None
+        )
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value or default, in the shape of a config file."""
@@ -145,15 +148,6 @@ def _test_sets(tables: Any) -> list[DataConfig]:
             raise UsageError(f'the test set "{own.name}" needs a source, or a file as `test`.')
         found[own.name] = own
     return list(found.values())
-
-
-def needs_of(defender: Any) -> list[Any]:
-    parts = (part for part in parts_of(defender) if isinstance(part, Defender))
-    return [need for part in parts if (need := part.needs())]
-
-
-def attack_settings(wanted: AdversarialTexts, config: Config) -> Settings:
-    return ATTACKS[wanted.attack.lower()]().settings(config.threat, config.resources.set)
 
 
 def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:

@@ -53,9 +53,9 @@ def _hints(kind: type) -> dict[str, Any]:
         return {each.name: Any for each in fields(kind)}
 
 
-def path_keys(kind: Any) -> list[str]:
-    """The keys of a defender or attack that name files."""
-    return [each.name for each in fields(kind) if each.metadata.get("path")] if kind else []
+def keys_marked(kind: Any, mark: str) -> list[str]:
+    """The keys of a defender or attack whose metadata has this mark, such as "path"."""
+    return [field.name for field in fields(kind) if field.metadata.get(mark)] if kind else []
 
 
 def refuse_unknown(table: Mapping[str, Any], known: list[str], prefix: str = "") -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, plural
-from textsiege.bench.keys import content_key
+from textsiege.bench.keys import content_key, rows_key
 from textsiege.core.examples import Example
 from textsiege.core.text import Text, field_of
 
@@ -35,6 +35,12 @@ class Dataset:
     columns: list[str]  # of the test split: the text, its pair if any, and the label
     caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
     test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """The content key of each split that has examples."""
+        splits = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: rows_key(sorted(split)) for name, split in splits.items() if split}
 
     @cached_property
     def probes(self) -> list[Text]:

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 from textsiege.bench.jobs.attack import Missing, TransferTexts
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
-from textsiege.bench.training.job import TrainingJob
-from textsiege.bench.training.train import Progress
+from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.maker import Progress
 
 
 class Executor(Protocol):

@@ -17,8 +17,8 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Missing, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
-from textsiege.bench.training.job import TrainingJob
-from textsiege.bench.training.train import Progress, train_into
+from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.maker import Progress
 from textsiege.defenders.training.snapshots import Snapshots
 
 from .pool import Lost, Work, working
@@ -48,7 +48,7 @@ class LocalExecutor:
         snapshot: Path,
         progress: Progress,
     ) -> None:
-        train_into(folder, job, needed, self._inputs, progress, Snapshots(snapshot))
+        job.run(folder, needed, self._inputs, progress, Snapshots(snapshot))
 
     def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
         return work(self._inputs, model.load(self._inputs.device), *rest)

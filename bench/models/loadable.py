@@ -9,13 +9,13 @@ import numpy as np
 
 from textsiege.bench.plugins.loading import Plugin
 from textsiege.core.text import Text
+from textsiege.core.victim import Victim
 from textsiege.defenders.base import Defender
-from textsiege.defenders.methods.smoothing import Randomised
+from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
-from textsiege.defenders.victims.randomised import SmoothedVictim
+from textsiege.defenders.victims.function import FunctionVictim
 
 from .hub import stamp_of
 
@@ -47,10 +47,8 @@ class DefendedModel:
     defender: Defender
     probes: Sequence[Text]
 
-    def load(self, device: str) -> DefendedVictim | SmoothedVictim:
-        if isinstance(self.defender, Randomised):
-            return SmoothedVictim(self.defender, self.stored.load(device))
-        return DefendedVictim(self.defender, self.stored.load(device), self.probes)
+    def load(self, device: str) -> Victim:
+        return victim_of(self.defender, self.stored.load(device), self.probes)
 
     @property
     def weight_bytes(self) -> int:

@@ -14,7 +14,7 @@ from textsiege.attackers.recipes.base import Attack, checked_candidates
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.training.train import labelled, untrained
+from textsiege.bench.training.model import labelled
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import field_of
 from textsiege.defenders.base import Defender
@@ -144,15 +144,12 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
 
 def _untrained(inputs: Inputs) -> Classifier:
     seed_all(0)
-    return untrained(inputs)
+    return inputs.untrained()
 
 
 def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:
     """On the CPU, where one seed gives one result."""
-    assert inputs.backbone is not None
-    training = replace(
-        inputs.config.model, backbone=str(inputs.backbone.folder), epochs=1, batch_size=BATCH_SIZE
-    )
+    training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
     examples, classes = labelled(inputs.dataset.train[:EXAMPLES]), inputs.dataset.classes.names
     options: dict[str, Any] = {"examples": examples, "validation": examples, "snapshots": snapshots}
     return train(defender, training, classes=classes, seed=0, **options)[0]

@@ -22,7 +22,7 @@ from textsiege.bench.planning.manifest import make_manifest, outdates, with_prov
 from textsiege.bench.planning.plan import Model, make_plan
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
-from textsiege.bench.training.job import TrainingJob
+from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.faults import disk_full_reason
 from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.victims.external import Function

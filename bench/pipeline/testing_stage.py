@@ -15,8 +15,7 @@ from textsiege.bench.jobs.predict import predict
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
-from textsiege.bench.training.job import TrainingJob
-from textsiege.bench.training.train import SUMMARY_FILE
+from textsiege.bench.training.jobs import SUMMARY_FILE, TrainingJob
 from textsiege.core.victim import Victim
 from textsiege.reports.stats.metrics import LOSSES, guesses
 

@@ -1,13 +1,11 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.config.schema import Config, attack_settings
+from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
-from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error
@@ -16,10 +14,11 @@ from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import find_model
 from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.training.stabilizer_modules import find_modules
-from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.bench.training.jobs import maker_of
+from textsiege.bench.training.maker import Maker
+from textsiege.defenders.base import Defender
+from textsiege.defenders.composition import caveat_of, needs_of
 from textsiege.defenders.model import io
-from textsiege.defenders.needs import AdversarialTexts, SynonymTable
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
@@ -56,24 +55,24 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         with as_usage_error("model.backbone", model.backbone):
             classes = dataset.classes.names
             io.from_backbone(backbone.folder, classes, model.max_length, model.layers)
-    files = {each.file for each in config.needs if isinstance(each, SynonymTable)}
-    tables = {file: read_neighbours(Path(file), display.warn) for file in files if file}
-    modules = {
-        entry.method: find_modules(entry.method, config, backbone.key)
-        for entry in config.defenders
-        if backbone and isinstance(entry.method, StabilizerTransfer)
+    makers = _makers(config)
+    need_files = {
+        maker.wanted: files
+        for maker in makers
+        if backbone and (files := maker.read_files(config, backbone.key, display.warn))
     }
     display.status("Loading the attacks")
-    settings = [
-        *(each.method.settings(config.threat, config.resources.set) for each in config.attacks),
-        *(attack_settings(n, config) for n in config.needs if isinstance(n, AdversarialTexts)),
-    ]
+    settings = [config.attack_settings(attack.method) for attack in config.attacks]
+    settings += filter(None, (maker.attack(config) for maker in makers))
     uses_masked_lm = any(each.uses_masked_lm for each in settings)
     resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
     _check_attacks(config, resources[0])
-    return Inputs(
-        config, device, dataset, backbone, checkpoints, *resources, functions, tables, modules
-    )
+    return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions, need_files)
+
+
+def _makers(config: Config) -> list[Maker[Any]]:
+    methods = [entry.method for entry in config.defenders if isinstance(entry.method, Defender)]
+    return [maker_of(need) for method in methods for need in (method, *needs_of(method))]
 
 
 def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
@@ -82,7 +81,7 @@ def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles
         classifier = io.load(files.folder, max_length)
     outputs = classifier.model.config.id2label
     classes = [str(outputs[index]) for index in sorted(outputs)]
-    return CheckpointFiles(files, classifier.max_length, classes, classifier.prefix is not None)
+    return CheckpointFiles(files, classifier.max_length, classes, caveat_of(classifier))
 
 
 def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:

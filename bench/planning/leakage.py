@@ -1,19 +1,14 @@
 """What a defender has seen of an attack before it meets it, which flatters its figure."""
 
-import random
-from functools import cache
 from typing import Any
 
-from textsiege.attackers.settings import Settings
-from textsiege.bench.config.schema import attack_settings, needs_of
+from textsiege.attackers.settings import Settings, TyposSettings
 from textsiege.bench.inputs import Inputs
-from textsiege.defenders.composition import parts_of
-from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.needs import AdversarialTexts, SynonymTable
+from textsiege.bench.training.jobs import maker_of
+from textsiege.bench.training.maker import Exposure
+from textsiege.defenders.composition import needs_of
 
-COMPARED_WORDS, ATTACK_CANDIDATES = 300, 50
-MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table
-# Edits that are, or include, another kind. Those of a plug-in or a foreign recipe are unknown.
+# Edits that are, or include, another kind.
 ALIKE: dict[str, set[str]] = {
     "bugs": {"characters", "neighbours"},
     "character-draws": {"characters"},
@@ -22,57 +17,35 @@ ALIKE: dict[str, set[str]] = {
 }
 
 
-class Exposure:
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
-        self._shared = cache(self._share_among_candidates)
+class Leakage:
+    def __init__(self, defender: Any, inputs: Inputs) -> None:
+        self._exposures = [maker_of(need).exposure(inputs) for need in needs_of(defender)]
+        self._resources = inputs.config.resources
 
-    def flags(self, defender: Any, attack: Settings) -> list[str]:
-        found = set()
-        for need in needs_of(defender):
-            if isinstance(need, AdversarialTexts):
-                own = attack_settings(need, self._inputs.config)
-                if _edits(own) & _edits(attack):
-                    found.add("saw-attack")
-                elif self._swaps_synonyms(own) and self._swaps_synonyms(attack):
-                    found.add("saw-synonyms")
-            elif self._is_the_attacks(need) and self._swaps_synonyms(attack):
-                found.add("saw-synonyms")
-        if attack.search == "typos" and any(isinstance(p, LOVE) for p in parts_of(defender)):
-            found.add("saw-attack")  # the mimic learns the same four typos
-        return sorted(found)
-
-    def notes(self, defender: Any) -> list[str]:
+    @property
+    def notes(self) -> list[str]:
         """They hold for plug-in attacks too, whose sources no flag can know."""
-        found = []
-        for need in needs_of(defender):
-            if isinstance(need, AdversarialTexts):
-                found.append(f"trained on texts that {need.attack} made against the baseline")
-            elif isinstance(need, SynonymTable) and need.file is None:
-                found.append("uses the attacks' own synonym table")
-            elif isinstance(need, SynonymTable):
-                share = self._shared(need.file, need.count)
-                found.append(f"about {share:.0%} of its synonyms are also the attacks' candidates")
-        return found
+        return [exposure.note for exposure in self._exposures if exposure.note]
 
-    def _is_the_attacks(self, need: Any) -> bool:
-        return isinstance(need, SynonymTable) and (
-            need.file is None or self._shared(need.file, need.count) >= MIN_SHARED
+    def flags(self, attack: Settings) -> list[str]:
+        flags = (self._flag(exposure, attack) for exposure in self._exposures)
+        return sorted(set(filter(None, flags)))
+
+    def _flag(self, exposure: Exposure, attack: Settings) -> str | None:
+        if exposure.typos and isinstance(attack, TyposSettings):
+            return "saw-attack"
+        if exposure.attack and _edits(exposure.attack) & _edits(attack):
+            return "saw-attack"
+        saw_synonyms = exposure.synonyms or (
+            exposure.attack and self._swaps_synonyms(exposure.attack)
         )
+        return "saw-synonyms" if saw_synonyms and self._swaps_synonyms(attack) else None
 
     def _swaps_synonyms(self, attack: Settings) -> bool:
-        wanted = self._inputs.config.resources
-        from_wordnet = wanted.set == "portable" and not wanted.neighbours
-        tables = {"neighbours", *["wordnet", "synonyms"] * from_wordnet}
+        tables = {"neighbours"}
+        if self._resources.set == "portable" and not self._resources.neighbours:
+            tables |= {"wordnet", "synonyms"}  # the neighbours then come from WordNet too
         return bool(_edits(attack) & tables)
-
-    def _share_among_candidates(self, file: str, count: int) -> float:
-        rows = sorted(row for row in self._inputs.synonym_files[file].items() if row[1])
-        shared = []
-        for word, others in random.Random(0).sample(rows, min(len(rows), COMPARED_WORDS)):
-            candidates = self._inputs.resources.neighbours(word, ATTACK_CANDIDATES)
-            shared += [other.lower() in candidates for other in others[:count]]
-        return sum(shared) / max(1, len(shared))
 
 
 def _edits(settings: Settings) -> set[str]:

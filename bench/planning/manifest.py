@@ -10,10 +10,9 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
 from textsiege.core.text import without_folders
 from textsiege.defenders.base import Defender
-from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.victims.external import Checkpoint, Function
 
-from .leakage import Exposure
+from .leakage import Leakage
 from .plan import Plan
 
 PACKAGES = (
@@ -23,15 +22,15 @@ PACKAGES = (
 
 
 def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
-    config, dataset, exposure = inputs.config, inputs.dataset, Exposure(inputs)
-    methods = {entry.name: entry.method for entry in config.defenders}
+    config, dataset = inputs.config, inputs.dataset
+    leakages = {entry.name: Leakage(entry.method, inputs) for entry in config.defenders}
     settings = {cell.attack: flat_form(cell.settings) for cell in plan.cells}
     return {
         "config": config.resolved(),
         "data": {
             "name": dataset.name,
             "classes": dataset.classes.names,
-            "keys": plan.data_keys,
+            "keys": dataset.keys,
             "train_size": len(dataset.train),
             "validation_size": len(dataset.validation),
             "test_size": len(dataset.test),
@@ -47,7 +46,7 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
             "names": inputs.resource_names,
             "keys": inputs.resource_keys,
         },
-        "defenders": [_defender(entry, inputs, exposure) for entry in config.defenders],
+        "defenders": [_defender(entry, inputs, leakages[entry.name]) for entry in config.defenders],
         "attacks": [
             {
                 "name": entry.name,
@@ -78,7 +77,7 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> dict[str, Any]:
                 "defender": cell.model.defender,
                 "seed": cell.model.seed,
                 "attack": cell.attack,
-                "seen": exposure.flags(methods[cell.model.defender], cell.settings),
+                "seen": leakages[cell.model.defender].flags(cell.settings),
             }
             for cell in plan.cells
         ],
@@ -100,11 +99,11 @@ def with_provenance(
     return manifest | {"earlier_environments": [*earlier, last]}
 
 
-def _defender(entry: Entry[Any], inputs: Inputs, exposure: Exposure) -> dict[str, Any]:
+def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> dict[str, Any]:
     method, settings = entry.method, entry.settings
     described: dict[str, Any] = {"name": entry.name, "caveat": "", "note": "", "settings": settings}
     if isinstance(method, Defender):
-        note = "; ".join(filter(None, [method.note, *exposure.notes(method)]))
+        note = "; ".join(filter(None, [method.note, *leakage.notes]))
         described |= {"caveat": method.caveat, "note": note}
     if getattr(method, "randomised", False):
         described["caveat"] = "randomised"
@@ -112,7 +111,7 @@ def _defender(entry: Entry[Any], inputs: Inputs, exposure: Exposure) -> dict[str
         found = inputs.checkpoints[entry.name]
         own = {} if isinstance(method, Checkpoint) else settings
         described |= {
-            "caveat": Stabilizer.caveat if found.has_prefix else described["caveat"],
+            "caveat": found.caveat or described["caveat"],
             "settings": own | {"max_length": found.max_length},
             "output_of_each_class": found.columns,
             "files": found.files.key,
@@ -131,9 +130,7 @@ def _title(entry: Entry[Any]) -> str:
     """A departure from a recipe shows in its column."""
     if entry.name != entry.kind:
         return entry.name
-    variants = [entry.settings.get(key) for key in ("mode", "level", "score")]
-    shown = [each for each in variants if each in ("insert", "character", "margin")]
-    shown += ["naive search"] * bool(entry.settings.get("naive_search"))
+    shown = entry.method.variants
     return getattr(entry.method, "title", entry.name) + (f" ({', '.join(shown)})" if shown else "")
 
 

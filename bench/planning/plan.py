@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.settings import Settings, StagedSettings, Stages, TransferSettings
 from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.config.schema import Config, source_of
+from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION, TRAINING_REVISION, content_key, rows_key
-from textsiege.bench.training.job import TrainingJob, resources_key, training_job, without_fields
+from textsiege.bench.training.jobs import TrainingJob, training_job
+from textsiege.bench.training.maker import without_fields
 from textsiege.defenders.composition import predictor_of, trainer_of
-from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.victims.external import Function
 
 
@@ -61,20 +60,20 @@ class Cell:
 class Plan:
     models: list[Model]
     cells: list[Cell]
-    data_keys: dict[str, str]
 
 
 def make_plan(inputs: Inputs) -> Plan:
     config, dataset = inputs.config, inputs.dataset
-    splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
-    data_keys = {name: rows_key(sorted(split)) for name, split in splits.items() if split}
     set_keys = {name: rows_key(sorted(own)) for name, own in dataset.test_sets.items()}
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
-            key, job = _model_key(entry, seed, inputs, data_keys)
-            predictions, predictor = content_key(key, data_keys["test"]), predictor_of(entry.method)
-            certifies = isinstance(predictor, RanMASK) and predictor.certify
+            key, job = _model_key(entry, seed, inputs)
+            predictions, predictor = (
+                content_key(key, dataset.keys["test"]),
+                predictor_of(entry.method),
+            )
+            certifies = predictor and predictor.certificate_draws
             certificates = content_key(predictions, dataset.attack_field) if certifies else None
             sets = tuple(
                 Scoring(n, d, content_key("test set", key, d)) for n, d in set_keys.items()
@@ -82,9 +81,9 @@ def make_plan(inputs: Inputs) -> Plan:
             models.append(Model(entry.name, seed, key, predictions, job, certificates, sets))
     cells: dict[tuple[str, Model], Cell] = {}
     low_precision = [] if config.precision == "float32" else [config.precision]
-    for attack in sorted(config.attacks, key=lambda each: isinstance(each.method, Transfer)):
-        own = attack.method.settings(config.threat, config.resources.set)
-        resources = resources_key(own, inputs)
+    for attack in sorted(config.attacks, key=lambda each: bool(config.transfer_source(each))):
+        own = config.attack_settings(attack.method)
+        resources = inputs.resources_key(own)
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())
             settings = TransferSettings(_stages(sources)) if sources else own
@@ -94,17 +93,17 @@ def make_plan(inputs: Inputs) -> Plan:
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
     listed = [cells[attack.name, model] for attack in config.attacks for model in models]
-    return Plan(models, listed, data_keys)
+    return Plan(models, listed)
 
 
 def _sources(
     attack: Entry[Any], seed: int, config: Config, cells: Iterable[Cell]
 ) -> dict[str, Cell]:
     """The cells whose successes a transfer takes, under names that no renaming changes."""
-    if not isinstance(attack.method, Transfer):
+    if (source := config.transfer_source(attack)) is None:
         return {}
     adaptive = {each.name for each in config.attacks if each.method.adapts}
-    owner = source_of(attack.method, config.defenders), seed
+    owner = source, seed
     own = [c for c in cells if (c.model.defender, c.model.seed) == owner and c.attack in adaptive]
     kinds = Counter(cell.kind for cell in own)
     named = {
@@ -125,9 +124,7 @@ def _stages(sources: dict[str, Cell]) -> Stages:
     return tuple(stages)
 
 
-def _model_key(
-    entry: Entry[Any], seed: int, inputs: Inputs, data_keys: dict[str, str]
-) -> tuple[str, TrainingJob | None]:
+def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, TrainingJob | None]:
     method, job = entry.method, None
     if isinstance(method, Function):
         # Its weights are out of sight, so its scores on a few texts stand for them.
@@ -140,7 +137,7 @@ def _model_key(
         weights = checkpoint_key(found.files.key, found.max_length, found.columns)
     else:
         code = entry.code_key if entry.own_method.changes_training else None
-        weights = (job := training_job(trainer_of(method), seed, inputs, data_keys, code)).key
+        weights = (job := training_job(trainer_of(method), seed, inputs, code)).key
     if predictor := predictor_of(method):
         rule = without_fields(predictor, "unkeyed", "path")
         return content_key(weights, rule, entry.code_key), job

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.models.mimic_cache import cached_mimic
 from textsiege.bench.pipeline.attack_stage import unattacked
 from textsiege.bench.pipeline.certificates import uncertified
 from textsiege.bench.pipeline.summary import reading_lines, training_lines
@@ -15,9 +14,10 @@ from textsiege.bench.pipeline.testing_stage import lacks_predictions
 from textsiege.bench.planning.plan import make_plan
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
-from textsiege.bench.training.job import TrainingJob
+from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.timing import SHARE_IF_FRAGILE
 
-from .estimates import SHARE_IF_FRAGILE, Estimator
+from .estimates import Estimator
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
@@ -78,9 +78,9 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
 
 
 def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:
-    if job is None or store.model(job.key).exists() or cached_mimic(job.key):
+    if job is None or store.model(job.key).exists() or job.maker.cached(job.key):
         return []
-    own = [] if job.only_copies else [job]
+    own = [] if job.maker.runs_here else [job]
     return [*(each for needed in job.needs for each in _untrained(needed, store)), *own]
 
 

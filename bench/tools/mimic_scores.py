@@ -8,15 +8,15 @@ from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
 from textsiege.bench.display import Display
 from textsiege.bench.errors import as_usage_error
 from textsiege.bench.models.hub import find_model
-from textsiege.bench.models.mimic_cache import cache_mimic, cached_mimic
-from textsiege.bench.training.job import mimic_key
-from textsiege.bench.training.train import write_summary
+from textsiege.bench.training.jobs import write_summary
+from textsiege.bench.training.mimic import MimicMaker
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.model.word_vectors import Embed, embedders, misspellings
-from textsiege.defenders.training.mimic_training import MimicTraining
+from textsiege.defenders.needs import MimicTraining
+from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
@@ -33,7 +33,7 @@ def mimic_scores(
     found = find_model(str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone")
     with as_usage_error("--backbone", name):
         backbone = io.from_backbone(found.folder, ("a", "b"), 16)  # its table alone counts
-    mimic = _mimic(backbone, training, mimic_key(training, found.key), device, display)
+    mimic = _mimic(backbone, MimicMaker(training), found.key, device, display)
     ways = embedders(backbone, mimic)
     rows = [
         [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
@@ -66,14 +66,16 @@ def _typo_tasks(backbone: Classifier) -> list[Task]:
 
 
 def _mimic(
-    backbone: Classifier, training: MimicTraining, key: str, device: str, display: Display
+    backbone: Classifier, maker: MimicMaker, backbone_key: str, device: str, display: Display
 ) -> Mimic:
-    if cached := cached_mimic(key):
+    key = maker.key_on(backbone_key)
+    if cached := maker.cached(key):
         return Mimic.load(cached / io.MIMIC_FILE)
     clock = Snapshots()
     with display.task("Train the mimic") as progress, TemporaryDirectory() as scratch:
-        mimic = training.train(backbone.tokenizer, backbone.table.to(device), progress).cpu()
+        table = backbone.table.to(device)
+        mimic = train_mimic(maker.wanted.epochs, backbone.tokenizer, table, progress).cpu()
         mimic.save(Path(scratch, io.MIMIC_FILE))
         write_summary(Path(scratch), {}, clock.seconds)
-        cache_mimic(key, Path(scratch))
+        maker.cache(key, Path(scratch))
     return mimic

@@ -22,7 +22,7 @@ MIXED_TWELFTHS = (7, 9, 12)  # of the layers
 class ADA(Defender):
     """Train anew, with the texts on which `attack` fooled the baseline added to the data."""
 
-    attack: str = "textfooler"
+    attack: str = field(default="textfooler", metadata={"names_attack": True})
     share: float = field(default=0.1, metadata={"min": 0, "max": 1})  # of the training texts
 
     def needs(self) -> AdversarialTexts:

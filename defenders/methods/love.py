@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textsiege.defenders.base import Baseline
+from textsiege.defenders.needs import MimicTraining
 
 if TYPE_CHECKING:
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.training.mimic_training import MimicTraining
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,6 @@ class LOVE(Baseline):
     freeze_embeddings: bool = field(default=True, metadata={"later": True})
 
     def needs(self) -> MimicTraining:
-        from textsiege.defenders.training.mimic_training import MimicTraining
-
         return MimicTraining(self.mimic_epochs)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:

@@ -36,10 +36,13 @@ class RanMASK(Smoothed):
         masked = set(chances.argsort()[: self._masked(len(words))].tolist())
         return [mask if place in masked else word for place, word in enumerate(words)]
 
+    @property
+    def certificate_draws(self) -> int:
+        return CERTIFICATE_DRAWS if self.certify else 0
+
     def certificate(
         self, classifier: Classifier, text: Text, label: int, attacked: str, seed: int
     ) -> dict[str, int | None]:
-        """`attacked` is the field whose words may be replaced."""
         copies = self.copies(text, CERTIFICATE_DRAWS, seed, self.material(classifier))
         votes = int((classifier.logits(copies).argmax(axis=1) == label).sum())
         words = len(attacked.split())

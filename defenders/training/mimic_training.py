@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,60 +25,54 @@ MAX_LOOKALIKES = 50
 MAX_STRETCH = 1.4  # of a word, by padding
 
 
-@dataclass(frozen=True)
-class MimicTraining:
-    """It depends on the backbone alone, so one mimic serves every seed."""
-
-    epochs: int
-
-    def train(
-        self,
-        tokenizer: Any,
-        table: Tensor,
-        progress: Callable[[int, int], None],
-        snapshots: Snapshots | None = None,
-    ) -> Mimic:
-        rng = random.Random(0)
-        torch.manual_seed(0)
-        vocabulary = whole_words(tokenizer)
-        words, rows = list(vocabulary), table.detach()[list(vocabulary.values())]
-        lookalikes = hard_negatives(words, rows.cpu())
-        spelled = spellings(words, tokenizer)
-        targets = normalize(rows, dim=1)
-        mimic = Mimic(len(tokenizer) + 1, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
-        # The sparse gradients add into this one; a dense one for each group took half the time.
-        mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
-        optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
-        schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.97)
-        batches = math.ceil(len(words) / ANCHORS)
-        weights, snapshots = list[Tensor](mimic.parameters()), snapshots or Snapshots()
-        loop = Resumable(weights, optimiser, schedule, snapshots, str(rows.device))
-        at = loop.resume() or {"done": 0, "order": [], "rng": rng.getstate()}
-        rng.setstate(at["rng"])
-        while at["done"] < self.epochs * batches:
-            if (number := at["done"] % batches) == 0:
-                at["order"] = rng.sample(range(len(words)), len(words))
-            anchors = at["order"][number * ANCHORS : (number + 1) * ANCHORS]
-            members = _with_negatives(anchors, lookalikes, rng)
-            inputs = {member: spelled[member] for member in members}
-            if mistyped := [member for member in members if rng.random() < TYPO_SHARE]:
-                misspelt = spellings([typo(words[number], rng) for number in mistyped], tokenizer)
-                inputs.update(zip(mistyped, misspelt, strict=True))
-            # Words of like length share a forward pass, which halves the padding.
-            groups = [
-                [members[index] for index in group]
-                for group in _of_like_length([len(inputs[m]) for m in members])
-            ]
-            outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
-            optimiser.zero_grad(set_to_none=False)
-            contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
-            optimiser.step()
-            if number == batches - 1:
-                schedule.step()
-            at["done"] += 1
-            loop.save_if_due(lambda: at | {"rng": rng.getstate()})
-            progress(at["done"], self.epochs * batches)
-        return mimic.requires_grad_(False).eval()
+def train_mimic(
+    epochs: int,
+    tokenizer: Any,
+    table: Tensor,
+    progress: Callable[[int, int], None],
+    snapshots: Snapshots | None = None,
+) -> Mimic:
+    rng = random.Random(0)
+    torch.manual_seed(0)
+    vocabulary = whole_words(tokenizer)
+    words, rows = list(vocabulary), table.detach()[list(vocabulary.values())]
+    lookalikes = hard_negatives(words, rows.cpu())
+    spelled = spellings(words, tokenizer)
+    targets = normalize(rows, dim=1)
+    mimic = Mimic(len(tokenizer) + 1, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
+    # The sparse gradients add into this one; a dense one for each group took half the time.
+    mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
+    optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.97)
+    batches = math.ceil(len(words) / ANCHORS)
+    weights, snapshots = list[Tensor](mimic.parameters()), snapshots or Snapshots()
+    loop = Resumable(weights, optimiser, schedule, snapshots, str(rows.device))
+    at = loop.resume() or {"done": 0, "order": [], "rng": rng.getstate()}
+    rng.setstate(at["rng"])
+    while at["done"] < epochs * batches:
+        if (number := at["done"] % batches) == 0:
+            at["order"] = rng.sample(range(len(words)), len(words))
+        anchors = at["order"][number * ANCHORS : (number + 1) * ANCHORS]
+        members = _with_negatives(anchors, lookalikes, rng)
+        inputs = {member: spelled[member] for member in members}
+        if mistyped := [member for member in members if rng.random() < TYPO_SHARE]:
+            misspelt = spellings([typo(words[number], rng) for number in mistyped], tokenizer)
+            inputs.update(zip(mistyped, misspelt, strict=True))
+        # Words of like length share a forward pass, which halves the padding.
+        groups = [
+            [members[index] for index in group]
+            for group in _of_like_length([len(inputs[m]) for m in members])
+        ]
+        outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
+        optimiser.zero_grad(set_to_none=False)
+        contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
+        optimiser.step()
+        if number == batches - 1:
+            schedule.step()
+        at["done"] += 1
+        loop.save_if_due(lambda: at | {"rng": rng.getstate()})
+        progress(at["done"], epochs * batches)
+    return mimic.requires_grad_(False).eval()
 
 
 def hard_negatives(words: list[str], rows: Tensor) -> list[list[int]]:

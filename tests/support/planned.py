@@ -13,6 +13,7 @@ from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.planning.plan import make_plan
 from textsiege.core.examples import Example
+from textsiege.defenders.composition import needs_of
 
 ASCENT = {"steps": 7, "alpha": 0.5, "sigma": 0.25, "epsilon": 2}
 DRAWS = {"draws": 7, "search_draws": 3}
@@ -145,8 +146,11 @@ def inputs_of(changes, folder):
     config = config_from_tables(deepcopy(tables | changes), folder)
     train, validation, test = map(_examples, ("train", "validation", "test"))
     dataset = Dataset("films", Classes(("no", "yes")), train, validation, test, test, 0, [])
-    checkpoint = CheckpointFiles(ModelFiles(Path("m"), "checkpoint"), 99, [], False, [1, 0])
+    checkpoint = CheckpointFiles(ModelFiles(Path("m"), "checkpoint"), 99, [], "", [1, 0])
     names = [entry.name for entry in config.defenders]
+    methods = [entry.method for entry in config.defenders]
+    need_files = {method: {0: folder} for method in methods if hasattr(method, "run")}
+    need_files |= {need: {"good": ["fine"]} for method in methods for need in needs_of(method)}
     return Inputs(
         config,
         "cpu",
@@ -157,8 +161,7 @@ def inputs_of(changes, folder):
         {"encoder": "encoder", "masked_lm": "masked LM", "stopwords": "stop words"},
         {},
         dict.fromkeys(names, FunctionModel(None, [], [1, 0], [[0.5, 1.5]])),
-        {str(folder / "words.jsonl"): {"good": ["fine"]}},
-        {entry.method: {0: folder} for entry in config.defenders if hasattr(entry.method, "run")},
+        need_files,
     )
 
 

@@ -18,8 +18,8 @@ from textsiege.bench.jobs.attack import Failure, Missing, TransferTexts, make_sh
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.training.job import TrainingJob
-from textsiege.bench.training.train import Progress
+from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.maker import Progress
 from textsiege.core.files import atomic_write
 
 from .file_bundles import FileBundle, SentModel

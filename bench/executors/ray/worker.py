@@ -17,8 +17,7 @@ from textsiege.bench.errors import UsageError, cause_of
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Shard, ShardAttacker, TransferTexts
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.training.job import TrainingJob
-from textsiege.bench.training.train import train_into
+from textsiege.bench.training.jobs import TrainingJob
 from textsiege.defenders.training.snapshots import Snapshots
 
 from .file_bundles import FileBundle, SentModel, scratch_folder
@@ -103,16 +102,16 @@ class Worker:
         with ExitStack() as stack:
             snapshot = stack.enter_context(saved.unpacked()) / name
             made = stack.enter_context(scratch_folder())
-            folders = [each and stack.enter_context(each.unpacked()) for each in needed]
+            folders = [
+                stack.enter_context(bundle.unpacked()) if bundle else None for bundle in needed
+            ]
             backbone = stack.enter_context(self._backbone.unpacked())
             inputs = replace(self.inputs, backbone=replace(self.inputs.backbone, folder=backbone))
             reached, sent = deque([(0, 1)], maxlen=1), _stamp(snapshot)
 
             def train_here() -> None:
                 torch.set_num_threads(threads)
-                train_into(
-                    made, job, folders, inputs, lambda *at: reached.append(at), Snapshots(snapshot)
-                )
+                job.run(made, folders, inputs, lambda *at: reached.append(at), Snapshots(snapshot))
 
             # In a thread, so that this one is free to send.
             training = stack.enter_context(ThreadPoolExecutor(1)).submit(train_here)

@@ -19,14 +19,14 @@ from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
 from textsiege.bench.config.schema import parse_config, source_of
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.planning.leakage import Exposure
-from textsiege.bench.training.prerequisites import to_attack
+from textsiege.bench.planning.leakage import Leakage
+from textsiege.bench.training.adversarial_texts import to_attack
 from textsiege.core.examples import Example
 from textsiege.defenders.methods.ranmask import certified_radius
 from textsiege.defenders.model import io
 from textsiege.defenders.needs import AdversarialTexts
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.training import mimic_training
+from textsiege.defenders.training.mimic_training import train_mimic
 
 NEIGHBOURS = SYNONYMS | {
     "funny": ["bad"],
@@ -207,10 +207,12 @@ def test_a_module_attaches_to_the_baseline_of_other_data(folder, tmp_path):
 
 
 def test_one_mimic_serves_two_data_sets_and_its_scores(backbones, tmp_path, monkeypatch, capsys):
-    trained, train = [], mimic_training.MimicTraining.train
+    trained = []
     monkeypatch.setattr(
-        mimic_training.MimicTraining, "train", lambda *given: trained.append(1) or train(*given)
+        "textsiege.bench.training.mimic.train_mimic",
+        lambda *given: trained.append(1) or train_mimic(*given),
     )
+    monkeypatch.setattr("textsiege.bench.tools.mimic_scores.train_mimic", pytest.fail)
     for seed in (1, 2):
         file = write_reviews(tmp_path / f"{seed}.jsonl", reviews(20, seed))
         tables = {
@@ -229,7 +231,7 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(backbones, tmp_path, monk
 
 
 def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("textsiege.bench.tools.estimates.SECONDS_TO_TIME", 0)
+    monkeypatch.setattr("textsiege.bench.training.timing.SECONDS_TO_TIME", 0)
     lines = ["[data]", 'train = "train.jsonl"', 'test = "test.jsonl"', "[model]"]
     lines += [f'backbone = "{TINY}"', "[resources]", 'neighbours = "neighbours.jsonl"']
     lines += ["[[attacks]]", 'kind = "null"']
@@ -291,8 +293,8 @@ def test_transfer_takes_its_texts_from_the_plain_baseline():
 def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     parsed = parse_config(config([{"kind": "ada", "attack": made_by}], resources={}))
     settings = ATTACKS[attack]().settings(parsed.threat, "portable")
-    exposure = Exposure(SimpleNamespace(config=parsed))
-    assert exposure.flags(parsed.defenders[0].method, settings) == flags
+    leakage = Leakage(parsed.defenders[0].method, SimpleNamespace(config=parsed))
+    assert leakage.flags(settings) == flags
 
 
 def test_ada_fails_rather_than_train_on_what_a_broken_attack_left(folder):

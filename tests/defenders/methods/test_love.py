@@ -14,9 +14,9 @@ from textsiege.defenders.model.mimic import Mimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.training import mimic_training
 from textsiege.defenders.training.mimic_training import (
-    MimicTraining,
     contrastive_loss,
     hard_negatives,
+    train_mimic,
 )
 
 
@@ -87,7 +87,7 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
     long_words = [item for item in whole_words(backbone.tokenizer).items() if len(item[0]) > 5]
     words = dict(long_words[:512])
     monkeypatch.setattr(mimic_training, "whole_words", lambda tokenizer: words)
-    mimic = MimicTraining(epochs=40).train(backbone.tokenizer, backbone.table, lambda *_: None)
+    mimic = train_mimic(40, backbone.tokenizer, backbone.table, lambda *_: None)
     rng = random.Random(99)
     rows = normalize(backbone.table[list(words.values())])
 

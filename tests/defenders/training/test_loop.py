@@ -22,11 +22,11 @@ from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
-from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, SynonymTable
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, MimicTraining, SynonymTable
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training import snapshots
 from textsiege.defenders.training.loop import train
-from textsiege.defenders.training.mimic_training import MimicTraining
+from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.snapshots import Snapshots
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
@@ -48,7 +48,7 @@ def prerequisite(method, backbone, folder, device="cpu"):
     needed = next(filter(None, (part.needs() for part in parts_of(method))), None)
     if isinstance(needed, MimicTraining):
         plain = io.from_backbone(backbone, ("no", "yes"), 64).to(device)
-        mimic = MimicTraining(1).train(plain.tokenizer, plain.table, lambda *_: None)
+        mimic = train_mimic(1, plain.tokenizer, plain.table, lambda *_: None)
         mimic.save(folder / io.MIMIC_FILE)
     elif isinstance(needed, SynonymTable):
         (folder / SYNONYMS_FILE).write_text(json.dumps(SYNONYMS))
@@ -268,12 +268,12 @@ def test_a_stopped_training_resumes_to_the_same_weights(method, backbones, tmp_p
 
 def test_a_stopped_mimic_resumes_to_the_same_weights(backbones, snapshot):
     plain, done = io.from_backbone(backbones["roberta"], ("no", "yes"), 64), []
-    train_mimic = partial(MimicTraining(4).train, plain.tokenizer, plain.table)
+    training = partial(train_mimic, 4, plain.tokenizer, plain.table)
     with pytest.raises(Stop):
-        train_mimic(stopping_at(2), Snapshots(snapshot))
-    resumed = train_mimic(lambda at, _: done.append(at), Snapshots(snapshot))
+        training(stopping_at(2), Snapshots(snapshot))
+    resumed = training(lambda at, _: done.append(at), Snapshots(snapshot))
     assert done[0] == 3
-    assert torch.equal(weights(resumed), weights(train_mimic(lambda *_: None)))
+    assert torch.equal(weights(resumed), weights(training(lambda *_: None)))
 
 
 def test_a_damaged_snapshot_only_costs_time(backbones, snapshot):

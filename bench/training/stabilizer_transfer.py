@@ -1,16 +1,43 @@
-"""Stabilizer modules that another run trained."""
+"""The baseline, behind a Stabilizer module that another run trained."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import TRAINING_REVISION, content_key, files_key
 from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.defenders.model import io
 from textsiege.defenders.model.io import PREFIX_FILE
 
+from .maker import Maker, Summary, Workplace
 
-def find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:
+
+class StabilizerTransferMaker(Maker[StabilizerTransfer]):
+    noun = "base model"
+    runs_here = True
+
+    def read_files(
+        self, config: Config, backbone: str, warn: Callable[[str], None]
+    ) -> dict[int, Path]:
+        return _find_modules(self.wanted, config, backbone)
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        folder = inputs.need_files[self.wanted][seed]
+        return content_key(TRAINING_REVISION, files_key(folder, [folder / PREFIX_FILE]), needed)
+
+    def build(self, work: Workplace) -> Summary:
+        [baseline] = filter(None, work.needed)
+        victim = io.load(baseline)
+        victim.prefix = io.load_prefix(work.inputs.need_files[self.wanted][work.seed])
+        io.save(victim, work.folder)
+        return {}
+
+
+def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:
     """The model folder for each of this run's seeds. `backbone` is the key of its files."""
     store = RunFolder(Path(wanted.run))
     if not store.path.exists():

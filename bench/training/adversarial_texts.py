@@ -1,0 +1,104 @@
+"""The texts on which an attack fools the baseline, for a defender to train on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from textsiege.attackers.base import Target, Verdict
+from textsiege.attackers.registry import ATTACKS
+from textsiege.attackers.settings import Settings
+from textsiege.attackers.stored_settings import flat_form
+from textsiege.bench.config.schema import Config
+from textsiege.bench.data.dataset import Dataset, is_attackable
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import ATTACK_REVISION, content_key, rows_key
+from textsiege.core.examples import Example
+from textsiege.core.victim import Victim
+from textsiege.defenders.model import io
+from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
+from textsiege.reports.stats.metrics import MAX_ERROR_SHARE
+
+from .maker import Exposure, Maker, Summary, TimeSearches, Workplace
+from .timing import SHARE_IF_FRAGILE
+
+ATTACKED_TOGETHER = 64
+
+
+class AdversarialTextsMaker(Maker[AdversarialTexts]):
+    noun = "adversarial training texts"
+    verb = "Find"
+
+    def attack(self, config: Config) -> Settings:
+        return config.attack_settings(ATTACKS[self.wanted.attack.lower()]())
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        settings = self.attack(inputs.config)
+        attack = flat_form(settings), inputs.resources_key(settings), inputs.dataset.attack_field
+        examples = rows_key(to_attack(self.wanted, inputs.dataset))
+        return content_key(ATTACK_REVISION, attack, examples, needed)
+
+    def build(self, work: Workplace) -> Summary:
+        """The successes are stored under their true labels, in the examples' order."""
+        [baseline] = filter(None, work.needed)
+        victim = io.load(baseline).to(work.inputs.device)
+        examples = to_attack(self.wanted, work.inputs.dataset)
+        state = work.snapshots.latest() or {"done": 0, "found": [], "errors": []}
+        while part := examples[state["done"] : state["done"] + ATTACKED_TOGETHER]:
+            targets = [_target(example, work) for example in part]
+            verdicts: dict[int, Verdict] = {}
+            for index, verdict in self._searches(victim, targets, work.inputs):
+                verdicts[index] = verdict
+                work.progress(state["done"] + len(verdicts), len(examples))
+            for index, target in enumerate(targets):
+                if (adversarial := verdicts[index].adversarial) is not None:
+                    state["found"].append((target.with_attacked(adversarial), target.label))
+                state["errors"] += filter(None, [verdicts[index].error])
+            if len(state["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
+                raise RuntimeError(
+                    f"over {MAX_ERROR_SHARE:.0%} of {self.wanted.attack}'s searches for training "
+                    f"texts ended in an error, such as {state['errors'][-1]}"
+                )
+            work.inputs.resources.forget()
+            state["done"] += len(part)
+            work.snapshots.save_if_due(lambda: state)
+        (work.folder / TEXTS_FILE).write_text(json.dumps(state["found"]), "utf-8")
+        return {"attacked": len(examples), "added": len(state["found"]), "errors": state["errors"]}
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        note = f"trained on texts that {self.wanted.attack} made against the baseline"
+        return Exposure(note, attack=self.attack(inputs.config))
+
+    def stand_in(self, folder: Path, inputs: Inputs) -> None:
+        (folder / TEXTS_FILE).write_text("[]", "utf-8")
+
+    def seconds(
+        self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
+    ) -> float:
+        examples = to_attack(self.wanted, inputs.dataset)
+        return SHARE_IF_FRAGILE * time_searches(self.attack(inputs.config), examples)
+
+    def _searches(
+        self, victim: Victim, targets: list[Target], inputs: Inputs
+    ) -> Iterator[tuple[int, Verdict]]:
+        from textsiege.attackers.attack import attack_each
+
+        settings = self.attack(inputs.config)
+        searches = [(target, settings) for target in targets]
+        return attack_each(victim, searches, inputs.resources, timeout=inputs.config.timeout)
+
+
+def _target(example: Example, work: Workplace) -> Target:
+    seed = int(content_key(work.seed, example.id), 16) % 2**32
+    return Target(example.text, example.label, seed, work.inputs.dataset.attack_field)
+
+
+def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
+    """The training split is already shuffled. A text that is also held out is left alone."""
+    held_out = {example.text for example in (*dataset.validation, *dataset.test)}
+    usable = (
+        example
+        for example in dataset.train
+        if is_attackable(example, dataset.attack_field) and example.text not in held_out
+    )
+    return list(islice(usable, round(wanted.share * len(dataset.train))))

@@ -1,0 +1,75 @@
+"""Each folder of `models/` as a job under its content key, with the jobs that it needs first."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from textsiege.bench.inputs import Inputs
+from textsiege.defenders.base import Defender, Need
+from textsiege.defenders.composition import is_built_in, parts_of
+from textsiege.defenders.methods.stabilizer import StabilizerTransfer
+from textsiege.defenders.needs import AdversarialTexts, MimicTraining, SynonymTable
+from textsiege.defenders.training.snapshots import Snapshots
+
+from .adversarial_texts import AdversarialTextsMaker
+from .maker import Maker, Progress, Workplace
+from .mimic import MimicMaker
+from .model import ModelMaker
+from .stabilizer_transfer import StabilizerTransferMaker
+from .synonym_table import SynonymTableMaker
+
+SUMMARY_FILE = "training.json"
+MAKERS: dict[type[Need], type[Maker[Any]]] = {
+    MimicTraining: MimicMaker,
+    SynonymTable: SynonymTableMaker,
+    AdversarialTexts: AdversarialTextsMaker,
+    StabilizerTransfer: StabilizerTransferMaker,
+    Defender: ModelMaker,
+}
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    key: str
+    maker: Maker[Any]
+    seed: int
+    needs: tuple["TrainingJob | None", ...] = ()  # for each part of what is made
+
+    def with_prerequisites(self) -> Iterator["TrainingJob"]:
+        """In an order in which they can be done. One that is needed twice comes twice."""
+        for needed in filter(None, self.needs):
+            yield from needed.with_prerequisites()
+        yield self
+
+    def run(
+        self,
+        folder: Path,
+        needed: Sequence[Path | None],
+        inputs: Inputs,
+        progress: Progress,
+        snapshots: Snapshots,
+    ) -> None:
+        work = Workplace(folder, needed, self.seed, inputs, progress, snapshots)
+        write_summary(folder, self.maker.build(work), snapshots.seconds)
+
+
+def maker_of(wanted: Need) -> Maker[Any]:
+    return next(maker(wanted) for kind, maker in MAKERS.items() if isinstance(wanted, kind))
+
+
+def training_job(wanted: Need, seed: int, inputs: Inputs, code: str | None = None) -> TrainingJob:
+    """`code` is the key of the plug-in that trains, if one does."""
+    needs = tuple(
+        need and training_job(need, seed, inputs, None if is_built_in(need) else code)
+        for need in (part.needs() for part in parts_of(wanted))
+    )
+    maker = maker_of(wanted)
+    needed = [job.key if job else None for job in needs]
+    return TrainingJob(maker.key(inputs, seed, needed, code), maker, seed, needs)
+
+
+def write_summary(folder: Path, summary: dict[str, Any], seconds: float) -> None:
+    text = json.dumps(summary | {"seconds": round(seconds, 1)}, indent=1)
+    (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8")

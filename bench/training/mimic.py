@@ -1,0 +1,72 @@
+"""LOVE's mimic. It is also kept beside the hub's models, for every run on its backbone."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import content_key
+from textsiege.core.files import atomic_write
+from textsiege.defenders.model.io import MIMIC_FILE
+from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.needs import MimicTraining
+from textsiege.defenders.training.mimic_training import train_mimic
+
+from .maker import Exposure, Maker, Summary, TimeSearches, Workplace, identity
+from .timing import time_updates
+
+
+class MimicMaker(Maker[MimicTraining]):
+    noun = "mimic"
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return self.key_on(inputs.backbone_key)
+
+    def key_on(self, backbone: str) -> str:
+        return content_key(identity(self.wanted, backbone))
+
+    def build(self, work: Workplace) -> Summary:
+        backbone = work.inputs.untrained()
+        table = backbone.table.to(work.inputs.device)
+        mimic = train_mimic(
+            self.wanted.epochs, backbone.tokenizer, table, work.progress, work.snapshots
+        )
+        mimic.save(work.folder / MIMIC_FILE)
+        return {}
+
+    def cached(self, key: str) -> Path | None:
+        with suppress(OSError):  # the cache only saves time, so a read-only home stops nothing
+            if (_place(key) / MIMIC_FILE).exists():
+                return _place(key)
+        return None
+
+    def cache(self, key: str, folder: Path) -> None:
+        with suppress(OSError), FileLock(_place(key).with_suffix(".lock")):
+            if not _place(key).exists():
+                with atomic_write(_place(key)) as copy:
+                    shutil.copytree(folder, copy)
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        return Exposure(typos=True)  # it learns the four kinds that the attack makes
+
+    def stand_in(self, folder: Path, inputs: Inputs) -> None:
+        backbone = inputs.untrained()
+        Mimic(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
+
+    def seconds(
+        self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
+    ) -> float:
+        backbone = inputs.untrained().to(inputs.device)
+        per_update, updates = time_updates(
+            partial(train_mimic, self.wanted.epochs, backbone.tokenizer, backbone.table)
+        )
+        return per_update * updates
+
+
+def _place(key: str) -> Path:
+    return cached_assets_path("textsiege", subfolder="mimics") / key

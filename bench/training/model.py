@@ -1,0 +1,89 @@
+"""A defender's trained model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import content_key
+from textsiege.core.examples import Example
+from textsiege.defenders.base import Defender, Labelled
+from textsiege.defenders.model import io
+from textsiege.defenders.training.loop import SORTED_BATCHES, train
+from textsiege.defenders.training.probing import validation_losses
+
+from .maker import Maker, Summary, TimeSearches, Workplace, identity
+from .timing import time_updates
+
+ENDLESS_EPOCHS = 1_000
+
+
+class ModelMaker(Maker[Defender]):
+    noun = "base model"
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        dataset = inputs.dataset
+        training = replace(inputs.config.model, backbone="")  # its contents count, not its name
+        data = dataset.classes.names, dataset.keys["train"], dataset.keys["validation"]
+        return content_key(
+            identity(self.wanted, inputs.backbone_key),
+            training,
+            data,
+            seed,
+            needed if len(needed) > 1 else needed[0],
+            *filter(None, [code]),
+        )
+
+    def build(self, work: Workplace) -> Summary:
+        inputs, dataset = work.inputs, work.inputs.dataset
+        classifier, summary = train(
+            self.wanted,
+            inputs.training,
+            classes=dataset.classes.names,
+            examples=labelled(dataset.train),
+            validation=labelled(dataset.validation),
+            seed=work.seed,
+            device=inputs.device,
+            needed=work.needed,
+            progress=work.progress,
+            snapshots=work.snapshots,
+        )
+        io.save(classifier, work.folder)
+        return summary | validation_losses(
+            classifier,
+            labelled(sorted(dataset.validation)),  # by id, which shuffles them
+            summary["distance_scale"],
+            inputs.config.model.batch_size,
+        )
+
+    def stand_in(self, folder: Path, inputs: Inputs) -> None:
+        io.save(inputs.untrained(), folder)
+
+    def seconds(
+        self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
+    ) -> float:
+        dataset, training = inputs.dataset, inputs.training
+        per_update, _ = time_updates(
+            lambda progress: train(
+                self.wanted,
+                replace(training, epochs=ENDLESS_EPOCHS),
+                classes=dataset.classes.names,
+                examples=labelled(timed_examples(inputs)),
+                validation=labelled(dataset.train[:1]),
+                seed=0,
+                device=inputs.device,
+                needed=needed,
+                progress=progress,
+            )
+        )
+        return per_update * training.epochs * math.ceil(len(dataset.train) / training.batch_size)
+
+
+def timed_examples(inputs: Inputs) -> list[Example]:
+    """The training examples that the dry run uses."""
+    return inputs.dataset.train[: inputs.config.model.batch_size * SORTED_BATCHES]
+
+
+def labelled(examples: Sequence[Example]) -> Labelled:
+    return Labelled([each.text for each in examples], [each.label for each in examples])
