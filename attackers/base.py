@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from textsiege.core.examples import Answer
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.classification import Classification
 from textsiege.core.text import Text, field_of
+
+ANY_CLASSES = Classification()  # a search never needs their names
 
 
 class ResourceError(ValueError):
@@ -30,12 +35,16 @@ class Target:
     """One example to attack. A search sees only the attacked field of a pair."""
 
     text: Text
-    label: int
+    label: Answer
     seed: int
     field: int = 0
     transfer_texts: (
         tuple[TransferText, ...] | None
     ) = ()  # to transfer; None if an error left them unknown
+    task: Task = ANY_CLASSES
+
+    def is_right(self, answer: Answer) -> bool:
+        return self.task.is_right(answer, self.label)
 
     @property
     def attacked(self) -> str:
@@ -50,7 +59,7 @@ class Target:
 @dataclass(frozen=True)
 class Verdict:
     outcome: Literal["skipped", "success", "failed", "error"]
-    prediction: int | None
+    prediction: Answer | None
     queries: int
     words: int
     adversarial: str | None = None
@@ -67,4 +76,4 @@ class Verdict:
     draws: int | None = None  # of a random victim, in each query of the search
     stage: str | None = None  # of a suite or a transfer: the attack that made the text
     stages: tuple[dict[str, Any], ...] = ()  # of a suite: what each that ran came to
-    by_rate: tuple[int, ...] = ()  # of typos: the prediction at each rate
+    by_rate: tuple[Answer, ...] = ()  # of typos: the prediction at each rate

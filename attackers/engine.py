@@ -20,32 +20,32 @@ from .timeout import Allowance
 
 Question = TypeVar("Question")
 Key = TypeVar("Key", bound=Hashable)
-Answer = TypeVar("Answer")
+Reply = TypeVar("Reply")
 
 
-class Pooled(Generic[Question, Answer]):
+class Pooled(Generic[Question, Reply]):
     """A function from a list of questions to their answers. Outside a pool it just runs."""
 
-    def __init__(self, answer: Callable[[list[Question]], Iterable[Answer]]) -> None:
+    def __init__(self, answer: Callable[[list[Question]], Iterable[Reply]]) -> None:
         self.answer = answer
 
-    def __call__(self, questions: Sequence[Question]) -> list[Answer]:
+    def __call__(self, questions: Sequence[Question]) -> list[Reply]:
         search = getcurrent()
         if questions and isinstance(search, _Search):
             return search.wait_for(self, list(questions))
         return list(self.answer(list(questions))) if questions else []
 
 
-class Remembered(Generic[Key, Answer]):
+class Remembered(Generic[Key, Reply]):
     """A pooled function that is not asked again for any of its latest `size` answers."""
 
-    def __init__(self, answer: Callable[[list[Key]], Iterable[Answer]], size: int) -> None:
+    def __init__(self, answer: Callable[[list[Key]], Iterable[Reply]], size: int) -> None:
         self._answer = answer
         self._size = size
-        self._known: OrderedDict[Key, Answer] = OrderedDict()
+        self._known: OrderedDict[Key, Reply] = OrderedDict()
         self._pooled = Pooled(self._look_up)
 
-    def __call__(self, questions: Sequence[Key]) -> list[Answer]:
+    def __call__(self, questions: Sequence[Key]) -> list[Reply]:
         if all(question in self._known for question in questions):
             return self._look_up(list(questions))
         return self._pooled(questions)
@@ -53,7 +53,7 @@ class Remembered(Generic[Key, Answer]):
     def forget(self) -> None:
         self._known.clear()
 
-    def _look_up(self, questions: list[Key]) -> list[Answer]:
+    def _look_up(self, questions: list[Key]) -> list[Reply]:
         if new := [each for each in dict.fromkeys(questions) if each not in self._known]:
             self._known.update(zip(new, self._answer(new), strict=True))
         answers = [self._known[question] for question in questions]
@@ -103,8 +103,8 @@ class _Search(greenlet):
 
 
 def run_pooled(
-    jobs: Iterable[tuple[int, Callable[[], Answer]]], width: int
-) -> Iterator[tuple[int, Answer]]:
+    jobs: Iterable[tuple[int, Callable[[], Reply]]], width: int
+) -> Iterator[tuple[int, Reply]]:
     """Run (random seed, work) jobs `width` at a time, and yield (index, result) as each ends."""
     waiting = (_Search(index, seed, work) for index, (seed, work) in enumerate(jobs))
     paused: dict[Pooled[Any, Any], list[_Search]] = defaultdict(list)

@@ -18,7 +18,7 @@ from textsiege.bench.executors.ray.session import connected
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.publishing import publish
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import results_table, sample_records
+from textsiege.reports.stats.metrics import results_table
 
 from .display import Display
 from .errors import UsageError
@@ -147,8 +147,8 @@ def _completed(
 
 def _results(found: RunData, folder: Path | None) -> Results:
     records = [
-        record | {name: cell[name] for name in ("defender", "attack")}
-        for cell in found.manifest["cells"]
-        for record in filter(None, sample_records(found, cell))
+        record | cell.place
+        for cell in found.manifest.cells
+        for record in filter(None, found.sample_records(cell))
     ]
     return Results(results_table(found), pd.DataFrame(records), folder)

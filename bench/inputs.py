@@ -10,6 +10,7 @@ from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
 from textsiege.defenders.base import Need, Training
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.heads import HEADS, SEQUENCE, Head
 from textsiege.defenders.model.io import from_backbone
 
 if TYPE_CHECKING:
@@ -23,10 +24,13 @@ class CheckpointFiles:
     classes: list[str]
     caveat: str
     columns: list[int] | None = None
+    head: Head = SEQUENCE
 
     @property
     def stored(self) -> StoredModel:
-        return StoredModel(self.files.folder, self.max_length, self.columns, self.files.stamp)
+        return StoredModel(
+            self.files.folder, self.max_length, self.columns, self.files.stamp, self.head
+        )
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Inputs:
         return self.config.resources.set, used
 
     @property
+    def head(self) -> Head:
+        return HEADS[self.dataset.task.head]
+
+    @property
     def backbone_key(self) -> str:
         assert self.backbone is not None
         return self.backbone.key
@@ -67,4 +75,6 @@ class Inputs:
         assert self.backbone is not None
         model = self.config.model
         classes = self.dataset.classes.names
-        return from_backbone(self.backbone.folder, classes, model.max_length, model.layers)
+        return from_backbone(
+            self.backbone.folder, classes, model.max_length, model.layers, self.head
+        )

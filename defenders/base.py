@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from textsiege.core.examples import Answer
+
 from .objective import Objective
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Training:
 
 class Labelled(NamedTuple):
     texts: Sequence[Text]
-    labels: Sequence[int]
+    labels: Sequence[Answer]
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,11 @@ class Step:
         return self.loss_of(self.classifier(self.batch, delta, prefix))
 
     def loss_of(self, logits: Tensor) -> Tensor:
-        return self.objective.loss(logits, self.labels, self.log)
+        return self.classifier.head.loss(logits, self.labels, self.objective, self.log)
 
     def plain_loss_of(self, logits: Tensor) -> Tensor:
         """What an ascent climbs: a smoothed or flooded loss also rises with too much confidence."""
-        return Objective().loss(logits, self.labels, self.log)
+        return self.classifier.head.loss(logits, self.labels, Objective(), self.log)
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
         """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from textsiege.reports.stats.metrics import cells_of
-from textsiege.reports.stats.outcomes import models_of
+from msgspec.structs import replace
 
 from .comparability import attack_identities, differences
+from .manifest import DefenderEntry, ModelEntry
 from .origins import Origin
 from .run_data import RunData
 
-Seed = tuple[RunData, dict[str, Any]]  # a model, with its run
+Seed = tuple[RunData, ModelEntry]  # a model, with its run
 
 
 @dataclass
@@ -43,11 +43,11 @@ def make_boards(runs: Sequence[RunData]) -> list[Board]:
 
 def _order(run: RunData) -> tuple[Any, ...]:
     manifest = run.manifest
-    cells = [(cell["defender"], cell["key"]) for cell in manifest["cells"]]
+    cells = [(cell.defender, cell.key) for cell in manifest.cells]
     stored = sum(map(len, run.records.values()))
     return (
-        manifest["data"]["name"],
-        -len(manifest["data"]["sample"]),
+        manifest.data.name,
+        -len(manifest.data.sample),
         cells,
         -stored,
         [*run.test_sets],
@@ -58,33 +58,35 @@ def _board(runs: list[RunData]) -> Board:
     rows: list[Row] = []
     for run in runs:
         for name in run.defender_titles:
-            origin, models = Origin(run, name), models_of(run, name)
+            origin, models = Origin(run, name), run.manifest.models_of(name)
             row = next((row for row in rows if _takes(row, origin, models)), None)
             if row is None:
                 rows.append(row := Row(origin))
             for model in models:
-                held = row.seeds.get(model["seed"])
-                row.seeds[model["seed"]] = _fuller(held, (run, model)) if held else (run, model)
+                held = row.seeds.get(model.seed)
+                row.seeds[model.seed] = _fuller(held, (run, model)) if held else (run, model)
     named = dict(zip(_names(rows), rows, strict=True))
     return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs, named))
 
 
-def _takes(row: Row, origin: Origin, models: list[dict[str, Any]]) -> bool:
-    keys = {seed: model["key"] for seed, (_, model) in row.seeds.items()}
+def _takes(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
+    keys = {seed: model.key for seed, (_, model) in row.seeds.items()}
     return row.origin.is_same_as(origin) and all(
-        keys.get(model["seed"], model["key"]) == model["key"] for model in models
+        keys.get(model.seed, model.key) == model.key for model in models
     )
 
 
 def _fuller(*copies: Seed) -> Seed:
     """The copy of a model that has the most records, with the test sets of all."""
     run, model = max(copies, key=lambda each: _stored(*each))
-    sets = {(s["name"], s["data"]): s for _, own in copies for s in own.get("test_sets", ())}
-    return run, model | {"test_sets": list(sets.values())}
+    sets = {(s.name, s.data): s for _, own in copies for s in own.test_sets}
+    return run, replace(model, test_sets=list(sets.values()))
 
 
-def _stored(run: RunData, model: dict[str, Any]) -> int:
-    records = (each for cell in cells_of(run, model) for each in run.records[cell["key"]].values())
+def _stored(run: RunData, model: ModelEntry) -> int:
+    records = (
+        each for cell in run.manifest.cells_of(model) for each in run.records[cell.key].values()
+    )
     return sum(record["outcome"] != "error" for record in records)
 
 
@@ -94,7 +96,7 @@ def _names(rows: list[Row]) -> list[str]:
     for detail in (
         lambda row: row.origin.model,
         lambda row: row.origin.training,
-        lambda row: next(iter(row.seeds.values()))[1]["key"][:6],
+        lambda row: next(iter(row.seeds.values()))[1].key[:6],
         rows.index,
     ):
         kinds = Counter(
@@ -108,33 +110,46 @@ def _names(rows: list[Row]) -> list[str]:
 
 
 def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
-    listed: dict[str, list[Any]] = {"defenders": [], "models": [], "cells": []}
-    test_sets = {key: own for run in runs for key, own in run.test_sets.items()}
-    lead, merged = runs[0], RunData({}, {}, {}, {}, {}, test_sets)
+    """The rows under the first run's names for the attacks."""
+    lead = runs[0].manifest
+    caveats = dict.fromkeys(caveat for run in runs for caveat in run.manifest.data.caveats)
+    manifest = replace(
+        lead,
+        data=replace(lead.data, train_size=0, caveats=list(caveats)),
+        backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
+        defenders=[_described(name, row.origin) for name, row in rows.items()],
+        models=[],
+        cells=[],
+    )
+    merged = RunData(manifest, {}, {})
+    for run in runs:
+        merged.test_sets.update(run.test_sets)
     for name, row in rows.items():
-        described: dict[str, Any] = row.origin.described | {"name": name}
-        if sweep := described.get("sweep"):  # only rows that were trained alike make one curve
-            described["sweep"] = sweep | {
-                "origin": [row.origin.table["kind"], row.origin.shared_identity]
-            }
-        # The rows may not share one training, so each states its own.
-        parts = [f"{row.origin.model}, {row.origin.training}", described["note"]]
-        listed["defenders"].append(described | {"note": "; ".join(filter(None, parts))})
         for _, (run, model) in sorted(row.seeds.items()):
-            key = f"{len(listed['models'])}"
-            listed["models"].append(model | {"defender": name, "predictions": key})
-            merged.predictions[key] = run.predictions[model["predictions"]]
-            merged.profiles[key] = run.profiles.get(model["predictions"], {})
-            identities = attack_identities(run)
-            merged.certificates.update(run.certificates)
-            own = {identities[each["attack"]]: each for each in cells_of(run, model)}
-            for attack, identity in attack_identities(lead).items():
-                cell = {"key": f"{key}/{attack}", "defender": name, "seed": model["seed"]}
-                cell |= {"attack": attack, "classes": run.manifest["data"]["classes"]}
-                listed["cells"].append(cell | {"seen": own[identity].get("seen", [])})
-                merged.records[f"{key}/{attack}"] = run.records[own[identity]["key"]]
-    backbones = "; ".join(dict.fromkeys(row.origin.model for row in rows.values()))
-    caveats = (each for run in runs for each in run.manifest["data"].get("caveats", ()))
-    data = lead.manifest["data"] | {"train_size": 0, "caveats": list(dict.fromkeys(caveats))}
-    merged.manifest.update(lead.manifest | listed | {"backbone": backbones, "data": data})
+            _add_model(merged, name, run, model)
     return merged
+
+
+def _described(name: str, origin: Origin) -> DefenderEntry:
+    described = origin.described
+    # Only rows that were trained alike make one curve.
+    trained_as = [origin.table["kind"], origin.shared_identity]
+    sweep = described.sweep and replace(described.sweep, origin=trained_as)
+    # The rows may not share one training, so each states its own.
+    note = "; ".join(filter(None, [f"{origin.model}, {origin.training}", described.note]))
+    return replace(described, name=name, sweep=sweep, note=note)
+
+
+def _add_model(merged: RunData, defender: str, run: RunData, model: ModelEntry) -> None:
+    key = str(len(merged.manifest.models))
+    merged.manifest.models.append(replace(model, defender=defender, predictions=key))
+    merged.predictions[key] = run.predictions[model.predictions]
+    merged.profiles[key] = run.profiles.get(model.predictions, {})
+    merged.certificates.update(run.certificates)
+    identities = attack_identities(run)
+    cells = {identities[cell.attack]: cell for cell in run.manifest.cells_of(model)}
+    for attack, identity in attack_identities(merged).items():
+        cell = replace(cells[identity], key=f"{key}/{attack}", defender=defender, attack=attack)
+        merged.manifest.cells.append(cell)
+        merged.records[cell.key] = run.records[cells[identity].key]
+        merged.cell_tasks[cell.key] = run.task

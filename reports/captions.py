@@ -7,8 +7,8 @@ import pandas as pd
 
 from textsiege.core.text import one_line, without_folders
 from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.metrics import sample_records
 
+from .manifest import DefenderEntry
 from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -25,17 +25,17 @@ SHOWN_ERRORS = 5
 
 
 def threat_text(run: RunData) -> str:
-    threat = run.manifest["config"]["threat"]
+    threat = run.manifest.config["threat"]
     overrides = [f"{key} {value}" for key, value in threat.items() if value is not None][1:]
     return threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
 
 
 def setting(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
-    data, config, precision = run.manifest["data"], run.manifest["config"], run.precision
+    data, config, precision = run.manifest.data, run.manifest.config, run.manifest.precision
     return one_line(
-        f"Data: {data['name']}. Backbone: {run.manifest['backbone']}. "
-        f"Sample: {len(data['sample']):,} of {data['test_size']:,} test examples. "
+        f"Data: {data.name}. Backbone: {run.manifest.backbone}. "
+        f"Sample: {len(data.sample):,} of {data.test_size:,} test examples. "
         f"Preset: {threat_text(run)}. Resources: {config['resources']['set']}."
         + f" Searched in {precision}, then in float32 where that failed."
         * (precision != "float32")
@@ -45,62 +45,62 @@ def setting(run: RunData) -> str:
 def notes(run: RunData, results: pd.DataFrame) -> list[str]:
     found = [
         METRICS_NOTE,
-        *run.manifest["data"].get("caveats", ()),
+        *run.manifest.data.caveats,
         *_training_note(run),
-        *filter(None, map(_defender_note, run.manifest["defenders"])),
+        *filter(None, map(_defender_note, run.manifest.defenders)),
         *_sweep_note(run),
         *limit_notes(run),
         resource_note(run),
     ]
     found += [
-        f"{model['defender']}, seed {model['seed']}, failed: {model['failure']}"
-        for model in run.manifest["models"]
-        if model.get("failure")
+        f"{model.defender}, seed {model.seed}, failed: {model.failure}"
+        for model in run.manifest.models
+        if model.failure
     ]
     found += [
-        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} "
+        f"{model.defender}, seed {model.seed}, raised an error on {count:,} "
         "of the clean test texts, which count as wrong in Clean%."
-        for model in run.manifest["models"]
-        if (count := (run.predictions[model["predictions"]]["prediction"] < 0).sum())
+        for model in run.manifest.models
+        if (count := run.predictions[model.predictions]["error"].sum())
     ]
     found += [
-        f"{model['defender']}, seed {model['seed']}, raised an error on {count:,} texts of "
-        f"{each['name']}. They count as wrong, and over 1% leave no figure."
-        for model in run.manifest["models"]
-        for each in model.get("test_sets", ())
-        if (count := (run.test_sets[each["predictions"]]["prediction"] < 0).sum())
+        f"{model.defender}, seed {model.seed}, raised an error on {count:,} texts of "
+        f"{each.name}. They count as wrong, and over 1% leave no figure."
+        for model in run.manifest.models
+        for each in model.test_sets
+        if (count := run.test_sets[each.predictions]["error"].sum())
     ]
     return [one_line(note) for note in found + _flag_notes(run, results) + _error_notes(run)]
 
 
 def _training_note(run: RunData) -> list[str]:
-    model, spread = run.manifest["config"]["model"], []
-    counts = sorted({*Counter(each["defender"] for each in run.manifest["models"]).values()})
+    model, spread = run.manifest.config["model"], []
+    counts = sorted({*Counter(each.defender for each in run.manifest.models).values()})
     if counts[-1] > 1:
         seeds = " or ".join(map(str, counts))
         spread = [
             f"Figures are the mean and standard deviation of {seeds} seeds; an interval is "
             "the mean of theirs."
         ]
-    if not run.manifest["data"]["train_size"]:
+    if not run.manifest.data.train_size:
         return spread
     return [
-        f"Training: {run.manifest['data']['train_size']:,} examples, {model['epochs']} "
+        f"Training: {run.manifest.data.train_size:,} examples, {model['epochs']} "
         f"epoch{'s' * (model['epochs'] > 1)}, learning rate {model['learning_rate']:g}, "
         f"batch size {model['batch_size']}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
 
 
-def _defender_note(defender: dict[str, Any]) -> str:
-    swept = defender.get("sweep", {}).get("values", ())  # which its name shows
-    settings = {key: each for key, each in defender["settings"].items() if key not in swept}
+def _defender_note(defender: DefenderEntry) -> str:
+    swept = defender.sweep.values if defender.sweep else ()  # which its name shows
+    settings = {key: each for key, each in defender.settings.items() if key not in swept}
     joined = [
         f"with {part['kind']}" + (f" ({own})" if (own := _listed(part, "kind")) else "")
         for part in settings.get("with", ())
     ]
-    parts = list(filter(None, [_listed(settings, "with"), *joined, defender["note"]]))
-    return f"{defender['name']}: {'; '.join(parts)}." if parts else ""
+    parts = list(filter(None, [_listed(settings, "with"), *joined, defender.note]))
+    return f"{defender.name}: {'; '.join(parts)}." if parts else ""
 
 
 def _listed(settings: dict[str, Any], left_out: str) -> str:
@@ -113,7 +113,7 @@ def _listed(settings: dict[str, Any], left_out: str) -> str:
 
 def _sweep_note(run: RunData) -> list[str]:
     note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
-    return [note] * any("sweep" in each for each in run.manifest["defenders"])
+    return [note] * any(each.sweep for each in run.manifest.defenders)
 
 
 def limit_notes(run: RunData) -> list[str]:
@@ -123,10 +123,10 @@ def limit_notes(run: RunData) -> list[str]:
 
 
 def _strict_note(run: RunData) -> list[str]:
-    if run.manifest["config"]["threat"]["preset"] != "strict":
+    if run.manifest.config["threat"]["preset"] != "strict":
         return []
     words = "a shared WordNet sense, in place of the word cosine, which needs word vectors"
-    if run.manifest["resources"]["set"] == "reference":
+    if run.manifest.resources.set == "reference":
         words = "a word cosine of 0.9"
     return [
         "The strict preset checked a sentence cosine of 0.98 between the texts before and after "
@@ -136,9 +136,9 @@ def _strict_note(run: RunData) -> list[str]:
 
 
 def resource_note(run: RunData) -> str:
-    resources = run.manifest["resources"]
-    parts = "; ".join(f"{role}: {name}" for role, name in resources["names"].items())
-    if resources["set"] == "portable":
+    resources = run.manifest.resources
+    parts = "; ".join(f"{role}: {name}" for role, name in resources.names.items())
+    if resources.set == "portable":
         return f"Portable resources differ from the papers', so figures do not compare ({parts})."
     return f"Reference resources ({parts})."
 
@@ -165,8 +165,8 @@ def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
 def _error_notes(run: RunData) -> list[str]:
     causes = Counter(
         str(record.get("error"))[:200]
-        for cell in run.manifest["cells"]
-        for record in sample_records(run, cell)
+        for cell in run.manifest.cells
+        for record in run.sample_records(cell)
         if record and record["outcome"] == "error"
     )
     return [

@@ -1,10 +1,10 @@
 """Whether two runs measure the same thing, and if not, why."""
 
 import json
-from typing import Any
 
 import pandas as pd
 
+from .manifest import ResourcesEntry
 from .run_data import RunData
 
 _RESOURCE_ROLES = {"encoder": "sentence encoder", "masked_lm": "masked LM"}
@@ -12,34 +12,37 @@ _RESOURCE_ROLES = {"encoder": "sentence encoder", "masked_lm": "masked LM"}
 
 def attack_identities(run: RunData) -> dict[str, str]:
     """By name. Names do not matter: the kind, the resolved limits and a plug-in's code do."""
-    kinds = {each["name"]: each["kind"] for each in run.manifest["config"]["attacks"]}
+    kinds = {each["name"]: each["kind"] for each in run.manifest.config["attacks"]}
     return {
-        each["name"]: json.dumps(
-            [kinds[each["name"]], each["settings"], each.get("code"), each.get("sources")],
-            sort_keys=True,
+        attack.name: json.dumps(
+            [kinds[attack.name], attack.settings, attack.code, attack.sources], sort_keys=True
         )
-        for each in run.manifest["attacks"]
+        for attack in run.manifest.attacks
     }
 
 
 def differences(first: RunData, second: RunData) -> list[str]:
     ours, theirs = first.manifest, second.manifest
+    if first.task.table != second.task.table:
+        return [f"the tasks differ ({_both(first.task.kind, second.task.kind, 'other keys')})"]
     if not _same_test_data(first, second):
-        names = _both(ours["data"]["name"], theirs["data"]["name"], "other rows or labels")
+        names = _both(ours.data.name, theirs.data.name, "other rows or labels")
         return [f"the test data differ ({names})"]
     found = []
-    if ours["data"]["attack_field"] != theirs["data"]["attack_field"]:
+    if ours.data.attack_field != theirs.data.attack_field:
         found.append("they attack different texts of each pair")
-    if set(ours["data"]["sample"]) != set(theirs["data"]["sample"]):
-        sizes = (f"{len(each['data']['sample']):,} examples" for each in (ours, theirs))
+    if set(ours.data.sample) != set(theirs.data.sample):
+        sizes = (f"{len(each.data.sample):,} examples" for each in (ours, theirs))
         found.append(f"the samples differ ({_both(next(sizes), next(sizes), 'other examples')})")
-    if ours.get("attack_revision", 1) != theirs.get("attack_revision", 1):
+    if ours.attack_revision != theirs.attack_revision:
         found.append("they were made by releases of textsiege whose searches differ")
-    if first.precision != second.precision:
-        found.append(f"the precisions differ ({_both(first.precision, second.precision)})")
+    if first.manifest.precision != second.manifest.precision:
+        found.append(
+            f"the precisions differ ({_both(first.manifest.precision, second.manifest.precision)})"
+        )
     return (
         found
-        + _resource_differences(ours["resources"], theirs["resources"])
+        + _resource_differences(ours.resources, theirs.resources)
         + _threat_differences(first, second)
     )
 
@@ -49,7 +52,7 @@ def _both(first: str, second: str, if_the_same: str = "") -> str:
 
 
 def _same_test_data(first: RunData, second: RunData) -> bool:
-    if first.manifest["data"]["keys"]["test"] == second.manifest["data"]["keys"]["test"]:
+    if first.manifest.data.keys["test"] == second.manifest.data.keys["test"]:
         return True
     # Two checkpoints may number the same named classes differently.
     labels = [_label_names(run) for run in (first, second)]
@@ -57,21 +60,21 @@ def _same_test_data(first: RunData, second: RunData) -> bool:
 
 
 def _label_names(run: RunData) -> pd.Series:
-    names = dict(enumerate(name.lower() for name in run.manifest["data"]["classes"]))
     predictions = max(run.predictions.values(), key=len)
-    return predictions.set_index("example")["label"].map(names).sort_index()
+    labels = predictions.set_index("example")["label"]
+    return labels.map(lambda label: run.task.show(label).lower()).sort_index()
 
 
-def _resource_differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
-    if ours["set"] != theirs["set"]:
-        return [f"the resource sets differ ({_both(ours['set'], theirs['set'])})"]
-    roles = ours["keys"].keys() | theirs["keys"].keys()
-    if "masked_lm" not in ours["keys"].keys() & theirs["keys"].keys():
+def _resource_differences(ours: ResourcesEntry, theirs: ResourcesEntry) -> list[str]:
+    if ours.set != theirs.set:
+        return [f"the resource sets differ ({_both(ours.set, theirs.set)})"]
+    roles = ours.keys.keys() | theirs.keys.keys()
+    if "masked_lm" not in ours.keys.keys() & theirs.keys.keys():
         roles -= {"masked_lm"}  # then the attacks differ, which says more
     return [
         f"the resources differ ({_RESOURCE_ROLES.get(role, role)})"
         for role in sorted(roles)
-        if ours["keys"].get(role) != theirs["keys"].get(role)
+        if ours.keys.get(role) != theirs.keys.get(role)
     ]
 
 
@@ -79,7 +82,7 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     identities = [attack_identities(run) for run in (first, second)]
     if set(identities[0].values()) == set(identities[1].values()):
         return []
-    found, (ours, theirs) = [], (run.manifest["config"] for run in (first, second))
+    found, (ours, theirs) = [], (run.manifest.config for run in (first, second))
     if changed := [
         key for key, value in ours["threat"].items() if theirs["threat"].get(key) != value
     ]:
@@ -95,10 +98,10 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     kinds = [{attack["kind"] for attack in each["attacks"]} for each in (ours, theirs)]
     if kinds[0] != kinds[1] or (only[0] != only[1] and not found):
         found.append(f"the attacks differ ({' against '.join(each or 'none' for each in only)})")
-    sources = [[each.get("sources") for each in run.manifest["attacks"]] for run in (first, second)]
+    sources = [[each.sources for each in run.manifest.attacks] for run in (first, second)]
     if not found and sorted(filter(None, sources[0])) != sorted(filter(None, sources[1])):
         return ["their transfers take texts from different models"]
-    codes = [{each.get("code") for each in run.manifest["attacks"]} for run in (first, second)]
+    codes = [{each.code for each in run.manifest.attacks} for run in (first, second)]
     if not found and codes[0] != codes[1]:
         return ["the code of a plug-in attack differs, which any edit to its file brings about"]
     return found or [f"the settings of {only[0]} differ"]

@@ -8,7 +8,10 @@ from typing import Any
 
 from textsiege.core.text import without_folders
 
+from .manifest import DefenderEntry
 from .run_data import RunData
+
+SECTIONS = ("task", "data", "model", "threat", "resources")
 
 
 @dataclass(frozen=True)
@@ -18,25 +21,25 @@ class Origin:
 
     @cached_property
     def table(self) -> dict[str, Any]:
-        return self._own(self.run.manifest["config"]["defenders"])
+        return self.run.manifest.defender_table(self.name)
 
     @cached_property
-    def described(self) -> dict[str, Any]:
-        return self._own(self.run.manifest["defenders"])
+    def described(self) -> DefenderEntry:
+        return self.run.manifest.defender(self.name)
 
     @property
     def checkpoint(self) -> str | None:
-        return self.table.get("path" if self.table["kind"] == "checkpoint" else "checkpoint")
+        return self.run.manifest.checkpoint_of(self.name)
 
     @property
     def is_trained(self) -> bool:
-        return not (self.checkpoint or self.described.get("function"))
+        return not (self.checkpoint or self.described.function)
 
     @property
     def model(self) -> str:
         if not self.is_trained:
             return without_folders(self.checkpoint or "a Python function")
-        model = self.run.manifest["config"]["model"]
+        model = self.run.manifest.config["model"]
         cut = f" (first {model['layers']} layers)" if model.get("layers") else ""
         return without_folders(model["backbone"]) + cut
 
@@ -44,9 +47,9 @@ class Origin:
     def training(self) -> str:
         if not self.is_trained:
             return "trained elsewhere"
-        model = self.run.manifest["config"]["model"]
+        model = self.run.manifest.config["model"]
         return (
-            f"{self.run.manifest['data']['train_size']:,} examples, {model['epochs']} "
+            f"{self.run.manifest.data.train_size:,} examples, {model['epochs']} "
             f"epoch{'s' * (model['epochs'] > 1)}, rate {model['learning_rate']:g}"
         )
 
@@ -55,36 +58,35 @@ class Origin:
         """All that decides it, but its own settings and its seed."""
         manifest = self.run.manifest
         if not self.is_trained:
-            own = (model["key"] for model in manifest["models"] if model["defender"] == self.name)
-            return [self.described.get("files") or next(own)]
-        model = manifest["config"]["model"]
+            return [self.described.files or manifest.models_of(self.name)[0].key]
+        model = manifest.config["model"]
         backbone = without_folders(model["backbone"])
         return [
             model | {"backbone": backbone},
-            manifest["data"]["keys"],
-            self.described.get("code"),
+            manifest.data.keys,
+            self.described.code,
         ]
 
     def is_same_as(self, other: "Origin") -> bool:
-        files = {each.run.manifest.get("backbone_files") for each in (self, other)} - {None}
+        files = {each.run.manifest.backbone_files for each in (self, other)} - {None}
         return self._identity == other._identity and (len(files) < 2 or not self.is_trained)
 
     @cached_property
     def _identity(self) -> list[Any]:
-        own = [self.table["kind"], self.described["settings"], self.described.get("code")]
+        own = [self.table["kind"], self.described.settings, self.described.code]
         return [self.name, *own, *self.shared_identity]
 
     def config_text(self, seeds: list[int]) -> str:
         """Files are named without their folders, which are the author's own business."""
-        config = self.run.manifest["config"]
-        tables = {f"[{name}]": config[name] for name in ("data", "model", "threat", "resources")}
+        config = self.run.manifest.config
+        tables = {f"[{name}]": config[name] for name in SECTIONS if name in config}
         splits = {key: config["data"].get(key) for key in ("train", "validation", "test")}
         paths = {key: PureWindowsPath(path) for key, path in splits.items() if path}
         if len({path.name for path in paths.values()}) < len(set(paths.values())):
             tables["[data]"] = config["data"] | {k: f"{k}/{p.name}" for k, p in paths.items()}
         if not self.is_trained:
-            tables["[model]"] = {"max_length": self.described["settings"].get("max_length")}
-        blocks = [_lines({"seeds": seeds, "precision": self.run.precision})]
+            tables["[model]"] = {"max_length": self.described.settings.get("max_length")}
+        blocks = [_lines({"seeds": seeds, "precision": self.run.manifest.precision})]
         listed = [
             ("[[defenders]]", self.table),
             *(("[[attacks]]", each) for each in config["attacks"]),
@@ -95,9 +97,6 @@ class Origin:
         ]
         blocks += [f"{head}\n{_lines(t)}" for head, t in [*tables.items(), *listed] if _lines(t)]
         return "\n\n".join(blocks)
-
-    def _own(self, defenders: list[dict[str, Any]]) -> dict[str, Any]:
-        return next(each for each in defenders if each["name"] == self.name)
 
 
 def _apart(test_set: dict[str, Any], number: int) -> dict[str, Any]:

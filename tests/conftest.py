@@ -12,6 +12,7 @@ from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
 from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
 from textsiege.bench.models.hub import find_model
+from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.model import io
 from textsiege.defenders.model.packed import packed_states
@@ -67,7 +68,7 @@ def victim_folder(pretrained, tmp_path_factory):
     classifier, _ = train(
         Baseline(),
         Training(str(pretrained), epochs=5, batch_size=16, learning_rate=5e-4),
-        classes=("negative", "positive"),
+        task=Classification(("negative", "positive")),
         examples=examples,
         validation=examples,
         seed=0,

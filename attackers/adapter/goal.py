@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from textsiege.attackers.base import Target
 from textsiege.attackers.settings import Score
+from textsiege.core.examples import Answer
 
 from .imports import textattack
 
@@ -16,21 +18,27 @@ _STATUS = textattack.goal_function_results.GoalFunctionResultStatus
 SCREENED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
 
 
-def margins(logits: np.ndarray, label: int) -> np.ndarray:
-    """How far the best wrong class is above the true one, for each row."""
-    return np.delete(logits, label, axis=-1).max(axis=-1) - logits[..., label]
+class _Scores(np.ndarray):
+    """What TextAttack keeps of a query, with the task's reading of it."""
+
+    answer: Answer
+    is_wrong: bool
+    goal_score: float
 
 
 class Goal(UntargetedClassification):
     def __init__(
         self,
         logits: Callable[[list[str]], Sequence[np.ndarray]],
+        target: Target,
         budget: float = float("inf"),
         score: Score = "probability",
     ) -> None:
         self.model = None  # TextAttack checks the class of `model_wrapper.model`
         super().__init__(self, query_budget=budget, model_cache_size=2**16)
-        self._logits, self._score = logits, score
+        self._logits = logits
+        self._target = target
+        self._score = score
         self.num_queries = self.candidates = 0
         # Each misclassified candidate within the limits, by the number of the query that scored it.
         self.misclassified: dict[int, Any] = {}
@@ -44,6 +52,14 @@ class Goal(UntargetedClassification):
     def is_spent(self) -> bool:
         return self.num_queries >= self.query_budget
 
+    def start(self, text: Any) -> Any:
+        """TextAttack's result for the clean text."""
+        return self.init_attack_example(text, self._target.label)[0]
+
+    def is_met(self, result: Any) -> bool:
+        """Whether the victim's answer in one of TextAttack's results is wrong."""
+        return result.raw_output.is_wrong
+
     def margins_of(self, texts: Sequence[str], are_candidates: bool = True) -> np.ndarray:
         """For a search of our own. There are fewer than the texts where the budget ends."""
         if self.query_budget < float("inf"):
@@ -52,10 +68,10 @@ class Goal(UntargetedClassification):
         self.candidates += len(texts) * are_candidates
         if not texts:
             return np.empty(0)
-        logits, label = np.stack(self._logits(list(texts))), self.ground_truth_output
-        # A tie goes to the first class, so it is given a sign.
-        nudge = np.where(logits.argmax(axis=1) == label, -1, 1) * np.finfo(float).tiny
-        return margins(logits, label) + nudge
+        logits, task = self._logits(list(texts)), self._target.task
+        # A margin of 0 is a tie that the task breaks, so it is given a sign.
+        signs = [-1 if self._target.is_right(task.decide(row)) else 1 for row in logits]
+        return task.margins(logits, self._target.label) + np.multiply(signs, np.finfo(float).tiny)
 
     def holds(self, text: str) -> bool:
         """Whether a misclassified candidate ends the search."""
@@ -72,7 +88,7 @@ class Goal(UntargetedClassification):
             if "last_transformation" in result.attacked_text.attack_attrs
         }
         self.candidates += len(made)
-        wrong = [query for query in made if made[query].output != self.ground_truth_output]
+        wrong = [query for query in made if self.is_met(made[query])]
         if self.allows or self.screen:
             texts_of = {query: made[query].attacked_text.text for query in wrong}
             best = sorted(wrong, key=lambda query: -made[query].score)
@@ -86,21 +102,28 @@ class Goal(UntargetedClassification):
         self.misclassified |= {query: made[query].attacked_text for query in wrong}
         return results, search_over
 
-    def _call_model_uncached(self, texts: list[Any]) -> Sequence[np.ndarray]:
+    def _call_model_uncached(self, texts: list[Any]) -> list[_Scores]:
         if not texts:
             return []
+        task, label = self._target.task, self._target.label
         logits = np.stack(self._logits([text.text for text in texts]))
         if self._score == "margin":
-            return list(logits)
-        # In float32, 1 - p is 0 from a logit margin of about 17, and the search stalls.
-        return list(torch.from_numpy(logits).double().softmax(dim=1).numpy())
+            shown, goal_scores = logits, task.margins(list(logits), label).tolist()
+        else:  # in float32, 1 - p is 0 from a logit margin of about 17, and the search stalls
+            shown = torch.from_numpy(logits).double().softmax(dim=-1).numpy()
+            goal_scores = [task.chance_of_error(row, label) for row in shown]
+        outputs = list(shown.view(_Scores))
+        for output, row, goal_score in zip(outputs, logits, goal_scores, strict=True):
+            output.answer = task.decide(row)
+            output.is_wrong = not task.is_right(output.answer, label)
+            output.goal_score = goal_score
+        return outputs
 
-    # TextAttack's own two cost more, in tensor operations, than a small model's query.
+    def _is_goal_complete(self, scores: _Scores, _: Any) -> bool:
+        return scores.is_wrong
 
-    def _is_goal_complete(self, scores: np.ndarray, _: Any) -> bool:
-        return int(scores.argmax()) != self.ground_truth_output
+    def _get_score(self, scores: _Scores, _: Any) -> float:
+        return scores.goal_score
 
-    def _get_score(self, scores: np.ndarray, _: Any) -> float:
-        if self._score == "margin":
-            return float(margins(scores, self.ground_truth_output))
-        return 1 - float(scores[self.ground_truth_output])
+    def _get_displayed_output(self, scores: _Scores) -> Answer:
+        return scores.answer

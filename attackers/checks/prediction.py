@@ -1,12 +1,13 @@
 """The victim's word on a text, outside any search and its budget."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from textsiege.attackers.base import Target
+from textsiege.core.examples import Answer
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw
 
@@ -23,25 +24,32 @@ class PredictionChecker:
     afresh: Callable[[Sequence[Text]], Iterable[np.ndarray]]
     drawn: Callable[[Sequence[Draw]], Iterable[np.ndarray]] | None = None  # of a random victim
 
-    def prediction(self, text: Text, label: int, occasion: object) -> int:
+    def prediction(self, text: Text, target: Target, occasion: object) -> Answer:
         """A random victim is wrong if it is in most runs. Each occasion has draws of its own."""
         if self.drawn is None:
             [logits] = self.afresh([text])
-            return int(logits.argmax())
-        majority, answers = VERDICT_RUNS // 2 + 1, list[int]()
-        while (lead := max(right := answers.count(label), len(answers) - right)) < majority:
-            answers += self.runs(text, occasion, len(answers), majority - lead)
-        if right >= majority:
-            return label
-        return Counter(each for each in answers if each != label).most_common(1)[0][0]
+            return target.task.decide(logits)
+        majority = VERDICT_RUNS // 2 + 1
+        right: list[Answer] = []
+        wrong: list[Answer] = []
+        while len(leading := max(right, wrong, key=len)) < majority:
+            done = len(right) + len(wrong)
+            for answer in self.runs(text, target, occasion, done, majority - len(leading)):
+                (right if target.is_right(answer) else wrong).append(answer)
+        return max(leading, key=leading.count)
 
-    def is_worth_claiming(self, text: Text, label: int, seed: int) -> bool:
+    def is_worth_claiming(self, text: Text, target: Target) -> bool:
         """A search asks this before it stops, so that it does not stop at a lucky draw."""
-        return all(
-            self.runs(text, ("screening", seed), n, 1) != [label] for n in range(SCREENING_RUNS)
-        )
+        occasion = "screening", target.seed
+        return all(self.errs_once(text, target, occasion, run) for run in range(SCREENING_RUNS))
 
-    def runs(self, text: Text, occasion: object, first: int, count: int) -> list[int]:
+    def errs_once(self, text: Text, target: Target, occasion: object, run: int) -> bool:
+        [answer] = self.runs(text, target, occasion, run, 1)
+        return not target.is_right(answer)
+
+    def runs(
+        self, text: Text, target: Target, occasion: object, first: int, count: int
+    ) -> list[Answer]:
         assert self.drawn is not None
         draws = [Draw(text, seed_from(text, occasion, first + n), True) for n in range(count)]
-        return [int(row.argmax()) for row in self.drawn(draws)]
+        return [target.task.decide(row) for row in self.drawn(draws)]

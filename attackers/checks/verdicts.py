@@ -9,11 +9,12 @@ from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target, Verdict
 from textsiege.attackers.engine import time_limit
 from textsiege.attackers.search.context import Candidate
+from textsiege.core.examples import Answer
 from textsiege.core.faults import blames_the_machine
 
 
 def as_success(
-    failure: Verdict, target: Target, claim: Candidate, prediction: int, resources: Resources
+    failure: Verdict, target: Target, claim: Candidate, prediction: Answer, resources: Resources
 ) -> Verdict:
     before, after = resources.encode([target.attacked, claim.text])
     cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))

@@ -33,7 +33,7 @@ def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:
     if goal.allows or goal.screen or settings.keep_passed_over:
         texts = list(goal.misclassified.values())
     else:
-        texts = [final.attacked_text] * (final.output != goal.ground_truth_output)
+        texts = [final.attacked_text] * goal.is_met(final)
     return [claim(text.text) for text in texts] + context.last_resort(
         claim(final.attacked_text.text)
     )

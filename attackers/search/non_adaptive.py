@@ -11,23 +11,24 @@ from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.checks.verdicts import as_success
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import NullSettings, Settings, TransferSettings, TyposSettings
+from textsiege.core.examples import Answer
 from textsiege.core.typos import misspelt
 
 from .context import Candidate
 
 
 def _clean(target: Target, checker: PredictionChecker) -> Verdict:
-    prediction = checker.prediction(target.text, target.label, "clean")
-    outcome = "failed" if prediction == target.label else "skipped"
+    prediction = checker.prediction(target.text, target, "clean")
+    outcome = "failed" if target.is_right(prediction) else "skipped"
     return Verdict(outcome, prediction, 1, len(words_of(target.attacked)))  # type: ignore[arg-type]
 
 
 def _after_trying(
-    verdict: Verdict, given: TransferText, prediction: int, target: Target, resources: Resources
+    verdict: Verdict, given: TransferText, prediction: Answer, target: Target, resources: Resources
 ) -> Verdict:
     """The first success stands."""
     verdict = replace(verdict, queries=verdict.queries + 1)
-    if verdict.outcome != "failed" or prediction == target.label:
+    if verdict.outcome != "failed" or target.is_right(prediction):
         return verdict
     found = as_success(verdict, target, Candidate(given.text, given.edits), prediction, resources)
     return replace(found, queries_to_success=found.queries, stage=given.stage, window=given.window)
@@ -41,9 +42,7 @@ def _transfer(
         return replace(verdict, outcome="error", error="Error: an attack on the source raised one")
     for given in target.transfer_texts or ():
         if verdict.outcome == "failed":
-            prediction = checker.prediction(
-                target.with_attacked(given.text), target.label, target.seed
-            )
+            prediction = checker.prediction(target.with_attacked(given.text), target, target.seed)
             verdict = _after_trying(verdict, given, prediction, target, resources)
     return verdict
 
@@ -57,7 +56,7 @@ def _typos(
     for rate in settings.rates:
         text = misspelt(target.attacked, rate, settings.seed)
         occasion = "clean" if text == target.attacked else target.seed
-        predictions.append(checker.prediction(target.with_attacked(text), target.label, occasion))
+        predictions.append(checker.prediction(target.with_attacked(text), target, occasion))
         given = TransferText(text, changes_between(target.attacked, text))
         verdict = _after_trying(verdict, given, predictions[-1], target, resources)
     return replace(verdict, by_rate=tuple(predictions))
@@ -71,10 +70,10 @@ def _null(
         return verdict
     lucky, tries = False, 0
     while checker.drawn and not lucky and tries < settings.tries:
-        lucky = checker.runs(target.text, ("null", target.seed), tries, 1) != [target.label]
+        lucky = checker.errs_once(target.text, target, ("null", target.seed), tries)
         tries += 1
-    prediction = checker.prediction(target.text, target.label, target.seed)
-    verdict = replace(verdict, queries=1 + tries, unconfirmed=lucky and prediction == target.label)
+    prediction = checker.prediction(target.text, target, target.seed)
+    verdict = replace(verdict, queries=1 + tries, unconfirmed=lucky and target.is_right(prediction))
     return _after_trying(verdict, TransferText(target.attacked, ()), prediction, target, resources)
 
 

@@ -103,6 +103,7 @@ class SearchRunner:
             lambda texts: logits(
                 [self.target.text if t == clean else self.start.with_attacked(t) for t in texts]
             ),
+            self.target,
             self.settings.query_budget(text.num_words),
             self.settings.score,
         )
@@ -115,14 +116,12 @@ class SearchRunner:
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
         target, checker, naive = self.target, self.queries.checker, self.settings.naive_search
-        clean, _ = goal.init_attack_example(text, target.label)
+        clean = goal.start(text)
         prediction = clean.output
         if checker.drawn:
-            prediction = checker.prediction(target.text, target.label, "clean")
-            goal.screen = lambda t: (
-                naive or checker.is_worth_claiming(self._whole(t), target.label, target.seed)
-            )
-        if prediction != target.label:
+            prediction = checker.prediction(target.text, target, "clean")
+            goal.screen = lambda t: naive or checker.is_worth_claiming(self._whole(t), target)
+        if not target.is_right(prediction):
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
         context = SearchContext(text, clean, goal, self.settings, self.resources, self._gains)
         claims = SEARCHES[type(self.settings)](context)
@@ -142,7 +141,7 @@ class SearchRunner:
                 return replace(judged, queries_to_success=enough or goal.num_queries)
             if verdict.outcome != "error":  # which no later claim makes a failure again
                 verdict = judged if judged.error else replace(verdict, unconfirmed=True)
-        saw_wrong = goal.crossed or (naive and clean.output != target.label)
+        saw_wrong = goal.crossed or (naive and goal.is_met(clean))
         return replace(verdict, unconfirmed=saw_wrong) if checker.drawn else verdict
 
     def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
@@ -159,10 +158,8 @@ class SearchRunner:
         if (broken := check_limits(start, *claim, self.settings, self.resources)) is not None:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
-        prediction = self.queries.checker.prediction(
-            self._whole(claim.text), target.label, target.seed
-        )
-        if prediction == target.label:
+        prediction = self.queries.checker.prediction(self._whole(claim.text), target, target.seed)
+        if target.is_right(prediction):
             return replace(failure, unconfirmed=True)
         adversarial = claim.text + target.attacked[len(start) :]
         return as_success(

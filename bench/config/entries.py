@@ -21,6 +21,7 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.victims.external import Checkpoint, Function
+from textsiege.reports.manifest import Sweep
 from textsiege.reports.run_data import WORST_CASE
 
 from .companions import Part, parts_in
@@ -42,7 +43,7 @@ class Entry(Generic[Method]):
     plugin: Plugin | None = None
     depends_on: list[str] = field(default_factory=list)  # files that a plug-in reads
     checkpoint: str | None = None  # what gives the weights, if they are not trained here
-    sweep: dict[str, Any] | None = None  # the sweep's name, and this entry's values in it
+    sweep: Sweep | None = None
     parts: tuple[Part, ...] = ()  # that a defender's `method` is composed of, its own kind first
 
     @property
@@ -128,7 +129,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             plugin,
             depends_on,
             _checkpoint(method, table, where),
-            {"name": name, "values": values} if values else None,
+            Sweep(name, values) if values else None,
             parts,
         )
 

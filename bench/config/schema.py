@@ -7,7 +7,10 @@ from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
-from textsiege.bench.errors import UsageError
+from textsiege.bench.errors import UsageError, choices
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.victims.external import Checkpoint, Function
 
@@ -17,7 +20,7 @@ from .validation import checked, fill, refuse_unknown
 Precision = Literal["float32", "bfloat16", "int8"]
 SECTIONS = [
     "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
-    "test_sets",
+    "test_sets", "task",
 ]  # fmt: skip
 NOT_OF_A_TEST_SET = ("train", "validation", "attack_field", "max_train", "sample")
 DEFAULT_TIMEOUT = 7_200.0
@@ -71,6 +74,7 @@ class Config:
     precision: Precision = "float32"
     timeout: float = DEFAULT_TIMEOUT  # seconds for one search
     test_sets: list[DataConfig] = field(default_factory=list)  # scored, and never attacked
+    task: Task = field(default_factory=Classification)  # without its classes, which the data gives
 
     @property
     def trains(self) -> bool:
@@ -101,6 +105,7 @@ class Config:
         for section in KINDS:
             tables[section] = [entry.resolved() for entry in getattr(self, section)]
         tables["test_sets"] = [{k: own[k] for k in TEST_SET_KEYS} for own in tables["test_sets"]]
+        tables["task"] = self.task.key_parts and self.task.table  # the default is left out
         return {section: tables[section] for section in SECTIONS if tables[section]}
 
 
@@ -132,7 +137,16 @@ def parse_config(tables: dict[str, Any]) -> Config:
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
         test_sets=_test_sets(tables.get("test_sets", [])),
+        task=_task(tables.get("task", {})),
     )
+
+
+def _task(table: Any) -> Task:
+    given = table.get("kind", DEFAULT_KIND) if isinstance(table, dict) else DEFAULT_KIND
+    kind = checked(given, str, "task.kind").lower()
+    if kind not in TASKS:
+        raise UsageError(f'task.kind cannot be "{given}". {choices(kind, TASKS)}')
+    return fill(TASKS[kind], table, "task", also=["kind"])
 
 
 def _test_sets(tables: Any) -> list[DataConfig]:

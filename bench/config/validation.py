@@ -30,7 +30,12 @@ def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -
     """`where` is the table's dotted name, and `also` the keys that the caller reads itself."""
     if not isinstance(table, dict):
         raise UsageError(f"{where} must be a table of keys, written under [{where}].")
-    known: dict[str, Field[Any]] = {f.name: f for f in fields(kind) if f.init}  # type: ignore[arg-type]
+    declared: tuple[Field[Any], ...] = fields(kind)  # type: ignore[arg-type]
+    known = {
+        field.name: field
+        for field in declared
+        if field.init and not field.metadata.get("from_data")
+    }
     refuse_unknown(table, [*also, *known], f"{where}.")
     hints, values = _hints(kind), {}
     for name, field in known.items():

@@ -12,13 +12,14 @@ from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.keys import content_key, rows_key
 from textsiege.core.examples import Example
-from textsiege.core.text import Text, field_of
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.classification import MIN_WORDS, Classification
+from textsiege.core.text import Text
 
 from .labels import Classes, find_classes
 from .rows import Row, Split, labelled_rows
 from .sources import read_split
 
-MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
 MAX_HELD_OUT = 2_000
 PROBES = 32
 
@@ -35,6 +36,7 @@ class Dataset:
     columns: list[str]  # of the test split: the text, its pair if any, and the label
     caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
     test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
+    task: Task = field(default_factory=Classification)
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -53,22 +55,25 @@ def load_dataset(
     trains: bool,
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
+    task: Task | None = None,
 ) -> Dataset:
     roles = ["test", *["train"] * trains, *["validation"] * bool(trains and data.validation)]
     splits = {role: _split(data, role, warn) for role in roles}
     classes = _classes(splits, data, checkpoint_classes, warn)
     caveats = [_left_out(split, role) for role, split in splits.items() if split.left_out]
     columns = splits["test"].columns
-    # Popped, so that a large split is not held twice.
-    train, validation, test = (
-        _examples(splits.pop(role).rows, classes) if role in splits else []
-        for role in ("train", "validation", "test")
-    )
-    if unlearnt := train and {each.label for each in test} - {each.label for each in train}:
+    task = replace(task or Classification(), classes=classes.names)
+    indices = {role: classes.indices(split.rows) for role, split in splits.items()}
+    if trains and (unlearnt := set(indices["test"]) - set(indices["train"])):
         raise UsageError(
             f'the test data has the label "{classes.written[min(unlearnt)]}", and the training '
             "data does not. Add training rows with it, or remove its test rows."
         )
+    # Popped, so that a large split is not held twice.
+    train, validation, test = (
+        _examples(splits.pop(role).rows, indices.pop(role), task) if role in splits else []
+        for role in ("train", "validation", "test")
+    )
     # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
     train.sort()
     if trains and not validation:
@@ -79,7 +84,7 @@ def load_dataset(
         warn(leak)
         caveats.append(leak)
     attacked = _attack_field(data, test[0].text)
-    eligible = _eligible(test, attacked)
+    eligible = _eligible(test, attacked, task)
     if short := len(test) - len(eligible):
         caveats.append(
             f"Test texts of under {MIN_WORDS} words count in Clean%, but are never attacked: "
@@ -87,7 +92,16 @@ def load_dataset(
         )
     sample = nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
     return Dataset(
-        dataset_name(data), classes, train, validation, test, sample, attacked, columns, caveats
+        dataset_name(data),
+        classes,
+        train,
+        validation,
+        test,
+        sample,
+        attacked,
+        columns,
+        caveats,
+        task=task,
     )
 
 
@@ -100,7 +114,8 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
 
     try:
         split = _split(data, "test", lambda message: warn(its_own(message)))
-        examples = _in_classes(dataset.classes, split, data, lambda told: warn(its_own(told)))
+        labels = _in_classes(dataset.classes, split, data, lambda told: warn(its_own(told)))
+        examples = _examples(split.rows, labels, dataset.task)
     except UsageError as error:
         raise UsageError(its_own(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
@@ -117,10 +132,10 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
 
 def _in_classes(
     classes: Classes, split: Split, data: DataConfig, warn: Callable[[str], None]
-) -> list[Example]:
+) -> list[int]:
     """A set's own labels go to the classes of the same names, or else to those in their places."""
     if data.labels is None:
-        return _examples(split.rows, classes)
+        return classes.indices(split.rows)
     own = find_classes(data.labels, None, [], split.rows, None, warn)
     if len(own.names) != len(classes.names):
         raise UsageError(
@@ -129,7 +144,7 @@ def _in_classes(
         )
     by_name = not all(map(str.isdigit, own.names)) and own.columns_of(classes.names, "the data")
     places = by_name or range(len(own.names))
-    return [each._replace(label=places[each.label]) for each in _examples(split.rows, own)]
+    return [places[index] for index in own.indices(split.rows)]
 
 
 def _left_out(split: Split, role: str) -> str:
@@ -179,10 +194,10 @@ def _classes(
     )
 
 
-def _examples(rows: list[Row], classes: Classes) -> list[Example]:
+def _examples(rows: list[Row], labels: list[int], task: Task) -> list[Example]:
     examples, copies = [], Counter[Text]()
-    for row, label in zip(rows, classes.indices(rows), strict=True):
-        examples.append(Example(example_id(row.text, copies[row.text]), row.text, label))
+    for row, label in zip(rows, labels, strict=True):
+        examples.append(task.example(example_id(row.text, copies[row.text]), row.text, label))
         copies[row.text] += 1
     return examples
 
@@ -193,12 +208,8 @@ def _attack_field(data: DataConfig, text: Text) -> int:
     return int(not isinstance(text, str) and data.attack_field != "text")
 
 
-def is_attackable(example: Example, field: int) -> bool:
-    return len(field_of(example.text, field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
-
-
-def _eligible(test: list[Example], attacked: int) -> list[Example]:
-    if not (eligible := [example for example in test if is_attackable(example, attacked)]):
+def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
+    if not (eligible := [example for example in test if task.is_sampled(example, attacked)]):
         raise UsageError(
             f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
             "Check that data.text names the right column."

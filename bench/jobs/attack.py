@@ -20,6 +20,8 @@ from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.classification import Classification
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
@@ -46,19 +48,19 @@ def make_shards(
     missing: Mapping[Cell, Sequence[Example]], workers: int, device: str = "cpu"
 ) -> list[Shard]:
     """On a CPU the shards shrink towards the end, so that all workers finish together."""
-    cells_of: dict[Example, list[Cell]] = {}
-    for cell, examples in missing.items():
-        for example in examples:
-            cells_of.setdefault(example, []).append(cell)
-    examples, shards = sorted(cells_of), []
+    by_id: dict[str, list[tuple[Cell, Example]]] = {}  # an answer need not be hashable
+    for cell, lacking in missing.items():
+        for example in lacking:
+            by_id.setdefault(example.id, []).append((cell, example))
+    examples, shards = sorted(by_id), []
     # A GPU needs large batches, and the other workers take up the time that one leaves.
     shrinks = device == "cpu" and workers > 1
     smallest = MIN_SHARD if shrinks else math.ceil(len(examples) / workers)
     while examples:
         size = min(MAX_SHARD, max(smallest, math.ceil(len(examples) / (2 * workers))))
         shard = Shard()
-        for example in examples[:size]:
-            for cell in cells_of[example]:
+        for example_id in examples[:size]:
+            for cell, example in by_id[example_id]:
                 shard.setdefault(cell.model, []).append((cell, example))
         shards.append(shard)
         del examples[:size]
@@ -75,6 +77,7 @@ class ShardAttacker:
     precision: Precision = "float32"
     timeout: float = math.inf
     transfer_texts: TransferTexts = field(default_factory=dict)
+    task: Task = field(default_factory=Classification)
     _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
 
     @classmethod
@@ -83,7 +86,13 @@ class ShardAttacker:
     ) -> "ShardAttacker":
         config, attacked = inputs.config, inputs.dataset.attack_field
         return cls(
-            models, inputs.resources, attacked, config.precision, config.timeout, transfer_texts
+            models,
+            inputs.resources,
+            attacked,
+            config.precision,
+            config.timeout,
+            transfer_texts,
+            inputs.dataset.task,
         )
 
     def in_worker(self, threads: int) -> "ShardAttacker":
@@ -130,6 +139,7 @@ class ShardAttacker:
                         seed_of(cell, each),
                         self.attack_field,
                         self.transfer_texts.get((cell.key, each.id), ()),
+                        self.task,
                     ),
                     cell.settings,
                 )

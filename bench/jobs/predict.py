@@ -6,32 +6,33 @@ from typing import Any
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
 from textsiege.core.faults import blames_the_machine
+from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
 
 PREDICTED_TOGETHER = 512
 
 
 def predict(
-    victim: Victim, test: Sequence[Example], progress: Callable[[int, int], None]
+    victim: Victim, task: Task, test: Sequence[Example], progress: Callable[[int, int], None]
 ) -> Iterator[dict[str, Any]]:
     for start in range(0, len(test), PREDICTED_TOGETHER):
         part = test[start : start + PREDICTED_TOGETHER]
         try:
-            yield from _predictions(victim, part)
+            yield from _predictions(victim, task, part)
         except Exception:
-            rows = [_prediction_or_error(victim, example) for example in part]
+            rows = [_prediction_or_error(victim, task, example) for example in part]
             if start == 0 and all("error" in row for row in rows):
                 raise  # the fault is the model's, and no example's
             yield from rows
         progress(start + len(part), len(test))
 
 
-def _predictions(victim: Victim, examples: Sequence[Example]) -> list[dict[str, Any]]:
+def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> list[dict[str, Any]]:
     return [
         {
             "example": example.id,
             "label": example.label,
-            "prediction": int(logits.argmax()),
+            "prediction": task.decide(logits),
             "logits": logits.round(5).tolist(),
         }
         for example, logits in zip(
@@ -40,9 +41,9 @@ def _predictions(victim: Victim, examples: Sequence[Example]) -> list[dict[str, 
     ]
 
 
-def _prediction_or_error(victim: Victim, example: Example) -> dict[str, Any]:
+def _prediction_or_error(victim: Victim, task: Task, example: Example) -> dict[str, Any]:
     try:
-        return _predictions(victim, [example])[0]
+        return _predictions(victim, task, [example])[0]
     except Exception as error:
         if blames_the_machine(error):
             raise

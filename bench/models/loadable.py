@@ -14,6 +14,7 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.heads import SEQUENCE, Head
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
@@ -27,9 +28,10 @@ class StoredModel(NamedTuple):
     max_length: int | None = None
     columns: list[int] | None = None
     stamp: tuple[tuple[int, int], ...] = ()  # of a folder that others may write to
+    head: Head = SEQUENCE
 
     def load(self, device: str) -> Classifier:
-        classifier = io.load(self.folder, self.max_length)
+        classifier = io.load(self.folder, self.max_length, self.head)
         if self.stamp and stamp_of(self.folder) != self.stamp:
             raise io.ModelError(CHANGED)
         classifier.columns = self.columns

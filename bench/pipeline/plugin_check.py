@@ -150,9 +150,9 @@ def _untrained(inputs: Inputs) -> Classifier:
 def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:
     """On the CPU, where one seed gives one result."""
     training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
-    examples, classes = labelled(inputs.dataset.train[:EXAMPLES]), inputs.dataset.classes.names
+    examples = labelled(inputs.dataset.train[:EXAMPLES])
     options: dict[str, Any] = {"examples": examples, "validation": examples, "snapshots": snapshots}
-    return train(defender, training, classes=classes, seed=0, **options)[0]
+    return train(defender, training, task=inputs.dataset.task, seed=0, **options)[0]
 
 
 def _same_weights(first: Classifier, second: Classifier) -> bool:

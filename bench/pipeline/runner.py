@@ -104,7 +104,10 @@ class Runner:
 
     def _lacks_predictions(self) -> bool:
         keys = (key for model in self.plan.models for key in model.all_predictions)
-        return any(lacks_predictions(key, self.store, self.retry_errors) for key in keys)
+        return any(
+            lacks_predictions(key, self.inputs.dataset.task, self.store, self.retry_errors)
+            for key in keys
+        )
 
     def _complete(self, searches: Missing, keep: Keep, models: list[Model]) -> None:
         for model in models:
@@ -115,11 +118,12 @@ class Runner:
 
     def _test(self, model: Model) -> None:
         title, store, display = self._title(model), self.store, self.display
-        if lacks_predictions(model.predictions, store, self.retry_errors):
+        if lacks_predictions(model.predictions, self.inputs.dataset.task, store, self.retry_errors):
             run_test(model, self._loadable(model), self.executor, title, store, display)
         warn_of_guessing(model, title, self.inputs, store, display)
-        for name, _, key in model.test_sets:
-            if lacks_predictions(key, store, self.retry_errors):
+        for scoring in model.test_sets:
+            name, key = scoring.name, scoring.predictions
+            if lacks_predictions(key, self.inputs.dataset.task, store, self.retry_errors):
                 display.status(f"Test {title} on {name}")
                 store.write_predictions(
                     key, self.executor.ask(scored_on, self._loadable(model), name)
@@ -149,7 +153,7 @@ class Runner:
             self.display.say(line)
         self.display.say(
             f"Cells: {len(self.plan.cells)}, on {len(self.inputs.dataset.sample):,} examples "
-            f"each. Searches still to run: {searches:,}. Device: {self.manifest['device']}. "
+            f"each. Searches still to run: {searches:,}. Device: {self.manifest.device}. "
             f"Precision: {self.inputs.config.precision}."
         )
 
@@ -194,13 +198,13 @@ class Runner:
             if model in self.failed:
                 return
             self.failed.add(model)
-            self.manifest["models"][self.plan.models.index(model)]["failure"] = cause
+            self.manifest.models[self.plan.models.index(model)].failure = cause
             self.store.write_manifest(self.manifest)
             self.display.warn(f"{self._title(model)} failed: {cause}")
 
     def _title(self, model: Model) -> str:
-        caveats = {each["name"]: each["caveat"] for each in self.manifest["defenders"]}
-        details = [caveats[model.defender]] if caveats[model.defender] else []
+        caveat = self.manifest.defender(model.defender).caveat
+        details = [caveat] if caveat else []
         details += [f"seed {model.seed}"] if len(self.inputs.config.seeds) > 1 else []
         return model.defender + (f" ({', '.join(details)})" if details else "")
 
@@ -231,7 +235,9 @@ class Runner:
         if model.job is None:
             stored = inputs.checkpoints[model.defender].stored
         else:
-            stored = StoredModel(folder or self._trainer.folder(model.job, self._title(model)))
+            stored = StoredModel(
+                folder or self._trainer.folder(model.job, self._title(model)), head=inputs.head
+            )
         if predictor := predictor_of(method):
             return DefendedModel(stored, predictor, inputs.dataset.probes)
         return stored

@@ -16,16 +16,17 @@ from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import SUMMARY_FILE, TrainingJob
+from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
 from textsiege.reports.stats.metrics import LOSSES, guesses
 
 SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
 
 
-def lacks_predictions(key: str, store: RunFolder, retry_errors: bool) -> bool:
+def lacks_predictions(key: str, task: Task, store: RunFolder, retry_errors: bool) -> bool:
     if not store.has_predictions(key):
         return True
-    return retry_errors and store.read_predictions(key)["prediction"].min() < 0
+    return retry_errors and bool(store.read_predictions(key, task)["error"].any())
 
 
 def run_test(
@@ -53,7 +54,9 @@ def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
     test, passes_before = inputs.dataset.test, victim.passes or 0
     marks, told = [(0, time.monotonic())], 1
-    for row in predict(victim, test, lambda done, _: marks.append((done, time.monotonic()))):
+    for row in predict(
+        victim, inputs.dataset.task, test, lambda done, _: marks.append((done, time.monotonic()))
+    ):
         if told < len(marks):
             told = len(marks)
             yield marks[-1][0], len(test)
@@ -68,15 +71,15 @@ def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
 
 
 def scored_on(inputs: Inputs, victim: Victim, test_set: str) -> Iterator[dict[str, Any]]:
-    return predict(victim, inputs.dataset.test_sets[test_set], lambda *_: None)
+    return predict(victim, inputs.dataset.task, inputs.dataset.test_sets[test_set], lambda *_: None)
 
 
 def warn_of_guessing(
     model: Model, title: str, inputs: Inputs, store: RunFolder, display: Display
 ) -> None:
-    predictions = store.read_predictions(model.predictions)
-    if guesses(predictions, len(inputs.dataset.classes.names)):
-        clean = 100 * (predictions["prediction"] == predictions["label"]).mean()
+    predictions = store.read_predictions(model.predictions, inputs.dataset.task)
+    if guesses(predictions, inputs.dataset.task):
+        clean = 100 * predictions["right"].mean()
         display.warn(
             f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}, which "
             "is not clearly above chance, or always giving the commonest class. Check the labels "

@@ -19,6 +19,7 @@ from textsiege.bench.training.maker import Maker
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import caveat_of, needs_of
 from textsiege.defenders.model import io
+from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
@@ -30,13 +31,13 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     device = choose_device(device)
     display.status("Loading the models and data, and downloading any that are new")
     loaded = {
-        entry.name: _inspect(entry.checkpoint, f'defender "{entry.name}"', config.checkpoint_length)
+        entry.name: _inspect(entry.checkpoint, f'defender "{entry.name}"', config)
         for entry in config.defenders
         if entry.checkpoint
     }
     given = [each.method.classes for each in config.defenders if isinstance(each.method, Function)]
     first_classes = next(filter(None, [*(each.classes for each in loaded.values()), *given]), None)
-    dataset = load_dataset(config.data, config.trains, first_classes, display.warn)
+    dataset = load_dataset(config.data, config.trains, first_classes, display.warn, config.task)
     for test_set in config.test_sets:
         dataset = with_test_set(dataset, test_set, display.warn)
     checkpoints = {
@@ -54,7 +55,9 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         backbone = find_model(model.backbone, "model.backbone")
         with as_usage_error("model.backbone", model.backbone):
             classes = dataset.classes.names
-            io.from_backbone(backbone.folder, classes, model.max_length, model.layers)
+            io.from_backbone(
+                backbone.folder, classes, model.max_length, model.layers, HEADS[config.task.head]
+            )
     makers = _makers(config)
     need_files = {
         maker.wanted: files
@@ -75,13 +78,14 @@ def _makers(config: Config) -> list[Maker[Any]]:
     return [maker_of(need) for method in methods for need in (method, *needs_of(method))]
 
 
-def _inspect(name: str, setting: str, max_length: int | None) -> CheckpointFiles:
+def _inspect(name: str, setting: str, config: Config) -> CheckpointFiles:
     files = find_model(name, setting)
+    head = HEADS[config.task.head]
     with as_usage_error(setting, name):
-        classifier = io.load(files.folder, max_length)
+        classifier = io.load(files.folder, config.checkpoint_length, head)
     outputs = classifier.model.config.id2label
     classes = [str(outputs[index]) for index in sorted(outputs)]
-    return CheckpointFiles(files, classifier.max_length, classes, caveat_of(classifier))
+    return CheckpointFiles(files, classifier.max_length, classes, caveat_of(classifier), head=head)
 
 
 def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:

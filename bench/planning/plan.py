@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 from textsiege.attackers.settings import Settings, StagedSettings, Stages, TransferSettings
@@ -16,14 +16,7 @@ from textsiege.bench.training.jobs import TrainingJob, training_job
 from textsiege.bench.training.maker import without_fields
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.defenders.victims.external import Function
-
-
-class Scoring(NamedTuple):
-    """One model on one of the further test sets."""
-
-    name: str
-    data: str  # the key of its examples
-    predictions: str
+from textsiege.reports.manifest import Scoring
 
 
 @dataclass(frozen=True)
@@ -65,18 +58,20 @@ class Plan:
 def make_plan(inputs: Inputs) -> Plan:
     config, dataset = inputs.config, inputs.dataset
     set_keys = {name: rows_key(sorted(own)) for name, own in dataset.test_sets.items()}
+    task_key = dataset.task.key_parts
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
             key, job = _model_key(entry, seed, inputs)
             predictions, predictor = (
-                content_key(key, dataset.keys["test"]),
+                content_key(key, dataset.keys["test"], *task_key),
                 predictor_of(entry.method),
             )
             certifies = predictor and predictor.certificate_draws
             certificates = content_key(predictions, dataset.attack_field) if certifies else None
             sets = tuple(
-                Scoring(n, d, content_key("test set", key, d)) for n, d in set_keys.items()
+                Scoring(n, d, content_key("test set", key, d, *task_key))
+                for n, d in set_keys.items()
             )
             models.append(Model(entry.name, seed, key, predictions, job, certificates, sets))
     cells: dict[tuple[str, Model], Cell] = {}

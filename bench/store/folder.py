@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from textsiege.bench.errors import UsageError
 from textsiege.core.files import write_lines
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import Record, RunData, successes_of
 
 from .prediction_files import predictions_agree, read_predictions
-from .records import is_record, validity
+from .records import has_answers, is_record, validity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,9 +53,9 @@ class RunFolder:
     def model(self, key: str) -> Path:
         return self._keyed("models", key, "")
 
-    def weights_of(self, model: Row) -> Path:
+    def weights_of(self, model: ModelEntry) -> Path:
         """Of one of the manifest's models, which may share them with others."""
-        return self.model(model.get("folder") or model["key"])
+        return self.model(model.folder or model.key)
 
     def snapshot(self, key: str) -> Path:
         return self._keyed("models", key, ".snapshot")
@@ -88,12 +92,13 @@ class RunFolder:
     def has_manifest(self) -> bool:
         return self._manifest.exists()
 
-    def write_manifest(self, manifest: Row) -> None:
-        write_lines(self._manifest, [{"format_version": FORMAT_VERSION} | manifest], indent=1)
+    def write_manifest(self, manifest: Manifest) -> None:
+        stored = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(manifest)
+        write_lines(self._manifest, [stored], indent=1)
 
     def keep_manifest(self) -> Path:
         """Copy the manifest aside, so that its table can still be made once it is replaced."""
-        manifest, number = self.read_manifest(), 1
+        manifest, number = json.loads(self._manifest.read_bytes()), 1
         while (path := self.path / EARLIER / f"{number}.json").exists():
             with suppress(ValueError):
                 if json.loads(path.read_bytes()) == manifest:
@@ -102,7 +107,7 @@ class RunFolder:
         write_lines(path, [manifest], indent=1)
         return path
 
-    def read_manifest(self) -> Row:
+    def read_manifest(self) -> Manifest:
         try:
             manifest = json.loads(self._manifest.read_bytes())
             too_new = manifest["format_version"] > FORMAT_VERSION
@@ -116,7 +121,13 @@ class RunFolder:
                 f"{self.path} was written by a newer textsiege, in format version "
                 f"{manifest['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade."
             )
-        return manifest
+        try:
+            typed = msgspec.convert(manifest, Manifest)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{self._manifest} is damaged: {error}. Put it back.") from error
+        if (kind := typed.config.get("task", {}).get("kind", DEFAULT_KIND)) not in TASKS:
+            raise UsageError(f'{self.path} has the task "{kind}" of a newer textsiege. Upgrade.')
+        return typed
 
     def has_predictions(self, key: str) -> bool:
         return self._predictions(key).exists()
@@ -124,8 +135,8 @@ class RunFolder:
     def write_predictions(self, key: str, rows: Iterable[Row]) -> None:
         write_lines(self._predictions(key), rows)
 
-    def read_predictions(self, key: str) -> "pd.DataFrame":
-        return read_predictions(self._predictions(key))
+    def read_predictions(self, key: str, task: Task) -> "pd.DataFrame":
+        return read_predictions(self._predictions(key), task)
 
     def add_labels(self, labels: dict[str, str]) -> None:
         """People's labels for texts, by id. A later label replaces an earlier one."""
@@ -202,10 +213,17 @@ class RunFolder:
 
     def read(self) -> RunData:
         manifest = self.read_manifest()
-        keys = [model["predictions"] for model in manifest["models"]]
-        certified = [model.get("certificates") for model in manifest["models"]]
-        further = [s["predictions"] for m in manifest["models"] for s in m.get("test_sets", ())]
-        records = {cell["key"]: self.read_records(cell["key"]) for cell in manifest["cells"]}
+        task = manifest.task
+        keys = [model.predictions for model in manifest.models]
+        certified = [model.certificates for model in manifest.models]
+        further = [s.predictions for m in manifest.models for s in m.test_sets]
+        records = {cell.key: self.read_records(cell.key) for cell in manifest.cells}
+        for cell, by_example in records.items():
+            if not all(has_answers(record, task) for record in by_example.values()):
+                raise UsageError(
+                    f"{self.records_file(cell)} has a label or a prediction that the data cannot "
+                    "have. Run `textsiege verify` to find the line."
+                )
         if labels := self._labels():
             for record in (each for own in records.values() for each in own.values()):
                 if record["outcome"] == "success":
@@ -215,10 +233,10 @@ class RunFolder:
         return RunData(
             manifest,
             records,
-            {key: self.read_predictions(key) for key in keys},
+            {key: self.read_predictions(key, task) for key in keys},
             {key: self.read_profile(key) for key in keys},
             {key: self.read_certificates(key) for key in filter(None, certified)},
-            {key: self.read_predictions(key) for key in further},
+            {key: self.read_predictions(key, task) for key in further},
         )
 
     def check_usable(self) -> None:

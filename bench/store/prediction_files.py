@@ -5,45 +5,31 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from textsiege.bench.errors import UsageError
+from textsiege.core.tasks.base import Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_predictions(path: Path) -> "pd.DataFrame":
-    """`example`, `label`, `confidence` and `prediction`, which is -1 after an error."""
-    import numpy as np
-    import pyarrow
-    import pyarrow.json
+def read_predictions(path: Path, task: Task) -> "pd.DataFrame":
+    """As `prediction_table` gives them. It is empty if there is no file."""
+    from textsiege.reports.predictions import prediction_table
 
-    types = {"example": "string", "label": "int32", "prediction": "int32"}
-    schema = pyarrow.schema(types | {"logits": pyarrow.list_(pyarrow.float64())})
-    table = schema.empty_table()
-    if path.exists():
-        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-        try:
-            table = pyarrow.json.read_json(path, parse_options=options)
-        except pyarrow.ArrowInvalid as error:
-            raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
-    found = table.select(["example", "label"]).to_pandas()
-    found["prediction"], found["confidence"] = (
-        table["prediction"].fill_null(-1).to_numpy(),
-        np.nan,
-    )
-    if (scored := table["logits"].is_valid().to_numpy()).any():
-        logits = table["logits"].combine_chunks().flatten().to_numpy().reshape(scored.sum(), -1)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        found.loc[scored, "confidence"] = 1 / odds.sum(axis=1)
-    return found
+    if not path.exists():
+        return prediction_table([], task)
+    try:
+        with path.open("rb") as file:
+            return prediction_table(map(json.loads, filter(bytes.strip, file)), task)
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
 
 
 def predictions_agree(path: Path, rows: Iterable[dict[str, Any]]) -> bool:
     """Whether these logits are the stored ones, but for rounding."""
     with path.open("rb") as file:
-        stored = {row["example"]: row["logits"] or () for row in map(json.loads, file)}
-    return all(
-        abs(old - new) < 1e-3
-        for row in rows
-        for old, new in zip(stored[row["example"]], row["logits"] or (), strict=False)
-    )
+        stored = {row["example"]: row["logits"] for row in map(json.loads, file)}
+    pairs = ((stored[row["example"]], row["logits"]) for row in rows)
+    return all(np.allclose(old, new, rtol=0, atol=1e-3) for old, new in pairs if old and new)

@@ -3,12 +3,14 @@
 from typing import Any
 
 from textsiege.bench.keys import content_key
+from textsiege.core.tasks.base import Task
+from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import OUTCOMES, Record
 
 # The fields that every release has written.
 _TYPES: dict[str, Any] = {
-    "cell": str, "example": str, "text": str, "text_pair": str | None, "label": int,
-    "adversarial": str | None, "prediction": int | None, "queries": int, "words": int,
+    "cell": str, "example": str, "text": str, "text_pair": str | None, "label": object,
+    "adversarial": str | None, "prediction": object, "queries": int, "words": int,
     "queries_to_success": int | None, "edits": list, "budget_exhausted": bool, "unconfirmed": bool,
 }  # fmt: skip
 _UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell's key says more
@@ -26,19 +28,24 @@ def is_record(found: Any) -> bool:
     )
 
 
+def has_answers(record: Record, task: Task) -> bool:
+    prediction = record["prediction"]
+    return task.is_answer(record["label"]) and (prediction is None or task.is_answer(prediction))
+
+
 def text_of(record: Record) -> str | tuple[str, str]:
     return record["text"] if record["text_pair"] is None else (record["text"], record["text_pair"])
 
 
-def text_ids(success: Record, manifest: dict[str, Any]) -> dict[str, tuple[str | None, ...]]:
+def text_ids(success: Record, manifest: Manifest) -> dict[str, tuple[str | None, ...]]:
     """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
-    attacked = success | {manifest["data"]["attack_field"]: success["adversarial"]}
+    attacked = success | {manifest.data.attack_field: success["adversarial"]}
     texts = ((each["text"], each["text_pair"]) for each in (success, attacked))
     return {f"t{content_key(fields)[:12]}": fields for fields in texts}
 
 
-def validity(success: Record, manifest: dict[str, Any], labels: dict[str, str]) -> bool | None:
+def validity(success: Record, manifest: Manifest, labels: dict[str, str]) -> bool | None:
     """None without both labels, or if even the original was given another class than the data's."""
-    true_class = manifest["data"]["classes"][success["label"]].lower()
+    true_class = manifest.task.show(success["label"]).lower()
     given = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
     return given[-1] == true_class if all(given) and given[0] == true_class else None

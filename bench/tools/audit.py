@@ -28,7 +28,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
             }
     if not rows:
         raise UsageError(f"{store.path} has no success to label.")
-    choices = " / ".join([*run.manifest["data"]["classes"], UNCLEAR[0]])
+    choices = " / ".join([*run.manifest.data.classes, UNCLEAR[0]])
     # The ids are hashes, so their order is a shuffle that hides which texts belong together.
     table = [(name, *fields, None, choices) for name, fields in sorted(rows.items())]
     sheet = pd.DataFrame(table, columns=["id", "text", "text_pair", "label", "choices"])
@@ -55,7 +55,7 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
         for r in own
         for name in text_ids(r, run.manifest)
     }
-    classes = run.manifest["data"]["classes"]
+    classes = run.manifest.data.classes
     answers = {name.lower(): index for index, name in enumerate(classes)} | dict.fromkeys(
         UNCLEAR, NO_CLASS
     )
@@ -91,11 +91,11 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
 def _successes_by_example(run: RunData) -> list[list[Record]]:
     """In the sample's order, which is random."""
     cells = [
-        run.records[cell["key"]]
-        for cell in run.manifest["cells"]
-        if cell["attack"] in run.worst_case_attacks
+        run.records[cell.key]
+        for cell in run.manifest.cells
+        if cell.attack in run.worst_case_attacks
     ]
     return [
         [each for own in cells if example in own for each in successes_of(own[example])]
-        for example in run.manifest["data"]["sample"]
+        for example in run.manifest.data.sample
     ]

@@ -35,7 +35,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             untested = {
                 key: inputs.dataset.test if name is None else inputs.dataset.test_sets[name]
                 for key, name in model.all_predictions.items()
-                if lacks_predictions(key, store, retry_errors) and key not in tested
+                if lacks_predictions(key, inputs.dataset.task, store, retry_errors)
+                and key not in tested
             }
             tested |= untested.keys()
             to_certify = len(uncertified(model, sample, store))

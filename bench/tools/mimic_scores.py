@@ -23,13 +23,13 @@ from textsiege.reports.stats import word_scores
 
 TYPOS, TOPS = 2_000, (1, 10)
 
-Task = tuple[str, str, int, Callable[[Embed], float]]  # its name, measure, size and score
+WordTest = tuple[str, str, int, Callable[[Embed], float]]  # its name, measure, size and score
 
 
 def mimic_scores(
     files: Sequence[Path], name: str, training: MimicTraining, device: str, display: Display
 ) -> Grid:
-    tasks = [_task(path, read_word_set(path, display.warn)) for path in files]
+    tests = [_word_test(path, read_word_set(path, display.warn)) for path in files]
     found = find_model(str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone")
     with as_usage_error("--backbone", name):
         backbone = io.from_backbone(found.folder, ("a", "b"), 16)  # its table alone counts
@@ -37,12 +37,12 @@ def mimic_scores(
     ways = embedders(backbone, mimic)
     rows = [
         [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
-        for task, measure, size, score in [*tasks, *_typo_tasks(backbone)]
+        for task, measure, size, score in [*tests, *_typo_tests(backbone)]
     ]
     return Grid([("", each) for each in ("Task", "Measure", "Size", *ways)], rows)
 
 
-def _task(path: Path, own: Pairs | Categories) -> Task:
+def _word_test(path: Path, own: Pairs | Categories) -> WordTest:
     def score(embed: Embed) -> float:
         if isinstance(own, Pairs):
             return word_scores.similarity(embed(own.first), embed(own.second), own.scores)
@@ -52,7 +52,7 @@ def _task(path: Path, own: Pairs | Categories) -> Task:
     return name, "Spearman x 100" if isinstance(own, Pairs) else "Purity%", len(own[0]), score
 
 
-def _typo_tasks(backbone: Classifier) -> list[Task]:
+def _typo_tests(backbone: Classifier) -> list[WordTest]:
     vocabulary = whole_words(backbone.tokenizer)
     rows = backbone.table.detach().cpu().numpy()[list(vocabulary.values())]
     typos = misspellings(list(vocabulary), TYPOS)

@@ -13,9 +13,12 @@ from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
-from textsiege.bench.store.records import checksum, text_of
+from textsiege.bench.store.records import checksum, has_answers, text_of
+from textsiege.core.examples import Answer
+from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
+from textsiege.reports.manifest import DataEntry
 from textsiege.reports.run_data import Record
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way
@@ -26,7 +29,8 @@ class RecordChecker:
     victim: Victim
     resources: Resources
     predictions: pd.DataFrame
-    data: dict[str, Any]  # the manifest's
+    data: DataEntry
+    task: Task
 
     def faults(
         self, records: dict[int, Record], cell: str, settings: Settings
@@ -44,8 +48,10 @@ class RecordChecker:
         return self.predictions.set_index("example")
 
     def _target(self, record: Record) -> Target:
-        field = int(self.data["attack_field"] == "text_pair")
-        return Target(text_of(record), record["label"], record.get("example_seed", 0), field)
+        field = self.data.attack_index
+        return Target(
+            text_of(record), record["label"], record.get("example_seed", 0), field, task=self.task
+        )
 
     def _misplaced(self, record: Record, cell: str) -> str | None:
         text, example = self._target(record).text, record["example"]
@@ -55,7 +61,7 @@ class RecordChecker:
             return "the model has no stored prediction for its example"
         if all(example_id(text, copies) != example for copies in range(len(self._clean))):
             return "its text is not that of its example"
-        if record["label"] != self._clean.loc[example, "label"]:
+        if record["label"] != self._clean.at[example, "label"]:
             return "its label is not that of its example"
         return None
 
@@ -65,14 +71,18 @@ class RecordChecker:
             return f'its outcome "{outcome}" does not go with its adversarial text'
         if outcome == "error":
             return None
-        if (record["prediction"] == target.label) != (outcome == "failed"):
+        if not has_answers(record, self.task) or target.is_right(record["prediction"]) != (
+            outcome == "failed"
+        ):
             return f'its outcome "{outcome}" does not go with its prediction'
-        clean = record["prediction"] if outcome == "skipped" else target.label
-        if (given := self._other_than(clean, target.text, target, "clean")) is not None:
+        clean = target.label if outcome == "success" else record["prediction"]
+        given = self._other_than(clean, target.text, target, "clean")
+        # A success does not store its clean answer, and a task may have several right ones.
+        if given is not None and not (outcome == "success" and target.is_right(given)):
             return f"the model gives class {given} to the original text, not {clean}"
-        stored = self._clean.loc[record["example"], "prediction"]
+        stored = self._clean.at[record["example"], "prediction"]
         if (
-            stored >= 0
+            stored is not None
             and not self.victim.is_random
             and self._other_than(stored, target.text, target, "clean") is not None
         ):
@@ -92,7 +102,7 @@ class RecordChecker:
             record["prediction"],
         )
         given = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
-        if given is not None or claimed == target.label:
+        if given is not None or target.is_right(claimed):
             return f"the model gives class {given} to the adversarial text, not {claimed}"
         if not all(map(_is_edit, record["edits"])):
             return "its edits are not [position, old, new]"
@@ -106,16 +116,15 @@ class RecordChecker:
         return check_limits(start, adversarial.removesuffix(rest), edits, limits, self.resources)
 
     def _other_than(
-        self, claimed: int | None, text: Text, target: Target, occasion: object
-    ) -> int | None:
-        """The class that the victim gives, if it is not the claimed one."""
+        self, claimed: Answer, text: Text, target: Target, occasion: object
+    ) -> Answer | None:
+        """The answer that the victim gives, if it is not the claimed one."""
         if self.victim.is_random:
             checker = PredictionChecker(self.victim.logits, self.victim.drawn)
-            given = checker.prediction(text, target.label, occasion)
+            given = checker.prediction(text, target, occasion)
             return None if given == claimed else given
         logits = self.victim.logits([text])[0]
-        holds = claimed in range(len(logits)) and logits[claimed] >= logits.max() - TIE
-        return None if holds else int(logits.argmax())
+        return None if self.task.could_decide(logits, claimed, TIE) else self.task.decide(logits)
 
 
 def _is_edit(value: Any) -> bool:

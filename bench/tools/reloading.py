@@ -15,39 +15,39 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.victims.external import Function
-
-Row = dict[str, Any]
+from textsiege.reports.manifest import DefenderEntry, Manifest, ModelEntry, Table
 
 
 def reloaded(
     store: RunFolder,
-    manifest: Row,
-    model: Row,
+    manifest: Manifest,
+    model: ModelEntry,
     device: str,
     plugins: Path | None,
     texts: list[Text],
 ) -> Victim:
-    name = model["defender"]
-    [table] = [each for each in manifest["config"]["defenders"] if each["name"] == name]
-    [used] = [each for each in manifest["defenders"] if each["name"] == name]
+    name = model.defender
+    table = manifest.defender_table(name)
+    used = manifest.defender(name)
     setting, probes = f'defender "{name}"', texts[:PROBES]
     if table["kind"] == "function":
         raise UsageError(f"{setting} was only in memory, and verify needs the models.")
     with as_usage_error(setting, table["kind"]):
-        if not used.get("predicts"):
-            return _weights(store, table, used, model, setting).load(device)
+        if not used.predicts:
+            return _weights(store, manifest, model, setting).load(device)
         entry = _plugin(table, used, plugins, setting)
         if isinstance(entry.method, Function):
-            return FunctionModel(entry.method, probes, used["output_of_each_class"]).load(device)
-        weights = _weights(store, table, used, model, setting)
+            return FunctionModel(entry.method, probes, used.columns).load(device)
+        weights = _weights(store, manifest, model, setting)
         predictor = predictor_of(entry.method) or entry.method
         return DefendedModel(weights, predictor, probes).load(device)
 
 
-def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[Any]:
+def _plugin(table: Table, used: DefenderEntry, folder: Path | None, setting: str) -> Entry[Any]:
     given = {key: value for key, value in table.items() if value is not None}
-    if "code" not in used:  # a built-in one
+    if used.code is None:  # a built-in one
         return parse_entries([given], "defenders")[0]
     if folder is None:
         raise UsageError(
@@ -56,22 +56,24 @@ def _plugin(table: Row, used: Row, folder: Path | None, setting: str) -> Entry[A
         )
     search_in([folder])
     [entry] = parse_entries([given], "defenders")
-    if entry.code_key != used["code"]:
+    if entry.code_key != used.code:
         raise UsageError(f"{setting}: its code has changed since the run. Put it back.")
     return entry
 
 
-def _weights(store: RunFolder, table: Row, used: Row, model: Row, setting: str) -> StoredModel:
-    path = table["path"] if table["kind"] == "checkpoint" else table.get("checkpoint")
+def _weights(store: RunFolder, manifest: Manifest, model: ModelEntry, setting: str) -> StoredModel:
+    used = manifest.defender(model.defender)
+    path = manifest.checkpoint_of(model.defender)
+    head = HEADS[manifest.task.head]
     if path is None:
         if not (folder := store.weights_of(model)).is_dir():
             raise UsageError(f"{setting}: {folder} is missing, and verify needs the models.")
-        return StoredModel(folder)
+        return StoredModel(folder, head=head)
     files, reading = (
         find_model(path, setting),
-        (used["settings"]["max_length"], used["output_of_each_class"]),
+        (used.settings["max_length"], used.columns),
     )
     keys = [checkpoint_key(files.key, *reading, each + 1) for each in range(TRAINING_REVISION)]
-    if used.get("files") != files.key and model["key"] not in keys:
+    if used.files != files.key and model.key not in keys:
         raise UsageError(f"{setting}: {path} has changed since the run. Put it back.")
-    return StoredModel(files.folder, *reading)
+    return StoredModel(files.folder, *reading, head=head)

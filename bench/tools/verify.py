@@ -14,6 +14,7 @@ from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import text_of
+from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import Record
 
 from .record_checks import RecordChecker
@@ -42,35 +43,34 @@ def verify_run(
     store: RunFolder, device: str, display: Display, plugins: Path | None = None
 ) -> Findings:
     manifest, findings, device = store.read_manifest(), Findings(), choose_device(device)
-    sample = set(manifest["data"]["sample"])
-    settings = {each["name"]: settings_from(each["settings"]) for each in manifest["attacks"]}
+    sample = set(manifest.data.sample)
+    settings = {each.name: settings_from(each.settings) for each in manifest.attacks}
     display.status("Loading the attacks' limits")
     resources, known = _resources(manifest, device, display), set[str]()
     with display.task("Verify") as progress:
-        for model in manifest["models"]:
+        for model in manifest.models:
             checker = None
-            for cell in manifest["cells"]:
-                own = (cell["defender"], cell["seed"]) == (model["defender"], model["seed"])
-                if not own or cell["key"] in known:
+            for cell in manifest.cells_of(model):
+                if cell.key in known:
                     continue
-                known.add(cell["key"])
-                lines = dict(_current_lines(store, cell["key"], sample, findings))
+                known.add(cell.key)
+                lines = dict(_current_lines(store, cell.key, sample, findings))
                 if not lines:
                     continue
                 if checker is None:
                     victim = reloaded(
                         store, manifest, model, device, plugins, list(map(text_of, lines.values()))
                     )
-                    predictions = store.read_predictions(model["predictions"])
-                    checker = RecordChecker(victim, resources, predictions, manifest["data"])
-                place = f"{cell['defender']}, seed {cell['seed']}, under {cell['attack']}"
-                findings.faults += [
-                    f"{store.records_file(cell['key'])}, line {number} ({place}): {fault}."
-                    for number, fault in checker.faults(
-                        lines, cell["key"], settings[cell["attack"]]
+                    predictions = store.read_predictions(model.predictions, manifest.task)
+                    checker = RecordChecker(
+                        victim, resources, predictions, manifest.data, manifest.task
                     )
+                place = f"{cell.defender}, seed {cell.seed}, under {cell.attack}"
+                findings.faults += [
+                    f"{store.records_file(cell.key)}, line {number} ({place}): {fault}."
+                    for number, fault in checker.faults(lines, cell.key, settings[cell.attack])
                 ]
-                progress(len(known), len(manifest["cells"]))
+                progress(len(known), len(manifest.cells))
     if not findings.outcomes and not findings.faults:
         raise UsageError(f"{store.path} has no records to verify. Finish the run first.")
     return findings
@@ -90,11 +90,11 @@ def _current_lines(
     return iter(latest.values())
 
 
-def _resources(manifest: dict[str, Any], device: str, display: Display) -> Any:
+def _resources(manifest: Manifest, device: str, display: Display) -> Any:
     # No limit depends on where the candidates came from.
-    wanted = ResourceConfig(**manifest["config"]["resources"] | {"neighbours": None})
+    wanted = ResourceConfig(**manifest.config["resources"] | {"neighbours": None})
     resources, keys, _ = load_resources(wanted, False, device, display.warn)
     for role, key in keys.items():
-        if manifest["resources"]["keys"][role] != key:
+        if manifest.resources.keys[role] != key:
             raise UsageError(f"the run used another version of the {role}. Put that one back.")
     return resources

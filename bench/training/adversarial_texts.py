@@ -10,7 +10,7 @@ from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import Settings
 from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.schema import Config
-from textsiege.bench.data.dataset import Dataset, is_attackable
+from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION, content_key, rows_key
 from textsiege.core.examples import Example
@@ -41,7 +41,7 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
     def build(self, work: Workplace) -> Summary:
         """The successes are stored under their true labels, in the examples' order."""
         [baseline] = filter(None, work.needed)
-        victim = io.load(baseline).to(work.inputs.device)
+        victim = io.load(baseline, head=work.inputs.head).to(work.inputs.device)
         examples = to_attack(self.wanted, work.inputs.dataset)
         state = work.snapshots.latest() or {"done": 0, "found": [], "errors": []}
         while part := examples[state["done"] : state["done"] + ATTACKED_TOGETHER]:
@@ -90,7 +90,13 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
 
 def _target(example: Example, work: Workplace) -> Target:
     seed = int(content_key(work.seed, example.id), 16) % 2**32
-    return Target(example.text, example.label, seed, work.inputs.dataset.attack_field)
+    return Target(
+        example.text,
+        example.label,
+        seed,
+        work.inputs.dataset.attack_field,
+        task=work.inputs.dataset.task,
+    )
 
 
 def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
@@ -99,6 +105,6 @@ def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
     usable = (
         example
         for example in dataset.train
-        if is_attackable(example, dataset.attack_field) and example.text not in held_out
+        if dataset.task.is_sampled(example, dataset.attack_field) and example.text not in held_out
     )
     return list(islice(usable, round(wanted.share * len(dataset.train))))

@@ -33,6 +33,7 @@ class ModelMaker(Maker[Defender]):
             seed,
             needed if len(needed) > 1 else needed[0],
             *filter(None, [code]),
+            *dataset.task.key_parts,
         )
 
     def build(self, work: Workplace) -> Summary:
@@ -40,7 +41,7 @@ class ModelMaker(Maker[Defender]):
         classifier, summary = train(
             self.wanted,
             inputs.training,
-            classes=dataset.classes.names,
+            task=dataset.task,
             examples=labelled(dataset.train),
             validation=labelled(dataset.validation),
             seed=work.seed,
@@ -68,7 +69,7 @@ class ModelMaker(Maker[Defender]):
             lambda progress: train(
                 self.wanted,
                 replace(training, epochs=ENDLESS_EPOCHS),
-                classes=dataset.classes.names,
+                task=dataset.task,
                 examples=labelled(timed_examples(inputs)),
                 validation=labelled(dataset.train[:1]),
                 seed=0,

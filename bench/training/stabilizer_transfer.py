@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError, choices
@@ -12,6 +11,7 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.io import PREFIX_FILE
+from textsiege.reports.manifest import Manifest
 
 from .maker import Maker, Summary, Workplace
 
@@ -31,7 +31,7 @@ class StabilizerTransferMaker(Maker[StabilizerTransfer]):
 
     def build(self, work: Workplace) -> Summary:
         [baseline] = filter(None, work.needed)
-        victim = io.load(baseline)
+        victim = io.load(baseline, head=work.inputs.head)
         victim.prefix = io.load_prefix(work.inputs.need_files[self.wanted][work.seed])
         io.save(victim, work.folder)
         return {}
@@ -47,22 +47,20 @@ def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> 
         )
     manifest = store.read_manifest()
     name = _name(wanted, manifest)
-    theirs = manifest["config"]["model"]
+    theirs = manifest.config["model"]
     same_files = (
-        manifest["backbone_files"] == backbone
-        if "backbone_files" in manifest
+        manifest.backbone_files == backbone
+        if manifest.backbone_files
         else theirs["backbone"] == config.model.backbone
     )
     if not same_files or theirs["layers"] != config.model.layers:
         raise UsageError(
-            f"the module in {wanted.run} is for {manifest['backbone']}, with model.layers "
+            f"the module in {wanted.run} is for {manifest.backbone}, with model.layers "
             f"{theirs['layers'] or 'unset'}, and fits no other backbone. "
             "Use the same model.backbone and model.layers in both runs."
         )
     folders = {
-        model["seed"]: store.weights_of(model)
-        for model in manifest["models"]
-        if model["defender"] == name
+        model.seed: store.weights_of(model) for model in manifest.models if model.defender == name
     }
     if len(folders) == 1:
         folders = dict.fromkeys(config.seeds, *folders.values())
@@ -75,10 +73,10 @@ def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> 
     return folders
 
 
-def _name(wanted: StabilizerTransfer, manifest: dict[str, Any]) -> str:
+def _name(wanted: StabilizerTransfer, manifest: Manifest) -> str:
     names = [
         table["name"]
-        for table in manifest["config"]["defenders"]
+        for table in manifest.config["defenders"]
         if table["kind"] == "stabilizer" and "with" not in table  # or its row would hide that
     ]
     if not names:

@@ -46,7 +46,7 @@ class Stabilizer(Ascent):
         from textsiege.defenders.model.prefix import LearnedPrefix
 
         assert needed is not None
-        victim = load(needed).requires_grad_(False)
+        victim = load(needed, head=classifier.head).requires_grad_(False)
         config = victim.model.config
         victim.prefix = LearnedPrefix(
             config.num_hidden_layers, self.prefix_length, config.hidden_size

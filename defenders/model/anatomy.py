@@ -10,7 +10,7 @@ from torch import Tensor, nn
 Map = Callable[[Tensor], Tensor]
 
 FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
-TASKS = ("Model", "ForMaskedLM", "ForSequenceClassification")
+MODEL_SUFFIXES = ("Model", "ForMaskedLM", "ForSequenceClassification")
 
 
 class Layer(NamedTuple):
@@ -44,7 +44,7 @@ def anatomy_of(model: Any) -> Anatomy | None:
     kind, config = type(model), model.config
     if (
         not kind.__module__.startswith("transformers.models.")
-        or kind.__name__ not in {family + task for family in FAMILIES for task in TASKS}
+        or kind.__name__ not in {family + task for family in FAMILIES for task in MODEL_SUFFIXES}
         or getattr(config, "position_embedding_type", "absolute") != "absolute"
         or getattr(config, "is_decoder", False)
         or getattr(config, "pruned_heads", None)

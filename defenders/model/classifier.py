@@ -15,22 +15,24 @@ from textsiege.core.victim import Victim
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget, scored_once
 from .gradients import first_order_gains
+from .heads import SEQUENCE, Head
 from .mimic import Mimic
 from .packed import Noise, PackedEncoder
 from .prefix import Prefix, attending_to
 from .synonyms import Synonyms
-from .tokens import Batch, Tokens, collate, in_parts, tokenise
+from .tokens import Batch, Tokens, collate, in_parts
 from .word_merging import tokenise_whole_words
 
 
 class Classifier(nn.Module, Victim):
     """A transformers classifier, with whatever its defence adds to it."""
 
-    def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
+    def __init__(self, model: Any, tokenizer: Any, max_length: int, head: Head = SEQUENCE) -> None:
         super().__init__()
         self.model = model
         self.tokenizer = tokenizer
         self.max_length = max_length
+        self.head = head
         self.mimic: Mimic | None = None
         self.prefix: Prefix | None = None
         self.synonyms: Synonyms | None = None
@@ -39,7 +41,8 @@ class Classifier(nn.Module, Victim):
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
         self.in_bfloat16 = False
-        self.may_pack = True  # the packed pass does not see hooks or a replaced `forward`
+        # The packed pass does not see hooks or a replaced `forward`.
+        self.may_pack = head.first_token_only
         self.passes: int = 0
         self._budget = TokenBudget()
 
@@ -53,7 +56,7 @@ class Classifier(nn.Module, Victim):
         return self.max_length if self.tokenizer.truncation_side == "right" else None
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
-        reader = tokenise if self.mimic is None else tokenise_whole_words
+        reader = self.head.encode if self.mimic is None else tokenise_whole_words
         return [
             row for part in in_parts(texts) for row in reader(self.tokenizer, part, self.max_length)
         ]

@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
 from .classifier import Classifier
+from .heads import SEQUENCE, Head
 from .mimic import Mimic
 from .prefix import StoredPrefix
 from .synonyms import SYNONYMS_FILE, Synonyms
@@ -25,7 +26,11 @@ class ModelError(ValueError):
 
 
 def from_backbone(
-    folder: Path, classes: tuple[str, ...], max_length: int, layers: int | None = None
+    folder: Path,
+    classes: tuple[str, ...],
+    max_length: int,
+    layers: int | None = None,
+    head: Head = SEQUENCE,
 ) -> Classifier:
     """The pretrained encoder, cut to its first `layers`, with a head for these classes."""
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -40,22 +45,22 @@ def from_backbone(
         config.num_hidden_layers = layers
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: index for index, name in enumerate(classes)}
-    model, tokenizer, missing = _load(folder, config=config, ignore_mismatched_sizes=True)
+    model, tokenizer, missing = _load(folder, head, config=config, ignore_mismatched_sizes=True)
     if any(key.startswith(model.base_model_prefix) and "pooler" not in key for key in missing):
         raise ModelError(f"its weights lack {missing[0]}. Save the whole model again.")
-    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
+    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
 
 
-def load(folder: Path, max_length: int | None = None) -> Classifier:
+def load(folder: Path, max_length: int | None = None, head: Head = SEQUENCE) -> Classifier:
     """A trained classifier. It reads as many tokens as it was saved for, or `max_length`."""
     inner = folder / INNER_MODEL
-    model, tokenizer, missing = _load(inner if inner.is_dir() else folder)
+    model, tokenizer, missing = _load(inner if inner.is_dir() else folder, head)
     if missing:
         raise ModelError(
             f"it is not a trained classifier: its weights lack {missing[0]}. "
             "Name a fine-tuned model, or train this one as model.backbone."
         )
-    classifier = as_classifier(model, tokenizer, max_length)
+    classifier = as_classifier(model, tokenizer, max_length, head)
     if inner.is_dir() and (folder / MIMIC_FILE).exists():
         classifier.mimic = Mimic.load(folder / MIMIC_FILE)
     if inner.is_dir() and (folder / PREFIX_FILE).exists():
@@ -69,12 +74,14 @@ def load_prefix(folder: Path) -> StoredPrefix:
     return StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
 
 
-def as_classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
+def as_classifier(
+    model: Any, tokenizer: Any, max_length: int | None, head: Head = SEQUENCE
+) -> Classifier:
     if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
         raise ModelError("it is a regression or multi-label model. Name a single-label classifier.")
     if max_length is None:
         max_length = min(tokenizer.model_max_length, _positions(model))
-    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length))
+    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
 
 
 def save(classifier: Classifier, folder: Path) -> None:
@@ -93,8 +100,8 @@ def save(classifier: Classifier, folder: Path) -> None:
         save_file({"keys_and_values": exported}, folder / PREFIX_FILE)
 
 
-def _load(folder: Path, **options: Any) -> tuple[Any, Any, list[str]]:
-    model, report = AutoModelForSequenceClassification.from_pretrained(
+def _load(folder: Path, head: Head, **options: Any) -> tuple[Any, Any, list[str]]:
+    model, report = head.auto_model.from_pretrained(
         folder,
         use_safetensors=True,
         trust_remote_code=False,

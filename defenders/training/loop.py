@@ -13,11 +13,13 @@ from typing import Any
 
 import torch
 
+from textsiege.core.tasks.base import Task
 from textsiege.defenders.base import Defender, Labelled, Step, Training, TrainingPlan
 from textsiege.defenders.composition import is_built_in, parts_of
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.seeding import seed_all
 
@@ -33,7 +35,7 @@ def train(
     defender: Defender,
     training: Training,
     *,
-    classes: tuple[str, ...],
+    task: Task,
     examples: Labelled,
     validation: Labelled,
     seed: int,
@@ -49,8 +51,9 @@ def train(
     """
     seed_all(seed)
     snapshots = snapshots or Snapshots()
+    head = HEADS[task.head]
     classifier = from_backbone(
-        Path(training.backbone), classes, training.max_length, training.layers
+        Path(training.backbone), task.classes, training.max_length, training.layers, head
     )
     scale, plan = distance_scale(classifier.table), TrainingPlan(examples, training.epochs)
     parts = parts_of(defender)
@@ -60,7 +63,7 @@ def train(
     classifier.to(device)
     trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
     changing = [*trained, *classifier.buffers()]
-    texts, labels = plan.examples.texts, torch.tensor(plan.examples.labels, device=device)
+    texts, labels = plan.examples
     rows = classifier.read(texts)
     per_epoch = math.ceil(len(rows) / training.batch_size) * plan.updates_per_batch
     updates = plan.epochs * per_epoch
@@ -80,25 +83,27 @@ def train(
         optimiser.zero_grad()
         schedule.step()
 
+    # A plug-in may read every token's last state.
+    shortens = head.first_token_only and is_built_in(defender)
     lengths = [len(row.ids) for row in rows]
     batches = _all_batches(lengths, plan.epochs, training.batch_size, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
         classifier.train(defender.uses_dropout)
         batch, own = classifier.batch([rows[n] for n in indices]), [texts[n] for n in indices]
+        targets = head.targets([labels[n] for n in indices], classifier.table.device)
         step = Step(
-            classifier, batch, labels[indices], scale, history.state, log, own,
+            classifier, batch, targets, scale, history.state, log, own,
             plan.objective, update,
         )  # fmt: skip
-        # A plug-in may read every token's last state.
-        with finishing_first_token_alone(step.model) if is_built_in(defender) else nullcontext():
+        with finishing_first_token_alone(step.model) if shortens else nullcontext():
             defender.train_step(step)
         if not (plan.objective.is_plain or "objective" in log):
             raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
         update()
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
-            predicted = plan.validates_by(classifier, shown).argmax(axis=1)
-            accuracy = 100 * float((predicted == validation.labels).mean())
+            answers = map(task.decide, plan.validates_by(classifier, shown))
+            accuracy = 100 * fmean(map(task.is_right, answers, validation.labels))
             history.end_epoch(accuracy, changing, plan.keeps_last_epoch)
         if schedule.last_epoch < updates:
             loop.save_if_due(

@@ -17,11 +17,12 @@ def validation_losses(
 ) -> dict[str, float]:
     """The mean cross-entropy of the first examples, as they are and after the ascent."""
     rows = classifier.eval().read(validation.texts[:EXAMPLES])
-    labels = torch.tensor(validation.labels[:EXAMPLES], device=classifier.table.device)
+    labels = validation.labels[:EXAMPLES]
     totals = defaultdict[str, float](float)
     for start in range(0, len(rows), batch_size):
         part = slice(start, start + batch_size)
-        step = Step(classifier, classifier.batch(rows[part]), labels[part], scale)
+        targets = classifier.head.targets(labels[part], classifier.table.device)
+        step = Step(classifier, classifier.batch(rows[part]), targets, scale)
         for name, delta in (("validation_loss", None), ("perturbed_loss", ASCENT.climb(step))):
             with torch.no_grad():
                 totals[name] += float(step.loss(delta)) * len(step.labels) / len(rows)

@@ -11,18 +11,29 @@ if TYPE_CHECKING:
     from textsiege.core.victim import Victim
 
 
+class ReadyMade:
+    """What a run reads of a `Defender`, for a victim that is none."""
+
+    caveat: ClassVar[str] = ""
+    note: ClassVar[str] = ""
+
+
 @dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(ReadyMade):
     """A classifier that is already trained: a hub name or a folder."""
 
+    randomised: ClassVar[bool] = False
+    changes_prediction: ClassVar[bool] = False
     has_gradients: ClassVar[bool] = True
 
     path: str
 
 
 @dataclass(frozen=True)
-class Function:
+class Function(ReadyMade):
     """Any function from a list of texts to a row of scores for each."""
+
+    changes_prediction: ClassVar[bool] = True
 
     scores: Callable[[list[Text]], Any]
     classes: list[str] | None = None  # of its columns, if it says

@@ -93,9 +93,7 @@ def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
                 f"{' and '.join(flags)}. Run it again, with --retry-errors."
             )
     if any(
-        run.predictions[m["predictions"]].empty
-        for m in run.manifest["models"]
-        if m["defender"] in defenders
+        run.predictions[m.predictions].empty for m in run.manifest.models if m.defender in defenders
     ):
         raise NotComparable(f"{role} lacks its clean predictions. Run it again.")
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from textsiege.reports.edits import pieces
 from textsiege.reports.run_data import WORST_CASE, Record, RunData
-from textsiege.reports.stats.metrics import cells_of
-from textsiege.reports.stats.outcomes import models_of
 from textsiege.reports.tables.markdown import markdown_text
 
 from .decision import Change, Comparison
@@ -16,7 +14,7 @@ CONTEXT_CHARACTERS = 120
 
 def newly_broken(comparison: Comparison) -> Iterator[str]:
     """One line for each example, with those of failing rows first."""
-    sample, seen = sorted(comparison.new.manifest["data"]["sample"]), set()
+    sample, seen = sorted(comparison.new.manifest.data.sample), set()
     for change in sorted(comparison.changes, key=lambda each: not comparison.fails(each)):
         if change.attacks is None or change.attacks[1] == WORST_CASE:
             continue
@@ -32,22 +30,24 @@ def newly_broken(comparison: Comparison) -> Iterator[str]:
 
 
 def _fallen(run: RunData, defender: str, attack: str, example: str) -> Record:
-    cells = (c for m in models_of(run, defender) for c in cells_of(run, m) if c["attack"] == attack)
-    records = (run.records[cell["key"]][example] for cell in cells)
+    cells = (
+        c
+        for m in run.manifest.models_of(defender)
+        for c in run.manifest.cells_of(m)
+        if c.attack == attack
+    )
+    records = (run.records[cell.key][example] for cell in cells)
     return next(record for record in records if record["outcome"] != "failed")
 
 
 def _example_line(run: RunData, change: Change, record: Record) -> str:
-    classes, original = (
-        run.manifest["data"]["classes"],
-        record[run.manifest["data"]["attack_field"]],
-    )
+    original = record[run.manifest.data.attack_field]
     assert change.attacks is not None
     cause = {"skipped": "no attack needed", "error": "the search raised an error"}.get(
         record["outcome"], run.attack_titles[change.attacks[1]]
     )
     if record["prediction"] is not None and record["outcome"] != "error":
-        cause += f", {classes[record['label']]} read as {classes[record['prediction']]}"
+        cause += f", {run.task.show(record['label'])} read as {run.task.show(record['prediction'])}"
     if len(run.defender_titles) > 1:
         cause = f"{change.defender}, {cause}"
     shown = []

@@ -39,11 +39,11 @@ HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "
 
 def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
     new, changes = comparison.new, comparison.changes
-    data, blocks = new.manifest["data"], [f"## Robustness gate: {_headline(comparison)}"]
+    data, blocks = new.manifest.data, [f"## Robustness gate: {_headline(comparison)}"]
     blocks.append(
         markdown_text(
-            f"Data: {data['name']}. Clean% is on {data['test_size']:,} test examples, and Aua% on "
-            f"{len(data['sample']):,}. Preset: {threat_text(new)}. A fall of more than "
+            f"Data: {data.name}. Clean% is on {data.test_size:,} test examples, and Aua% on "
+            f"{len(data.sample):,}. Preset: {threat_text(new)}. A fall of more than "
             f"{comparison.max_drop:g} point{'s' * (comparison.max_drop != 1)} fails"
             + ("." if comparison.strict else " if it is significant.")
         )
@@ -111,7 +111,7 @@ def unclear_note(change: Change, comparison: Comparison) -> str:
         "A test split" if change.attacks is None else "A sample",
         len(change.paired.changes),
     )
-    more_data = change.attacks and needed > comparison.new.manifest["data"]["test_size"]
+    more_data = change.attacks and needed > comparison.new.manifest.data.test_size
     return (
         f"{fall}, which is not significant on {size:,} examples. {what} of about {needed:,} would "
         f"tell{', which takes more test data' if more_data else ''}."

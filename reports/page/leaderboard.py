@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
@@ -11,6 +11,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from textsiege.core.examples import Answer
+from textsiege.core.tasks.base import Task
 from textsiege.core.text import one_line, printable
 from textsiege.reports.boards import Board, Row
 from textsiege.reports.captions import METRICS_NOTE, limit_notes, resource_note, threat_text
@@ -20,10 +22,9 @@ from textsiege.reports.grids import figure, interval
 from textsiege.reports.run_data import OUTCOMES, WORST_CASE, Record, RunData
 from textsiege.reports.sections.side_tables import side_tables
 from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.metrics import flags_of, sample_records, seeds_of
+from textsiege.reports.stats.metrics import flags_of, seeds_of
 from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS, p_text
 from textsiege.reports.stats.ranking import Ranking, rank
-from textsiege.reports.stats.suspicion import is_adaptive
 
 Plots = dict[Path, str]  # each SVG file, with what it shows
 
@@ -58,17 +59,17 @@ def _base64(content: bytes) -> str:
 def _board(
     board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
 ) -> dict[str, Any]:
-    run, data = board.merged, board.merged.manifest["data"]
+    run, data = board.merged, board.merged.manifest.data
     ranking = rank(run, results)
     places = {name: place for place, name in enumerate(ranking.ranks)}
-    same_data = [each for each in boards if each.merged.manifest["data"]["name"] == data["name"]]
+    same_data = [each for each in boards if each.merged.manifest.data.name == data.name]
     return {
         "data": data,
         "threat": threat_text(run),
-        "resources": run.manifest["config"]["resources"]["set"],
-        "precision": run.precision,
+        "resources": run.manifest.config["resources"]["set"],
+        "precision": run.manifest.precision,
         "attacks": {name: run.attack_titles[name] for name in _shown_order(run)},
-        "fixed": [name for name, own in run.attack_settings.items() if not is_adaptive(own)],
+        "fixed": [attack.name for attack in run.manifest.attacks if not attack.is_adaptive],
         "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
         "apart": [
             (number, "; ".join(differences(board.runs[0], other.runs[0])))
@@ -84,7 +85,7 @@ def _board(
         ],
         "flags": {flag: FLAGS[flag].text for flag in flags_of(results) if flag in FLAGS},
         "side_tables": list(side_tables(run, results)),
-        "notes": [*data.get("caveats", ()), *limit_notes(run), resource_note(run)],
+        "notes": [*data.caveats, *limit_notes(run), resource_note(run)],
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": _examples(run),
     }
@@ -101,7 +102,7 @@ def _row(
 
     def cost(key: str) -> Any:
         found: list[Any] = [
-            source.profiles.get(model["predictions"], {}).get(key)
+            source.profiles.get(model.predictions, {}).get(key)
             for source, model in row.seeds.values()
         ]
         return "" if None in found else round(fmean(found), 3)
@@ -121,26 +122,25 @@ def _row(
         "seconds": cost("training_seconds"),
         "milliseconds": cost("milliseconds"),
         "passes": cost("passes"),
-        "devices": ", ".join(dict.fromkeys(each["device"] for each in manifests)),
+        "devices": ", ".join(dict.fromkeys(each.device for each in manifests)),
         "versions": list(
             dict.fromkeys(
-                ", ".join(map(" ".join, environment["versions"].items()))
+                ", ".join(map(" ".join, environment.versions.items()))
                 for each in manifests
-                for environment in (each, *each["earlier_environments"])
+                for environment in (each.environment, *each.earlier_environments)
             )
         ),
-        "keys": [model["key"] for _, (_, model) in sorted(row.seeds.items())],
-        "failures": [model["failure"] for _, model in row.seeds.values() if model.get("failure")],
+        "keys": [model.key for _, (_, model) in sorted(row.seeds.items())],
+        "failures": [model.failure for _, model in row.seeds.values() if model.failure],
     }
 
 
 def _shown_order(run: RunData) -> list[str]:
     """A wide table scrolls, so a suite comes first and what does not adapt last."""
-    settings = run.attack_settings
-    return sorted(
-        settings,
-        key=lambda n: (settings[n].get("search") != "cascade", not is_adaptive(settings[n])),
+    attacks = sorted(
+        run.manifest.attacks, key=lambda attack: (not attack.is_suite, not attack.is_adaptive)
     )
+    return [attack.name for attack in attacks]
 
 
 def _or_blank(value: float) -> Any:
@@ -149,28 +149,35 @@ def _or_blank(value: float) -> Any:
 
 def _examples(run: RunData) -> dict[str, Any]:
     """Each text is given once, and an adversarial one as its differences."""
-    data, cells = run.manifest["data"], []
-    texts: list[list[str] | None] = [None] * len(data["sample"])
-    for cell in run.manifest["cells"]:
-        records = sample_records(run, cell)
+    data, cells = run.manifest.data, []
+    texts: list[list[str] | None] = [None] * len(data.sample)
+    for cell in run.manifest.cells:
+        records = run.sample_records(cell)
         for place, record in enumerate(records):
             if record and record["text"] and texts[place] is None:
                 texts[place] = [each for each in (record["text"], record["text_pair"]) if each]
-        rows = [record and _example(record, data["attack_field"]) for record in records]
-        own = {key: cell[key] for key in ("defender", "seed", "attack")}
-        cells.append(own | {"classes": cell.get("classes", data["classes"]), "rows": rows})
-    attacked = int(data["attack_field"] == "text_pair")
+        cells.append(cell.place | _cell_examples(records, data.attack_field, run.task_of(cell)))
     return {
-        "ids": data["sample"],
+        "ids": data.sample,
         "texts": texts,
-        "attacked": attacked,
+        "attacked": data.attack_index,
         "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
     }
 
 
-def _example(record: Record, field: str) -> list[Any]:
+def _cell_examples(records: list[Record | None], field: str, task: Task) -> dict[str, Any]:
+    answers: dict[str, int] = {}  # each is written once, and the rows give its number
+
+    def number_of(answer: Answer) -> int:
+        return answers.setdefault("" if answer is None else task.show(answer), len(answers))
+
+    rows = [record and _example(record, field, number_of) for record in records]
+    return {"answers": list(answers), "rows": rows}
+
+
+def _example(record: Record, field: str, number_of: Callable[[Answer], int]) -> list[Any]:
     """In the order that script.js unpacks them. The detail is the edits, or a remark."""
     detail: Any = record.get("error") or "nothing to edit" * record.get("no_candidates", False)
     if record["adversarial"]:
@@ -181,8 +188,8 @@ def _example(record: Record, field: str) -> list[Any]:
         ]
     return [
         OUTCOMES.index(record["outcome"]),
-        record["label"],
-        record["prediction"],
+        number_of(record["label"]),
+        number_of(record["prediction"]),
         record["queries"],
         detail or 0,
         record.get("similarity") or 0,

@@ -84,7 +84,7 @@ function item({ cell, place, row: [number, label, prediction, queries, detail, s
   const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
   const ofOneAttack = !several || number % 2 === 1;
   if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
-  facts.push(cell.classes[label] + (number < 2 ? ` read as ${cell.classes[prediction]}` : ""));
+  facts.push(cell.answers[label] + (number < 2 ? ` read as ${cell.answers[prediction]}` : ""));
   if (number > 0 && ofOneAttack) facts.push(`${queries} queries`);
   if (stage) facts.push(stage);
   if (similarity) facts.push(`similarity ${similarity.toFixed(2)}`);

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from textsiege.reports.plot_style import looks_of
 from textsiege.reports.run_data import Record, RunData, successes_of
 from textsiege.reports.sections.typos import typo_accuracies
-from textsiege.reports.stats.metrics import sample_records
 
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
@@ -65,10 +64,10 @@ def typo_figure(run: RunData) -> Figure | None:
 def _finished(run: RunData) -> dict[tuple[str, str], list[Record]]:
     """By attack and defender, over all its seeds."""
     found: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    for cell in run.manifest["cells"]:
-        found[cell["attack"], cell["defender"]] += filter(None, sample_records(run, cell))
-    seeds = Counter(model["defender"] for model in run.manifest["models"])
-    size = len(run.manifest["data"]["sample"])
+    for cell in run.manifest.cells:
+        found[cell.attack, cell.defender] += filter(None, run.sample_records(cell))
+    seeds = Counter(model.defender for model in run.manifest.models)
+    size = len(run.manifest.data.sample)
     return {key: own for key, own in found.items() if len(own) == size * seeds[key[1]]}
 
 

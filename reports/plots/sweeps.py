@@ -17,12 +17,12 @@ LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
 
 def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     groups: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
-    for defender in run.manifest["defenders"]:
-        if sweep := defender.get("sweep"):
-            fixed = {k: v for k, v in defender["settings"].items() if k not in sweep["values"]}
-            shared = json.dumps([fixed, sweep.get("origin")], sort_keys=True)
-            key = one_line(sweep["name"]), tuple(sweep["values"]), shared
-            groups.setdefault(key, {})[defender["name"]] = sweep["values"]
+    for defender in run.manifest.defenders:
+        if sweep := defender.sweep:
+            fixed = {k: v for k, v in defender.settings.items() if k not in sweep.values}
+            shared = json.dumps([fixed, sweep.origin], sort_keys=True)
+            key = one_line(sweep.name), tuple(sweep.values), shared
+            groups.setdefault(key, {})[defender.name] = sweep.values
     for (name, settings, _), rows in groups.items():
         yield f"Clean% and worst-case Aua% of {name} by {settings[0]}.", _figure(name, rows, means)
 

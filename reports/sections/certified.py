@@ -20,13 +20,13 @@ MAX_COLUMNS = 11
 def certified_accuracies(run: RunData) -> pd.DataFrame:
     """Of each defender whose seeds all have a certificate for the whole sample."""
     radii, unfinished = {}, set()
-    for model in run.manifest["models"]:
-        stored = run.certificates.get(model.get("certificates", ""), {})
-        if all(found := [stored.get(example) for example in run.manifest["data"]["sample"]]):
+    for model in run.manifest.models:
+        stored = run.certificates.get(model.certificates or "", {})
+        if all(found := [stored.get(example) for example in run.manifest.data.sample]):
             own = [-1 if each["radius"] is None else each["radius"] for each in filter(None, found)]
-            radii[model["defender"], model["seed"]] = np.array(own)
+            radii[model.defender, model.seed] = np.array(own)
         else:
-            unfinished.add(model["defender"])
+            unfinished.add(model.defender)
     largest = max((own.max() for own in radii.values()), default=0)
     rows = [
         (defender, seed, radius, 100 * np.mean(own >= radius))

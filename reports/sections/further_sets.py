@@ -9,7 +9,7 @@ from textsiege.reports.grids import Grid, accuracy_grid
 from textsiege.reports.plot_style import error_bars, looks_of
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.metrics import rate
-from textsiege.reports.stats.outcomes import models_of, right_by_set
+from textsiege.reports.stats.outcomes import right_by_set
 
 CAPTION = (
     "Accuracy on further test sets. Their texts do not adapt to the model, and are not in the "
@@ -20,11 +20,11 @@ FIGURES = ["accuracy", "accuracy_low", "accuracy_high"]
 
 def set_accuracies(run: RunData) -> pd.DataFrame:
     rows = [
-        {"defender": defender, "seed": model["seed"], "test_set": name, "n": len(right)}
+        {"defender": defender, "seed": model.seed, "test_set": name, "n": len(right)}
         | rate("accuracy", int(right.sum()), len(right))
         for name, own in right_by_set(run).items()
         for defender, seeds in own.items()
-        for model, right in zip(models_of(run, defender), seeds, strict=True)
+        for model, right in zip(run.manifest.models_of(defender), seeds, strict=True)
     ]
     return pd.DataFrame(rows, columns=["defender", "seed", "test_set", "n", *FIGURES])
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from textsiege.reports.grids import MISSING, Grid, figure, interval
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.stats.metrics import sample_records, seeds_of
+from textsiege.reports.stats.metrics import seeds_of
 
 from . import further_sets
 from .certified import CAPTION, certified_accuracies, certified_grid
@@ -18,7 +18,7 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
     """Each with its caption."""
     typos = typo_accuracies(run)
     for name, title in run.attack_titles.items():
-        if run.attack_settings[name].get("search") == "cascade":
+        if run.manifest.attack(name).is_suite:
             yield (
                 f"{title}: Aua% at each level, and how many examples each stage broke. A stage "
                 "meets only those that still stand at its level",
@@ -43,12 +43,12 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
 
 
 def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
-    stages, rows = [name for name, _ in run.attack_settings[attack]["stages"]], []
+    stages, rows = run.manifest.attack(attack).stage_names, []
     for defender, title in run.defender_titles.items():
         tried, broken, seeds = Counter[str](), Counter[str](), seeds_of(results, defender, attack)
-        for cell in run.manifest["cells"]:
-            if (cell["defender"], cell["attack"]) == (defender, attack):
-                for stage in (s for r in sample_records(run, cell) if r for s in r["stages"]):
+        for cell in run.manifest.cells:
+            if (cell.defender, cell.attack) == (defender, attack):
+                for stage in (s for r in run.sample_records(cell) if r for s in r["stages"]):
                     tried[stage["stage"]] += 1
                     broken[stage["stage"]] += stage["outcome"] == "success"
         counts = (f"{broken[name]} of {tried[name]}" if tried[name] else MISSING for name in stages)

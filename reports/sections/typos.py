@@ -4,27 +4,23 @@ import pandas as pd
 
 from textsiege.reports.grids import Grid, accuracy_grid
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import sample_records
 
 
 def typo_accuracies(run: RunData) -> pd.DataFrame:
     """Plain accuracy, so a typo that mends a wrong answer counts too."""
     rows = []
-    for cell in run.manifest["cells"]:
-        typos, found = run.attack_settings[cell["attack"]].get("typos"), sample_records(run, cell)
-        if typos and all(found):
-            records, place = (
-                list(filter(None, found)),
-                {k: cell[k] for k in ("defender", "seed", "attack")},
-            )
-            right = [sum(each["outcome"] in ("success", "failed") for each in records)]
-            right += [
-                sum(list(each["by_rate"][n : n + 1]) == [each["label"]] for each in records)
-                for n in range(len(typos[0]))
-            ]
+    for cell in run.manifest.cells:
+        rates = run.manifest.attack(cell.attack).typo_rates
+        if rates and all(sampled := run.sample_records(cell)):
+            records = list(filter(None, sampled))
+            right = dict.fromkeys([0, *rates], 0)
+            for record in records:
+                right[0] += record["outcome"] in ("success", "failed")
+                for rate, answer in zip(rates, record["by_rate"], strict=False):
+                    right[rate] += run.task_of(cell).is_right(answer, record["label"])
             rows += [
-                place | {"rate": rate, "accuracy": 100 * count / len(records)}
-                for rate, count in zip([0, *typos[0]], right, strict=True)
+                cell.place | {"rate": rate, "accuracy": 100 * count / len(records)}
+                for rate, count in right.items()
             ]
     return pd.DataFrame(rows, columns=["defender", "seed", "attack", "rate", "accuracy"])
 

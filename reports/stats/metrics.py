@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from textsiege.core.tasks.base import Task
+from textsiege.reports.manifest import ModelEntry
+from textsiege.reports.predictions import totals_of
 from textsiege.reports.run_data import OUTCOMES, WORST_CASE, Record, RunData
 
-from .suspicion import is_adaptive, rivalry_flags, score_flags, search_flags
+from .suspicion import rivalry_flags, score_flags, search_flags
 from .validity import adjusted
 
 MAX_ERROR_SHARE = 0.01
@@ -50,48 +53,43 @@ def worst_outcome(outcomes: Sequence[str | None]) -> str | None:
     )
 
 
-def guesses(predictions: pd.DataFrame, classes: int) -> bool:
+def guesses(predictions: pd.DataFrame, task: Task) -> bool:
     """A model that always gives one class survives every attack on that class's examples."""
     if predictions.empty:
         return False
-    commonest = predictions["label"].value_counts(normalize=True).max()
-    return _clean(predictions)["clean_low"] <= 100 * (commonest if commonest < 1 else 1 / classes)
+    accuracy = rate("right", int(predictions["right"].sum()), len(predictions))
+    return accuracy["right_low"] <= 100 * task.chance_level(predictions["label"])
 
 
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
-    rows = [row for model in run.manifest["models"] for row in _model_rows(run, model)]
+    rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
     types = dict.fromkeys(RATES + LATER_RATES + LOSSES, "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
-    return pd.DataFrame(rows, columns=COLUMNS).astype(types)
+    of_task = dict.fromkeys(name for row in rows for name in row if name not in COLUMNS)
+    return pd.DataFrame(rows, columns=[*COLUMNS, *of_task]).astype(types)
 
 
-def sample_records(run: RunData, cell: dict[str, Any]) -> list[Record | None]:
-    stored = run.records.get(cell["key"], {})
-    return [stored.get(example) for example in run.manifest["data"]["sample"]]
+def _clean(predictions: pd.DataFrame, task: Task) -> dict[str, float]:
+    """The task's metrics on the whole test split."""
+    figures: dict[str, float] = {}
+    for name, share in task.metrics(totals_of(predictions, task)).items():
+        figures |= rate(name, *share)
+    return figures
 
 
-def cells_of(run: RunData, model: dict[str, Any]) -> list[dict[str, Any]]:
-    owner = model["defender"], model["seed"]
-    return [cell for cell in run.manifest["cells"] if (cell["defender"], cell["seed"]) == owner]
-
-
-def _clean(predictions: pd.DataFrame) -> dict[str, float]:
-    correct = int((predictions["prediction"] == predictions["label"]).sum())
-    return rate("clean", correct, len(predictions))
-
-
-def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    shared = {"dataset": run.manifest["data"]["name"], "defender": model["defender"]}
-    shared |= {"seed": model["seed"], "precision": run.precision}
-    shared |= _clean(run.predictions[model["predictions"]])
-    shared |= {name: run.profiles.get(model["predictions"], {}).get(name) for name in LOSSES}
-    records = {cell["attack"]: sample_records(run, cell) for cell in cells_of(run, model)}
-    seen = {cell["attack"]: cell.get("seen", ()) for cell in cells_of(run, model)}
+def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
+    task = run.task_of(run.manifest.cells_of(model)[0])
+    shared: dict[str, Any] = {"dataset": run.manifest.data.name, "defender": model.defender}
+    shared |= {"seed": model.seed, "precision": run.manifest.precision}
+    shared |= _clean(run.predictions[model.predictions], task)
+    shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in LOSSES}
+    records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
+    seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
     done = {name: list(filter(None, own)) for name, own in records.items() if all(own)}
     broken = {n: np.array([r["outcome"] == "success" for r in own]) for n, own in done.items()}
-    settings, own_flags = run.attack_settings, _defender_flags(run, model)
-    rivalries, all_flags = rivalry_flags(settings, broken), set(own_flags)
+    own_flags = _defender_flags(run, model)
+    rivalries, all_flags = rivalry_flags(run.manifest, broken), set(own_flags)
     for attack, own in records.items():
         row, flags = _figures([own])
         if attack in done:
@@ -99,28 +97,31 @@ def _model_rows(run: RunData, model: dict[str, Any]) -> Iterator[dict[str, Any]]
             flags |= _record_flags(done[attack]) | {rivalries.get(attack, "")} - {""}
         flags.update(seen[attack])
         all_flags |= flags
-        flags |= own_flags | (set() if is_adaptive(settings[attack]) else {"not-adaptive"})
+        flags |= own_flags | (
+            set() if run.manifest.attack(attack).is_adaptive else {"not-adaptive"}
+        )
         yield shared | row | {"attack": attack, "flags": ";".join(sorted(flags))}
     row, flags = _figures([records[attack] for attack in run.worst_case_attacks])
-    flags |= all_flags | (set() if any(map(is_adaptive, settings.values())) else {"not-adaptive"})
+    flags |= all_flags | (
+        set() if any(attack.is_adaptive for attack in run.manifest.attacks) else {"not-adaptive"}
+    )
     yield shared | row | {"attack": WORST_CASE, "flags": ";".join(sorted(flags))}
 
 
-def _defender_flags(run: RunData, model: dict[str, Any]) -> set[str]:
+def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
     predictions, classes = (
-        run.predictions[model["predictions"]],
-        len(run.manifest["data"]["classes"]),
+        run.predictions[model.predictions],
+        len(run.manifest.data.classes),
     )
-    caveats = {each["name"]: each["caveat"] for each in run.manifest["defenders"]}
-    flags = {caveats[model["defender"]], "crashed" if model.get("failure") else ""}
+    flags = {run.manifest.defender(model.defender).caveat, "crashed" if model.failure else ""}
     if "randomised" not in flags:  # whose votes are no guide to the mean that a search follows
-        flags |= {run.profiles.get(model["predictions"], {}).get("unsteady") or ""}
+        flags |= {run.profiles.get(model.predictions, {}).get("unsteady") or ""}
         flags |= score_flags(predictions, classes)
-    if run.profiles.get(model["predictions"], {}).get("idle"):
+    if run.profiles.get(model.predictions, {}).get("idle"):
         flags.add("idle")
-    if guesses(predictions, classes):
+    if guesses(predictions, run.task):
         flags.add("guessing")
-    if (unscored := predictions["prediction"] < 0).any():
+    if (unscored := predictions["error"]).any():
         flags |= {"unscored", *["unreliable"] * int(unscored.mean() > MAX_ERROR_SHARE)}
     return flags - {""}
 

@@ -1,11 +1,11 @@
 """Signs that a good figure comes from hidden scores, and not from robustness."""
 
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import Record
 
 from .paired import LEVEL, mcnemar
@@ -53,7 +53,7 @@ def search_flags(records: list[Record]) -> set[str]:
     return found
 
 
-def rivalry_flags(settings: dict[str, Any], broken: dict[str, np.ndarray]) -> dict[str, str]:
+def rivalry_flags(manifest: Manifest, broken: dict[str, np.ndarray]) -> dict[str, str]:
     """By attack, for those that a supposedly weaker one beats. `broken` has the finished ones."""
 
     def beats(first: np.ndarray, second: np.ndarray) -> bool:
@@ -63,16 +63,13 @@ def rivalry_flags(settings: dict[str, Any], broken: dict[str, np.ndarray]) -> di
     found = {
         direct: "margin-wins"
         for margin, direct in permutations(broken, 2)
-        if settings[margin] == settings[direct] | {"score": "margin"}
+        if manifest.attack(margin).settings
+        == manifest.attack(direct).settings | {"score": "margin"}
         and beats(broken[margin], broken[direct])
     }
-    direct_attacks = [each for name, each in broken.items() if is_adaptive(settings[name])]
+    direct_attacks = [each for name, each in broken.items() if manifest.attack(name).is_adaptive]
     for name, each in broken.items():
-        is_transfer = settings[name].get("search") == "transfer"
+        is_transfer = manifest.attack(name).is_transfer
         if is_transfer and direct_attacks and beats(each, np.any(direct_attacks, axis=0)):
             found[name] = "transfer-wins"
     return found
-
-
-def is_adaptive(settings: dict[str, Any]) -> bool:
-    return settings.get("search") not in ("transfer", "typos", "null")

@@ -5,7 +5,6 @@ import re
 import pandas as pd
 
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import sample_records
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -15,14 +14,13 @@ def csv_text(table: pd.DataFrame) -> str:
 
 def adversarial_texts(run: RunData) -> pd.DataFrame:
     """Every success, with class names, for a person to read."""
-    classes = run.manifest["data"]["classes"]
     rows = [
         record
-        | cell
+        | cell.place
         | {"words_changed": len(record["edits"])}
-        | {key: cell.get("classes", classes)[record[key]] for key in ("label", "prediction")}
-        for cell in run.manifest["cells"]
-        for record in sample_records(run, cell)
+        | {key: run.task_of(cell).show(record[key]) for key in ("label", "prediction")}
+        for cell in run.manifest.cells
+        for record in run.sample_records(cell)
         if record and record["outcome"] == "success"
     ]
     place = ["defender", "seed", "attack", "example"]

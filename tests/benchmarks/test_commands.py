@@ -35,7 +35,9 @@ def test_report(tmp_path, timed):
     attacks = dict.fromkeys(["a", "b", "c", "d", "e"], "USSSF" * 200)
     run, store = made_up_run(*[attacks] * 20), RunFolder(tmp_path)
     store.write_manifest(run.manifest)
-    store.write_predictions("p", run.predictions["p"])
+    store.write_predictions(
+        "p", run.predictions["p"][["example", "label", "prediction"]].to_dict("records")
+    )
     review = {"text": "a film of some length " * 8, "adversarial": "a flim of some length " * 8}
     for cell, records in run.records.items():
         store.mend_records(cell)

@@ -12,6 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from support.reviews import TINY
 from support.workloads import GENTLE_ALPHA, dataset, short_data
 from textsiege.bench.models.hub import find_model
+from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.methods.pgd import PGD
@@ -63,7 +64,7 @@ def our_loop(defender, folder, data, seed):
     return train(
         defender,
         Training(str(folder), None, MAX_LENGTH, 1, BATCH_SIZE, RATE),
-        classes=data.classes.names,
+        task=Classification(data.classes.names),
         examples=Labelled(texts, labels),
         validation=Labelled(texts[:1], labels[:1]),  # with one epoch there is none to choose
         seed=seed,

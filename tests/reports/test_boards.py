@@ -51,8 +51,8 @@ def test_significance_is_corrected_over_all_pairs():
 def test_one_defender_s_seeds_join_and_its_namesakes_do_not():
     first, second, other = standing(10, "a"), standing(30, "a"), standing(50, "a")
     for part in ("models", "cells"):
-        second.manifest[part][0]["seed"] = 1
-    other.manifest["config"]["model"]["backbone"] = "other/bert"
+        getattr(second.manifest, part)[0].seed = 1
+    other.manifest.config["model"]["backbone"] = "other/bert"
     [board] = make_boards([first, second, first, other])
     table = results_table(board.merged).query("attack == 'one'")
     found = {name: rows["aua"].tolist() for name, rows in table.groupby("defender")}
@@ -76,7 +76,7 @@ def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(t
 @pytest.mark.plots
 def test_no_texts_leaves_every_text_out_and_every_figure_in(tmp_path):
     run = made_up_run({"one": "SFE"})
-    run.manifest["models"][0]["failure"] = "KeyError: zebra"
+    run.manifest.models[0].failure = "KeyError: zebra"
     for record in run.records["0-one"].values():
         record |= {"text": "zebra a", "adversarial": record["adversarial"] and "zebras a"}
         record |= {"edits": [[0, "zebra", "zebras"]], "error": "KeyError: zebra"}
@@ -97,14 +97,14 @@ def test_the_pieces_of_an_edit_make_up_both_texts(seed):
 
 def test_a_manifest_without_the_backbone_s_key_joins_one_with_it():
     old, new, other = (standing(10, "a") for _ in range(3))
-    new.manifest["backbone_files"], other.manifest["backbone_files"] = "some", "other"
+    new.manifest.backbone_files, other.manifest.backbone_files = "some", "other"
     assert [len(make_boards(runs)[0].rows) for runs in ([old, new], [new, other])] == [1, 2]
 
 
 def test_a_row_s_config_names_no_folder_and_keeps_its_splits_apart():
     run = standing(10, "a")
-    run.manifest["config"]["data"] = {"train": "/me/a/data.csv", "test": "/me/b/data.csv"}
-    run.manifest["config"]["defenders"][0]["words"] = "/me/words.txt"
+    run.manifest.config["data"] = {"train": "/me/a/data.csv", "test": "/me/b/data.csv"}
+    run.manifest.config["defenders"][0]["words"] = "/me/words.txt"
     config = tomllib.loads(Origin(run, "a").config_text([0]))
     assert config["data"] == {"train": "train/data.csv", "test": "test/data.csv"}
     assert config["defenders"][0]["words"] == "words.txt"

@@ -1,14 +1,19 @@
 """Run data written by hand, for testing reports without a model."""
 
-import pandas as pd
+import msgspec
 
+from textsiege.reports.manifest import Manifest
+from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import RunData
 
 OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
 
 
-def made_up_run(*seeds, name="base", wrong=500):
-    """Each seed maps an attack to one letter an example; "." is not yet attacked."""
+def made_up_run(*seeds, name="base", wrong=500, edit=None):
+    """Each seed maps an attack to one letter an example; "." is not yet attacked.
+
+    `edit` may change the manifest, as a dictionary.
+    """
     size = len(next(iter(seeds[0].values())))
     cells, records = [], {}
     for seed, attacks in enumerate(seeds):
@@ -74,7 +79,13 @@ def made_up_run(*seeds, name="base", wrong=500):
         ],
         "cells": cells,
     }
+    if edit:
+        edit(manifest)
     predictions = [
         {"example": str(n), "label": n % 2, "prediction": n % 2 ^ (n < wrong)} for n in range(2000)
     ]
-    return RunData(manifest, records, {"p": pd.DataFrame(predictions)})
+    return RunData(
+        typed := msgspec.convert(manifest, Manifest),
+        records,
+        {"p": prediction_table(predictions, typed.task)},
+    )

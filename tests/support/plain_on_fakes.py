@@ -34,16 +34,16 @@ def main(run, *kinds):
     limit_kernel_caches()
     silence_libraries()
     found = (store := RunFolder(Path(run))).read()
-    classifier = io.load(store.model(found.manifest["models"][0]["key"]))
-    records = found.records[found.manifest["cells"][0]["key"]]
-    sample = (records[each] for each in found.manifest["data"]["sample"])
+    classifier = io.load(store.model(found.manifest.models[0].key))
+    records = found.records[found.manifest.cells[0].key]
+    sample = (records[each] for each in found.manifest.data.sample)
     targets = [Target(each["text"], each["label"], each["example_seed"]) for each in sample]
     resources = Resources(
         "cpu",
-        *(find_model(name, "").folder for name in (SENTENCE_ENCODER, found.manifest["backbone"])),
+        *(find_model(name, "").folder for name in (SENTENCE_ENCODER, found.manifest.backbone)),
     )
     for kind in kinds:
-        for table in found.manifest["config"]["defenders"]:
+        for table in found.manifest.config["defenders"]:
             defender = getattr(fake_defences, table["kind"].partition(":")[2], Defender)()
             victim = Wrapper(defender, classifier)
             results = plain_textattack.plain_results(kind, victim, targets, resources)

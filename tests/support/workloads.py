@@ -59,7 +59,7 @@ def dataset(data, trains=False):
 def trained(defenders, backbone=TINY, device="cpu"):
     """The models' folders. They are kept, so only the first benchmark waits for the training."""
     complete_run(parse_config(tables(defenders, backbone, sample=1)), TRAINED, device, Display())
-    return [TRAINED.model(model["key"]) for model in TRAINED.read_manifest()["models"]]
+    return [TRAINED.model(model.key) for model in TRAINED.read_manifest().models]
 
 
 @cache

@@ -25,7 +25,7 @@ from textsiege.core.files import atomic_write
 from .file_bundles import FileBundle, SentModel
 from .nodes import Nodes
 from .searches import ATTEMPTS, Searches
-from .tasks import MOVED, Tasks, unless_raised
+from .tasks import MOVED, RayTasks, unless_raised
 from .worker import Snapshot, Worker
 
 MAX_OPEN_MODELS = 256
@@ -38,7 +38,7 @@ class _WorkerDied(RuntimeError):
 
 class RayExecutor:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
-        self._nodes, self._display, self._tasks = nodes, display, Tasks(inputs, nodes, display)
+        self._nodes, self._display, self._tasks = nodes, display, RayTasks(inputs, nodes, display)
         self.device_name, self._models = nodes.device_name, 1
         self._searchers = sum(map(nodes.searchers, nodes.resources))
         # On a CPU the number of threads decides the rounding, so a training keeps this machine's.

@@ -11,7 +11,7 @@ from textsiege.bench.jobs.attack import Failure, TransferTexts
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.core.examples import Example
 
-from .tasks import MOVED, Task, Tasks
+from .tasks import MOVED, RayTask, RayTasks
 from .worker import Raised, Worker
 
 ATTEMPTS = 3  # in a row that end in a dead worker, with nothing gained
@@ -32,7 +32,7 @@ class _Running:
 
 class Searches:
     def __init__(
-        self, tasks: Tasks, model: Model, sent: Any, transfer_texts: TransferTexts
+        self, tasks: RayTasks, model: Model, sent: Any, transfer_texts: TransferTexts
     ) -> None:
         self._tasks, self._model, self._sent, self._transfer_texts = (
             tasks,
@@ -40,7 +40,7 @@ class Searches:
             sent,
             transfer_texts,
         )
-        self._running: dict[Task, _Running] = {}
+        self._running: dict[RayTask, _Running] = {}
         self._done: set[tuple[str, str]] = set()
 
     def results(self, shards: list[list[Search]]) -> Iterator[Any]:
@@ -54,7 +54,7 @@ class Searches:
         finally:
             self._tasks.cancel(self._running)
 
-    def _taken(self, task: Task, message: list[Any] | Lost | None) -> Iterator[Any]:
+    def _taken(self, task: RayTask, message: list[Any] | Lost | None) -> Iterator[Any]:
         if message is None or isinstance(message, Lost):
             ended = self._running.pop(task)
             if message is MOVED:

@@ -23,14 +23,14 @@ from .worker import OTHER_GPU, Raised, Setup, perform
 SECONDS_BETWEEN_LOOKS = 1.0
 MOVED = Lost(OTHER_GPU)  # no fault: the job only has to be sent again
 
-Task = Any  # Ray's generator of a job's messages
+RayTask = Any  # Ray's generator of a job's messages
 
 
 class Stopped(BaseException):
     """Another thread has ended the run. It is no defender's failure."""
 
 
-class Tasks:
+class RayTasks:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
         self.stopping, self.queued_trainings = Event(), set[str]()
         self._nodes, self._display, self._setup = (
@@ -41,13 +41,15 @@ class Tasks:
         self._perform: Any = ray.remote(max_calls=0, **TASK_OPTIONS)(perform)
         self._looking, self._looked, self._idle, self._is_empty = Lock(), 0.0, 0, False
 
-    def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> Task:
+    def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> RayTask:
         """By default, on as much as a search asks for."""
         gpus = self._nodes.gpu_share if gpus is None else gpus
         sized = self._perform.options(num_cpus=cpus, num_gpus=gpus)
         return sized.remote(self._setup, [ray.put(job)])
 
-    def messages(self, tasks: Collection[Task]) -> Iterator[tuple[Task, list[Any] | Lost | None]]:
+    def messages(
+        self, tasks: Collection[RayTask]
+    ) -> Iterator[tuple[RayTask, list[Any] | Lost | None]]:
         """Those that come within a second. A task's last is None, or a `Lost`."""
         if self.stopping.is_set():
             raise Stopped
@@ -69,7 +71,7 @@ class Tasks:
                 message = MOVED
             yield task, message
 
-    def cancel(self, tasks: Collection[Task]) -> None:
+    def cancel(self, tasks: Collection[RayTask]) -> None:
         for task in tasks:
             ray.cancel(task, force=True)  # an interrupted worker's caches could not be trusted
 

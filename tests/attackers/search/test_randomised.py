@@ -60,8 +60,8 @@ def test_the_verdict_is_the_majority_of_eleven_runs():
     victim = coin(lambda _: 0.5)
     checker = PredictionChecker(victim.logits, victim.drawn)
     for occasion in range(50):
-        assert checker.prediction("a", 0, occasion) == (
-            sum(checker.runs("a", occasion, 0, 11)) >= 6
+        assert checker.prediction("a", TARGETS[0], occasion) == (
+            sum(checker.runs("a", TARGETS[0], occasion, 0, 11)) >= 6
         )
 
 

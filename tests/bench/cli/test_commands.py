@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import msgspec
 import pytest
 import torch
 from transformers import pipeline
@@ -105,7 +106,7 @@ def test_a_dead_worker_s_examples_are_tried_once_more(deaths, status, run, monke
 
 
 def test_one_model_failing_under_attack_does_not_stop_the_rest(run, capsys):
-    key = RunFolder(run).read_manifest()["models"][1]["key"]
+    key = RunFolder(run).read_manifest().models[1].key
     (run / "models" / key / "model.safetensors").write_text("damaged")
     assert main(["run", "films.toml", "--sample", "8"]) == 3
     assert "pgd, seed 0, failed: SafetensorError" in capsys.readouterr().out
@@ -246,9 +247,11 @@ def test_the_list_and_a_config_s_errors_do_not_wait_for_torch(arguments, status,
 def test_the_manifest_keeps_the_device_that_did_the_work(run):
     def devices():
         manifest = RunFolder(run).read_manifest()
-        return manifest["device"], [each["device"] for each in manifest["earlier_environments"]]
+        return manifest.device, [earlier.device for earlier in manifest.earlier_environments]
 
-    RunFolder(run).write_manifest(RunFolder(run).read_manifest() | {"device": "some card"})
+    RunFolder(run).write_manifest(
+        msgspec.structs.replace(RunFolder(run).read_manifest(), device="some card")
+    )
     assert main(["run", "films.toml", "--device", "cpu"]) == 0
     assert devices() == ("some card", [])
     assert main(["run", "films.toml", "--device", "cpu", "--sample", "7"]) == 0
@@ -256,7 +259,7 @@ def test_the_manifest_keeps_the_device_that_did_the_work(run):
 
 
 def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
-    key = RunFolder(run).read_manifest()["models"][2]["key"]
+    key = RunFolder(run).read_manifest().models[2].key
     arguments = ["--data", "test.jsonl", "--attack", "deepwordbug", "--sample", "6"]
     assert main(["run", "--model", f"runs/films/models/{key}", *arguments]) == 0
     shown = ["clean", "aua", "queries", "flags"]

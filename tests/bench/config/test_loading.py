@@ -64,6 +64,8 @@ def test_paths_start_from_the_file_or_from_the_working_folder(path, tmp_path, mo
         ("defenders.0.stpes=3", 'Did you mean "steps"'),
         ("attacks.0.kind=textfoler", 'Did you mean "textfooler"'),
         ("threat.preset=Stock", 'Did you mean "stock"'),
+        ("task.kind=clasification", 'Did you mean "classification"'),
+        ("task.classes=[1]", 'unknown key "task.classes"'),
         ("model.epochs=0", "at least 1"),
         ("model.epochs=true", "whole number"),
         ("model.learning_rate=nan", "must be a number"),

@@ -68,7 +68,7 @@ def test_a_full_disk_is_no_defender_s_failure(run, monkeypatch, capsys):
     monkeypatch.setattr(io, "save", full)
     assert main(["run", "films.toml", "--set", "defenders.pgd.steps=3"]) == 2
     assert "make room" in capsys.readouterr().err
-    assert not any("failure" in each for each in RunFolder(run).read_manifest()["models"])
+    assert not any(model.failure for model in RunFolder(run).read_manifest().models)
     assert len(list((run / "models").iterdir())) == 3
 
 

@@ -48,3 +48,20 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
 def test_a_key_cannot_lead_out_of_the_folder(tmp_path):
     with pytest.raises(UsageError, match="not a key"):
         RunFolder(tmp_path).read_records("../../secret")
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda manifest: manifest["models"][0].pop("key"), r"damaged: .*`key`.*models\[0\]"),
+        (lambda manifest: manifest["data"].update(sample=7), "damaged: .*sample"),
+        (lambda manifest: manifest["config"].update(task={"kind": "new"}), "newer textsiege"),
+    ],
+)
+def test_a_manifest_that_cannot_be_used_is_refused_with_the_place(edit, message, tmp_path):
+    RunFolder(tmp_path).write_manifest(made_up_run({"one": "F"}).manifest)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    edit(manifest)
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(UsageError, match=message):
+        RunFolder(tmp_path).read()

@@ -10,7 +10,7 @@ from textsiege.defenders.model import io, prefix
 @pytest.fixture
 def guarded(backbone, tmp_path):
     io.save(new_classifier(backbone), tmp_path)
-    return Stabilizer(prefix_length=3).prepare(None, tmp_path).double().eval()
+    return Stabilizer(prefix_length=3).prepare(new_classifier(backbone), tmp_path).double().eval()
 
 
 def test_a_masked_or_detached_prefix_gives_the_victims_logits(guarded, monkeypatch):

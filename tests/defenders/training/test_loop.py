@@ -12,6 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
+from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.composition import composed, parts_of
 from textsiege.defenders.methods.freeat import FreeAT
@@ -41,7 +42,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, **options):
     training = Training(str(backbone), epochs=epochs, batch_size=16, learning_rate=rate)
     options = {"seed": 0, "validation": examples} | options
-    return train(method, training, classes=("no", "yes"), examples=examples, **options)
+    return train(method, training, task=Classification(("no", "yes")), examples=examples, **options)
 
 
 def prerequisite(method, backbone, folder, device="cpu"):

@@ -76,22 +76,22 @@ def test_newly_broken_examples_are_shown_as_text():
     ],
 )
 def test_runs_that_measure_other_things_are_refused(letters, change, cause):
-    new = made_up_run({"one": letters})
-    change(new.manifest)
+    new = made_up_run({"one": letters}, edit=change)
     for runs in ((with_broken(0), new), (new, with_broken(0))):
         with pytest.raises(NotComparable, match=cause):
             compare(*runs, 1)
 
 
 def test_the_same_labels_in_another_order_of_classes_compare():
-    new = with_broken(0)
-    new.manifest["data"] |= {"keys": {"test": "other"}, "classes": ["GOOD", "BAD"]}
+    new = with_broken(
+        0, edit=lambda m: m["data"].update(keys={"test": "other"}, classes=["GOOD", "BAD"])
+    )
     new.predictions["p"][["label", "prediction"]] ^= 1
     assert [change.paired.points for change in compare(with_broken(0), new, 1).changes] == [0, 0]
 
 
 def test_attacks_of_one_title_each_keep_their_row():
     runs = [made_up_run({"one": one * 20, "two": "F" * 20}) for one in "FS"]
-    for each in (attack for run in runs for attack in run.manifest["attacks"]):
-        each["title"] = "Same"
+    for each in (attack for run in runs for attack in run.manifest.attacks):
+        each.title = "Same"
     assert [change.paired.points for change in compare(*runs, 1).changes] == [0, -100, 0, -100]

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from support.made_up_runs import made_up_run
+from textsiege.reports.manifest import Scoring
+from textsiege.reports.predictions import prediction_table
 from textsiege.reports.report import write_report
 
 
@@ -17,8 +19,8 @@ def written(tmp_path, runs, name):
 def with_set(run, data, right):
     rows = [{"example": str(n), "label": 1, "prediction": int(n < right)} for n in range(10)]
     key = f"{data}-{right}"
-    run.manifest["models"][0]["test_sets"] = [{"name": "hard", "data": data, "predictions": key}]
-    return replace(run, test_sets={key: pd.DataFrame(rows)})
+    run.manifest.models[0].test_sets = [Scoring("hard", data, key)]
+    return replace(run, test_sets={key: prediction_table(rows, run.task)})
 
 
 def test_each_difference_is_the_hand_calculated_one(tmp_path):
@@ -61,7 +63,7 @@ def test_a_model_in_two_runs_keeps_the_sets_of_both(tmp_path):
 
 def test_a_set_with_many_errors_has_a_note_and_no_figure(tmp_path):
     run = with_set(made_up_run({"x": "SF"}), "one", 3)
-    run.test_sets["one-3"].loc[0, "prediction"] = -1
+    run.test_sets["one-3"].loc[0, ["prediction", "error", "right"]] = None, True, False
     write_report([run], tmp_path)
     assert not (tmp_path / "test_sets.csv").exists()
     assert "raised an error on 1 texts of hard" in (tmp_path / "results.md").read_text()

@@ -5,6 +5,7 @@ import pytest
 
 from support.made_up_runs import made_up_run
 from textsiege.reports.plots.curves import accuracy_within
+from textsiege.reports.predictions import prediction_table
 from textsiege.reports.stats.metrics import rate, results_table
 
 
@@ -68,7 +69,8 @@ def test_the_budget_curve_runs_from_sample_accuracy_to_aua():
 
 def test_a_model_that_gives_one_class_is_flagged():
     run = made_up_run({"one": "UUFF"})
-    run.predictions["p"]["prediction"] = 0
+    constant = run.predictions["p"].assign(prediction=0).to_dict("records")
+    run.predictions["p"] = prediction_table(constant, run.task)
     assert set(results_table(run)["flags"]) == {"guessing"}
 
 
@@ -83,5 +85,5 @@ def test_an_error_never_raises_aua_and_the_order_of_records_changes_nothing(seed
     assert (table["aua"] <= mended["aua"]).all()
     np.testing.assert_allclose(table["aua_with_errors"], mended["aua"])
     run = made_up_run(letters)
-    rng.shuffle(run.manifest["data"]["sample"])
+    rng.shuffle(run.manifest.data.sample)
     assert results_table(run).set_index("attack").round(9).equals(table.round(9))

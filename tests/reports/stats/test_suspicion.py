@@ -32,7 +32,7 @@ def test_scores_that_hide_their_gradations_are_flagged(confidence, flags):
 
 def table_with(settings, **letters):
     run = made_up_run(letters)
-    run.manifest["attacks"][1]["settings"] = settings
+    run.manifest.attacks[1].settings = settings
     return run, results_table(run).set_index("attack")
 
 

@@ -1,0 +1,16 @@
+"""The tasks, by the `kind` that a config gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .base import Task
+from .classification import Classification
+
+DEFAULT_KIND = Classification.kind
+TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification,)}
+
+
+def task_from(table: dict[str, Any], classes: Sequence[str]) -> Task:
+    """From a `[task]` table that has been checked."""
+    keys = dict(table)
+    return TASKS[keys.pop("kind", DEFAULT_KIND)](tuple(classes), **keys)

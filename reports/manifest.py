@@ -1,0 +1,173 @@
+"""manifest.json: what a run folder holds, and what made it.
+
+A field that an earlier format lacks has a default, which is all the migration that it needs.
+"""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.registry import task_from
+
+Table = dict[str, Any]  # a table of the config, or a method's settings
+
+
+class DataEntry(Struct, kw_only=True):
+    name: str
+    classes: list[str]
+    keys: dict[str, str]  # by split
+    train_size: int
+    validation_size: int = 0
+    test_size: int
+    attack_field: Literal["text", "text_pair"]
+    caveats: list[str] = []
+    sample: list[str]  # the ids of the attacked examples
+
+    @property
+    def attack_index(self) -> int:
+        """The attacked field's place in a pair."""
+        return int(self.attack_field == "text_pair")
+
+
+class ResourcesEntry(Struct):
+    set: str
+    names: dict[str, str]  # by role
+    keys: dict[str, str]
+
+
+class Sweep(Struct, omit_defaults=True):
+    name: str
+    values: Table  # of one row
+    origin: Any = None  # on a board of several runs: how its rows were trained
+
+
+class DefenderEntry(Struct, omit_defaults=True):
+    name: str
+    caveat: str
+    note: str
+    settings: Table
+    output_of_each_class: list[int] | UnsetType | None = UNSET  # unset if it is trained here
+    files: str | None = None  # the key of a checkpoint's
+    function: bool = False
+    predicts: bool = False  # through code, and not by the stored model alone
+    code: str | None = None  # a plug-in's key
+    sweep: Sweep | None = None
+
+    @property
+    def columns(self) -> list[int] | None:
+        return None if self.output_of_each_class is UNSET else self.output_of_each_class
+
+
+class AttackEntry(Struct, omit_defaults=True):
+    name: str
+    title: str
+    settings: Table  # in their flat form
+    code: str | None = None
+    sweep: Sweep | None = None
+    sources: list[str] | None = None  # the keys of the models whose texts a transfer takes
+
+    @property
+    def is_suite(self) -> bool:
+        return self.settings.get("search") == "cascade"
+
+    @property
+    def is_transfer(self) -> bool:
+        return self.settings.get("search") == "transfer"
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.settings.get("search") not in ("transfer", "typos", "null")
+
+    @property
+    def stage_names(self) -> list[str]:
+        return [name for name, _ in self.settings.get("stages", ())]
+
+    @property
+    def typo_rates(self) -> list[float]:
+        return self.settings["typos"][0] if "typos" in self.settings else []
+
+
+class Scoring(Struct, frozen=True):
+    """One model on one of the further test sets."""
+
+    name: str
+    data: str  # the key of its examples
+    predictions: str
+
+
+class ModelEntry(Struct, omit_defaults=True):
+    defender: str
+    seed: int
+    key: str
+    predictions: str
+    folder: str | None = None  # of `models/`, where it shares another model's weights
+    certificates: str | None = None
+    test_sets: list[Scoring] = []
+    failure: str | None = None
+
+
+class CellEntry(Struct):
+    key: str
+    defender: str
+    seed: int
+    attack: str
+    seen: list[str] = []  # the flags for what the defender knew of the attack
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """Its columns in a table."""
+        return {"defender": self.defender, "seed": self.seed, "attack": self.attack}
+
+
+class Environment(Struct):
+    versions: dict[str, str]
+    device: str
+
+
+class Manifest(Struct, kw_only=True):
+    config: Table  # every key with its value, in the shape of a config file
+    data: DataEntry
+    backbone: str
+    attack_revision: int = 1
+    backbone_files: str | None = None
+    resources: ResourcesEntry
+    defenders: list[DefenderEntry]
+    attacks: list[AttackEntry]
+    models: list[ModelEntry]
+    cells: list[CellEntry]
+    versions: dict[str, str]
+    device: str
+    earlier_environments: list[Environment] = []
+
+    @property
+    def environment(self) -> Environment:
+        return Environment(self.versions, self.device)
+
+    @property
+    def precision(self) -> str:
+        return self.config.get("precision", "float32")
+
+    @property
+    def task(self) -> Task:
+        return task_from(self.config.get("task", {}), self.data.classes)
+
+    def defender(self, name: str) -> DefenderEntry:
+        return next(defender for defender in self.defenders if defender.name == name)
+
+    def defender_table(self, name: str) -> Table:
+        return next(table for table in self.config["defenders"] if table["name"] == name)
+
+    def checkpoint_of(self, defender: str) -> str | None:
+        table = self.defender_table(defender)
+        return table.get("path" if table["kind"] == "checkpoint" else "checkpoint")
+
+    def attack(self, name: str) -> AttackEntry:
+        return next(attack for attack in self.attacks if attack.name == name)
+
+    def models_of(self, defender: str) -> list[ModelEntry]:
+        return [model for model in self.models if model.defender == defender]
+
+    def cells_of(self, model: ModelEntry) -> list[CellEntry]:
+        owner = model.defender, model.seed
+        return [cell for cell in self.cells if (cell.defender, cell.seed) == owner]

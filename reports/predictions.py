@@ -1,0 +1,42 @@
+"""A model's answers to clean texts, as a table in which the task has marked each one."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from textsiege.core.tasks.base import Task
+
+# `label` and `prediction` hold the task's answers, and `prediction` is None after an error.
+COLUMNS = {
+    "example": "str",
+    "label": "object",
+    "prediction": "object",
+    "error": "bool",
+    "right": "bool",
+    "confidence": "float",
+}
+
+
+def prediction_table(rows: Iterable[dict[str, Any]], task: Task) -> pd.DataFrame:
+    """From the stored rows, which may be millions, and are not kept."""
+    marked = [_marked(row, task) for row in rows]
+    return pd.DataFrame(marked, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
+
+
+def totals_of(predictions: pd.DataFrame, task: Task) -> Counter[str]:
+    totals = Counter[str]()
+    for answer, label in zip(predictions["prediction"], predictions["label"], strict=True):
+        for name, count in task.counts(answer, label).items():
+            totals[name] += count
+    return totals
+
+
+def _marked(row: dict[str, Any], task: Task) -> tuple[Any, ...]:
+    label, answer, logits = row["label"], row["prediction"], row.get("logits")
+    if not (task.is_answer(label) and (answer is None or task.is_answer(answer))):
+        raise ValueError(f"{row['example']} has no answer of this task")
+    is_right = answer is not None and task.is_right(answer, label)
+    confidence = task.confidence(logits) if logits else float("nan")
+    return row["example"], label, answer, answer is None, is_right, confidence
