@@ -21,6 +21,13 @@ class Edit(NamedTuple):
     new: str
 
 
+class Candidate(NamedTuple):
+    """A text that the search takes for a success. The verdict is not the search's to give."""
+
+    text: str
+    edits: tuple[Edit, ...]
+
+
 class TransferText(NamedTuple):
     """An adversarial text that was found elsewhere."""
 

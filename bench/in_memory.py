@@ -96,12 +96,16 @@ def _classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifie
     return classifier
 
 
+def _is_hooked(module: torch.nn.Module) -> bool:
+    """PyTorch lists hooks under private names. Without those, every module counts as hooked."""
+    attributes = vars(module)
+    hooks = (attributes.get(name, True) for name in ("_forward_hooks", "_forward_pre_hooks"))
+    return any(hooks) or "forward" in attributes
+
+
 def _packs_faithfully(classifier: Classifier) -> bool:
     """The fast forward pass is for a model that nobody has hooked into or rebuilt."""
-    hooked = any(
-        each._forward_hooks or each._forward_pre_hooks or "forward" in vars(each)
-        for each in classifier.model.modules()
-    )
+    hooked = any(map(_is_hooked, classifier.model.modules()))
     if not hooked and classifier.table.dtype == torch.float32:
         with suppress(Exception), torch.no_grad():  # a fault of the model's own shows later
             plain = classifier(classifier.batch(classifier.read(TRIAL_TEXTS))).cpu()

@@ -10,8 +10,6 @@ from transformers import AutoModel, AutoTokenizer
 from support.paths import TESTS
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
-from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.models.hub import find_model
 from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.model import io
@@ -56,9 +54,15 @@ def backbone(request, backbones):
     return backbones[request.param]
 
 
+def downloaded(name):
+    from textsiege.bench.models.hub import find_model  # a bare GPU host cannot import it
+
+    return find_model(name, name).folder
+
+
 @pytest.fixture(scope="session")
 def pretrained():
-    return find_model(TINY, "the test backbone").folder
+    return downloaded(TINY)
 
 
 @pytest.fixture(scope="session")
@@ -85,7 +89,9 @@ def victim(victim_folder):
 
 @pytest.fixture(scope="session")
 def sentence_encoder():
-    return find_model(SENTENCE_ENCODER, "the encoder").folder
+    from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
+
+    return downloaded(SENTENCE_ENCODER)
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,11 @@
 """Any of TextAttack's classification recipes, or a user's, under our goal and limits."""
 
+import ast
+import inspect
 from contextlib import ExitStack
 from functools import reduce
 from importlib import import_module
+from textwrap import dedent
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import mock_open, patch
@@ -47,7 +50,7 @@ def built(name: str, resources: Resources) -> Any:
     """Once for each process. The searches share its transformation and constraints."""
     if name not in resources.recipes:
         recipe, portable = recipe_class(name), not isinstance(resources, ReferenceResources)
-        used = set(recipe.build.__code__.co_names)
+        used = _names_in(recipe.build)
         if portable and (lacking := [what for what, parts in NEEDS.items() if used & set(parts)]):
             raise ResourceError(
                 f'it needs {" and ".join(lacking)}, which the "portable" set lacks. Use '
@@ -74,6 +77,17 @@ def built(name: str, resources: Resources) -> Any:
             _make_portable(attack, resources)
         resources.recipes[name] = attack
     return resources.recipes[name]
+
+
+def _names_in(function: Any) -> set[str]:
+    """The names and attributes that its source uses."""
+    try:
+        tree = ast.parse(dedent(inspect.getsource(function)))
+    except (OSError, SyntaxError):  # what it lacks then shows when it is built
+        return set()
+    nodes = list(ast.walk(tree))
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
 
 def _portable_parts(resources: Resources) -> list[Any]:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Target, Verdict
+from textsiege.attackers.base import Candidate, Target, Verdict
 from textsiege.attackers.engine import time_limit
-from textsiege.attackers.search.context import Candidate
 from textsiege.core.examples import Answer
 from textsiege.core.faults import blames_the_machine
 

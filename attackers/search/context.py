@@ -2,25 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Edit
+from textsiege.attackers.base import Candidate, Edit
 from textsiege.attackers.checks.limits import check_limits, edits_of
 from textsiege.attackers.settings import SearchSettings, WordSwapSettings
 
 Searched = TypeVar("Searched", bound=SearchSettings, covariant=True)
-
-
-class Candidate(NamedTuple):
-    """A text that the search takes for a success. The verdict is not the search's to give."""
-
-    text: str
-    edits: tuple[Edit, ...]
 
 
 @dataclass(frozen=True)

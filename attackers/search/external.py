@@ -6,10 +6,11 @@ from textsiege.attackers.adapter.constraints import MaxWordShare, SentenceSimila
 from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import Capped
+from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import ExternalSettings
 
-from .context import Candidate, SearchContext
+from .context import SearchContext
 
 
 def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:

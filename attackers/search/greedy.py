@@ -1,10 +1,11 @@
 """TextAttack's greedy search, or the one that a plug-in gives in its place."""
 
 from textsiege.attackers.adapter.build import build_attack
+from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.limits import edits_of
 from textsiege.attackers.settings import GreedySettings
 
-from .context import Candidate, SearchContext
+from .context import SearchContext
 
 
 def search(context: SearchContext[GreedySettings]) -> list[Candidate]:

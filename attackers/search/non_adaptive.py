@@ -6,15 +6,13 @@ from typing import Any
 
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import words_of
-from textsiege.attackers.base import Target, TransferText, Verdict
+from textsiege.attackers.base import Candidate, Target, TransferText, Verdict
 from textsiege.attackers.checks.prediction import PredictionChecker
 from textsiege.attackers.checks.verdicts import as_success
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import NullSettings, Settings, TransferSettings, TyposSettings
 from textsiege.core.examples import Answer
 from textsiege.core.typos import misspelt
-
-from .context import Candidate
 
 
 def _clean(target: Target, checker: PredictionChecker) -> Verdict:

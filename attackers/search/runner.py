@@ -10,7 +10,7 @@ import numpy as np
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import QuickText
-from textsiege.attackers.base import Target, Verdict
+from textsiege.attackers.base import Candidate, Target, Verdict
 from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.prediction import PredictionChecker, seed_from
 from textsiege.attackers.checks.verdicts import as_success, guarded
@@ -27,7 +27,7 @@ from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 
 from . import charmer, external, gradient, greedy, label_only
-from .context import Candidate, SearchContext
+from .context import SearchContext
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 

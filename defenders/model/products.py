@@ -7,7 +7,9 @@ from .anatomy import Map
 
 # oneDNN uses AVX-512 wherever there is any. MKL leaves it unused on AMD's, at half the speed.
 HAS_WIDE_VECTORS = (
-    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private, so a release may drop it
 )
 MIN_WIDTH = 256  # below it, compiling a kernel for each new shape costs more than it saves
 

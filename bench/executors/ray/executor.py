@@ -80,10 +80,8 @@ class RayExecutor:
             saved = FileBundle.of(snapshot.parent, [snapshot])
             work = Worker.train, job, bundles, saved, snapshot.name, self._threads
             progress(*WAITING)
-            self._tasks.queued_trainings.add(job.key)
             try:
                 for result in self._results(work, self._nodes.training_cpus, gpu):
-                    self._tasks.queued_trainings.discard(job.key)
                     if isinstance(result, Snapshot):
                         with atomic_write(snapshot) as part:
                             result.bundle.write(snapshot.name, part)
@@ -95,8 +93,6 @@ class RayExecutor:
                 return
             except (_WorkerDied, RayError) as error:  # its files are lost with it
                 self._allow(deaths := deaths + 1, error)
-            finally:
-                self._tasks.queued_trainings.discard(job.key)
 
     def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
         job, given = (Worker.ask, work, SentModel.of(model), *rest), 0

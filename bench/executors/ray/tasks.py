@@ -32,14 +32,14 @@ class Stopped(BaseException):
 
 class RayTasks:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
-        self.stopping, self.queued_trainings = Event(), set[str]()
-        self._nodes, self._display, self._setup = (
-            nodes,
-            display,
-            ray.put(_setup(inputs, nodes.device)),
-        )
+        self.stopping = Event()
+        self._nodes = nodes
+        self._display = display
+        self._setup = ray.put(_setup(inputs, nodes.device))
         self._perform: Any = ray.remote(max_calls=0, **TASK_OPTIONS)(perform)
-        self._looking, self._looked, self._idle, self._is_empty = Lock(), 0.0, 0, False
+        self._looking = Lock()
+        self._looked = 0.0
+        self._is_empty = False
 
     def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> RayTask:
         """By default, on as much as a search asks for."""
@@ -75,22 +75,12 @@ class RayTasks:
         for task in tasks:
             ray.cancel(task, force=True)  # an interrupted worker's caches could not be trusted
 
-    @property
-    def has_room(self) -> bool:
-        """For a search, a moment ago, and with no training in the queue for that room."""
-        return self._idle > 0 and not self.queued_trainings
-
-    def take_room(self, most: int) -> int:
-        with self._looking:
-            self._idle -= (taken := min(most, self._idle))
-        return taken
-
     def _look(self) -> None:
         with self._looking:
             if time.monotonic() - self._looked < SECONDS_BETWEEN_LOOKS:
                 return
             try:
-                self._idle, nodes = self._nodes.searchers(ray.available_resources()), ray.nodes()
+                nodes = ray.nodes()
             except RayError as error:
                 raise UsageError(
                     f"the Ray cluster has gone ({cause_of(error)}). Finished work is kept; start "

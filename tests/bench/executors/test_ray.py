@@ -18,6 +18,7 @@ from support.reviews import TINY, reviews, write_reviews
 from textsiege.bench.cli import main
 from textsiege.bench.executors.ray import session, worker
 from textsiege.bench.executors.ray.nodes import Nodes
+from textsiege.bench.store.folder import RunFolder
 
 USES_THE_REAL_ENCODER = True  # no patch reaches the processes that it starts
 CONFIG = f"""
@@ -85,11 +86,13 @@ def start(cluster, tmp_path):
     """Starts the command, whose output is read from `tmp_path`."""
     started = []
 
-    def command(address=cluster.address):
+    def command(address=cluster.address, *options):
         line = [Path(sys.executable).with_name("textsiege"), "run", "films.toml", "--ray", address]
         with (tmp_path / "out").open("w") as out, (tmp_path / "err").open("w") as err:
             started.append(
-                subprocess.Popen([*line, "--out", tmp_path / "run"], stdout=out, stderr=err)
+                subprocess.Popen(
+                    [*line, *options, "--out", tmp_path / "run"], stdout=out, stderr=err
+                )
             )
         return started[-1]
 
@@ -126,12 +129,13 @@ def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, proj
 def test_a_local_run_ends_on_a_cluster_one_of_whose_nodes_hangs(cluster, start, project, tmp_path):
     run = shutil.copytree(project / "local", tmp_path / "run")
     for file in (run / "records").iterdir():
-        file.write_text("".join(file.read_text().splitlines(keepends=True)[:2]))
-    cluster.add_node()
+        file.write_text("".join(file.read_text().splitlines(keepends=True)[:8]))
     cluster.add_node(STALL="attack", SIGN=str(tmp_path / "sign"))
-    assert start().wait(300) == PARTLY_FAILED
+    assert start(cluster.address, "--set=timeout=1").wait(300) == PARTLY_FAILED
     assert (tmp_path / "sign").exists()
-    assert records(run) == records(project / "local")
+    assert "TimeoutError" in (tmp_path / "out").read_text()
+    assert main(["run", "films.toml", "--out", str(run), "--retry-errors"]) == PARTLY_FAILED
+    assert RunFolder(run).read().records == RunFolder(project / "local").read().records
 
 
 @pytest.mark.long
