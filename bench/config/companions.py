@@ -21,16 +21,16 @@ class Part(NamedTuple):
 
     def resolved(self) -> dict[str, Any]:
         settings = stored_form(self.method).items()
-        return {"kind": self.kind} | {key: each for key, each in settings if each is not None}
+        return {"kind": self.kind} | {key: value for key, value in settings if value is not None}
 
 
-def parts_in(table: dict[str, Any], own: Part, where: str) -> tuple[Part, ...]:
+def parts_in(table: dict[str, Any], main: Part, where: str) -> tuple[Part, ...]:
     """The table's own method, and then those that it is joined with."""
     listed = table.get("with", [])
-    if not (isinstance(listed, list) and all(isinstance(each, dict) for each in listed)):
+    if not (isinstance(listed, list) and all(isinstance(item, dict) for item in listed)):
         raise UsageError(f"{where}.with must list tables, as in {EXAMPLE}.")
     places = [f"{where}.with.{index}" for index in range(len(listed))]
-    parts = (own, *map(_part, listed, places))
+    parts = (main, *map(_part, listed, places))
     for part, place in zip(parts, [where, *places], strict=True):
         if listed and not isinstance(part.method, Defender):
             raise UsageError(f"{place}: a checkpoint is already trained, so nothing can join it.")

@@ -44,7 +44,7 @@ class Entry(Generic[Method]):
     depends_on: list[str] = field(default_factory=list)  # files that a plug-in reads
     checkpoint: str | None = None  # what gives the weights, if they are not trained here
     sweep: Sweep | None = None
-    parts: tuple[Part, ...] = ()  # that a defender's `method` is composed of, its own kind first
+    parts: tuple[Part, ...] = ()  # what a defender's `method` is composed of, its own kind first
 
     @property
     def trains(self) -> bool:
@@ -59,12 +59,12 @@ class Entry(Generic[Method]):
 
     @property
     def own_method(self) -> Any:
-        """Without those that `with` joins to it."""
+        """The entry's method, without those that `with` joins to it."""
         return self.parts[0].method if self.parts else self.method
 
     @cached_property
     def code_key(self) -> str | None:
-        """Of all that a plug-in brings with it."""
+        """The key of a plug-in's code and of the files that it depends on."""
         if self.plugin is None:
             return None
         return content_key(self.plugin.name, self.plugin.source.key, files_key_of(self.depends_on))
@@ -77,7 +77,7 @@ class Entry(Generic[Method]):
 
 
 def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
-    if not (isinstance(listed, list) and listed and all(isinstance(t, dict) for t in listed)):
+    if not (isinstance(listed, list) and listed and all(isinstance(item, dict) for item in listed)):
         example = f'[[{section}]] and kind = "{next(iter(KINDS[section]))}"'
         raise UsageError(f"{section} must list at least one table. Write {example}.")
     entries: dict[str, Entry[Any]] = {}
@@ -103,17 +103,19 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
         yield Entry(name, kind, Function.of(maker), plugin, depends_on)
         return
-    bases = [each.__name__ for each in getattr(maker, "__mro__", ())]
+    bases = [base.__name__ for base in getattr(maker, "__mro__", ())]
     if section == "attacks" and (maker is None or "AttackRecipe" in bases):
         refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
         yield Entry(name, kind, External(plugin.name if plugin else kind), plugin, depends_on)
         return
-    own_keys = ["kind", "name", "sweep", *["with"] * (section == "defenders")]
+    entry_keys = ["kind", "name", "sweep"]
+    if section == "defenders":
+        entry_keys.append("with")
     if plugin:
         check_class(maker, section, f'{where}.kind: "{kind}"')
-        own_keys += ["depends_on", *["checkpoint"] * (section == "defenders")]
+        entry_keys += ["depends_on", "checkpoint"] if section == "defenders" else ["depends_on"]
     for values in _swept(table, where):
-        method = fill(maker, table | values, where, also=own_keys)
+        method = fill(maker, table | values, where, also=entry_keys)
         parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
         if len(parts) > 1:
             method = composed(part.method for part in parts)
@@ -135,7 +137,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
 
 
 def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:
-    """A swept file by its name alone, where that tells it from the others."""
+    """A swept value as an entry's name shows it: a file loses its folders, if it stays unique."""
     names = without_folders(table["sweep"][key])
     is_unique = key in keys_marked(maker, "path") and len(set(map(str, names))) == len(names)
     return without_folders(value) if is_unique else value
@@ -158,16 +160,18 @@ def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin 
 
 
 def _swept(table: dict[str, Any], where: str) -> list[dict[str, Any]]:
-    """Every combination of the sweep's values, or one empty one."""
+    """Every combination of the sweep's values. Without a sweep, there is one, and it is empty."""
     sweep = table.get("sweep", {})
-    if not isinstance(sweep, dict) or not all(isinstance(v, list) and v for v in sweep.values()):
+    if not isinstance(sweep, dict) or not all(
+        isinstance(values, list) and values for values in sweep.values()
+    ):
         raise UsageError(f"{where}.sweep must give lists, as in sweep = {{ steps = [1, 5, 10] }}.")
     for key, values in sweep.items():
         if key in (*RESERVED, "path"):
             raise UsageError(f'{where}.sweep cannot vary "{key}". Write a table for each value.')
         if key in table:
             raise UsageError(f"{where} has {key} both as a key and in its sweep. Keep one.")
-        if len(values) <= MAX_SWEEP and any(values.count(each) > 1 for each in values):
+        if len(values) <= MAX_SWEEP and any(values.count(value) > 1 for value in values):
             raise UsageError(f"{where}.sweep.{key} repeats a value. List each once.")
     if (count := math.prod(map(len, sweep.values()))) > MAX_SWEEP:
         raise UsageError(f"{where}.sweep has {count:,} settings, and the limit is {MAX_SWEEP:,}.")

@@ -36,7 +36,9 @@ def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
     try:
         return config_from_tables(tables, path.parent, overrides)
     except UsageError as error:
-        where = ("the demo" if path == DEMO else str(path)) + " or its options" * bool(overrides)
+        where = "the demo" if path == DEMO else str(path)
+        if overrides:
+            where += " or its options"
         raise UsageError(f"{where}: {error}") from error
 
 
@@ -56,17 +58,19 @@ def config_from_tables(
     tables: dict[str, Any], folder: Path, overrides: Sequence[str] = ()
 ) -> Config:
     """Paths in the tables start from `folder`, and those in overrides from the working folder."""
-    typed = [_override(tables, override) for override in overrides]
+    overridden = [_override(tables, override) for override in overrides]
     search_in([folder, Path.cwd()])
     parse_config(tables)  # so that the keys below are known to hold text
 
     def anchored(key: str, value: str, surely_a_path: bool) -> str:
-        from_command = any(f"{key}.".startswith(f"{each}.") for each in typed)
+        from_command = any(f"{key}.".startswith(f"{prefix}.") for prefix in overridden)
         path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
         is_path = surely_a_path or path.exists() or value.startswith((".", "~"))
         return str(path.resolve()) if is_path else value
 
-    test_sets = {f"test_sets.{n}": each for n, each in enumerate(tables.get("test_sets", ()))}
+    test_sets = {
+        f"test_sets.{number}": table for number, table in enumerate(tables.get("test_sets", ()))
+    }
     for place, table in ({"data": tables["data"]} | test_sets).items():
         for name in ("source",) if "source" in table else ("train", "validation", "test"):
             if name in table:
@@ -83,15 +87,15 @@ def config_from_tables(
                 table[name] = anchored(f"{section}.{index}.{name}", table[name], False)
             if "depends_on" in table:
                 key = f"{section}.{index}.depends_on"
-                table["depends_on"] = [anchored(key, each, True) for each in table["depends_on"]]
-            joined = {f".with.{n}": each for n, each in enumerate(table.get("with", ()))}
+                table["depends_on"] = [anchored(key, file, True) for file in table["depends_on"]]
+            joined = {f".with.{number}": part for number, part in enumerate(table.get("with", ()))}
             for place, part in ({"": table} | joined).items():
                 for name in keys_marked(KINDS[section].get(part["kind"].lower()), "path"):
                     key = f"{section}.{index}{place}.{name}"
                     if name in part:
                         part[name] = anchored(key, part[name], True)
                     if swept := part.get("sweep", {}).get(name):
-                        part["sweep"][name] = [anchored(key, each, True) for each in swept]
+                        part["sweep"][name] = [anchored(key, file, True) for file in swept]
     return parse_config(tables)
 
 
@@ -116,15 +120,16 @@ def _override(tables: dict[str, Any], override: str) -> str:
 
 
 def _step(holder: Any, part: str, key: str) -> Any:
+    """The key or list index that one part of a dotted key stands for in `holder`."""
     if isinstance(holder, dict):
         return part
     if not isinstance(holder, list):
         raise UsageError(f'--set {key}: there is no table to hold "{part}". Shorten the key.')
-    places = {
+    indices = {
         str(entry.get("name", entry.get("kind"))): index
         for index, entry in enumerate(holder)
         if isinstance(entry, dict)
     } | {str(index): index for index in range(len(holder))}
-    if part not in places:
-        raise UsageError(f'--set {key}: no entry is called "{part}". {choices(part, places)}')
-    return places[part]
+    if part not in indices:
+        raise UsageError(f'--set {key}: no entry is called "{part}". {choices(part, indices)}')
+    return indices[part]

@@ -49,7 +49,7 @@ class DataConfig:
     sample: int = field(default=1000, metadata={"min": 1})
 
 
-TEST_SET_KEYS = [each.name for each in fields(DataConfig) if each.name not in NOT_OF_A_TEST_SET]
+TEST_SET_KEYS = [key.name for key in fields(DataConfig) if key.name not in NOT_OF_A_TEST_SET]
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,10 @@ class Config:
         tables = asdict(replace(self, defenders=[], attacks=[]))
         for section in KINDS:
             tables[section] = [entry.resolved() for entry in getattr(self, section)]
-        tables["test_sets"] = [{k: own[k] for k in TEST_SET_KEYS} for own in tables["test_sets"]]
-        tables["task"] = self.task.key_parts and self.task.table  # the default is left out
+        tables["test_sets"] = [
+            {key: table[key] for key in TEST_SET_KEYS} for table in tables["test_sets"]
+        ]
+        tables["task"] = self.task.table if self.task.key_parts else {}  # the default is left out
         return {section: tables[section] for section in SECTIONS if tables[section]}
 
 
@@ -142,39 +144,39 @@ def parse_config(tables: dict[str, Any]) -> Config:
 
 
 def _task(table: Any) -> Task:
-    given = table.get("kind", DEFAULT_KIND) if isinstance(table, dict) else DEFAULT_KIND
-    kind = checked(given, str, "task.kind").lower()
+    written = table.get("kind", DEFAULT_KIND) if isinstance(table, dict) else DEFAULT_KIND
+    kind = checked(written, str, "task.kind").lower()
     if kind not in TASKS:
-        raise UsageError(f'task.kind cannot be "{given}". {choices(kind, TASKS)}')
+        raise UsageError(f'task.kind cannot be "{written}". {choices(kind, TASKS)}')
     return fill(TASKS[kind], table, "task", also=["kind"])
 
 
 def _test_sets(tables: Any) -> list[DataConfig]:
-    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise UsageError("test_sets must be a list of tables, each written under [[test_sets]].")
-    found: dict[str, DataConfig] = {}
+    by_name: dict[str, DataConfig] = {}
     for number, table in enumerate(tables):
         refuse_unknown(table, TEST_SET_KEYS, f"test_sets.{number}.")
-        own = fill(DataConfig, table, f"test_sets.{number}")
-        if own.name is None or own.name in found:
+        test_set = fill(DataConfig, table, f"test_sets.{number}")
+        if test_set.name is None or test_set.name in by_name:
             raise UsageError(f"test_sets.{number} needs a name that no other test set has.")
-        if not (own.source or own.test):
-            raise UsageError(f'the test set "{own.name}" needs a source, or a file as `test`.')
-        found[own.name] = own
-    return list(found.values())
+        if not (test_set.source or test_set.test):
+            raise UsageError(f'the test set "{test_set.name}" needs a source, or a file as `test`.')
+        by_name[test_set.name] = test_set
+    return list(by_name.values())
 
 
 def source_of(transfer: Transfer, defenders: list[Entry[Any]]) -> str | None:
     return transfer.source or next(
-        (each.name for each in defenders if type(each.method) is Baseline), None
+        (defender.name for defender in defenders if type(defender.method) is Baseline), None
     )
 
 
 def _check_transfers(defenders: list[Entry[Any]], attacks: list[Entry[Any]]) -> None:
-    names = [each.name for each in defenders]
+    names = [defender.name for defender in defenders]
     for entry in attacks:
         if isinstance(entry.method, Transfer):
-            if not any(each.method.adapts for each in attacks):
+            if not any(attack.method.adapts for attack in attacks):
                 raise UsageError(
                     f"{entry.name} needs an adaptive attack to make its texts. Add one."
                 )

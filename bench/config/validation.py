@@ -27,7 +27,10 @@ _TYPE_NAMES = {
 
 
 def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -> Filled:
-    """`where` is the table's dotted name, and `also` the keys that the caller reads itself."""
+    """Make a `kind` from the table, whose dotted name is `where`.
+
+    `also` lists the keys that the caller reads itself.
+    """
     if not isinstance(table, dict):
         raise UsageError(f"{where} must be a table of keys, written under [{where}].")
     declared: tuple[Field[Any], ...] = fields(kind)  # type: ignore[arg-type]
@@ -37,7 +40,8 @@ def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -
         if field.init and not field.metadata.get("from_data")
     }
     refuse_unknown(table, [*also, *known], f"{where}.")
-    hints, values = _hints(kind), {}
+    hints = _hints(kind)
+    values = {}
     for name, field in known.items():
         if name in table:
             values[name] = checked(table[name], hints[name], f"{where}.{name}", field.metadata)
@@ -55,7 +59,7 @@ def _hints(kind: type) -> dict[str, Any]:
     try:
         return get_type_hints(kind)
     except NameError:  # a plug-in's hint names something that is imported only for type checkers
-        return {each.name: Any for each in fields(kind)}
+        return {field.name: Any for field in fields(kind)}
 
 
 def keys_marked(kind: Any, mark: str) -> list[str]:
@@ -71,7 +75,7 @@ def refuse_unknown(table: Mapping[str, Any], known: list[str], prefix: str = "")
 
 def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None = None) -> Any:
     if get_origin(hint) in (Union, UnionType):
-        hint, *others = [each for each in get_args(hint) if each is not NoneType]
+        hint, *others = [member for member in get_args(hint) if member is not NoneType]
         hint = Any if others else hint
     if get_origin(hint) is Literal:
         if value not in get_args(hint):
@@ -88,12 +92,11 @@ def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None 
     if type(value) is not wanted or (wanted is float and not math.isfinite(value)):
         raise UsageError(f"{key} is {shown}, but must be {_TYPE_NAMES[wanted]}.")
     if wanted is list and get_args(hint) == (str,):
-        value = [checked(each, str, f"an entry of {key}") for each in value]
+        value = [checked(item, str, f"an entry of {key}") for item in value]
     if value == "":
         raise UsageError(f"{key} is empty. Give it a value, or leave it out.")
     for name, (holds, words) in _BOUNDS.items():
-        if (bound := (bounds or {}).get(name)) is None:
-            continue
-        if not holds(value, bound):
+        bound = (bounds or {}).get(name)
+        if bound is not None and not holds(value, bound):
             raise UsageError(f"{key} is {shown}, but must be {words} {bound}.")
     return value

@@ -12,7 +12,7 @@ from .headers import HEAD_ROWS
 
 
 def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig) -> list[str]:
-    """The text, its pair if any, and the label, as the table's first rows name them."""
+    """The columns of the text, its pair if any, and the label, judged by the first rows."""
     present = dict.fromkeys(name for row in head for name in row)
     filled = [name for name in present if any(not is_blank(row.get(name)) for row in head)]
     for name in present:
@@ -44,14 +44,17 @@ class _Columns:
     origin: str
     names: list[str]
 
-    def one(self, role: str, given: str | None, likely: list[str]) -> str:
-        if given in self.names:
-            return given
-        if given is not None:
-            likely = called(self.names, given.lower())
+    def one(self, role: str, configured: str | None, likely: list[str]) -> str:
+        """The one column for this role: the configured one, or else the only likely one."""
+        if configured in self.names:
+            return configured
+        if configured is not None:
+            likely = called(self.names, configured.lower())
             if not likely:
-                remedy = choices(given, self.names)
-                raise UsageError(f'data.{role}: {self.origin} has no column "{given}". {remedy}')
+                remedy = choices(configured, self.names)
+                raise UsageError(
+                    f'data.{role}: {self.origin} has no column "{configured}". {remedy}'
+                )
         if len(likely) != 1:
             raise UsageError(
                 f"cannot tell which column of {self.origin} is the {role}; it has: "

@@ -57,7 +57,9 @@ def load_dataset(
     warn: Callable[[str], None],
     task: Task | None = None,
 ) -> Dataset:
-    roles = ["test", *["train"] * trains, *["validation"] * bool(trains and data.validation)]
+    roles = ["test"]
+    if trains:
+        roles += ["train", "validation"] if data.validation else ["train"]
     splits = {role: _split(data, role, warn) for role in roles}
     classes = _classes(splits, data, checkpoint_classes, warn)
     caveats = [_left_out(split, role) for role, split in splits.items() if split.left_out]
@@ -78,7 +80,8 @@ def load_dataset(
     train.sort()
     if trains and not validation:
         held_out = max(1, min(MAX_HELD_OUT, len(train) // 10))
-        validation, train = train[:held_out], train[held_out:]
+        validation = train[:held_out]
+        train = train[held_out:]
     train = train[: data.max_train]
     for leak in _leaks(train, validation, test):
         warn(leak)
@@ -108,16 +111,17 @@ def load_dataset(
 def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
     title = f'the test set "{data.name}"'
 
-    def its_own(message: object) -> str:
+    def reworded(message: object) -> str:
+        """The message with this test set's title, and with its keys in place of [data]'s."""
         keys = f"test_sets.{len(dataset.test_sets)}."
         return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
 
     try:
-        split = _split(data, "test", lambda message: warn(its_own(message)))
-        labels = _in_classes(dataset.classes, split, data, lambda told: warn(its_own(told)))
+        split = _split(data, "test", lambda message: warn(reworded(message)))
+        labels = _in_classes(dataset.classes, split, data, lambda message: warn(reworded(message)))
         examples = _examples(split.rows, labels, dataset.task)
     except UsageError as error:
-        raise UsageError(its_own(error)) from error
+        raise UsageError(reworded(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
         raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
     leaks = _leaks(dataset.train, dataset.validation, examples)
@@ -133,18 +137,19 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
 def _in_classes(
     classes: Classes, split: Split, data: DataConfig, warn: Callable[[str], None]
 ) -> list[int]:
-    """A set's own labels go to the classes of the same names, or else to those in their places."""
+    """The class of each row. A set's own labels are matched by name, or else by position."""
     if data.labels is None:
         return classes.indices(split.rows)
-    own = find_classes(data.labels, None, [], split.rows, None, warn)
-    if len(own.names) != len(classes.names):
+    listed = find_classes(data.labels, None, [], split.rows, None, warn)
+    if len(listed.names) != len(classes.names):
         raise UsageError(
-            f"it lists {len(own.names)} labels, and the data has {len(classes.names)} classes. "
+            f"it lists {len(listed.names)} labels, and the data has {len(classes.names)} classes. "
             "List one for each, in their order."
         )
-    by_name = not all(map(str.isdigit, own.names)) and own.columns_of(classes.names, "the data")
-    places = by_name or range(len(own.names))
-    return [places[index] for index in own.indices(split.rows)]
+    are_numbers = all(map(str.isdigit, listed.names))
+    by_name = None if are_numbers else listed.columns_of(classes.names, "the data")
+    class_of_label = by_name or range(len(listed.names))
+    return [class_of_label[index] for index in listed.indices(split.rows)]
 
 
 def _left_out(split: Split, role: str) -> str:
@@ -164,7 +169,7 @@ def example_id(text: Text, earlier_copies: int) -> str:
 
 
 def _split(data: DataConfig, role: str, warn: Callable[[str], None]) -> Split:
-    name = getattr(data, role) or (data.source and role)
+    name = getattr(data, role) or (role if data.source else None)
     if not name:
         raise UsageError(f"data.{role} is missing. Give the path of a file, or set data.source.")
     shards = [labelled_rows(table, data, warn) for table in read_split(data, name, warn)]
@@ -180,7 +185,8 @@ def _classes(
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
 ) -> Classes:
-    test, train = splits["test"], splits.get("train")
+    test = splits["test"]
+    train = splits.get("train")
     for row in (row for split in splits.values() for row in split.rows):
         if isinstance(row.text, str) != isinstance(test.rows[0].text, str):
             raise UsageError(
@@ -195,7 +201,8 @@ def _classes(
 
 
 def _examples(rows: list[Row], labels: list[int], task: Task) -> list[Example]:
-    examples, copies = [], Counter[Text]()
+    examples = []
+    copies = Counter[Text]()
     for row, label in zip(rows, labels, strict=True):
         examples.append(task.example(example_id(row.text, copies[row.text]), row.text, label))
         copies[row.text] += 1
@@ -209,7 +216,8 @@ def _attack_field(data: DataConfig, text: Text) -> int:
 
 
 def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
-    if not (eligible := [example for example in test if task.is_sampled(example, attacked)]):
+    eligible = [example for example in test if task.is_sampled(example, attacked)]
+    if not eligible:
         raise UsageError(
             f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
             "Check that data.text names the right column."
@@ -220,12 +228,13 @@ def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
 def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
     def likeness(text: Text) -> int:
         fields = (text,) if isinstance(text, str) else text
-        return hash(tuple(" ".join(each.lower().split()) for each in fields))
+        return hash(tuple(" ".join(part.lower().split()) for part in fields))
 
     for name, effect, split in (
         ("training", "which flatters every figure", train),
         ("validation", "so each model's epoch is chosen on test data", validation),
     ):
         texts = {likeness(example.text) for example in split}
-        if shared := texts and sum(likeness(example.text) in texts for example in test):
+        shared = sum(likeness(example.text) in texts for example in test) if texts else 0
+        if shared:
             yield f"{shared:,} of {len(test):,} test texts are also {name} texts, {effect}."

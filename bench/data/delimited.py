@@ -27,7 +27,8 @@ class _Dialect:
 
     def read(self, lines: Iterable[str]) -> Iterator[Line]:
         """Each row has the number of the line that it starts on."""
-        reader, start = csv.reader(lines, **vars(self)), 1
+        reader = csv.reader(lines, **vars(self))
+        start = 1
         try:
             for cells in reader:
                 yield start, cells
@@ -43,12 +44,14 @@ def delimited_lines(file: TextFile, data: DataConfig) -> Iterator[Line]:
     if "\0" in next(iter(file)):
         raise UsageError(f"{file.path} is not {file.encoding} text. {ENCODING_REMEDY}")
     heads = {separator: _head(file, separator) for separator in data.separator or SEPARATORS}
-    separator = max(heads, key=lambda each: _fit(heads[each], data))
+    separator = max(heads, key=lambda candidate: _fit(heads[candidate], data))
     if not (head := heads[separator]):
         return
     start, header = max(head, key=lambda line: (known_names(line[1], data), len(line[1]) > 1))
-    spaced = known_names(header, data) and all(cell.startswith(" ") for cell in header[1:] if cell)
-    dialect = _Dialect(separator, skipinitialspace=bool(spaced))
+    spaced = known_names(header, data) > 0 and all(
+        cell.startswith(" ") for cell in header[1:] if cell
+    )
+    dialect = _Dialect(separator, skipinitialspace=spaced)
     if separator == "\t" and _quotes_are_text(file, dialect, start):
         dialect = replace(dialect, quoting=csv.QUOTE_NONE)
     try:
@@ -66,14 +69,14 @@ def _head(file: TextFile, separator: str) -> list[Line]:
 
 
 def _fit(head: list[Line], data: DataConfig) -> tuple[int, float]:
-    """The right separator shows the most known column names, and then rows of one width."""
+    """How well a separator fits: first by known column names, and then by rows of one width."""
     widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
     names = max((known_names(cells, data) for _, cells in head), default=0)
-    return names * (names > 1), max(widths.values(), default=0) / max(1, len(head))
+    return names if names > 1 else 0, max(widths.values(), default=0) / max(1, len(head))
 
 
 def _quotes_are_text(file: TextFile, dialect: _Dialect, start: int) -> bool:
-    """GLUE's TSV files do not quote: each line is a whole row, whatever marks it holds."""
+    """Whether each line is a whole row, whatever quotation marks it holds, as in GLUE's TSV."""
     tabs = Counter(line.count("\t") for line in islice(file, start - 1, None) if line.strip())
     if max(tabs.values()) < EVEN_SHARE * tabs.total():
         return False

@@ -41,8 +41,11 @@ def _chosen(sheets: dict[str, Any], path: Path, data: DataConfig) -> str:
         for name, sheet in sheets.items()
     }
     filled = [name for name in sheets if heads[name]]
-    headed = [name for name in filled if any(known_names(c, data) > 1 for _, c in heads[name])]
-    if len(likely := headed or filled or list(sheets)[:1]) != 1:
+    headed = [
+        name for name in filled if any(known_names(cells, data) > 1 for _, cells in heads[name])
+    ]
+    likely = headed or filled or list(sheets)[:1]
+    if len(likely) != 1:
         raise UsageError(
             f"{path} has data on several sheets ({listed_names(likely)}). "
             "Name one with --set data.sheet=NAME."

@@ -33,7 +33,8 @@ def file_format(path: Path) -> str:
 
 
 def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Table:
-    kind, origin = file_format(path), str(path)
+    kind = file_format(path)
+    origin = str(path)
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name a file, or give the folder as data.source.")
     if kind == ".parquet":
@@ -60,7 +61,9 @@ def table_of(dataset: Any, origin: str) -> Table:
 
 
 def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:
-    return {name: list(each.names) for name, each in features.items() if hasattr(each, "names")}
+    return {
+        name: list(feature.names) for name, feature in features.items() if hasattr(feature, "names")
+    }
 
 
 def _arrow_rows(batches: Iterable[Any]) -> Rows:
@@ -104,5 +107,6 @@ def _parsed(text: str, path: Path, first_line: int) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        line, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+        line = first_line + getattr(error, "lineno", 1) - 1
+        cause = getattr(error, "msg", error)
         raise UsageError(f"{path}, row {line}: {cause}. Write one JSON object a line.") from error

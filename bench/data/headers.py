@@ -24,9 +24,9 @@ def has_content(line: Line) -> bool:
 
 def known_names(cells: Sequence[Any], data: DataConfig) -> int:
     """How many cells are usual or configured column names."""
-    given = {plain_name(name) for name in (data.text, data.text_pair, data.label) if name}
+    configured = {plain_name(name) for name in (data.text, data.text_pair, data.label) if name}
     names = {plain_name(str(cell)) for cell in cells if not is_blank(cell)}
-    return len(names & (USUAL | given)) if len(names) > 1 else 0
+    return len(names & (USUAL | configured)) if len(names) > 1 else 0
 
 
 def named_rows(
@@ -36,29 +36,35 @@ def named_rows(
     warn: Callable[[str], None],
     in_cells: bool = False,
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """`in_cells` is for a sheet, where no separator can shift a row's fields."""
+    """Yield each row's number, and its cells by column name.
+
+    `in_cells` is for a sheet, where no separator can shift a row's fields.
+    """
     lines = filter(has_content, lines)
     if not (head := list(islice(lines, HEAD_ROWS))):
         return
-    title, header, start = _find_header(head, origin, data)
-    if title:
-        warn(f"{origin}: took {plural(title, 'row')} above the table for a title.")
-    if start == title and not data.columns:
+    title_rows, header, start = _find_header(head, origin, data)
+    if title_rows:
+        warn(f"{origin}: took {plural(title_rows, 'row')} above the table for a title.")
+    if start == title_rows and not data.columns:
         warn(f"{origin} has no header. Its columns are taken as: {', '.join(header)}.")
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise UsageError(f'{origin} has two columns called "{repeated[0]}". Rename one.')
-    named = max(place for place, name in enumerate(header, 1) if name)
+    named_width = max(place for place, name in enumerate(header, 1) if name)
     short: list[Line] = []  # a footer if they end the file, and otherwise broken rows
     for number, cells in chain(head[start:], lines):
-        if len(cells) < named and not in_cells:
+        if len(cells) < named_width and not in_cells:
             short.append((number, cells))
             if len(short) <= MAX_FOOTER_ROWS:
                 continue
         if short:
             raise _ragged(origin, short[0], header)
-        if len(cells) > len(header) and not (in_cells or all(map(is_blank, cells[named:]))):
+        if len(cells) > len(header) and not (in_cells or all(map(is_blank, cells[named_width:]))):
             raise _ragged(origin, (number, cells), header)
-        if cells[named - 1 : named] == [header[named - 1]] and _names(cells) == header:
+        if (
+            cells[named_width - 1 : named_width] == [header[named_width - 1]]
+            and _names(cells) == header
+        ):
             warn(f"{origin}, row {number} repeats the header, and is no example.")
         else:
             yield number, dict(zip(header, cells, strict=False))
@@ -86,7 +92,8 @@ def _find_header(head: list[Line], origin: str, data: DataConfig) -> tuple[int, 
 
 def _recurs(place: int, head: list[Line], data: DataConfig) -> bool:
     """Whether a cell stands again in its column, as a label does. pandas names columns 0, 1."""
-    names, others = _names(head[place][1]), [cells for _, cells in head[:place] + head[place + 1 :]]
+    names = _names(head[place][1])
+    others = [cells for _, cells in head[:place] + head[place + 1 :]]
     telling = [name for name in names if known_names([name, "another"], data)] or names
     return [name for name in names if name][:2] != ["0", "1"] and any(
         any(

@@ -33,14 +33,14 @@ class Classes:
         known = {label.lower(): index for index, label in enumerate(self.written)}
         if known.keys() in ({"0", "1"}, set(BOOLEANS)):  # one split may use each form
             for forms in zip(BOOLEANS, "01", strict=True):
-                known |= dict.fromkeys(forms, next(known[each] for each in forms if each in known))
+                known |= dict.fromkeys(forms, next(known[form] for form in forms if form in known))
         for row in rows:
             if row.label.lower() not in known:
-                found = sorted({each.label for each in rows})
+                present = sorted({other.label for other in rows})
                 hidden = " A label of -1 marks a hidden one: use a labelled split."
                 raise UsageError(
                     f'{row.place} has the label "{row.label[:100]}", but the classes are '
-                    f"{listed_names(self.written)}, and the split has {listed_names(found)}. "
+                    f"{listed_names(self.written)}, and the split has {listed_names(present)}. "
                     "Correct the row, or list the labels in class order, as in "
                     "--set 'data.labels=[1, 2]'."
                     f"{hidden if row.label == '-1' else ''}"
@@ -49,7 +49,8 @@ class Classes:
 
     def columns_of(self, outputs: Sequence[str], model: str) -> list[int] | None:
         """The output of a checkpoint for each class, or None where the order is the same."""
-        theirs, ours = [n.lower() for n in outputs], [n.lower() for n in self.names]
+        theirs = [name.lower() for name in outputs]
+        ours = [name.lower() for name in self.names]
         by_position = self.borrowed or sorted(theirs) != sorted(ours)
         booleans = tuple(map(str.lower, self.written)) == BOOLEANS
         if (
@@ -93,7 +94,7 @@ def find_classes(
     checkpoint: Sequence[str] | None,
     warn: Callable[[str], None],
 ) -> Classes:
-    """The first that applies: data.labels, the data's own names, a checkpoint's, its labels."""
+    """Take the classes from data.labels, or else the data's names, a checkpoint or the rows."""
     first_rows = _first_rows(train or test)
     written = first_rows.keys()
     numeric = declared is None and all(re.fullmatch(r"-?[0-9]{1,18}", label) for label in written)
@@ -141,13 +142,13 @@ def find_classes(
 
 
 def _first_rows(rows: Sequence[Row]) -> dict[str, Row]:
-    """By label in lower case. Where booleans stand beside 0 and 1, they are those numbers."""
-    found = {row.label.lower(): row for row in reversed(rows)}
-    if {"0", "1"} & found.keys() and found.keys() <= {"0", "1", *BOOLEANS}:
+    """The first row of each label, in lower case. Booleans beside 0 and 1 count as those."""
+    by_label = {row.label.lower(): row for row in reversed(rows)}
+    if {"0", "1"} & by_label.keys() and by_label.keys() <= {"0", "1", *BOOLEANS}:
         for boolean, digit in zip(BOOLEANS, "01", strict=True):
-            if boolean in found:
-                found[digit] = found.pop(boolean)._replace(label=digit)
-    return found
+            if boolean in by_label:
+                by_label[digit] = by_label.pop(boolean)._replace(label=digit)
+    return by_label
 
 
 def _numbering(

@@ -43,7 +43,8 @@ def labelled_rows(table: Table, data: DataConfig, warn: Callable[[str], None]) -
     columns = choose_columns([row for _, row in head], table.origin, data)
     declared = table.class_names.get(columns[-1])
     names = {str(index): name for index, name in enumerate(declared or ())}
-    rows, gaps = [], {name: list[int]() for name in columns}
+    rows = []
+    gaps = {name: list[int]() for name in columns}
     for number, row in chain(head, table.rows):
         if blank := [name for name in columns if is_blank(row.get(name))]:
             if not all(map(is_blank, row.values())):
@@ -70,7 +71,8 @@ def _warn_of_swallowed_rows(rows: list[Row], warn: Callable[[str], None]) -> Non
     """A stray quotation mark makes one text of all rows up to the next, and is legal CSV."""
     labels = {row.label for row in rows}
     for row in rows:
-        if "\n" in (text := row.text if isinstance(row.text, str) else " ".join(row.text)):
+        text = row.text if isinstance(row.text, str) else " ".join(row.text)
+        if "\n" in text:
             first, *_, last = (re.split("[,;|\t]", line) for line in text.split("\n"))
             if (len(first) > 1 and first[-1] in labels) or (len(last) > 1 and last[0] in labels):
                 warn(f"{row.place} seems to hold other rows. Check its quotation marks.")

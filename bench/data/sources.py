@@ -12,7 +12,7 @@ from .files import FORMATS, Table, file_format, read_table, table_of
 
 
 def read_split(data: DataConfig, split: str, warn: Callable[[str], None]) -> list[Table]:
-    """One table, or one for each shard."""
+    """The split's table, or one table for each of its shards."""
     if data.source is None:
         return [read_table(Path(split), data, warn)]
     if data.source == wordnet_topics.NAME:
@@ -40,11 +40,11 @@ def _files(folder: Path, split: str) -> list[Path]:
         raise UsageError(
             f'{folder} has no file for the split "{split}". {choices(split, by_split)}'
         )
-    found = by_split[split.lower()]
-    if len({"".join(path.suffixes) for path in found}) > 1:
-        names = " and ".join(path.name for path in found)
+    paths = by_split[split.lower()]
+    if len({"".join(path.suffixes) for path in paths}) > 1:
+        names = " and ".join(path.name for path in paths)
         raise UsageError(f'{folder} has {names} for the split "{split}". Keep one format.')
-    return found
+    return paths
 
 
 def _through_datasets(source: str, subset: str | None, split: str) -> Table:

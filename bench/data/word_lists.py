@@ -13,7 +13,8 @@ from .files import read_table
 def read_neighbours(path: Path, warn: Callable[[str], None]) -> dict[str, list[str]]:
     neighbours: dict[str, list[str]] = {}
     for number, row in read_table(path, DataConfig(), warn).rows:
-        word, others = row.get("word"), row.get("neighbors", row.get("neighbours"))
+        word = row.get("word")
+        others = row.get("neighbors", row.get("neighbours"))
         if not (
             isinstance(word, str)
             and isinstance(others, list)

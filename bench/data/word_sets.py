@@ -11,7 +11,8 @@ from textsiege.bench.errors import UsageError, listed_names
 
 from .files import read_table
 
-PAIR_COLUMNS, CATEGORY_COLUMNS = ("word1", "word2", "score"), ("word", "category")
+PAIR_COLUMNS = ("word1", "word2", "score")
+CATEGORY_COLUMNS = ("word", "category")
 MIN_ROWS = 3
 REMEDY = "Name its columns word1, word2 and score, or word and category."
 
@@ -41,7 +42,9 @@ def read_word_set(path: Path, warn: Callable[[str], None]) -> Pairs | Categories
     if len(rows) < MIN_ROWS:
         raise UsageError(f"{path} has {len(rows)} rows, and a score needs {MIN_ROWS} or more.")
     present = {name for row in rows.values() for name in row}
-    columns = next((each for each in (PAIR_COLUMNS, CATEGORY_COLUMNS) if present >= {*each}), None)
+    columns = next(
+        (names for names in (PAIR_COLUMNS, CATEGORY_COLUMNS) if present >= {*names}), None
+    )
     if columns is None:
         raise UsageError(f"{path} has the columns {listed_names(sorted(present))}. {REMEDY}")
     cells: list[Any] = [
@@ -56,12 +59,14 @@ def read_word_set(path: Path, warn: Callable[[str], None]) -> Pairs | Categories
 
 
 def _cell(value: Any, column: str, place: str) -> str | float:
-    if not (text := "" if value is None else str(value).strip().lower()):
+    text = "" if value is None else str(value).strip().lower()
+    if not text:
         raise UsageError(f"{place} has no {column}. Fill it in, or delete the row.")
     if column != "score":
         return text
     try:
-        if math.isfinite(score := float(text.replace(",", "."))):
+        score = float(text.replace(",", "."))
+        if math.isfinite(score):
             return score
     except ValueError:
         pass

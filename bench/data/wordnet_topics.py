@@ -28,11 +28,12 @@ def wordnet_topics(split: str) -> Table:
 def _definitions() -> list[tuple[str, str]]:
     from textsiege.attackers.resources.wordnet import wordnet_folder
 
-    found = set()
+    definitions = set()
     for line in (wordnet_folder() / "data.noun").read_text("utf-8").splitlines():
         fields, _, gloss = line.partition(" | ")
         text = gloss.partition('; "')[0].strip()  # the rest is examples of use
-        if gloss and (topic := TOPICS.get(fields.split()[1])) and 8 <= len(text.split()) <= 30:
-            found.add((text, topic))
-    topics_of_text = Counter(text for text, _ in found)
-    return sorted(row for row in found if topics_of_text[row[0]] == 1)
+        topic = TOPICS.get(fields.split()[1]) if gloss else None
+        if topic and 8 <= len(text.split()) <= 30:
+            definitions.add((text, topic))
+    topics_of_text = Counter(text for text, _ in definitions)
+    return sorted(row for row in definitions if topics_of_text[row[0]] == 1)

@@ -54,7 +54,7 @@ class RunFolder:
         return self._keyed("models", key, "")
 
     def weights_of(self, model: ModelEntry) -> Path:
-        """Of one of the manifest's models, which may share them with others."""
+        """The folder of a model's weights, which it may share with other models."""
         return self.model(model.folder or model.key)
 
     def snapshot(self, key: str) -> Path:
@@ -65,12 +65,12 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """If nothing is stored meanwhile, no new folder is left behind."""
+        """Lock the folder. If nothing is stored meanwhile, no new folder is left behind."""
         try:
             self.check_usable()
-            new = [each for each in (self.path, *self.path.parents) if not each.exists()]
+            new_folders = [path for path in (self.path, *self.path.parents) if not path.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
-            held = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
+            lock = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
         except Timeout as error:
             raise UsageError(
                 f"another run is writing to {self.path}. Wait for it, or choose another --out."
@@ -79,14 +79,14 @@ class RunFolder:
             raise UsageError(
                 f"cannot write to {self.path}: {error.strerror}. Choose another --out."
             ) from error
-        with held:
+        with lock:
             try:
                 yield
             finally:
                 if not self.has_manifest():
                     with suppress(OSError):
                         (self.path / LOCK_FILE).unlink()
-                        for folder in new:
+                        for folder in new_folders:
                             folder.rmdir()
 
     def has_manifest(self) -> bool:
@@ -98,7 +98,8 @@ class RunFolder:
 
     def keep_manifest(self) -> Path:
         """Copy the manifest aside, so that its table can still be made once it is replaced."""
-        manifest, number = json.loads(self._manifest.read_bytes()), 1
+        manifest = json.loads(self._manifest.read_bytes())
+        number = 1
         while (path := self.path / EARLIER / f"{number}.json").exists():
             with suppress(ValueError):
                 if json.loads(path.read_bytes()) == manifest:
@@ -125,7 +126,8 @@ class RunFolder:
             typed = msgspec.convert(manifest, Manifest)
         except msgspec.ValidationError as error:
             raise UsageError(f"{self._manifest} is damaged: {error}. Put it back.") from error
-        if (kind := typed.config.get("task", {}).get("kind", DEFAULT_KIND)) not in TASKS:
+        kind = typed.config.get("task", {}).get("kind", DEFAULT_KIND)
+        if kind not in TASKS:
             raise UsageError(f'{self.path} has the task "{kind}" of a newer textsiege. Upgrade.')
         return typed
 
@@ -139,7 +141,7 @@ class RunFolder:
         return read_predictions(self._predictions(key), task)
 
     def add_labels(self, labels: dict[str, str]) -> None:
-        """People's labels for texts, by id. A later label replaces an earlier one."""
+        """Store people's labels for texts, by id. A later label replaces an earlier one."""
         write_lines(self.path / LABELS, [self._labels() | labels], indent=1)
 
     def _labels(self) -> dict[str, str]:
@@ -169,7 +171,7 @@ class RunFolder:
         write_lines(self._keyed("certificates", key, ".jsonl"), rows)
 
     def read_certificates(self, key: str) -> dict[str, Row]:
-        """By example."""
+        """The stored certificates, by example id."""
         path = self._keyed("certificates", key, ".jsonl")
         try:
             lines = path.read_bytes().splitlines() if path.exists() else []
@@ -184,12 +186,14 @@ class RunFolder:
         """
         path = self.records_file(cell)
         *lines, rest = (path.read_bytes() if path.exists() else b"").split(b"\n")
-        for number, line in enumerate(lines + [rest] * bool(unended and _record_in(rest)), 1):
+        if unended and _record_in(rest):
+            lines.append(rest)
+        for number, line in enumerate(lines, 1):
             if line.strip():
                 yield number, _record_in(line)
 
     def read_records(self, cell: str) -> dict[str, Record]:
-        """By example; the last line for an example counts."""
+        """A cell's records, by example id. The last line for an example counts."""
         records = {}
         for number, record in self.record_lines(cell):
             if record is None:
@@ -201,7 +205,7 @@ class RunFolder:
         return records
 
     def mend_records(self, cell: str) -> None:
-        """Call it before appending: a killed run may have left half a line."""
+        """Cut off the half line that a killed run may have left. Call it before appending."""
         path = self.records_file(cell)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
@@ -216,7 +220,9 @@ class RunFolder:
         task = manifest.task
         keys = [model.predictions for model in manifest.models]
         certified = [model.certificates for model in manifest.models]
-        further = [s.predictions for m in manifest.models for s in m.test_sets]
+        test_set_keys = [
+            scoring.predictions for model in manifest.models for scoring in model.test_sets
+        ]
         records = {cell.key: self.read_records(cell.key) for cell in manifest.cells}
         for cell, by_example in records.items():
             if not all(has_answers(record, task) for record in by_example.values()):
@@ -225,27 +231,29 @@ class RunFolder:
                     "have. Run `textsiege verify` to find the line."
                 )
         if labels := self._labels():
-            for record in (each for own in records.values() for each in own.values()):
-                if record["outcome"] == "success":
-                    record["valid"] = [
-                        validity(each, manifest, labels) for each in successes_of(record)
-                    ]
+            for by_example in records.values():
+                for record in by_example.values():
+                    if record["outcome"] == "success":
+                        record["valid"] = [
+                            validity(success, manifest, labels) for success in successes_of(record)
+                        ]
         return RunData(
             manifest,
             records,
             {key: self.read_predictions(key, task) for key in keys},
             {key: self.read_profile(key) for key in keys},
             {key: self.read_certificates(key) for key in filter(None, certified)},
-            {key: self.read_predictions(key, task) for key in further},
+            {key: self.read_predictions(key, task) for key in test_set_keys},
         )
 
     def check_usable(self) -> None:
         """Refuse a place where a run would overwrite someone else's files."""
-        own = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial")
+        leftovers = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial")
         if self.has_manifest():
             self.read_manifest()
         elif self.path.exists() and (
-            not self.path.is_dir() or any(each.name not in own for each in self.path.iterdir())
+            not self.path.is_dir()
+            or any(file.name not in leftovers for file in self.path.iterdir())
         ):
             raise UsageError(f"{self.path} exists and is not a run folder. Choose another --out.")
 
@@ -268,6 +276,7 @@ def default_folder(name: str) -> Path:
 
 def _record_in(line: bytes) -> Record | None:
     try:
-        return found if is_record(found := json.loads(line)) else None
+        parsed = json.loads(line)
+        return parsed if is_record(parsed) else None
     except ValueError:
         return None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_predictions(path: Path, task: Task) -> "pd.DataFrame":
-    """As `prediction_table` gives them. It is empty if there is no file."""
+    """The stored predictions as a `prediction_table`, which is empty if there is no file."""
     from textsiege.reports.predictions import prediction_table
 
     if not path.exists():

@@ -20,11 +20,11 @@ def checksum(record: Record) -> str:
     return content_key({name: value for name, value in record.items() if name not in _UNSEALED})
 
 
-def is_record(found: Any) -> bool:
+def is_record(value: Any) -> bool:
     return (
-        isinstance(found, dict)
-        and found.get("outcome") in OUTCOMES
-        and all(name in found and isinstance(found[name], kind) for name, kind in _TYPES.items())
+        isinstance(value, dict)
+        and value.get("outcome") in OUTCOMES
+        and all(name in value and isinstance(value[name], kind) for name, kind in _TYPES.items())
     )
 
 
@@ -40,12 +40,15 @@ def text_of(record: Record) -> str | tuple[str, str]:
 def text_ids(success: Record, manifest: Manifest) -> dict[str, tuple[str | None, ...]]:
     """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
     attacked = success | {manifest.data.attack_field: success["adversarial"]}
-    texts = ((each["text"], each["text_pair"]) for each in (success, attacked))
+    texts = ((record["text"], record["text_pair"]) for record in (success, attacked))
     return {f"t{content_key(fields)[:12]}": fields for fields in texts}
 
 
 def validity(success: Record, manifest: Manifest, labels: dict[str, str]) -> bool | None:
-    """None without both labels, or if even the original was given another class than the data's."""
+    """Whether people gave the adversarial text the true class.
+
+    None without both labels, or if even the original was given another class than the data's.
+    """
     true_class = manifest.task.show(success["label"]).lower()
-    given = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
-    return given[-1] == true_class if all(given) and given[0] == true_class else None
+    labelled = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
+    return labelled[-1] == true_class if all(labelled) and labelled[0] == true_class else None
