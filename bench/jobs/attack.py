@@ -31,7 +31,8 @@ from .records import make_record, seed_of
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
-MAX_SHARD, MIN_SHARD = 64, 4
+MAX_SHARD = 64
+MIN_SHARD = 4
 KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
 
 Missing = dict[Cell, list[Example]]
@@ -47,23 +48,24 @@ class Failure(NamedTuple):
 def make_shards(
     missing: Mapping[Cell, Sequence[Example]], workers: int, device: str = "cpu"
 ) -> list[Shard]:
-    """On a CPU the shards shrink towards the end, so that all workers finish together."""
+    """Split the work. On a CPU, shards shrink towards the end, so workers finish together."""
     by_id: dict[str, list[tuple[Cell, Example]]] = {}  # an answer need not be hashable
     for cell, lacking in missing.items():
         for example in lacking:
             by_id.setdefault(example.id, []).append((cell, example))
-    examples, shards = sorted(by_id), []
+    example_ids = sorted(by_id)
+    shards = []
     # A GPU needs large batches, and the other workers take up the time that one leaves.
     shrinks = device == "cpu" and workers > 1
-    smallest = MIN_SHARD if shrinks else math.ceil(len(examples) / workers)
-    while examples:
-        size = min(MAX_SHARD, max(smallest, math.ceil(len(examples) / (2 * workers))))
+    smallest = MIN_SHARD if shrinks else math.ceil(len(example_ids) / workers)
+    while example_ids:
+        size = min(MAX_SHARD, max(smallest, math.ceil(len(example_ids) / (2 * workers))))
         shard = Shard()
-        for example_id in examples[:size]:
+        for example_id in example_ids[:size]:
             for cell, example in by_id[example_id]:
                 shard.setdefault(cell.model, []).append((cell, example))
         shards.append(shard)
-        del examples[:size]
+        del example_ids[:size]
     return shards
 
 
@@ -84,11 +86,11 @@ class ShardAttacker:
     def of(
         cls, inputs: Inputs, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> "ShardAttacker":
-        config, attacked = inputs.config, inputs.dataset.attack_field
+        config = inputs.config
         return cls(
             models,
             inputs.resources,
-            attacked,
+            inputs.dataset.attack_field,
             config.precision,
             config.timeout,
             transfer_texts,
@@ -126,7 +128,8 @@ class ShardAttacker:
     ) -> Iterator[dict[str, Any]]:
         from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
 
-        victim, low_precision = self.victim(model), None
+        victim = self.victim(model)
+        low_precision = None
         if self.precision != "float32" and isinstance(victim, Classifier):
             low_precision = in_low_precision(victim, self.precision)
         verdicts = attack_each(
@@ -134,16 +137,16 @@ class ShardAttacker:
             [
                 (
                     Target(
-                        each.text,
-                        each.label,
-                        seed_of(cell, each),
+                        example.text,
+                        example.label,
+                        seed_of(cell, example),
                         self.attack_field,
-                        self.transfer_texts.get((cell.key, each.id), ()),
+                        self.transfer_texts.get((cell.key, example.id), ()),
                         self.task,
                     ),
                     cell.settings,
                 )
-                for cell, each in searches
+                for cell, example in searches
             ],
             self.resources,
             POOL_WIDTH if self.resources.device == "cpu" else GPU_POOL_WIDTH,

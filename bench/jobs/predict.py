@@ -28,6 +28,7 @@ def predict(
 
 
 def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> list[dict[str, Any]]:
+    all_logits = victim.logits([example.text for example in examples])
     return [
         {
             "example": example.id,
@@ -35,9 +36,7 @@ def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> lis
             "prediction": task.decide(logits),
             "logits": logits.round(5).tolist(),
         }
-        for example, logits in zip(
-            examples, victim.logits([each.text for each in examples]), strict=True
-        )
+        for example, logits in zip(examples, all_logits, strict=True)
     ]
 
 

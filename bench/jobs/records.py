@@ -11,7 +11,7 @@ from textsiege.reports.run_data import Record
 
 
 def seed_of(cell: Cell, example: Example) -> int:
-    """The same for every defender, and whatever the order of the work."""
+    """A search's seed. It is the same for every defender, whatever the order of the work."""
     return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 

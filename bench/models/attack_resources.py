@@ -37,7 +37,8 @@ def load_resources(
     wanted: ResourceConfig, uses_masked_lm: bool, device: str, warn: Callable[[str], None]
 ) -> tuple["Resources", dict[str, str], dict[str, str]]:
     """The resources, with the keys and the names of their parts by role."""
-    keys, names = {}, dict(RESOURCE_NAMES[wanted.set])
+    keys = {}
+    names = dict(RESOURCE_NAMES[wanted.set])
     parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
     if wanted.neighbours:
         parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours), warn)
@@ -49,10 +50,12 @@ def load_resources(
         names["stop words"] = Path(wanted.stopwords).name
     if wanted.set == "portable":
         encoder = find_model(SENTENCE_ENCODER, "the sentence encoder")
-        parts["encoder_folder"], keys["encoder"] = encoder.folder, encoder.key
+        parts["encoder_folder"] = encoder.folder
+        keys["encoder"] = encoder.key
     if uses_masked_lm:
         masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
-        parts["masked_lm_folder"], keys["masked_lm"] = masked_lm.folder, masked_lm.key
+        parts["masked_lm_folder"] = masked_lm.folder
+        keys["masked_lm"] = masked_lm.key
         names["masked LM"] = without_folders(wanted.masked_lm)
 
     # Last, because importing TextAttack takes seconds that a mistyped name should not cost.

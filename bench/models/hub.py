@@ -26,11 +26,12 @@ class ModelFiles:
 
 
 def find_model(name: str, setting: str) -> ModelFiles:
-    """`setting` names the config key, for messages."""
+    """A model's files, downloaded if need be. `setting` names the config key, for messages."""
     folder = Path(name) if Path(name).is_absolute() else _download(name, setting)
     if not folder.is_dir():
         raise UsageError(f"{setting}: {name} is not a folder. Name a model folder or a hub model.")
-    files, stamp = model_files(folder), stamp_of(folder)
+    files = model_files(folder)
+    stamp = stamp_of(folder)
     if not any(path.name == "config.json" for path in files):
         raise UsageError(
             f"{setting}: {name} has no config.json. Name a folder that `save_pretrained` wrote."
@@ -47,7 +48,7 @@ def find_model(name: str, setting: str) -> ModelFiles:
 
 def stamp_of(folder: Path) -> tuple[tuple[int, int], ...]:
     """A quick sign that a model's files are still those that its key was made from."""
-    return tuple((each.st_size, each.st_mtime_ns) for each in map(Path.stat, model_files(folder)))
+    return tuple((stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, model_files(folder)))
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -56,7 +57,7 @@ def model_files(folder: Path) -> list[Path]:
 
 
 def _hub_answers(name: str) -> bool:
-    """The hub's own client waits without limit, and takes a dead proxy for an error."""
+    """Whether the hub answers soon. Its own client waits for ever, and fails on a dead proxy."""
     try:
         model_info(name, timeout=SECONDS_FOR_THE_HUB)
     except OSError:

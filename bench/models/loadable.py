@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class StoredModel(NamedTuple):
     @property
     def weight_bytes(self) -> int:
         places = (self.folder, self.folder / io.INNER_MODEL)
-        return sum(file.stat().st_size for each in places for file in each.glob("*.safetensors"))
+        return sum(file.stat().st_size for place in places for file in place.glob("*.safetensors"))
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,9 @@ class FunctionModel:
         victim = FunctionVictim(
             source.scores, self.probes, None, self.columns, source.randomised, source.behind
         )
-        found: Any = victim.logits(self.probes) if self.fingerprint else None
-        if self.fingerprint and not np.allclose(found, self.fingerprint, rtol=1e-3, atol=1e-3):
+        if self.fingerprint and not np.allclose(
+            victim.logits(self.probes), self.fingerprint, rtol=1e-3, atol=1e-3
+        ):
             raise io.ModelError(
                 "it gives other scores each time that it is imported. Load a stored model in its "
                 "file, or seed its training"

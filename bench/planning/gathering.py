@@ -35,14 +35,19 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         for entry in config.defenders
         if entry.checkpoint
     }
-    given = [each.method.classes for each in config.defenders if isinstance(each.method, Function)]
-    first_classes = next(filter(None, [*(each.classes for each in loaded.values()), *given]), None)
+    class_lists = [
+        *(checkpoint.classes for checkpoint in loaded.values()),
+        *(entry.method.classes for entry in config.defenders if isinstance(entry.method, Function)),
+    ]
+    first_classes = next(filter(None, class_lists), None)
     dataset = load_dataset(config.data, config.trains, first_classes, display.warn, config.task)
     for test_set in config.test_sets:
         dataset = with_test_set(dataset, test_set, display.warn)
     checkpoints = {
-        name: replace(found, columns=dataset.classes.columns_of(found.classes, f'"{name}"'))
-        for name, found in loaded.items()
+        name: replace(
+            checkpoint, columns=dataset.classes.columns_of(checkpoint.classes, f'"{name}"')
+        )
+        for name, checkpoint in loaded.items()
     }
     functions = {
         entry.name: _probed(entry, dataset)
@@ -65,9 +70,9 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         if backbone and (files := maker.read_files(config, backbone.key, display.warn))
     }
     display.status("Loading the attacks")
-    settings = [config.attack_settings(attack.method) for attack in config.attacks]
-    settings += filter(None, (maker.attack(config) for maker in makers))
-    uses_masked_lm = any(each.uses_masked_lm for each in settings)
+    all_settings = [config.attack_settings(attack.method) for attack in config.attacks]
+    all_settings += filter(None, (maker.attack(config) for maker in makers))
+    uses_masked_lm = any(settings.uses_masked_lm for settings in all_settings)
     resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
     _check_attacks(config, resources[0])
     return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions, need_files)
@@ -112,7 +117,9 @@ def _check_attacks(config: Config, resources: "Resources") -> None:
     for attack in config.attacks:
         with as_usage_error(f'attack "{attack.name}"', attack.kind):
             prepare(attack.method.settings(config.threat, config.resources.set), resources)
-        for entry in config.defenders if attack.method.needs_gradients else ():
+        if not attack.method.needs_gradients:
+            continue
+        for entry in config.defenders:
             if not entry.method.has_gradients:
                 raise UsageError(
                     f'attack "{attack.name}" needs gradients, and "{entry.name}" predicts through '

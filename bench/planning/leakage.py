@@ -24,7 +24,7 @@ class Leakage:
 
     @property
     def notes(self) -> list[str]:
-        """They hold for plug-in attacks too, whose sources no flag can know."""
+        """Notes on what the defender saw. Unlike the flags, they hold for plug-in attacks too."""
         return [exposure.note for exposure in self._exposures if exposure.note]
 
     def flags(self, attack: Settings) -> list[str]:
@@ -49,5 +49,5 @@ class Leakage:
 
 
 def _edits(settings: Settings) -> set[str]:
-    """The kinds of edit that it makes, in all its stages."""
+    """The kinds of edit that an attack makes, in all its stages."""
     return {alike for kind in settings.edit_kinds for alike in ALIKE.get(kind, {kind})}

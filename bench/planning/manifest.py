@@ -31,7 +31,8 @@ PACKAGES = (
 
 
 def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
-    config, dataset = inputs.config, inputs.dataset
+    config = inputs.config
+    dataset = inputs.dataset
     leakages = {entry.name: Leakage(entry.method, inputs) for entry in config.defenders}
     return Manifest(
         config=config.resolved(),
@@ -124,7 +125,7 @@ def _cell(cell: Cell, leakage: Leakage) -> CellEntry:
 
 
 def _title(entry: Entry[Any]) -> str:
-    """A departure from a recipe shows in its column."""
+    """The title of an attack's column, which shows any departure from the recipe."""
     if entry.name != entry.kind:
         return entry.name
     shown = entry.method.variants
@@ -132,14 +133,18 @@ def _title(entry: Entry[Any]) -> str:
 
 
 def _backbone(inputs: Inputs) -> str:
-    config, parts = inputs.config, []
+    config = inputs.config
+    parts = []
     if config.trains:
         cut = f" (first {config.model.layers} layers)" if config.model.layers else ""
         parts.append(without_folders(config.model.backbone) + cut)
     parts += [
-        f"checkpoint {without_folders(e.checkpoint)}" for e in config.defenders if e.checkpoint
+        f"checkpoint {without_folders(entry.checkpoint)}"
+        for entry in config.defenders
+        if entry.checkpoint
     ]
-    parts += ["a Python function"] * bool(inputs.functions)
+    if inputs.functions:
+        parts.append("a Python function")
     return "; ".join(dict.fromkeys(parts))
 
 

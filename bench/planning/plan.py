@@ -33,8 +33,10 @@ class Model:
 
     @property
     def all_predictions(self) -> dict[str, str | None]:
-        """The test set of each, by key; None is the test split."""
-        return {self.predictions: None} | {s.predictions: s.name for s in self.test_sets}
+        """The name of the test set for each predictions key. None stands for the test split."""
+        return {self.predictions: None} | {
+            scoring.predictions: scoring.name for scoring in self.test_sets
+        }
 
 
 @dataclass(frozen=True)
@@ -56,32 +58,33 @@ class Plan:
 
 
 def make_plan(inputs: Inputs) -> Plan:
-    config, dataset = inputs.config, inputs.dataset
-    set_keys = {name: rows_key(sorted(own)) for name, own in dataset.test_sets.items()}
+    config = inputs.config
+    dataset = inputs.dataset
+    set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
     task_key = dataset.task.key_parts
     models = []
     for entry in config.defenders:
         for seed in config.seeds:
             key, job = _model_key(entry, seed, inputs)
-            predictions, predictor = (
-                content_key(key, dataset.keys["test"], *task_key),
-                predictor_of(entry.method),
+            predictions = content_key(key, dataset.keys["test"], *task_key)
+            predictor = predictor_of(entry.method)
+            certificates = None
+            if predictor and predictor.certificate_draws:
+                certificates = content_key(predictions, dataset.attack_field)
+            scorings = tuple(
+                Scoring(name, set_key, content_key("test set", key, set_key, *task_key))
+                for name, set_key in set_keys.items()
             )
-            certifies = predictor and predictor.certificate_draws
-            certificates = content_key(predictions, dataset.attack_field) if certifies else None
-            sets = tuple(
-                Scoring(n, d, content_key("test set", key, d, *task_key))
-                for n, d in set_keys.items()
-            )
-            models.append(Model(entry.name, seed, key, predictions, job, certificates, sets))
+            models.append(Model(entry.name, seed, key, predictions, job, certificates, scorings))
     cells: dict[tuple[str, Model], Cell] = {}
     low_precision = [] if config.precision == "float32" else [config.precision]
-    for attack in sorted(config.attacks, key=lambda each: bool(config.transfer_source(each))):
-        own = config.attack_settings(attack.method)
-        resources = inputs.resources_key(own)
+    # Transfers go last, because their keys hold those of their sources.
+    for attack in sorted(config.attacks, key=lambda entry: bool(config.transfer_source(entry))):
+        attack_settings = config.attack_settings(attack.method)
+        resources = inputs.resources_key(attack_settings)
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())
-            settings = TransferSettings(_stages(sources)) if sources else own
+            settings = TransferSettings(_stages(sources)) if sources else attack_settings
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
             threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
             extra = [*low_precision, *filter(None, [attack.code_key, keys])]
@@ -97,14 +100,18 @@ def _sources(
     """The cells whose successes a transfer takes, under names that no renaming changes."""
     if (source := config.transfer_source(attack)) is None:
         return {}
-    adaptive = {each.name for each in config.attacks if each.method.adapts}
+    adaptive = {entry.name for entry in config.attacks if entry.method.adapts}
     owner = source, seed
-    own = [c for c in cells if (c.model.defender, c.model.seed) == owner and c.attack in adaptive]
-    kinds = Counter(cell.kind for cell in own)
-    named = {
-        cell.kind + f"#{content_key(flat_form(cell.settings))[:6]}" * (kinds[cell.kind] > 1): cell
-        for cell in own
-    }
+    source_cells = [
+        cell
+        for cell in cells
+        if (cell.model.defender, cell.model.seed) == owner and cell.attack in adaptive
+    ]
+    kinds = Counter(cell.kind for cell in source_cells)
+    named = {}
+    for cell in source_cells:
+        suffix = f"#{content_key(flat_form(cell.settings))[:6]}" if kinds[cell.kind] > 1 else ""
+        named[cell.kind + suffix] = cell
     return dict(sorted(named.items()))
 
 
@@ -120,19 +127,20 @@ def _stages(sources: dict[str, Cell]) -> Stages:
 
 
 def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, TrainingJob | None]:
-    method, job = entry.method, None
+    method = entry.method
+    job = None
     if isinstance(method, Function):
         # Its weights are out of sight, so its scores on a few texts stand for them.
         function = inputs.functions[entry.name]
-        return content_key(
-            entry.code_key or uuid4().hex, function.columns, function.fingerprint
-        ), None
+        key = content_key(entry.code_key or uuid4().hex, function.columns, function.fingerprint)
+        return key, None
     if entry.checkpoint:
-        found = inputs.checkpoints[entry.name]
-        weights = checkpoint_key(found.files.key, found.max_length, found.columns)
+        checkpoint = inputs.checkpoints[entry.name]
+        weights = checkpoint_key(checkpoint.files.key, checkpoint.max_length, checkpoint.columns)
     else:
         code = entry.code_key if entry.own_method.changes_training else None
-        weights = (job := training_job(trainer_of(method), seed, inputs, code)).key
+        job = training_job(trainer_of(method), seed, inputs, code)
+        weights = job.key
     if predictor := predictor_of(method):
         rule = without_fields(predictor, "unkeyed", "path")
         return content_key(weights, rule, entry.code_key), job

@@ -17,26 +17,26 @@ def check_class(maker: Any, section: str, named: str) -> None:
     base: Any = BASES[section]
     if base not in getattr(maker, "__mro__", ()):
         package = ".".join(base.__module__.split(".")[:2])
-        other = ", or a function from texts to scores" * (base is Defender)
+        other = ", or a function from texts to scores" if base is Defender else ""
         raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")
     settable = (
         hint for hint in inspect.get_annotations(maker).values() if "ClassVar" not in str(hint)
     )
     if "__dataclass_fields__" not in vars(maker) and any(settable):
         raise UsageError(f"{named} has settings. Put @dataclass(frozen=True) above the class.")
-    for each in fields(maker):
-        owner = next((own for own in maker.__mro__ if each.name in vars(own)), None)
-        if owner and each.name not in inspect.get_annotations(owner):
+    for field in fields(maker):
+        owner = next((cls for cls in maker.__mro__ if field.name in vars(cls)), None)
+        if owner and field.name not in inspect.get_annotations(owner):
             raise UsageError(
-                f"{named} sets {each.name}, which has no effect there. Write `{each.name}: TYPE = "
-                "VALUE` under @dataclass(frozen=True), or set it in the config."
+                f"{named} sets {field.name}, which has no effect there. Write `{field.name}: "
+                "TYPE = VALUE` under @dataclass(frozen=True), or set it in the config."
             )
-    if reserved := {each.name for each in fields(maker)} & RESERVED:
+    if reserved := {field.name for field in fields(maker)} & RESERVED:
         raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
     hooks = ("train_step", "predict") if base is Defender else ("candidates",)
     for hook in hooks:
-        own = [name for name in vars(maker) if not name.startswith("_")]
-        if hook not in own and (close := get_close_matches(hook, own, 1, 0.85)):
+        defined = [name for name in vars(maker) if not name.startswith("_")]
+        if hook not in defined and (close := get_close_matches(hook, defined, 1, 0.85)):
             raise UsageError(
                 f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
             )

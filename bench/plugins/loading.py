@@ -29,6 +29,7 @@ class Plugin:
 
     @property
     def found(self) -> Any:
+        """The class or function itself, imported if need be."""
         module, _, attributes = self.name.partition(":")
         return reduce(getattr, attributes.split("."), importlib.import_module(module))
 
@@ -48,13 +49,13 @@ def is_plugin_name(text: str) -> bool:
 def advertised(section: str) -> dict[str, str]:
     """The kinds that installed packages offer in `textsiege.defenders` or `textsiege.attacks`."""
     points = entry_points(group=f"textsiege.{section}")
-    return {each.name.lower(): f"{each.module}:{each.attr}" for each in points}
+    return {point.name.lower(): f"{point.module}:{point.attr}" for point in points}
 
 
 def search_in(folders: Sequence[Path]) -> None:
-    """After the installed packages, so that no file of the user's hides a library."""
-    sys.path[:] = [each for each in sys.path if each not in _searched]
-    _searched[:] = [each for each in map(str, map(Path.resolve, folders)) if each not in sys.path]
+    """Look for plug-ins in these folders, but last, so that no user's file hides a library."""
+    sys.path[:] = [path for path in sys.path if path not in _searched]
+    _searched[:] = [path for path in map(str, map(Path.resolve, folders)) if path not in sys.path]
     sys.path += _searched
     _folders[:] = map(Path.resolve, folders)
     _imported.clear()  # what a plug-in read when it was imported may have changed
@@ -80,7 +81,7 @@ def load_plugin(name: str, where: str) -> Plugin:
 
 
 def located_cause(error: BaseException) -> str:
-    """With the last line that ran in a plug-in's own files."""
+    """An error's cause, with the last line that ran in a plug-in's own files."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if any(source.holds(file) for source in _imported.values()):
@@ -93,28 +94,31 @@ def _top_module(name: str) -> str:
 
 
 def _current_source(top: str, where: str) -> Source:
-    """A long-lived process may hold an older copy of it, so each config imports it again."""
+    """The module's source as it is now. Any older copy is dropped, to be imported again."""
     held = sys.modules.pop(top, None)
     try:
         spec = find_spec(top)
     finally:
-        sys.modules.update({top: held} if held else {})
+        if held:
+            sys.modules[top] = held
     if spec is None:
         raise UsageError(
             f'{where}: there is no module "{top}". Put {top}.py beside the config, or install it.'
         )
     root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).parent
-    if root.resolve() not in _folders and any((each / f"{top}.py").exists() for each in _folders):
+    if root.resolve() not in _folders and any((path / f"{top}.py").exists() for path in _folders):
         raise UsageError(f'{where}: an installed module is also called "{top}". Rename {top}.py.')
     source = Source.of(top, [root, *_folders])
     if _imported.get(top) != source and not source.is_installed and top != "textsiege":
         # Another plug-in of this config may have imported a shared file just now.
-        fresh = [each for name, each in _imported.items() if name != top]
+        fresh = [other for name, other in _imported.items() if name != top]
         names = {place.name for place in source.places}
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if _top_module(name) in names else None
-            ours = file and (_top_module(name) == top or source.holds(Path(file)))
-            if file and ours and not any(each.holds(Path(file)) for each in fresh):
+            if not file:
+                continue
+            ours = _top_module(name) == top or source.holds(Path(file))
+            if ours and not any(other.holds(Path(file)) for other in fresh):
                 del sys.modules[name]
                 Path(cache_from_source(file)).unlink(missing_ok=True)  # it may be as new
     _imported[top] = source

@@ -24,21 +24,26 @@ class Source:
 
     @classmethod
     def of(cls, module: str, roots: Sequence[Path]) -> "Source":
-        """Comments and layout do not count, so tidying a file repeats no work."""
-        code, imports = dict[str, str](), set[str]()
-        waiting, places = [roots[0] / module], {module: roots[0] / module}
+        """Read a module's source. Comments and layout do not count, so tidying repeats no work."""
+        code: dict[str, str] = {}
+        imports: set[str] = set()
+        waiting = [roots[0] / module]
+        places = {module: roots[0] / module}
         # An installed package has every library beside it.
         searched = [] if roots[0].resolve() in _INSTALLED else roots
         while waiting:
-            for path in _files(place := waiting.pop()):
+            place = waiting.pop()
+            for path in _files(place):
                 tree = ast.parse(path.read_bytes(), str(path))
                 code[path.relative_to(place.parent).as_posix()] = ast.unparse(tree)
                 imported = _imports(tree)
                 imports |= imported
                 for name in imported - places.keys() - {"textsiege"}:
-                    if found := next((r / name for r in searched if any(_files(r / name))), None):
-                        places[name] = found
-                        waiting.append(found)
+                    for root in searched:
+                        if any(_files(root / name)):
+                            places[name] = root / name
+                            waiting.append(root / name)
+                            break
         return cls(tuple(roots), frozenset(places.values()), content_key(code), frozenset(imports))
 
     @property

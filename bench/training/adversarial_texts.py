@@ -39,7 +39,7 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
         return content_key(ATTACK_REVISION, attack, examples, needed)
 
     def build(self, work: Workplace) -> Summary:
-        """The successes are stored under their true labels, in the examples' order."""
+        """Attack the baseline, and store the successes under their true labels, in order."""
         [baseline] = filter(None, work.needed)
         victim = io.load(baseline, head=work.inputs.head).to(work.inputs.device)
         examples = to_attack(self.wanted, work.inputs.dataset)
@@ -51,9 +51,11 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
                 verdicts[index] = verdict
                 work.progress(state["done"] + len(verdicts), len(examples))
             for index, target in enumerate(targets):
-                if (adversarial := verdicts[index].adversarial) is not None:
-                    state["found"].append((target.with_attacked(adversarial), target.label))
-                state["errors"] += filter(None, [verdicts[index].error])
+                verdict = verdicts[index]
+                if verdict.adversarial is not None:
+                    state["found"].append((target.with_attacked(verdict.adversarial), target.label))
+                if verdict.error:
+                    state["errors"].append(verdict.error)
             if len(state["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
                 raise RuntimeError(
                     f"over {MAX_ERROR_SHARE:.0%} of {self.wanted.attack}'s searches for training "
@@ -100,7 +102,7 @@ def _target(example: Example, work: Workplace) -> Target:
 
 
 def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
-    """The training split is already shuffled. A text that is also held out is left alone."""
+    """The first share of the shuffled training split, without texts that are also held out."""
     held_out = {example.text for example in (*dataset.validation, *dataset.test)}
     usable = (
         example

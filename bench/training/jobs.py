@@ -38,7 +38,7 @@ class TrainingJob:
     needs: tuple["TrainingJob | None", ...] = ()  # for each part of what is made
 
     def with_prerequisites(self) -> Iterator["TrainingJob"]:
-        """In an order in which they can be done. One that is needed twice comes twice."""
+        """The jobs that this one needs, and then itself. One that is needed twice comes twice."""
         for needed in filter(None, self.needs):
             yield from needed.with_prerequisites()
         yield self
@@ -60,9 +60,9 @@ def maker_of(wanted: Need) -> Maker[Any]:
 
 
 def training_job(wanted: Need, seed: int, inputs: Inputs, code: str | None = None) -> TrainingJob:
-    """`code` is the key of the plug-in that trains, if one does."""
+    """The job that makes `wanted`. `code` is the key of the plug-in that trains, if one does."""
     needs = tuple(
-        need and training_job(need, seed, inputs, None if is_built_in(need) else code)
+        training_job(need, seed, inputs, None if is_built_in(need) else code) if need else None
         for need in (part.needs() for part in parts_of(wanted))
     )
     maker = maker_of(wanted)

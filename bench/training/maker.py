@@ -16,7 +16,7 @@ from textsiege.defenders.training.snapshots import Snapshots
 
 Wanted = TypeVar("Wanted", bound=Need)
 Progress = Callable[[int, int], None]  # called with the work done, and the total
-Summary = dict[str, Any]  # of the making, for training.json
+Summary = dict[str, Any]  # what `Maker.build` reports, for training.json
 # The seconds that these searches would take on a plain model.
 TimeSearches = Callable[[Settings, Sequence[Example]], float]
 
@@ -32,7 +32,7 @@ class Exposure(NamedTuple):
 
 @dataclass(frozen=True)
 class Workplace:
-    """What one making is handed."""
+    """What `Maker.build` is handed."""
 
     folder: Path  # to fill
     needed: Sequence[Path | None]  # the folder of each part's need
@@ -56,11 +56,14 @@ class Maker(Generic[Wanted]):
         return None
 
     def attack(self, config: Config) -> Settings | None:
-        """The attack that the making runs, if it runs one."""
+        """The attack that `build` runs, if it runs one."""
         return None
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
-        """`needed` has the key of each part's need, and `code` that of a plug-in that trains."""
+        """The content key of what is made.
+
+        `needed` has the key of each part's need, and `code` that of a plug-in that trains.
+        """
         raise NotImplementedError
 
     def build(self, work: Workplace) -> Summary:
@@ -83,16 +86,16 @@ class Maker(Generic[Wanted]):
     def seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
     ) -> float:
-        """An estimate for `build`. `needed` has the stand-ins."""
+        """An estimate of the seconds that `build` takes. `needed` has the stand-ins."""
         return 0.0
 
 
 def without_fields(method: Any, *marks: str) -> Any:
-    """With the fields whose metadata has one of the marks back at their defaults."""
+    """The method, with the fields that have one of these marks back at their defaults."""
     unused = {
-        each.name: None if each.default is MISSING else each.default
-        for each in fields(method)
-        if any(map(each.metadata.get, marks))
+        field.name: None if field.default is MISSING else field.default
+        for field in fields(method)
+        if any(map(field.metadata.get, marks))
     }
     return replace(method, **unused) if unused else method
 

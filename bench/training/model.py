@@ -37,7 +37,8 @@ class ModelMaker(Maker[Defender]):
         )
 
     def build(self, work: Workplace) -> Summary:
-        inputs, dataset = work.inputs, work.inputs.dataset
+        inputs = work.inputs
+        dataset = inputs.dataset
         classifier, summary = train(
             self.wanted,
             inputs.training,
@@ -64,7 +65,8 @@ class ModelMaker(Maker[Defender]):
     def seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
     ) -> float:
-        dataset, training = inputs.dataset, inputs.training
+        dataset = inputs.dataset
+        training = inputs.training
         per_update, _ = time_updates(
             lambda progress: train(
                 self.wanted,
@@ -87,4 +89,4 @@ def timed_examples(inputs: Inputs) -> list[Example]:
 
 
 def labelled(examples: Sequence[Example]) -> Labelled:
-    return Labelled([each.text for each in examples], [each.label for each in examples])
+    return Labelled([example.text for example in examples], [example.label for example in examples])

@@ -47,16 +47,16 @@ def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> 
         )
     manifest = store.read_manifest()
     name = _name(wanted, manifest)
-    theirs = manifest.config["model"]
+    their_model = manifest.config["model"]
     same_files = (
         manifest.backbone_files == backbone
         if manifest.backbone_files
-        else theirs["backbone"] == config.model.backbone
+        else their_model["backbone"] == config.model.backbone
     )
-    if not same_files or theirs["layers"] != config.model.layers:
+    if not same_files or their_model["layers"] != config.model.layers:
         raise UsageError(
             f"the module in {wanted.run} is for {manifest.backbone}, with model.layers "
-            f"{theirs['layers'] or 'unset'}, and fits no other backbone. "
+            f"{their_model['layers'] or 'unset'}, and fits no other backbone. "
             "Use the same model.backbone and model.layers in both runs."
         )
     folders = {

@@ -59,8 +59,9 @@ class SynonymTableMaker(Maker[SynonymTable]):
         self._write(folder, _words(timed_examples(inputs)), inputs)
 
     def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
-        """`words` are looked up, unless a file says which have synonyms."""
-        count, resources = self.wanted.count, inputs.resources
+        """Write the table: the rows of the user's file, or else the neighbours of `words`."""
+        count = self.wanted.count
+        resources = inputs.resources
         if self.wanted.file:
             rows = inputs.need_files[self.wanted].items()
             table = {word: [other.lower() for other in others] for word, others in rows}
@@ -80,5 +81,8 @@ class SynonymTableMaker(Maker[SynonymTable]):
 
 
 def _words(examples: Iterable[Example]) -> set[str]:
-    texts = (each.text if isinstance(each.text, str) else " ".join(each.text) for each in examples)
+    texts = (
+        example.text if isinstance(example.text, str) else " ".join(example.text)
+        for example in examples
+    )
     return {word for text in texts for word in re.findall(r"[^\W\d_]+", text.lower())}

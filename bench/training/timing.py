@@ -7,7 +7,8 @@ from typing import Any
 
 SECONDS_TO_TIME = 2.0
 MIN_UPDATES = 3
-# Of the time of a search that fails: one that succeeds stops early, and a skipped one at once.
+# The share of a failing search's time that the mean search takes on a fragile model, where most
+# succeed early or are skipped.
 SHARE_IF_FRAGILE = 0.2
 
 
@@ -17,15 +18,18 @@ class _Enough(Exception):
 
 def time_updates(training: Callable[[Callable[[int, int], None]], Any]) -> tuple[float, int]:
     """The seconds that one update takes, after the first, and the number of updates."""
-    times, dones, totals = list[float](), list[int](), [0]
+    times: list[float] = []
+    dones: list[int] = []
+    updates = 0
 
     def progress(done: int, total: int) -> None:
+        nonlocal updates
         times.append(time.monotonic())
         dones.append(done)
-        totals[0] = total
+        updates = total
         if len(times) > MIN_UPDATES and times[-1] - times[0] > SECONDS_TO_TIME:
             raise _Enough
 
     with suppress(_Enough):
         training(progress)
-    return (times[-1] - times[0]) / max(1, dones[-1] - dones[0]), totals[0]
+    return (times[-1] - times[0]) / max(1, dones[-1] - dones[0]), updates
