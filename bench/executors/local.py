@@ -30,7 +30,9 @@ class LocalExecutor:
     """It trains in this process, and attacks in this one or in workers."""
 
     def __init__(self, inputs: Inputs, display: Display, workers: int | None = None) -> None:
-        self._inputs, self._display, self._workers = inputs, display, workers
+        self._inputs = inputs
+        self._display = display
+        self._workers = workers
 
     @property
     def device_name(self) -> str:
@@ -57,10 +59,8 @@ class LocalExecutor:
         self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         torch.cuda.empty_cache()  # what training left, which the workers could not use
-        workers, done = (
-            1 if transfer_texts else self._count(missing, models),
-            set[tuple[str, str]](),
-        )
+        workers = 1 if transfer_texts else self._count(missing, models)
+        done: set[tuple[str, str]] = set()
         if workers > 1:
             self._display.status(f"Starting {workers} workers")
         with attacking(ShardAttacker.of(self._inputs, models, transfer_texts), workers) as work:
@@ -74,17 +74,18 @@ class LocalExecutor:
                 if not lost:
                     break
                 missing = {
-                    cell: [each for each in examples if (cell.key, each.id) not in done]
+                    cell: [example for example in examples if (cell.key, example.id) not in done]
                     for cell, examples in missing.items()
                 }
 
     def _count(self, missing: Missing, models: dict[Model, Loadable]) -> int:
-        total, device = sum(map(len, missing.values())), self._inputs.device
+        total = sum(map(len, missing.values()))
+        device = self._inputs.device
         weights = max(model.weight_bytes for model in models.values())
         workers = self._workers or default_workers(device, total, weights)
         workers = min(workers, len(make_shards(missing, workers, device)))
         plugins = (entry.plugin for entry in self._inputs.config.plugins)
-        if workers > 1 and any(each and each.was_edited for each in plugins):
+        if workers > 1 and any(plugin and plugin.was_edited for plugin in plugins):
             self._display.warn(
                 "a plug-in was edited during the run. One process attacks, with the old code."
             )

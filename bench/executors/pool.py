@@ -18,7 +18,7 @@ Job = Callable[[Any], Iterator[Any]]
 
 
 class Lost(NamedTuple):
-    """In place of the remaining results of a task whose worker died."""
+    """Stands in for the remaining results of a task whose worker died."""
 
     cause: str
 
@@ -52,7 +52,7 @@ def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
 
 @contextmanager
 def _ignoring_ctrl_c() -> Iterator[None]:
-    """A child inherits this, so that Ctrl-C is the parent's alone to answer."""
+    """Ignore Ctrl-C meanwhile. A child inherits that, so only the parent answers it."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -61,9 +61,11 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 
 def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
-    waiting, busy = deque(tasks), set[Any]()
+    waiting = deque(tasks)
+    busy: set[Any] = set()
     while busy or (waiting and workers):
-        for connection in [each for each in workers if each not in busy][: len(waiting)]:
+        idle = [connection for connection in workers if connection not in busy]
+        for connection in idle[: len(waiting)]:
             _send(connection, waiting.popleft())
             busy.add(connection)
         ready: list[Any] = wait(busy)
@@ -71,7 +73,8 @@ def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
             try:
                 result = connection.recv()
             except (EOFError, OSError):
-                (process := workers.pop(connection)).join()
+                process = workers.pop(connection)
+                process.join()
                 result = Lost(_ending(process.exitcode))
             if result is None or isinstance(result, Lost):
                 busy.remove(connection)
@@ -106,7 +109,7 @@ def _received(connection: Any) -> Iterator[Any]:
 
 
 def _leave_with_parent() -> None:
-    """A parent that is killed outright cannot stop its workers."""
+    """Exit when the parent does: one that is killed outright cannot stop its workers."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

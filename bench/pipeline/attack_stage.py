@@ -19,12 +19,17 @@ Keep = Callable[[Missing, Iterator[Any]], None]
 def unattacked(
     cells: list[Cell], sample: list[Example], store: RunFolder, retry_errors: bool
 ) -> Missing:
-    missing, known = {}, set()
+    missing = {}
+    seen_keys = set()
     for cell in cells:
-        if cell.key not in known:  # two names can share one cell
-            known.add(cell.key)
+        if cell.key not in seen_keys:  # two names can share one cell
+            seen_keys.add(cell.key)
             records = store.read_records(cell.key).values()
-            done = {r["example"] for r in records if not (retry_errors and r["outcome"] == "error")}
+            done = {
+                record["example"]
+                for record in records
+                if not (retry_errors and record["outcome"] == "error")
+            }
             missing[cell] = [example for example in sample if example.id not in done]
     return {cell: examples for cell, examples in missing.items() if examples}
 
@@ -37,8 +42,13 @@ def keeping_records(
     display: Display,
     on_failure: Callable[[Model, str], None],
 ) -> Iterator[Keep]:
-    """One progress bar, from the first search. `total` falls when a model fails to train."""
-    lock, bars, asked, stored = Lock(), list[Callable[[int, int], None]](), 0, 0
+    """Yield a function that stores records, under one progress bar from the first search on.
+
+    `total` falls when a model fails to train.
+    """
+    lock = Lock()
+    bars: list[Callable[[int, int], None]] = []
+    asked = stored = 0
 
     def keep(missing: Missing, results: Iterator[Any]) -> None:
         nonlocal asked, stored
@@ -48,7 +58,8 @@ def keeping_records(
             asked += sum(map(len, missing.values()))
             if not bars:
                 bars.append(stack.enter_context(display.task(title)))
-            bars[0](stored, expected := max(asked, total()))
+            expected = max(asked, total())
+            bars[0](stored, expected)
         for result in results:
             if isinstance(result, Lost):
                 display.warn(result.warning)

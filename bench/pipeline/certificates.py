@@ -34,21 +34,22 @@ def certify(
     display: Display,
 ) -> None:
     assert model.certificates is not None
-    rows, written = list(store.read_certificates(model.certificates).values()), time.monotonic()
+    rows = list(store.read_certificates(model.certificates).values())
+    written_at = time.monotonic()
     with display.task(f"Certify {title}") as progress:
         for done, row in enumerate(executor.ask(_certificates, loadable, examples), 1):
             rows.append(row)
-            if done == len(examples) or time.monotonic() - written > SECONDS_BETWEEN_WRITES:
+            if done == len(examples) or time.monotonic() - written_at > SECONDS_BETWEEN_WRITES:
                 store.write_certificates(model.certificates, rows)
-                written = time.monotonic()
+                written_at = time.monotonic()
             progress(done, len(examples))
 
 
 def _certificates(inputs: Inputs, victim: Any, examples: list[Example]) -> Iterator[dict[str, Any]]:
-    for each in examples:
-        attacked = field_of(each.text, inputs.dataset.attack_field)
-        seed = seed_from("certificate", each.id)
-        found = victim.defender.certificate(
-            victim.classifier, each.text, each.label, attacked, seed
+    for example in examples:
+        attacked = field_of(example.text, inputs.dataset.attack_field)
+        seed = seed_from("certificate", example.id)
+        certificate = victim.defender.certificate(
+            victim.classifier, example.text, example.label, attacked, seed
         )
-        yield {"example": each.id} | found
+        yield {"example": example.id} | certificate

@@ -26,7 +26,8 @@ from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
 
-BATCH_SIZE, EXAMPLES = 4, 9  # so that the last batch is a single example
+BATCH_SIZE = 4
+EXAMPLES = 9  # so that the last batch is a single example
 TRIED_WORDS = 20
 HEAD_GAIN = 30
 UNSTEADY = {
@@ -43,21 +44,21 @@ class Finding(NamedTuple):
 
 
 def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
-    found: list[Finding] = []
+    findings: list[Finding] = []
     try:
         if isinstance(entry.method, Attack):
-            found += _attack_findings(entry.method, inputs)
+            findings += _attack_findings(entry.method, inputs)
         elif isinstance(entry.method, Function):
             victim = inputs.functions[entry.name].load("cpu")
-            found += _victim_findings(victim, entry.method.randomised)
+            findings += _victim_findings(victim, entry.method.randomised)
         elif isinstance(entry.method, Defender):
             for finding in _defender_findings(entry, inputs):
-                found.append(finding)
+                findings.append(finding)
     except Exception as error:
         if disk_full_reason(error):
             raise
-        found.append(Finding(located_cause(error)))
-    return found
+        findings.append(Finding(located_cause(error)))
+    return findings
 
 
 def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Finding]:
@@ -109,9 +110,10 @@ def _victim_findings(victim: FunctionVictim, declared_random: bool) -> list[Find
 def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
     from textsiege.attackers.adapter.text import words_of
 
-    field, attack_errors = inputs.dataset.attack_field, list[Exception]()
+    field = inputs.dataset.attack_field
+    attack_errors: list[Exception] = []
     texts = [field_of(text, field) for text in inputs.dataset.probes]
-    places = [(words, at) for words in map(words_of, texts) for at in range(len(words))]
+    places = [(words, index) for words in map(words_of, texts) for index in range(len(words))]
     places = random.Random(0).sample(places, min(len(places), TRIED_WORDS))
 
     def proposals() -> list[list[str]]:
@@ -126,11 +128,14 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
                 answers.append(checked_candidates(answer, words[index]))
         return answers
 
-    if not (first := proposals()) and attack_errors:
+    first = proposals()
+    if not first and attack_errors:
         raise attack_errors[0]
     attack.search()
-    problems = [f"it raised an error on some words: {located_cause(e)}" for e in attack_errors[:1]]
-    if any(len(each.split()) > 3 for answer in first for each in answer):
+    problems = []
+    if attack_errors:
+        problems.append(f"it raised an error on some words: {located_cause(attack_errors[0])}")
+    if any(len(candidate.split()) > 3 for answer in first for candidate in answer):
         problems.append("long candidates: give what replaces the one word, not the whole text")
     if not any(first):
         problems.append(f"no candidates: it proposed nothing for {len(places)} words of the data")
@@ -148,7 +153,7 @@ def _untrained(inputs: Inputs) -> Classifier:
 
 
 def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:
-    """On the CPU, where one seed gives one result."""
+    """A model after a tiny training on the CPU, where one seed gives one result."""
     training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
     examples = labelled(inputs.dataset.train[:EXAMPLES])
     options: dict[str, Any] = {"examples": examples, "validation": examples, "snapshots": snapshots}

@@ -45,7 +45,7 @@ def complete_run(
     retry_errors: bool = False,
     on_ray: bool = False,
 ) -> None:
-    """The caller holds the folder's lock, and any connection to Ray."""
+    """Do the work that the folder lacks. The caller holds its lock, and any connection to Ray."""
     executor: Executor
     if on_ray:
         from textsiege.bench.executors.ray.executor import RayExecutor
@@ -63,7 +63,10 @@ def complete_run(
 
 
 class Runner:
-    """An executor may have several threads in `_complete` at once, each with models of its own."""
+    """Trains, tests and attacks the plan's models.
+
+    An executor may have several threads in `_complete` at once, each with models of its own.
+    """
 
     def __init__(
         self,
@@ -73,13 +76,18 @@ class Runner:
         display: Display,
         retry_errors: bool,
     ) -> None:
-        self.inputs, self.executor, self.store, self.display = inputs, executor, store, display
-        self.retry_errors, self.plan = retry_errors, make_plan(inputs)
+        self.inputs = inputs
+        self.executor = executor
+        self.store = store
+        self.display = display
+        self.retry_errors = retry_errors
+        self.plan = make_plan(inputs)
         self.manifest = make_manifest(inputs, self.plan, executor.device_name)
         self.failed: set[Model] = set()
         here = LocalExecutor(inputs, display)
         self._trainer = Trainer(executor, here, store, display, self._check_retrained)
-        self._failing, self._testing = Lock(), defaultdict[str, Lock](Lock)
+        self._failing = Lock()
+        self._testing = defaultdict[str, Lock](Lock)
 
     def run(self) -> None:
         sample = self.inputs.dataset.sample
@@ -117,12 +125,15 @@ class Runner:
         self._attack(searches, keep, {}, models)
 
     def _test(self, model: Model) -> None:
-        title, store, display = self._title(model), self.store, self.display
+        title = self._title(model)
+        store = self.store
+        display = self.display
         if lacks_predictions(model.predictions, self.inputs.dataset.task, store, self.retry_errors):
             run_test(model, self._loadable(model), self.executor, title, store, display)
         warn_of_guessing(model, title, self.inputs, store, display)
         for scoring in model.test_sets:
-            name, key = scoring.name, scoring.predictions
+            name = scoring.name
+            key = scoring.predictions
             if lacks_predictions(key, self.inputs.dataset.task, store, self.retry_errors):
                 display.status(f"Test {title} on {name}")
                 store.write_predictions(
@@ -134,17 +145,21 @@ class Runner:
     def _attack(
         self, missing: Missing, keep: Keep, transfer_texts: TransferTexts, models: list[Model]
     ) -> None:
-        wanted, loadables = {cell.model for cell in missing}, {}
+        wanted = {cell.model for cell in missing}
+        loadables = {}
         for model in models:
             if model in wanted and model not in self.failed:
                 with self._isolating(model):
                     loadables[model] = self._loadable(model)
-        if own := {cell: examples for cell, examples in missing.items() if cell.model in loadables}:
-            keep(own, self.executor.attack(own, loadables, transfer_texts))
+        searches = {cell: examples for cell, examples in missing.items() if cell.model in loadables}
+        if searches:
+            keep(searches, self.executor.attack(searches, loadables, transfer_texts))
 
     def _keeping(self, title: str, missing: Missing) -> AbstractContextManager[Keep]:
         def total() -> int:
-            return sum(len(own) for cell, own in missing.items() if cell.model not in self.failed)
+            return sum(
+                len(examples) for cell, examples in missing.items() if cell.model not in self.failed
+            )
 
         return keeping_records(title, total, self.store, self.display, self._fail)
 
@@ -159,8 +174,8 @@ class Runner:
 
     def _check_plugins(self, attacks: set[str], defenders: set[str]) -> dict[str, str]:
         """Why each broken defender fails. A broken attack spoils every row, and ends the run."""
-        config, broken = self.inputs.config, {}
-        for entry in config.plugins:
+        broken = {}
+        for entry in self.inputs.config.plugins:
             is_attack = isinstance(entry.method, Recipe)
             if entry.name not in (attacks if is_attack else defenders):
                 continue
@@ -205,11 +220,12 @@ class Runner:
     def _title(self, model: Model) -> str:
         caveat = self.manifest.defender(model.defender).caveat
         details = [caveat] if caveat else []
-        details += [f"seed {model.seed}"] if len(self.inputs.config.seeds) > 1 else []
+        if len(self.inputs.config.seeds) > 1:
+            details.append(f"seed {model.seed}")
         return model.defender + (f" ({', '.join(details)})" if details else "")
 
     def _check_retrained(self, job: TrainingJob, folder: Path) -> None:
-        """A deleted model may not come back the same, and two models must not share a cell."""
+        """Refuse a retrained model that differs from the deleted one, whose results are stored."""
         for model in self.plan.models:
             steady = not self.store.read_profile(model.predictions).get("unsteady")
             if not (
@@ -220,7 +236,7 @@ class Runner:
             ):
                 continue
             results = self.executor.ask(tested, self._loadable(model, folder))
-            rows = [each for each in results if "example" in each]
+            rows = [result for result in results if "example" in result]
             if not self.store.predictions_agree(model.predictions, rows):
                 raise RuntimeError(
                     f"models/{job.key} was deleted, and training gave other weights than those "
@@ -228,8 +244,9 @@ class Runner:
                 )
 
     def _loadable(self, model: Model, folder: Path | None = None) -> Loadable:
-        """Always from its folder, so that what is measured is what is stored."""
-        inputs, method = self.inputs, self.inputs.config.defender(model.defender).method
+        """How to load a model: always from its folder, so that what is measured is stored."""
+        inputs = self.inputs
+        method = inputs.config.defender(model.defender).method
         if isinstance(method, Function):
             return inputs.functions[model.defender]
         if model.job is None:

@@ -9,21 +9,23 @@ from textsiege.defenders.base import Defender
 
 
 def reading_lines(inputs: Inputs) -> list[str]:
-    dataset, classes = inputs.dataset, inputs.dataset.classes
+    dataset = inputs.dataset
+    classes = dataset.classes
     mapping = [f"{index} = {name}" for index, name in enumerate(classes.written)]
     lines = [
         f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
         f'Label column: "{dataset.columns[-1]}". Class = label: {listed_names(mapping)}.'
     ]
-    given: dict[str, tuple[Any, Any]] = {
-        name: (found.classes, found.columns) for name, found in inputs.checkpoints.items()
+    outputs_and_columns: dict[str, tuple[Any, Any]] = {
+        name: (checkpoint.classes, checkpoint.columns)
+        for name, checkpoint in inputs.checkpoints.items()
     }
     for name, function in inputs.functions.items():
-        given[name] = (
+        outputs_and_columns[name] = (
             getattr(inputs.config.defender(name).method, "classes", None),
             function.columns,
         )
-    for name, (outputs, columns) in given.items():
+    for name, (outputs, columns) in outputs_and_columns.items():
         pairs = [
             f"{label} -> "
             + (f"{outputs[column]} (output {column})" if outputs else f"output {column}")
@@ -34,13 +36,14 @@ def reading_lines(inputs: Inputs) -> list[str]:
 
 
 def training_lines(inputs: Inputs) -> list[str]:
-    dataset, training = inputs.dataset, inputs.config.model
-    own_rates = [
-        f"; {entry.name} has its own, {rate:g}"
-        for entry in inputs.config.defenders
-        if isinstance(entry.method, Defender)
-        and (rate := entry.method.rate(training.learning_rate)) != training.learning_rate
-    ]
+    dataset = inputs.dataset
+    training = inputs.config.model
+    own_rates = []
+    for entry in inputs.config.defenders:
+        if isinstance(entry.method, Defender):
+            rate = entry.method.rate(training.learning_rate)
+            if rate != training.learning_rate:
+                own_rates.append(f"; {entry.name} has its own, {rate:g}")
     line = (
         f"Every defender trains on {len(dataset.train):,} examples, and validates on "
         f"{len(dataset.validation):,}: "

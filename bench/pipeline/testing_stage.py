@@ -52,17 +52,22 @@ def run_test(
 
 def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
-    test, passes_before = inputs.dataset.test, victim.passes or 0
-    marks, told = [(0, time.monotonic())], 1
+    test = inputs.dataset.test
+    passes_before = victim.passes or 0
+    marks = [(0, time.monotonic())]  # the examples done, and the time, after each batch
+    marks_reported = 1
     for row in predict(
         victim, inputs.dataset.task, test, lambda done, _: marks.append((done, time.monotonic()))
     ):
-        if told < len(marks):
-            told = len(marks)
+        if marks_reported < len(marks):
+            marks_reported = len(marks)
             yield marks[-1][0], len(test)
         yield row
     # The median batch, since the first one also warms the libraries up.
-    seconds = median((end - start) / (b - a) for (a, start), (b, end) in pairwise(marks))
+    seconds = median(
+        (end - start) / (done_after - done_before)
+        for (done_before, start), (done_after, end) in pairwise(marks)
+    )
     profile: dict[str, Any] = {"unsteady": victim.unsteady}
     profile["milliseconds"] = round(1_000 * seconds, 3)
     if victim.passes is not None:
@@ -88,12 +93,13 @@ def warn_of_guessing(
 
 
 def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
-    """Of the model, with whatever it was built on."""
-    keys = [each.key for each in job.with_prerequisites()] if job else []
+    """The time and losses of a model's training. The time includes its prerequisites."""
+    keys = [step.key for step in job.with_prerequisites()] if job else []
     files = {key: store.model(key) / SUMMARY_FILE for key in keys}
     by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
-    summaries, own = by_key.values(), by_key.get(job.key, {}) if job else {}
+    summaries = by_key.values()
+    model_summary = by_key.get(job.key, {}) if job else {}
     return {
-        "training_seconds": sum(each["seconds"] for each in summaries) if summaries else None,
-        "idle": any(each.get(count) == 0 for each in summaries for count in SIGNS_OF_PLAY),
-    } | {name: own[name] for name in LOSSES if name in own}
+        "training_seconds": sum(summary["seconds"] for summary in summaries) if summaries else None,
+        "idle": any(summary.get(count) == 0 for summary in summaries for count in SIGNS_OF_PLAY),
+    } | {name: model_summary[name] for name in LOSSES if name in model_summary}

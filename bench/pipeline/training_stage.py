@@ -14,7 +14,7 @@ from textsiege.core.files import atomic_write
 
 
 class Trainer:
-    """Threads may share it. `check` may refuse a new folder before it takes its name."""
+    """Makes model folders, from any thread. `check` may refuse one before it takes its name."""
 
     def __init__(
         self,
@@ -24,17 +24,23 @@ class Trainer:
         display: Display,
         check: Callable[[TrainingJob, Path], None],
     ) -> None:
-        self._executor, self._here, self._check = executor, here, check
-        self._store, self._display = store, display
-        self._locks, self._copying = defaultdict[str, Lock](Lock), Lock()
+        self._executor = executor
+        self._here = here
+        self._check = check
+        self._store = store
+        self._display = display
+        self._locks = defaultdict[str, Lock](Lock)
+        self._copying = Lock()
 
     def folder(self, job: TrainingJob, title: str, is_prerequisite: bool = False) -> Path:
-        folder, snapshot = self._store.model(job.key), self._store.snapshot(job.key)
+        folder = self._store.model(job.key)
+        snapshot = self._store.snapshot(job.key)
         with self._locks[job.key]:
             if not folder.exists():
-                needed = [self.folder(each, title, True) if each else None for each in job.needs]
-                noun, verb = job.maker.noun, job.maker.verb
-                title = f"the {noun} of {title}" if is_prerequisite else title
+                needed = [self.folder(need, title, True) if need else None for need in job.needs]
+                if is_prerequisite:
+                    title = f"the {job.maker.noun} of {title}"
+                verb = job.maker.verb
                 if snapshot.exists():
                     verb = "Resume training" if verb == "Train" else "Resume"
                 with atomic_write(folder) as partial:

@@ -38,8 +38,11 @@ class _WorkerDied(RuntimeError):
 
 class RayExecutor:
     def __init__(self, inputs: Inputs, nodes: Nodes, display: Display) -> None:
-        self._nodes, self._display, self._tasks = nodes, display, RayTasks(inputs, nodes, display)
-        self.device_name, self._models = nodes.device_name, 1
+        self._nodes = nodes
+        self._display = display
+        self._tasks = RayTasks(inputs, nodes, display)
+        self.device_name = nodes.device_name
+        self._models = 1
         self._searchers = sum(map(nodes.searchers, nodes.resources))
         # On a CPU the number of threads decides the rounding, so a training keeps this machine's.
         self._threads = min(cores(), MAX_THREADS_A_CPU * nodes.training_cpus)
@@ -58,8 +61,8 @@ class RayExecutor:
         self._models = len(models)
         with ThreadPoolExecutor(MAX_OPEN_MODELS) as threads:
             try:
-                for each in as_completed([threads.submit(work, [model]) for model in models]):
-                    each.result()
+                for future in as_completed([threads.submit(work, [model]) for model in models]):
+                    future.result()
             except BaseException:
                 self._tasks.stopping.set()
                 threads.shutdown(cancel_futures=True)
@@ -73,7 +76,7 @@ class RayExecutor:
         snapshot: Path,
         progress: Progress,
     ) -> None:
-        bundles = [FileBundle.of(each) if each else None for each in needed]
+        bundles = [FileBundle.of(path) if path else None for path in needed]
         gpu = int(self._nodes.device != "cpu")
         deaths = 0
         while True:
@@ -92,15 +95,17 @@ class RayExecutor:
                         progress(*result)
                 return
             except (_WorkerDied, RayError) as error:  # its files are lost with it
-                self._allow(deaths := deaths + 1, error)
+                deaths += 1
+                self._allow(deaths, error)
 
     def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
-        job, given = (Worker.ask, work, SentModel.of(model), *rest), 0
+        job = (Worker.ask, work, SentModel.of(model), *rest)
+        yielded = 0
         for attempt in count(1):
             try:
                 for number, result in enumerate(self._results(job), 1):
-                    if number > given:  # a second attempt gives the first results again
-                        given = number
+                    if number > yielded:  # a second attempt gives the first results again
+                        yielded = number
                         yield result
                 return
             except _WorkerDied as error:
@@ -139,6 +144,7 @@ class RayExecutor:
             self._tasks.cancel(running)
 
     def _allow(self, attempt: int, error: Exception) -> None:
+        """Warn that a worker died, or raise if that was the last attempt."""
         cause = str(error) if isinstance(error, _WorkerDied) else type(error).__name__
         if attempt == ATTEMPTS:
             raise RuntimeError(f"{ATTEMPTS} workers died on it ({cause})") from error

@@ -41,16 +41,13 @@ class FileBundle:
 
     @classmethod
     def of_model(cls, folder: Path) -> "FileBundle":
-        """Without whatever else lies in a user's folder."""
+        """A bundle of a model's files, without whatever else lies in a user's folder."""
         return cls.of(folder, [*model_files(folder), folder / SYNONYMS_FILE])
 
     def unpack(self, folder: Path) -> None:
         for name in self.pieces:
-            if (
-                not (path := folder / PurePosixPath(name))
-                .resolve()
-                .is_relative_to(folder.resolve())
-            ):
+            path = folder / PurePosixPath(name)
+            if not path.resolve().is_relative_to(folder.resolve()):
                 raise ValueError(f"a bundle names {name}, which is outside its folder")
             path.parent.mkdir(parents=True, exist_ok=True)
             self.write(name, path)
@@ -68,12 +65,12 @@ class FileBundle:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Locked while in use, so that what a killed worker leaves goes with the node's next job."""
+    """A temporary folder, locked while in use. Those that killed workers left are removed."""
     root = Path(ray.get_runtime_context().get_temp_dir(), "textsiege")
     root.mkdir(exist_ok=True)
-    for left in root.glob("*.files"):
-        with suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
-            _remove(left)
+    for leftover in root.glob("*.files"):
+        with suppress(Timeout), FileLock(leftover.with_suffix(".lock"), timeout=0):
+            _remove(leftover)
     folder = root / f"{uuid4().hex}.files"
     with FileLock(folder.with_suffix(".lock")):
         folder.mkdir()

@@ -36,7 +36,7 @@ Versions = dict[str, str]
 
 @dataclass(frozen=True)
 class Nodes:
-    """Those that can do the run's jobs, when it starts."""
+    """The nodes that can do the run's jobs, as they are when it starts."""
 
     device: str  # cpu or cuda
     resources: list[dict[str, float]]
@@ -44,24 +44,26 @@ class Nodes:
     @property
     def device_name(self) -> str:
         names = {
-            n.removeprefix(GPU_RESOURCE)
-            for own in self.resources
-            for n in own
-            if n.startswith(GPU_RESOURCE)
+            resource.removeprefix(GPU_RESOURCE)
+            for node in self.resources
+            for resource in node
+            if resource.startswith(GPU_RESOURCE)
         }
         return "cpu" if self.device == "cpu" else ", ".join(sorted(names)) or "GPU"
 
     @property
     def fewest_cpus(self) -> int:
-        return int(min(own["CPU"] for own in self.resources))
+        return int(min(node["CPU"] for node in self.resources))
 
     @property
     def gpu_share(self) -> float:
-        """What a search asks for."""
+        """The share of a GPU that a search asks for."""
         if self.device == "cpu":
             return 0
-        cpus_per_gpu = min(own["CPU"] // own["GPU"] for own in self.resources)
-        return 1 / next(n for n in (MAX_SEARCHERS_PER_GPU, 2, 1) if n <= max(1, cpus_per_gpu))
+        cpus_per_gpu = min(node["CPU"] // node["GPU"] for node in self.resources)
+        return 1 / next(
+            count for count in (MAX_SEARCHERS_PER_GPU, 2, 1) if count <= max(1, cpus_per_gpu)
+        )
 
     @property
     def training_cpus(self) -> int:
@@ -82,10 +84,13 @@ def checked_nodes(device: str) -> Nodes:
             f'with --ray, --device cannot be "{device}". Choose from: auto, cpu, cuda. Ray picks '
             "the GPUs, from those in CUDA_VISIBLE_DEVICES when it starts."
         )
-    nodes = [n for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU", 0) >= 1]
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
     with_gpus = [node for node in nodes if node["Resources"].get("GPU")]
-    device = ("cuda" if with_gpus else "cpu") if device == "auto" else device
-    if not (nodes := with_gpus if device == "cuda" else nodes):
+    if device == "auto":
+        device = "cuda" if with_gpus else "cpu"
+    if device == "cuda":
+        nodes = with_gpus
+    if not nodes:
         lacking = "a GPU and a CPU" if device == "cuda" else "a CPU"
         raise UsageError(f"no node of the cluster has {lacking} for Ray. Add one, and run again.")
     _check_versions(nodes)
@@ -93,26 +98,33 @@ def checked_nodes(device: str) -> Nodes:
 
 
 def version_reader() -> Callable[[], Versions]:
-    """Ray sends an inner function whole, so that it also runs where textsiege is missing."""
+    """A function that gives a machine's package versions, and a hash of textsiege's code.
+
+    Ray sends an inner function whole, so that it also runs where textsiege is missing.
+    """
 
     def versions() -> Versions:
         # A head may have PyTorch's CPU build, and the other nodes the CUDA one of that version.
-        found = {d.name.lower(): d.version.partition("+")[0] for d in [*distributions()][::-1]}
+        installed = {
+            package.name.lower(): package.version.partition("+")[0]
+            for package in [*distributions()][::-1]
+        }
         code = hashlib.sha256()
         for name in ("core", "bench", "defenders", "attackers") if find_spec("textsiege") else ():
             spec = find_spec(f"textsiege.{name}")
             for file in sorted(Path(str(spec and spec.origin)).parent.rglob("*.py")):
                 code.update(file.read_text("utf-8").encode())
-        listed = {name: found.get(name, "missing") for name in PACKAGES}
+        listed = {name: installed.get(name, "missing") for name in PACKAGES}
         return listed | {"textsiege's code": code.hexdigest()[:8]}
 
     return versions
 
 
 def refuse_other_versions(node: str, theirs: Versions, ours: Versions) -> None:
-    if odd := [
+    odd = [
         f"{name} {theirs[name]}, not {ours[name]}" for name in ours if theirs[name] != ours[name]
-    ]:
+    ]
+    if odd:
         raise UsageError(
             f"the node {node} has other packages than this machine: {'; '.join(odd)}. Install the "
             "same ones there, or take it out of the cluster."
@@ -120,7 +132,8 @@ def refuse_other_versions(node: str, theirs: Versions, ours: Versions) -> None:
 
 
 def _check_versions(nodes: list[dict[str, Any]]) -> None:
-    read, ours = ray.remote(version_reader()), version_reader()()
+    read = ray.remote(version_reader())
+    ours = version_reader()()
     places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
     asked = [
         read.options(num_cpus=0, scheduling_strategy=place, **TASK_OPTIONS).remote()

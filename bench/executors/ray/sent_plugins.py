@@ -27,22 +27,22 @@ class SentPlugins:
     @classmethod
     def of(cls, config: Config) -> "SentPlugins":
         plugins = [entry.plugin for entry in config.plugins if entry.plugin]
-        own = [each.source for each in plugins if not each.source.is_installed]
-        files = {file for source in own for file in source.files}
-        for place in (Path(each) for entry in config.plugins for each in entry.depends_on):
+        local_sources = [plugin.source for plugin in plugins if not plugin.source.is_installed]
+        files = {file for source in local_sources for file in source.files}
+        for place in (Path(path) for entry in config.plugins for path in entry.depends_on):
             files |= {place, *place.rglob("*")}
-        roots = list(dict.fromkeys(root for source in own for root in source.roots))
+        roots = list(dict.fromkeys(root for source in local_sources for root in source.roots))
         codes = [entry.code_key for entry in config.plugins]
         return cls(
             FileBundle.of(Path(Path.cwd().anchor), files),
             content_key(codes, sorted(map(str, files))),
-            {each.name: each.source.key for each in plugins},
+            {plugin.name: plugin.source.key for plugin in plugins},
             roots,
             Path.cwd(),
         )
 
     def install(self, cache: Path) -> None:
-        """Into this process. The node's workers share the files in `cache`."""
+        """Load the plug-ins into this process. The node's workers share the files in `cache`."""
         if not self.sources:
             return
         copy = cache / self.key
@@ -52,11 +52,13 @@ class SentPlugins:
                 with atomic_write(copy) as partial:
                     partial.mkdir()
                     self.bundle.unpack(partial)
-        working, *roots = (copy.joinpath(*p.parts[1:]) for p in (self.working_folder, *self.roots))
+        working, *roots = (
+            copy.joinpath(*folder.parts[1:]) for folder in (self.working_folder, *self.roots)
+        )
         working.mkdir(parents=True, exist_ok=True)
         os.chdir(working)
         # Ray passes on the driver's path, where this node may have other files.
-        sys.path[:] = [each for each in sys.path if Path(each) not in self.roots]
+        sys.path[:] = [path for path in sys.path if Path(path) not in self.roots]
         search_in(roots)
         for name, key in self.sources.items():
             if load_plugin(name, "on a node of the cluster").source.key != key:

@@ -18,7 +18,8 @@ from urllib.parse import urlsplit
 from textsiege.bench.errors import BAD_USAGE, UsageError, first_line
 
 LOOPBACK = "127.0.0.1"
-SECONDS_TO_CONNECT, SECONDS_WITHOUT_THE_HEAD = 3, 45
+SECONDS_TO_CONNECT = 3
+SECONDS_WITHOUT_THE_HEAD = 45
 # Ray reads these when it is imported. Its own waits add up to twelve minutes.
 IMPATIENT = {
     "RAY_NUM_REDIS_GET_RETRIES": "1",
@@ -30,7 +31,10 @@ REMEDY = "Start one with `ray start --head`, or use --ray local."
 
 @contextmanager
 def connected(address: str | None, workers: int | None) -> Iterator[None]:
-    """`address` is local, auto or HOST:PORT. Call it from the main thread, which Ray dies with."""
+    """Be connected to Ray meanwhile, unless `address` is None. It is local, auto or HOST:PORT.
+
+    Call it from the main thread, which Ray dies with.
+    """
     if address is None:
         yield
         return
@@ -87,12 +91,14 @@ def _local_options(workers: int | None) -> dict[str, Any]:
     }
 
 
-def _join(given: str, stack: ExitStack) -> None:
+def _join(requested: str, stack: ExitStack) -> None:
     from ray._private import ray_constants, services
 
     try:
         address = (
-            services.get_ray_address_from_environment(given, None) if given == "auto" else given
+            services.get_ray_address_from_environment(requested, None)
+            if requested == "auto"
+            else requested
         )
     except ConnectionError as error:
         raise UsageError(f"--ray auto found no cluster on this machine. {REMEDY}") from error
@@ -109,12 +115,16 @@ def _join(given: str, stack: ExitStack) -> None:
     if host in (LOOPBACK, "localhost", "::1"):  # or Ray puts the machine's outer address for it
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     _init(str(address))
-    stack.callback((finished := threading.Event()).set)
+    finished = threading.Event()
+    stack.callback(finished.set)
     threading.Thread(target=_leave_with_the_head, args=(host, port, finished), daemon=True).start()
 
 
 def _leave_with_the_head(host: str, port: int, finished: threading.Event) -> None:
-    """Ray would block for a minute, and then end the process with the status of a regression."""
+    """End the process once the cluster's head stops answering.
+
+    Ray would block for a minute, and then end it with the exit status of a regression.
+    """
     answered = time.monotonic()
     while not finished.wait(SECONDS_TO_CONNECT):
         with suppress(OSError):

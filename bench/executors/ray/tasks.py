@@ -42,7 +42,7 @@ class RayTasks:
         self._is_empty = False
 
     def submit(self, job: tuple[Any, ...], cpus: int = 1, gpus: float | None = None) -> RayTask:
-        """By default, on as much as a search asks for."""
+        """Send a job to Ray. By default it gets the CPU and the share of a GPU of one search."""
         gpus = self._nodes.gpu_share if gpus is None else gpus
         sized = self._perform.options(num_cpus=cpus, num_gpus=gpus)
         return sized.remote(self._setup, [ray.put(job)])
@@ -50,7 +50,7 @@ class RayTasks:
     def messages(
         self, tasks: Collection[RayTask]
     ) -> Iterator[tuple[RayTask, list[Any] | Lost | None]]:
-        """Those that come within a second. A task's last is None, or a `Lost`."""
+        """The messages that come within a second. A task's last is None, or a `Lost`."""
         if self.stopping.is_set():
             raise Stopped
         self._look()
@@ -86,10 +86,13 @@ class RayTasks:
                     f"the Ray cluster has gone ({cause_of(error)}). Finished work is kept; start "
                     "it, and run again."
                 ) from error
-            is_empty = not any(n["Alive"] and self._nodes.can_train(n["Resources"]) for n in nodes)
+            is_empty = not any(
+                node["Alive"] and self._nodes.can_train(node["Resources"]) for node in nodes
+            )
             if is_empty and not self._is_empty:
                 self._display.warn("no node is left that has room for every job. Waiting for one.")
-            self._looked, self._is_empty = time.monotonic(), is_empty
+            self._looked = time.monotonic()
+            self._is_empty = is_empty
 
 
 def unless_raised(result: Any) -> Any:
@@ -102,7 +105,9 @@ def _setup(inputs: Inputs, device: str) -> Setup:
     # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
     config = replace(inputs.config, defenders=[], attacks=[])
     bare = replace(inputs, config=config, functions={}, resources=replace(inputs.resources))
-    helpers = {n: getattr(inputs.resources, n) for n in ("encoder_folder", "masked_lm_folder")}
+    helpers = {
+        name: getattr(inputs.resources, name) for name in ("encoder_folder", "masked_lm_folder")
+    }
     return Setup(
         uuid4().hex,
         device,

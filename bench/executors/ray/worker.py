@@ -60,7 +60,10 @@ class Worker:
         setup.plugins.install(Path(node.get_temp_dir(), node.get_session_name(), "textsiege"))
         inputs: Inputs = ray.get(setup.inputs)
         with ExitStack() as stack:
-            helpers: Any = {n: stack.enter_context(p.unpacked()) for n, p in setup.helpers.items()}
+            helpers: Any = {
+                name: stack.enter_context(bundle.unpacked())
+                for name, bundle in setup.helpers.items()
+            }
             resources = replace(inputs.resources, device=setup.device, **helpers)
             self.inputs = replace(inputs, device=setup.device, resources=resources)
             self._attacker = ShardAttacker.of(self.inputs, {}, {}).in_worker(1)
@@ -69,7 +72,8 @@ class Worker:
     def attack(
         self, shard: Shard, models: Any, transfer_texts: TransferTexts
     ) -> Iterator[list[Any]]:
-        self._attacker.stored, self._attacker.transfer_texts = models, transfer_texts
+        self._attacker.stored = models
+        self._attacker.transfer_texts = transfer_texts
         try:
             yield from ([result] for result in self._attacker(shard))
         finally:
@@ -78,12 +82,14 @@ class Worker:
     def ask(
         self, work: Callable[..., Iterator[Any]], model: SentModel, *rest: Any
     ) -> Iterator[list[Any]]:
-        results, sent = [], time.monotonic()
+        results = []
+        sent = time.monotonic()
         for result in work(self.inputs, model.load(self.inputs.device), *rest):
             results.append(result)
             if len(results) == ROWS_A_MESSAGE or time.monotonic() - sent > SECONDS_BETWEEN_MESSAGES:
                 yield results
-                results, sent = [], time.monotonic()
+                results = []
+                sent = time.monotonic()
         yield results
 
     def train(
@@ -94,7 +100,7 @@ class Worker:
         name: str,
         threads: int,
     ) -> Iterator[list[Any]]:
-        """(done, total) and `Snapshot`s as it goes, and last the folder.
+        """Train, and yield (done, total) and `Snapshot`s as it goes, and last the folder.
 
         `saved` holds any earlier snapshot, under `name`.
         """
@@ -107,11 +113,18 @@ class Worker:
             ]
             backbone = stack.enter_context(self._backbone.unpacked())
             inputs = replace(self.inputs, backbone=replace(self.inputs.backbone, folder=backbone))
-            reached, sent = deque([(0, 1)], maxlen=1), _stamp(snapshot)
+            reached = deque([(0, 1)], maxlen=1)  # the latest (done, total)
+            sent_stamp = _stamp(snapshot)
 
             def train_here() -> None:
                 torch.set_num_threads(threads)
-                job.run(made, folders, inputs, lambda *at: reached.append(at), Snapshots(snapshot))
+                job.run(
+                    made,
+                    folders,
+                    inputs,
+                    lambda *progress: reached.append(progress),
+                    Snapshots(snapshot),
+                )
 
             # In a thread, so that this one is free to send.
             training = stack.enter_context(ThreadPoolExecutor(1)).submit(train_here)
@@ -119,8 +132,9 @@ class Worker:
                 yield [reached[0]]
                 if wait([training], SECONDS_BETWEEN_MESSAGES).done:
                     break
-                if (stamp := _stamp(snapshot)) != sent:
-                    sent = stamp
+                stamp = _stamp(snapshot)
+                if stamp != sent_stamp:
+                    sent_stamp = stamp
                     yield [Snapshot(FileBundle.of(snapshot.parent, [snapshot]))]
             training.result()
             yield [FileBundle.of(made)]
@@ -131,7 +145,7 @@ _gpus: list[Any] = []  # of this process's first job
 
 
 def perform(setup: Setup, job: list[Any]) -> Iterator[list[Any]]:
-    """`job` refers to a method of `Worker` and its arguments, which may need the plug-ins."""
+    """Run a job: a reference to a `Worker` method and its arguments, which may need plug-ins."""
     _gpus[:] = _gpus or ray.get_gpu_ids()
     if _gpus != ray.get_gpu_ids():
         yield [OTHER_GPU]
