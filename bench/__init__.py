@@ -10,7 +10,7 @@ __all__ = ["Results", "UsageError", "evaluate", "run"]
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that the command line starts without pandas."""
+    """Import the API on first use, so that the command line starts without pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import api

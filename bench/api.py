@@ -54,14 +54,15 @@ def run(
     retry_errors: bool = False,
     ray: str | None = None,
 ) -> Results:
-    """As `textsiege run`. `config` is a TOML file, or its tables as a dictionary."""
+    """Do what `textsiege run` does. `config` is a TOML file, or its tables as a dictionary."""
     if isinstance(config, Mapping):
         parsed = config_from_tables(_as_tables(config), Path.cwd())
         from textsiege.bench.data.dataset import dataset_name
 
         name = dataset_name(parsed.data)
     else:
-        parsed, name = config_from_file(Path(config)), Path(config).stem
+        parsed = config_from_file(Path(config))
+        name = Path(config).stem
     store = RunFolder(Path(out) if out else default_folder(name))
     if workers is None and ray is None:
         workers = 1  # more would need the caller's script to be safe to import
@@ -91,32 +92,34 @@ def evaluate(
     if "defenders" in tables or "attacks" in tables:
         raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.")
     listed = [attacks] if isinstance(attacks, str) else attacks
-    if not all(isinstance(each, str | Mapping) for each in listed):
+    if not all(isinstance(attack, str | Mapping) for attack in listed):
         raise UsageError(
             '`attacks` takes kinds. Put your own in a file, and name it "module:Class".'
         )
-    tables["attacks"] = [{"kind": each} if isinstance(each, str) else dict(each) for each in listed]
+    tables["attacks"] = [
+        {"kind": attack} if isinstance(attack, str) else dict(attack) for attack in listed
+    ]
     tables["defenders"] = [{"kind": "baseline", "name": name}]  # replaced below
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
-        own_keys = {"test": str(data_file(data, scratch))} | (
-            {} if sample is None else {"sample": sample}
-        )
-        tables["data"] = tables.get("data", {}) | own_keys
+        data_keys: dict[str, Any] = {"test": str(data_file(data, scratch))}
+        if sample is not None:
+            data_keys["sample"] = sample
+        tables["data"] = tables.get("data", {}) | data_keys
         parsed = config_from_tables(tables, Path.cwd())
         function, device = stack.enter_context(
             as_function(model, tokenizer, parsed.checkpoint_length)
         )
         parsed = replace(parsed, defenders=[Entry(name, "function", function)])
         store = RunFolder(Path(out) if out else scratch / "run")
-        found = _completed(parsed, store, device, 1, False, reports=bool(out))
-    return _results(found, Path(out) if out else None)
+        run_data = _completed(parsed, store, device, 1, False, reports=bool(out))
+    return _results(run_data, Path(out) if out else None)
 
 
 def _as_tables(config: Mapping[str, Any]) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: plain(each) for key, each in value.items() if each is not None}
+            return {key: plain(item) for key, item in value.items() if item is not None}
         if isinstance(value, list | tuple):
             return list(map(plain, value))
         return str(value) if isinstance(value, PathLike) else deepcopy(value)
@@ -139,16 +142,16 @@ def _completed(
     with store.locked(), quiet_libraries(), keeping_random_state():
         with connected(ray, workers):
             complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
-        found = store.read()
+        run_data = store.read()
         if reports:
-            publish([found], store.report)
-    return found
+            publish([run_data], store.report)
+    return run_data
 
 
-def _results(found: RunData, folder: Path | None) -> Results:
+def _results(run_data: RunData, folder: Path | None) -> Results:
     records = [
         record | cell.place
-        for cell in found.manifest.cells
-        for record in filter(None, found.sample_records(cell))
+        for cell in run_data.manifest.cells
+        for record in filter(None, run_data.sample_records(cell))
     ]
-    return Results(results_table(found), pd.DataFrame(records), folder)
+    return Results(results_table(run_data), pd.DataFrame(records), folder)

@@ -39,21 +39,21 @@ def check_precision(precision: Precision, device: str) -> None:
 
 
 def cores() -> int:
-    """PyTorch's count heeds OMP_NUM_THREADS and the cores that this process may use."""
+    """The usable cores, by PyTorch's count, which heeds OMP_NUM_THREADS and CPU affinity."""
     return torch.get_num_threads()
 
 
-def most_workers(each: int = WORKER_BYTES) -> int:
-    """As many as the cores and the memory allow, at `each` bytes."""
-    return max(1, min(cores(), psutil.virtual_memory().available // each))
+def most_workers(worker_bytes: int = WORKER_BYTES) -> int:
+    """The most workers that the cores and the free memory allow."""
+    return max(1, min(cores(), psutil.virtual_memory().available // worker_bytes))
 
 
 def default_workers(device: str, searches: int, weight_bytes: int) -> int:
-    """One for each core, as far as the work and the memory go. `weight_bytes` is of one model."""
-    each = WORKER_BYTES + BYTES_PER_WEIGHT_BYTE * weight_bytes
-    limits = [most_workers(each), searches // SEARCHES_PER_WORKER]
+    """One worker a core, as far as the work and memory go. `weight_bytes` is one model's size."""
+    worker_bytes = WORKER_BYTES + BYTES_PER_WEIGHT_BYTE * weight_bytes
+    limits = [most_workers(worker_bytes), searches // SEARCHES_PER_WORKER]
     if device != "cpu":
-        limits.append(torch.cuda.mem_get_info(device)[0] // (2 * each))
+        limits.append(torch.cuda.mem_get_info(device)[0] // (2 * worker_bytes))
     count = max(1, min(MAX_DEFAULT_WORKERS, *limits))
     # On a CPU the workers get equal shares of the cores, and the remainder stands idle.
     while device == "cpu" and cores() % count > MAX_IDLE_SHARE * cores():

@@ -47,23 +47,27 @@ class Display:
     @contextmanager
     def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
         """Yields a function to call with the work done and the total."""
-        started = first = logged = time.monotonic()
-        before, waits = 0, False
+        started = first_at = logged_at = time.monotonic()
+        first_done = 0  # the first amount that was reported, at `first_at`
+        waiting = False
 
         def progress(done: int, total: int) -> None:
-            nonlocal started, first, logged, before, waits
+            nonlocal started, first_at, logged_at, first_done, waiting
             now = time.monotonic()
-            started, waits = now if waits and not before else started, (done, total) == WAITING
-            self._bars.update(bar, completed=done, total=total, visible=not waits)
-            if not before:  # the wait for the first piece is start-up, and predicts nothing
-                first, logged, before = now, now, done
+            if waiting and not first_done:
+                started = now
+            waiting = (done, total) == WAITING
+            self._bars.update(bar, completed=done, total=total, visible=not waiting)
+            if not first_done:  # the wait for the first piece is start-up, and predicts nothing
+                first_at = logged_at = now
+                first_done = done
             if (
                 self._bars.disable
-                and before < done < total
-                and now - logged > SECONDS_BETWEEN_LOG_LINES
+                and first_done < done < total
+                and now - logged_at > SECONDS_BETWEEN_LOG_LINES
             ):
-                logged = now
-                left = _clock((now - first) * (total - done) / (done - before))
+                logged_at = now
+                left = _clock((now - first_at) * (total - done) / (done - first_done))
                 self.say(f"{title}: {done}/{total}, {left} left")
 
         with self._listing:

@@ -28,10 +28,10 @@ def as_usage_error(setting: str, name: str) -> Iterator[None]:
         raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
 
 
-def choices(given: str, known: Iterable[str]) -> str:
+def choices(unknown: str, known: Iterable[str]) -> str:
     """A remedy for a name that is not among the known ones."""
     names = {name.lower(): name for name in known}
-    close = get_close_matches(given.lower(), names, n=1)
+    close = get_close_matches(unknown.lower(), names, n=1)
     suggestion = f'Did you mean "{names[close[0]]}"? ' if close else ""
     return f"{suggestion}Choose from: {listed_names(list(names.values()), 50)}."
 
@@ -52,4 +52,4 @@ def listed_names(names: Sequence[str], limit: int = 20) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

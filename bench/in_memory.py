@@ -46,14 +46,15 @@ def _frame(data: Any) -> pd.DataFrame:
     if any(isinstance(row, str) for row in rows):
         raise ValueError("it has texts without labels")
     flat = [(*row[0], row[1]) if isinstance(row[0], tuple) else tuple(row) for row in rows]
-    return pd.DataFrame(flat, columns=["text", *["text_pair"] * (len(flat[0]) == 3), "label"])
+    columns = ["text", "text_pair", "label"] if len(flat[0]) == 3 else ["text", "label"]
+    return pd.DataFrame(flat, columns=columns)
 
 
 @contextmanager
 def as_function(
     model: Any, tokenizer: Any, max_length: int | None
 ) -> Iterator[tuple[Function, str]]:
-    """The victim and its device. Dropout is off meanwhile."""
+    """Yield the model as a victim function, and its device. Dropout is off meanwhile."""
     modules = list(model.modules()) if isinstance(model, torch.nn.Module) else []
     modes = [module.training for module in modules]
     try:
@@ -77,7 +78,7 @@ def as_function(
                     "`model` is no transformers model. Pass a function, and no tokenizer."
                 )
             classifier = _classifier(model, tokenizer, max_length)
-            names = [str(model.config.id2label[n]) for n in range(model.config.num_labels)]
+            names = [str(model.config.id2label[index]) for index in range(model.config.num_labels)]
             device = classifier.table.device
             yield (
                 Function(classifier.logits, names, behind=classifier),
@@ -104,7 +105,7 @@ def _is_hooked(module: torch.nn.Module) -> bool:
 
 
 def _packs_faithfully(classifier: Classifier) -> bool:
-    """The fast forward pass is for a model that nobody has hooked into or rebuilt."""
+    """Whether the packed forward pass is safe: nobody has hooked into or rebuilt the model."""
     hooked = any(map(_is_hooked, classifier.model.modules()))
     if not hooked and classifier.table.dtype == torch.float32:
         with suppress(Exception), torch.no_grad():  # a fault of the model's own shows later

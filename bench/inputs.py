@@ -66,7 +66,7 @@ class Inputs:
 
     @property
     def training(self) -> Training:
-        """The config's, with the backbone as its folder on this machine."""
+        """The config's training settings, with the backbone as its folder on this machine."""
         assert self.backbone is not None
         return replace(self.config.model, backbone=str(self.backbone.folder))
 

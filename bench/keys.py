@@ -18,7 +18,7 @@ ATTACK_REVISION = 1  # the searches, and the built-in word lists
 
 
 def content_key(*parts: Any) -> str:
-    """Parts are JSON values or dataclasses."""
+    """The hash of the parts, which are JSON values or dataclasses."""
     text = json.dumps(parts, sort_keys=True, default=_fields)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
@@ -30,21 +30,23 @@ def _fields(value: Any) -> Any:
 
 
 def rows_key(rows: Sequence[Any]) -> str:
-    """`content_key(rows)`, with no copy of them all as one text."""
+    """The same as `content_key(rows)`, without holding all the rows as one text."""
     digest = hashlib.sha256(b"[[")
     for start in range(0, len(rows), 1_000):
-        digest.update(b", " * bool(start) + json.dumps(rows[start : start + 1_000])[1:-1].encode())
+        if start:
+            digest.update(b", ")
+        digest.update(json.dumps(rows[start : start + 1_000])[1:-1].encode())
     digest.update(b"]]")
     return digest.hexdigest()[:20]
 
 
 def files_key_of(places: Sequence[str]) -> list[str]:
-    """Of each file or folder, wherever it lies."""
+    """The key of each file or folder, which does not depend on where it lies."""
     keys = []
     for place in map(Path, places):
         if not place.exists():
             raise UsageError(f"depends_on: {place} does not exist. Name a file or a folder.")
-        files = [each for each in (place, *place.rglob("*")) if each.is_file()]
+        files = [path for path in (place, *place.rglob("*")) if path.is_file()]
         keys.append(files_key(place, files))
     return keys
 

@@ -29,18 +29,19 @@ def silence_libraries() -> None:
 
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
-    """`silence_libraries` for a while, in someone else's process."""
+    """Silence the libraries for a while, in a process that textsiege does not own."""
     import huggingface_hub.utils
     import transformers
 
     logs = (transformers.logging, huggingface_hub.utils.logging)
-    levels, bars = [each.get_verbosity() for each in logs], logs[0].is_progress_bar_enabled()
+    levels = [log.get_verbosity() for log in logs]
+    had_bars = transformers.logging.is_progress_bar_enabled()
     try:
         with warnings.catch_warnings():
             silence_libraries()
             yield
     finally:
-        for each, level in zip(logs, levels, strict=True):
-            each.set_verbosity(level)
-        if bars:
+        for log, level in zip(logs, levels, strict=True):
+            log.set_verbosity(level)
+        if had_bars:
             transformers.logging.enable_progress_bar()

@@ -33,12 +33,13 @@ class TextFile:
 
     @classmethod
     def at(cls, path: Path, encoding: str | None = None) -> "TextFile":
+        """The file at `path`. Its encoding is detected unless one is named."""
         if encoding is None:
             from bs4 import UnicodeDammit  # here, so that the CUDA tests run on a bare host
 
             with opened(path) as file:
-                found = UnicodeDammit(file.read() or b"\n", user_encodings=["utf-8", "cp1252"])
-            encoding = str(found.original_encoding)
+                detected = UnicodeDammit(file.read() or b"\n", user_encodings=["utf-8", "cp1252"])
+            encoding = str(detected.original_encoding)
         return cls(path, encoding)
 
     def __iter__(self) -> Iterator[str]:

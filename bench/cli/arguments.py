@@ -40,24 +40,28 @@ def make_parser() -> ArgumentParser:
     listing = add("list", commands.list_kinds, "Show the defenders, attacks and presets.")
     fetch = add("fetch", commands.fetch, "Download all that a run needs, to run it offline later.")
 
-    for each in (run, fetch, check):
-        each.add_argument("config", nargs="?", type=Path, help="a TOML file (default: the demo)")
-        each.add_argument(
+    for subparser in (run, fetch, check):
+        subparser.add_argument(
+            "config", nargs="?", type=Path, help="a TOML file (default: the demo)"
+        )
+        subparser.add_argument(
             "--set",
             action="append",
             default=[],
             metavar="KEY=VALUE",
             help="override a config key, such as model.epochs=3; repeatable",
         )
-        each.add_argument(
+        subparser.add_argument(
             "--model", help="with no config: a classifier's hub name or folder, or module:function"
         )
-        each.add_argument("--data", metavar="FILE", help="with --model: the labelled texts")
-        each.add_argument("--attack", action="append", metavar="KIND", help="an attack; repeatable")
-        each.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
+        subparser.add_argument("--data", metavar="FILE", help="with --model: the labelled texts")
+        subparser.add_argument(
+            "--attack", action="append", metavar="KIND", help="an attack; repeatable"
+        )
+        subparser.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
-    for each in (run, verify, mimic):
-        each.add_argument(
+    for subparser in (run, verify, mimic):
+        subparser.add_argument(
             "--device", default="auto", help="auto (the default), cpu, cuda or cuda:N"
         )
     run.add_argument(
@@ -100,8 +104,8 @@ def make_parser() -> ArgumentParser:
         "--strict", action="store_true", help="also fail a larger fall that is not significant"
     )
     compare.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
-    for each in (report, compare):
-        each.add_argument("--no-texts", action="store_true", help="leave the data's texts out")
+    for subparser in (report, compare):
+        subparser.add_argument("--no-texts", action="store_true", help="leave the data's texts out")
     report.add_argument(
         "--out",
         type=Path,
@@ -109,9 +113,13 @@ def make_parser() -> ArgumentParser:
         help="default: RUN/report, or leaderboard for several runs",
     )
     audit.add_argument("run", type=Path, help="a run folder")
-    way = audit.add_mutually_exclusive_group(required=True)
-    way.add_argument("--export", type=Path, metavar="FILE", help="write a blind CSV sheet to label")
-    way.add_argument("--import", dest="labels", type=Path, metavar="FILE", help="read a filled one")
+    direction = audit.add_mutually_exclusive_group(required=True)
+    direction.add_argument(
+        "--export", type=Path, metavar="FILE", help="write a blind CSV sheet to label"
+    )
+    direction.add_argument(
+        "--import", dest="labels", type=Path, metavar="FILE", help="read a filled one"
+    )
     audit.add_argument("--size", type=int, default=200, metavar="N", help="export about N texts")
     mimic.add_argument(
         "files",

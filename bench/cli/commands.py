@@ -27,7 +27,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
     limit_kernel_caches()
     config = _config(arguments)
-    store, display = RunFolder(arguments.out or _default_folder(arguments, config)), Display()
+    store = RunFolder(arguments.out or _default_folder(arguments, config))
+    display = Display()
     if arguments.dry_run:
         from textsiege.bench.tools.dry_run import dry_run
 
@@ -62,7 +63,7 @@ def compare(arguments: Namespace) -> int:
     from textsiege.reports.gate import decision, junit, markdown
 
     try:
-        base, new = (RunFolder.named(each).read() for each in (arguments.base, arguments.new))
+        base, new = (RunFolder.named(path).read() for path in (arguments.base, arguments.new))
         comparison = decision.compare(base, new, arguments.max_drop, arguments.strict)
     except (decision.NotComparable, UsageError) as error:
         message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
@@ -78,7 +79,8 @@ def compare(arguments: Namespace) -> int:
 def audit(arguments: Namespace) -> int:
     from textsiege.bench.tools.audit import export_sheet, import_sheet
 
-    store, display = RunFolder(arguments.run), Display()
+    store = RunFolder(arguments.run)
+    display = Display()
     if arguments.export:
         if arguments.size < 1:
             raise UsageError(f"--size is {arguments.size}, but must be at least 1.")
@@ -97,11 +99,12 @@ def check(arguments: Namespace) -> int:
         raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
     from textsiege.bench.pipeline.plugin_check import check_entry
 
-    inputs, faults = _inputs(config, "cpu", Display()), 0
+    inputs = _inputs(config, "cpu", Display())
+    faults = 0
     for entry in config.plugins:
         findings = check_entry(entry, inputs)
         faults += len(findings)
-        for message in [each.message for each in findings] or ["keeps the contract"]:
+        for message in [finding.message for finding in findings] or ["keeps the contract"]:
             print(printable(f"{entry.name}: {message}."), flush=True)
     return DOES_NOT_HOLD if faults else 0
 
@@ -127,7 +130,8 @@ def mimic(arguments: Namespace) -> int:
     from textsiege.reports.tables.markdown import markdown_table
 
     silence_libraries()
-    training, device = MimicTraining(arguments.epochs), choose_device(arguments.device)
+    training = MimicTraining(arguments.epochs)
+    device = choose_device(arguments.device)
     grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
     print(markdown_table(grid))
     return 0
@@ -141,7 +145,8 @@ def list_kinds(arguments: Namespace) -> int:
 
 
 def fetch(arguments: Namespace) -> int:
-    config, display = _config(arguments), Display()
+    config = _config(arguments)
+    display = Display()
     _inputs(config, "cpu", display)
     display.say("All is downloaded, and the run now needs no connection.")
     return 0
@@ -191,14 +196,16 @@ def _write_junit(path: Path | None, content: bytes) -> None:
 
 def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
-    runs, failed = [store.read() for store in stores], False
+    runs = [store.read() for store in stores]
     from textsiege.bench.store.publishing import publish
     from textsiege.reports.stats.metrics import FAILURE_FLAGS
 
     from .printing import print_results
 
+    failed = False
     for number, (board, results) in enumerate(publish(runs, folder, texts)):
-        print(end="\n" * bool(number))
+        if number:
+            print()
         print_results(board, results)
         failed |= bool(results["flags"].str.contains("|".join(FAILURE_FLAGS)).any())
     display.say(f"Tables and plots are in {folder}. The page is {folder / 'index.html'}")

@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         message = str(error)
     except Exception as error:
-        if (cause := disk_full_reason(error)) is None:
+        cause = disk_full_reason(error)
+        if cause is None:
             raise
         place = getattr(error, "filename", None) or "to the run folder or the model cache"
         message = f"cannot write {place}: {cause}. Finished work is kept; make room, and run again."

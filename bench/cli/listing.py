@@ -34,7 +34,8 @@ def catalogue_text() -> str:
                 else f"{name} = {json.dumps(value)}"
                 for name, value in entry["parameters"].items()
             ]
-            lines += [" " * 22 + ", ".join(defaults)] if defaults else []
+            if defaults:
+                lines.append(" " * 22 + ", ".join(defaults))
     return "\n".join(lines[1:])
 
 
@@ -52,8 +53,12 @@ def _described(method: Any) -> dict[str, Any]:
     declared = fields(method) if is_dataclass(method) else ()
     return {
         "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
-        "parameters": {f.name: None if f.default is MISSING else f.default for f in declared},
-        "required": [f.name for f in declared if f.default is f.default_factory is MISSING],
+        "parameters": {
+            field.name: None if field.default is MISSING else field.default for field in declared
+        },
+        "required": [
+            field.name for field in declared if field.default is field.default_factory is MISSING
+        ],
     }
 
 

@@ -25,11 +25,12 @@ def leave_on_signals() -> None:
 
 def _leave(number: int, _: Any) -> None:
     with suppress(OSError):
-        os.write(2, f"{SHOW_CURSOR * os.isatty(2)}\n{MESSAGE}\n".encode())
+        show_cursor = SHOW_CURSOR if os.isatty(2) else ""
+        os.write(2, f"{show_cursor}\n{MESSAGE}\n".encode())
     for worker in multiprocessing.active_children():
         worker.kill()
         worker.join()
-    # Those of a local Ray. A wait for them would let Ray end this process, with its own status.
+    # Kill a local Ray's processes. Waiting for them would let Ray end this one, with its status.
     for process in reversed(psutil.Process().children(recursive=True)):
         with suppress(psutil.Error):
             process.kill()

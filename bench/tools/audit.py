@@ -13,18 +13,22 @@ NO_CLASS = -1
 
 
 def export_sheet(store: RunFolder, path: Path, size: int) -> str:
-    """An example's successes go in together, so that the worst case can be adjusted too."""
+    """Write about `size` texts to label, and give a message for the user.
+
+    An example's successes go in together, so that the worst case can be adjusted too.
+    """
     import pandas as pd
 
     from textsiege.reports.tables.csv_files import csv_text
 
-    run, rows = store.read(), dict[str, tuple[str | None, ...]]()
-    for records in _successes_by_example(run):
+    run = store.read()
+    rows: dict[str, tuple[str | None, ...]] = {}
+    for successes in _successes_by_example(run):
         if len(rows) < size:
             rows |= {
                 name: fields
-                for each in records
-                for name, fields in text_ids(each, run.manifest).items()
+                for success in successes
+                for name, fields in text_ids(success, run.manifest).items()
             }
     if not rows:
         raise UsageError(f"{store.path} has no success to label.")
@@ -48,12 +52,13 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
     from textsiege.bench.data.files import read_table
     from textsiege.bench.data.rows import label_text
 
-    run, labels = store.read(), dict[str, int]()
+    run = store.read()
+    labels: dict[str, int] = {}
     known = {
         name
-        for own in _successes_by_example(run)
-        for r in own
-        for name in text_ids(r, run.manifest)
+        for successes in _successes_by_example(run)
+        for success in successes
+        for name in text_ids(success, run.manifest)
     }
     classes = run.manifest.data.classes
     answers = {name.lower(): index for index, name in enumerate(classes)} | dict.fromkeys(
@@ -61,16 +66,18 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
     )
     for number, row in read_table(path, DataConfig(text="id", label="label"), warn).rows:
         name, label = (
-            next((row[each] for each in called(list(row), column)), None)
+            next((row[heading] for heading in called(list(row), column)), None)
             for column in ("id", "label")
         )
         if is_blank(label):
             continue
-        if (name := str(name).strip().lower()) not in known:
+        name = str(name).strip().lower()
+        if name not in known:
             raise UsageError(
                 f'{path}, row {number}: the id "{name[:30]}" is of no text of this run.'
             )
-        if (answer := answers.get(label_text(label).lower())) is None:
+        answer = answers.get(label_text(label).lower())
+        if answer is None:
             raise UsageError(
                 f'{path}, row {number} has the label "{str(label)[:30]}". Choose from: '
                 f"{listed_names(list(answers))}."
@@ -89,13 +96,18 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
 
 
 def _successes_by_example(run: RunData) -> list[list[Record]]:
-    """In the sample's order, which is random."""
+    """The successes on each example, in the sample's order, which is random."""
     cells = [
         run.records[cell.key]
         for cell in run.manifest.cells
         if cell.attack in run.worst_case_attacks
     ]
     return [
-        [each for own in cells if example in own for each in successes_of(own[example])]
+        [
+            success
+            for records in cells
+            if example in records
+            for success in successes_of(records[example])
+        ]
         for example in run.manifest.data.sample
     ]

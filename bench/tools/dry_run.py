@@ -21,13 +21,16 @@ from .estimates import Estimator
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
-    plan, sample = make_plan(inputs), inputs.dataset.sample
+    plan = make_plan(inputs)
+    sample = inputs.dataset.sample
     missing = unattacked(plan.cells, sample, store, retry_errors)
     yield from reading_lines(inputs) + training_lines(inputs)
     yield f"\nRun folder: {store.path}. Device: {inputs.device}."
     lacking = {cell.key: len(examples) for cell, examples in missing.items()}
     fixed = searching = 0.0
-    planned, tested, shared = set[str](), set[str](), Counter(cell.attack for cell in missing)
+    planned: set[str] = set()
+    tested: set[str] = set()
+    cells_per_attack = Counter(cell.attack for cell in missing)
     with TemporaryDirectory() as scratch:
         estimator = Estimator(inputs, Path(scratch))
         for model in plan.models:
@@ -47,7 +50,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             heading = f"{model.defender}, seed {model.seed}"
             try:
                 training = sum(map(estimator.training, jobs))
-                fixed += training + (to_certify and to_certify * estimator.certificate(model))
+                certifying = to_certify * estimator.certificate(model) if to_certify else 0
+                fixed += training + certifying
                 if texts := sum(map(len, untested.values())):
                     fixed += estimator.testing(model) * texts / len(inputs.dataset.test)
                 for cell in filter(missing.__contains__, cells):
@@ -55,7 +59,7 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
                         cell.model.defender, cell.settings, missing[cell]
                     )
                     # Candidates and sentence vectors are partly shared between defenders.
-                    searching += in_victim + outside / shared[cell.attack] ** 0.5
+                    searching += in_victim + outside / cells_per_attack[cell.attack] ** 0.5
             except Exception as error:
                 yield f"{heading}: would fail, and is not in the estimate: {located_cause(error)}"
                 continue
@@ -71,7 +75,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
     searches = sum(map(len, missing.values()))
     yield f"\nTo do: {plural(len(planned), 'training')} and {searches:,} searches."
     if fixed or searching:
-        least, most = fixed + SHARE_IF_FRAGILE * searching, fixed + searching
+        least = fixed + SHARE_IF_FRAGILE * searching
+        most = fixed + searching
         yield (
             f"Estimate, in one process: {_roughly(least)} if most attacks succeed, and "
             f"{_roughly(most)} if most fail."
@@ -81,8 +86,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
 def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:
     if job is None or store.model(job.key).exists() or job.maker.cached(job.key):
         return []
-    own = [] if job.maker.runs_here else [job]
-    return [*(each for needed in job.needs for each in _untrained(needed, store)), *own]
+    prerequisites = [earlier for needed in job.needs for earlier in _untrained(needed, store)]
+    return prerequisites if job.maker.runs_here else [*prerequisites, job]
 
 
 def _roughly(seconds: float) -> str:

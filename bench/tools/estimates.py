@@ -20,7 +20,8 @@ from textsiege.core.text import Text, field_of
 from textsiege.core.victim import Draw, Victim
 from textsiege.defenders.composition import needs_of, predictor_of, victim_of
 
-TIMED_SEARCHES, TIMED_WORDS = 8, 20
+TIMED_SEARCHES = 8
+TIMED_WORDS = 20
 SECONDS_FOR_A_TIMED_SEARCH = 10
 
 
@@ -33,7 +34,7 @@ class _Unbreakable(Victim):
 
 
 class Estimator:
-    """Nothing is trained yet, so the untrained backbone stands in for every model."""
+    """Estimates seconds of work. The untrained backbone stands in for every model to be trained."""
 
     def __init__(self, inputs: Inputs, scratch: Path) -> None:
         self._inputs = inputs
@@ -66,14 +67,15 @@ class Estimator:
         if repr(attack) not in self._per_word:  # a plug-in's settings may not hash
             self._per_word[repr(attack)] = self._time_a_failing_search(attack)
         queries, seconds = self._per_word[repr(attack)]
-        words = sum(len(self._attacked(each).split()) for each in examples)
+        words = sum(len(self._attacked(example).split()) for example in examples)
         return words * queries * self._per_query(defender, False), words * seconds
 
     def _attacked(self, example: Example) -> str:
         return field_of(example.text, self._inputs.dataset.attack_field)
 
     def _time_a_query(self, defender: str | None, deployed: bool) -> float:
-        victim, probes = self._victim(defender), self._inputs.dataset.probes
+        victim = self._victim(defender)
+        probes = self._inputs.dataset.probes
         texts = victim.probes or probes
 
         def score(part: Sequence[Text]) -> np.ndarray:
@@ -90,26 +92,30 @@ class Estimator:
         from textsiege.attackers.attack import attack_each
 
         sample = self._inputs.dataset.sample[: TIMED_SEARCHES + 1]
-        texts = [self._attacked(each).split()[:TIMED_WORDS] for each in sample]
+        texts = [self._attacked(example).split()[:TIMED_WORDS] for example in sample]
         searches = [(Target(" ".join(words), 0, 0), attack) for words in texts]
 
         def queries(part: list[tuple[Target, Settings]]) -> int:
-            found = attack_each(
+            verdicts = attack_each(
                 _Unbreakable(), part, self._inputs.resources, timeout=SECONDS_FOR_A_TIMED_SEARCH
             )
-            return sum(verdict.queries for _, verdict in found)
+            return sum(verdict.queries for _, verdict in verdicts)
 
         queries(searches[-1:])  # loads the word lists
-        started, words = time.monotonic(), sum(map(len, texts[:TIMED_SEARCHES]))
+        started = time.monotonic()
+        words = sum(map(len, texts[:TIMED_SEARCHES]))
         return queries(searches[:TIMED_SEARCHES]) / words, (time.monotonic() - started) / words
 
     def _victim(self, defender: str | None) -> Victim:
         inputs = self._inputs
         if defender in inputs.functions:
             return inputs.functions[defender].load(inputs.device)
-        found = inputs.checkpoints.get(defender or "")
-        plain = found.stored.load(inputs.device) if found else inputs.untrained().to(inputs.device)
-        predictor = predictor_of(defender and inputs.config.defender(defender).method)
+        checkpoint = inputs.checkpoints.get(defender or "")
+        if checkpoint:
+            plain = checkpoint.stored.load(inputs.device)
+        else:
+            plain = inputs.untrained().to(inputs.device)
+        predictor = predictor_of(inputs.config.defender(defender).method if defender else None)
         if predictor is None:
             return plain
         for need in needs_of(predictor):

@@ -21,7 +21,8 @@ from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
 
-TYPOS, TOPS = 2_000, (1, 10)
+TYPOS = 2_000
+TOPS = (1, 10)
 
 WordTest = tuple[str, str, int, Callable[[Embed], float]]  # its name, measure, size and score
 
@@ -30,26 +31,35 @@ def mimic_scores(
     files: Sequence[Path], name: str, training: MimicTraining, device: str, display: Display
 ) -> Grid:
     tests = [_word_test(path, read_word_set(path, display.warn)) for path in files]
-    found = find_model(str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone")
+    backbone_files = find_model(
+        str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone"
+    )
     with as_usage_error("--backbone", name):
-        backbone = io.from_backbone(found.folder, ("a", "b"), 16)  # its table alone counts
-    mimic = _mimic(backbone, MimicMaker(training), found.key, device, display)
+        backbone = io.from_backbone(backbone_files.folder, ("a", "b"), 16)  # its table alone counts
+    mimic = _mimic(backbone, MimicMaker(training), backbone_files.key, device, display)
     ways = embedders(backbone, mimic)
     rows = [
         [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
         for task, measure, size, score in [*tests, *_typo_tests(backbone)]
     ]
-    return Grid([("", each) for each in ("Task", "Measure", "Size", *ways)], rows)
+    return Grid([("", heading) for heading in ("Task", "Measure", "Size", *ways)], rows)
 
 
-def _word_test(path: Path, own: Pairs | Categories) -> WordTest:
+def _word_test(path: Path, word_set: Pairs | Categories) -> WordTest:
     def score(embed: Embed) -> float:
-        if isinstance(own, Pairs):
-            return word_scores.similarity(embed(own.first), embed(own.second), own.scores)
-        return word_scores.purity(embed(own.words), own.categories)
+        if isinstance(word_set, Pairs):
+            return word_scores.similarity(
+                embed(word_set.first), embed(word_set.second), word_set.scores
+            )
+        return word_scores.purity(embed(word_set.words), word_set.categories)
 
     name = Path(path.name.removesuffix(".gz")).stem
-    return name, "Spearman x 100" if isinstance(own, Pairs) else "Purity%", len(own[0]), score
+    return (
+        name,
+        "Spearman x 100" if isinstance(word_set, Pairs) else "Purity%",
+        len(word_set[0]),
+        score,
+    )
 
 
 def _typo_tests(backbone: Classifier) -> list[WordTest]:

@@ -54,7 +54,8 @@ class RecordChecker:
         )
 
     def _misplaced(self, record: Record, cell: str) -> str | None:
-        text, example = self._target(record).text, record["example"]
+        text = self._target(record).text
+        example = record["example"]
         if record["cell"] != cell:
             return "it belongs to another cell"
         if example not in self._clean.index:
@@ -66,7 +67,8 @@ class RecordChecker:
         return None
 
     def _wrong(self, record: Record, settings: Settings) -> str | None:
-        target, outcome = self._target(record), record["outcome"]
+        target = self._target(record)
+        outcome = record["outcome"]
         if (outcome == "success") != (record["adversarial"] is not None):
             return f'its outcome "{outcome}" does not go with its adversarial text'
         if outcome == "error":
@@ -76,10 +78,10 @@ class RecordChecker:
         ):
             return f'its outcome "{outcome}" does not go with its prediction'
         clean = target.label if outcome == "success" else record["prediction"]
-        given = self._other_than(clean, target.text, target, "clean")
+        answer = self._other_than(clean, target.text, target, "clean")
         # A success does not store its clean answer, and a task may have several right ones.
-        if given is not None and not (outcome == "success" and target.is_right(given)):
-            return f"the model gives class {given} to the original text, not {clean}"
+        if answer is not None and not (outcome == "success" and target.is_right(answer)):
+            return f"the model gives class {answer} to the original text, not {clean}"
         stored = self._clean.at[record["example"], "prediction"]
         if (
             stored is not None
@@ -90,24 +92,23 @@ class RecordChecker:
         if record["queries"] > settings.query_budget(record["words"]):
             return "it spends more queries than its budget"
         claims = [
-            each for each in (record, *record.get("stages", ())) if each["outcome"] == "success"
+            claim for claim in (record, *record.get("stages", ())) if claim["outcome"] == "success"
         ]
-        faults = (self._void_success(record | each, target, settings) for each in claims)
+        faults = (self._void_success(record | claim, target, settings) for claim in claims)
         return next(filter(None, faults), None)
 
     def _void_success(self, record: Record, target: Target, settings: Settings) -> str | None:
-        original, adversarial, claimed = (
-            target.attacked,
-            record["adversarial"],
-            record["prediction"],
-        )
-        given = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
-        if given is not None or target.is_right(claimed):
-            return f"the model gives class {given} to the adversarial text, not {claimed}"
+        original = target.attacked
+        adversarial = record["adversarial"]
+        claimed = record["prediction"]
+        answer = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
+        if answer is not None or target.is_right(claimed):
+            return f"the model gives class {answer} to the adversarial text, not {claimed}"
         if not all(map(_is_edit, record["edits"])):
             return "its edits are not [position, old, new]"
         start = original[: record.get("window")]
-        if not adversarial.endswith(rest := original[len(start) :]):
+        rest = original[len(start) :]
+        if not adversarial.endswith(rest):
             return "its edits do not give its text"
         limits = settings.of_stage(record.get("stage"))
         if limits is None:
@@ -121,8 +122,8 @@ class RecordChecker:
         """The answer that the victim gives, if it is not the claimed one."""
         if self.victim.is_random:
             checker = PredictionChecker(self.victim.logits, self.victim.drawn)
-            given = checker.prediction(text, target, occasion)
-            return None if given == claimed else given
+            answer = checker.prediction(text, target, occasion)
+            return None if answer == claimed else answer
         logits = self.victim.logits([text])[0]
         return None if self.task.could_decide(logits, claimed, TIE) else self.task.decide(logits)
 

@@ -31,7 +31,8 @@ def reloaded(
     name = model.defender
     table = manifest.defender_table(name)
     used = manifest.defender(name)
-    setting, probes = f'defender "{name}"', texts[:PROBES]
+    setting = f'defender "{name}"'
+    probes = texts[:PROBES]
     if table["kind"] == "function":
         raise UsageError(f"{setting} was only in memory, and verify needs the models.")
     with as_usage_error(setting, table["kind"]):
@@ -46,16 +47,16 @@ def reloaded(
 
 
 def _plugin(table: Table, used: DefenderEntry, folder: Path | None, setting: str) -> Entry[Any]:
-    given = {key: value for key, value in table.items() if value is not None}
+    filled = {key: value for key, value in table.items() if value is not None}
     if used.code is None:  # a built-in one
-        return parse_entries([given], "defenders")[0]
+        return parse_entries([filled], "defenders")[0]
     if folder is None:
         raise UsageError(
             f'{setting} predicts through the code "{table["kind"]}". If you trust this run, name '
             "the folder of that code with --plugins DIR."
         )
     search_in([folder])
-    [entry] = parse_entries([given], "defenders")
+    [entry] = parse_entries([filled], "defenders")
     if entry.code_key != used.code:
         raise UsageError(f"{setting}: its code has changed since the run. Put it back.")
     return entry
@@ -66,14 +67,14 @@ def _weights(store: RunFolder, manifest: Manifest, model: ModelEntry, setting: s
     path = manifest.checkpoint_of(model.defender)
     head = HEADS[manifest.task.head]
     if path is None:
-        if not (folder := store.weights_of(model)).is_dir():
+        folder = store.weights_of(model)
+        if not folder.is_dir():
             raise UsageError(f"{setting}: {folder} is missing, and verify needs the models.")
         return StoredModel(folder, head=head)
-    files, reading = (
-        find_model(path, setting),
-        (used.settings["max_length"], used.columns),
-    )
-    keys = [checkpoint_key(files.key, *reading, each + 1) for each in range(TRAINING_REVISION)]
+    files = find_model(path, setting)
+    reading = used.settings["max_length"], used.columns
+    revisions = range(1, TRAINING_REVISION + 1)
+    keys = [checkpoint_key(files.key, *reading, revision) for revision in revisions]
     if used.files != files.key and model.key not in keys:
         raise UsageError(f"{setting}: {path} has changed since the run. Put it back.")
     return StoredModel(files.folder, *reading, head=head)

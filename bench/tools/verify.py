@@ -30,7 +30,9 @@ class Findings:
     absent: int = 0
 
     def text(self) -> str:
-        lines = self.faults[:SHOWN_FAULTS] + ["..."] * (len(self.faults) > SHOWN_FAULTS)
+        lines = self.faults[:SHOWN_FAULTS]
+        if len(self.faults) > SHOWN_FAULTS:
+            lines.append("...")
         counts = ", ".join(f"{count:,} {name}" for name, count in sorted(self.outcomes.items()))
         verdict = f"{len(self.faults):,} did not hold" if self.faults else "all hold"
         lines.append(f"Checked {plural(self.outcomes.total(), 'record')} ({counts}): {verdict}.")
@@ -42,18 +44,21 @@ class Findings:
 def verify_run(
     store: RunFolder, device: str, display: Display, plugins: Path | None = None
 ) -> Findings:
-    manifest, findings, device = store.read_manifest(), Findings(), choose_device(device)
+    manifest = store.read_manifest()
+    findings = Findings()
+    device = choose_device(device)
     sample = set(manifest.data.sample)
-    settings = {each.name: settings_from(each.settings) for each in manifest.attacks}
+    settings = {attack.name: settings_from(attack.settings) for attack in manifest.attacks}
     display.status("Loading the attacks' limits")
-    resources, known = _resources(manifest, device, display), set[str]()
+    resources = _resources(manifest, device, display)
+    seen_keys: set[str] = set()
     with display.task("Verify") as progress:
         for model in manifest.models:
             checker = None
             for cell in manifest.cells_of(model):
-                if cell.key in known:
+                if cell.key in seen_keys:
                     continue
-                known.add(cell.key)
+                seen_keys.add(cell.key)
                 lines = dict(_current_lines(store, cell.key, sample, findings))
                 if not lines:
                     continue
@@ -70,7 +75,7 @@ def verify_run(
                     f"{store.records_file(cell.key)}, line {number} ({place}): {fault}."
                     for number, fault in checker.faults(lines, cell.key, settings[cell.attack])
                 ]
-                progress(len(known), len(manifest.cells))
+                progress(len(seen_keys), len(manifest.cells))
     if not findings.outcomes and not findings.faults:
         raise UsageError(f"{store.path} has no records to verify. Finish the run first.")
     return findings
