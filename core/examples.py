@@ -8,7 +8,7 @@ Answer = Any  # any JSON value but null; its task gives it a meaning
 
 
 class Example(NamedTuple):
-    """Content keys hash it as a tuple, so a new field must stay out of them while it is empty."""
+    """Content keys hash an example as a tuple, so they must leave out a new field that is empty."""
 
     id: str
     text: Text

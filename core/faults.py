@@ -3,7 +3,7 @@
 import errno
 import os
 
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_DISK_FULL_MESSAGES = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 _GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS")
 
 
@@ -22,5 +22,6 @@ def blames_the_machine(error: Exception) -> bool:
 
 
 def disk_full_reason(error: BaseException) -> str | None:
-    """By its words, since safetensors and tokenizers raise errors of their own."""
-    return next((words for words in _NO_ROOM if words in str(error)), None)
+    """The system's message for a full disk, if the error holds one."""
+    # Matched by text, since safetensors and tokenizers do not raise OSError.
+    return next((message for message in _DISK_FULL_MESSAGES if message in str(error)), None)

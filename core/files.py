@@ -17,8 +17,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
     _remove(partial)
     try:
         yield partial
-        for each in filter(Path.is_file, [partial, *partial.rglob("*")]):
-            with each.open("r+b") as file:
+        for written in filter(Path.is_file, [partial, *partial.rglob("*")]):
+            with written.open("r+b") as file:
                 os.fsync(file.fileno())
         partial.replace(path)
     finally:
@@ -33,8 +33,8 @@ def atomic_write_into(folder: Path) -> Iterator[Path]:
     partial.mkdir(parents=True)
     try:
         yield partial
-        for each in partial.iterdir():
-            each.replace(folder / each.name)
+        for written in partial.iterdir():
+            written.replace(folder / written.name)
     finally:
         _remove(partial)
 

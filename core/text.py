@@ -13,7 +13,7 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
@@ -25,10 +25,11 @@ def without_folders(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(without_folders, value))
     if isinstance(value, dict):
-        return {key: without_folders(each) for key, each in value.items()}
-    # This flavour of path reads both kinds of slash.
-    is_path = isinstance(value, str) and (path := PureWindowsPath(value)).root and path.name
-    return PureWindowsPath(value).name if is_path else value
+        return {key: without_folders(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    path = PureWindowsPath(value)  # this flavour of path reads both kinds of slash
+    return path.name if path.root and path.name else value
 
 
 def field_of(text: Text, field: int) -> str:

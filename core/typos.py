@@ -1,4 +1,4 @@
-"""One-character typos. The two kinds draw differently, and stored results depend on both."""
+"""One-character typos. `misspelt` and `typo` draw differently, and stored results need both."""
 
 import random
 import re
@@ -20,16 +20,16 @@ _WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 def misspelt(text: str, rate: float, seed: int) -> str:
-    """By the rules of LOVE's released test files. A word gets the same typo wherever it stands."""
-    return _WORD.sub(lambda found: _misspelt_word(found[0], rate, seed), text)
+    """The text with typos as in LOVE's released test files. A repeated word gets the same typo."""
+    return _WORD.sub(lambda match: _misspelt_word(match[0], rate, seed), text)
 
 
 def _misspelt_word(word: str, rate: float, seed: int) -> str:
     rng = random.Random(f"{seed} {rate!r} {word}")
     if rng.random() >= rate:
         return word
-    at = rng.randrange(1, len(word) - 1)
-    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    index = rng.randrange(1, len(word) - 1)
+    head, letter, tail = word[:index], word[index], word[index + 1 :]
     return head + rng.choice(
         [
             tail[0] + letter + tail[1:],
@@ -45,8 +45,9 @@ def typo(word: str, rng: random.Random) -> str:
     if len(word) < 3:
         return word
     edit = rng.choice(("swap", "drop", "insert", "mistype"))
-    at = rng.randrange(1, len(word) - (edit == "swap"))
-    head, letter, tail = word[:at], word[at], word[at + 1 :]
+    end = len(word) - 1 if edit == "swap" else len(word)  # a swap needs a letter to follow
+    index = rng.randrange(1, end)
+    head, letter, tail = word[:index], word[index], word[index + 1 :]
     if edit == "swap":
         return head + tail[0] + letter + tail[1:]
     if edit == "drop":

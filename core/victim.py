@@ -16,17 +16,17 @@ class Draw(NamedTuple):
 
     text: Text
     seed: int
-    deployed: bool  # by its deployed rule, and not as the mean that a search follows
+    deployed: bool  # answer by the deployed rule, and not with the mean that a search follows
 
 
 class Victim:
     """A subclass writes `logits`, and overrides the rest where it can do more."""
 
     is_random = False  # then it also writes `drawn`
-    search_draws = 1  # that a random victim's search averages over
+    search_draws = 1  # how many draws a search averages over, if the victim is random
     deployed_draws = 1
     unsteady: Literal["random", "batch"] | None = None  # what its scores change with
-    passes: int | None = None  # the texts that its network has been given, if that is known
+    passes: int | None = None  # how many texts its network has been given, if that is known
     probes: Sequence[Text] = ()  # texts that it is known to score without an error
 
     @property
@@ -37,7 +37,7 @@ class Victim:
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
-        """The scores of each text. `seen` is the victim's to fill, and lasts for many calls."""
+        """The scores of each text. `seen` is a cache that the victim may fill, kept over calls."""
         raise NotImplementedError
 
     def drawn(self, draws: Sequence[Draw]) -> np.ndarray:

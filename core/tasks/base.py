@@ -23,7 +23,7 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """A subclass's own fields are the keys of `[task]`.
+    """Reads examples and marks answers. The fields that a subclass adds are the keys of `[task]`.
 
     `scores` are one text's, as a victim gives them, with the options on the last axis.
     """
@@ -35,23 +35,23 @@ class Task(ABC):
 
     @property
     def table(self) -> dict[str, Any]:
-        """As a config gives it."""
+        """The `[task]` table of a config that gives this task."""
         keys = stored_form(self)
         del keys["classes"]
         return {"kind": self.kind} | keys
 
     @property
     def key_parts(self) -> list[Any]:
-        """What it adds to the key of each model and each result."""
+        """What the task adds to the key of each model and each result."""
         return [self.table]
 
     @abstractmethod
     def example(self, id: str, text: Text, label: int) -> Example:
-        """A row of the data, whose label is one of `classes`."""
+        """The example made from a row of the data. `label` is an index into `classes`."""
 
     @abstractmethod
     def is_sampled(self, example: Example, attack_field: int) -> bool:
-        """Whether it may be attacked."""
+        """Whether the example may be drawn into the sample that is attacked."""
 
     @abstractmethod
     def decide(self, scores: np.ndarray) -> Answer: ...
@@ -73,7 +73,7 @@ class Task(ABC):
 
     @abstractmethod
     def chance_of_error(self, probabilities: np.ndarray, label: Answer) -> float:
-        """The other score that a search can raise."""
+        """The probability of a wrong answer. A search can raise this in place of the margin."""
 
     @abstractmethod
     def confidence(self, logits: Any) -> float:
@@ -89,7 +89,7 @@ class Task(ABC):
 
     @abstractmethod
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
-        """From the summed counts to columns of results.csv. One of them is "clean"."""
+        """The columns of results.csv that the summed counts give. One of them is "clean"."""
 
     @abstractmethod
     def show(self, answer: Answer) -> str: ...

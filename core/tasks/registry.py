@@ -11,6 +11,6 @@ TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification,)}
 
 
 def task_from(table: dict[str, Any], classes: Sequence[str]) -> Task:
-    """From a `[task]` table that has been checked."""
+    """The task that a `[task]` table describes. The table must already be checked."""
     keys = dict(table)
     return TASKS[keys.pop("kind", DEFAULT_KIND)](tuple(classes), **keys)
