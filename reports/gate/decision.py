@@ -14,7 +14,7 @@ Verdict = Literal["regression", "unclear", "improvement", "ok"]
 
 
 class NotComparable(ValueError):
-    """The message says why, and what to do."""
+    """Two runs cannot be compared. The message says why, and what to do."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Change:
     base_defender: str
     defender: str
     metric: str
-    attacks: tuple[str, str] | None  # its name in each run; None for Clean%
+    attacks: tuple[str, str] | None  # the attack's name in each run; None for Clean%
     paired: Paired
     p_value: float = 1.0  # with Holm's correction over the whole table
     verdict: Verdict = "ok"
@@ -52,7 +52,7 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
     pairs = _defender_pairs(base, new)
     for role, run, names in (("BASE", base, pairs.keys()), ("NEW", new, pairs.values())):
         _refuse_unfinished(role, run, set(names))
-    changes = [each for pair in pairs.items() for each in _changes(base, new, *pair)]
+    changes = [change for pair in pairs.items() for change in _changes(base, new, *pair)]
     judged = judge([change.paired for change in changes], max_drop)
     changes = [
         replace(change, p_value=p_value, verdict=verdict)
@@ -62,8 +62,9 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
 
 
 def judge(table: list[Paired], max_drop: float) -> list[tuple[float, Verdict]]:
+    """Each row's p-value after Holm's correction, with its verdict."""
     judged: list[tuple[float, Verdict]] = []
-    for paired, p_value in zip(table, holm([each.p_value for each in table]), strict=True):
+    for paired, p_value in zip(table, holm([row.p_value for row in table]), strict=True):
         if paired.points < -max_drop:
             judged.append((p_value, "regression" if p_value <= LEVEL else "unclear"))
         else:
@@ -92,9 +93,8 @@ def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
                 f"in {role}, {row.defender} (seed {row.seed}) under {row.attack} is "
                 f"{' and '.join(flags)}. Run it again, with --retry-errors."
             )
-    if any(
-        run.predictions[m.predictions].empty for m in run.manifest.models if m.defender in defenders
-    ):
+    models = [model for model in run.manifest.models if model.defender in defenders]
+    if any(run.predictions[model.predictions].empty for model in models):
         raise NotComparable(f"{role} lacks its clean predictions. Run it again.")
 
 
@@ -106,7 +106,7 @@ def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Chang
         (f"{new.attack_titles[name]} Aua%", (in_base[identity], name))
         for identity, name in in_new.items()
     ]
-    if len(metrics) > 1:  # of one attack, the worst case is the same test again
+    if len(metrics) > 1:  # with one attack, the worst case would be the same test again
         metrics.append(("Worst-case Aua%", (WORST_CASE, WORST_CASE)))
     changes = [Change(before, after, CLEAN, None, clean)]
     for metric, names in metrics:

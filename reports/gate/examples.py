@@ -14,27 +14,28 @@ CONTEXT_CHARACTERS = 120
 
 def newly_broken(comparison: Comparison) -> Iterator[str]:
     """One line for each example, with those of failing rows first."""
-    sample, seen = sorted(comparison.new.manifest.data.sample), set()
-    for change in sorted(comparison.changes, key=lambda each: not comparison.fails(each)):
+    sample = sorted(comparison.new.manifest.data.sample)
+    seen = set()
+    for change in sorted(comparison.changes, key=lambda change: not comparison.fails(change)):
         if change.attacks is None or change.attacks[1] == WORST_CASE:
             continue
         lost = [
-            (record, example)
+            (_broken_record(comparison.new, change.defender, change.attacks[1], example), example)
             for example, difference in zip(sample, change.paired.changes, strict=True)
             if difference < 0 and (change.defender, example) not in seen
-            for record in [_fallen(comparison.new, change.defender, change.attacks[1], example)]
         ]
-        for record, example in sorted(lost, key=lambda each: len(each[0]["edits"])):
+        for record, example in sorted(lost, key=lambda pair: len(pair[0]["edits"])):
             seen.add((change.defender, example))
             yield _example_line(comparison.new, change, record)
 
 
-def _fallen(run: RunData, defender: str, attack: str, example: str) -> Record:
+def _broken_record(run: RunData, defender: str, attack: str, example: str) -> Record:
+    """The example's record under the first seed that it did not survive."""
     cells = (
-        c
-        for m in run.manifest.models_of(defender)
-        for c in run.manifest.cells_of(m)
-        if c.attack == attack
+        cell
+        for model in run.manifest.models_of(defender)
+        for cell in run.manifest.cells_of(model)
+        if cell.attack == attack
     )
     records = (run.records[cell.key][example] for cell in cells)
     return next(record for record in records if record["outcome"] != "failed")
@@ -59,8 +60,11 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
 
 
 def _spaced(text: str, tag: str = "") -> str:
-    """With its outer spaces. Tags mark part of a word, which Markdown's own marks may not."""
+    """The text as Markdown, with its outer spaces kept, and inside the HTML tag if there is one."""
     # A word joiner stops a code host from taking @name and #12 for a mention and a link.
     inner = re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", markdown_text(text))
-    inner = " " * text[:1].isspace() + inner + " " * bool(inner and text[-1].isspace())
+    leading = " " if text[:1].isspace() else ""
+    trailing = " " if inner and text[-1].isspace() else ""
+    inner = leading + inner + trailing
+    # A tag can mark part of a word, which Markdown's marks may not.
     return f"<{tag}>{inner}</{tag}>" if tag and text else inner

@@ -32,6 +32,6 @@ def junit_of_refusal(reason: str) -> bytes:
 
 
 def _suite(**counts: int) -> tuple[ElementTree.Element, ElementTree.Element]:
-    attributes = {"name": "textsiege compare"} | {name: str(n) for name, n in counts.items()}
+    attributes = {"name": "textsiege compare"} | {key: str(count) for key, count in counts.items()}
     root = ElementTree.Element("testsuites", attributes)
     return root, ElementTree.SubElement(root, "testsuite", attributes)

@@ -38,23 +38,27 @@ HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "
 
 
 def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
-    new, changes = comparison.new, comparison.changes
-    data, blocks = new.manifest.data, [f"## Robustness gate: {_headline(comparison)}"]
+    changes = comparison.changes
+    data = comparison.new.manifest.data
+    blocks = [f"## Robustness gate: {_headline(comparison)}"]
     blocks.append(
         markdown_text(
             f"Data: {data.name}. Clean% is on {data.test_size:,} test examples, and Aua% on "
-            f"{len(data.sample):,}. Preset: {threat_text(new)}. A fall of more than "
-            f"{comparison.max_drop:g} point{'s' * (comparison.max_drop != 1)} fails"
+            f"{len(data.sample):,}. Preset: {threat_text(comparison.new)}. A fall of more than "
+            f"{comparison.max_drop:g} {'point' if comparison.max_drop == 1 else 'points'} fails"
             + ("." if comparison.strict else " if it is significant.")
         )
     )
-    for before, after in dict.fromkeys((each.base_defender, each.defender) for each in changes):
-        own = [change for change in changes if change.defender == after]
+    pairs = dict.fromkeys((change.base_defender, change.defender) for change in changes)
+    for before, after in pairs:
+        rows = [row_of(change) for change in changes if change.defender == after]
         blocks.append(f"### {markdown_text(after if before == after else f'{before} to {after}')}")
-        blocks.append(markdown_table(Grid([("", name) for name in HEADER], list(map(row_of, own)))))
-    blocks.append(SEVERAL_SEEDS if any(each.paired.seeds_differ for each in changes) else ONE_SEED)
-    blocks += [f"> **Warning:** {markdown_text(each)}" for each in warnings_of(comparison)]
-    if texts and (broken := list(newly_broken(comparison))):
+        blocks.append(markdown_table(Grid([("", name) for name in HEADER], rows)))
+    seeds_differ = any(change.paired.seeds_differ for change in changes)
+    blocks.append(SEVERAL_SEEDS if seeds_differ else ONE_SEED)
+    blocks += [f"> **Warning:** {markdown_text(warning)}" for warning in warnings_of(comparison)]
+    broken = list(newly_broken(comparison)) if texts else []
+    if broken:
         shown = min(len(broken), SHOWN_EXAMPLES)
         blocks += [
             f"### Newly broken examples ({shown} of {len(broken):,})",
@@ -64,19 +68,20 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
 
 
 def warnings_of(comparison: Comparison) -> list[str]:
-    found = [unclear_note(c, comparison) for c in comparison.changes if c.verdict == "unclear"]
+    unclear = [change for change in comparison.changes if change.verdict == "unclear"]
+    warnings = [unclear_note(change, comparison) for change in unclear]
     paired = {change.defender for change in comparison.changes}
     if others := [name for name in comparison.new.defender_titles if name not in paired]:
-        found.append(f"BASE has no {', '.join(others)}, so that was not compared.")
+        warnings.append(f"BASE has no {', '.join(others)}, so that was not compared.")
     for role, run in (("BASE", comparison.base), ("NEW", comparison.new)):
         table = results_table(run)
         worst = table[table["attack"] == WORST_CASE]
-        found += dict.fromkeys(
+        warnings += dict.fromkeys(
             f"in {role}, {row.defender} is flagged {flags}. Its report says what that means."
             for row in worst.itertuples()
-            if (flags := ", ".join(f for f in row.flags.split(";") if f in DOUBTS))
+            if (flags := ", ".join(flag for flag in row.flags.split(";") if flag in DOUBTS))
         )
-    return found
+    return warnings
 
 
 def _headline(comparison: Comparison) -> str:
@@ -87,7 +92,8 @@ def _headline(comparison: Comparison) -> str:
 
 
 def row_of(change: Change) -> list[str]:
-    paired, (low, high) = change.paired, change.paired.interval
+    paired = change.paired
+    low, high = paired.interval
     return [
         change.metric,
         *(f"{100 * side.mean():.1f}" for side in (paired.before, paired.after)),
@@ -102,16 +108,15 @@ def row_of(change: Change) -> list[str]:
 
 def unclear_note(change: Change, comparison: Comparison) -> str:
     fall = f"{change.metric} of {change.defender} fell by {-change.paired.points:.1f} points"
-    if (needed := change.paired.examples_to_tell(len(comparison.changes))) is None:
+    needed = change.paired.examples_to_tell(len(comparison.changes))
+    if needed is None:
         seeds = " and ".join(str(len(side)) for side in (change.paired.before, change.paired.after))
         return (
             f"{fall}, which {seeds} seeds cannot tell from their own spread. More seeds would tell."
         )
-    what, size = (
-        "A test split" if change.attacks is None else "A sample",
-        len(change.paired.changes),
-    )
-    more_data = change.attacks and needed > comparison.new.manifest.data.test_size
+    what = "A test split" if change.attacks is None else "A sample"
+    size = len(change.paired.changes)
+    more_data = change.attacks is not None and needed > comparison.new.manifest.data.test_size
     return (
         f"{fall}, which is not significant on {size:,} examples. {what} of about {needed:,} would "
         f"tell{', which takes more test data' if more_data else ''}."

@@ -18,7 +18,10 @@ Outcomes = dict[str, np.ndarray]  # by defender
 
 
 def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
-    """Each row against every earlier one, or in a long table against the first. Baselines lead."""
+    """Each defender against every earlier one, or only the first if there are many.
+
+    Baselines come first.
+    """
     order = sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
     flags = {name: flags_of(seeds_of(results, name, WORST_CASE)) for name in order}
     wanted = [(order[0], name) for name in order[1:]]
@@ -28,15 +31,17 @@ def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
     for measure, on, outcomes in _measures(run, results):
         pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
         tests = [Paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
-        adjusted = holm([each.p_value for each in tests])
+        adjusted = holm([test.p_value for test in tests])
         for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
             figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
-            either = ";".join(sorted({*flags[earlier], *flags[later]}))
-            rows.append((measure, on, later, earlier, *figures, either))
+            pair_flags = ";".join(sorted({*flags[earlier], *flags[later]}))
+            rows.append((measure, on, later, earlier, *figures, pair_flags))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, Outcomes]]:
+    """Each measure, the attack or test set that it is on, and the defenders' outcomes."""
+
     def finished(attack: str) -> list[str]:
         return [
             name

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Flag(NamedTuple):
     meaning: str
     remedy: str
-    of_defender: bool = False  # and not of one attack on it
+    of_defender: bool = False  # it describes the defender, and not one attack on it
 
     @property
     def text(self) -> str:

@@ -47,14 +47,16 @@ def rate(name: str, count: int, total: int) -> dict[str, float]:
 
 
 def worst_outcome(outcomes: Sequence[str | None]) -> str | None:
-    """An example is robust only if every attack ran to its end and failed. None is not yet run."""
-    return next(
-        each for each in (None, "skipped", "success", "error", "failed") if each in outcomes
-    )
+    """An example's outcome over several attacks: "failed" only if all failed. None is not run."""
+    worst_first = (None, "skipped", "success", "error", "failed")
+    return next(outcome for outcome in worst_first if outcome in outcomes)
 
 
 def guesses(predictions: pd.DataFrame, task: Task) -> bool:
-    """A model that always gives one class survives every attack on that class's examples."""
+    """Whether the accuracy is not clearly above chance.
+
+    A model that always gives one class survives every attack on that class's examples.
+    """
     if predictions.empty:
         return False
     accuracy = rate("right", int(predictions["right"].sum()), len(predictions))
@@ -66,8 +68,8 @@ def results_table(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
     types = dict.fromkeys(RATES + LATER_RATES + LOSSES, "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
-    of_task = dict.fromkeys(name for row in rows for name in row if name not in COLUMNS)
-    return pd.DataFrame(rows, columns=[*COLUMNS, *of_task]).astype(types)
+    task_columns = dict.fromkeys(name for row in rows for name in row if name not in COLUMNS)
+    return pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
 
 
 def _clean(predictions: pd.DataFrame, task: Task) -> dict[str, float]:
@@ -86,104 +88,124 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in LOSSES}
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
     seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
-    done = {name: list(filter(None, own)) for name, own in records.items() if all(own)}
-    broken = {n: np.array([r["outcome"] == "success" for r in own]) for n, own in done.items()}
-    own_flags = _defender_flags(run, model)
-    rivalries, all_flags = rivalry_flags(run.manifest, broken), set(own_flags)
-    for attack, own in records.items():
-        row, flags = _figures([own])
+    done = {attack: list(filter(None, sample)) for attack, sample in records.items() if all(sample)}
+    broken = {
+        attack: np.array([record["outcome"] == "success" for record in sample])
+        for attack, sample in done.items()
+    }
+    defender_flags = _defender_flags(run, model)
+    rivalries = rivalry_flags(run.manifest, broken)
+    all_flags = set(defender_flags)
+    for attack, sample in records.items():
+        row, flags = _figures([sample])
         if attack in done:
             row |= _search_figures(done[attack])
-            flags |= _record_flags(done[attack]) | {rivalries.get(attack, "")} - {""}
+            flags |= _record_flags(done[attack])
+        if attack in rivalries:
+            flags.add(rivalries[attack])
         flags.update(seen[attack])
         all_flags |= flags
-        flags |= own_flags | (
-            set() if run.manifest.attack(attack).is_adaptive else {"not-adaptive"}
-        )
+        flags |= defender_flags
+        if not run.manifest.attack(attack).is_adaptive:
+            flags.add("not-adaptive")
         yield shared | row | {"attack": attack, "flags": ";".join(sorted(flags))}
     row, flags = _figures([records[attack] for attack in run.worst_case_attacks])
-    flags |= all_flags | (
-        set() if any(attack.is_adaptive for attack in run.manifest.attacks) else {"not-adaptive"}
-    )
+    flags |= all_flags
+    if not any(attack.is_adaptive for attack in run.manifest.attacks):
+        flags.add("not-adaptive")
     yield shared | row | {"attack": WORST_CASE, "flags": ";".join(sorted(flags))}
 
 
 def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
-    predictions, classes = (
-        run.predictions[model.predictions],
-        len(run.manifest.data.classes),
-    )
+    predictions = run.predictions[model.predictions]
+    profile = run.profiles.get(model.predictions, {})
     flags = {run.manifest.defender(model.defender).caveat, "crashed" if model.failure else ""}
-    if "randomised" not in flags:  # whose votes are no guide to the mean that a search follows
-        flags |= {run.profiles.get(model.predictions, {}).get("unsteady") or ""}
-        flags |= score_flags(predictions, classes)
-    if run.profiles.get(model.predictions, {}).get("idle"):
+    if "randomised" not in flags:  # random votes are no guide to the mean that a search follows
+        flags.add(profile.get("unsteady") or "")
+        flags |= score_flags(predictions, len(run.manifest.data.classes))
+    if profile.get("idle"):
         flags.add("idle")
     if guesses(predictions, run.task):
         flags.add("guessing")
-    if (unscored := predictions["error"]).any():
-        flags |= {"unscored", *["unreliable"] * int(unscored.mean() > MAX_ERROR_SHARE)}
+    if predictions["error"].any():
+        flags.add("unscored")
+        if predictions["error"].mean() > MAX_ERROR_SHARE:
+            flags.add("unreliable")
     return flags - {""}
 
 
 def _record_flags(records: list[Record]) -> set[str]:
-    flags = {flag for flag, field in FLAGGED_FIELDS.items() if any(r.get(field) for r in records)}
-    if "unconfirmed" in flags and any(each.get("draws") for each in records):
+    flags = {
+        flag for flag, field in FLAGGED_FIELDS.items() for record in records if record.get(field)
+    }
+    if "unconfirmed" in flags and any(record.get("draws") for record in records):
         flags = flags - {"unconfirmed"} | {"lucky"}
     return flags | search_flags(records)
 
 
 def _figures(attacks: list[list[Record | None]]) -> tuple[dict[str, Any], set[str]]:
-    """Of one attack, or of the worst case over several."""
-    examples = list(zip(*attacks, strict=True))
-    outcomes = [worst_outcome([each and each["outcome"] for each in own]) for own in examples]
+    """The figures and flags of one attack's records, or of the worst case over several attacks."""
+    by_example = list(zip(*attacks, strict=True))
+    outcomes = [
+        worst_outcome([record["outcome"] if record else None for record in records])
+        for records in by_example
+    ]
     row, flags = _outcome_figures(outcomes)
     if "incomplete" in flags:
         return row, flags
     by_outcome: dict[Any, list[Any]] = defaultdict(list)
-    for outcome, own in zip(outcomes, examples, strict=True):
-        by_outcome[outcome].append(own)
-    if any(each and each.get("draws") for own in examples for each in own):
-        row["lucky"] = sum(any(each["unconfirmed"] for each in own) for own in by_outcome["failed"])
+    for outcome, records in zip(outcomes, by_example, strict=True):
+        by_outcome[outcome].append(records)
+    if any(record.get("draws") for records in by_example for record in records if record):
+        row["lucky"] = sum(
+            any(record["unconfirmed"] for record in records) for records in by_outcome["failed"]
+        )
         row["aua_naive"] = 100 * (row["failed"] - row["lucky"]) / row["n"]
-    validities = [
-        [v for each in own if each["outcome"] == "success" for v in each.get("valid", [None])]
-        for own in by_outcome["success"]
-    ]
+    validities = []
+    for records in by_outcome["success"]:
+        successes = [record for record in records if record["outcome"] == "success"]
+        validities.append([valid for record in successes for valid in record.get("valid", [None])])
     return row | adjusted(row["n"], row["failed"], validities), flags
 
 
 def _outcome_figures(outcomes: list[str | None]) -> tuple[dict[str, Any], set[str]]:
-    n, counts = len(outcomes), Counter(outcomes)
-    row: dict[str, Any] = {"n": n} | {outcome: counts[outcome] for outcome in OUTCOMES}
+    size = len(outcomes)
+    counts = Counter(outcomes)
+    row: dict[str, Any] = {"n": size} | {outcome: counts[outcome] for outcome in OUTCOMES}
     if counts[None]:
         # Quick searches end first, so a part of the sample would give a biased rate.
         return row, {"incomplete"}
-    row |= rate("aua", counts["failed"], n)
+    row |= rate("aua", counts["failed"], size)
     row |= rate("suc", counts["success"], counts["success"] + counts["failed"])
-    row["sample_clean"] = 100 * (n - counts["skipped"]) / n
-    row["aua_with_errors"] = 100 * (counts["failed"] + counts["error"]) / n
-    if counts["error"] > MAX_ERROR_SHARE * n:
+    row["sample_clean"] = 100 * (size - counts["skipped"]) / size
+    row["aua_with_errors"] = 100 * (counts["failed"] + counts["error"]) / size
+    if counts["error"] > MAX_ERROR_SHARE * size:
         return row, {"errors", "unreliable"}
     return row, {"errors"} if counts["error"] else set()
 
 
 def _search_figures(records: list[Record]) -> dict[str, float]:
-    searched = [each for each in records if each["outcome"] in ("success", "failed")]
-    broken = [each for each in searched if each["outcome"] == "success"]
+    searched = [record for record in records if record["outcome"] in ("success", "failed")]
+    broken = [record for record in searched if record["outcome"] == "success"]
     samples = {
-        "queries": [each["queries"] for each in searched],
-        "budget_exhausted": [100 * each["budget_exhausted"] for each in searched],
+        "queries": [record["queries"] for record in searched],
+        "budget_exhausted": [100 * record["budget_exhausted"] for record in searched],
         "words_changed": [
-            100 * len(each["edits"]) / each["words"] for each in broken if each["words"]
+            100 * len(record["edits"]) / record["words"] for record in broken if record["words"]
         ],
-        "similarity": [each["similarity"] for each in broken],
+        "similarity": [record["similarity"] for record in broken],
     }
-    for level in ("word", "character") if any(r.get("stages") for r in records) else ():
-        trails = ({s["outcome"] for s in r["stages"] if s["level"] == level} for r in records)
-        samples[f"aua_{level}"] = [100 * (outcomes == {"failed"}) for outcomes in trails]
+    if any(record.get("stages") for record in records):
+        for level in ("word", "character"):
+            outcome_sets = (
+                {stage["outcome"] for stage in record["stages"] if stage["level"] == level}
+                for record in records
+            )
+            samples[f"aua_{level}"] = [
+                100 if outcomes == {"failed"} else 0 for outcomes in outcome_sets
+            ]
     means = {name: fmean(values) for name, values in samples.items() if values}
-    return means | {"no_candidates": sum(each.get("no_candidates", False) for each in searched)}
+    return means | {"no_candidates": sum(record.get("no_candidates", False) for record in searched)}
 
 
 def flags_of(rows: pd.DataFrame) -> list[str]:

@@ -12,17 +12,17 @@ from .metrics import MAX_ERROR_SHARE
 
 
 def classified_right(run: RunData, defender: str) -> np.ndarray:
-    """On the whole test split, in order of id."""
-    return right_in(run.predictions[each.predictions] for each in run.manifest.models_of(defender))
+    """Whether each example of the whole test split is answered right, in order of id."""
+    models = run.manifest.models_of(defender)
+    return right_in(run.predictions[model.predictions] for model in models)
 
 
 def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
-    tables = (each.sort_values("example") for each in predictions)
-    return np.array([each["right"].to_numpy() for each in tables])
+    return np.array([table.sort_values("example")["right"].to_numpy() for table in predictions])
 
 
 def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
-    """On the sample, in order of id. Every record must be there."""
+    """Whether each sampled example survives the attack, in order of id. Needs every record."""
     attacks = run.worst_case_attacks if attack == WORST_CASE else [attack]
     sample = sorted(run.manifest.data.sample)
     return np.array(
@@ -41,20 +41,23 @@ def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
 
 
 def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
-    """By test set, then by each defender whose seeds were all scored, with few errors."""
-    found: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
+    """Which examples are answered right, by test set and then by defender.
+
+    A defender is left out unless all its seeds were scored, with few errors.
+    """
+    by_set: dict[tuple[str, str], dict[str, list[pd.DataFrame]]] = {}
     for model in run.manifest.models:
-        for each in model.test_sets:
-            own = found.setdefault((each.name, each.data), defaultdict(list))
-            predictions = run.test_sets[each.predictions]
+        for scoring in model.test_sets:
+            by_defender = by_set.setdefault((scoring.name, scoring.data), defaultdict(list))
+            predictions = run.test_sets[scoring.predictions]
             if len(predictions) and predictions["error"].mean() <= MAX_ERROR_SHARE:
-                own[model.defender].append(predictions)
-    names = Counter(name for name, _ in found)  # two runs may give one name to different texts
+                by_defender[model.defender].append(predictions)
+    names = Counter(name for name, _ in by_set)  # two runs may give one name to different texts
     return {
-        name + f" [{key[:6]}]" * (names[name] > 1): {
+        (f"{name} [{key[:6]}]" if names[name] > 1 else name): {
             defender: right_in(seeds)
-            for defender, seeds in own.items()
+            for defender, seeds in by_defender.items()
             if len(seeds) == len(run.manifest.models_of(defender))
         }
-        for (name, key), own in found.items()
+        for (name, key), by_defender in by_set.items()
     }

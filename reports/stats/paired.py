@@ -11,7 +11,7 @@ from scipy import stats
 LEVEL = 0.05
 POWER = 0.8
 RESAMPLES = 10_000
-MAX_ROWS_WITH_ALL_PAIRS = 12  # that a report lists
+MAX_ROWS_WITH_ALL_PAIRS = 12  # with more rows, a report lists only some of the pairs
 
 
 def mcnemar(first_only: int, second_only: int) -> float:
@@ -26,8 +26,9 @@ def p_text(p_value: float) -> str:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that any one of them is under a level by chance no more often than that."""
-    adjusted, highest = [1.0] * len(p_values), 0.0
+    """The p-values with Holm's correction, which bounds the chance of any false positive."""
+    adjusted = [1.0] * len(p_values)
+    highest = 0.0
     for rank, index in enumerate(np.argsort(p_values, kind="stable")):
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
         adjusted[index] = highest
@@ -36,7 +37,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class Paired:
-    """Each side is True where an example stands, with a row for each training seed."""
+    """Two sides to compare. Each is True where an example stands, with a row for each seed."""
 
     before: np.ndarray
     after: np.ndarray
@@ -59,7 +60,7 @@ class Paired:
 
     @property
     def p_value(self) -> float:
-        """With several seeds, the change must also stand out from the spread between them."""
+        """McNemar's p-value, or Welch's where the seeds differ, so that their spread counts."""
         if not self.seeds_differ:
             return mcnemar(self.lost, self.gained)
         error, freedom = self._error_and_freedom
@@ -67,7 +68,7 @@ class Paired:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A spread says nothing of changes too rare to be in the sample, so it allows for those."""
+        """The 95% interval of `points`, widened for changes too rare to show in the sample."""
         unseen = 100 * (1 - (LEVEL / 2) ** (1 / len(self.changes)))
         low, high = self._interval_by_spread
         return max(-100, min(low, self.points - unseen)), min(100, max(high, self.points + unseen))
@@ -85,15 +86,17 @@ class Paired:
         return float(low), float(high)
 
     def examples_to_tell(self, tests: int) -> int | None:
-        """How many would show a true change of this size; None if it would take more seeds."""
-        change, size = abs(self.points) / 100, len(self.changes)
+        """How many examples would show a true change of this size; None if it takes more seeds."""
+        change = abs(self.points) / 100
+        size = len(self.changes)
         level_z, power_z = stats.norm.isf([LEVEL / 2 / tests, 1 - POWER])
         room = (change / (level_z + power_z)) ** 2 - self._seed_variance
         if room <= 0 or self._seed_variance > self.changes.var() / size:
             return None
         # The second term stands for the exact test's caution with few changed examples.
         needed = float(np.mean(self.changes**2)) / room + 2 / change
-        digits = 1 - int(math.log10(needed := max(needed, size + 1)))
+        needed = max(needed, size + 1)
+        digits = 1 - int(math.log10(needed))  # to round up to two significant figures
         return round(math.ceil(needed * 10**digits) / 10**digits)
 
     @property
@@ -104,10 +107,11 @@ class Paired:
     def _seed_parts(self) -> list[tuple[float, int]]:
         """Each side's variance of the mean between seeds, with its degrees of freedom."""
         sides = [side.mean(axis=1) for side in (self.before, self.after)]
-        if not (several := [side for side in sides if len(side) > 1 and np.ptp(side) > 0]):
+        varying = [side for side in sides if len(side) > 1 and np.ptp(side) > 0]
+        if not varying:
             return []
         # A side with one seed is taken to vary as the other does.
-        spreads = [side if len(side) > 1 else several[0] for side in sides]
+        spreads = [side if len(side) > 1 else varying[0] for side in sides]
         parts = [
             (float(np.var(spread, ddof=1)) / len(side), len(spread) - 1)
             for side, spread in zip(sides, spreads, strict=True)
@@ -122,7 +126,7 @@ class Paired:
 
     @cached_property
     def _error_and_freedom(self) -> tuple[float, float]:
-        """Welch's, over the examples and the seeds together."""
+        """Welch's standard error and degrees of freedom, over the examples and seeds together."""
         size = max(2, len(self.changes))
         parts = [(max(1e-12, float(self.changes.var())) / (size - 1), size - 1), *self._seed_parts]
         total = sum(variance for variance, _ in parts)

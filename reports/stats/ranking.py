@@ -48,10 +48,13 @@ def rank(run: RunData, results: pd.DataFrame) -> Ranking:
     ranked = [name for name in order if not unranking_flags(results, name)]
     scores = [means[name]["aua"] for name in ranked]
     ranks: dict[str, int | None] = {
-        n: scores.index(s) + 1 for n, s in zip(ranked, scores, strict=True)
+        name: scores.index(score) + 1 for name, score in zip(ranked, scores, strict=True)
     }
     outcomes = {name: survived(run, name, WORST_CASE) for name in ranked}
-    pairs = [(a, b, Paired(outcomes[b], outcomes[a])) for a, b in combinations(ranked, 2)]
+    pairs = [
+        (higher, lower, Paired(outcomes[lower], outcomes[higher]))
+        for higher, lower in combinations(ranked, 2)
+    ]
     p_values = holm([paired.p_value for _, _, paired in pairs])
     gaps = [Gap(*pair, p_value) for pair, p_value in zip(pairs, p_values, strict=True)]
     return Ranking(ranks | {name: None for name in order if name not in ranks}, gaps)

@@ -11,13 +11,17 @@ MAX_PARTLY_LABELLED = 0.05
 def adjusted(
     size: int, failed: int, validities: Sequence[Sequence[bool | None]]
 ) -> dict[str, float]:
-    """`validities` has each broken example's successes, with None for one that lacks labels."""
-    known = [any(own) for own in validities if None not in own]
+    """The adjusted Aua% with its interval, or nothing if too few successes are labelled.
+
+    `validities` says for each broken example whether each success is valid; None is unlabelled.
+    """
+    known = [any(verdicts) for verdicts in validities if None not in verdicts]
     # Leaving out the partly labelled favours examples with few successes, and so flatters.
-    partly = sum(None in own and set(own) != {None} for own in validities)
+    partly = sum(None in verdicts and set(verdicts) != {None} for verdicts in validities)
     if not known or partly > MAX_PARTLY_LABELLED * len(known):
         return {}
-    broken, invalid = len(validities), known.count(False)
+    broken = len(validities)
+    invalid = known.count(False)
     # Both shares are uncertain, so the interval is of draws from their Jeffreys posteriors.
     rng = np.random.default_rng(0)
     shares = rng.dirichlet([failed + 0.5, broken + 0.5, size - failed - broken + 0.5], DRAWS)

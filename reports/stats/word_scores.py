@@ -15,18 +15,18 @@ def similarity(first: np.ndarray, second: np.ndarray, judged: list[float]) -> fl
 
 def purity(vectors: np.ndarray, categories: list[str]) -> float:
     """The share of words in their cluster's commonest category: a mean over k-means runs."""
-    found = []
+    pure_counts = []
     for seed in range(CLUSTERINGS):
         _, clusters = kmeans2(_unit(vectors), len(set(categories)), 30, minit="++", seed=seed)
-        found.append(pd.crosstab(clusters, np.array(categories)).max(axis=1).sum())
-    return float(100 * np.mean(found) / len(categories))
+        pure_counts.append(pd.crosstab(clusters, np.array(categories)).max(axis=1).sum())
+    return float(100 * np.mean(pure_counts) / len(categories))
 
 
 def found_within(typos: np.ndarray, rows: np.ndarray, originals: list[int], top: int) -> float:
     """The share of typos whose original is among the `top` rows nearest to them."""
     cosines = _unit(typos) @ _unit(rows).T
-    own = cosines[np.arange(len(typos)), originals]
-    return float(100 * np.mean((cosines > own[:, None]).sum(axis=1) < top))
+    to_original = cosines[np.arange(len(typos)), originals]
+    return float(100 * np.mean((cosines > to_original[:, None]).sum(axis=1) < top))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
