@@ -31,11 +31,12 @@ class Board:
 
 
 def make_boards(runs: Sequence[RunData]) -> list[Board]:
-    """The order in which the runs are given changes nothing."""
+    """A board for each group of comparable runs, whatever order the runs are given in."""
     groups: list[list[RunData]] = []
     for run in sorted(runs, key=_order):
-        if home := next((group for group in groups if not differences(group[0], run)), None):
-            home.append(run)
+        comparable = next((group for group in groups if not differences(group[0], run)), None)
+        if comparable:
+            comparable.append(run)
         else:
             groups.append([run])
     return [_board(group) for group in groups]
@@ -44,12 +45,12 @@ def make_boards(runs: Sequence[RunData]) -> list[Board]:
 def _order(run: RunData) -> tuple[Any, ...]:
     manifest = run.manifest
     cells = [(cell.defender, cell.key) for cell in manifest.cells]
-    stored = sum(map(len, run.records.values()))
+    record_count = sum(map(len, run.records.values()))
     return (
         manifest.data.name,
         -len(manifest.data.sample),
         cells,
-        -stored,
+        -record_count,
         [*run.test_sets],
     )
 
@@ -58,10 +59,12 @@ def _board(runs: list[RunData]) -> Board:
     rows: list[Row] = []
     for run in runs:
         for name in run.defender_titles:
-            origin, models = Origin(run, name), run.manifest.models_of(name)
-            row = next((row for row in rows if _takes(row, origin, models)), None)
+            origin = Origin(run, name)
+            models = run.manifest.models_of(name)
+            row = next((row for row in rows if _can_join(row, origin, models)), None)
             if row is None:
-                rows.append(row := Row(origin))
+                row = Row(origin)
+                rows.append(row)
             for model in models:
                 held = row.seeds.get(model.seed)
                 row.seeds[model.seed] = _fuller(held, (run, model)) if held else (run, model)
@@ -69,7 +72,7 @@ def _board(runs: list[RunData]) -> Board:
     return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs, named))
 
 
-def _takes(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
+def _can_join(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
     keys = {seed: model.key for seed, (_, model) in row.seeds.items()}
     return row.origin.is_same_as(origin) and all(
         keys.get(model.seed, model.key) == model.key for model in models
@@ -78,20 +81,22 @@ def _takes(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
 
 def _fuller(*copies: Seed) -> Seed:
     """The copy of a model that has the most records, with the test sets of all."""
-    run, model = max(copies, key=lambda each: _stored(*each))
-    sets = {(s.name, s.data): s for _, own in copies for s in own.test_sets}
-    return run, replace(model, test_sets=list(sets.values()))
+    run, model = max(copies, key=lambda copy: _finished_count(*copy))
+    scorings = {
+        (scoring.name, scoring.data): scoring for _, copy in copies for scoring in copy.test_sets
+    }
+    return run, replace(model, test_sets=list(scorings.values()))
 
 
-def _stored(run: RunData, model: ModelEntry) -> int:
+def _finished_count(run: RunData, model: ModelEntry) -> int:
     records = (
-        each for cell in run.manifest.cells_of(model) for each in run.records[cell.key].values()
+        record for cell in run.manifest.cells_of(model) for record in run.records[cell.key].values()
     )
     return sum(record["outcome"] != "error" for record in records)
 
 
 def _names(rows: list[Row]) -> list[str]:
-    """Rows of one name are told apart by their model, their training, or else a key."""
+    """A unique name for each row. Namesakes get their model, their training, or else a key."""
     names = [row.origin.name for row in rows]
     for detail in (
         lambda row: row.origin.model,
@@ -99,18 +104,17 @@ def _names(rows: list[Row]) -> list[str]:
         lambda row: next(iter(row.seeds.values()))[1].key[:6],
         rows.index,
     ):
-        kinds = Counter(
-            name for name, _ in {(n, detail(r)) for n, r in zip(names, rows, strict=True)}
-        )
+        distinct = {(name, detail(row)) for name, row in zip(names, rows, strict=True)}
+        variants = Counter(name for name, _ in distinct)
         names = [
-            f"{name} [{detail(row)}]" if kinds[name] > 1 else name
+            f"{name} [{detail(row)}]" if variants[name] > 1 else name
             for name, row in zip(names, rows, strict=True)
         ]
     return names
 
 
 def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
-    """The rows under the first run's names for the attacks."""
+    """One run that holds all the rows, under the first run's names for the attacks."""
     lead = runs[0].manifest
     caveats = dict.fromkeys(caveat for run in runs for caveat in run.manifest.data.caveats)
     manifest = replace(
@@ -134,7 +138,7 @@ def _described(name: str, origin: Origin) -> DefenderEntry:
     described = origin.described
     # Only rows that were trained alike make one curve.
     trained_as = [origin.table["kind"], origin.shared_identity]
-    sweep = described.sweep and replace(described.sweep, origin=trained_as)
+    sweep = replace(described.sweep, origin=trained_as) if described.sweep else None
     # The rows may not share one training, so each states its own.
     note = "; ".join(filter(None, [f"{origin.model}, {origin.training}", described.note]))
     return replace(described, name=name, sweep=sweep, note=note)

@@ -32,18 +32,19 @@ def threat_text(run: RunData) -> str:
 
 def setting(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
-    data, config, precision = run.manifest.data, run.manifest.config, run.manifest.precision
-    return one_line(
+    data = run.manifest.data
+    line = (
         f"Data: {data.name}. Backbone: {run.manifest.backbone}. "
         f"Sample: {len(data.sample):,} of {data.test_size:,} test examples. "
-        f"Preset: {threat_text(run)}. Resources: {config['resources']['set']}."
-        + f" Searched in {precision}, then in float32 where that failed."
-        * (precision != "float32")
+        f"Preset: {threat_text(run)}. Resources: {run.manifest.config['resources']['set']}."
     )
+    if run.manifest.precision != "float32":
+        line += f" Searched in {run.manifest.precision}, then in float32 where that failed."
+    return one_line(line)
 
 
 def notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    found = [
+    lines = [
         METRICS_NOTE,
         *run.manifest.data.caveats,
         *_training_note(run),
@@ -52,53 +53,54 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *limit_notes(run),
         resource_note(run),
     ]
-    found += [
+    lines += [
         f"{model.defender}, seed {model.seed}, failed: {model.failure}"
         for model in run.manifest.models
         if model.failure
     ]
-    found += [
+    lines += [
         f"{model.defender}, seed {model.seed}, raised an error on {count:,} "
         "of the clean test texts, which count as wrong in Clean%."
         for model in run.manifest.models
         if (count := run.predictions[model.predictions]["error"].sum())
     ]
-    found += [
+    lines += [
         f"{model.defender}, seed {model.seed}, raised an error on {count:,} texts of "
-        f"{each.name}. They count as wrong, and over 1% leave no figure."
+        f"{scoring.name}. They count as wrong, and over 1% leave no figure."
         for model in run.manifest.models
-        for each in model.test_sets
-        if (count := run.test_sets[each.predictions]["error"].sum())
+        for scoring in model.test_sets
+        if (count := run.test_sets[scoring.predictions]["error"].sum())
     ]
-    return [one_line(note) for note in found + _flag_notes(run, results) + _error_notes(run)]
+    return [one_line(note) for note in lines + _flag_notes(run, results) + _error_notes(run)]
 
 
 def _training_note(run: RunData) -> list[str]:
-    model, spread = run.manifest.config["model"], []
-    counts = sorted({*Counter(each.defender for each in run.manifest.models).values()})
-    if counts[-1] > 1:
-        seeds = " or ".join(map(str, counts))
+    spread = []
+    seed_counts = sorted({*Counter(model.defender for model in run.manifest.models).values()})
+    if seed_counts[-1] > 1:
+        seeds = " or ".join(map(str, seed_counts))
         spread = [
             f"Figures are the mean and standard deviation of {seeds} seeds; an interval is "
             "the mean of theirs."
         ]
     if not run.manifest.data.train_size:
         return spread
+    training = run.manifest.config["model"]
     return [
-        f"Training: {run.manifest.data.train_size:,} examples, {model['epochs']} "
-        f"epoch{'s' * (model['epochs'] > 1)}, learning rate {model['learning_rate']:g}, "
-        f"batch size {model['batch_size']}.",
+        f"Training: {run.manifest.data.train_size:,} examples, {training['epochs']} "
+        f"{'epochs' if training['epochs'] > 1 else 'epoch'}, "
+        f"learning rate {training['learning_rate']:g}, batch size {training['batch_size']}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
 
 
 def _defender_note(defender: DefenderEntry) -> str:
-    swept = defender.sweep.values if defender.sweep else ()  # which its name shows
-    settings = {key: each for key, each in defender.settings.items() if key not in swept}
-    joined = [
-        f"with {part['kind']}" + (f" ({own})" if (own := _listed(part, "kind")) else "")
-        for part in settings.get("with", ())
-    ]
+    swept = defender.sweep.values if defender.sweep else ()  # its name already shows these
+    settings = {key: value for key, value in defender.settings.items() if key not in swept}
+    joined = []
+    for part in settings.get("with", ()):
+        part_settings = _listed(part, "kind")
+        joined.append(f"with {part['kind']}" + (f" ({part_settings})" if part_settings else ""))
     parts = list(filter(None, [_listed(settings, "with"), *joined, defender.note]))
     return f"{defender.name}: {'; '.join(parts)}." if parts else ""
 
@@ -113,13 +115,15 @@ def _listed(settings: dict[str, Any], left_out: str) -> str:
 
 def _sweep_note(run: RunData) -> list[str]:
     note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
-    return [note] * any(each.sweep for each in run.manifest.defenders)
+    return [note] if any(defender.sweep for defender in run.manifest.defenders) else []
 
 
 def limit_notes(run: RunData) -> list[str]:
-    apart = [t for name, t in run.attack_titles.items() if name not in run.worst_case_attacks]
-    note = f"The worst case leaves out {', '.join(apart)}, which keeps to no limits."
-    return [note] * bool(apart) + _strict_note(run)
+    left_out = [
+        title for name, title in run.attack_titles.items() if name not in run.worst_case_attacks
+    ]
+    note = f"The worst case leaves out {', '.join(left_out)}, which keeps to no limits."
+    return ([note] if left_out else []) + _strict_note(run)
 
 
 def _strict_note(run: RunData) -> list[str]:
@@ -144,22 +148,20 @@ def resource_note(run: RunData) -> str:
 
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    found = []
+    lines = []
     cells = list(results[results["attack"] != WORST_CASE].itertuples())
     for name, flag in FLAGS.items():
         places = []
         for row in (cell for cell in cells if name in cell.flags.split(";")):
-            title, details = (
-                run.attack_titles[row.attack],
-                FLAG_DETAILS.get(name, "").format(row=row),
-            )
+            title = run.attack_titles[row.attack]
+            details = FLAG_DETAILS.get(name, "").format(row=row)
             under = "" if flag.of_defender else f" under {title}{details}"
             if name == "incomplete" and "crashed" in row.flags:
                 continue
             places.append(title if name == "not-adaptive" else row.defender + under)
-        if places and name != "reconstruction":  # which has a note of its own
-            found.append(f"Flag {name}, on {', '.join(dict.fromkeys(places))}: {flag.text}")
-    return found
+        if places and name != "reconstruction":  # the defender's note already explains that flag
+            lines.append(f"Flag {name}, on {', '.join(dict.fromkeys(places))}: {flag.text}")
+    return lines
 
 
 def _error_notes(run: RunData) -> list[str]:

@@ -11,8 +11,8 @@ _RESOURCE_ROLES = {"encoder": "sentence encoder", "masked_lm": "masked LM"}
 
 
 def attack_identities(run: RunData) -> dict[str, str]:
-    """By name. Names do not matter: the kind, the resolved limits and a plug-in's code do."""
-    kinds = {each["name"]: each["kind"] for each in run.manifest.config["attacks"]}
+    """For each attack's name, what identifies it across runs: kind, settings, code and sources."""
+    kinds = {table["name"]: table["kind"] for table in run.manifest.config["attacks"]}
     return {
         attack.name: json.dumps(
             [kinds[attack.name], attack.settings, attack.code, attack.sources], sort_keys=True
@@ -28,20 +28,18 @@ def differences(first: RunData, second: RunData) -> list[str]:
     if not _same_test_data(first, second):
         names = _both(ours.data.name, theirs.data.name, "other rows or labels")
         return [f"the test data differ ({names})"]
-    found = []
+    reasons = []
     if ours.data.attack_field != theirs.data.attack_field:
-        found.append("they attack different texts of each pair")
+        reasons.append("they attack different texts of each pair")
     if set(ours.data.sample) != set(theirs.data.sample):
-        sizes = (f"{len(each.data.sample):,} examples" for each in (ours, theirs))
-        found.append(f"the samples differ ({_both(next(sizes), next(sizes), 'other examples')})")
+        sizes = [f"{len(manifest.data.sample):,} examples" for manifest in (ours, theirs)]
+        reasons.append(f"the samples differ ({_both(sizes[0], sizes[1], 'other examples')})")
     if ours.attack_revision != theirs.attack_revision:
-        found.append("they were made by releases of textsiege whose searches differ")
-    if first.manifest.precision != second.manifest.precision:
-        found.append(
-            f"the precisions differ ({_both(first.manifest.precision, second.manifest.precision)})"
-        )
+        reasons.append("they were made by releases of textsiege whose searches differ")
+    if ours.precision != theirs.precision:
+        reasons.append(f"the precisions differ ({_both(ours.precision, theirs.precision)})")
     return (
-        found
+        reasons
         + _resource_differences(ours.resources, theirs.resources)
         + _threat_differences(first, second)
     )
@@ -82,26 +80,27 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     identities = [attack_identities(run) for run in (first, second)]
     if set(identities[0].values()) == set(identities[1].values()):
         return []
-    found, (ours, theirs) = [], (run.manifest.config for run in (first, second))
-    if changed := [
-        key for key, value in ours["threat"].items() if theirs["threat"].get(key) != value
-    ]:
+    reasons = []
+    ours, theirs = first.manifest.config, second.manifest.config
+    changed = [key for key, value in ours["threat"].items() if theirs["threat"].get(key) != value]
+    if changed:
         values = (
-            ", ".join(f"{key} {each['threat'].get(key) or 'unset'}" for key in changed)
-            for each in (ours, theirs)
+            ", ".join(f"{key} {config['threat'].get(key) or 'unset'}" for key in changed)
+            for config in (ours, theirs)
         )
-        found.append(f"the threat models differ ({' against '.join(values)})")
-    only = [
-        ", ".join(run.attack_titles[n] for n, each in own.items() if each not in other.values())
-        for run, own, other in zip((first, second), identities, identities[::-1], strict=True)
+        reasons.append(f"the threat models differ ({' against '.join(values)})")
+    unshared = [  # for each run, the titles of the attacks that the other lacks
+        ", ".join(run.attack_titles[name] for name in here if here[name] not in there.values())
+        for run, here, there in zip((first, second), identities, identities[::-1], strict=True)
     ]
-    kinds = [{attack["kind"] for attack in each["attacks"]} for each in (ours, theirs)]
-    if kinds[0] != kinds[1] or (only[0] != only[1] and not found):
-        found.append(f"the attacks differ ({' against '.join(each or 'none' for each in only)})")
-    sources = [[each.sources for each in run.manifest.attacks] for run in (first, second)]
-    if not found and sorted(filter(None, sources[0])) != sorted(filter(None, sources[1])):
+    kinds = [{attack["kind"] for attack in config["attacks"]} for config in (ours, theirs)]
+    if kinds[0] != kinds[1] or (unshared[0] != unshared[1] and not reasons):
+        sides = " against ".join(titles or "none" for titles in unshared)
+        reasons.append(f"the attacks differ ({sides})")
+    sources = [[attack.sources for attack in run.manifest.attacks] for run in (first, second)]
+    if not reasons and sorted(filter(None, sources[0])) != sorted(filter(None, sources[1])):
         return ["their transfers take texts from different models"]
-    codes = [{each.code for each in run.manifest.attacks} for run in (first, second)]
-    if not found and codes[0] != codes[1]:
+    codes = [{attack.code for attack in run.manifest.attacks} for run in (first, second)]
+    if not reasons and codes[0] != codes[1]:
         return ["the code of a plug-in attack differs, which any edit to its file brings about"]
-    return found or [f"the settings of {only[0]} differ"]
+    return reasons or [f"the settings of {unshared[0]} differ"]

@@ -27,20 +27,22 @@ def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
         columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
     columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
     rows = [
-        [title, *(figure(seeds_of(results, defender, a), name) for _, _, a, name in columns)]
+        [
+            title,
+            *(figure(seeds_of(results, defender, attack), name) for _, _, attack, name in columns),
+        ]
         for defender, title in run.defender_titles.items()
     ]
     header = [("", "Defender"), *((group, label) for group, label, _, _ in columns)]
     flags = [_flag_text(run, results, defender) for defender in run.defender_titles]
     if not any(flags):
         return Grid(header, rows)
-    return Grid(
-        [*header, ("", "Flags")], [[*row, own] for row, own in zip(rows, flags, strict=True)]
-    )
+    flagged_rows = [[*row, row_flags] for row, row_flags in zip(rows, flags, strict=True)]
+    return Grid([*header, ("", "Flags")], flagged_rows)
 
 
 def _flag_text(run: RunData, results: pd.DataFrame, defender: str) -> str:
-    """Without the one that its title already shows."""
+    """A defender's flags, without the one that its title already shows."""
     flags = flags_of(seeds_of(results, defender, WORST_CASE))
     return ", ".join(
         flag for flag in flags if not run.defender_titles[defender].endswith(f"({flag})")
@@ -55,15 +57,16 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
         [title, *(interval(seeds_of(results, defender, attack), name) for attack, name in columns)]
         for defender, title in run.defender_titles.items()
     ]
-    return Grid([("", "Defender"), ("", "Clean%"), *((t, "Aua%") for t in attacks.values())], rows)
+    header = [("", "Defender"), ("", "Clean%"), *((title, "Aua%") for title in attacks.values())]
+    return Grid(header, rows)
 
 
 def accuracy_grid(run: RunData, accuracies: pd.DataFrame, by: str, labels: dict[Any, str]) -> Grid:
-    """A column for each value of `by` that has a label."""
-    rows = [
-        [run.defender_titles[name], *(figure(own[own[by] == each], "accuracy") for each in labels)]
-        for name, own in accuracies.groupby("defender", sort=False)
-    ]
+    """A row for each defender, and a column for each value of `by` that has a label."""
+    rows = []
+    for defender, table in accuracies.groupby("defender", sort=False):
+        figures = (figure(table[table[by] == value], "accuracy") for value in labels)
+        rows.append([run.defender_titles[defender], *figures])
     return Grid([("", label) for label in ("Defender", *labels.values())], rows)
 
 
@@ -77,13 +80,17 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
             aua, suc, queries = (figure(seeds, name) for name in ATTACK_COLUMNS)
             rows.append([attack_title, aua, interval(seeds, "aua"), suc, queries])
         clean = figure(seeds_of(results, defender, WORST_CASE), "clean")
-        flags = _flag_text(run, results, defender)
-        sections[f"{title}: Clean% {clean}" + f". Flags: {flags}" * bool(flags)] = rows
+        heading = f"{title}: Clean% {clean}"
+        if flags := _flag_text(run, results, defender):
+            heading += f". Flags: {flags}"
+        sections[heading] = rows
     return sections
 
 
 def figure(seeds: pd.DataFrame, name: str) -> str:
-    values, digits = seeds[name], 2 if name == "clean" else 1
+    """A column's mean over the seeds as text, with any spread and naive Aua%."""
+    values = seeds[name]
+    digits = 2 if name == "clean" else 1
     if values.empty or values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""

@@ -38,7 +38,7 @@ class ResourcesEntry(Struct):
 
 class Sweep(Struct, omit_defaults=True):
     name: str
-    values: Table  # of one row
+    values: Table  # the swept settings, as this row has them
     origin: Any = None  # on a board of several runs: how its rows were trained
 
 
@@ -48,9 +48,9 @@ class DefenderEntry(Struct, omit_defaults=True):
     note: str
     settings: Table
     output_of_each_class: list[int] | UnsetType | None = UNSET  # unset if it is trained here
-    files: str | None = None  # the key of a checkpoint's
+    files: str | None = None  # the key of a checkpoint's files
     function: bool = False
-    predicts: bool = False  # through code, and not by the stored model alone
+    predicts: bool = False  # it predicts through code, and not by the stored model alone
     code: str | None = None  # a plug-in's key
     sweep: Sweep | None = None
 
@@ -89,7 +89,7 @@ class AttackEntry(Struct, omit_defaults=True):
 
 
 class Scoring(Struct, frozen=True):
-    """One model on one of the further test sets."""
+    """Where to find one model's predictions on one of the further test sets."""
 
     name: str
     data: str  # the key of its examples
@@ -101,7 +101,7 @@ class ModelEntry(Struct, omit_defaults=True):
     seed: int
     key: str
     predictions: str
-    folder: str | None = None  # of `models/`, where it shares another model's weights
+    folder: str | None = None  # its folder in `models/`, if it shares another model's weights
     certificates: str | None = None
     test_sets: list[Scoring] = []
     failure: str | None = None
@@ -116,7 +116,7 @@ class CellEntry(Struct):
 
     @property
     def place(self) -> dict[str, Any]:
-        """Its columns in a table."""
+        """The columns that identify this cell in a table."""
         return {"defender": self.defender, "seed": self.seed, "attack": self.attack}
 
 

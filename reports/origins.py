@@ -50,12 +50,12 @@ class Origin:
         model = self.run.manifest.config["model"]
         return (
             f"{self.run.manifest.data.train_size:,} examples, {model['epochs']} "
-            f"epoch{'s' * (model['epochs'] > 1)}, rate {model['learning_rate']:g}"
+            f"{'epochs' if model['epochs'] > 1 else 'epoch'}, rate {model['learning_rate']:g}"
         )
 
     @property
     def shared_identity(self) -> list[Any]:
-        """All that decides it, but its own settings and its seed."""
+        """All that determines the model, apart from the defender's settings and the seed."""
         manifest = self.run.manifest
         if not self.is_trained:
             return [self.described.files or manifest.models_of(self.name)[0].key]
@@ -68,39 +68,42 @@ class Origin:
         ]
 
     def is_same_as(self, other: "Origin") -> bool:
-        files = {each.run.manifest.backbone_files for each in (self, other)} - {None}
+        files = {origin.run.manifest.backbone_files for origin in (self, other)} - {None}
         return self._identity == other._identity and (len(files) < 2 or not self.is_trained)
 
     @cached_property
     def _identity(self) -> list[Any]:
-        own = [self.table["kind"], self.described.settings, self.described.code]
-        return [self.name, *own, *self.shared_identity]
+        method = [self.table["kind"], self.described.settings, self.described.code]
+        return [self.name, *method, *self.shared_identity]
 
     def config_text(self, seeds: list[int]) -> str:
-        """Files are named without their folders, which are the author's own business."""
+        """The TOML config that makes this row again. Paths lose their folders, for privacy."""
         config = self.run.manifest.config
         tables = {f"[{name}]": config[name] for name in SECTIONS if name in config}
         splits = {key: config["data"].get(key) for key in ("train", "validation", "test")}
         paths = {key: PureWindowsPath(path) for key, path in splits.items() if path}
         if len({path.name for path in paths.values()}) < len(set(paths.values())):
-            tables["[data]"] = config["data"] | {k: f"{k}/{p.name}" for k, p in paths.items()}
+            distinct_paths = {split: f"{split}/{path.name}" for split, path in paths.items()}
+            tables["[data]"] = config["data"] | distinct_paths
         if not self.is_trained:
             tables["[model]"] = {"max_length": self.described.settings.get("max_length")}
         blocks = [_lines({"seeds": seeds, "precision": self.run.manifest.precision})]
         listed = [
             ("[[defenders]]", self.table),
-            *(("[[attacks]]", each) for each in config["attacks"]),
+            *(("[[attacks]]", attack) for attack in config["attacks"]),
             *(
-                ("[[test_sets]]", _apart(each, n))
-                for n, each in enumerate(config.get("test_sets", ()))
+                ("[[test_sets]]", _with_distinct_path(test_set, number))
+                for number, test_set in enumerate(config.get("test_sets", ()))
             ),
         ]
-        blocks += [f"{head}\n{_lines(t)}" for head, t in [*tables.items(), *listed] if _lines(t)]
+        for heading, table in [*tables.items(), *listed]:
+            if lines := _lines(table):
+                blocks.append(f"{heading}\n{lines}")
         return "\n\n".join(blocks)
 
 
-def _apart(test_set: dict[str, Any], number: int) -> dict[str, Any]:
-    """Without their folders, several sets' files could all be test.csv."""
+def _with_distinct_path(test_set: dict[str, Any], number: int) -> dict[str, Any]:
+    """The test set with its file in a numbered folder, since several could all be test.csv."""
     if test_set["source"]:
         return test_set
     return test_set | {"test": f"test_sets/{number}/{without_folders(test_set['test'])}"}
@@ -116,7 +119,7 @@ def _lines(table: dict[str, Any]) -> str:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{_toml(key)} = {_toml(each)}' for key, each in value.items())} }}"
+        return f"{{ {', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False)

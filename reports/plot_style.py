@@ -28,6 +28,7 @@ def error_bars(rows: pd.DataFrame, name: str) -> np.ndarray:
 
 
 def looks_of(run: RunData) -> dict[str, dict[str, Any]]:
+    """Each defender's colour and marker, as keywords for Matplotlib."""
     return {
         name: {"color": colour, "marker": marker}
         for name, colour, marker in zip(run.defender_titles, cycle(COLOURS), cycle(MARKERS))

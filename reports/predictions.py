@@ -20,7 +20,7 @@ COLUMNS = {
 
 
 def prediction_table(rows: Iterable[dict[str, Any]], task: Task) -> pd.DataFrame:
-    """From the stored rows, which may be millions, and are not kept."""
+    """The stored rows as a table of `COLUMNS`. There may be millions, so the rows are not kept."""
     marked = [_marked(row, task) for row in rows]
     return pd.DataFrame(marked, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 
@@ -34,7 +34,9 @@ def totals_of(predictions: pd.DataFrame, task: Task) -> Counter[str]:
 
 
 def _marked(row: dict[str, Any], task: Task) -> tuple[Any, ...]:
-    label, answer, logits = row["label"], row["prediction"], row.get("logits")
+    label = row["label"]
+    answer = row["prediction"]
+    logits = row.get("logits")
     if not (task.is_answer(label) and (answer is None or task.is_answer(answer))):
         raise ValueError(f"{row['example']} has no answer of this task")
     is_right = answer is not None and task.is_right(answer, label)

@@ -25,7 +25,7 @@ PLOTS = (
     "accuracy_by_typo_rate", "accuracy_by_test_set", "certified_accuracy", "sweep_[0-9]*",
     "board_[0-9]*_*",
 )  # fmt: skip
-# Patterns of those that not every report has.
+# Glob patterns of the files that not every report has.
 FILES = (
     ADVERSARIAL_TEXTS, "differences.csv", "typos.csv", "certified.csv", "test_sets.csv",
     *(f"{name}.{kind}" for name in PLOTS for kind in ("png", "svg")),
@@ -35,7 +35,7 @@ FILES = (
 def write_report(
     runs: Sequence[RunData], folder: Path, texts: bool = True
 ) -> list[tuple[RunData, pd.DataFrame]]:
-    """Gives each board, as one run with its results."""
+    """Write the report into `folder`, and give each board as one run with its results."""
     boards = make_boards(runs if texts else [run.without_texts() for run in runs])
     folder.mkdir(parents=True, exist_ok=True)
     results = [results_table(board.merged) for board in boards]
@@ -45,26 +45,28 @@ def write_report(
         return csv_text(pd.concat(numbered) if len(runs) > 1 else frames[0])
 
     (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
-    tabled = [(board.merged, own) for board, own in zip(boards, results, strict=True)]
+    merged_runs = [board.merged for board in boards]
+    runs_with_results = list(zip(merged_runs, results, strict=True))
     occasional = {
-        "differences.csv": [contrasts(*each) for each in tabled],
-        "typos.csv": [typo_accuracies(run) for run, _ in tabled],
-        "certified.csv": [certified_accuracies(run) for run, _ in tabled],
-        "test_sets.csv": [set_accuracies(run) for run, _ in tabled],
+        "differences.csv": [contrasts(run, table) for run, table in runs_with_results],
+        "typos.csv": [typo_accuracies(run) for run in merged_runs],
+        "certified.csv": [certified_accuracies(run) for run in merged_runs],
+        "test_sets.csv": [set_accuracies(run) for run in merged_runs],
     }
     for name, frames in occasional.items():
-        if not all(each.empty for each in frames):
+        if not all(frame.empty for frame in frames):
             (folder / name).write_text(of_all_boards(frames), "utf-8")
     if texts:
-        successes = of_all_boards([adversarial_texts(board.merged) for board in boards])
+        successes = of_all_boards([adversarial_texts(run) for run in merged_runs])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
-    for name, table in (("results.md", markdown), ("results.tex", latex)):
-        (folder / name).write_text("\n".join(table(*each) for each in tabled), "utf-8")
+    for name, render in (("results.md", markdown), ("results.tex", latex)):
+        rendered = (render(run, table) for run, table in runs_with_results)
+        (folder / name).write_text("\n".join(rendered), "utf-8")
     plots = [
-        write_plots(board.merged, own, folder, f"board_{number}_" * (len(boards) > 1))
-        for number, (board, own) in enumerate(zip(boards, results, strict=True), 1)
+        write_plots(run, table, folder, f"board_{number}_" if len(boards) > 1 else "")
+        for number, (run, table) in enumerate(runs_with_results, 1)
     ]
     html = page(list(zip(boards, results, plots, strict=True)), texts)
     (folder / "index.html").write_text(html, "utf-8", newline="\n")
-    return tabled
+    return runs_with_results

@@ -21,12 +21,9 @@ Record = dict[str, Any]
 
 
 def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each as a record of its own. A suite can have one at each level."""
-    return [
-        record | each
-        for each in record.get("stages") or [{}]
-        if (record | each)["outcome"] == "success"
-    ]
+    """A record's successes, each as a full record. A suite can have one at each level."""
+    attempts = [record | stage for stage in record.get("stages") or [{}]]
+    return [attempt for attempt in attempts if attempt["outcome"] == "success"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class RunData:
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the same keys
     certificates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by key, then example
     test_sets: dict[str, "pd.DataFrame"] = field(default_factory=dict)  # more predictions, by key
-    # On a board of several runs, which may number their classes differently.
+    # By cell, on a board of several runs, since those may number their classes differently.
     cell_tasks: dict[str, Task] = field(default_factory=dict)
 
     @cached_property
@@ -51,12 +48,15 @@ class RunData:
         return self.cell_tasks.get(cell.key, self.task)
 
     def without_texts(self) -> "RunData":
-        """An error's message may quote a text, so only its type is kept."""
+        """A copy with no texts. An error's message may quote one, so only its type is kept."""
+
+        def error_type(message: str | None) -> str | None:
+            return None if message is None else message.partition(":")[0]
 
         def bare(record: dict[str, Any]) -> dict[str, Any]:
             hidden = dict.fromkeys(("text", "text_pair", "adversarial"))
-            error = record.get("error") and record["error"].partition(":")[0]
-            stages = [each | hidden | {"edits": []} for each in record.get("stages", ())]
+            error = error_type(record.get("error"))
+            stages = [stage | hidden | {"edits": []} for stage in record.get("stages", ())]
             return (
                 record
                 | hidden
@@ -65,11 +65,12 @@ class RunData:
             )
 
         models = [
-            structs.replace(model, failure=model.failure and model.failure.partition(":")[0])
+            structs.replace(model, failure=error_type(model.failure))
             for model in self.manifest.models
         ]
         records = {
-            cell: {n: bare(each) for n, each in own.items()} for cell, own in self.records.items()
+            cell: {example: bare(record) for example, record in by_example.items()}
+            for cell, by_example in self.records.items()
         }
         return replace(
             self, manifest=structs.replace(self.manifest, models=models), records=records
@@ -78,22 +79,22 @@ class RunData:
     @property
     def defender_titles(self) -> dict[str, str]:
         return {
-            each.name: one_line(each.name) + (f" ({each.caveat})" if each.caveat else "")
-            for each in self.manifest.defenders
+            entry.name: one_line(entry.name) + (f" ({entry.caveat})" if entry.caveat else "")
+            for entry in self.manifest.defenders
         }
 
     @property
     def worst_case_attacks(self) -> list[str]:
-        """Typos keep to no limits, so they count only where there is nothing else."""
+        """The attacks in the worst case. Typos keep to no limits, so they count only if alone."""
         attacks = self.manifest.attacks
         limited = [attack for attack in attacks if not attack.typo_rates]
         return [attack.name for attack in limited or attacks]
 
     def sample_records(self, cell: CellEntry) -> list[Record | None]:
-        """In the sample's order, with None for an example that is not yet attacked."""
+        """A cell's records in the sample's order, with None for an example not yet attacked."""
         stored = self.records.get(cell.key, {})
         return [stored.get(example) for example in self.manifest.data.sample]
 
     @property
     def attack_titles(self) -> dict[str, str]:
-        return {each.name: one_line(each.title) for each in self.manifest.attacks}
+        return {attack.name: one_line(attack.title) for attack in self.manifest.attacks}

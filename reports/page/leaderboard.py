@@ -40,9 +40,9 @@ def page(boards: Sequence[tuple[Board, pd.DataFrame, Plots]], texts: bool) -> st
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     style, script = ((assets / name).read_text("utf-8") for name in ("style.css", "script.js"))
-    others = [board for board, _, _ in boards]
+    all_boards = [board for board, _, _ in boards]
     return environment.from_string((assets / "index.html.jinja").read_text("utf-8")).render(
-        boards=[_board(*each, others) for each in boards],
+        boards=[_board(board, results, plots, all_boards) for board, results, plots in boards],
         texts=texts,
         metrics_note=METRICS_NOTE,
         style=style,
@@ -59,10 +59,10 @@ def _base64(content: bytes) -> str:
 def _board(
     board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
 ) -> dict[str, Any]:
-    run, data = board.merged, board.merged.manifest.data
+    run = board.merged
+    data = run.manifest.data
     ranking = rank(run, results)
     places = {name: place for place, name in enumerate(ranking.ranks)}
-    same_data = [each for each in boards if each.merged.manifest.data.name == data.name]
     return {
         "data": data,
         "threat": threat_text(run),
@@ -74,7 +74,8 @@ def _board(
         "apart": [
             (number, "; ".join(differences(board.runs[0], other.runs[0])))
             for number, other in enumerate(boards, 1)
-            if other is not board and (len(boards) < 6 or any(other is each for each in same_data))
+            if other is not board
+            and (len(boards) < 6 or other.merged.manifest.data.name == data.name)
         ],
         "rows": [_row(name, board.rows[name], run, results, ranking) for name in ranking.ranks],
         "all_pairs": len(places) <= MAX_ROWS_WITH_ALL_PAIRS,
@@ -96,16 +97,16 @@ def _row(
 ) -> dict[str, Any]:
     def cell(attack: str, metric: str) -> dict[str, Any]:
         seeds = seeds_of(results, name, attack)
-        shown = {each: figure(seeds, each) for each in (metric, "suc", "queries")}
+        shown = {column: figure(seeds, column) for column in (metric, "suc", "queries")}
         value = _or_blank(seeds[metric].mean(skipna=False))
         return shown | {"attack": attack, "value": value, "interval": interval(seeds, metric)}
 
     def cost(key: str) -> Any:
-        found: list[Any] = [
+        costs: list[Any] = [
             source.profiles.get(model.predictions, {}).get(key)
             for source, model in row.seeds.values()
         ]
-        return "" if None in found else round(fmean(found), 3)
+        return "" if None in costs else round(fmean(costs), 3)
 
     manifests = [source.manifest for source, _ in row.seeds.values()]
     return {
@@ -122,12 +123,12 @@ def _row(
         "seconds": cost("training_seconds"),
         "milliseconds": cost("milliseconds"),
         "passes": cost("passes"),
-        "devices": ", ".join(dict.fromkeys(each.device for each in manifests)),
+        "devices": ", ".join(dict.fromkeys(manifest.device for manifest in manifests)),
         "versions": list(
             dict.fromkeys(
                 ", ".join(map(" ".join, environment.versions.items()))
-                for each in manifests
-                for environment in (each.environment, *each.earlier_environments)
+                for manifest in manifests
+                for environment in (manifest.environment, *manifest.earlier_environments)
             )
         ),
         "keys": [model.key for _, (_, model) in sorted(row.seeds.items())],
@@ -136,7 +137,7 @@ def _row(
 
 
 def _shown_order(run: RunData) -> list[str]:
-    """A wide table scrolls, so a suite comes first and what does not adapt last."""
+    """The attacks' names, suites first and non-adaptive ones last, since a wide table scrolls."""
     attacks = sorted(
         run.manifest.attacks, key=lambda attack: (not attack.is_suite, not attack.is_adaptive)
     )
@@ -148,14 +149,15 @@ def _or_blank(value: float) -> Any:
 
 
 def _examples(run: RunData) -> dict[str, Any]:
-    """Each text is given once, and an adversarial one as its differences."""
-    data, cells = run.manifest.data, []
+    """The examples for script.js: each text once, and an adversarial one as its differences."""
+    data = run.manifest.data
+    cells = []
     texts: list[list[str] | None] = [None] * len(data.sample)
     for cell in run.manifest.cells:
         records = run.sample_records(cell)
         for place, record in enumerate(records):
             if record and record["text"] and texts[place] is None:
-                texts[place] = [each for each in (record["text"], record["text_pair"]) if each]
+                texts[place] = [text for text in (record["text"], record["text_pair"]) if text]
         cells.append(cell.place | _cell_examples(records, data.attack_field, run.task_of(cell)))
     return {
         "ids": data.sample,
@@ -173,13 +175,13 @@ def _cell_examples(records: list[Record | None], field: str, task: Task) -> dict
     def number_of(answer: Answer) -> int:
         return answers.setdefault("" if answer is None else task.show(answer), len(answers))
 
-    rows = [record and _example(record, field, number_of) for record in records]
+    rows = [_example(record, field, number_of) if record else None for record in records]
     return {"answers": list(answers), "rows": rows}
 
 
 def _example(record: Record, field: str, number_of: Callable[[Answer], int]) -> list[Any]:
-    """In the order that script.js unpacks them. The detail is the edits, or a remark."""
-    detail: Any = record.get("error") or "nothing to edit" * record.get("no_candidates", False)
+    """A record's values, in the order that script.js unpacks. The detail is edits or a remark."""
+    detail: Any = record.get("error") or ("nothing to edit" if record.get("no_candidates") else "")
     if record["adversarial"]:
         detail = [
             [len(kept), len(old), new]

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,25 @@ from textsiege.reports.sections.typos import typo_accuracies
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
     """Aua% if the searches had been stopped at each number of queries."""
-    costs = sorted(each["queries_to_success"] for each in records if each["outcome"] == "success")
-    standing = len(costs) + sum(each["outcome"] == "failed" for each in records)
-    return 100 * (standing - np.searchsorted(costs, budgets, side="right")) / len(records)
+    broken = [record for record in records if record["outcome"] == "success"]
+    costs = sorted(record["queries_to_success"] for record in broken)
+    searched = len(costs) + sum(record["outcome"] == "failed" for record in records)
+    return 100 * (searched - np.searchsorted(costs, budgets, side="right")) / len(records)
 
 
 def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
     """Aua% if a success counted only at each similarity or above."""
     broken = filter(None, map(successes_of, records))
-    found = sorted(max(each["similarity"] for each in own) for own in broken)
-    failed = sum(each["outcome"] == "failed" for each in records)
-    return 100 * (failed + np.searchsorted(found, floors, side="left")) / len(records)
+    closest = sorted(max(success["similarity"] for success in successes) for successes in broken)
+    failed = sum(record["outcome"] == "failed" for record in records)
+    return 100 * (failed + np.searchsorted(closest, floors, side="left")) / len(records)
 
 
 def budget_figure(run: RunData) -> Figure:
     finished = _finished(run)
-    most = max((each["queries"] for cell in finished.values() for each in cell), default=0)
+    most = max(
+        (record["queries"] for records in finished.values() for record in records), default=0
+    )
     budgets = np.unique(np.geomspace(1, max(10, 1.3 * most), 400).round())
     figure = _steps(run, finished, budgets, accuracy_within, "Query budget")
     for axes in figure.axes:
@@ -43,32 +47,38 @@ def budget_figure(run: RunData) -> Figure:
 def similarity_figure(run: RunData) -> Figure:
     label = "Similarity demanded"
     finished = _finished(run)
-    found = (r["similarity"] for own in finished.values() for r in own if r["outcome"] == "success")
-    floors = np.linspace(min([0.5, *found]), 1, 101)
+    records = chain.from_iterable(finished.values())
+    similarities = (record["similarity"] for record in records if record["outcome"] == "success")
+    floors = np.linspace(min([0.5, *similarities]), 1, 101)
     return _steps(run, finished, floors, accuracy_demanding, label)
 
 
 def typo_figure(run: RunData) -> Figure | None:
-    if (accuracies := typo_accuracies(run)).empty:
+    accuracies = typo_accuracies(run)
+    if accuracies.empty:
         return None
     means = accuracies.groupby(["attack", "defender", "rate"])["accuracy"].mean()
-    figure, looks = Figure(layout="constrained"), looks_of(run)
+    figure = Figure(layout="constrained")
+    looks = looks_of(run)
     for attack, axes in _panels(figure, run, accuracies["attack"].unique(), "Typo rate (%)"):
-        for defender, own in means[attack].groupby("defender"):
-            axes.plot(
-                100 * own.index.get_level_values("rate"), own, lw=1.2, ms=4, **looks[defender]
-            )
+        for defender, curve in means[attack].groupby("defender"):
+            rates = curve.index.get_level_values("rate")
+            axes.plot(100 * rates, curve, lw=1.2, ms=4, **looks[defender])
     return figure
 
 
 def _finished(run: RunData) -> dict[tuple[str, str], list[Record]]:
-    """By attack and defender, over all its seeds."""
-    found: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    """The records of all seeds, by attack and defender, where none is missing."""
+    pooled: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for cell in run.manifest.cells:
-        found[cell.attack, cell.defender] += filter(None, run.sample_records(cell))
+        pooled[cell.attack, cell.defender] += filter(None, run.sample_records(cell))
     seeds = Counter(model.defender for model in run.manifest.models)
     size = len(run.manifest.data.sample)
-    return {key: own for key, own in found.items() if len(own) == size * seeds[key[1]]}
+    return {
+        (attack, defender): records
+        for (attack, defender), records in pooled.items()
+        if len(records) == size * seeds[defender]
+    }
 
 
 def _steps(

@@ -1,4 +1,4 @@
-"""The figures, each as PNG and SVG."""
+"""Draw the plots of Aua% and Clean%, and write every figure as PNG and SVG."""
 
 import textwrap
 import warnings
@@ -21,12 +21,13 @@ from textsiege.reports.stats.ranking import unranking_flags
 from .curves import budget_figure, similarity_figure, typo_figure
 from .sweeps import sweep_figures
 
-LEGEND_INCHES = 0.5  # of height, that each figure's size allows for
+LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend
 
 
 def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) -> dict[Path, str]:
-    """The SVG files, each with what it shows."""
-    means, written = results.groupby(["defender", "attack"])[RATES].mean(skipna=False), {}
+    """Write every figure, and give the SVG files, each with what it shows."""
+    means = results.groupby(["defender", "attack"])[RATES].mean(skipna=False)
+    written = {}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figures = {
@@ -47,40 +48,45 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
                 "Accuracy by typo rate, which is not adaptive.",
                 typos,
             )
-        if not (accuracies := set_accuracies(run)).empty:
+        accuracies = set_accuracies(run)
+        if not accuracies.empty:
             shows = "Accuracy on further test sets, which are not adaptive."
             figures["accuracy_by_test_set"] = shows, set_figure(run, accuracies)
         for _, figure in figures.values():
             _add_legend(figure, run)
-        if not (certified := certified_accuracies(run)).empty:
+        certified = certified_accuracies(run)
+        if not certified.empty:
             shows = "Certified accuracy by the number of words replaced."
             figures["certified_accuracy"] = shows, certified_figure(run, certified)
-        figures |= {f"sweep_{n}": each for n, each in enumerate(sweep_figures(run, means), 1)}
+        for number, (shows, figure) in enumerate(sweep_figures(run, means), 1):
+            figures[f"sweep_{number}"] = shows, figure
         lines = [*_warnings(run, results), setting(run)]
         for name, (shows, figure) in figures.items():
             width = int(figure.get_figwidth() * 17)
             caption = "\n".join(textwrap.fill(line, width) for line in lines)
             figure.supxlabel(caption, fontsize=7, color="#555555")
             figure.savefig(folder / f"{prefix}{name}.png", dpi=200)
-            figure.savefig(path := folder / f"{prefix}{name}.svg", metadata={"Date": None})
-            written[path] = shows
+            svg_path = folder / f"{prefix}{name}.svg"
+            figure.savefig(svg_path, metadata={"Date": None})
+            written[svg_path] = shows
     return written
 
 
 def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:
-    """A plot is shown without its table, and a model that guesses would top it."""
-    named: dict[str, list[str]] = {}
+    """Caption lines that name the untrusted defenders, since a plot is shown without its table."""
+    titles_by_flag: dict[str, list[str]] = {}
     for defender, title in run.defender_titles.items():
         for flag in unranking_flags(results, defender):
-            named.setdefault(flag, []).append(title)
+            titles_by_flag.setdefault(flag, []).append(title)
     return [
         textwrap.shorten(f"Not a measure of robustness (flag {flag}): {', '.join(titles)}.", 200)
-        for flag, titles in named.items()
+        for flag, titles in titles_by_flag.items()
     ]
 
 
 def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
-    attacks, looks = run.attack_titles | {WORST_CASE: "Worst case"}, looks_of(run)
+    attacks = run.attack_titles | {WORST_CASE: "Worst case"}
+    looks = looks_of(run)
     figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(looks)

@@ -19,7 +19,9 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
     groups: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
     for defender in run.manifest.defenders:
         if sweep := defender.sweep:
-            fixed = {k: v for k, v in defender.settings.items() if k not in sweep.values}
+            fixed = {
+                name: value for name, value in defender.settings.items() if name not in sweep.values
+            }
             shared = json.dumps([fixed, sweep.origin], sort_keys=True)
             key = one_line(sweep.name), tuple(sweep.values), shared
             groups.setdefault(key, {})[defender.name] = sweep.values
@@ -29,11 +31,11 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
 
 def _figure(name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame) -> Figure:
     swept, *others = next(iter(rows.values()))
-    values = [each[swept] for each in rows.values()]
+    values = [settings[swept] for settings in rows.values()]
     numeric = all(type(value) in (int, float) for value in values)
     lines: dict[str, list[tuple[Any, str]]] = {}
-    for (defender, own), value in zip(rows.items(), values, strict=True):
-        label = ", ".join(f"{key}={json.dumps(own[key])}" for key in others)
+    for (defender, settings), value in zip(rows.items(), values, strict=True):
+        label = ", ".join(f"{key}={json.dumps(settings[key])}" for key in others)
         lines.setdefault(label, []).append((value if numeric else one_line(str(value)), defender))
     figure = Figure((7.5, 3.6), layout="constrained")
     figure.suptitle(name)
@@ -43,13 +45,14 @@ def _figure(name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame) -> 
             lines.items(), cycle(COLOURS[1:]), cycle(MARKERS)
         ):
             places, defenders = zip(*(sorted(points) if numeric else points), strict=True)
-            own = means.loc[[(defender, WORST_CASE) for defender in defenders]]
+            worst = means.loc[[(defender, WORST_CASE) for defender in defenders]]
             look = {"color": colour, "marker": marker, "label": f" {label}", "capsize": 2, "lw": 1}
-            axes.errorbar(places, own[metric], error_bars(own, metric), **look)
+            axes.errorbar(places, worst[metric], error_bars(worst, metric), **look)
         if numeric and 0 < LOG_SCALE_FROM * min(values) <= max(values):
             axes.set_xscale("log")
             axes.minorticks_off()
-        if numeric and len(ticks := sorted(set(values))) <= 8:
+        if numeric and len(set(values)) <= 8:
+            ticks = sorted(set(values))
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         elif numeric:
             axes.xaxis.set_major_formatter("{x:g}")

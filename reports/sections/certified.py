@@ -18,19 +18,21 @@ MAX_COLUMNS = 11
 
 
 def certified_accuracies(run: RunData) -> pd.DataFrame:
-    """Of each defender whose seeds all have a certificate for the whole sample."""
-    radii, unfinished = {}, set()
+    """Accuracy by radius, for each defender whose seeds all certified the whole sample."""
+    radii_by_model = {}
+    unfinished = set()
     for model in run.manifest.models:
         stored = run.certificates.get(model.certificates or "", {})
-        if all(found := [stored.get(example) for example in run.manifest.data.sample]):
-            own = [-1 if each["radius"] is None else each["radius"] for each in filter(None, found)]
-            radii[model.defender, model.seed] = np.array(own)
+        if all(stored.get(example) for example in run.manifest.data.sample):
+            stored_radii = (stored[example]["radius"] for example in run.manifest.data.sample)
+            radii = np.array([-1 if radius is None else radius for radius in stored_radii])
+            radii_by_model[model.defender, model.seed] = radii
         else:
             unfinished.add(model.defender)
-    largest = max((own.max() for own in radii.values()), default=0)
+    largest = max((radii.max() for radii in radii_by_model.values()), default=0)
     rows = [
-        (defender, seed, radius, 100 * np.mean(own >= radius))
-        for (defender, seed), own in radii.items()
+        (defender, seed, radius, 100 * np.mean(radii >= radius))
+        for (defender, seed), radii in radii_by_model.items()
         if defender not in unfinished
         for radius in range(largest + 2)
     ]
@@ -39,14 +41,16 @@ def certified_accuracies(run: RunData) -> pd.DataFrame:
 
 def certified_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
     radii = np.unique(np.linspace(0, accuracies["radius"].max(), MAX_COLUMNS).round()).astype(int)
-    return accuracy_grid(run, accuracies, "radius", {n: f"Radius {n}" for n in radii})
+    labels = {radius: f"Radius {radius}" for radius in radii}
+    return accuracy_grid(run, accuracies, "radius", labels)
 
 
 def certified_figure(run: RunData, accuracies: pd.DataFrame) -> Figure:
-    drawing, looks = Figure((6, 4), layout="constrained"), looks_of(run)
+    drawing = Figure((6, 4), layout="constrained")
+    looks = looks_of(run)
     axes = drawing.subplots()
-    for name, own in accuracies.groupby("defender", sort=False):
-        means = own.groupby("radius")["accuracy"].mean()
+    for name, rows in accuracies.groupby("defender", sort=False):
+        means = rows.groupby("radius")["accuracy"].mean()
         axes.plot(means, lw=1.2, ms=4, label=f" {run.defender_titles[name]}", **looks[name])
     axes.set(xlabel="Words replaced", ylabel="Certified accuracy (%)", ylim=(0, 100))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -22,8 +22,8 @@ def set_accuracies(run: RunData) -> pd.DataFrame:
     rows = [
         {"defender": defender, "seed": model.seed, "test_set": name, "n": len(right)}
         | rate("accuracy", int(right.sum()), len(right))
-        for name, own in right_by_set(run).items()
-        for defender, seeds in own.items()
+        for name, by_defender in right_by_set(run).items()
+        for defender, seeds in by_defender.items()
         for model, right in zip(run.manifest.models_of(defender), seeds, strict=True)
     ]
     return pd.DataFrame(rows, columns=["defender", "seed", "test_set", "n", *FIGURES])
@@ -35,12 +35,13 @@ def set_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
 
 
 def set_figure(run: RunData, accuracies: pd.DataFrame) -> Figure:
-    names, looks = list(accuracies["test_set"].unique()), looks_of(run)
+    names = list(accuracies["test_set"].unique())
+    looks = looks_of(run)
     drawing = Figure((7.5, 4.2), layout="constrained")
     axes = drawing.subplots()
     for number, (defender, look) in enumerate(looks.items()):
-        own = accuracies[accuracies["defender"] == defender]
-        means = own.groupby("test_set")[FIGURES].mean().reindex(names)
+        rows = accuracies[accuracies["defender"] == defender]
+        means = rows.groupby("test_set")[FIGURES].mean().reindex(names)
         places = np.arange(len(names)) + 0.6 * ((number + 0.5) / len(looks) - 0.5)
         bars = error_bars(means, "accuracy")
         axes.errorbar(places, means["accuracy"], bars, ls="none", ms=4, lw=1, capsize=2, **look)

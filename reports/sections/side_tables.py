@@ -15,7 +15,7 @@ from .typos import typo_accuracies, typo_grid
 
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
-    """Each with its caption."""
+    """The caption and grid of each side table that this run has."""
     typos = typo_accuracies(run)
     for name, title in run.attack_titles.items():
         if run.manifest.attack(name).is_suite:
@@ -24,15 +24,18 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
                 "meets only those that still stand at its level",
                 _suite_grid(run, results, name),
             )
-        if not (own := typos[typos["attack"] == name]).empty:
+        attack_typos = typos[typos["attack"] == name]
+        if not attack_typos.empty:
             yield (
                 f"{title}: accuracy on the sample by typo rate. The typos do not adapt to the "
                 "model, and are not in the worst case",
-                typo_grid(run, own),
+                typo_grid(run, attack_typos),
             )
-    if not (accuracies := further_sets.set_accuracies(run)).empty:
+    accuracies = further_sets.set_accuracies(run)
+    if not accuracies.empty:
         yield further_sets.CAPTION, further_sets.set_grid(run, accuracies)
-    if not (certified := certified_accuracies(run)).empty:
+    certified = certified_accuracies(run)
+    if not certified.empty:
         yield CAPTION, certified_grid(run, certified)
     if results["aua_valid"].notna().any():
         yield (
@@ -43,12 +46,17 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
 
 
 def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
-    stages, rows = run.manifest.attack(attack).stage_names, []
+    stages = run.manifest.attack(attack).stage_names
+    rows = []
     for defender, title in run.defender_titles.items():
-        tried, broken, seeds = Counter[str](), Counter[str](), seeds_of(results, defender, attack)
+        tried = Counter[str]()
+        broken = Counter[str]()
+        seeds = seeds_of(results, defender, attack)
         for cell in run.manifest.cells:
-            if (cell.defender, cell.attack) == (defender, attack):
-                for stage in (s for r in run.sample_records(cell) if r for s in r["stages"]):
+            if (cell.defender, cell.attack) != (defender, attack):
+                continue
+            for record in filter(None, run.sample_records(cell)):
+                for stage in record["stages"]:
                     tried[stage["stage"]] += 1
                     broken[stage["stage"]] += stage["outcome"] == "success"
         counts = (f"{broken[name]} of {tried[name]}" if tried[name] else MISSING for name in stages)
@@ -58,17 +66,13 @@ def _suite_grid(run: RunData, results: pd.DataFrame, attack: str) -> Grid:
 
 
 def _validity_grid(run: RunData, results: pd.DataFrame) -> Grid:
-    rows = [
-        [
-            f"{title}, {attack_title}",
-            figure(seeds, "aua"),
-            figure(seeds, "aua_valid"),
-            interval(seeds, "aua_valid"),
-            f"{seeds['labelled'].sum()} of {seeds['success'].sum()}",
-        ]
-        for defender, title in run.defender_titles.items()
-        for attack, attack_title in (run.attack_titles | {WORST_CASE: "worst case"}).items()
-        if (seeds := seeds_of(results, defender, attack))["aua_valid"].notna().any()
-    ]
+    rows = []
+    for defender, title in run.defender_titles.items():
+        for attack, attack_title in (run.attack_titles | {WORST_CASE: "worst case"}).items():
+            seeds = seeds_of(results, defender, attack)
+            if seeds["aua_valid"].notna().any():
+                adjusted = figure(seeds, "aua_valid"), interval(seeds, "aua_valid")
+                labelled = f"{seeds['labelled'].sum()} of {seeds['success'].sum()}"
+                rows.append([f"{title}, {attack_title}", figure(seeds, "aua"), *adjusted, labelled])
     names = ("Defender and attack", "Aua%", "Adjusted Aua%", "95% interval", "Successes labelled")
     return Grid([("", name) for name in names], rows)

@@ -7,11 +7,12 @@ from textsiege.reports.run_data import RunData
 
 
 def typo_accuracies(run: RunData) -> pd.DataFrame:
-    """Plain accuracy, so a typo that mends a wrong answer counts too."""
+    """Each cell's plain accuracy by typo rate: a typo that mends a wrong answer counts too."""
     rows = []
     for cell in run.manifest.cells:
         rates = run.manifest.attack(cell.attack).typo_rates
-        if rates and all(sampled := run.sample_records(cell)):
+        sampled = run.sample_records(cell)
+        if rates and all(sampled):
             records = list(filter(None, sampled))
             right = dict.fromkeys([0, *rates], 0)
             for record in records:

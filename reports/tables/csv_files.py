@@ -41,10 +41,9 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
 
 
 def _inert(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running a text as a formula."""
+    """The cell, with a leading apostrophe if a spreadsheet would run it as a formula."""
     if not isinstance(cell, str):
         return cell
-    text = re.sub(
-        "\r\n?", "\n", cell
-    )  # a lone carriage return is not quoted, and would end the row
+    # A lone carriage return is not quoted, and would end the row.
+    text = re.sub("\r\n?", "\n", cell)
     return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@]", cell) else text

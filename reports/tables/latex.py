@@ -31,11 +31,14 @@ def _latex_text(text: str) -> str:
 
 
 def _latex_table(grid: Grid, caption: str) -> str:
-    spans, rules, start = [], [], 1
+    spans = []
+    rules = []
+    start = 1
     for group, columns in groupby(grid.header, key=lambda column: column[0]):
         width = len(list(columns))
         spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_latex_text(group)}}}")
-        rules += [rf"\cmidrule(lr){{{start}-{start + width - 1}}}"] if group else []
+        if group:
+            rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
         start += width
     labels, *rows = (
         " & ".join(map(_latex_text, row)) + r" \\"

@@ -39,10 +39,9 @@ def markdown_table(grid: Grid) -> str:
         for group, columns in groupby(grid.header, key=lambda column: column[0])
         for index, (_, label) in enumerate(columns)
     ]
-    name, *figures = zip(
-        *([markdown_text(c) for c in r] for r in [header, *grid.rows]), strict=True
-    )
-    columns = [[cell.ljust(max(map(len, name))) for cell in name]]
+    escaped = [[markdown_text(cell) for cell in row] for row in [header, *grid.rows]]
+    names, *figures = zip(*escaped, strict=True)
+    columns = [[cell.ljust(max(map(len, names))) for cell in names]]
     columns += [[cell.rjust(max(map(len, column))) for cell in column] for column in figures]
     head, *body = zip(*columns, strict=True)
     rule = ("-" * len(head[0]), *("-" * (len(cell) - 1) + ":" for cell in head[1:]))
