@@ -46,7 +46,8 @@ def attack_each(
         work = partial(NON_ADAPTIVE[type(settings)], target, settings, queries.checker, resources)
         return replace(guarded(work, timeout), draws=queries.draws())
 
-    return run_pooled(((each[0].seed, partial(verdict, *each)) for each in searches), width)
+    jobs = ((target.seed, partial(verdict, target, settings)) for target, settings in searches)
+    return run_pooled(jobs, width)
 
 
 def prepare(settings: Settings, resources: Resources) -> None:

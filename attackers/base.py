@@ -22,7 +22,7 @@ class Edit(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A text that the search takes for a success. The verdict is not the search's to give."""
+    """A text that a search proposes. It is a success only once the checks have passed it."""
 
     text: str
     edits: tuple[Edit, ...]
@@ -45,9 +45,7 @@ class Target:
     label: Answer
     seed: int
     field: int = 0
-    transfer_texts: (
-        tuple[TransferText, ...] | None
-    ) = ()  # to transfer; None if an error left them unknown
+    transfer_texts: tuple[TransferText, ...] | None = ()  # None if an error left them unknown
     task: Task = ANY_CLASSES
 
     def is_right(self, answer: Answer) -> bool:
@@ -76,11 +74,11 @@ class Verdict:
     budget_exhausted: bool = False
     unconfirmed: bool = False  # the search claimed a success that did not hold when scored again
     error: str | None = None
-    rough: bool = False  # found by a search in reduced precision
+    rough: bool = False  # found by a search in low precision
     no_candidates: bool = False  # the attack had no edit to try, so a failure shows nothing
     window: int | None = None  # the characters that were searched, if not all
     candidates: int | None = None  # the queries that were edits, and not probes or rankings
     draws: int | None = None  # of a random victim, in each query of the search
     stage: str | None = None  # of a suite or a transfer: the attack that made the text
-    stages: tuple[dict[str, Any], ...] = ()  # of a suite: what each that ran came to
+    stages: tuple[dict[str, Any], ...] = ()  # of a suite: the result of each stage that ran
     by_rate: tuple[Answer, ...] = ()  # of typos: the prediction at each rate

@@ -54,7 +54,8 @@ class Remembered(Generic[Key, Reply]):
         self._known.clear()
 
     def _look_up(self, questions: list[Key]) -> list[Reply]:
-        if new := [each for each in dict.fromkeys(questions) if each not in self._known]:
+        new = [question for question in dict.fromkeys(questions) if question not in self._known]
+        if new:
             self._known.update(zip(new, self._answer(new), strict=True))
         answers = [self._known[question] for question in questions]
         for question in questions:
@@ -70,9 +71,10 @@ def seed_search(seed: int) -> None:
 
 
 def time_limit(seconds: float) -> AbstractContextManager[None]:
-    """A search is charged for its own running, and for its share of each pooled call."""
+    """Limit a search's time: its own running, plus its share of each pooled call."""
     allowance = Allowance(seconds)
-    if isinstance(search := getcurrent(), _Search):
+    search = getcurrent()
+    if isinstance(search, _Search):
         search.allowance = allowance
     return allowance.running()
 
@@ -80,7 +82,9 @@ def time_limit(seconds: float) -> AbstractContextManager[None]:
 class _Search(greenlet):
     def __init__(self, index: int, seed: int, work: Callable[[], Any]) -> None:
         super().__init__()
-        self.index, self.seed, self.work = index, seed, work
+        self.index = index
+        self.seed = seed
+        self.work = work
         self.result: Any = None
         self.allowance = Allowance()
         self.reply: list[Any] | Exception = []
@@ -90,8 +94,10 @@ class _Search(greenlet):
         self.result = self.work()
 
     def wait_for(self, function: Pooled[Any, Any], questions: list[Any]) -> list[Any]:
-        self.function, self.questions = function, questions
-        python_state, numpy_state = random.getstate(), np.random.get_state()
+        self.function = function
+        self.questions = questions
+        python_state = random.getstate()
+        numpy_state = np.random.get_state()
         self.allowance.stop()
         self.parent.switch()
         random.setstate(python_state)
@@ -119,14 +125,16 @@ def run_pooled(
             paused[search.function].append(search)
         if paused and not ready:
             function = max(paused, key=lambda function: len(paused[function]))
-            ready.extend(callers := paused.pop(function))
+            callers = paused.pop(function)
+            ready.extend(callers)
             _answer_together(function, callers)
 
 
 def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None:
-    questions, started = [q for each in callers for q in each.questions], time.monotonic()
+    questions = [question for caller in callers for question in caller.questions]
+    started = time.monotonic()
     try:
-        with Allowance(max(each.allowance.seconds for each in callers)).running():
+        with Allowance(max(caller.allowance.seconds for caller in callers)).running():
             answers = iter(list(function.answer(questions)))
     except Exception as error:
         # Ask again one caller at a time, so that the error reaches only those that cause it.
@@ -136,7 +144,7 @@ def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None
             for caller in callers:
                 _answer_together(function, [caller])
         return
-    seconds_each = (time.monotonic() - started) / len(questions)
+    seconds_per_question = (time.monotonic() - started) / len(questions)
     for caller in callers:
         caller.reply = list(islice(answers, len(caller.questions)))
-        caller.allowance.spend(seconds_each * len(caller.questions))
+        caller.allowance.spend(seconds_per_question * len(caller.questions))

@@ -46,14 +46,14 @@ class Settings:
 
     @property
     def edit_kinds(self) -> set[Edits]:
-        """Those of a plug-in or of an external recipe are unknown."""
+        """The kinds of edit that it makes. A plug-in or an external recipe reports none."""
         return set()
 
     @property
     def level(self) -> Level:
-        return (
-            "character" if self.edit_kinds & {"bugs", "characters", "character-draws"} else "word"
-        )
+        if self.edit_kinds & {"bugs", "characters", "character-draws"}:
+            return "character"
+        return "word"
 
     @property
     def uses_masked_lm(self) -> bool:
@@ -158,8 +158,8 @@ class TyposSettings(Settings):
         return {"characters"}
 
     def broken_rule(self, original: str, adversarial: str) -> str | None:
-        made = (misspelt(original, rate, self.seed) for rate in self.rates)
-        return None if adversarial in made else "it is not the text with typos"
+        texts_with_typos = (misspelt(original, rate, self.seed) for rate in self.rates)
+        return None if adversarial in texts_with_typos else "it is not the text with typos"
 
 
 @dataclass(frozen=True)

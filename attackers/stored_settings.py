@@ -1,6 +1,6 @@
 """Settings to and from the one flat form that content keys and manifests hold.
 
-That form is released, so it keeps the fields that a search has no use for, at these values.
+That form is released, so it keeps the fields that a search has no use for, as `_UNUSED` sets them.
 """
 
 from dataclasses import fields
@@ -52,7 +52,7 @@ def flat_form(settings: Settings) -> dict[str, Any]:
 
 
 def settings_from(flat: dict[str, Any]) -> Settings:
-    """Enough to recheck limits: a plug-in's own settings stay plain values."""
+    """Rebuild settings well enough to recheck limits. A plug-in's settings stay plain values."""
     kind = _BY_SEARCH[flat.get("search", GreedySettings.search)]
     values = flat | {
         "similarities": tuple(Similarity(**floor) for floor in flat["similarities"]),

@@ -77,16 +77,16 @@ def limited(settings: Limited, threat: Threat, resources: ResourceSet) -> Limite
 
 
 def _similarities(
-    of_recipe: tuple[Similarity, ...], threat: Threat, resources: ResourceSet
+    recipe_floors: tuple[Similarity, ...], threat: Threat, resources: ResourceSet
 ) -> tuple[Similarity, ...]:
-    """The window goes first: it is the stricter check, and the cheaper to encode."""
+    """The similarity floors to check. The window goes first, as it is stricter and cheaper."""
     if threat.preset != "strict" and threat.min_similarity is None:
-        return of_recipe
+        return recipe_floors
     loose = SIMILARITIES[resources]["textfooler"]
     window = STRICT_WINDOW if threat.preset == "strict" else loose
     if threat.min_similarity is not None:
         window = replace(window, threshold=threat.min_similarity)
-    return window, *(floor for floor in of_recipe if floor != loose)
+    return window, *(floor for floor in recipe_floors if floor != loose)
 
 
 def _changed_swaps(

@@ -15,7 +15,8 @@ class Allowance:
     """Seconds that only run down between `start` and `stop`, or by `spend`."""
 
     def __init__(self, seconds: float = math.inf) -> None:
-        self.seconds = self.left = seconds
+        self.seconds = seconds
+        self.left = seconds
         self._started: float | None = None
         self._earlier_handler: Any = None
 
@@ -38,7 +39,8 @@ class Allowance:
             signal.setitimer(signal.ITIMER_REAL, self.left, REPEAT_SECONDS)
 
     def stop(self) -> None:
-        started, self._started = self._started, None
+        started = self._started
+        self._started = None
         if started is not None:
             self.spend(time.monotonic() - started)
             if self._can_ring:
@@ -50,7 +52,7 @@ class Allowance:
 
     @property
     def _can_ring(self) -> bool:
-        """Otherwise the time is checked only at each start."""
+        """Whether an alarm can interrupt the code. If not, time is checked only at each start."""
         in_main_thread = threading.current_thread() is threading.main_thread()
         return self.seconds < math.inf and in_main_thread and hasattr(signal, "setitimer")
 

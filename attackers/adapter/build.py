@@ -25,7 +25,7 @@ _constraints = textattack.constraints
 
 
 def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -> Any:
-    search = settings.attack and settings.attack.search()
+    search = settings.attack.search() if settings.attack else None
     search = search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking)
     attack = textattack.Attack(
         goal, constraints(settings, resources), _transformation(settings, resources), search
@@ -43,24 +43,24 @@ def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -
 
 
 def constraints(settings: WordSwapSettings, resources: Resources) -> list[Any]:
-    """In order of cost, so that the sentence encoder sees the fewest candidates."""
-    found = [
+    """The constraints, cheapest first, so that the sentence encoder sees the fewest candidates."""
+    limits = [
         _constraints.pre_transformation.RepeatModification(),
         _constraints.pre_transformation.StopwordModification(
             resources.stopwords(settings.stopwords)
         ),
     ]
-    if (share := settings.max_word_share) is not None:
-        found.append(MaxWordShare(share))
+    if settings.max_word_share is not None:
+        limits.append(MaxWordShare(settings.max_word_share))
     if (share := settings.max_share_by_position) is not None:
-        found.append(_constraints.overlap.MaxWordsPerturbed(max_percent=share))
+        limits.append(_constraints.overlap.MaxWordsPerturbed(max_percent=share))
     if settings.max_edit_distance is not None:
-        found.append(_constraints.overlap.LevenshteinEditDistance(settings.max_edit_distance))
+        limits.append(_constraints.overlap.LevenshteinEditDistance(settings.max_edit_distance))
     if (cosine := settings.min_word_cosine) is not None:
-        found.append(_constraints.semantics.WordEmbeddingDistance(min_cos_sim=cosine))
+        limits.append(_constraints.semantics.WordEmbeddingDistance(min_cos_sim=cosine))
     if settings.same_part_of_speech:
-        found.append(resources.part_of_speech())
-    return found + [SentenceSimilarity(floor, resources.encode) for floor in settings.similarities]
+        limits.append(resources.part_of_speech())
+    return limits + [SentenceSimilarity(floor, resources.encode) for floor in settings.similarities]
 
 
 def _transformation(settings: WordSwapSettings, resources: Resources) -> Any:

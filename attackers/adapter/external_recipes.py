@@ -38,20 +38,22 @@ _SWAPS = "textattack.transformations.word_swaps"
 def recipe_class(name: str) -> Any:
     module, _, attributes = name.partition(":")
     home = textattack.attack_recipes if module == "textattack" else import_module(module)
-    found = reduce(lambda owner, part: getattr(owner, part, None), attributes.split("."), home)
+    recipe = reduce(lambda owner, part: getattr(owner, part, None), attributes.split("."), home)
     base = textattack.attack_recipes.AttackRecipe
-    if not (isinstance(found, type) and issubclass(found, base)) or found is base:
-        known = sorted(each.__name__ for each in base.__subclasses__())
+    if not (isinstance(recipe, type) and issubclass(recipe, base)) or recipe is base:
+        known = sorted(subclass.__name__ for subclass in base.__subclasses__())
         raise ResourceError(f"it is no recipe of TextAttack. Choose from: {', '.join(known)}")
-    return found
+    return recipe
 
 
 def built(name: str, resources: Resources) -> Any:
-    """Once for each process. The searches share its transformation and constraints."""
+    """The recipe's attack, built once a process. Searches share its swaps and constraints."""
     if name not in resources.recipes:
-        recipe, portable = recipe_class(name), not isinstance(resources, ReferenceResources)
+        recipe = recipe_class(name)
+        portable = not isinstance(resources, ReferenceResources)
         used = _names_in(recipe.build)
-        if portable and (lacking := [what for what, parts in NEEDS.items() if used & set(parts)]):
+        lacking = [resource for resource, components in NEEDS.items() if used & set(components)]
+        if portable and lacking:
             raise ResourceError(
                 f'it needs {" and ".join(lacking)}, which the "portable" set lacks. Use '
                 'resources.set = "reference", or one of the built-in attacks'
@@ -61,8 +63,9 @@ def built(name: str, resources: Resources) -> Any:
             stack.enter_context(
                 patch(f"{_SWAPS}.word_swap_homoglyph_swap.open", mock_open(), create=True)
             )
-            for stand_in in _portable_parts(resources) if portable else ():
-                stack.enter_context(stand_in)
+            if portable:
+                for stand_in in _portable_parts(resources):
+                    stack.enter_context(stand_in)
             try:
                 attack = recipe.build(SimpleNamespace(model=None))
             except TypeError as error:
@@ -80,7 +83,7 @@ def built(name: str, resources: Resources) -> Any:
 
 
 def _names_in(function: Any) -> set[str]:
-    """The names and attributes that its source uses."""
+    """The names and attributes that the function's source uses."""
     try:
         tree = ast.parse(dedent(inspect.getsource(function)))
     except (OSError, SyntaxError):  # what it lacks then shows when it is built

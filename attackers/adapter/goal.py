@@ -39,7 +39,8 @@ class Goal(UntargetedClassification):
         self._logits = logits
         self._target = target
         self._score = score
-        self.num_queries = self.candidates = 0
+        self.num_queries = 0
+        self.candidates = 0
         # Each misclassified candidate within the limits, by the number of the query that scored it.
         self.misclassified: dict[int, Any] = {}
         # What a misclassified text must also pass to end the search: limits that the search may not
@@ -61,14 +62,16 @@ class Goal(UntargetedClassification):
         return result.raw_output.is_wrong
 
     def margins_of(self, texts: Sequence[str], are_candidates: bool = True) -> np.ndarray:
-        """For a search of our own. There are fewer than the texts where the budget ends."""
+        """The margin of each text that the budget allows, above 0 where the victim is wrong."""
         if self.query_budget < float("inf"):
             texts = texts[: self.query_budget - self.num_queries]
         self.num_queries += len(texts)
-        self.candidates += len(texts) * are_candidates
+        if are_candidates:
+            self.candidates += len(texts)
         if not texts:
             return np.empty(0)
-        logits, task = self._logits(list(texts)), self._target.task
+        logits = self._logits(list(texts))
+        task = self._target.task
         # A margin of 0 is a tie that the task breaks, so it is given a sign.
         signs = [-1 if self._target.is_right(task.decide(row)) else 1 for row in logits]
         return task.margins(logits, self._target.label) + np.multiply(signs, np.finfo(float).tiny)
@@ -79,36 +82,37 @@ class Goal(UntargetedClassification):
         return self.screen is None or self.screen(text)
 
     def get_results(self, texts: list[Any], check_skip: bool = False) -> tuple[list[Any], bool]:
-        first = self.num_queries + 1
+        first_query = self.num_queries + 1
         results, search_over = super().get_results(texts, check_skip)
         # The texts that rank words are scored too, but no transformation made or limited them.
-        made = {
+        candidates = {
             query: result
-            for query, result in enumerate(results, first)
+            for query, result in enumerate(results, first_query)
             if "last_transformation" in result.attacked_text.attack_attrs
         }
-        self.candidates += len(made)
-        wrong = [query for query in made if self.is_met(made[query])]
+        self.candidates += len(candidates)
+        wrong = [query for query in candidates if self.is_met(candidates[query])]
         if self.allows or self.screen:
-            texts_of = {query: made[query].attacked_text.text for query in wrong}
-            best = sorted(wrong, key=lambda query: -made[query].score)
-            allowed = (q for q in best if self.allows is None or self.allows(texts_of[q]))
-            held = next(
-                ([q] for q in islice(allowed, SCREENED_AT_ONCE) if self.holds(texts_of[q])), []
-            )
+            text_of = {query: candidates[query].attacked_text.text for query in wrong}
+            best = sorted(wrong, key=lambda query: -candidates[query].score)
+            allowed = (query for query in best if not self.allows or self.allows(text_of[query]))
+            screened = islice(allowed, SCREENED_AT_ONCE)
+            held = next(([query] for query in screened if self.holds(text_of[query])), [])
             for query in set(wrong) - set(held):
-                made[query].goal_status = _STATUS.SEARCHING
+                candidates[query].goal_status = _STATUS.SEARCHING
             wrong = held
-        self.misclassified |= {query: made[query].attacked_text for query in wrong}
+        self.misclassified |= {query: candidates[query].attacked_text for query in wrong}
         return results, search_over
 
     def _call_model_uncached(self, texts: list[Any]) -> list[_Scores]:
         if not texts:
             return []
-        task, label = self._target.task, self._target.label
+        task = self._target.task
+        label = self._target.label
         logits = np.stack(self._logits([text.text for text in texts]))
         if self._score == "margin":
-            shown, goal_scores = logits, task.margins(list(logits), label).tolist()
+            shown = logits
+            goal_scores = task.margins(list(logits), label).tolist()
         else:  # in float32, 1 - p is 0 from a logit margin of about 17, and the search stalls
             shown = torch.from_numpy(logits).double().softmax(dim=-1).numpy()
             goal_scores = [task.chance_of_error(row, label) for row in shown]

@@ -18,7 +18,8 @@ SPARE_PREDICTIONS = 1_024  # BAE passes over punctuation until it has enough wor
 class _MaskedSwap(WordSwap):
     def __init__(self, model: MaskedLM, count: int) -> None:
         super().__init__()
-        self.model, self.count = model, count
+        self.model = model
+        self.count = count
 
     def _get_transformations(self, text: Any, indices_to_modify: Iterable[int]) -> list[Any]:
         candidates = []
@@ -75,7 +76,11 @@ class BAESwap(_MaskedSwap):
             else token
             for token in map(self.model.tokenizer.convert_ids_to_tokens, best.tolist())
         )
-        words = (w for w in tokens if is_one_word(w) and not utils.check_if_punctuations(w))
+        words = (
+            token
+            for token in tokens
+            if is_one_word(token) and not utils.check_if_punctuations(token)
+        )
         return [
             word
             for word in islice(words, self.count)
@@ -87,12 +92,14 @@ class BAEInsertion(BAESwap):
     """BAE-I: a word goes in before or after this one. The pair counts as one changed word."""
 
     def _get_transformations(self, text: Any, indices_to_modify: Iterable[int]) -> list[Any]:
-        candidates, mask = [], self.model.tokenizer.mask_token
+        candidates = []
+        mask = self.model.tokenizer.mask_token
         for index in indices_to_modify:
             for form in ("{new} {old}", "{old} {new}"):
                 old = text.words[index]
                 masked = text.replace_word_at_index(index, form.format(new=mask, old=old)).text
-                if (position := self.model.mask_position(masked)) is not None:
+                position = self.model.mask_position(masked)
+                if position is not None:
                     words = self._words(text, masked, index, position)[: max(1, self.count // 2)]
                     pairs = (form.format(new=word.strip("Ġ"), old=old) for word in words)
                     candidates += [text.replace_word_at_index(index, pair) for pair in pairs]

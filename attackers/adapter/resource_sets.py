@@ -90,7 +90,8 @@ class Resources:
         return self._stopwords[name] if self.own_stopwords is None else self.own_stopwords
 
     def neighbour_swap(self, count: int) -> Any:
-        if (table := self.own_neighbours) is None:
+        table = self.own_neighbours
+        if table is None:
             return self._neighbour_swap(count)
         return NeighbourSwap(lambda word, count: table.get(word, ())[:count], count)
 
@@ -156,11 +157,13 @@ class ReferenceResources(Resources):
     def _stopwords(self) -> dict[str, frozenset[str]]:
         # TextFooler's list is written inside its recipe, so the recipe is built to read it.
         recipe = textattack.attack_recipes.TextFoolerJin2019.build(SimpleNamespace(model=None))
-        [own] = [
-            c.stopwords for c in recipe.pre_transformation_constraints if hasattr(c, "stopwords")
+        [textfooler] = [
+            constraint.stopwords
+            for constraint in recipe.pre_transformation_constraints
+            if hasattr(constraint, "stopwords")
         ]
         general = nltk.corpus.stopwords.words("english")
-        return {"general": frozenset(general), "textfooler": frozenset(own)}
+        return {"general": frozenset(general), "textfooler": frozenset(textfooler)}
 
     def _has_nltk_data(self) -> bool:
         try:

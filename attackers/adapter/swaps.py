@@ -24,7 +24,8 @@ class NeighbourSwap(WordSwap):
 
     def __init__(self, neighbours: Callable[[str, int], Sequence[str]], count: int) -> None:
         super().__init__()
-        self.neighbours, self.count = neighbours, count
+        self.neighbours = neighbours
+        self.count = count
 
     def _get_replacement_words(self, word: str) -> list[str]:
         recover_case = _swaps.word_swaps.word_swap_embedding.recover_word_case
@@ -52,7 +53,7 @@ class HomoglyphSwap(WordSwapHomoglyphSwap):
     def _get_replacement_words(self, word: str) -> list[str]:
         # There is a candidate for each letter, so a pasted blob would fill the memory.
         start, rest = word[:MAX_DISGUISED_LETTERS], word[MAX_DISGUISED_LETTERS:]
-        return [each + rest for each in super()._get_replacement_words(start)]
+        return [disguised + rest for disguised in super()._get_replacement_words(start)]
 
 
 class RandomDraws(WordSwap):
@@ -62,7 +63,8 @@ class RandomDraws(WordSwap):
 
     def __init__(self, swaps: list[Any], count: int) -> None:
         super().__init__()
-        self.swaps, self.count = swaps, count
+        self.swaps = swaps
+        self.count = count
 
     def _get_replacement_words(self, word: str) -> list[str]:
         draws = (random.choice(self.swaps)._get_replacement_words(word) for _ in range(self.count))
@@ -70,6 +72,8 @@ class RandomDraws(WordSwap):
 
 
 class OwnSwap(WordSwap):
+    """The swaps that a user's `Attack` proposes."""
+
     deterministic = False  # so that TextAttack does not cache its candidates
 
     def __init__(self, attack: Attack) -> None:
@@ -97,7 +101,8 @@ class Capped(CompositeTransformation):
         candidates = super().__call__(*args, **options)
         if options.get("return_indices"):
             return candidates
-        kept, taken = [], Counter[int]()
+        kept = []
+        taken = Counter[int]()
         for candidate in candidates:
             position = min(candidate.attack_attrs["newly_modified_indices"], default=-1)
             taken[position] += 1

@@ -43,20 +43,28 @@ class QuickText(AttackedText):
         if not 0 <= index < self.num_words or CHINESE.search(new_word) or self._is_unusual:
             slow = super().replace_word_at_index(index, new_word)
             return QuickText(slow.text, slow.attack_attrs)
-        index, old, new_words = int(index), self.words[index], words_of(new_word)
-        before, after = self.text[: self._ends[index] - len(old)], self.text[self._ends[index] :]
+        index = int(index)
+        old = self.words[index]
+        new_words = words_of(new_word)
+        before = self.text[: self._ends[index] - len(old)]
+        after = self.text[self._ends[index] :]
         if not new_words and after:  # a deleted word takes one space with it
             if index == 0:
                 after = after.removeprefix(" ")
             else:
                 before = before.removesuffix(" ")
-        modified, origins = self.attack_attrs["modified_indices"], self._origins.copy()
-        if growth := len(new_words) - 1:
-            modified = {each + growth * (each > index) for each in modified if each != index}
+        modified = self.attack_attrs["modified_indices"]
+        origins = self._origins.copy()
+        growth = len(new_words) - 1
+        if growth:
+            modified = {
+                other + growth if other > index else other for other in modified if other != index
+            }
             if growth < 0:
                 origins[origins == index] = -1
             keeps_place = growth > 0 and new_words[0] == old
-            origins[origins >= index + keeps_place] += growth
+            first_moved = index + 1 if keeps_place else index
+            origins[origins >= first_moved] += growth
         fresh = set(range(index, index + len(new_words))) if new_word != old else set()
         history = {
             "newly_modified_indices": fresh,
@@ -76,5 +84,10 @@ class QuickText(AttackedText):
 
     @cached_property
     def _ends(self) -> list[int]:
+        """The character at which each word ends."""
+        ends = []
         end = 0
-        return [end := self.text.index(word, end) + len(word) for word in self.words]
+        for word in self.words:
+            end = self.text.index(word, end) + len(word)
+            ends.append(end)
+        return ends

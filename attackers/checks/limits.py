@@ -29,11 +29,12 @@ def edits_of(candidate: Any) -> tuple[Edit, ...]:
             or previous.all_words_diff(candidate)
             or [previous.num_words - 1]
         )
-        old, start = previous.words[position], 0
+        old = previous.words[position]
+        old_end = 0
         for word in previous.words[: position + 1]:
-            start = previous.text.index(word, start) + len(word)
-        end = len(candidate.text) - (len(previous.text) - start)
-        edits.append(Edit(position, old, candidate.text[start - len(old) : end]))
+            old_end = previous.text.index(word, old_end) + len(word)
+        new_end = len(candidate.text) - (len(previous.text) - old_end)
+        edits.append(Edit(position, old, candidate.text[old_end - len(old) : new_end]))
         candidate = previous
     return tuple(reversed(edits))
 
@@ -59,11 +60,13 @@ def _replay_swaps(
     settings: WordSwapSettings,
     resources: Resources,
 ) -> str | None:
-    first = current = textattack.shared.AttackedText(original)  # not the search's QuickText
+    first = textattack.shared.AttackedText(original)  # not the search's QuickText
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
         return "it changes too many words"
-    limits, swap = constraints(settings, resources), WordSwap()
+    limits = constraints(settings, resources)
+    swap = WordSwap()
+    current = first
     for position, old, new in edits:
         if current.words[position : position + 1] != [old]:
             return "its edits do not fit the text"
@@ -84,22 +87,23 @@ def _replay_swaps(
 def _check_changed_words(
     original: str, edits: Sequence[Edit], settings: SearchSettings, resources: Resources
 ) -> str | None:
-    """The threat model's limits, with the changed words taken from left to right."""
-    words, share = len(words_of(original)), settings.max_word_share
+    """The first of the threat model's limits that the edits break, taken from left to right."""
+    words = len(words_of(original))
+    share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, words):
         return "it changes too many words"
     for floor in settings.similarities:
         if words < (floor.window or 0) and not floor.short_texts:
             continue
-        current, measure = original.split(), SentenceSimilarity(floor, resources.encode)
+        current = original.split()
+        measure = SentenceSimilarity(floor, resources.encode)
         for position, _, new in edits:
             size = floor.window or len(current)
             start = max(0, min(position - size // 2, len(current) - size))
             before = " ".join(filter(None, current[start : start + size]))
             current[position] = new
-            vectors = measure.encode(
-                [before, " ".join(filter(None, current[start : start + size]))]
-            )
+            after = " ".join(filter(None, current[start : start + size]))
+            vectors = measure.encode([before, after])
             if measure.sim_metric(*vectors.unsqueeze(1)) < floor.threshold:
                 return "it breaks SentenceSimilarity"
     return None

@@ -1,4 +1,4 @@
-"""The victim's word on a text, outside any search and its budget."""
+"""Ask the victim for its prediction on a text, outside any search and its budget."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -25,21 +25,29 @@ class PredictionChecker:
     drawn: Callable[[Sequence[Draw]], Iterable[np.ndarray]] | None = None  # of a random victim
 
     def prediction(self, text: Text, target: Target, occasion: object) -> Answer:
-        """A random victim is wrong if it is in most runs. Each occasion has draws of its own."""
+        """The victim's answer. A random victim counts as wrong if most of its runs are.
+
+        `occasion` goes into the seeds, so that each occasion has draws of its own.
+        """
         if self.drawn is None:
             [logits] = self.afresh([text])
             return target.task.decide(logits)
         majority = VERDICT_RUNS // 2 + 1
         right: list[Answer] = []
         wrong: list[Answer] = []
-        while len(leading := max(right, wrong, key=len)) < majority:
+        leading = right
+        while len(leading) < majority:
             done = len(right) + len(wrong)
             for answer in self.runs(text, target, occasion, done, majority - len(leading)):
-                (right if target.is_right(answer) else wrong).append(answer)
+                if target.is_right(answer):
+                    right.append(answer)
+                else:
+                    wrong.append(answer)
+            leading = max(right, wrong, key=len)
         return max(leading, key=leading.count)
 
     def is_worth_claiming(self, text: Text, target: Target) -> bool:
-        """A search asks this before it stops, so that it does not stop at a lucky draw."""
+        """Whether several fresh runs are all wrong, so that no search stops at a lucky draw."""
         occasion = "screening", target.seed
         return all(self.errs_once(text, target, occasion, run) for run in range(SCREENING_RUNS))
 
@@ -51,5 +59,6 @@ class PredictionChecker:
         self, text: Text, target: Target, occasion: object, first: int, count: int
     ) -> list[Answer]:
         assert self.drawn is not None
-        draws = [Draw(text, seed_from(text, occasion, first + n), True) for n in range(count)]
+        runs = range(first, first + count)
+        draws = [Draw(text, seed_from(text, occasion, run), True) for run in runs]
         return [target.task.decide(row) for row in self.drawn(draws)]

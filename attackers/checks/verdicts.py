@@ -13,15 +13,18 @@ from textsiege.core.faults import blames_the_machine
 
 
 def as_success(
-    failure: Verdict, target: Target, claim: Candidate, prediction: Answer, resources: Resources
+    failure: Verdict, target: Target, candidate: Candidate, prediction: Answer, resources: Resources
 ) -> Verdict:
-    before, after = resources.encode([target.attacked, claim.text])
+    before, after = resources.encode([target.attacked, candidate.text])
     cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
-    found = replace(failure, outcome="success", prediction=prediction, similarity=round(cosine, 4))
-    return replace(found, adversarial=claim.text, edits=claim.edits)
+    success = replace(
+        failure, outcome="success", prediction=prediction, similarity=round(cosine, 4)
+    )
+    return replace(success, adversarial=candidate.text, edits=candidate.edits)
 
 
 def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
+    """The verdict of `work`, or an error verdict if it raises or runs out of time."""
     try:
         with time_limit(timeout):
             return work()

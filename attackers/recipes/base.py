@@ -1,4 +1,4 @@
-"""What every attack declares, and what a user's own writes."""
+"""The base classes of the built-in attacks, and of an attack that a user writes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class GreedyRecipe(Recipe):
-    """One that TextAttack's greedy search runs."""
+    """A recipe that TextAttack's greedy search runs."""
 
     def stock(self, resources: ResourceSet) -> GreedySettings:
         raise NotImplementedError
@@ -48,7 +48,7 @@ class GreedyRecipe(Recipe):
 
 @dataclass(frozen=True)
 class Greedy(GreedyRecipe):
-    """One that can follow either score. PWWS cannot: its ranking assumes probabilities."""
+    """A greedy recipe that can follow either score. PWWS cannot: it ranks by probabilities."""
 
     score: Score = field(default="probability", kw_only=True)
     # Against a random victim: follow single runs of its deployed rule, as the papers do.
@@ -76,9 +76,10 @@ class Attack(Greedy):
 
 
 def checked_candidates(answer: Any, word: str) -> list[str]:
+    """A plug-in's candidates as a list of texts, without repeats and without `word` itself."""
     if isinstance(answer, set | frozenset):
         answer = sorted(answer)  # its order differs between processes
-    found = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
-    if found is None or not all(isinstance(each, str) for each in found):
+    texts = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
+    if texts is None or not all(isinstance(text, str) for text in texts):
         raise TypeError(f"candidates gave {answer!r:.60}. Give a list of texts, which may be empty")
-    return [each for each in dict.fromkeys(found) if each != word]
+    return [text for text in dict.fromkeys(texts) if text != word]

@@ -26,9 +26,8 @@ class Typos(Recipe):
 
     def __post_init__(self) -> None:
         rates = self.rates if isinstance(self.rates, tuple) else ()
-        if not (
-            0 < len(rates) <= 100 and all(type(r) in (int, float) and 0 < r <= 1 for r in rates)
-        ):
+        in_range = all(type(rate) in (int, float) and 0 < rate <= 1 for rate in rates)
+        if not (0 < len(rates) <= 100 and in_range):
             raise ValueError("rates must list up to 100 numbers above 0 and at most 1")
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:

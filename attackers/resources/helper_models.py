@@ -39,7 +39,8 @@ class MeanEncoder:
         self.encode = Remembered(self._encode, CACHED_SENTENCES)
 
     def _encode(self, texts: list[str]) -> list[np.ndarray]:
-        numbers, means = [], []
+        numbers = []
+        means = []
         for block_numbers, block in self.states(_ids(self._tokenizer, texts, self.max_length)):
             numbers += block_numbers
             means.append(block.mean(dim=1))
@@ -73,7 +74,8 @@ class MaskedLM:
         self._text_states.forget()
 
     def mask_position(self, text: str) -> int | None:
-        [ids], mask = _ids(self.tokenizer, [text], self.max_length), self.tokenizer.mask_token_id
+        [ids] = _ids(self.tokenizer, [text], self.max_length)
+        mask = self.tokenizer.mask_token_id
         return ids.index(mask) if mask in ids else None
 
     @torch.no_grad()
@@ -85,26 +87,25 @@ class MaskedLM:
         return (model.cls if self.model_type == "bert" else model.lm_head)(states)
 
     def _read(self, texts: list[str]) -> list[Tensor]:
-        found: dict[int, Tensor] = {}
+        states_by_number: dict[int, Tensor] = {}
         for numbers, block in self.states(_ids(self.tokenizer, texts, self.max_length)):
-            found.update(zip(numbers, map(torch.clone, block), strict=True))
-        return [found[number] for number in range(len(texts))]
+            states_by_number.update(zip(numbers, map(torch.clone, block), strict=True))
+        return [states_by_number[number] for number in range(len(texts))]
 
     def _best_tokens(self, questions: list[tuple[str, range, int]]) -> list[np.ndarray]:
+        text_states = self._text_states([text for text, _, _ in questions])
         wanted = [
             states[positions.start : positions.stop]
-            for states, (_, positions, _) in zip(
-                self._text_states([text for text, _, _ in questions]), questions, strict=True
-            )
+            for states, (_, positions, _) in zip(text_states, questions, strict=True)
         ]
         rows = torch.cat(wanted)
-        filled = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % HEAD_ROWS))
+        padded = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % HEAD_ROWS))
         most = min(max(count for _, _, count in questions), self._model.config.vocab_size)
-        ranked = [self.scores(part).topk(most).indices for part in filled.split(4 * HEAD_ROWS)]
+        ranked = [self.scores(part).topk(most).indices for part in padded.split(4 * HEAD_ROWS)]
         best = torch.cat(ranked)[: len(rows)].cpu().split([len(states) for states in wanted])
         return [
-            own[:, :count].numpy().copy()
-            for own, (_, _, count) in zip(best, questions, strict=True)
+            token_ids[:, :count].numpy().copy()
+            for token_ids, (_, _, count) in zip(best, questions, strict=True)
         ]
 
 

@@ -26,7 +26,7 @@ class _Reader(WordNetCorpusReader):
         return StringIO((wordnet_folder() / file).read_text("ascii"))
 
     def lemma_count(self, lemma: Any) -> int:
-        """NLTK searches the file for each lemma, which costs more than the rest of a look-up."""
+        """Take the count from a table: NLTK's search of the file for each lemma is slow."""
         return self._counts.get(lemma.key(), 0)
 
     @cached_property
@@ -34,7 +34,7 @@ class _Reader(WordNetCorpusReader):
         return {key: int(count) for key, _, count in map(str.split, self.open("cntlist.rev"))}
 
     def map_wn(self, version: str = "wordnet") -> None:
-        """NLTK would map this version onto 3.0 with data that it has to download."""
+        """Do nothing: NLTK would map this version onto 3.0 with data that it has to download."""
 
 
 @cache

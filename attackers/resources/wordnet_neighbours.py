@@ -19,28 +19,29 @@ def wordnet_neighbours(word: str, count: int, furthest: int = 2) -> tuple[str, .
     tag = penn_tag(word, starts_text=False)
     if tag[:2] not in _WORDNET_PARTS:
         return ()
-    wordnet, part = load_wordnet(), _WORDNET_PARTS[tag[:2]]
+    wordnet = load_wordnet()
+    part = _WORDNET_PARTS[tag[:2]]
     forms = wordnet._morphy(word, part)
     # "saw" as a past tense is a form of "see", although "saw" is a verb too.
     bases = [form for form in forms if form != word] if tag in _INFLECTED_TAGS else []
-    own = [lemma for form in bases[:1] or forms[:1] for lemma in wordnet.lemmas(form, part)]
-    excluded = {other.name().lower() for lemma in own for other in (lemma, *lemma.antonyms())}
+    lemmas = [lemma for form in bases[:1] or forms[:1] for lemma in wordnet.lemmas(form, part)]
+    excluded = {other.name().lower() for lemma in lemmas for other in (lemma, *lemma.antonyms())}
     ranked = sorted(
         (distance, sense, -other.count(), other.name())
-        for sense, lemma in enumerate(own)
+        for sense, lemma in enumerate(lemmas)
         for distance, synset in _related(lemma.synset())
         if distance <= furthest
         for other in synset.lemmas()
     )
-    found: dict[str, None] = {}
+    neighbours: dict[str, None] = {}
     for *_, name in ranked:
-        if len(found) < count and name.isalpha() and name.lower() not in excluded:
+        if len(neighbours) < count and name.isalpha() and name.lower() not in excluded:
             # Any noun or verb takes the regular endings, but few adjectives take -er and -est.
             by_rule = part in "nv"
             spellings = getInflection(name.lower(), tag, by_rule) if bases else (name.lower(),)
-            found.update(dict.fromkeys(spellings[:1]))
-            found.pop(word, None)
-    return tuple(found)
+            neighbours.update(dict.fromkeys(spellings[:1]))
+            neighbours.pop(word, None)
+    return tuple(neighbours)
 
 
 def wordnet_synonyms(word: str, count: int) -> tuple[str, ...]:

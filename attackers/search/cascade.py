@@ -12,34 +12,42 @@ _KEPT_OF_A_STAGE = ("outcome", "queries", "prediction", "adversarial", "edits", 
 
 
 def cascade(settings: CascadeSettings, attack: Callable[[Settings], Verdict]) -> Verdict:
-    """Both levels run, so that each has a figure of its own. The record is of the first success."""
+    """Run the stages, and give one verdict for all, which shows the first success if there is one.
+
+    Both levels run, so that each has a figure of its own.
+    """
     ran: dict[str, Verdict] = {}
-    broken = set[str]()
+    broken_levels = set[str]()
     for name, stage in settings.stages:
-        if stage.level not in broken:
-            if (verdict := attack(stage)).outcome == "skipped":
+        if stage.level not in broken_levels:
+            verdict = attack(stage)
+            if verdict.outcome == "skipped":
                 return verdict
             ran[name] = verdict
             if verdict.outcome == "success":
-                broken.add(stage.level)
+                broken_levels.add(stage.level)
     verdicts = list(ran.values())
-    name, worst = min(ran.items(), key=lambda each: _WORST_FIRST.index(each[1].outcome))
+    worst_name = min(ran, key=lambda name: _WORST_FIRST.index(ran[name].outcome))
+    worst = ran[worst_name]
     stages = dict(settings.stages)
     trail: tuple[dict[str, Any], ...] = tuple(
-        {"stage": own, "level": stages[own].level, "search": stages[own].search}
-        | {key: getattr(each, key) for key in _KEPT_OF_A_STAGE}
-        for own, each in ran.items()
+        {"stage": name, "level": stages[name].level, "search": stages[name].search}
+        | {key: getattr(verdict, key) for key in _KEPT_OF_A_STAGE}
+        for name, verdict in ran.items()
     )
-    before = sum(each.queries for each in verdicts[: list(ran).index(name)])
-    stood = worst.outcome == "failed"
+    queries_to_success = worst.queries_to_success
+    if queries_to_success:
+        earlier = verdicts[: list(ran).index(worst_name)]
+        queries_to_success += sum(verdict.queries for verdict in earlier)
+    all_failed = worst.outcome == "failed"
     return replace(
         worst,
-        queries=sum(each.queries for each in verdicts),
-        queries_to_success=worst.queries_to_success and before + worst.queries_to_success,
-        candidates=sum(each.candidates or 0 for each in verdicts),
-        no_candidates=all(each.no_candidates for each in verdicts),
-        budget_exhausted=False,  # every example that stands has spent one, by design
-        unconfirmed=stood and any(each.unconfirmed for each in verdicts),
-        stage=None if stood else name,
+        queries=sum(verdict.queries for verdict in verdicts),
+        queries_to_success=queries_to_success,
+        candidates=sum(verdict.candidates or 0 for verdict in verdicts),
+        no_candidates=all(verdict.no_candidates for verdict in verdicts),
+        budget_exhausted=False,  # by design, a failed suite has always spent some stage's budget
+        unconfirmed=all_failed and any(verdict.unconfirmed for verdict in verdicts),
+        stage=None if all_failed else worst_name,
         stages=trail,
     )

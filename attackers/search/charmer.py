@@ -19,44 +19,52 @@ CHECKED_PER_STEP = 20  # of the best candidates, against the limits
 
 
 def edited(text: str, place: int, character: str) -> str:
-    """An empty `character` deletes."""
+    """The text with `character` at that place. An empty `character` deletes."""
     return text[: place // 2] + character + text[(place + 1) // 2 :]
 
 
 def search(context: SearchContext[CharmerSettings]) -> list[Candidate]:
-    goal, settings, original = context.goal, context.settings, context.text.text
-    claim = Candidate(original, ())
+    goal = context.goal
+    settings = context.settings
+    original = context.text.text
+    current = Candidate(original, ())
     share = settings.max_word_share
     allowance = word_allowance(share, context.text.num_words) if share else math.inf
 
     def within_allowance(text: str) -> bool:
         return (
-            len(claim.edits) + 2 <= allowance or len(changes_between(original, text)) <= allowance
+            len(current.edits) + 2 <= allowance or len(changes_between(original, text)) <= allowance
         )
 
     for _ in range(settings.steps):
-        text, places = claim.text, range(2 * len(claim.text) + 1)
-        probes = [edited(text, at, "" if at % 2 and text[at // 2] == " " else " ") for at in places]
+        text = current.text
+        places = range(2 * len(text) + 1)
+        probes = [
+            edited(text, place, "" if place % 2 and text[place // 2] == " " else " ")
+            for place in places
+        ]
         # Once the words are used up, only those already changed may change further.
-        open_places = [at for at in places if within_allowance(edited(text, at, "\ufffd"))]
-        hurt = goal.margins_of([probes[at] for at in open_places], are_candidates=False)
-        top = [open_places[n] for n in np.argsort(-hurt, kind="stable")[: settings.positions]]
+        open_places = [place for place in places if within_allowance(edited(text, place, "\ufffd"))]
+        hurt = goal.margins_of([probes[place] for place in open_places], are_candidates=False)
+        most_hurt = np.argsort(-hurt, kind="stable")[: settings.positions]
+        top_places = [open_places[number] for number in most_hurt]
         # Each place's probe leads, so that a cut to `max_candidates` keeps it.
-        tried = (
-            each
-            for at in top
-            for each in (probes[at], *(edited(text, at, c) for c in ("", *settings.alphabet)))
+        trials = []
+        for place in top_places:
+            trials.append(probes[place])
+            trials += [edited(text, place, character) for character in ("", *settings.alphabet)]
+        fitting = (
+            trial for trial in dict.fromkeys(trials) if trial != text and within_allowance(trial)
         )
-        fitting = (each for each in dict.fromkeys(tried) if each != text and within_allowance(each))
-        candidates = list(islice(fitting, settings.max_candidates))
-        found = goal.margins_of(candidates)
-        best = np.argsort(-found, kind="stable")[:CHECKED_PER_STEP]
-        claims = (
-            (n, Candidate(candidates[n], changes_between(original, candidates[n]))) for n in best
-        )
-        if (step := next((each for each in claims if context.is_allowed(each[1])), None)) is None:
+        texts = list(islice(fitting, settings.max_candidates))
+        margins = goal.margins_of(texts)
+        for number in np.argsort(-margins, kind="stable")[:CHECKED_PER_STEP]:
+            candidate = Candidate(texts[number], changes_between(original, texts[number]))
+            if context.is_allowed(candidate):
+                break
+        else:  # none of the best is within the limits
             break
-        number, claim = step
-        if found[number] > 0 and goal.holds(claim.text):
-            return [claim]
-    return context.last_resort(claim)
+        current = candidate
+        if margins[number] > 0 and goal.holds(current.text):
+            return [current]
+    return context.last_resort(current)

@@ -18,7 +18,7 @@ Searched = TypeVar("Searched", bound=SearchSettings, covariant=True)
 
 @dataclass(frozen=True)
 class SearchContext(Generic[Searched]):
-    text: Any  # TextAttack's
+    text: Any  # the clean text, as TextAttack's `AttackedText`
     clean: Any  # the goal's result for it
     goal: Goal
     settings: Searched
@@ -26,28 +26,34 @@ class SearchContext(Generic[Searched]):
     # The rise in margin from a text to each of others, to first order.
     gains: Callable[[str, Sequence[str]], np.ndarray]
 
-    def is_allowed(self, claim: Candidate) -> bool:
-        return not check_limits(self.text.text, *claim, self.settings, self.resources)
+    def is_allowed(self, candidate: Candidate) -> bool:
+        return not check_limits(self.text.text, *candidate, self.settings, self.resources)
 
-    def last_resort(self, claim: Candidate) -> list[Candidate]:
-        """A random victim's deployed rule may be wrong on a text that the search's mean is not."""
-        return [claim] if self.goal.screen and self.is_allowed(claim) else []
+    def last_resort(self, candidate: Candidate) -> list[Candidate]:
+        """Propose a failed search's last text, if the victim is random and the limits allow it.
+
+        The deployed rule may be wrong on a text where the mean that the search follows is right.
+        """
+        return [candidate] if self.goal.screen and self.is_allowed(candidate) else []
 
     def options(self: "SearchContext[WordSwapSettings]") -> dict[int, list[str]]:
         """The candidates for each word, before any similarity check but a strict one."""
-        floors = tuple(each for each in self.settings.similarities if each.short_texts)
+        floors = tuple(floor for floor in self.settings.similarities if floor.short_texts)
         attack = build_attack(
             replace(self.settings, similarities=floors), self.resources, self.goal
         )
-        found: dict[int, dict[str, None]] = {}
+        words_by_index: dict[int, dict[str, None]] = {}
         for index in sorted(attack.get_indices_to_order(self.text)[1]):
-            for each in attack.get_transformations(self.text, self.text, indices_to_modify=[index]):
-                found.setdefault(index, {})[edits_of(each)[0].new] = None
-        return {index: list(words) for index, words in found.items()}
+            for swapped in attack.get_transformations(
+                self.text, self.text, indices_to_modify=[index]
+            ):
+                words_by_index.setdefault(index, {})[edits_of(swapped)[0].new] = None
+        return {index: list(words) for index, words in words_by_index.items()}
 
     def candidate_with(self, swaps: Mapping[int, str]) -> Candidate:
-        """Last word first, so that a split word moves none of the others."""
-        text, edits = self.text, []
+        """Make the swaps, last word first, so that a split word moves none of the others."""
+        text = self.text
+        edits = []
         for index in sorted(swaps, reverse=True):
             edits.append(Edit(index, self.text.words[index], swaps[index]))
             text = text.replace_word_at_index(index, swaps[index])

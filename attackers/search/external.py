@@ -14,27 +14,31 @@ from .context import SearchContext
 
 
 def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:
-    settings, goal, original = context.settings, context.goal, context.text.text
+    settings = context.settings
+    goal = context.goal
+    original = context.text.text
     shared = built(settings.recipe, context.resources)
     limits = [*shared.pre_transformation_constraints, *shared.constraints]
-    limits += [MaxWordShare(settings.max_word_share)] if settings.max_word_share else []
-    limits += [SentenceSimilarity(each, context.resources.encode) for each in settings.similarities]
+    if settings.max_word_share:
+        limits.append(MaxWordShare(settings.max_word_share))
+    limits += [
+        SentenceSimilarity(floor, context.resources.encode) for floor in settings.similarities
+    ]
     swaps = shared.transformation
     if settings.max_candidates:
         swaps = Capped(getattr(swaps, "transformations", [swaps]), settings.max_candidates)
 
-    def claim(text: str) -> Candidate:
+    def as_candidate(text: str) -> Candidate:
         return Candidate(text, changes_between(original, text))
 
     if settings.max_word_share or settings.similarities:
         # Some searches, such as the genetic ones, go past the limits that they are given.
-        goal.allows = lambda text: context.is_allowed(claim(text))
+        goal.allows = lambda text: context.is_allowed(as_candidate(text))
     attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))
     final = attack.search_method(context.clean)
     if goal.allows or goal.screen or settings.keep_passed_over:
         texts = list(goal.misclassified.values())
     else:
-        texts = [final.attacked_text] * goal.is_met(final)
-    return [claim(text.text) for text in texts] + context.last_resort(
-        claim(final.attacked_text.text)
-    )
+        texts = [final.attacked_text] if goal.is_met(final) else []
+    candidates = [as_candidate(text.text) for text in texts]
+    return candidates + context.last_resort(as_candidate(final.attacked_text.text))

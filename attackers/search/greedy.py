@@ -12,7 +12,7 @@ def search(context: SearchContext[GreedySettings]) -> list[Candidate]:
     # These are the steps of `Attack.attack`, whose result object would erase the edit history.
     goal = context.goal
     final = build_attack(context.settings, context.resources, goal).search_method(context.clean)
-    texts = [final.attacked_text] * goal.is_met(final)
+    texts = [final.attacked_text] if goal.is_met(final) else []
     if goal.screen:
         texts = [*goal.misclassified.values(), final.attacked_text]
     elif context.settings.keep_passed_over:

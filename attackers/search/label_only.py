@@ -28,22 +28,27 @@ class _Beliefs:
 
     def __init__(self, words: int, options: dict[int, list[str]]) -> None:
         sizes = np.array([len(options.get(index, ())) for index in range(words)])
-        self.words, self.sizes = words, sizes
+        self.words = words
+        self.sizes = sizes
         self.starts = 1 + 2 * words + sizes.cumsum() - sizes
         counts = (1, words, words, sizes.sum())
         self.prior_variance = np.repeat(PRIORS, counts)
         self.prior_mean = np.repeat((0, WORD_PRIOR_MEAN, 0, 0), counts)
-        self.mean, self.variance = self.prior_mean.copy(), self.prior_variance.copy()
+        self.mean = self.prior_mean.copy()
+        self.variance = self.prior_variance.copy()
         self._features: list[np.ndarray] = []
         self._held: list[bool] = []
 
     def learn(self, choices: list[np.ndarray], held: np.ndarray) -> None:
         for choice in choices[: len(held)]:
             edited = np.flatnonzero(choice >= 0)
-            own = (1 + np.flatnonzero(choice == KEPT), 1 + self.words + edited)
-            self._features.append(np.concatenate([[0], *own, self.starts[edited] + choice[edited]]))
+            kept_columns = 1 + np.flatnonzero(choice == KEPT)
+            edited_columns = 1 + self.words + edited
+            swap_columns = self.starts[edited] + choice[edited]
+            self._features.append(np.concatenate([[0], kept_columns, edited_columns, swap_columns]))
         self._held += held.tolist()
-        columns, size = np.concatenate(self._features), len(self.mean)
+        columns = np.concatenate(self._features)
+        size = len(self.mean)
         lengths = np.array(list(map(len, self._features)))
         rows = np.arange(len(lengths)).repeat(lengths)
         for _ in range(FITTING_STEPS):
@@ -59,11 +64,12 @@ class _Beliefs:
     def guess(self, edits: int, boldness: float) -> np.ndarray:
         """The best `edits` swaps under one draw from the beliefs."""
         drawn = self.mean + boldness * np.sqrt(self.variance) * np.random.randn(len(self.mean))
-        best, gains = np.zeros(self.words, int), np.full(self.words, -np.inf)
+        best = np.zeros(self.words, int)
+        gains = np.full(self.words, -np.inf)
         for index in np.flatnonzero(self.sizes):
-            own = drawn[self.starts[index] : self.starts[index] + self.sizes[index]]
-            best[index] = own.argmin()
-            gains[index] = drawn[1 + index] - drawn[1 + self.words + index] - own.min()
+            swap_weights = drawn[self.starts[index] : self.starts[index] + self.sizes[index]]
+            best[index] = swap_weights.argmin()
+            gains[index] = drawn[1 + index] - drawn[1 + self.words + index] - swap_weights.min()
         choice = np.full(self.words, KEPT)
         chosen = np.argsort(-gains, kind="stable")[: min(edits, np.count_nonzero(self.sizes))]
         choice[chosen] = best[chosen]
@@ -71,50 +77,58 @@ class _Beliefs:
 
 
 def search(context: SearchContext[LabelOnlySettings]) -> list[Candidate]:
-    if not (options := context.options()):
+    options = context.options()
+    if not options:
         return []
-    goal, words, share = context.goal, context.text.words, context.settings.max_word_share
-    allowance = word_allowance(share or 1, len(words))
-    beliefs, keep = _Beliefs(len(words), options), 0.5
+    goal = context.goal
+    words = context.text.words
+    allowance = word_allowance(context.settings.max_word_share or 1, len(words))
+    beliefs = _Beliefs(len(words), options)
+    keep_share = 0.5  # of a probe's unedited words
     limit = (
         goal.query_budget if context.settings.queries_per_word else QUERIES_PER_WORD * len(words)
     )
 
     def swaps(choice: np.ndarray) -> dict[int, str]:
-        return {at: options[at][choice[at]] for at in np.flatnonzero(choice >= 0).tolist()}
+        edited = np.flatnonzero(choice >= 0).tolist()
+        return {index: options[index][choice[index]] for index in edited}
 
     def probe_text(choice: np.ndarray) -> str:
-        own = swaps(choice)
-        return " ".join(own.get(at, words[at]) for at in np.flatnonzero(choice != DROPPED).tolist())
+        new_words = swaps(choice)
+        present = np.flatnonzero(choice != DROPPED).tolist()
+        return " ".join(new_words.get(index, words[index]) for index in present)
 
     while goal.num_queries < limit:
-        guesses = [beliefs.guess(allowance, (n + 1) / BATCH) for n in range(BATCH)]
-        held = goal.margins_of([context.candidate_with(swaps(each)).text for each in guesses]) < 0
+        guesses = [beliefs.guess(allowance, (rank + 1) / BATCH) for rank in range(BATCH)]
+        texts = [context.candidate_with(swaps(guess)).text for guess in guesses]
+        held = goal.margins_of(texts) < 0
         for number in np.flatnonzero(~held)[:2]:
-            if claim := _trimmed(context, swaps(guesses[number])):
-                return [claim]
+            if candidate := _trimmed(context, swaps(guesses[number])):
+                return [candidate]
         probes = [beliefs.guess(np.random.randint(1, allowance + 1), 1) for _ in range(BATCH)]
         for probe in probes:
-            probe[(probe == KEPT) & (np.random.rand(len(words)) > keep)] = DROPPED
+            probe[(probe == KEPT) & (np.random.rand(len(words)) > keep_share)] = DROPPED
         probes_held = goal.margins_of(list(map(probe_text, probes)), are_candidates=False) < 0
         if len(probes_held) == BATCH:
-            keep = float(np.clip(keep + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
+            keep_share = float(np.clip(keep_share + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
             beliefs.learn(guesses + probes, np.concatenate([held, probes_held]))
     goal.candidates = min(goal.candidates, int(beliefs.sizes.sum()))  # the guesses repeat them
     return context.last_resort(context.candidate_with(swaps(beliefs.guess(allowance, 0))))
 
 
 def _trimmed(context: SearchContext[LabelOnlySettings], swaps: dict[int, str]) -> Candidate | None:
-    """Undo each swap that the wrong label does not need, and keep the result if it may stand."""
-    claims = [context.candidate_with(swaps)]
+    """Undo each swap that the wrong label does not need, and give the result if it is allowed."""
+    candidates = [context.candidate_with(swaps)]
     for index in np.random.permutation(list(swaps)):
-        fewer = {at: word for at, word in swaps.items() if at != index}
-        if (
-            fewer
-            and (context.goal.margins_of([(claim := context.candidate_with(fewer)).text]) > 0).any()
-        ):
+        fewer = {other: word for other, word in swaps.items() if other != index}
+        if not fewer:
+            continue
+        candidate = context.candidate_with(fewer)
+        if (context.goal.margins_of([candidate.text]) > 0).any():
             swaps = fewer
-            claims.append(claim)
+            candidates.append(candidate)
     # A randomised victim's label is surest with all the swaps.
-    tried = dict.fromkeys([claims[-1], claims[0]])
-    return next((c for c in tried if context.is_allowed(c) and context.goal.holds(c.text)), None)
+    for candidate in dict.fromkeys([candidates[-1], candidates[0]]):
+        if context.is_allowed(candidate) and context.goal.holds(candidate.text):
+            return candidate
+    return None

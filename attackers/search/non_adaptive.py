@@ -22,14 +22,16 @@ def _clean(target: Target, checker: PredictionChecker) -> Verdict:
 
 
 def _after_trying(
-    verdict: Verdict, given: TransferText, prediction: Answer, target: Target, resources: Resources
+    verdict: Verdict, tried: TransferText, prediction: Answer, target: Target, resources: Resources
 ) -> Verdict:
-    """The first success stands."""
+    """The verdict after one more query, of the text `tried`. An earlier success is kept."""
     verdict = replace(verdict, queries=verdict.queries + 1)
     if verdict.outcome != "failed" or target.is_right(prediction):
         return verdict
-    found = as_success(verdict, target, Candidate(given.text, given.edits), prediction, resources)
-    return replace(found, queries_to_success=found.queries, stage=given.stage, window=given.window)
+    success = as_success(verdict, target, Candidate(tried.text, tried.edits), prediction, resources)
+    return replace(
+        success, queries_to_success=success.queries, stage=tried.stage, window=tried.window
+    )
 
 
 def _transfer(
@@ -38,25 +40,25 @@ def _transfer(
     verdict = _clean(target, checker)
     if target.transfer_texts is None and verdict.outcome == "failed":
         return replace(verdict, outcome="error", error="Error: an attack on the source raised one")
-    for given in target.transfer_texts or ():
+    for tried in target.transfer_texts or ():
         if verdict.outcome == "failed":
-            prediction = checker.prediction(target.with_attacked(given.text), target, target.seed)
-            verdict = _after_trying(verdict, given, prediction, target, resources)
+            prediction = checker.prediction(target.with_attacked(tried.text), target, target.seed)
+            verdict = _after_trying(verdict, tried, prediction, target, resources)
     return verdict
 
 
 def _typos(
     target: Target, settings: TyposSettings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
-    """Every rate is scored, even where the clean text is wrong, for plain accuracy."""
+    """Score the text at every typo rate, even if the clean text is wrong, for plain accuracy."""
     verdict = _clean(target, checker)
     predictions = []
     for rate in settings.rates:
         text = misspelt(target.attacked, rate, settings.seed)
         occasion = "clean" if text == target.attacked else target.seed
         predictions.append(checker.prediction(target.with_attacked(text), target, occasion))
-        given = TransferText(text, changes_between(target.attacked, text))
-        verdict = _after_trying(verdict, given, predictions[-1], target, resources)
+        tried = TransferText(text, changes_between(target.attacked, text))
+        verdict = _after_trying(verdict, tried, predictions[-1], target, resources)
     return replace(verdict, by_rate=tuple(predictions))
 
 
@@ -64,9 +66,11 @@ def _null(
     target: Target, settings: NullSettings, checker: PredictionChecker, resources: Resources
 ) -> Verdict:
     """Resubmit the clean text until an answer is wrong, as a naive search in effect does."""
-    if (verdict := _clean(target, checker)).outcome == "skipped":
+    verdict = _clean(target, checker)
+    if verdict.outcome == "skipped":
         return verdict
-    lucky, tries = False, 0
+    lucky = False
+    tries = 0
     while checker.drawn and not lucky and tries < settings.tries:
         lucky = checker.errs_once(target.text, target, ("null", target.seed), tries)
         tries += 1

@@ -43,7 +43,7 @@ class VictimQueries:
         self.low_precision = None if low_precision is None else _remembering(low_precision)
 
     def draws(self, deployed: bool = False) -> int | None:
-        """How many stand behind each answer of a random victim."""
+        """The number of draws behind each answer of a random victim, and None for any other."""
         if not self.victim.is_random:
             return None
         return self.victim.deployed_draws if deployed else self.victim.search_draws
@@ -72,21 +72,22 @@ class SearchRunner:
     timeout: float
 
     def verdict(self) -> Verdict:
-        """Only a success is taken from low precision, so rounding never adds to robustness."""
-        exact, low_precision, drawn = (
-            self.queries.exact,
-            self.queries.low_precision,
-            self.queries.checker.drawn,
-        )
+        """Search, in low precision first if the victim has such a copy.
+
+        Only a success is taken from low precision, so rounding never adds to robustness.
+        """
+        exact = self.queries.exact
+        low_precision = self.queries.low_precision
+        drawn = self.queries.checker.drawn
         if drawn is not None:
             return self._attempt(lambda texts: [*drawn(list(map(self._draw, texts)))])
         if low_precision is not None:
             # The exact victim scores the clean text, and so decides what is skipped.
-            found = self._attempt(
-                lambda ts: (exact if ts == [self.target.text] else low_precision)(ts)
+            verdict = self._attempt(
+                lambda texts: exact(texts) if texts == [self.target.text] else low_precision(texts)
             )
-            if found.outcome == "success":
-                return replace(found, rough=True)
+            if verdict.outcome == "success":
+                return replace(verdict, rough=True)
             seed_search(self.target.seed)
         return self._attempt(exact)
 
@@ -99,32 +100,38 @@ class SearchRunner:
     def _attempt(self, logits: Logits) -> Verdict:
         clean = self.start.attacked
         text = QuickText(clean)
+
+        def as_input(searched: str) -> Text:
+            return self.target.text if searched == clean else self.start.with_attacked(searched)
+
         goal = Goal(
-            lambda texts: logits(
-                [self.target.text if t == clean else self.start.with_attacked(t) for t in texts]
-            ),
+            lambda texts: logits(list(map(as_input, texts))),
             self.target,
             self.settings.query_budget(text.num_words),
             self.settings.score,
         )
-        found = guarded(lambda: self._search(text, goal), self.timeout)
-        if found.outcome == "error":
-            found = replace(found, queries=goal.num_queries, words=text.num_words)
+        verdict = guarded(lambda: self._search(text, goal), self.timeout)
+        if verdict.outcome == "error":
+            verdict = replace(verdict, queries=goal.num_queries, words=text.num_words)
         window = None if clean == self.target.attacked else len(clean)
         draws = self.queries.draws(deployed=self.settings.naive_search)
-        return replace(found, window=window, draws=draws)
+        return replace(verdict, window=window, draws=draws)
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
-        target, checker, naive = self.target, self.queries.checker, self.settings.naive_search
+        target = self.target
+        checker = self.queries.checker
+        naive = self.settings.naive_search
         clean = goal.start(text)
         prediction = clean.output
         if checker.drawn:
             prediction = checker.prediction(target.text, target, "clean")
-            goal.screen = lambda t: naive or checker.is_worth_claiming(self._whole(t), target)
+            goal.screen = lambda searched: (
+                naive or checker.is_worth_claiming(self._whole(searched), target)
+            )
         if not target.is_right(prediction):
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
         context = SearchContext(text, clean, goal, self.settings, self.resources, self._gains)
-        claims = SEARCHES[type(self.settings)](context)
+        candidates = SEARCHES[type(self.settings)](context)
         enough = min(goal.misclassified, default=None) if self.settings.keep_passed_over else None
         failure = Verdict(
             "failed", prediction, goal.num_queries, text.num_words, candidates=goal.candidates
@@ -133,35 +140,40 @@ class SearchRunner:
         verdict = replace(
             failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
         )
-        if checker.drawn:  # it judges one text, or enough tries would find a lucky verdict
-            claims = [] if naive and not goal.crossed else claims[:1]
-        for claim in claims:
-            judged = self._judged(claim, failure)
+        if checker.drawn:  # judge one text only, or enough tries would find a lucky verdict
+            candidates = [] if naive and not goal.crossed else candidates[:1]
+        for candidate in candidates:
+            judged = self._judged(candidate, failure)
             if judged.outcome == "success":
                 return replace(judged, queries_to_success=enough or goal.num_queries)
-            if verdict.outcome != "error":  # which no later claim makes a failure again
+            if verdict.outcome != "error":  # a later candidate never turns an error into a failure
                 verdict = judged if judged.error else replace(verdict, unconfirmed=True)
         saw_wrong = goal.crossed or (naive and goal.is_met(clean))
         return replace(verdict, unconfirmed=saw_wrong) if checker.drawn else verdict
 
     def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
-        texts = [self.start.with_attacked(each) for each in (text, *others)]
+        texts = [self.start.with_attacked(searched) for searched in (text, *others)]
         return self.queries.victim.gains(texts[0], texts[1:], self.target.label)
 
     def _whole(self, searched: str) -> Text:
+        """The whole example, with `searched` in place of the part that is searched."""
         return self.target.with_attacked(
             searched + self.target.attacked[len(self.start.attacked) :]
         )
 
-    def _judged(self, claim: Candidate, failure: Verdict) -> Verdict:
-        target, start = self.target, self.start.attacked
-        if (broken := check_limits(start, *claim, self.settings, self.resources)) is not None:
+    def _judged(self, candidate: Candidate, failure: Verdict) -> Verdict:
+        target = self.target
+        start = self.start.attacked
+        broken = check_limits(start, *candidate, self.settings, self.resources)
+        if broken is not None:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
-        prediction = self.queries.checker.prediction(self._whole(claim.text), target, target.seed)
+        prediction = self.queries.checker.prediction(
+            self._whole(candidate.text), target, target.seed
+        )
         if target.is_right(prediction):
             return replace(failure, unconfirmed=True)
-        adversarial = claim.text + target.attacked[len(start) :]
+        adversarial = candidate.text + target.attacked[len(start) :]
         return as_success(
-            failure, target, Candidate(adversarial, claim.edits), prediction, self.resources
+            failure, target, Candidate(adversarial, candidate.edits), prediction, self.resources
         )

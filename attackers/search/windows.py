@@ -13,7 +13,10 @@ _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 
 def windowed(target: Target, read_words: int | None) -> Target:
-    """Twice the words that the victim can read, so that no edit brings the rest into view."""
+    """The target, with a very long text cut to twice the words that the victim can read.
+
+    With that many to spare, no edit brings the rest into view.
+    """
 
     def start(text: str) -> str:
         if read_words is None or _weight(text) <= MAX_WHOLE_CHARACTERS:
