@@ -77,7 +77,8 @@ class Step:
 
     def on(self, texts: Sequence[Text]) -> Step:
         """This step with other texts under the same labels."""
-        if len(texts := list(texts)) != len(self.labels):
+        texts = list(texts)
+        if len(texts) != len(self.labels):
             raise ValueError("step.on needs one text for each of step.labels")
         return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
 
@@ -101,7 +102,7 @@ class Step:
         return self.classifier.head.loss(logits, self.labels, self.objective, self.log)
 
     def plain_loss_of(self, logits: Tensor) -> Tensor:
-        """What an ascent climbs: a smoothed or flooded loss also rises with too much confidence."""
+        """The loss for an ascent. A smoothed or flooded one would also rise with confidence."""
         return self.classifier.head.loss(logits, self.labels, Objective(), self.log)
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
@@ -181,7 +182,7 @@ class Defender(Need):
     def certificate(
         self, classifier: Classifier, text: Text, label: int, attacked: str, seed: int
     ) -> dict[str, int | None]:
-        """With its `radius`. `attacked` is the field whose words may be replaced."""
+        """Certify a text, giving `radius` and any counts. Words of `attacked` may be replaced."""
         raise NotImplementedError
 
     def predict(self, texts: list[Text], model: Callable[[Sequence[Text]], np.ndarray]) -> Any:

@@ -65,12 +65,14 @@ class Composed(Defender):
 
 
 def composed(parts: Iterable[Defender]) -> Defender:
-    """The same defender in whatever order they come. A user's own part is prepared first."""
-    own = sorted(
+    """Join the parts into one defender, whatever their order. A user's part is prepared first."""
+    ordered = sorted(
         (part for part in parts if type(part) is not Baseline),
         key=lambda part: (is_built_in(part), type(part).__name__),
     )
-    return Composed(tuple(own)) if len(own) > 1 else next(iter(own), Baseline())
+    if len(ordered) > 1:
+        return Composed(tuple(ordered))
+    return ordered[0] if ordered else Baseline()
 
 
 def parts_of(method: Any) -> tuple[Any, ...]:
@@ -82,7 +84,7 @@ def is_built_in(method: Any) -> bool:
 
 
 def trainer_of(defender: Defender) -> Defender:
-    """Without a part that only predicts, so that it shares the weights of the rest."""
+    """The defender less any part that only predicts, so that it shares the weights of the rest."""
     return composed(part for part in parts_of(defender) if part.changes_training)
 
 
@@ -113,7 +115,7 @@ def caveat_of(classifier: Classifier) -> str:
 
 
 def clash(first: Defender, second: Defender) -> str | None:
-    """Why the two cannot be joined."""
+    """Why the two cannot be joined, or None if they can."""
     if type(first) is type(second):
         return "they are the same method"
     if all(map(_is(SynonymDefender), (first, second))) and first.needs() != second.needs():

@@ -24,9 +24,10 @@ class Objective:
         from torch.nn.functional import one_hot
 
         classes = logits.shape[1]
-        rest = one_hot(logits.argmin(dim=1), classes).to(logits) if self.smooths_to_lowest else None
         kept = (1 - self.smoothing) * one_hot(labels, classes).to(logits)
-        return kept + self.smoothing * (1 / classes if rest is None else rest)
+        if self.smooths_to_lowest:
+            return kept + self.smoothing * one_hot(logits.argmin(dim=1), classes).to(logits)
+        return kept + self.smoothing * (1 / classes)
 
     def loss(self, logits: Tensor, labels: Tensor, log: dict[str, list[float]]) -> Tensor:
         from torch.nn.functional import cross_entropy

@@ -19,7 +19,8 @@ def seed_all(seed: int) -> None:
 
 @contextmanager
 def keeping_random_state() -> Iterator[None]:
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     try:
         with torch.random.fork_rng(gpus):

@@ -32,9 +32,8 @@ class ADA(Defender):
         assert needed is not None
         added = json.loads((needed / TEXTS_FILE).read_bytes())
         texts = [text if isinstance(text, str) else tuple(text) for text, _ in added]
-        examples = Labelled(
-            [*plan.examples.texts, *texts], [*plan.examples.labels, *(n for _, n in added)]
-        )
+        labels = [label for _, label in added]
+        examples = Labelled([*plan.examples.texts, *texts], [*plan.examples.labels, *labels])
         return replace(plan, examples=examples)
 
 
@@ -51,20 +50,22 @@ class MixADA(ADA):
         weight = np.random.beta(self.concentration, self.concentration)
         depth = step.model.config.num_hidden_layers * np.random.choice(MIXED_TWELFTHS) / 12
         plain, mixed = mixed_logits(step, order, weight, round(depth))
-        own = step.objective.targets(plain, step.labels)
-        targets = weight * own + (1 - weight) * own[order]
-        apart = torch.nn.functional.kl_div(mixed.log_softmax(dim=1), targets, reduction="batchmean")
-        (step.loss_of(plain) + apart).backward()
+        targets = step.objective.targets(plain, step.labels)
+        mixed_targets = weight * targets + (1 - weight) * targets[order]
+        divergence = torch.nn.functional.kl_div(
+            mixed.log_softmax(dim=1), mixed_targets, reduction="batchmean"
+        )
+        (step.loss_of(plain) + divergence).backward()
 
 
 def mixed_logits(step: Step, order: Tensor, weight: float, depth: int) -> tuple[Tensor, Tensor]:
     """The plain logits, and those of each text mixed with another after `depth` layers."""
     from textsiege.defenders.model.anatomy import required_anatomy, watching
 
-    end = required_anatomy(step.model).layers[depth - 1].output_norm
-    with watching(end) as states:
+    layer_end = required_anatomy(step.model).layers[depth - 1].output_norm
+    with watching(layer_end) as states:
         plain = step.logits()
     mixture = weight * states[0] + (1 - weight) * states[0][order]
-    either = replace(step.batch, mask=step.batch.mask | step.batch.mask[order])
-    with end.register_forward_hook(lambda *_: mixture):
-        return plain, step.classifier(either)
+    under_both_masks = replace(step.batch, mask=step.batch.mask | step.batch.mask[order])
+    with layer_end.register_forward_hook(lambda *_: mixture):
+        return plain, step.classifier(under_both_masks)

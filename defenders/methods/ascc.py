@@ -12,7 +12,9 @@ from .synonym_defender import SynonymDefender, synonyms_of
 if TYPE_CHECKING:
     from torch import Tensor
 
-FIRST_SPREAD, SEARCH_RATE, SEARCH_DECAY = 0.01, 1.0, 2e-5
+FIRST_SPREAD = 0.01
+SEARCH_RATE = 1.0
+SEARCH_DECAY = 2e-5
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,23 @@ class ASCC(SynonymDefender):
 
         from textsiege.defenders.model.synonyms import moved_to
 
-        table, real = step.classifier.table.detach(), step.batch.mask.bool()
+        table = step.classifier.table.detach()
+        real = step.batch.mask.bool()
         scores = table.new_empty(corners.shape).normal_(0, FIRST_SPREAD).requires_grad_()
         search = torch.optim.Adam([scores], SEARCH_RATE, weight_decay=SEARCH_DECAY, maximize=True)
         for _ in range(self.steps):
-            logs = scores.masked_fill(empty, -torch.inf).log_softmax(dim=-1)
-            entropy = -(logs.exp() * logs.masked_fill(empty, 0)).sum(dim=-1)[real].mean()
-            apart = divergence(clean, step.logits(moved_to(logs.exp(), corners, table))).sum()
+            log_weights = scores.masked_fill(empty, -torch.inf).log_softmax(dim=-1)
+            terms = log_weights.exp() * log_weights.masked_fill(empty, 0)
+            entropy = -terms.sum(dim=-1)[real].mean()
+            mixed = step.logits(moved_to(log_weights.exp(), corners, table))
+            apart = divergence(clean, mixed).sum()
             [scores.grad] = torch.autograd.grad(apart - self.sparsity * entropy, scores)
             search.step()
         return scores.detach().masked_fill(empty, -torch.inf).softmax(dim=-1)
 
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:
-    """KL, from logits, for each example."""
-    first, second = first.log_softmax(dim=1), second.log_softmax(dim=1)
+    """The KL divergence between two rows of logits, for each example."""
+    first = first.log_softmax(dim=1)
+    second = second.log_softmax(dim=1)
     return (first.exp() * (first - second)).sum(dim=1)

@@ -47,44 +47,50 @@ class DNE(SynonymDefender, Randomised):
         shapes = self._concentrations(hops.cpu().numpy())
         weights = torch.from_numpy(_dirichlet(np.random, shapes)).to(table)
         empty = torch.from_numpy(shapes == 0).to(table.device)
-        logs = (weights + LEAST_WEIGHT).log()
+        log_weights = (weights + LEAST_WEIGHT).log()
         for _ in range(self.steps + 1):
-            leaf = logs.detach().requires_grad_()
+            leaf = log_weights.detach().requires_grad_()
             weights = leaf.masked_fill(empty, -torch.inf).softmax(dim=-1)
             logits = step.logits(moved_to(weights, corners, table))
             gradient = step.backward_for(leaf, logits, 1 / (self.steps + 1))
-            logs = logs + self.alpha * gradient / gradient.norm(dim=-1, keepdim=True).clamp_min(
-                FLOOR
-            )
+            length = gradient.norm(dim=-1, keepdim=True).clamp_min(FLOOR)
+            log_weights = log_weights + self.alpha * gradient / length
 
     def probabilities(
         self, classifier: Classifier, asked: Sequence[Draw]
     ) -> tuple[list[np.ndarray], int]:
-        """A token's draws follow the seed and the token, so an edit leaves the others' alone."""
+        """Average over random mixtures. Each token seeds its own, so an edit moves no others."""
         import torch
 
-        hull, rows = synonyms_of(classifier).hull(HOPS), []
+        hull = synonyms_of(classifier).hull(HOPS)
         counts = [self.draws if deployed else self.search_draws for _, _, deployed in asked]
-        mixtures, firsts, total = [], dict[tuple[int, ...], int](), 0
+        rows = []
+        mixtures = []
+        firsts: dict[tuple[int, ...], int] = {}  # where each key's draws start in `vectors`
+        total = 0
         texts = classifier.read([text for text, _, _ in asked])
         for row, (_, seed, _), count in zip(texts, asked, counts, strict=True):
-            met, places = Counter[int](), []
+            occurrences = Counter[int]()
+            places = []
             for place, token in enumerate(row.ids):
                 if hull.hops[token, 1] >= 0:
-                    met[token] += 1
-                    if (key := (seed, token, met[token], count)) not in firsts:
-                        firsts[key], total = total, total + count
+                    occurrences[token] += 1
+                    key = (seed, token, occurrences[token], count)
+                    if key not in firsts:
+                        firsts[key] = total
+                        total += count
                         mixtures.append(self._mixtures(classifier, token, count, key))
                     places.append((place, firsts[key]))
             rows += [
-                row._replace(given=tuple((place, first + n) for place, first in places))
-                for n in range(count)
+                row._replace(given=tuple((place, first + draw) for place, first in places))
+                for draw in range(count)
             ]
         vectors = torch.cat(mixtures) if mixtures else None
         return mean_probabilities(classifier.logits_of(rows, vectors), counts), len(rows)
 
     def _mixtures(self, model: Classifier, token: int, count: int, seed: Sequence[int]) -> Tensor:
-        hull, table = synonyms_of(model).hull(HOPS), model.table.detach()
+        hull = synonyms_of(model).hull(HOPS)
+        table = model.table.detach()
         filled = hull.hops[token] >= 0
         shapes = np.tile(self._concentrations(hull.hops[token, filled]), (count, 1))
         weights = table.new_tensor(_dirichlet(np.random.default_rng(seed), shapes))
@@ -95,6 +101,6 @@ class DNE(SynonymDefender, Randomised):
 
 
 def _dirichlet(generator: Any, shapes: np.ndarray) -> np.ndarray:
-    """Along the last axis, with 0 where the concentration is."""
+    """Draw Dirichlet weights along the last axis. A concentration of 0 gives a weight of 0."""
     gammas = generator.standard_gamma(shapes) + np.finfo(float).tiny * (shapes > 0)
     return gammas / gammas.sum(axis=-1, keepdims=True)

@@ -43,8 +43,10 @@ class InfoBERT(Ascent):
 
         from textsiege.defenders.model.anatomy import required_anatomy, watching
 
-        anatomy, real = required_anatomy(step.model), step.batch.mask.bool()
-        delta, critic = self.start(step), step.classifier.trained_beside
+        anatomy = required_anatomy(step.model)
+        real = step.batch.mask.bool()
+        delta = self.start(step)
+        critic = step.classifier.trained_beside
         assert critic is not None
         for _ in range(self.steps):
             leaf = delta.detach().requires_grad_()
@@ -82,7 +84,8 @@ def information(critic: nn.Module, tokens: Tensor, states: Tensor, size: int) ->
 
     bounds = []
     for group in torch.randperm(len(tokens), device=tokens.device).split(size):
-        if count := len(group):
+        count = len(group)
+        if count:
             pairs = torch.broadcast_tensors(tokens[group].unsqueeze(0), states[group].unsqueeze(1))
             scores = critic(torch.cat(pairs, dim=-1)).squeeze(-1)
             bounds.append((scores.diagonal() - scores.logsumexp(dim=1)).mean() + math.log(count))

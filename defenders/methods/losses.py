@@ -32,8 +32,10 @@ class LabelSmoothing(Defender):
     adversarial: bool = False  # give it all to the class of the lowest logit
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
-        own = replace(plan.objective, smoothing=self.amount, smooths_to_lowest=self.adversarial)
-        return replace(plan, objective=own)
+        objective = replace(
+            plan.objective, smoothing=self.amount, smooths_to_lowest=self.adversarial
+        )
+        return replace(plan, objective=objective)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FLOOR = 1e-12
-BERT_BASE_SPREAD, BERT_BASE_WIDTH = 1.044, 768
+BERT_BASE_SPREAD = 1.044
+BERT_BASE_WIDTH = 768
 
 
 def distance_scale(table: Tensor) -> float:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from textsiege.defenders.model.classifier import Classifier
 
 MIN_KEPT = 2
-CERTIFICATE_DRAWS, CERTIFICATE_CONFIDENCE = 5_000, 0.95
+CERTIFICATE_DRAWS = 5_000
+CERTIFICATE_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -62,5 +63,5 @@ def certified_radius(votes: int, draws: int, words: int, kept: int) -> int | Non
     share = beta.ppf(1 - CERTIFICATE_CONFIDENCE, votes, draws - votes + 1) if votes else 0.0
     # Only a copy that keeps a replaced word can change its vote.
     swayed = (1 - comb(words - radius, kept) / comb(words, kept) for radius in range(words + 1))
-    held = sum(bool(share - each > 0.5) for each in swayed)
+    held = sum(bool(share - swayed_share > 0.5) for swayed_share in swayed)
     return held - 1 if held else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,14 +42,16 @@ class RSMI(Randomised):
 
         from textsiege.defenders.model.anatomy import required_anatomy
 
-        classifier, was_training = step.classifier, step.classifier.training
+        classifier = step.classifier
+        was_training = classifier.training
         classifier.eval()
         gradient = step.gradient_at(step.zero_delta())
         classifier.train(was_training)
-        rows, saliencies = classifier.read(step.texts), gradient.norm(dim=-1).cpu().numpy()
+        rows = classifier.read(step.texts)
+        saliencies = gradient.norm(dim=-1).cpu().numpy()
         masked = [
-            _masked(classifier, row, self._chosen(_ranked(classifier, row, own)))
-            for row, own in zip(rows, saliencies, strict=True)
+            _masked(classifier, row, self._chosen(_ranked(classifier, row, saliency)))
+            for row, saliency in zip(rows, saliencies, strict=True)
         ]
         step = replace(step, batch=classifier.batch(masked))
         with ExitStack() as hooks:
@@ -70,32 +73,35 @@ class RSMI(Randomised):
 
         texts = list(dict.fromkeys(text for text, _, _ in asked))
         rows = dict(zip(texts, classifier.read(texts), strict=True))
+        text_saliencies = saliencies(classifier, list(rows.values()))
         ranked = {
-            text: _ranked(classifier, rows[text], own)
-            for text, own in zip(texts, saliencies(classifier, list(rows.values())), strict=True)
+            text: _ranked(classifier, rows[text], saliency)
+            for text, saliency in zip(texts, text_saliencies, strict=True)
         }
         passes = len(texts)
 
         def copies(number: int, draws: range, fixed: int) -> list[Tokens]:
-            """Those below `fixed` mask the most salient tokens, and the others random ones."""
+            """One copy a draw. Draws below `fixed` mask the top tokens, and others random ones."""
             text, seed, _ = asked[number]
             return [
                 _masked(
                     classifier,
-                    rows[text]._replace(noise_seed=(seed, n)),
-                    self._chosen(ranked[text], None if n < fixed else (seed, n)),
+                    rows[text]._replace(noise_seed=(seed, draw)),
+                    self._chosen(ranked[text], None if draw < fixed else (seed, draw)),
                 )
-                for n in draws
+                for draw in draws
             ]
 
         def scored(groups: list[list[Tokens]]) -> list[np.ndarray]:
             nonlocal passes
-            passes += len(flat := [row for group in groups for row in group])
-            found = classifier.logits_of(flat, noise=lambda *at: self._noise(classifier, *at))
-            return np.split(found, np.cumsum(list(map(len, groups)))[:-1])
+            flat = [row for group in groups for row in group]
+            passes += len(flat)
+            flat_logits = classifier.logits_of(flat, noise=partial(self._noise, classifier))
+            return np.split(flat_logits, np.cumsum(list(map(len, groups)))[:-1])
 
-        first, searched = self.first_draws, self.search_draws
-        found = scored(
+        first = self.first_draws
+        searched = self.search_draws
+        logits_by_question = scored(
             [
                 copies(number, range(first), first)
                 if deployed
@@ -103,13 +109,22 @@ class RSMI(Randomised):
                 for number, (_, _, deployed) in enumerate(asked)
             ]
         )
-        if unsure := [n for n, own in enumerate(found) if asked[n][2] and np.ptp(own.argmax(1))]:
-            again = scored([copies(n, range(first, first + self.draws), 0) for n in unsure])
-            for number, own in zip(unsure, again, strict=True):
-                found[number] = own
+        # The deployed rule goes on to its second stage where the first draws disagree.
+        unsure = [
+            number
+            for number, (_, _, deployed) in enumerate(asked)
+            if deployed and np.ptp(logits_by_question[number].argmax(1))
+        ]
+        if unsure:
+            later_draws = range(first, first + self.draws)
+            again = scored([copies(number, later_draws, 0) for number in unsure])
+            for number, logits in zip(unsure, again, strict=True):
+                logits_by_question[number] = logits
         return [
-            softmax(own.mean(axis=0)) if deployed else mean_probabilities(own, [len(own)])[0]
-            for own, (_, _, deployed) in zip(found, asked, strict=True)
+            softmax(logits.mean(axis=0))
+            if deployed
+            else mean_probabilities(logits, [len(logits)])[0]
+            for logits, (_, _, deployed) in zip(logits_by_question, asked, strict=True)
         ], passes
 
     def _chosen(self, ranked: list[int], seed: Sequence[int] | None = None) -> list[int]:
@@ -117,19 +132,20 @@ class RSMI(Randomised):
         if seed is None:
             return ranked[:count]
         pool = ranked[: max(self.pool, count)]
-        return [pool[n] for n in np.random.default_rng(seed).permutation(len(pool))[:count]]
+        return [pool[rank] for rank in np.random.default_rng(seed).permutation(len(pool))[:count]]
 
     def _noise(self, classifier: Classifier, layer: int, rows: Sequence[Tokens]) -> Tensor | None:
-        """Under one seed, a position's noise is the same in every text."""
+        """What to add to a layer's output. Under one seed, it depends only on the position."""
         if layer % NOISY_EVERY:
             return None
-        width, longest = classifier.model.config.hidden_size, max(len(row.ids) for row in rows)
+        width = classifier.model.config.hidden_size
+        longest = max(len(row.ids) for row in rows)
         drawn = {
             seed: np.random.default_rng([*seed, layer, 1]).standard_normal((longest, width), "f4")
             for seed in {row.noise_seed for row in rows}
         }
-        each = np.concatenate([drawn[row.noise_seed][: len(row.ids)] for row in rows])
-        return self.noise * classifier.table.new_tensor(each)
+        token_noise = np.concatenate([drawn[row.noise_seed][: len(row.ids)] for row in rows])
+        return self.noise * classifier.table.new_tensor(token_noise)
 
 
 def _ranked(classifier: Classifier, row: Tokens, saliency: np.ndarray) -> list[int]:
@@ -140,7 +156,9 @@ def _ranked(classifier: Classifier, row: Tokens, saliency: np.ndarray) -> list[i
 
 
 def _masked(classifier: Classifier, row: Tokens, places: list[int]) -> Tokens:
-    ids, mask = list(row.ids), classifier.tokenizer.mask_token_id
+    ids = list(row.ids)
+    mask = classifier.tokenizer.mask_token_id
     for place in places:
         ids[place] = mask
-    return row._replace(ids=ids, spelled=tuple(s for s in row.spelled if s[0] not in places))
+    spelled = tuple((place, word) for place, word in row.spelled if place not in places)
+    return row._replace(ids=ids, spelled=spelled)

@@ -34,11 +34,15 @@ class SAFER(SynonymDefender, Smoothed):
         ]
 
     def _swapped(self, written: str, chance: float, synonyms: Synonyms) -> str:
-        found = _WORD.search(written)
-        if found is None or (word := found[0].lower()) not in synonyms.links:
+        match = _WORD.search(written)
+        if match is None:
+            return written
+        word = match[0].lower()
+        if word not in synonyms.links:
             return written
         nearest = synonyms.nearest(word, self.set_size)
-        if (other := nearest[int(chance * len(nearest))]) == word:
+        other = nearest[int(chance * len(nearest))]
+        if other == word:
             return written
-        cased = other.capitalize() if found[0][0].isupper() else other
-        return written[: found.start()] + cased + written[found.end() :]
+        cased = other.capitalize() if match[0][0].isupper() else other
+        return written[: match.start()] + cased + written[match.end() :]

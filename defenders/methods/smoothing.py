@@ -37,13 +37,17 @@ class Randomised(Defender):
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         """Choose the epoch on a few draws, since the plain classifier is never deployed."""
-        defaults: Any = {f.name: f.default for f in fields(self) if f.metadata.get("inference")}
-        few = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
+        defaults: Any = {
+            setting.name: setting.default
+            for setting in fields(self)
+            if setting.metadata.get("inference")
+        }
+        with_few_draws = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
 
         def scores(classifier: Classifier, texts: Sequence[Text]) -> np.ndarray:
             from textsiege.defenders.victims.randomised import SmoothedVictim
 
-            return SmoothedVictim(few, classifier).drawn(
+            return SmoothedVictim(with_few_draws, classifier).drawn(
                 [Draw(text, seed, False) for seed, text in enumerate(texts)]
             )
 
@@ -56,7 +60,7 @@ class Randomised(Defender):
 
 @dataclass(frozen=True)
 class Smoothed(Randomised):
-    """One that draws copies of the text itself."""
+    """A randomised defender that draws copies of the text itself."""
 
     rule: Literal["vote", "mean"] = field(default="vote", metadata={"inference": True})
 
@@ -65,17 +69,20 @@ class Smoothed(Randomised):
         raise NotImplementedError
 
     def draw(self, words: list[str], chances: np.ndarray, material: Any, /) -> list[str]:
-        """One copy, from a uniform random number for each word."""
+        """Make one copy of the words, from a uniform random number for each."""
         raise NotImplementedError
 
     def copies(self, text: Text, count: int, seed: int, material: Any) -> list[Text]:
-        """Under one seed, a word's random numbers depend only on its place."""
+        """Draw `count` copies. Under one seed, a word's random numbers depend only on its place."""
         if not isinstance(text, str):
-            halves = (self.copies(each, count, seed + n, material) for n, each in enumerate(text))
+            halves = (
+                self.copies(half, count, seed + offset, material)
+                for offset, half in enumerate(text)
+            )
             return list(zip(*halves, strict=True))
         words = text.split()
         chances = np.random.default_rng(seed).random((len(words), count)).T
-        return [" ".join(self.draw(words, own, material)) for own in chances]
+        return [" ".join(self.draw(words, copy_chances, material)) for copy_chances in chances]
 
     def disturbed(self, step: Step) -> Step:
         seeds = np.random.randint(2**31, size=len(step.texts)).tolist()
@@ -103,7 +110,8 @@ class Smoothed(Randomised):
         logits = classifier.logits(copies)
         rows = mean_probabilities(logits, counts)
         for number, votes in enumerate(np.split(logits.argmax(axis=1), np.cumsum(counts)[:-1])):
-            if asked[number][2] and self.rule == "vote":
+            _, _, deployed = asked[number]
+            if deployed and self.rule == "vote":
                 rows[number] = np.bincount(votes, minlength=logits.shape[1]) / len(votes)
         return rows, len(copies)
 
@@ -111,11 +119,14 @@ class Smoothed(Randomised):
         self, texts: Sequence[Text], seeds: Sequence[int], model: Classifier
     ) -> list[Text]:
         material = self.material(model)
-        return [self.copies(t, 1, seed, material)[0] for t, seed in zip(texts, seeds, strict=True)]
+        return [
+            self.copies(text, 1, seed, material)[0] for text, seed in zip(texts, seeds, strict=True)
+        ]
 
 
 def mean_probabilities(logits: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
-    """Of each run of `count` rows."""
+    """The mean softmax of each run of rows, where `counts` gives the runs' lengths."""
     from scipy.special import softmax
 
-    return [own.mean(axis=0) for own in np.split(softmax(logits, axis=1), np.cumsum(counts)[:-1])]
+    runs = np.split(softmax(logits, axis=1), np.cumsum(counts)[:-1])
+    return [run.mean(axis=0) for run in runs]

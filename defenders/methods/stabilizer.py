@@ -73,7 +73,7 @@ class Stabilizer(Ascent):
         prefix.backward(clean + torch.stack(kept).mean(dim=0))
 
     def _adversarial_gradients(self, step: Step, copies: Tensor) -> Iterator[Tensor]:
-        """At each adversarial point, every example's gradient over the batch size."""
+        """Yield, at each adversarial point, every example's gradient divided by the batch size."""
         import torch
 
         if self.variant == "pgd":

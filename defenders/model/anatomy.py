@@ -40,8 +40,9 @@ class Anatomy(NamedTuple):
 
 
 def anatomy_of(model: Any) -> Anatomy | None:
-    """None for any other architecture, and for a subclass, whose forward pass may differ."""
-    kind, config = type(model), model.config
+    """The model's parts. None for another architecture, or a subclass, whose pass may differ."""
+    kind = type(model)
+    config = model.config
     if (
         not kind.__module__.startswith("transformers.models.")
         or kind.__name__ not in {family + task for family in FAMILIES for task in MODEL_SUFFIXES}
@@ -52,9 +53,9 @@ def anatomy_of(model: Any) -> Anatomy | None:
         return None
     body = model.base_model
     if config.model_type == "distilbert":
-        layers = [_distilbert_layer(each) for each in body.transformer.layer]
+        layers = [_distilbert_layer(layer) for layer in body.transformer.layer]
     else:
-        layers = [_bert_layer(each) for each in body.encoder.layer]
+        layers = [_bert_layer(layer) for layer in body.encoder.layer]
     return Anatomy(
         body.embeddings.word_embeddings,
         getattr(body.embeddings, "token_type_embeddings", None),
@@ -78,7 +79,7 @@ def last_linear(model: Any) -> nn.Linear:
 
 @contextmanager
 def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
-    """Their outputs, in the order that a forward pass makes them."""
+    """Collect the modules' outputs, in the order that a forward pass makes them."""
     outputs: list[Tensor] = []
     with ExitStack() as hooks:
         for module in modules:
@@ -111,22 +112,24 @@ def finishing_first_token_alone(model: Any) -> Iterator[None]:
     else:
         after_attention = model.base_model.encoder.layer[-1].attention.output
     with after_attention.register_forward_pre_hook(
-        lambda _, inputs: tuple(x[:, :1] for x in inputs)
+        lambda _, inputs: tuple(states[:, :1] for states in inputs)
     ):
         yield
 
 
 def _bert_layer(layer: Any) -> Layer:
-    own, mixed, wide = layer.attention.self, layer.attention.output, layer.intermediate
+    attention = layer.attention
     return Layer(
-        own.query, own.key, own.value, mixed.dense, mixed.LayerNorm,
-        wide.dense, wide.intermediate_act_fn, layer.output.dense, layer.output.LayerNorm,
+        attention.self.query, attention.self.key, attention.self.value,
+        attention.output.dense, attention.output.LayerNorm,
+        layer.intermediate.dense, layer.intermediate.intermediate_act_fn,
+        layer.output.dense, layer.output.LayerNorm,
     )  # fmt: skip
 
 
 def _distilbert_layer(layer: Any) -> Layer:
-    own, wide = layer.attention, layer.ffn
+    attention = layer.attention
     return Layer(
-        own.q_lin, own.k_lin, own.v_lin, own.out_lin, layer.sa_layer_norm,
-        wide.lin1, wide.activation, wide.lin2, layer.output_layer_norm,
+        attention.q_lin, attention.k_lin, attention.v_lin, attention.out_lin, layer.sa_layer_norm,
+        layer.ffn.lin1, layer.ffn.activation, layer.ffn.lin2, layer.output_layer_norm,
     )  # fmt: skip

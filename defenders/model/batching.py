@@ -21,7 +21,10 @@ RECOVERY = 1.005  # doubles in 140 batches
 
 
 class TokenBudget:
-    """It remembers a halving, and recovers slowly: another process may have held the memory."""
+    """A ceiling on a batch's tokens, halved when memory runs out.
+
+    It then recovers slowly, since another process may have held the memory.
+    """
 
     def __init__(self) -> None:
         self.ceiling = math.inf
@@ -38,7 +41,8 @@ class TokenBudget:
         start = 0
         while start < len(order):
             limit = min(self.ceiling, MAX_TOKENS[device.type])
-            end, shortest = start + 1, len(rows[order[start]].ids)
+            end = start + 1
+            shortest = len(rows[order[start]].ids)
             while end < len(order):
                 length = len(rows[order[end]].ids)
                 if length * (end + 1 - start) > limit or (length > shortest and not mixed_lengths):
@@ -63,9 +67,10 @@ def scored_once(
     score: Callable[[list[Item]], np.ndarray],
     seen: dict[bytes, np.ndarray] | None,
 ) -> np.ndarray:
-    """Only what `seen` lacks is scored, and is then added to it."""
+    """A row of scores for each item. Only what `seen` lacks is scored, and is then added to it."""
     seen = {} if seen is None else seen
     keys = [hashlib.blake2b(repr(item).encode(), digest_size=16).digest() for item in items]
-    if new := {key: item for key, item in zip(keys, items, strict=True) if key not in seen}:
+    new = {key: item for key, item in zip(keys, items, strict=True) if key not in seen}
+    if new:
         seen.update(zip(new, score(list(new.values())), strict=True))
     return np.stack([seen[key] for key in keys])

@@ -93,7 +93,7 @@ class Classifier(nn.Module, Victim):
 
     @torch.no_grad()
     def absorb_temperature(self) -> None:
-        """Move it into the weights, so that any program that loads them gives the same logits."""
+        """Move the temperature into the weights, so that any loader gets the same logits."""
         if self.temperature != 1:
             for weights in last_linear(self.model).parameters():
                 weights.div_(self.temperature)
@@ -113,7 +113,7 @@ class Classifier(nn.Module, Victim):
     def logits_of(
         self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
     ) -> np.ndarray:
-        """`given` has the vectors that the rows refer to."""
+        """Score tokenised rows. `given` holds the vectors that their `Tokens.given` refer to."""
         if self.training:
             self.eval()
         numbers, scores = zip(*self.scored(rows, given, noise), strict=True)
@@ -138,7 +138,7 @@ class Classifier(nn.Module, Victim):
     @torch.no_grad()
     def _encoder(self, given: Tensor | None, noise: Noise | None) -> PackedEncoder:
         prefix = None if self.prefix is None else self.prefix()
-        spell = self.mimic and partial(self.mimic.vectors, tokenizer=self.tokenizer)
+        spell = partial(self.mimic.vectors, tokenizer=self.tokenizer) if self.mimic else None
         return PackedEncoder(required_anatomy(self.model), prefix, spell, given, noise)
 
     def _plain(self, rows: list[Tokens]) -> Tensor:

@@ -25,7 +25,7 @@ def first_order_gains(
     classifier: Classifier, text: Text, others: Sequence[Text], label: int
 ) -> np.ndarray:
     """The rise in margin from `text` to each other, as if the changed tokens' mean had moved."""
-    [row], gains = classifier.eval().read([text]), []
+    [row] = classifier.eval().read([text])
     with torch.enable_grad():
         batch = classifier.batch([row])
         start = classifier.embed(batch).detach()
@@ -34,6 +34,7 @@ def first_order_gains(
         wrong = logits[torch.arange(len(logits), device=logits.device) != label].max()
         slopes = torch.autograd.grad(wrong - logits[label], delta)[0][0].cpu().numpy()
     before = start[0].cpu().numpy()
+    gains = []
     for first in range(0, len(others), AT_ONCE):
         rows = classifier.read(others[first : first + AT_ONCE])
         with torch.no_grad():
@@ -53,7 +54,8 @@ def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarra
 
     @torch.enable_grad()
     def run(part: list[Tokens]) -> np.ndarray:
-        batch, table = classifier.batch(part), classifier.table
+        batch = classifier.batch(part)
+        table = classifier.table
         delta = table.new_zeros((*batch.ids.shape, table.shape[1]), requires_grad=True)
         with finishing_first_token_alone(classifier.model):
             logits = classifier.eval()(batch, delta).sort(dim=1).values
@@ -61,22 +63,23 @@ def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarra
         odds = logits[:, :-1].logsumexp(dim=1) - logits[:, -1]
         return torch.autograd.grad(odds.sum(), delta)[0].norm(dim=-1).cpu().numpy()
 
-    found: dict[int, np.ndarray] = {}
-    for numbers, sizes in TokenBudget().batches(rows, run, classifier.table.device, False):
-        found.update(zip(numbers, sizes, strict=True))
-    return [found[number] for number in range(len(rows))]
+    by_number: dict[int, np.ndarray] = {}
+    for numbers, norms in TokenBudget().batches(rows, run, classifier.table.device, False):
+        by_number.update(zip(numbers, norms, strict=True))
+    return [by_number[number] for number in range(len(rows))]
 
 
 def _changed(first: Tokens, second: Tokens) -> tuple[slice, slice]:
-    """Where the two differ. Neither part is empty, unless both are."""
-    ours, theirs = (list(row.ids) for row in (first, second))
-    for tokens, row in ((ours, first), (theirs, second)):
+    """The span of each row in which the two differ. Neither is empty, unless both are."""
+    first_ids = list(first.ids)
+    second_ids = list(second.ids)
+    for tokens, row in ((first_ids, first), (second_ids, second)):
         for place, word in row.spelled:
             tokens[place] = -1 - zlib.crc32(word.encode())
-    if ours == theirs:
+    if first_ids == second_ids:
         return slice(0, 0), slice(0, 0)
-    shortest = min(len(ours), len(theirs))
-    head = next((n for n in range(shortest) if ours[n] != theirs[n]), shortest - 1)
+    shortest = min(len(first_ids), len(second_ids))
+    head = next((n for n in range(shortest) if first_ids[n] != second_ids[n]), shortest - 1)
     room = shortest - head - 1
-    tail = next((n for n in range(room) if ours[-1 - n] != theirs[-1 - n]), room)
-    return slice(head, len(ours) - tail), slice(head, len(theirs) - tail)
+    tail = next((n for n in range(room) if first_ids[-1 - n] != second_ids[-1 - n]), room)
+    return slice(head, len(first_ids) - tail), slice(head, len(second_ids) - tail)

@@ -24,7 +24,9 @@ def spellings(words: Sequence[str], tokenizer: Any) -> list[list[int]]:
     subwords = tokenizer([f" {word}" for word in lowered], add_special_tokens=False)["input_ids"]
     alphabet = sorted(set("".join(lowered)))
     characters = dict(zip(alphabet, tokenizer.convert_tokens_to_ids(alphabet), strict=True))
-    start, middle, end = tokenizer.cls_token_id, len(tokenizer), tokenizer.sep_token_id
+    start = tokenizer.cls_token_id
+    middle = len(tokenizer)
+    end = tokenizer.sep_token_id
     return [
         [start, *(characters[letter] for letter in word), middle, *pieces, end]
         for word, pieces in zip(lowered, subwords, strict=True)
@@ -74,20 +76,26 @@ class Mimic(nn.Module):
         """Embeddings as long as the backbone's rows, with dropout off."""
         if len(self._cache) > MAX_CACHED_WORDS:
             self._cache.clear()
-        if new := sorted(set(words) - self._cache.keys()):
+        new = sorted(set(words) - self._cache.keys())
+        if new:
             # In float64, the rounding that a word's batch causes is gone when it is cast back.
-            wide = {
-                n: p.double() for n, p in self.named_parameters() if p is not self.symbols.weight
+            in_float64 = {
+                name: weights.double()
+                for name, weights in self.named_parameters()
+                if weights is not self.symbols.weight
             }
             with torch.no_grad():
-                units = functional_call(self.eval(), wide, (spellings(new, tokenizer),))
-            found = (units * self.row_length).to(self.row_length)
-            self._cache.update(zip(new, found.cpu(), strict=True))
+                units = functional_call(self.eval(), in_float64, (spellings(new, tokenizer),))
+            embeddings = (units * self.row_length).to(self.row_length)
+            self._cache.update(zip(new, embeddings.cpu(), strict=True))
         return torch.stack([self._cache[word] for word in words]).to(self.row_length)
 
     @property
     def remembered(self) -> tuple[list[str], Tensor] | None:
-        """A resumed training takes these over: worked out again, one in millions could differ."""
+        """The cached words and their vectors, for a resumed training to take over.
+
+        If they were computed again, one value in millions could differ.
+        """
         return (list(self._cache), torch.stack([*self._cache.values()])) if self._cache else None
 
     def remember(self, words: list[str], vectors: Tensor) -> None:

@@ -39,7 +39,8 @@ class Pack:
     """Where each text lies in a matrix with one row a token."""
 
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
-        self.lengths, self.device = np.array(lengths), device
+        self.lengths = np.array(lengths)
+        self.device = device
         self.starts = self.lengths.cumsum() - self.lengths
         self.positions = np.arange(self.lengths.sum()) - self.starts.repeat(self.lengths)
         self._runs = [(len(list(run)), length) for length, run in groupby(lengths)]
@@ -80,7 +81,7 @@ class Pack:
 
 
 class PackedEncoder:
-    """Give it rows in order of length: attention runs once for each run of one length."""
+    """The packed pass. Give it rows in order of length: attention runs once for each length."""
 
     def __init__(
         self,
@@ -90,8 +91,11 @@ class PackedEncoder:
         given: Tensor | None = None,
         noise: Noise | None = None,
     ) -> None:
-        self.anatomy, self.prefix, self.spell = anatomy, prefix, spell
-        self.given, self.noise = given, noise
+        self.anatomy = anatomy
+        self.prefix = prefix
+        self.spell = spell
+        self.given = given  # the vectors that the rows' `Tokens.given` refer to
+        self.noise = noise
 
     def all_states(self, rows: Sequence[Tokens]) -> list[Tensor]:
         """The last layer's output, as `Pack.runs` gives it."""
@@ -100,18 +104,21 @@ class PackedEncoder:
 
     def first_states(self, rows: Sequence[Tokens]) -> Tensor:
         """The last layer's output at each text's first token, with spare rows up to MIN_ROWS."""
-        pack, last = self._pack(rows), len(self.anatomy.layers) - 1
+        pack = self._pack(rows)
+        last = len(self.anatomy.layers) - 1
         starts = pack.tensor(pack.starts)  # now, since a copy to a GPU waits for its queue
-        layer, hidden = self.anatomy.layers[last], self._through(last, rows, pack)
+        layer = self.anatomy.layers[last]
+        hidden = self._through(last, rows, pack)
         first = at_least_min_rows(hidden[starts])
         if self.prefix is None:
             attended = self._attend_from_first(layer, first, hidden, pack)
         else:
-            projected = [product(each, hidden) for each in layer.projections]
+            projected = [product(linear, hidden) for linear in layer.projections]
             everywhere = self._attend(last, projected, pack)
             attended = at_least_min_rows(everywhere[starts])
         states = _feed_forward(layer, attended, first)
-        if self.noise and (noise := self.noise(last, rows)) is not None:
+        noise = self.noise(last, rows) if self.noise else None
+        if noise is not None:
             states[: len(rows)] += noise[starts]
         return states
 
@@ -124,30 +131,33 @@ class PackedEncoder:
         for number, layer in enumerate(self.anatomy.layers[:layers]):
             # Candidates share most tokens, and the first projections do not see the context.
             projected = [
-                product(each, hidden) if number else product(each, distinct)[places]
-                for each in layer.projections
+                product(linear, hidden) if number else product(linear, distinct)[places]
+                for linear in layer.projections
             ]
             hidden = _feed_forward(layer, self._attend(number, projected, pack), hidden)
-            if self.noise and (noise := self.noise(number, rows)) is not None:
+            noise = self.noise(number, rows) if self.noise else None
+            if noise is not None:
                 hidden[: len(noise)] += noise
         return hidden
 
     def _distinct_embeddings(self, rows: Sequence[Tokens], pack: Pack) -> tuple[Tensor, Tensor]:
         """The input for each different (token, segment, position), and each token's row in it."""
-        parts, vocabulary = self.anatomy, self.anatomy.words.num_embeddings
+        anatomy = self.anatomy
+        vocabulary = anatomy.words.num_embeddings
         ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
         segments = np.fromiter(chain.from_iterable(row.segments for row in rows), np.int64)
         if ids.max() >= vocabulary:
             raise IndexError(f"the tokenizer gave token {ids.max()}, which the model lacks")
-        positions = pack.positions + parts.first_position
-        if parts.first_position and self.spell is None:
+        positions = pack.positions + anatomy.first_position
+        if anatomy.first_position and self.spell is None:
             # From ids, RoBERTa gives a text's own "<pad>" no position of its own.
-            counted = ids != parts.first_position - 1
+            counted = ids != anatomy.first_position - 1
             before = counted.cumsum() - counted
             ranks = before - before[pack.starts].repeat(pack.lengths)
-            positions = np.where(counted, ranks, -1) + parts.first_position
+            positions = np.where(counted, ranks, -1) + anatomy.first_position
         # Past the vocabulary come the given vectors, and then the spelled words.
-        spelled, first_spelled = dict[str, int](), vocabulary
+        spelled: dict[str, int] = {}
+        first_spelled = vocabulary
         if self.given is not None:
             first_spelled += len(self.given)
         for start, row in zip(pack.starts.tolist(), rows, strict=True):
@@ -157,34 +167,35 @@ class PackedEncoder:
                 ids[start + position] = vocabulary + number
         keys = (ids * (segments.max() + 1) + segments) * (positions.max() + 1) + positions
         _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
-        ids, segments, positions = ids[kept], segments[kept], positions[kept]
-        vectors = parts.words(pack.tensor(ids[ids < vocabulary]))
+        ids = ids[kept]
+        segments = segments[kept]
+        positions = positions[kept]
+        vectors = anatomy.words(pack.tensor(ids[ids < vocabulary]))
         if self.given is not None:
             numbers = pack.tensor(ids[(ids >= vocabulary) & (ids < first_spelled)] - vocabulary)
             vectors = torch.cat([vectors, self.given[numbers]])
         if spelled and self.spell is not None:
             numbers = pack.tensor(ids[ids >= first_spelled] - first_spelled)
             vectors = torch.cat([vectors, self.spell(list(spelled))[numbers]])
-        if parts.segments is not None:
-            vectors += parts.segments(pack.tensor(segments))
-        vectors += parts.positions(pack.tensor(positions))
+        if anatomy.segments is not None:
+            vectors += anatomy.segments(pack.tensor(segments))
+        vectors += anatomy.positions(pack.tensor(positions))
         spare = max(0, MIN_ROWS - len(places))
-        return at_least_min_rows(parts.norm(vectors)), pack.tensor(np.pad(places, (0, spare)))
+        return at_least_min_rows(anatomy.norm(vectors)), pack.tensor(np.pad(places, (0, spare)))
 
     def _attend(self, number: int, projected: list[Tensor], pack: Pack) -> Tensor:
-        attended, visible = [], pack.visible
+        attended = []
+        visible = pack.visible
         if self.prefix is not None and visible is not None:
             visible = pad(visible, (self.prefix.shape[2], 0), value=True)
         for queries, keys, values in zip(*map(pack.blocks, projected), strict=True):
             if self.prefix is not None:
                 extra = self.prefix[number].to(keys).expand(len(keys), -1, -1, -1)
-                keys, values = (
-                    torch.cat([extra[:, 0], keys], 1),
-                    torch.cat([extra[:, 1], values], 1),
-                )
+                keys = torch.cat([extra[:, 0], keys], 1)
+                values = torch.cat([extra[:, 1], values], 1)
             queries, keys, values = (
-                each.unflatten(2, (self.anatomy.heads, -1)).transpose(1, 2)
-                for each in (queries, keys, values)
+                block.unflatten(2, (self.anatomy.heads, -1)).transpose(1, 2)
+                for block in (queries, keys, values)
             )
             mixed = scaled_dot_product_attention(queries, keys, values, visible)
             attended.append(mixed.transpose(1, 2).flatten(2))
@@ -195,16 +206,21 @@ class PackedEncoder:
 
         The keys' bias adds the same to every score, and so drops out of the softmax.
         """
-        heads, width = self.anatomy.heads, hidden.shape[1]
+        heads = self.anatomy.heads
+        width = hidden.shape[1]
         queries = layer.query(first).unflatten(1, (heads, -1)).transpose(0, 1)
         probes = (queries @ layer.key.weight.view(heads, -1, width)).transpose(0, 1).contiguous()
         # On a CPU, attention with so few queries rounds by the thread that runs it.
-        wide = hidden.dtype if hidden.is_cuda else torch.float64
-        mixes, done, scale = torch.zeros_like(probes), 0, queries.shape[2] ** -0.5
+        dtype = hidden.dtype if hidden.is_cuda else torch.float64
+        mixes = torch.zeros_like(probes)
+        scale = queries.shape[2] ** -0.5
+        done = 0
         for block in pack.blocks(hidden):
-            texts, states = slice(done, done := done + len(block)), block.unsqueeze(1).to(wide)
+            texts = slice(done, done + len(block))
+            done = texts.stop
+            states = block.unsqueeze(1).to(dtype)
             mixes[texts] = scaled_dot_product_attention(
-                probes[texts].unsqueeze(1).to(wide), states, states, pack.visible, scale=scale
+                probes[texts].unsqueeze(1).to(dtype), states, states, pack.visible, scale=scale
             ).squeeze(1)
         values = mixes.transpose(0, 1) @ layer.value.weight.view(heads, -1, width).transpose(1, 2)
         return values.transpose(0, 1).flatten(1) + layer.value.bias
@@ -220,10 +236,11 @@ class PackedStates:
     """A helper model's last layer, as blocks of (row numbers, their states) of one length each."""
 
     def __init__(self, anatomy: Anatomy) -> None:
-        self._encoder, self._budget = PackedEncoder(anatomy), TokenBudget()
+        self._encoder = PackedEncoder(anatomy)
+        self._budget = TokenBudget()
 
     def __call__(self, ids: Sequence[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
-        rows = [Tokens(each, [0] * len(each)) for each in ids]
+        rows = [Tokens(text_ids, [0] * len(text_ids)) for text_ids in ids]
         device = self._encoder.anatomy.words.weight.device
         for numbers, runs in self._budget.batches(rows, self._encoder.all_states, device):
             for run in runs:
@@ -233,4 +250,4 @@ class PackedStates:
 
 def packed_states(model: Any) -> PackedStates | None:
     anatomy = anatomy_of(model)
-    return anatomy and PackedStates(anatomy)
+    return None if anatomy is None else PackedStates(anatomy)

@@ -11,25 +11,26 @@ from .classifier import Classifier
 
 # Without VNNI a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
 WEIGHT_LEVELS = 63
-INPUT_LEVELS, INPUT_ZERO = 127, 128
+INPUT_LEVELS = 127
+INPUT_ZERO = 128
 
 
 class Int8Linear(nn.Module):
-    """Each token gets a scale of its own, so that its result does not depend on the batch."""
+    """A linear layer in int8. It scales each token alone, so that the batch changes no result."""
 
     def __init__(self, exact: nn.Linear) -> None:
         super().__init__()
         self.scales = _largest(exact.weight.detach()).squeeze(1) / WEIGHT_LEVELS
-        whole = (exact.weight.detach() / self.scales.unsqueeze(1)).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
-        self.zero_points = torch.zeros(len(whole), dtype=torch.long)
+        quantised = (exact.weight.detach() / self.scales.unsqueeze(1)).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(quantised, None)
+        self.zero_points = torch.zeros(len(quantised), dtype=torch.long)
         self.bias = exact.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
         scales = _largest(inputs) / INPUT_LEVELS
-        whole = (inputs / scales).add_(INPUT_ZERO + 0.5).to(torch.uint8)
+        quantised = (inputs / scales).add_(INPUT_ZERO + 0.5).to(torch.uint8)
         products = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, INPUT_ZERO, self.packed, self.scales, self.zero_points,
+            quantised, 1.0, INPUT_ZERO, self.packed, self.scales, self.zero_points,
             None, 1.0, 0, torch.float32, "none", [], "",
         ).mul_(scales)  # fmt: skip
         return products if self.bias is None else products.add_(self.bias)
@@ -37,7 +38,7 @@ class Int8Linear(nn.Module):
 
 def in_low_precision(classifier: Classifier, precision: Literal["bfloat16", "int8"]) -> Classifier:
     shared = (classifier.tokenizer, *classifier.parameters())
-    low_precision = deepcopy(classifier, {id(each): each for each in shared})
+    low_precision = deepcopy(classifier, {id(part): part for part in shared})
     if precision == "bfloat16":
         low_precision.in_bfloat16 = True
         return low_precision

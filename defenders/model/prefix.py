@@ -52,13 +52,15 @@ def attending_to(model: Any, prefix: Tensor, mask: Tensor) -> Iterator[None]:
     encoder = model.base_model
     if model.config.model_type == "distilbert":
         modules = [layer.attention for layer in encoder.transformer.layer]
-        maps = [(each.q_lin, each.k_lin, each.v_lin, each.out_lin) for each in modules]
+        maps = [(module.q_lin, module.k_lin, module.v_lin, module.out_lin) for module in modules]
     else:
         modules = [layer.attention.self for layer in encoder.encoder.layer]
-        maps = [(each.query, each.key, each.value, nn.Identity()) for each in modules]
+        maps = [(module.query, module.key, module.value, nn.Identity()) for module in modules]
     heads = model.config.num_attention_heads
-    for module, linear_maps, own in zip(modules, maps, prefix.unbind(1), strict=True):
-        module.forward = partial(_attend, linear_maps, heads, own, visible[:, None, None, :])
+    for module, linear_maps, layer_prefix in zip(modules, maps, prefix.unbind(1), strict=True):
+        module.forward = partial(
+            _attend, linear_maps, heads, layer_prefix, visible[:, None, None, :]
+        )
     try:
         yield
     finally:

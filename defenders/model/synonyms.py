@@ -24,15 +24,17 @@ class Hull(NamedTuple):
     hops: np.ndarray  # from the token to each corner, and -1 in an empty slot
 
     def of(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Both for a batch's tokens, without the slots that none of them fills."""
-        hops = self.hops[rows := ids.cpu().numpy()]
+        """The corners and hops of a batch's tokens, without the slots that none of them fills."""
+        rows = ids.cpu().numpy()
+        hops = self.hops[rows]
         filled = int((hops >= 0).sum(axis=-1).max())
-        corners, hops = self.corners[rows][..., :filled], hops[..., :filled]
+        corners = self.corners[rows][..., :filled]
+        hops = hops[..., :filled]
         return torch.from_numpy(corners).to(ids), torch.from_numpy(hops).to(ids)
 
 
 def moved_to(weights: Tensor, corners: Tensor, table: Tensor) -> Tensor:
-    """What takes each token's own row to the mixture of its corners."""
+    """The delta that moves each token's embedding to the mixture of its corners."""
     shares = torch.cat([weights[..., :1] - 1, weights[..., 1:]], dim=-1).flatten(0, -2)
     moves = embedding_bag(corners.flatten(0, -2), table, mode="sum", per_sample_weights=shares)
     return moves.unflatten(0, corners.shape[:-1])
@@ -40,7 +42,8 @@ def moved_to(weights: Tensor, corners: Tensor, table: Tensor) -> Tensor:
 
 class Synonyms:
     def __init__(self, table: Mapping[str, Sequence[str]], tokenizer: Any) -> None:
-        self.table, self._tokenizer = table, tokenizer
+        self.table = table
+        self._tokenizer = tokenizer
         self.hull = cache(self._hull)
         self.nearest = cache(self._nearest)
 
@@ -54,24 +57,25 @@ class Synonyms:
     @cached_property
     def links(self) -> dict[str, list[str]]:
         """The table, read in both directions."""
-        found = {word: dict.fromkeys(others) for word, others in self.table.items()}
+        linked = {word: dict.fromkeys(others) for word, others in self.table.items()}
         for word, others in sorted(self.table.items()):
             for other in others:
-                found.setdefault(other, {})[word] = None
-        return {word: list(others) for word, others in found.items()}
+                linked.setdefault(other, {})[word] = None
+        return {word: list(others) for word, others in linked.items()}
 
     def _nearest(self, word: str, count: int) -> list[str]:
         """The word itself, and then the others in order of the links that lead to them."""
-        found = [word]
-        for near in found:  # which grows meanwhile
-            found += [other for other in self.links.get(near, ()) if other not in found]
-            if len(found) >= count:
+        reached = [word]
+        for near in reached:  # which grows meanwhile
+            reached += [other for other in self.links.get(near, ()) if other not in reached]
+            if len(reached) >= count:
                 break
-        return found[:count]
+        return reached[:count]
 
     def _hull(self, furthest: int) -> Hull:
-        """Of one-piece words, up to `furthest` hops away."""
-        rows, size = whole_words(self._tokenizer), len(self._tokenizer)
+        """The hull of each one-piece word: its one-piece synonyms up to `furthest` hops away."""
+        rows = whole_words(self._tokenizer)
+        size = len(self._tokenizer)
         near = {
             rows[word]: [rows[other] for other in others if other in rows]
             for word, others in self.table.items()
@@ -83,8 +87,9 @@ class Synonyms:
         for token in near:
             reached = {token: 0}
             for hop in range(1, furthest + 1):
-                for other in [each for known in reached for each in near.get(known, ())]:
-                    reached.setdefault(other, hop)
+                for known in list(reached):
+                    for other in near.get(known, ()):
+                        reached.setdefault(other, hop)
             count = min(len(reached), MAX_CORNERS)
             corners[token, :count] = list(reached)[:count]
             hops[token, :count] = list(reached.values())[:count]

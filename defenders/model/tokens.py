@@ -33,13 +33,15 @@ class Batch:
 
 
 def in_parts(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
-    """A tokenizer holds about 50 bytes for each character that it is given, truncated or not."""
-    start = size = 0
+    """Split texts into parts, as a tokenizer holds about 50 bytes a character, truncated or not."""
+    start = 0
+    size = 0
     for end, text in enumerate(texts, 1):
         size += len(text) if isinstance(text, str) else sum(map(len, text))
         if size >= PART_CHARACTERS or end == len(texts):
             yield texts[start:end]
-            start, size = end, 0
+            start = end
+            size = 0
 
 
 def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:

@@ -23,28 +23,36 @@ def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int)
     for text, encoding in zip(texts, encodings, strict=True):
         fields = (text,) if isinstance(text, str) else text
         positions = _truncated(_merged(tokenizer, fields, encoding), max_length)
-        spelled = tuple((at, each.spelling) for at, each in enumerate(positions) if each.spelling)
-        rows.append(
-            Tokens([each.id for each in positions], [each.segment for each in positions], spelled)
+        ids = [position.id for position in positions]
+        segments = [position.segment for position in positions]
+        spelled = tuple(
+            (index, position.spelling)
+            for index, position in enumerate(positions)
+            if position.spelling
         )
+        rows.append(Tokens(ids, segments, spelled))
     return rows
 
 
 def _merged(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> list[_Position]:
-    ids, segments, offsets = encoding.ids, encoding.type_ids, encoding.offsets
+    ids = encoding.ids
+    segments = encoding.type_ids
+    offsets = encoding.offsets
     owners = list(zip(encoding.sequence_ids, encoding.word_ids, strict=True))
-    unknown, unknown_text = tokenizer.unk_token_id, tokenizer.unk_token
+    unknown = tokenizer.unk_token_id
+    unknown_text = tokenizer.unk_token
     positions = []
     for (field, _), group in groupby(range(len(ids)), key=owners.__getitem__):
         pieces = list(group)
-        first, last = pieces[0], pieces[-1]
+        first = pieces[0]
+        last = pieces[-1]
         word = ""
         if field is not None and (first != last or ids[first] == unknown):
             word = fields[field][offsets[first][0] : offsets[last][1]].strip()
         if word and word != unknown_text:
             positions.append(_Position(unknown, segments[first], field, word.lower()))
         else:
-            positions += [_Position(ids[at], segments[at], field) for at in pieces]
+            positions += [_Position(ids[piece], segments[piece], field) for piece in pieces]
     return positions
 
 
@@ -52,6 +60,9 @@ def _truncated(positions: list[_Position], max_length: int) -> list[_Position]:
     """Drop words from the end of the longer text, and keep every special token."""
     if len(positions) <= max_length:
         return positions
-    by_field = [[at for at, each in enumerate(positions) if each.field == f] for f in (0, 1)]
+    by_field = [
+        [index for index, position in enumerate(positions) if position.field == field]
+        for field in (0, 1)
+    ]
     dropped = {max(by_field, key=len).pop() for _ in range(len(positions) - max_length)}
-    return [each for at, each in enumerate(positions) if at not in dropped]
+    return [position for index, position in enumerate(positions) if index not in dropped]

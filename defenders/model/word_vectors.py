@@ -19,13 +19,15 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 
 
 def embedders(backbone: Classifier, mimic: Mimic) -> dict[str, Embed]:
-    """`LOVE` is what the classifier reads: a word's own row if it has one, or else the mimic."""
-    tokenizer, table = backbone.tokenizer, backbone.table.detach().cpu().numpy()
+    """The three ways, by name. `LOVE` takes a word's row if it has one, or else the mimic's."""
+    tokenizer = backbone.tokenizer
+    table = backbone.table.detach().cpu().numpy()
     rows = whole_words(tokenizer)
 
     def pieces(words: Sequence[str]) -> np.ndarray:
         ids = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
-        return np.stack([table[own or [tokenizer.unk_token_id]].mean(axis=0) for own in ids])
+        unknown = [tokenizer.unk_token_id]
+        return np.stack([table[word_ids or unknown].mean(axis=0) for word_ids in ids])
 
     def spelled(words: Sequence[str]) -> np.ndarray:
         parts = (words[start : start + AT_ONCE] for start in range(0, len(words), AT_ONCE))
@@ -40,7 +42,9 @@ def embedders(backbone: Classifier, mimic: Mimic) -> dict[str, Embed]:
 
 def misspellings(vocabulary: Sequence[str], count: int) -> dict[str, int]:
     """Typos that are no word of the vocabulary, each with the number of its original."""
-    rng, known = random.Random(1), set(vocabulary)  # the mimic's training draws from seed 0
-    long = [n for n, word in enumerate(vocabulary) if len(word) >= MIN_TYPO_LETTERS]
-    mistyped = {typo(vocabulary[n], rng): n for n in rng.sample(long, min(count, len(long)))}
-    return {word: n for word, n in mistyped.items() if word not in known}
+    rng = random.Random(1)  # the mimic's training draws from seed 0
+    known = set(vocabulary)
+    long = [number for number, word in enumerate(vocabulary) if len(word) >= MIN_TYPO_LETTERS]
+    chosen = rng.sample(long, min(count, len(long)))
+    mistyped = {typo(vocabulary[number], rng): number for number in chosen}
+    return {word: number for word, number in mistyped.items() if word not in known}

@@ -55,11 +55,13 @@ def train(
     classifier = from_backbone(
         Path(training.backbone), task.classes, training.max_length, training.layers, head
     )
-    scale, plan = distance_scale(classifier.table), TrainingPlan(examples, training.epochs)
+    scale = distance_scale(classifier.table)
+    plan = TrainingPlan(examples, training.epochs)
     parts = parts_of(defender)
     folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
     for part, folder in zip(parts, folders, strict=True):
-        classifier, plan = part.prepare(classifier, folder), part.amend_plan(plan, folder)
+        classifier = part.prepare(classifier, folder)
+        plan = part.amend_plan(plan, folder)
     classifier.to(device)
     trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
     changing = [*trained, *classifier.buffers()]
@@ -71,10 +73,12 @@ def train(
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
     loop = Resumable(changing, optimiser, schedule, snapshots, device)
     saved = loop.resume()
-    history, mimic = _History(**saved.get("history", {})), classifier.mimic
+    history = _History(**saved.get("history", {}))
+    mimic = classifier.mimic
     if mimic and saved.get("spellings"):
         mimic.remember(*saved["spellings"])
-    log = history.log = defaultdict(list, history.log)
+    log = defaultdict(list, history.log)
+    history.log = log
 
     def update() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
@@ -89,10 +93,11 @@ def train(
     batches = _all_batches(lengths, plan.epochs, training.batch_size, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
         classifier.train(defender.uses_dropout)
-        batch, own = classifier.batch([rows[n] for n in indices]), [texts[n] for n in indices]
-        targets = head.targets([labels[n] for n in indices], classifier.table.device)
+        batch = classifier.batch([rows[index] for index in indices])
+        batch_texts = [texts[index] for index in indices]
+        targets = head.targets([labels[index] for index in indices], classifier.table.device)
         step = Step(
-            classifier, batch, targets, scale, history.state, log, own,
+            classifier, batch, targets, scale, history.state, log, batch_texts,
             plan.objective, update,
         )  # fmt: skip
         with finishing_first_token_alone(step.model) if shortens else nullcontext():
@@ -107,7 +112,7 @@ def train(
             history.end_epoch(accuracy, changing, plan.keeps_last_epoch)
         if schedule.last_epoch < updates:
             loop.save_if_due(
-                lambda: {"history": vars(history), "spellings": mimic and mimic.remembered}
+                lambda: {"history": vars(history), "spellings": mimic.remembered if mimic else None}
             )
         progress(schedule.last_epoch, updates)
     loop.put_back(history.best)
@@ -130,15 +135,17 @@ class _History:
     def end_epoch(self, accuracy: float, weights: list[torch.Tensor], always_kept: bool) -> None:
         self.accuracies.append(accuracy)
         if always_kept or accuracy == max(self.accuracies):
-            self.best = [each.detach().to("cpu", copy=True) for each in weights]
+            self.best = [weight.detach().to("cpu", copy=True) for weight in weights]
             self.kept_epoch = len(self.accuracies)
 
 
 def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim.Optimizer:
     # Biases and LayerNorm are the one-dimensional parameters, and take no decay.
+    matrices = [parameter for parameter in parameters if parameter.ndim > 1]
+    vectors = [parameter for parameter in parameters if parameter.ndim <= 1]
     groups = [
-        {"params": [each for each in parameters if each.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
+        {"params": matrices, "weight_decay": WEIGHT_DECAY},
+        {"params": vectors, "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, lr=rate, eps=1e-8, fused=True)
 

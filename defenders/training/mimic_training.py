@@ -35,43 +35,48 @@ def train_mimic(
     rng = random.Random(0)
     torch.manual_seed(0)
     vocabulary = whole_words(tokenizer)
-    words, rows = list(vocabulary), table.detach()[list(vocabulary.values())]
+    words = list(vocabulary)
+    rows = table.detach()[list(vocabulary.values())]
     lookalikes = hard_negatives(words, rows.cpu())
     spelled = spellings(words, tokenizer)
     targets = normalize(rows, dim=1)
     mimic = Mimic(len(tokenizer) + 1, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
-    # The sparse gradients add into this one; a dense one for each group took half the time.
+    # The sparse gradients add into this one, as making a dense one for each group is slow.
     mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
     optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
     schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.97)
     batches = math.ceil(len(words) / ANCHORS)
-    weights, snapshots = list[Tensor](mimic.parameters()), snapshots or Snapshots()
+    weights = list[Tensor](mimic.parameters())
+    snapshots = snapshots or Snapshots()
     loop = Resumable(weights, optimiser, schedule, snapshots, str(rows.device))
-    at = loop.resume() or {"done": 0, "order": [], "rng": rng.getstate()}
-    rng.setstate(at["rng"])
-    while at["done"] < epochs * batches:
-        if (number := at["done"] % batches) == 0:
-            at["order"] = rng.sample(range(len(words)), len(words))
-        anchors = at["order"][number * ANCHORS : (number + 1) * ANCHORS]
+    state = loop.resume() or {"done": 0, "order": [], "rng": rng.getstate()}
+    rng.setstate(state["rng"])
+    while state["done"] < epochs * batches:
+        batch_number = state["done"] % batches
+        if batch_number == 0:
+            state["order"] = rng.sample(range(len(words)), len(words))
+        anchors = state["order"][batch_number * ANCHORS : (batch_number + 1) * ANCHORS]
         members = _with_negatives(anchors, lookalikes, rng)
         inputs = {member: spelled[member] for member in members}
-        if mistyped := [member for member in members if rng.random() < TYPO_SHARE]:
-            misspelt = spellings([typo(words[number], rng) for number in mistyped], tokenizer)
+        mistyped = [member for member in members if rng.random() < TYPO_SHARE]
+        if mistyped:
+            misspelt = spellings([typo(words[member], rng) for member in mistyped], tokenizer)
             inputs.update(zip(mistyped, misspelt, strict=True))
         # Words of like length share a forward pass, which halves the padding.
         groups = [
             [members[index] for index in group]
-            for group in _of_like_length([len(inputs[m]) for m in members])
+            for group in _of_like_length([len(inputs[member]) for member in members])
         ]
-        outputs = torch.cat([mimic([inputs[m] for m in group]) for group in groups])
+        outputs = torch.cat([mimic([inputs[member] for member in group]) for group in groups])
+        in_output_order = [member for group in groups for member in group]
         optimiser.zero_grad(set_to_none=False)
-        contrastive_loss(outputs, targets[[m for g in groups for m in g]]).backward()
+        contrastive_loss(outputs, targets[in_output_order]).backward()
         optimiser.step()
-        if number == batches - 1:
+        if batch_number == batches - 1:
             schedule.step()
-        at["done"] += 1
-        loop.save_if_due(lambda: at | {"rng": rng.getstate()})
-        progress(at["done"], epochs * batches)
+        state["done"] += 1
+        loop.save_if_due(lambda: state | {"rng": rng.getstate()})
+        progress(state["done"], epochs * batches)
     return mimic.requires_grad_(False).eval()
 
 
@@ -80,7 +85,7 @@ def hard_negatives(words: list[str], rows: Tensor) -> list[list[int]]:
     from rapidfuzz import fuzz, process  # only here, so that training needs no more than torch
 
     meanings = normalize(rows - rows.mean(dim=0), dim=1).numpy()
-    found = []
+    negatives = []
     for start in range(0, len(words), 1024):
         block = process.cdist(
             words[start : start + 1024], words, scorer=fuzz.ratio, score_cutoff=70, workers=-1
@@ -90,12 +95,12 @@ def hard_negatives(words: list[str], rows: Tensor) -> list[list[int]]:
             alike = alike[alike != index]
             alike = alike[np.argsort(-percentages[alike], kind="stable")][:MAX_LOOKALIKES]
             misleading = percentages[alike] / 100 - meanings[alike] @ meanings[index] > 0.3
-            found.append(alike[misleading].tolist())
-    return found
+            negatives.append(alike[misleading].tolist())
+    return negatives
 
 
 def contrastive_loss(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Each of the 2M unit vectors must pick out its partner from the other 2M - 1."""
+    """The loss when each of the 2M unit vectors must pick its partner from the other 2M - 1."""
     vectors = torch.cat([outputs, targets])
     scores = (vectors @ vectors.T / TEMPERATURE).fill_diagonal_(-torch.inf)
     partners = torch.arange(len(vectors), device=vectors.device).roll(len(outputs))

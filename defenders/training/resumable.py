@@ -26,13 +26,13 @@ class Resumable:
         self.schedule.load_state_dict(saved["schedule"])
         return saved["own"]
 
-    def save_if_due(self, own: Callable[[], State]) -> None:
+    def save_if_due(self, loop_state: Callable[[], State]) -> None:
         self.snapshots.save_if_due(
             lambda: {
                 "weights": self.weights,
                 "optimiser": self.optimiser.state_dict(),
                 "schedule": self.schedule.state_dict(),
-                "own": own(),
+                "own": loop_state(),
             },
             self.device,
         )

@@ -24,11 +24,12 @@ State = dict[str, Any]
 
 
 class Snapshots:
-    """One file, replaced whole. With no path, nothing is kept."""
+    """A training's latest state, in one file that each save replaces. `path=None` saves none."""
 
     def __init__(self, path: Path | None = None, always: bool = False) -> None:
         self._always = always
-        self._path, self._started = path, time.monotonic()
+        self._path = path
+        self._started = time.monotonic()
         self._due = math.inf if path is None else self._started + MIN_SECONDS_APART
 
     @property
@@ -37,7 +38,7 @@ class Snapshots:
         return time.monotonic() - self._started
 
     def latest(self, device: str = "cpu") -> State | None:
-        """Also puts back the random generators that `seed_all` seeds, so call it last."""
+        """The saved state, or None. It also restores the random generators, so call it last."""
         if self._path is None or not self._path.exists():
             return None
         try:
@@ -76,9 +77,10 @@ class Snapshots:
 
 
 def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:
-    """JSON, in which a tensor is its name in `tensors`."""
+    """The value as JSON. Each tensor goes into `tensors`, and its name takes its place."""
     if isinstance(value, Tensor):
-        tensors[name := str(len(tensors))] = value.detach().to("cpu", copy=True).contiguous()
+        name = str(len(tensors))
+        tensors[name] = value.detach().to("cpu", copy=True).contiguous()
         return {"tensor": name, "on_device": value.is_cuda}
     if isinstance(value, np.ndarray | np.generic):
         return {"array": value.tolist(), "type": value.dtype.str}
@@ -87,7 +89,7 @@ def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:
     if isinstance(value, tuple):
         return {"tuple": _packed(list(value), tensors)}
     if isinstance(value, list):
-        return [_packed(each, tensors) for each in value]
+        return [_packed(element, tensors) for element in value]
     if not isinstance(value, str | int | float | None):
         raise TypeError(
             f"a {type(value).__name__} in `step.state` cannot be saved. Keep only tensors, arrays, "
@@ -107,5 +109,5 @@ def _unpacked(value: Any, file: Any, device: str) -> Any:
         case {"tuple": items}:
             return tuple(_unpacked(items, file, device))
         case list():
-            return [_unpacked(each, file, device) for each in value]
+            return [_unpacked(element, file, device) for element in value]
     return value

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class ReadyMade:
-    """What a run reads of a `Defender`, for a victim that is none."""
+    """A victim that is not a `Defender`, with the attributes that a run reads from one."""
 
     caveat: ClassVar[str] = ""
     note: ClassVar[str] = ""

@@ -32,11 +32,11 @@ def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.nd
     try:
         scores = np.array(answer, dtype=float)
     except (TypeError, ValueError) as error:
-        given = f"a {type(answer).__name__} that is no table of numbers, as labels are not"
-        raise ContractError(f"it gave {given}. Give {wanted}") from error
+        received = f"a {type(answer).__name__} that is no table of numbers, as labels are not"
+        raise ContractError(f"it gave {received}. Give {wanted}") from error
     if scores.ndim != 2 or len(scores) != texts or scores.shape[1] != (classes or scores.shape[1]):
-        given = "None" if answer is None else f"scores of shape {scores.shape}"
-        raise ContractError(f"it gave {given}. Give {wanted}")
+        received = "None" if answer is None else f"scores of shape {scores.shape}"
+        raise ContractError(f"it gave {received}. Give {wanted}")
     # The logarithm of a probability of 0 is a fair score.
     if not np.isfinite(scores.max(axis=1)).all():
         raise FloatingPointError("it gave scores that are not finite")
@@ -48,7 +48,7 @@ def seed_of_text(text: Text) -> int:
 
 
 def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> list[Text]:
-    """The texts that it scores without an error. With none, the fault is its own, and is raised."""
+    """The texts that the function scores without an error. If there are none, raise its error."""
     kept = []
     for text in texts:
         with suppress(Exception):
@@ -61,7 +61,7 @@ def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> 
 
 
 class FunctionVictim(Victim):
-    """Whether the scores are probabilities or logits is settled once, on `probes`.
+    """A function as a victim. `probes` settle once whether it gives probabilities or logits.
 
     `behind` is the model whose own `logits` the function is, if it is one.
     """
@@ -114,7 +114,8 @@ class FunctionVictim(Victim):
 
     def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
         starts = range(0, len(texts), TEXTS_AT_ONCE)
-        return np.concatenate([self._logits(list(texts[at : at + TEXTS_AT_ONCE])) for at in starts])
+        batches = (list(texts[start : start + TEXTS_AT_ONCE]) for start in starts)
+        return np.concatenate([self._logits(batch) for batch in batches])
 
     def _logits(self, texts: list[Text]) -> np.ndarray:
         count = len(texts)  # the function may change its list
@@ -134,7 +135,8 @@ class DefendedVictim(FunctionVictim):
         def model(texts: Sequence[Text]) -> np.ndarray:
             if isinstance(texts, str):
                 raise ContractError("`model` was given one text. Give it a list of texts")
-            self.passes += len(texts := list(texts))
+            texts = list(texts)
+            self.passes += len(texts)
             return classifier.logits(texts) if texts else np.empty((0, classes))
 
         super().__init__(
@@ -143,10 +145,11 @@ class DefendedVictim(FunctionVictim):
 
 
 def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:
-    """`random` if its scores change when asked again, and `batch` if they do with their company."""
+    """`random` if its scores change when asked again, and `batch` if they depend on the batch."""
 
     def differ(first: np.ndarray, second: np.ndarray) -> bool:
-        first, second = (each - each.max(axis=1, keepdims=True) for each in (first, second))
+        first = first - first.max(axis=1, keepdims=True)
+        second = second - second.max(axis=1, keepdims=True)
         return not np.allclose(first, second, rtol=1e-2, atol=2e-2)  # half precision passes
 
     texts = victim.probes
