@@ -96,4 +96,4 @@ def test_the_adjusted_interval_covers_the_truth():
 
 
 def test_the_docs_list_every_flag():
-    assert [flag for flag in FLAGS if f"`{flag}`" not in (DOCS / "protocol.md").read_text()] == []
+    assert [flag for flag in FLAGS if f"`{flag}`" not in (DOCS / "glossary.md").read_text()] == []
