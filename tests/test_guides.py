@@ -1,17 +1,20 @@
-"""Each guide's own files and commands, in an empty folder."""
+"""Each guide's own files and commands, in an empty folder, and all that the docs point to."""
 
+import re
 import runpy
 import tomllib
 
 import pandas as pd
 import pytest
 
-from support.guides import saved_with_commands
+from support.guides import DOCS, anchors_of, prose_of, saved_with_commands
+from support.paths import ROOT
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.origins import Origin
+from textsiege.reports.stats.ranking import UNRANKED_FLAGS
 
-pytestmark = [pytest.mark.long, pytest.mark.plots]
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 @pytest.fixture
@@ -30,6 +33,44 @@ def follow(tmp_path, monkeypatch, capsys):
     return printed_by
 
 
+@pytest.mark.long
+@pytest.mark.plots
+def test_the_tutorial(follow, tmp_path, capsys):
+    [printed] = follow("tutorial.md")
+    shown, got = (
+        [re.split(r" *\| *", line)[1:-1] for line in text.splitlines() if line.startswith("|")]
+        for text in (prose_of(DOCS / "tutorial.md"), printed)
+    )
+    assert got[0] == shown[0]
+    for ours, its in zip(got[2:4], shown[2:], strict=True):
+        assert ours[0] == its[0]
+        # Rounding differs between processors, and grows in training.
+        assert float(ours[1]) == pytest.approx(float(its[1]), abs=3)
+        assert float(ours[-1]) == pytest.approx(float(its[-1]), abs=15)
+    report = tmp_path / "runs/first/report"
+    assert "honey diluted in water" in (report / "index.html").read_text("utf-8")
+    assert (pd.read_csv(report / "differences.csv").query("measure == 'aua'")["p"] > 0.05).all()
+    assert main(["run", "first.toml", "--dry-run"]) == 0
+    assert "To do: 0 trainings and 0 searches." in capsys.readouterr().out
+
+
+@pytest.mark.long
+@pytest.mark.plots
+def test_a_model_of_your_own(follow, tmp_path):
+    *_, verified = follow("own-model.md")
+    first, suite = (
+        pd.read_csv(tmp_path / "runs" / name / "report/results.csv").iloc[0]
+        for name in ("reviews", "my-model")
+    )
+    assert (first["n"], first["clean"], first["flags"]) == (10, 100, "saturated")
+    successes = pd.read_csv(tmp_path / "runs/reviews/report/adversarial.csv")
+    assert len(successes) == first["success"] > 0
+    assert (suite["defender"], suite["attack"], suite["aua"]) == ("production", "standard", 0)
+    assert "Checked 4 records (4 success): all hold." in verified
+
+
+@pytest.mark.long
+@pytest.mark.plots
 def test_publish_a_leaderboard(follow, tmp_path, capsys):
     follow("leaderboard.md")
     table = pd.read_csv(tmp_path / "site/results.csv")
@@ -48,6 +89,8 @@ def test_publish_a_leaderboard(follow, tmp_path, capsys):
     assert "To do: 0 trainings and 0 searches." in capsys.readouterr().out
 
 
+@pytest.mark.long
+@pytest.mark.plots
 def test_gate_a_release(follow, tmp_path):
     *_, printed = follow("gate.md")
     assert printed.startswith("## Robustness gate: failed")
@@ -57,6 +100,8 @@ def test_gate_a_release(follow, tmp_path):
     assert "<error" in (tmp_path / "gate.xml").read_text()
 
 
+@pytest.mark.long
+@pytest.mark.plots
 def test_compare_a_new_defence(follow, tmp_path):
     checked, planned, _, _, evaluated = follow("plug-ins.md")
     assert checked.count("keeps the contract") == 4
@@ -76,3 +121,30 @@ def test_compare_a_new_defence(follow, tmp_path):
     assert main(["verify", "runs/mine"]) == 2
     for run in ("runs/mine", "runs/reviews"):
         assert main(["verify", run, "--plugins", "."]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_resolves(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.+?\]\((docs/.+?)\)", prose_of(ROOT / "README.md"), re.M)
+    assert sorted(ROOT / each for each in listed) == PAGES[1:]
+
+
+def test_every_file_that_contributing_names_exists():
+    paths = re.findall(
+        r"`([\w.-]+/[\w./-]*|\w+\.(?:py|toml|txt))`", prose_of(DOCS / "contributing.md")
+    )
+    assert "bench/pipeline/runner.py" in paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_glossary_marks_the_flags_that_cost_a_rank():
+    marked = re.findall(r"`([\w-]+)` †", prose_of(DOCS / "glossary.md"))
+    assert set(marked) == set(UNRANKED_FLAGS)
