@@ -14,7 +14,9 @@ import pandas as pd
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, config_from_tables
 from textsiege.bench.config.schema import Config
+from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.plugins.exits import refusing_exits
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.publishing import publish
 from textsiege.reports.run_data import RunData
@@ -55,6 +57,7 @@ def run(
     ray: str | None = None,
 ) -> Results:
     """Do what `textsiege run` does. `config` is a TOML file, or its tables as a dictionary."""
+    check_workers(workers, "`workers`")
     if isinstance(config, Mapping):
         parsed = config_from_tables(_as_tables(config), Path.cwd())
         from textsiege.bench.data.dataset import dataset_name
@@ -139,7 +142,7 @@ def _completed(
     from textsiege.bench.pipeline.runner import complete_run
     from textsiege.defenders.seeding import keeping_random_state
 
-    with store.locked(), quiet_libraries(), keeping_random_state():
+    with refusing_exits(), store.locked(), quiet_libraries(), keeping_random_state():
         with connected(ray, workers):
             complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
         run_data = store.read()

@@ -26,17 +26,14 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_write_into(folder: Path) -> Iterator[Path]:
-    """A place to make files, which move into `folder` once all are complete."""
-    partial = folder / ".partial"
-    _remove(partial)
-    partial.mkdir(parents=True)
+def emptied(folder: Path) -> Iterator[Path]:
+    """A scratch folder in a fixed place, so that the next use clears what a kill left."""
+    _remove(folder)
+    folder.mkdir(parents=True)
     try:
-        yield partial
-        for written in partial.iterdir():
-            written.replace(folder / written.name)
+        yield folder
     finally:
-        _remove(partial)
+        _remove(folder)
 
 
 def write_lines(path: Path, rows: Iterable[Any], indent: int | None = None) -> None:

@@ -1,5 +1,6 @@
 """Defences: one training loop, and a short file for each method."""
 
-from .base import Defender, Step
+from .base import Defender
+from .step import Step
 
 __all__ = ["Defender", "Step"]

@@ -6,9 +6,9 @@ errors do not wait for it.
 
 from __future__ import annotations
 
-from collections import defaultdict
+import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -18,11 +18,11 @@ from .objective import Objective
 
 if TYPE_CHECKING:
     import numpy as np
-    from torch import Tensor
+    from torch import nn
 
     from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Batch
+    from textsiege.defenders.step import Step
 
 
 @dataclass(frozen=True)
@@ -56,81 +56,6 @@ class TrainingPlan:
     )
 
 
-@dataclass
-class Step:
-    """One batch. The defender leaves gradients on the parameters, and the loop applies them."""
-
-    classifier: Classifier
-    batch: Batch
-    labels: Tensor
-    scale: float = 1.0  # turns a distance tuned for BERT-base into one for this backbone
-    state: dict[str, Any] = field(default_factory=dict)  # lasts for the whole training
-    log: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    texts: Sequence[Text] = ()
-    objective: Objective = field(default_factory=Objective)
-    update: Callable[[], None] = lambda: None  # between a batch's updates; the loop makes the last
-
-    @property
-    def model(self) -> Any:
-        """The transformers model under training."""
-        return self.classifier.model
-
-    def on(self, texts: Sequence[Text]) -> Step:
-        """This step with other texts under the same labels."""
-        texts = list(texts)
-        if len(texts) != len(self.labels):
-            raise ValueError("step.on needs one text for each of step.labels")
-        return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
-
-    @property
-    def mask(self) -> Tensor:
-        """1 on real tokens and 0 on padding, shaped to multiply embeddings."""
-        return self.batch.mask.unsqueeze(-1).to(self.classifier.table.dtype)
-
-    def zero_delta(self) -> Tensor:
-        table = self.classifier.table
-        return table.new_zeros((*self.batch.ids.shape, table.shape[1]))
-
-    def logits(self, delta: Tensor | None = None) -> Tensor:
-        return self.classifier(self.batch, delta)
-
-    def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
-        """The batch's mean loss, with `delta` added to its word embeddings."""
-        return self.loss_of(self.classifier(self.batch, delta, prefix))
-
-    def loss_of(self, logits: Tensor) -> Tensor:
-        return self.classifier.head.loss(logits, self.labels, self.objective, self.log)
-
-    def plain_loss_of(self, logits: Tensor) -> Tensor:
-        """The loss for an ascent. A smoothed or flooded one would also rise with confidence."""
-        return self.classifier.head.loss(logits, self.labels, Objective(), self.log)
-
-    def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
-        """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""
-        leaf = delta.detach().requires_grad_()
-        return self.backward_for(leaf, self.logits(leaf), weight) * self.mask
-
-    def backward_for(self, leaf: Tensor, logits: Tensor, weight: float) -> Tensor:
-        """As `backward_at`, for any leaf that the logits came from."""
-        import torch
-
-        climbed = None
-        if not self.objective.is_plain:
-            plain = self.plain_loss_of(logits) * weight
-            [climbed] = torch.autograd.grad(plain, leaf, retain_graph=True)
-        (self.loss_of(logits) * weight).backward()
-        assert leaf.grad is not None
-        return leaf.grad if climbed is None else climbed
-
-    def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
-        """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
-        import torch
-
-        leaf = delta.detach().requires_grad_()
-        loss = self.plain_loss_of(self.classifier(self.batch, leaf, prefix))
-        return torch.autograd.grad(loss, leaf)[0] * self.mask
-
-
 @dataclass(frozen=True)
 class Need:
     """Something that a run makes for a defender, and keeps in a folder of `models/`."""
@@ -148,6 +73,8 @@ class Defender(Need):
     note: ClassVar[str] = ""  # what a reader of its row must know, printed under the table
     uses_dropout: ClassVar[bool] = True
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
+    starts_from_baseline: ClassVar[bool] = False  # and not from the backbone under a new head
+    module_predicts: ClassVar[bool] = True  # False if what `build` makes serves only the training
 
     def __init_subclass__(cls) -> None:
         if "amend_regimen" in vars(cls):  # its released name
@@ -155,11 +82,23 @@ class Defender(Need):
 
     def needs(self) -> Need | None:
         """What must be made first. Its folder is handed to `prepare` and `amend_plan`."""
-        return None
+        return Baseline() if self.starts_from_baseline else None
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         """The classifier to train, given the backbone under a new head."""
-        return classifier
+        if not self.starts_from_baseline:
+            return classifier
+        from textsiege.defenders.model.io import load
+
+        assert needed is not None
+        return load(needed, head=classifier.head)
+
+    def build(self, model: Any) -> nn.Module | None:
+        """The defence's own layers, which it may hook into the transformers `model`.
+
+        It is called before the training, and again on loading, before the stored weights go in.
+        """
+        return None
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         return plan
@@ -190,8 +129,21 @@ class Defender(Need):
         return model(texts)
 
     @property
+    def builds(self) -> bool:
+        """An older plug-in may have a helper called `build`, which takes other arguments."""
+        if getattr(type(self), "build", None) is Defender.build:
+            return False
+        try:
+            inspect.signature(self.build).bind("model")
+        except TypeError:
+            return False
+        return True
+
+    @property
     def changes_training(self) -> bool:
         hooks = ("train_step", "prepare", "amend_plan", "needs", "rate", "uses_dropout")
+        if self.builds or self.starts_from_baseline:
+            return True
         return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in hooks)
 
     @property

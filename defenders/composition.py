@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ada import ADA
+from textsiege.defenders.methods.dne import DNE
 from textsiege.defenders.methods.losses import Flooding, Temperature
 from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 
-from .base import Baseline, Defender, Need, Step
+from .base import Baseline, Defender, Need
+from .step import Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
@@ -94,6 +97,19 @@ def predictor_of(method: Any) -> Defender | None:
     return next((part for part in parts if part.changes_prediction), None)
 
 
+def builder_of(method: Any) -> Defender | None:
+    """The part whose `build` must run for a stored model to load, if there is one."""
+    return next(filter(_needs_code, parts_of(method)), None)
+
+
+def validates_at_random(method: Defender) -> bool:
+    """Whether the choice of its epoch rests on random draws."""
+    return any(
+        isinstance(part, Randomised) or type(part).for_validation is not Defender.for_validation
+        for part in parts_of(method)
+    )
+
+
 def needs_of(method: Any) -> list[Need]:
     defenders = (part for part in parts_of(method) if isinstance(part, Defender))
     return [need for defender in defenders if (need := defender.needs())]
@@ -130,6 +146,15 @@ def _owns_the_step(part: Defender) -> bool:
     return type(part).train_step not in (Defender.train_step, Smoothed.train_step)
 
 
+def _builds(part: Defender) -> bool:
+    return part.builds
+
+
+def _needs_code(part: Any) -> bool:
+    is_plugin = isinstance(part, Defender) and not is_built_in(part)
+    return is_plugin and part.builds and part.module_predicts
+
+
 def _predicts(part: Defender) -> bool:
     return part.changes_prediction
 
@@ -143,6 +168,17 @@ _CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str
     (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
     (_owns_the_step, _owns_the_step, "each has its own way to train on a batch"),
     (_predicts, _predicts, "each has its own rule for a prediction"),
+    (_builds, _builds, "each builds a module, and a model has one"),
+    (
+        _needs_code,
+        _is(DNE, RSMI),
+        "the draws take a fast path that leaves out the plug-in's layers",
+    ),
+    (
+        _needs_code,
+        _is(Temperature),
+        "the temperature is stored in a last layer that `build` may change",
+    ),
     (
         _is(Stabilizer),
         _is(LOVE, Smoothed, Temperature),

@@ -8,7 +8,7 @@ import pandas as pd
 from textsiege.core.text import one_line, without_folders
 from textsiege.reports.stats.flags import FLAGS
 
-from .manifest import DefenderEntry
+from .manifest import DefenderEntry, Manifest
 from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -38,9 +38,16 @@ def setting(run: RunData) -> str:
         f"Sample: {len(data.sample):,} of {data.test_size:,} test examples. "
         f"Preset: {threat_text(run)}. Resources: {run.manifest.config['resources']['set']}."
     )
-    if run.manifest.precision != "float32":
-        line += f" Searched in {run.manifest.precision}, then in float32 where that failed."
-    return one_line(line)
+    return one_line(f"{line} {precision_note(run.manifest)}".rstrip())
+
+
+def precision_note(manifest: Manifest) -> str:
+    if not manifest.in_low_precision:
+        return ""
+    note = f"Searched in {manifest.precision}, then in float32 where that failed."
+    if len(manifest.in_low_precision) < len(manifest.defenders):
+        note += " Defenders that predict through code were searched in float32 alone."
+    return note
 
 
 def notes(run: RunData, results: pd.DataFrame) -> list[str]:
@@ -149,11 +156,15 @@ def resource_note(run: RunData) -> str:
 
 def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
     lines = []
-    cells = list(results[results["attack"] != WORST_CASE].itertuples())
+    titles = run.attack_titles | {WORST_CASE: "the worst case"}
     for name, flag in FLAGS.items():
+        flagged = [row for row in results.itertuples() if name in row.flags.split(";")]
+        under_attacks = {row.defender for row in flagged if row.attack != WORST_CASE}
         places = []
-        for row in (cell for cell in cells if name in cell.flags.split(";")):
-            title = run.attack_titles[row.attack]
+        for row in flagged:
+            if row.attack == WORST_CASE and row.defender in under_attacks:
+                continue
+            title = titles[row.attack]
             details = FLAG_DETAILS.get(name, "").format(row=row)
             under = "" if flag.of_defender else f" under {title}{details}"
             if name == "incomplete" and "crashed" in row.flags:

@@ -148,6 +148,16 @@ class Manifest(Struct, kw_only=True):
     def precision(self) -> str:
         return self.config.get("precision", "float32")
 
+    def precision_of(self, defender: str) -> str:
+        """Only a plain classifier is searched in low precision."""
+        entry = self.defender(defender)
+        return "float32" if entry.predicts or entry.function else self.precision
+
+    @property
+    def in_low_precision(self) -> list[str]:
+        names = (defender.name for defender in self.defenders)
+        return [name for name in names if self.precision_of(name) != "float32"]
+
     @property
     def task(self) -> Task:
         return task_from(self.config.get("task", {}), self.data.classes)

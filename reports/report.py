@@ -7,8 +7,10 @@ import pandas as pd
 
 from textsiege.reports.page.leaderboard import page
 from textsiege.reports.plots.figures import write_plots
+from textsiege.reports.sections.by_class import results_by_class
 from textsiege.reports.sections.certified import certified_accuracies
 from textsiege.reports.sections.further_sets import set_accuracies
+from textsiege.reports.sections.training_curves import training_curves
 from textsiege.reports.sections.typos import typo_accuracies
 from textsiege.reports.stats.contrasts import contrasts
 from textsiege.reports.stats.metrics import results_table
@@ -18,18 +20,6 @@ from textsiege.reports.tables.markdown import markdown
 
 from .boards import make_boards
 from .run_data import RunData
-
-ADVERSARIAL_TEXTS = "adversarial.csv"
-PLOTS = (
-    "aua_by_attack", "clean_vs_worst_case", "accuracy_by_budget", "accuracy_by_similarity",
-    "accuracy_by_typo_rate", "accuracy_by_test_set", "certified_accuracy", "sweep_[0-9]*",
-    "board_[0-9]*_*",
-)  # fmt: skip
-# Glob patterns of the files that not every report has.
-FILES = (
-    ADVERSARIAL_TEXTS, "differences.csv", "typos.csv", "certified.csv", "test_sets.csv",
-    *(f"{name}.{kind}" for name in PLOTS for kind in ("png", "svg")),
-)  # fmt: skip
 
 
 def write_report(
@@ -48,10 +38,12 @@ def write_report(
     merged_runs = [board.merged for board in boards]
     runs_with_results = list(zip(merged_runs, results, strict=True))
     occasional = {
+        "results_by_class.csv": [results_by_class(run) for run in merged_runs],
         "differences.csv": [contrasts(run, table) for run, table in runs_with_results],
         "typos.csv": [typo_accuracies(run) for run in merged_runs],
         "certified.csv": [certified_accuracies(run) for run in merged_runs],
         "test_sets.csv": [set_accuracies(run) for run in merged_runs],
+        "training.csv": [training_curves(run) for run in merged_runs],
     }
     for name, frames in occasional.items():
         if not all(frame.empty for frame in frames):
@@ -59,7 +51,7 @@ def write_report(
     if texts:
         successes = of_all_boards([adversarial_texts(run) for run in merged_runs])
         # The byte-order mark makes Excel read look-alike letters as they are.
-        (folder / ADVERSARIAL_TEXTS).write_text(successes, "utf-8-sig")
+        (folder / "adversarial.csv").write_text(successes, "utf-8-sig")
     for name, render in (("results.md", markdown), ("results.tex", latex)):
         rendered = (render(run, table) for run, table in runs_with_results)
         (folder / name).write_text("\n".join(rendered), "utf-8")

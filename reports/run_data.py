@@ -9,7 +9,7 @@ from msgspec import structs
 from textsiege.core.tasks.base import Task
 from textsiege.core.text import one_line
 
-from .manifest import CellEntry, Manifest
+from .manifest import CellEntry, Manifest, ModelEntry
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +94,12 @@ class RunData:
         """A cell's records in the sample's order, with None for an example not yet attacked."""
         stored = self.records.get(cell.key, {})
         return [stored.get(example) for example in self.manifest.data.sample]
+
+    def right_in_sample(self, model: ModelEntry) -> set[str]:
+        """The ids of the sample's examples whose clean text the model answers rightly."""
+        predictions = self.predictions[model.predictions]
+        right = predictions.loc[predictions["right"], "example"]
+        return set(right[right.isin(self.manifest.data.sample)])
 
     @property
     def attack_titles(self) -> dict[str, str]:

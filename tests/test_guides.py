@@ -103,7 +103,7 @@ def test_gate_a_release(follow, tmp_path):
 @pytest.mark.long
 @pytest.mark.plots
 def test_compare_a_new_defence(follow, tmp_path):
-    checked, planned, _, _, evaluated = follow("plug-ins.md")
+    checked, planned, _, _, _, evaluated = follow("plug-ins.md")
     assert checked.count("keeps the contract") == 4
     assert "To do: 3 trainings and 200 searches.\nEstimate" in planned
     table = pd.read_csv(tmp_path / "runs/mine/report/results.csv").query("attack != 'worst-case'")
@@ -117,9 +117,12 @@ def test_compare_a_new_defence(follow, tmp_path):
     assert len(list((tmp_path / "runs/mine/models").iterdir())) == 3
     assert "3 passes" in (tmp_path / "runs/mine/report/index.html").read_text()
     assert (tmp_path / "runs/mine/report/sweep_1.png").exists()
+    curves = pd.read_csv(tmp_path / "runs/adapter/report/training.csv")
+    assert curves.query("name == 'adapter norm'")["value"].is_monotonic_increasing
+    assert curves.query("name == 'adapter norm'")["value"].max() > 0.1
     assert "success" in evaluated
     assert main(["verify", "runs/mine"]) == 2
-    for run in ("runs/mine", "runs/reviews"):
+    for run in ("runs/mine", "runs/adapter", "runs/reviews"):
         assert main(["verify", run, "--plugins", "."]) == 0
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError
+from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.core.text import printable
@@ -17,14 +18,12 @@ if TYPE_CHECKING:
 
 DOES_NOT_HOLD = 1
 PARTLY_FAILED = 3
-MAX_WORKERS = 256
 
 # PyTorch takes seconds to import, so each command imports only what it needs.
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.workers is not None and not 1 <= arguments.workers <= MAX_WORKERS:
-        raise UsageError(f"--workers is {arguments.workers}, but must be 1 to {MAX_WORKERS}.")
+    check_workers(arguments.workers, "--workers")
     limit_kernel_caches()
     config = _config(arguments)
     store = RunFolder(arguments.out or _default_folder(arguments, config))
@@ -186,12 +185,17 @@ def _default_folder(arguments: Namespace, config: "Config") -> Path:
 
 
 def _write_junit(path: Path | None, content: bytes) -> None:
-    if path is not None:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        except OSError as error:
-            raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
+    from textsiege.reports.gate.junit import is_ours
+
+    if path is None:
+        return
+    try:
+        if path.is_file() and path.stat().st_size and not is_ours(path.read_bytes()):
+            raise UsageError(f"--junit: {path} is not textsiege's own. Choose another file.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
 
 
 def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:

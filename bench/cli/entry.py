@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from textsiege.bench.errors import BAD_USAGE, UsageError
+from textsiege.bench.plugins.exits import refusing_exits
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import printable
 
@@ -22,7 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     try:
         # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.
-        with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
+        with (
+            warnings.catch_warnings(action=None if sys.warnoptions else "ignore"),
+            refusing_exits(),
+        ):
             return arguments.command(arguments)
     except KeyboardInterrupt:
         print(f"\n{MESSAGE}", file=sys.stderr)

@@ -130,7 +130,7 @@ class ShardAttacker:
 
         victim = self.victim(model)
         low_precision = None
-        if self.precision != "float32" and isinstance(victim, Classifier):
+        if self.precision != "float32" and isinstance(victim, Classifier) and not victim.needs_code:
             low_precision = in_low_precision(victim, self.precision)
         verdicts = attack_each(
             victim,

@@ -15,6 +15,7 @@ from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import SEQUENCE, Head
+from textsiege.defenders.victims.answers import giving_tables
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
@@ -29,9 +30,11 @@ class StoredModel(NamedTuple):
     columns: list[int] | None = None
     stamp: tuple[tuple[int, int], ...] = ()  # of a folder that others may write to
     head: Head = SEQUENCE
+    builder: Defender | None = None  # the plug-in whose layers it has
 
     def load(self, device: str) -> Classifier:
-        classifier = io.load(self.folder, self.max_length, self.head)
+        build = self.builder.build if self.builder else None
+        classifier = io.load(self.folder, self.max_length, self.head, build)
         if self.stamp and stamp_of(self.folder) != self.stamp:
             raise io.ModelError(CHANGED)
         classifier.columns = self.columns
@@ -63,12 +66,14 @@ class FunctionModel:
     probes: Sequence[Text]
     columns: list[int] | None = None
     fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
+    classes: Sequence[str] = ()  # the data's, which name its columns unless it does
     weight_bytes = 0
 
     def load(self, device: str) -> FunctionVictim:
         source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
+        scores = giving_tables(source.scores, source.classes or self.classes)
         victim = FunctionVictim(
-            source.scores, self.probes, None, self.columns, source.randomised, source.behind
+            scores, self.probes, None, self.columns, source.randomised, source.behind
         )
         if self.fingerprint and not np.allclose(
             victim.logits(self.probes), self.fingerprint, rtol=1e-3, atol=1e-3

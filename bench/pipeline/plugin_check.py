@@ -1,13 +1,14 @@
 """Try each plug-in in small, so that its mistakes show before hours are spent on it."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import torch
+from torch import nn
 
 from textsiege.attackers.engine import seed_search
 from textsiege.attackers.recipes.base import Attack, checked_candidates
@@ -21,7 +22,7 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.seeding import seed_all
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.training.loop import starting_point, train
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
@@ -65,13 +66,13 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
     defender = entry.own_method
     if entry.checkpoint:
         classifier = inputs.checkpoints[entry.name].stored.load("cpu")
-    elif defender.changes_training and defender.needs() is None:
+    elif defender.changes_training and (defender.starts_from_baseline or not defender.needs()):
         with TemporaryDirectory() as scratch:
-            classifier = _trained(defender, inputs, Snapshots(Path(scratch, "state"), always=True))
-            yield from _training_findings(defender, classifier, inputs, Path(scratch))
+            classifier = yield from _training_findings(defender, inputs, Path(scratch))
     else:
-        classifier = _untrained(inputs)
-    if not entry.checkpoint:
+        seed_all(0)
+        classifier = inputs.untrained()
+    if not (entry.checkpoint or classifier.needs_code):
         with torch.no_grad():  # an untrained head scores all texts alike, which would hide faults
             [*classifier.model.classifier.parameters()][-2].mul_(HEAD_GAIN)
     if defender.changes_prediction:
@@ -80,11 +81,29 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
 
 
 def _training_findings(
-    defender: Defender, trained: Classifier, inputs: Inputs, scratch: Path
-) -> Iterator[Finding]:
-    if _same_weights(trained, _untrained(inputs)):
+    defender: Defender, inputs: Inputs, scratch: Path
+) -> Generator[Finding, None, Classifier]:
+    """Train in small, on the CPU, where one seed gives one result. It returns the stored model."""
+    task = inputs.dataset.task
+    training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
+    examples = labelled(inputs.dataset.train[:EXAMPLES])
+    baseline = None
+    if defender.starts_from_baseline:
+        baseline = scratch / "baseline"
+        io.save(inputs.untrained(), baseline)
+    options: dict[str, Any] = {"task": task, "examples": examples, "seed": 0, "needed": baseline}
+    snapshots = Snapshots(scratch / "state", always=True)
+    trained, _ = train(defender, training, validation=examples, snapshots=snapshots, **options)
+    untrained, _, _ = starting_point(defender, training, **options)
+    if _same_weights(trained, untrained):
         yield Finding("no gradients: train_step must call backward, as in step.loss().backward()")
-    if not _same_weights(trained, _trained(defender, inputs, None)):
+    elif _is_idle(trained.module, untrained.module):
+        yield Finding(
+            "an idle module: what build returns got no gradient in the first updates. Hook it into "
+            "the model, or use step.module in the loss",
+            fatal=False,
+        )
+    if not _same_weights(trained, train(defender, training, validation=examples, **options)[0]):
         yield Finding(
             "undeclared randomness: two trainings with one seed differ, so it cannot be repeated "
             "or resumed exactly. Draw from the global generators of random, NumPy or PyTorch, and "
@@ -92,14 +111,16 @@ def _training_findings(
             fatal=False,
         )
     io.save(trained, scratch / "model")
+    stored = io.load(scratch / "model", head=inputs.head, build=defender.build)
     batch = trained.batch(trained.read(inputs.dataset.probes[:BATCH_SIZE]))
     with torch.no_grad():
-        kept = torch.allclose(trained(batch), io.load(scratch / "model")(batch), atol=1e-5)
-    if not kept:
-        yield Finding(
-            "saving and loading: the stored model scores differently from the trained one. Only "
-            "its weights are stored, so undo hooks and replaced layers before train_step returns"
-        )
+        if not torch.allclose(trained(batch), stored(batch), atol=1e-5):
+            yield Finding(
+                "saving and loading: the stored model scores differently from the trained one. "
+                "Add lasting hooks and layers in a method build(self, model), keep all their "
+                "tensors in the module that it returns, and leave module_predicts True"
+            )
+    return stored
 
 
 def _victim_findings(victim: FunctionVictim, declared_random: bool) -> list[Finding]:
@@ -147,19 +168,13 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
     return [Finding(message, fatal=False) for message in problems]
 
 
-def _untrained(inputs: Inputs) -> Classifier:
-    seed_all(0)
-    return inputs.untrained()
-
-
-def _trained(defender: Defender, inputs: Inputs, snapshots: Snapshots | None) -> Classifier:
-    """A model after a tiny training on the CPU, where one seed gives one result."""
-    training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
-    examples = labelled(inputs.dataset.train[:EXAMPLES])
-    options: dict[str, Any] = {"examples": examples, "validation": examples, "snapshots": snapshots}
-    return train(defender, training, task=inputs.dataset.task, seed=0, **options)[0]
-
-
-def _same_weights(first: Classifier, second: Classifier) -> bool:
+def _same_weights(first: nn.Module, second: nn.Module) -> bool:
     pairs = zip(first.parameters(), second.parameters(), strict=False)
     return all(torch.equal(*pair) for pair in pairs)
+
+
+def _is_idle(trained: nn.Module | None, untrained: nn.Module | None) -> bool:
+    if trained is None or untrained is None:
+        return False
+    is_trainable = any(weight.requires_grad for weight in trained.parameters())
+    return is_trainable and _same_weights(trained, untrained)

@@ -24,7 +24,7 @@ from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.faults import disk_full_reason
-from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.victims.external import Function
 
 from .attack_stage import Keep, keeping_records, unattacked
@@ -253,7 +253,9 @@ class Runner:
             stored = inputs.checkpoints[model.defender].stored
         else:
             stored = StoredModel(
-                folder or self._trainer.folder(model.job, self._title(model)), head=inputs.head
+                folder or self._trainer.folder(model.job, self._title(model)),
+                head=inputs.head,
+                builder=builder_of(method),
             )
         if predictor := predictor_of(method):
             return DefendedModel(stored, predictor, inputs.dataset.probes)

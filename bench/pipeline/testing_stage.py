@@ -18,7 +18,9 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import SUMMARY_FILE, TrainingJob
 from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
-from textsiege.reports.stats.metrics import LOSSES, guesses
+from textsiege.reports.stats.chance import chance_flags
+from textsiege.reports.stats.flags import FLAGS
+from textsiege.reports.stats.metrics import LOSSES
 
 SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
 
@@ -83,17 +85,22 @@ def warn_of_guessing(
     model: Model, title: str, inputs: Inputs, store: RunFolder, display: Display
 ) -> None:
     predictions = store.read_predictions(model.predictions, inputs.dataset.task)
-    if guesses(predictions, inputs.dataset.task):
-        clean = 100 * predictions["right"].mean()
+    flags = chance_flags(predictions, inputs.dataset.task)
+    if not flags:
+        return
+    clean = 100 * predictions["right"].mean()
+    found = f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}"
+    if "below-chance" in flags:
+        display.warn(f"{found}, which is below chance. {FLAGS['below-chance'].remedy}")
+    else:
         display.warn(
-            f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}, which "
-            "is not clearly above chance, or always giving the commonest class. Check the labels "
-            "printed above and the training, or use a larger test split."
+            f"{found}, which is not clearly above chance, or always giving the commonest class. "
+            "Check the labels printed above and the training, or use a larger test split."
         )
 
 
 def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, Any]:
-    """The time and losses of a model's training. The time includes its prerequisites."""
+    """The time, losses and curves of a model's training. The time includes its prerequisites."""
     keys = [step.key for step in job.with_prerequisites()] if job else []
     files = {key: store.model(key) / SUMMARY_FILE for key in keys}
     by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
@@ -102,4 +109,4 @@ def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, An
     return {
         "training_seconds": sum(summary["seconds"] for summary in summaries) if summaries else None,
         "idle": any(summary.get(count) == 0 for summary in summaries for count in SIGNS_OF_PLAY),
-    } | {name: model_summary[name] for name in LOSSES if name in model_summary}
+    } | {name: model_summary[name] for name in (*LOSSES, "curves") if name in model_summary}

@@ -20,6 +20,11 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import caveat_of, needs_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
+from textsiege.defenders.victims.answers import (
+    giving_tables,
+    names_its_classes,
+    refuse_numbered_pairs,
+)
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
@@ -95,12 +100,17 @@ def _inspect(name: str, setting: str, config: Config) -> CheckpointFiles:
 
 def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
     function: Function = entry.method
+    classes = dataset.classes.names
     try:
-        victim = FunctionVictim(function.scores, dataset.probes, randomised=function.randomised)
+        scores = giving_tables(function.scores, function.classes or classes)
+        victim = FunctionVictim(scores, dataset.probes, randomised=function.randomised)
+        answer = function.scores(list(victim.probes))
+        refuse_numbered_pairs(answer)
         logits = victim.logits(victim.probes).round(4)
     except Exception as error:
         raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
-    outputs = function.classes or [f"column {index}" for index in range(victim.classes)]
+    unnamed = [f"column {index}" for index in range(victim.classes)]
+    outputs = function.classes or (classes if names_its_classes(answer) else unnamed)
     if len(outputs) != victim.classes:
         raise UsageError(
             f'defender "{entry.name}" has {len(outputs)} classes, but gives '
@@ -108,7 +118,7 @@ def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
         )
     columns = dataset.classes.columns_of(outputs, f'"{entry.name}"')
     fingerprint = None if victim.is_random else logits[:, columns or slice(None)].tolist()
-    return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint)
+    return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint, classes)
 
 
 def _check_attacks(config: Config, resources: "Resources") -> None:

@@ -11,6 +11,7 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
 from textsiege.core.text import without_folders
+from textsiege.defenders.composition import builder_of
 from textsiege.reports.manifest import (
     AttackEntry,
     CellEntry,
@@ -79,7 +80,7 @@ def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEn
         caveat="randomised" if method.randomised else method.caveat,
         note="; ".join(filter(None, [method.note, *leakage.notes])),
         settings=entry.settings,
-        predicts=method.changes_prediction,
+        predicts=method.changes_prediction or builder_of(method) is not None,
         code=entry.code_key,
         sweep=entry.sweep,
     )

@@ -40,5 +40,6 @@ def check_class(maker: Any, section: str, named: str) -> None:
             raise UsageError(
                 f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
             )
-    if all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
+    builds = base is Defender and maker.build is not Defender.build
+    if not builds and all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
         raise UsageError(f"{named} does nothing. Give it a method called {' or '.join(hooks)}.")

@@ -1,27 +1,48 @@
-"""Put a report in its folder."""
+"""Put a report in its folder, beside any files of the user's."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from textsiege.bench.errors import UsageError
-from textsiege.core.files import atomic_write_into
-from textsiege.reports.report import FILES, write_report
+from textsiege.bench.errors import UsageError, listed_names
+from textsiege.core.files import emptied
+from textsiege.reports.report import write_report
 from textsiege.reports.run_data import RunData
+
+from .ledger import digest_of, own_files, write_ledger
+
+SCRATCH = ".textsiege-partial"
 
 
 def publish(
     runs: Sequence[RunData], folder: Path, texts: bool = True
 ) -> list[tuple[RunData, pd.DataFrame]]:
     try:
-        with atomic_write_into(folder) as partial:
-            boards = write_report(runs, partial, texts)
-            for pattern in FILES:  # one left from an earlier report would be published with this
-                for earlier in folder.glob(pattern):
-                    earlier.unlink()
+        with emptied(folder / SCRATCH) as scratch:
+            boards = write_report(runs, scratch, texts)
+            _move_in(scratch, folder)
     except OSError as error:
         raise UsageError(
             f"cannot write to {folder}: {error.strerror}. Mend that, or choose another --out."
         ) from error
     return boards
+
+
+def _move_in(scratch: Path, folder: Path) -> None:
+    new = {file.name: digest_of(file) for file in sorted(scratch.iterdir())}
+    own = own_files(folder)
+    taken = [name for name in new if name not in own and os.path.lexists(folder / name)]
+    if taken:
+        raise UsageError(
+            f"the report would overwrite {listed_names(taken)} in {folder}, which textsiege did "
+            "not write, or which was edited since. Move that away, or write the report elsewhere: "
+            "textsiege report RUN --out FOLDER."
+        )
+    write_ledger(folder, [*own.items(), *new.items()])  # both, since a kill may leave either
+    for name in new:
+        (scratch / name).replace(folder / name)
+    for name in own.keys() - new.keys():  # or it would be published with this report
+        (folder / name).unlink()
+    write_ledger(folder, new.items())

@@ -18,7 +18,7 @@ from textsiege.bench.training.maker import Maker
 from textsiege.core.examples import Example
 from textsiege.core.text import Text, field_of
 from textsiege.core.victim import Draw, Victim
-from textsiege.defenders.composition import needs_of, predictor_of, victim_of
+from textsiege.defenders.composition import builder_of, needs_of, predictor_of, victim_of
 
 TIMED_SEARCHES = 8
 TIMED_WORDS = 20
@@ -111,11 +111,12 @@ class Estimator:
         if defender in inputs.functions:
             return inputs.functions[defender].load(inputs.device)
         checkpoint = inputs.checkpoints.get(defender or "")
-        if checkpoint:
-            plain = checkpoint.stored.load(inputs.device)
-        else:
-            plain = inputs.untrained().to(inputs.device)
-        predictor = predictor_of(inputs.config.defender(defender).method if defender else None)
+        plain = checkpoint.stored.load("cpu") if checkpoint else inputs.untrained()
+        method = inputs.config.defender(defender).method if defender else None
+        if builder := builder_of(method):
+            plain.attach(builder.build(plain.model))
+        plain.to(inputs.device)
+        predictor = predictor_of(method)
         if predictor is None:
             return plain
         for need in needs_of(predictor):

@@ -102,8 +102,10 @@ class RecordChecker:
         adversarial = record["adversarial"]
         claimed = record["prediction"]
         answer = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
-        if answer is not None or target.is_right(claimed):
+        if answer is not None:
             return f"the model gives class {answer} to the adversarial text, not {claimed}"
+        if target.is_right(claimed):
+            return f"the model gives the true class, {claimed}, to the adversarial text"
         if not all(map(_is_edit, record["edits"])):
             return "its edits are not [position, old, new]"
         start = original[: record.get("window")]

@@ -14,7 +14,7 @@ from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
-from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.victims.external import Function
 from textsiege.reports.manifest import DefenderEntry, Manifest, ModelEntry, Table
@@ -40,10 +40,13 @@ def reloaded(
             return _weights(store, manifest, model, setting).load(device)
         entry = _plugin(table, used, plugins, setting)
         if isinstance(entry.method, Function):
-            return FunctionModel(entry.method, probes, used.columns).load(device)
+            return FunctionModel(
+                entry.method, probes, used.columns, None, manifest.data.classes
+            ).load(device)
         weights = _weights(store, manifest, model, setting)
-        predictor = predictor_of(entry.method) or entry.method
-        return DefendedModel(weights, predictor, probes).load(device)
+        weights = weights._replace(builder=builder_of(entry.method))
+        predictor = predictor_of(entry.method)
+        return (DefendedModel(weights, predictor, probes) if predictor else weights).load(device)
 
 
 def _plugin(table: Table, used: DefenderEntry, folder: Path | None, setting: str) -> Entry[Any]:

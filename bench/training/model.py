@@ -9,6 +9,7 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
 from textsiege.defenders.base import Defender, Labelled
+from textsiege.defenders.composition import validates_at_random
 from textsiege.defenders.model import io
 from textsiege.defenders.training.loop import SORTED_BATCHES, train
 from textsiege.defenders.training.probing import validation_losses
@@ -26,25 +27,28 @@ class ModelMaker(Maker[Defender]):
         dataset = inputs.dataset
         training = replace(inputs.config.model, backbone="")  # its contents count, not its name
         data = dataset.classes.names, dataset.keys["train"], dataset.keys["validation"]
+        # Such a model was once chosen on the rows in their file's order, under the key without it.
+        resorted = inputs.config.data.validation and validates_at_random(self.wanted)
         return content_key(
             identity(self.wanted, inputs.backbone_key),
             training,
             data,
             seed,
             needed if len(needed) > 1 else needed[0],
-            *filter(None, [code]),
+            *filter(None, [code, resorted and "validation by id"]),
             *dataset.task.key_parts,
         )
 
     def build(self, work: Workplace) -> Summary:
         inputs = work.inputs
         dataset = inputs.dataset
+        validation = labelled(sorted(dataset.validation))  # by id, as in its key
         classifier, summary = train(
             self.wanted,
             inputs.training,
             task=dataset.task,
             examples=labelled(dataset.train),
-            validation=labelled(dataset.validation),
+            validation=validation,
             seed=work.seed,
             device=inputs.device,
             needed=work.needed,
@@ -54,7 +58,7 @@ class ModelMaker(Maker[Defender]):
         io.save(classifier, work.folder)
         return summary | validation_losses(
             classifier,
-            labelled(sorted(dataset.validation)),  # by id, which shuffles them
+            validation,
             summary["distance_scale"],
             inputs.config.model.batch_size,
         )

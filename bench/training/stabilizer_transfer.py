@@ -32,7 +32,7 @@ class StabilizerTransferMaker(Maker[StabilizerTransfer]):
     def build(self, work: Workplace) -> Summary:
         [baseline] = filter(None, work.needed)
         victim = io.load(baseline, head=work.inputs.head)
-        victim.prefix = io.load_prefix(work.inputs.need_files[self.wanted][work.seed])
+        io.attach_stored_prefix(victim, work.inputs.need_files[self.wanted][work.seed])
         io.save(victim, work.folder)
         return {}
 

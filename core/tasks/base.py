@@ -91,5 +91,9 @@ class Task(ABC):
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
         """The columns of results.csv that the summed counts give. One of them is "clean"."""
 
+    def class_of(self, label: Answer) -> str | None:
+        """The one class that an example belongs to, if the task has such a thing."""
+        return None
+
     @abstractmethod
     def show(self, answer: Answer) -> str: ...

@@ -65,5 +65,8 @@ class Classification(Task):
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
         return {"clean": Share(totals["right"], totals["examples"])}
 
+    def class_of(self, label: int) -> str:
+        return self.classes[label]
+
     def show(self, answer: int) -> str:
         return self.classes[answer]

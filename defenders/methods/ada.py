@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.defenders.base import Defender, Labelled, Step, TrainingPlan
+from textsiege.defenders.base import Defender, Labelled, TrainingPlan
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
+from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from torch import Tensor

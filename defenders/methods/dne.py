@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Step
+from textsiege.defenders.step import Step
 
 from .perturb import FLOOR
 from .smoothing import AT_INFERENCE, Randomised, mean_probabilities

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Defender, Step
+from textsiege.defenders.base import Defender
+from textsiege.defenders.step import Step
 
 from .perturb import BERT_BASE_WIDTH, FLOOR, norms
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsiege.defenders.base import Step, TrainingPlan
+from textsiege.defenders.base import TrainingPlan
+from textsiege.defenders.step import Step
 
 from .perturb import Ascent
 
@@ -23,5 +24,5 @@ class FreeAT(Ascent):
         delta = self.start(step)
         for _ in range(self.steps - 1):
             delta = self.ascend(step, delta, step.backward_at(delta))
-            step.update()
+            step.apply_gradients()
         step.backward_at(delta)

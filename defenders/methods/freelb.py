@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from textsiege.defenders.base import Step
+from textsiege.defenders.step import Step
 
 from .perturb import Ascent
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from textsiege.defenders.base import Step
+from textsiege.defenders.step import Step
 
 from .perturb import Ascent
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-
-    from textsiege.defenders.model.classifier import Classifier
 
 CRITIC_WIDTH = 300
 ANCHOR_RANKS = (5, 9)  # in tenths of a text's tokens, from the least sensitive
@@ -24,19 +21,21 @@ ANCHOR_RANKS = (5, 9)  # in tenths of a text's tokens, from the least sensitive
 class InfoBERT(Ascent):
     """FreeLB, with tokens that carry less, and a text's state that keeps to its steady tokens."""
 
+    module_predicts: ClassVar[bool] = False
+
     steps: int = field(default=3, metadata={"min": 1})
     alpha: float = field(default=0.04, metadata={"min": 0})
     sigma: float = field(default=0.08, metadata={"min": 0})
     bottleneck_weight: float = field(default=0.005, metadata={"min": 0})
     anchor_weight: float = field(default=0.005, metadata={"min": 0})
 
-    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+    def build(self, model: Any) -> nn.Module:
+        """The critic, which scores a token beside a text's state."""
         from torch import nn
 
-        inputs = 2 * classifier.model.config.hidden_size
-        critic = nn.Linear(inputs, CRITIC_WIDTH), nn.ReLU(), nn.Linear(CRITIC_WIDTH, 1)
-        classifier.trained_beside = nn.Sequential(*critic, nn.Softplus()).to(classifier.table)
-        return classifier
+        inputs = 2 * model.config.hidden_size
+        layers = nn.Linear(inputs, CRITIC_WIDTH), nn.ReLU(), nn.Linear(CRITIC_WIDTH, 1)
+        return nn.Sequential(*layers, nn.Softplus()).to(model.dtype)
 
     def train_step(self, step: Step) -> None:
         import torch
@@ -46,8 +45,6 @@ class InfoBERT(Ascent):
         anatomy = required_anatomy(step.model)
         real = step.batch.mask.bool()
         delta = self.start(step)
-        critic = step.classifier.trained_beside
-        assert critic is not None
         for _ in range(self.steps):
             leaf = delta.detach().requires_grad_()
             with watching(anatomy.norm, anatomy.layers[-1].output_norm) as states:
@@ -57,7 +54,7 @@ class InfoBERT(Ascent):
             climbed = step.plain_loss_of(logits) + bottleneck
             gradient = torch.autograd.grad(climbed, leaf, retain_graph=True)[0] * step.mask
             texts, places = anchors(gradient, real).nonzero(as_tuple=True)
-            shared = information(critic, tokens[texts, places], last[texts, 0], len(real))
+            shared = information(step.module, tokens[texts, places], last[texts, 0], len(real))
             loss = step.loss_of(logits) + bottleneck - self.anchor_weight * shared
             (loss / self.steps).backward()
             delta = self.ascend(step, delta, gradient)

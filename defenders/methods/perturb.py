@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Defender, Step
+from textsiege.defenders.base import Defender
+from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,9 +54,9 @@ class Ascent(Defender):
             return moved
         return moved * shrinkage(moved, self.epsilon * step.scale)
 
-    def climb(self, step: Step, prefix: Tensor | None = None) -> Tensor:
+    def climb(self, step: Step) -> Tensor:
         """PGD's search: all the ascents, with no parameter gradients."""
         delta = self.start(step)
         for _ in range(self.steps):
-            delta = self.ascend(step, delta, step.gradient_at(delta, prefix))
+            delta = self.ascend(step, delta, step.gradient_at(delta))
         return delta

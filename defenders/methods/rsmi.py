@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Step
+from textsiege.defenders.step import Step
 
 from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Defender, Step, TrainingPlan
+from textsiege.defenders.base import Defender, TrainingPlan
+from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text

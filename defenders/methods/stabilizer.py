@@ -7,18 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from textsiege.defenders.base import Baseline, Defender, Step
+from textsiege.defenders.base import Baseline, Defender
 from textsiege.defenders.needs import PATH
+from textsiege.defenders.step import Step
 
 from .perturb import Ascent
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from textsiege.defenders.model.classifier import Classifier
+    from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Stabilizer(Ascent):
         "baseline, so it sees the data for twice as many epochs"
     )
     uses_dropout: ClassVar[bool] = False
+    starts_from_baseline: ClassVar[bool] = True
 
     steps: int = field(default=5, metadata={"min": 1})
     variant: Literal["pgd", "freelb"] = "pgd"
@@ -38,20 +37,12 @@ class Stabilizer(Ascent):
     learning_rate: float = field(default=1e-4, metadata={"above": 0})
     filter: bool = True  # drop adversarial gradients that point against the clean one
 
-    def needs(self) -> Defender:
-        return Baseline()
-
-    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
-        from textsiege.defenders.model.io import load
+    def build(self, model: Any) -> nn.Module:
         from textsiege.defenders.model.prefix import LearnedPrefix
 
-        assert needed is not None
-        victim = load(needed, head=classifier.head).requires_grad_(False)
-        config = victim.model.config
-        victim.prefix = LearnedPrefix(
-            config.num_hidden_layers, self.prefix_length, config.hidden_size
-        )
-        return victim
+        config = model.requires_grad_(False).config
+        prefix = LearnedPrefix(config.num_hidden_layers, self.prefix_length, config.hidden_size)
+        return prefix.hooked_into(model)
 
     def rate(self, shared_rate: float) -> float:
         return self.learning_rate
@@ -59,16 +50,17 @@ class Stabilizer(Ascent):
     def train_step(self, step: Step) -> None:
         import torch
 
-        assert step.classifier.prefix is not None
-        prefix = step.classifier.prefix()
+        prefix = step.module()
         # With a copy for each example, one backward pass gives every example's own gradient.
         copies = prefix.detach().expand(len(step.labels), *prefix.shape).clone().requires_grad_()
-        clean = torch.autograd.grad(step.loss(prefix=copies), copies)[0].sum(dim=0)
+        with step.module.replaced_by(copies):
+            clean = torch.autograd.grad(step.loss(), copies)[0].sum(dim=0)
+            adversarial = list(self._adversarial_gradients(step, copies))
         kept = []
-        for gradients in self._adversarial_gradients(step, copies):
+        for gradients in adversarial:
             agrees = gradients.flatten(1) @ clean.flatten() >= 0
             agrees |= not self.filter
-            step.log["kept_share"].append(float(agrees.float().mean()))
+            step.record("kept share", agrees.float().mean())
             kept.append(gradients[agrees].sum(dim=0))
         prefix.backward(clean + torch.stack(kept).mean(dim=0))
 
@@ -77,16 +69,16 @@ class Stabilizer(Ascent):
         import torch
 
         if self.variant == "pgd":
-            delta = self.climb(step, copies.detach())
-            yield torch.autograd.grad(step.loss(delta, copies), copies)[0]
+            delta = self.climb(step)
+            yield torch.autograd.grad(step.loss(delta), copies)[0]
             return
         delta = self.start(step)
         for _ in range(self.steps):
             leaf = delta.detach().requires_grad_()
-            for_prefix, for_text = torch.autograd.grad(step.loss(leaf, copies), (copies, leaf))
+            for_prefix, for_text = torch.autograd.grad(step.loss(leaf), (copies, leaf))
             yield for_prefix
             if not step.objective.is_plain:
-                for_text = step.gradient_at(delta, copies.detach())
+                for_text = step.gradient_at(delta)
             delta = self.ascend(step, delta, for_text * step.mask)
 
 

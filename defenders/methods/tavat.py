@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Step
+from textsiege.defenders.step import Step
 
 from .perturb import FLOOR, Ascent, shrinkage
 

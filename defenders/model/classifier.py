@@ -1,7 +1,7 @@
 """The model under test: texts in, logits out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -34,9 +34,9 @@ class Classifier(nn.Module, Victim):
         self.max_length = max_length
         self.head = head
         self.mimic: Mimic | None = None
-        self.prefix: Prefix | None = None
         self.synonyms: Synonyms | None = None
-        self.trained_beside: nn.Module | None = None  # optimised with the model, and not stored
+        self.module: nn.Module | None = None  # what a defender's `build` made
+        self.needs_code = False  # only that `build` can make this model again
         self.temperature = 1.0
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
@@ -50,6 +50,20 @@ class Classifier(nn.Module, Victim):
     def table(self) -> Tensor:
         """The word embeddings, one row a token."""
         return self.model.get_input_embeddings().weight
+
+    @property
+    def prefix(self) -> Prefix | None:
+        return self.module if isinstance(self.module, Prefix) else None
+
+    def attach(self, module: nn.Module | None, predicts: bool = True) -> None:
+        """Take what a `build` returned. Even with None, it may have changed the model."""
+        if not isinstance(module, nn.Module | None):
+            raise TypeError(f"build returned a {type(module).__name__}. Return a torch.nn.Module")
+        self.module = nn.Module() if module is None else module
+        # A prefix is the one module that the packed pass and a model folder know.
+        if predicts and self.prefix is None:
+            self.needs_code = True
+            self.may_pack = False
 
     @property
     def read_words(self) -> int | None:
@@ -86,9 +100,7 @@ class Classifier(nn.Module, Victim):
             inputs["inputs_embeds"] = self.embed(batch)
         else:
             inputs["input_ids"] = batch.ids
-        if prefix is None and self.prefix is not None:
-            prefix = self.prefix().expand(len(batch.ids), -1, -1, -1, -1)
-        with nullcontext() if prefix is None else attending_to(self.model, prefix, batch.mask):
+        with self._attending_to(prefix, batch):
             return self._outputs(self.model(**inputs).logits)
 
     @torch.no_grad()
@@ -152,6 +164,13 @@ class Classifier(nn.Module, Victim):
             states = encoder.first_states(rows)
         # The head is outside the autocast: in bfloat16, close candidates would tie.
         return self._outputs(classify(self.model, states.to(self.table.dtype))[: len(rows)])
+
+    def _attending_to(self, prefix: Tensor | None, batch: Batch) -> AbstractContextManager[None]:
+        if prefix is None:
+            return nullcontext()
+        if self.prefix is not None:
+            return self.prefix.replaced_by(prefix)
+        return attending_to(self.model, prefix, batch.mask)
 
     def _outputs(self, logits: Tensor) -> Tensor:
         logits = logits / self.temperature

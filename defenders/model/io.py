@@ -1,11 +1,15 @@
 """Classifiers in and out of model folders. Weights are safetensors only."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, load_model, save_file, save_model
+from torch import nn
 from transformers import AutoConfig, AutoTokenizer
+
+from textsiege.defenders.seeding import keeping_random_state
 
 from .classifier import Classifier
 from .heads import SEQUENCE, Head
@@ -16,6 +20,8 @@ from .synonyms import SYNONYMS_FILE, Synonyms
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 MIMIC_FILE = "mimic.safetensors"
 PREFIX_FILE = "prefix.safetensors"
+MODULE_FILE = "module.safetensors"
+TRAINING_MODULE_FILE = "training_module.safetensors"  # which no prediction needs
 # With an add-on the weights go one level down, so that `from_pretrained` cannot silently
 # load the model without its defence.
 INNER_MODEL = "inner"
@@ -51,27 +57,61 @@ def from_backbone(
     return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
 
 
-def load(folder: Path, max_length: int | None = None, head: Head = SEQUENCE) -> Classifier:
-    """A trained classifier. It reads as many tokens as it was saved for, or `max_length`."""
+def load(
+    folder: Path,
+    max_length: int | None = None,
+    head: Head = SEQUENCE,
+    build: Callable[[Any], nn.Module | None] | None = None,
+) -> Classifier:
+    """A trained classifier. It reads as many tokens as it was saved for, or `max_length`.
+
+    `build` is that of the defender that trained it, where its module takes part in a prediction.
+    """
     inner = folder / INNER_MODEL
-    model, tokenizer, missing = _load(inner if inner.is_dir() else folder, head)
-    if missing:
-        raise ModelError(
-            f"it is not a trained classifier: its weights lack {missing[0]}. "
-            "Name a fine-tuned model, or train this one as model.backbone."
-        )
-    classifier = as_classifier(model, tokenizer, max_length, head)
+    if inner.is_dir() and (folder / MODULE_FILE).exists():
+        classifier = _rebuilt(folder, max_length, head, build)
+    else:
+        model, tokenizer, missing = _load(inner if inner.is_dir() else folder, head)
+        if missing:
+            raise ModelError(
+                f"it is not a trained classifier: its weights lack {missing[0]}. "
+                "Name a fine-tuned model, or train this one as model.backbone."
+            )
+        classifier = as_classifier(model, tokenizer, max_length, head)
     if inner.is_dir() and (folder / MIMIC_FILE).exists():
         classifier.mimic = Mimic.load(folder / MIMIC_FILE)
     if inner.is_dir() and (folder / PREFIX_FILE).exists():
-        classifier.prefix = load_prefix(folder)
+        attach_stored_prefix(classifier, folder)
     if (folder / SYNONYMS_FILE).exists():
-        classifier.synonyms = Synonyms.load(folder, tokenizer)
+        classifier.synonyms = Synonyms.load(folder, classifier.tokenizer)
     return classifier.eval()
 
 
-def load_prefix(folder: Path) -> StoredPrefix:
-    return StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
+def _rebuilt(
+    folder: Path,
+    max_length: int | None,
+    head: Head,
+    build: Callable[[Any], nn.Module | None] | None,
+) -> Classifier:
+    if build is None:
+        raise ModelError(
+            "it has a plug-in's own layers, which only that plug-in's `build` can make. Run the "
+            "config that trained it, with the same --out."
+        )
+    model, tokenizer, _ = _load(folder / INNER_MODEL, head, ignore_mismatched_sizes=True)
+    classifier = as_classifier(model, tokenizer, max_length, head)
+    with keeping_random_state():
+        classifier.attach(build(model))
+    assert classifier.module is not None
+    # Again, since `build` may have replaced layers or written to weights.
+    load_model(model, folder / INNER_MODEL / "model.safetensors")
+    load_model(classifier.module, folder / MODULE_FILE)
+    return classifier.requires_grad_(False)
+
+
+def attach_stored_prefix(classifier: Classifier, folder: Path) -> None:
+    prefix = StoredPrefix(load_file(folder / PREFIX_FILE)["keys_and_values"])
+    classifier.attach(prefix.hooked_into(classifier.model))
 
 
 def as_classifier(
@@ -85,10 +125,14 @@ def as_classifier(
 
 
 def save(classifier: Classifier, folder: Path) -> None:
-    plain = classifier.mimic is None and classifier.prefix is None
+    plain = classifier.mimic is None and classifier.prefix is None and not classifier.needs_code
     inner = folder if plain else folder / INNER_MODEL
     classifier.absorb_temperature()
-    classifier.model.save_pretrained(inner)
+    if classifier.needs_code:  # `save_pretrained` refuses weights that a `build` has tied
+        classifier.model.config.save_pretrained(inner)
+        save_model(classifier.model, str(inner / "model.safetensors"), {"format": "pt"})
+    else:
+        classifier.model.save_pretrained(inner)
     classifier.tokenizer.model_max_length = classifier.max_length
     classifier.tokenizer.save_pretrained(inner)
     if classifier.synonyms is not None:
@@ -98,6 +142,9 @@ def save(classifier: Classifier, folder: Path) -> None:
     if classifier.prefix is not None:
         exported = classifier.prefix().detach().contiguous()
         save_file({"keys_and_values": exported}, folder / PREFIX_FILE)
+    elif classifier.module is not None:
+        name = MODULE_FILE if classifier.needs_code else TRAINING_MODULE_FILE
+        save_model(classifier.module, str(folder / name))
 
 
 def _load(folder: Path, head: Head, **options: Any) -> tuple[Any, Any, list[str]]:

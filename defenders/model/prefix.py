@@ -1,9 +1,9 @@
 """Extra keys and values in front of every attention layer."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,39 @@ HIDDEN_WIDTH = 512
 
 class Prefix(nn.Module):
     """Called with nothing, gives a tensor of (layers, 2, length, width): keys, then values."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._replacement: Tensor | None = None
+        self._attending: ExitStack | None = None
+
+    def hooked_into(self, model: Any) -> Self:
+        """From now on, each forward pass of `model` attends to it."""
+        model.register_forward_pre_hook(self._begin_pass, with_kwargs=True)
+        model.register_forward_hook(self._end_pass, always_call=True)
+        return self
+
+    @contextmanager
+    def replaced_by(self, prefixes: Tensor) -> Iterator[None]:
+        """Meanwhile, the model attends to these, one for each text of its batch."""
+        self._replacement = prefixes
+        try:
+            yield
+        finally:
+            self._replacement = None
+
+    def _begin_pass(self, model: Any, _: Any, inputs: dict[str, Any]) -> None:
+        mask = inputs["attention_mask"]
+        prefixes = self._replacement
+        if prefixes is None:
+            prefixes = self().expand(len(mask), -1, -1, -1, -1)
+        self._attending = ExitStack()
+        self._attending.enter_context(attending_to(model, prefixes, mask))
+
+    def _end_pass(self, *_: Any) -> None:
+        if self._attending is not None:
+            self._attending.close()
+            self._attending = None
 
 
 class LearnedPrefix(Prefix):

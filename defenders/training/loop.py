@@ -14,17 +14,20 @@ from typing import Any
 import torch
 
 from textsiege.core.tasks.base import Task
-from textsiege.defenders.base import Defender, Labelled, Step, Training, TrainingPlan
+from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
 from textsiege.defenders.composition import is_built_in, parts_of
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.seeding import seed_all
+from textsiege.defenders.seeding import keeping_random_state, seed_all
+from textsiege.defenders.step import Step
 
+from .curves import LOSS, VALIDATION_ACCURACY, Curves
 from .resumable import Resumable
 from .snapshots import Snapshots
+from .strays import StrayParameters
 
 WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0
@@ -49,21 +52,14 @@ def train(
     `training.backbone` must be a folder. `needed` is the folder of what the defender needs, or one
     for each of its parts.
     """
-    seed_all(seed)
     snapshots = snapshots or Snapshots()
-    head = HEADS[task.head]
-    classifier = from_backbone(
-        Path(training.backbone), task.classes, training.max_length, training.layers, head
-    )
-    scale = distance_scale(classifier.table)
-    plan = TrainingPlan(examples, training.epochs)
-    parts = parts_of(defender)
-    folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
-    for part, folder in zip(parts, folders, strict=True):
-        classifier = part.prepare(classifier, folder)
-        plan = part.amend_plan(plan, folder)
+    classifier, plan, scale = starting_point(defender, training, task, examples, seed, needed)
+    head = classifier.head
+    is_plugin = not is_built_in(defender)
     classifier.to(device)
-    trained = [parameter for parameter in classifier.parameters() if parameter.requires_grad]
+    # A plug-in may thaw later what its `build` froze.
+    holds_all = is_plugin and classifier.module is not None
+    trained = [weight for weight in classifier.parameters() if holds_all or weight.requires_grad]
     changing = [*trained, *classifier.buffers()]
     texts, labels = plan.examples
     rows = classifier.read(texts)
@@ -79,16 +75,16 @@ def train(
         mimic.remember(*saved["spellings"])
     log = defaultdict(list, history.log)
     history.log = log
+    curves = Curves(updates, per_epoch, history.curves)
+    strays = StrayParameters(trained)
 
-    def update() -> None:
+    def apply_gradients() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
             raise FloatingPointError("training diverged; lower the learning rate")
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
 
-    # A plug-in may read every token's last state.
-    shortens = head.first_token_only and is_built_in(defender)
     lengths = [len(row.ids) for row in rows]
     batches = _all_batches(lengths, plan.epochs, training.batch_size, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
@@ -98,17 +94,29 @@ def train(
         targets = head.targets([labels[index] for index in indices], classifier.table.device)
         step = Step(
             classifier, batch, targets, scale, history.state, log, batch_texts,
-            plan.objective, update,
+            plan.objective, apply_gradients,
+            epoch=schedule.last_epoch // per_epoch,
+            updates_done=schedule.last_epoch,
+            total_updates=updates,
         )  # fmt: skip
-        with finishing_first_token_alone(step.model) if shortens else nullcontext():
-            defender.train_step(step)
+        if is_plugin:  # which may read every token's last state
+            with strays.watching():
+                defender.train_step(step)
+            strays.check(step)
+        else:
+            with (
+                finishing_first_token_alone(step.model) if head.first_token_only else nullcontext()
+            ):
+                defender.train_step(step)
         if not (plan.objective.is_plain or "objective" in log):
             raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
-        update()
+        _add_to_curves(curves, step)
+        apply_gradients()
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
             answers = map(task.decide, plan.validates_by(classifier, shown))
             accuracy = 100 * fmean(map(task.is_right, answers, validation.labels))
+            curves.add(VALIDATION_ACCURACY, schedule.last_epoch - 1, accuracy)
             history.end_epoch(accuracy, changing, plan.keeps_last_epoch)
         if schedule.last_epoch < updates:
             loop.save_if_due(
@@ -120,8 +128,48 @@ def train(
         "validation_accuracy": history.accuracies,
         "kept_epoch": history.kept_epoch,
         "distance_scale": scale,
+        "curves": curves.points(),
     }
     return classifier.eval(), summary | {name: fmean(values) for name, values in log.items()}
+
+
+def starting_point(
+    defender: Defender,
+    training: Training,
+    task: Task,
+    examples: Labelled,
+    seed: int,
+    needed: Path | Sequence[Path | None] | None,
+) -> tuple[Classifier, TrainingPlan, float]:
+    """The classifier before its first update, the plan, and the backbone's scale of distances."""
+    seed_all(seed)
+    classifier = from_backbone(
+        Path(training.backbone),
+        task.classes,
+        training.max_length,
+        training.layers,
+        HEADS[task.head],
+    )
+    scale = distance_scale(classifier.table)
+    plan = TrainingPlan(examples, training.epochs)
+    parts = parts_of(defender)
+    folders = needed if isinstance(needed, Sequence) else [needed] * len(parts)
+    for part, folder in zip(parts, folders, strict=True):
+        classifier = part.prepare(classifier, folder)
+        if part.builds:
+            classifier.attach(part.build(classifier.model), part.module_predicts)
+        plan = part.amend_plan(plan, folder)
+    return classifier, plan, scale
+
+
+def _add_to_curves(curves: Curves, step: Step) -> None:
+    losses = step.losses
+    if not losses:  # a plug-in has worked out its own, so show the plain one
+        with torch.no_grad(), keeping_random_state():
+            losses = [step.plain_loss_of(step.classifier.eval()(step.batch))]
+    curves.add(LOSS, step.updates_done, torch.stack(losses).mean().item())
+    for name, value in step.recorded:
+        curves.add_recorded(name, step.updates_done, value)
 
 
 @dataclass
@@ -131,6 +179,7 @@ class _History:
     accuracies: list[float] = field(default_factory=list)
     best: list[torch.Tensor] = field(default_factory=list)
     kept_epoch: int = 0
+    curves: dict[str, Any] = field(default_factory=dict)
 
     def end_epoch(self, accuracy: float, weights: list[torch.Tensor], always_kept: bool) -> None:
         self.accuracies.append(accuracy)

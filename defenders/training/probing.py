@@ -4,9 +4,10 @@ from collections import defaultdict
 
 import torch
 
-from textsiege.defenders.base import Labelled, Step
+from textsiege.defenders.base import Labelled
 from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.step import Step
 
 EXAMPLES = 256
 ASCENT = PGD(steps=5, alpha=0.03, sigma=0)  # one yardstick for every defender

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
@@ -48,7 +49,24 @@ class Function(ReadyMade):
     def of(cls, scores: Callable[[list[Text]], Any]) -> Function:
         # A method of a scikit-learn estimator knows its classes.
         classes = getattr(getattr(scores, "__self__", scores), "classes_", None)
+        if labels := _labels_of_pipeline(scores):
+            return cls(partial(_scores_of_pipeline, scores), labels)
         names = None if classes is None else list(map(str, classes))
         if getattr(scores, "__name__", "") == "decision_function" and len(names or ()) == 2:
             return cls(lambda texts: [(0, margin) for margin in scores(texts)], names)
         return cls(scores, names, bool(getattr(scores, "randomised", False)))
+
+
+def _labels_of_pipeline(scores: Any) -> list[str]:
+    """The classes of a transformers text-classification pipeline, or nothing for anything else."""
+    if getattr(scores, "task", None) not in ("text-classification", "sentiment-analysis"):
+        return []
+    labels = scores.model.config.id2label
+    return [str(labels[index]) for index in sorted(labels)]
+
+
+def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> Any:
+    inputs = [
+        text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts
+    ]
+    return pipeline(inputs, top_k=None, truncation=True)

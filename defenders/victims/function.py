@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -15,19 +14,18 @@ from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.seeding import keeping_random_state, seed_all
 
+from .answers import AmbiguousAnswer, ContractError
+
 TEXTS_AT_ONCE = 256
 SMALLEST_PROBABILITY = 1e-300
-
-
-class ContractError(ValueError):
-    """A plug-in's answer has the wrong form."""
 
 
 def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.ndarray:
     if isinstance(answer, torch.Tensor):
         answer = answer.detach().cpu().double()
     wanted = (
-        f"one row for each text and one column for each class: ({texts}, {classes or 'classes'})"
+        "probabilities or logits, with one row for each text and one column for each class: "
+        f"({texts}, {classes or 'classes'})"
     )
     try:
         scores = np.array(answer, dtype=float)
@@ -51,9 +49,13 @@ def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> 
     """The texts that the function scores without an error. If there are none, raise its error."""
     kept = []
     for text in texts:
-        with suppress(Exception):
+        try:
             checked_scores(function([text]), 1)
-            kept.append(text)
+        except AmbiguousAnswer:
+            raise
+        except Exception:
+            continue
+        kept.append(text)
     if not kept:
         checked_scores(function(list(texts)), len(texts))
         checked_scores(function([texts[0]]), 1)
@@ -139,6 +141,7 @@ class DefendedVictim(FunctionVictim):
             self.passes += len(texts)
             return classifier.logits(texts) if texts else np.empty((0, classes))
 
+        model.module = classifier.module  # type: ignore[attr-defined]
         super().__init__(
             lambda texts: defender.predict(texts, model), probes, classes, None, defender.randomised
         )

@@ -7,6 +7,12 @@ from textsiege.core.text import one_line
 from .decision import Comparison
 from .markdown import HEADER, row_of, unclear_note
 
+SUITE = "textsiege compare"
+
+
+def is_ours(content: bytes) -> bool:
+    return f'<testsuites name="{SUITE}"'.encode() in content
+
 
 def junit(comparison: Comparison) -> bytes:
     failures = sum(map(comparison.fails, comparison.changes))
@@ -32,6 +38,6 @@ def junit_of_refusal(reason: str) -> bytes:
 
 
 def _suite(**counts: int) -> tuple[ElementTree.Element, ElementTree.Element]:
-    attributes = {"name": "textsiege compare"} | {key: str(count) for key, count in counts.items()}
+    attributes = {"name": SUITE} | {key: str(count) for key, count in counts.items()}
     root = ElementTree.Element("testsuites", attributes)
     return root, ElementTree.SubElement(root, "testsuite", attributes)

@@ -16,6 +16,7 @@ DOUBTS = (
     "saw-attack",
     "saw-synonyms",
     "errors",
+    "constant",
     "saturated",
     "flat",
     "coarse",

@@ -15,7 +15,13 @@ from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
 from textsiege.core.text import one_line, printable
 from textsiege.reports.boards import Board, Row
-from textsiege.reports.captions import METRICS_NOTE, limit_notes, resource_note, threat_text
+from textsiege.reports.captions import (
+    METRICS_NOTE,
+    limit_notes,
+    precision_note,
+    resource_note,
+    threat_text,
+)
 from textsiege.reports.comparability import differences
 from textsiege.reports.edits import pieces
 from textsiege.reports.grids import figure, interval
@@ -67,7 +73,7 @@ def _board(
         "data": data,
         "threat": threat_text(run),
         "resources": run.manifest.config["resources"]["set"],
-        "precision": run.manifest.precision,
+        "precision": precision_note(run.manifest),
         "attacks": {name: run.attack_titles[name] for name in _shown_order(run)},
         "fixed": [attack.name for attack in run.manifest.attacks if not attack.is_adaptive],
         "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),

@@ -15,6 +15,7 @@ from textsiege.reports.plot_style import STYLE, error_bars, looks_of
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.sections.certified import certified_accuracies, certified_figure
 from textsiege.reports.sections.further_sets import set_accuracies, set_figure
+from textsiege.reports.sections.training_curves import training_curves, training_figure
 from textsiege.reports.stats.metrics import RATES
 from textsiege.reports.stats.ranking import unranking_flags
 
@@ -52,6 +53,10 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
         if not accuracies.empty:
             shows = "Accuracy on further test sets, which are not adaptive."
             figures["accuracy_by_test_set"] = shows, set_figure(run, accuracies)
+        curves = training_curves(run)
+        if not curves.empty:
+            shows = "Each training's loss, validation accuracy and recorded values."
+            figures["training"] = shows, training_figure(run, curves)
         for _, figure in figures.values():
             _add_legend(figure, run)
         certified = certified_accuracies(run)

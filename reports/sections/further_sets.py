@@ -8,7 +8,7 @@ from textsiege.core.text import one_line
 from textsiege.reports.grids import Grid, accuracy_grid
 from textsiege.reports.plot_style import error_bars, looks_of
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import rate
+from textsiege.reports.stats.intervals import rate
 from textsiege.reports.stats.outcomes import right_by_set
 
 CAPTION = (

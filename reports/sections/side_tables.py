@@ -1,4 +1,4 @@
-"""The tables that only some runs have: a suite's parts, typos, test sets and the like."""
+"""The tables beside the main one: classes, a suite's parts, typos, test sets and the like."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,12 +10,16 @@ from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import seeds_of
 
 from . import further_sets
+from .by_class import class_table, results_by_class
 from .certified import CAPTION, certified_accuracies, certified_grid
 from .typos import typo_accuracies, typo_grid
 
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
     """The caption and grid of each side table that this run has."""
+    by_class = results_by_class(run)
+    if not by_class.empty:
+        yield class_table(run, by_class)
     typos = typo_accuracies(run)
     for name, title in run.attack_titles.items():
         if run.manifest.attack(name).is_suite:

@@ -35,6 +35,17 @@ FLAGS = {
         "Check the labels, train longer, or use a larger test split.",
         True,
     ),
+    "below-chance": Flag(
+        "Clean% is clearly below that of a random guess",
+        "The labels are probably swapped: list the data's labels in the model's order, as "
+        "data.labels.",
+        True,
+    ),
+    "constant": Flag(
+        "Aua% is not clearly above that of always giving the sample's commonest class, which no "
+        "attack can change",
+        "Go by the figures for each class.",
+    ),
     "saturated": Flag(
         "its confidence is all but 1, which stalls searches that follow probabilities",
         _USE_THE_SUITE,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
 
-from .metrics import MAX_ERROR_SHARE
+from .figures import MAX_ERROR_SHARE
 
 
 def classified_right(run: RunData, defender: str) -> np.ndarray:

@@ -10,7 +10,7 @@ OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
 
 
 def made_up_run(*seeds, name="base", wrong=500, edit=None):
-    """Each seed maps an attack to one letter an example; "." is not yet attacked.
+    """Each seed maps an attack to one letter an example; "." is not yet attacked. All have class 0.
 
     `edit` may change the manifest, as a dictionary.
     """

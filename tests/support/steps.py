@@ -3,12 +3,13 @@
 import torch
 
 from support.reviews import SYNONYMS
-from textsiege.defenders.base import Labelled, Step, TrainingPlan
+from textsiege.defenders.base import Labelled, TrainingPlan
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.model.synonyms import Synonyms
 from textsiege.defenders.seeding import seed_all
+from textsiege.defenders.step import Step
 
 TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]
@@ -60,6 +61,8 @@ def prepared(defender, classifier):
             table = {word: others[: part.max_synonyms] for word, others in SYNONYMS.items()}
             classifier.synonyms = Synonyms(table, classifier.tokenizer)
         elif part.needs() is None:
+            if part.builds:
+                classifier.attach(part.build(classifier.model), part.module_predicts)
             classifier, plan = part.prepare(classifier, None), part.amend_plan(plan, None)
     return classifier, plan.objective
 

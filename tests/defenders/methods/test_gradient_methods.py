@@ -55,7 +55,9 @@ def test_freeat_with_no_perturbation_is_several_baseline_steps(backbone):
     def descended(method, batches):
         classifier = new_classifier(backbone)
         optimiser = torch.optim.SGD(classifier.parameters(), 0.1)
-        step = new_step(classifier, update=lambda: (optimiser.step(), optimiser.zero_grad()))
+        step = new_step(
+            classifier, apply_gradients=lambda: (optimiser.step(), optimiser.zero_grad())
+        )
         for _ in range(batches):
             method.train_step(step)
             step.update()
@@ -97,7 +99,7 @@ def test_infobert_s_bottleneck_is_the_tokens_variance():
 def test_infobert_trains_its_critic(classifier):
     classifier, _ = prepared(InfoBERT(), classifier)
     InfoBERT().train_step(new_step(classifier))
-    assert take_gradient(classifier.trained_beside).abs().max() > 0
+    assert take_gradient(classifier.module).abs().max() > 0
 
 
 @pytest.mark.parametrize("depth", [1, 2])

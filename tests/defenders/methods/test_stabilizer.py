@@ -8,15 +8,16 @@ from textsiege.defenders.model import io, prefix
 
 
 @pytest.fixture
-def guarded(backbone, tmp_path):
-    io.save(new_classifier(backbone), tmp_path)
-    return Stabilizer(prefix_length=3).prepare(new_classifier(backbone), tmp_path).double().eval()
+def guarded(backbone):
+    classifier = new_classifier(backbone)
+    classifier.attach(Stabilizer(prefix_length=3).build(classifier.model))
+    return classifier.double().eval()
 
 
-def test_a_masked_or_detached_prefix_gives_the_victims_logits(guarded, monkeypatch):
+def test_a_masked_or_detached_prefix_gives_the_victims_logits(guarded, backbone, monkeypatch):
     batch = new_step(guarded).batch
     attached = guarded(batch)
-    plain = guarded.model(input_ids=batch.ids, attention_mask=batch.mask).logits
+    plain = new_classifier(backbone).model(input_ids=batch.ids, attention_mask=batch.mask).logits
     attention = prefix.scaled_dot_product_attention
 
     def blind_to_prefix(query, key, value, attn_mask):
@@ -56,7 +57,7 @@ def test_the_update_matches_one_example_at_a_time(variant, filtered, guarded):
 
     assert len(passes) == {"pgd": 4, "freelb": 3}[variant]
     assert 0 < len(agreeing) < len(own)
-    assert sum(step.log["kept_share"]) / len(points) == len(kept) / len(own)
+    assert sum(share for _, share in step.recorded) / len(points) == len(kept) / len(own)
     assert_close(update, take_gradient(guarded))
 
 

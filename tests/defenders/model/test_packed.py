@@ -33,7 +33,8 @@ def new_classifier(backbone, add_on=None, layers=None):
             parameter += 0.1 * torch.randn_like(parameter) * ("bias" in name)
     width = classifier.table.shape[1]
     if add_on == "prefix":
-        classifier.prefix = StoredPrefix(torch.randn(layers or 2, 2, 3, width))
+        prefix = StoredPrefix(torch.randn(layers or 2, 2, 3, width))
+        classifier.attach(prefix.hooked_into(classifier.model))
     if add_on == "mimic":
         classifier.mimic = Mimic(len(classifier.tokenizer) + 1, width).eval()
     return classifier

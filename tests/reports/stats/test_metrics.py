@@ -6,7 +6,8 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.reports.plots.curves import accuracy_within
 from textsiege.reports.predictions import prediction_table
-from textsiege.reports.stats.metrics import rate, results_table
+from textsiege.reports.stats.intervals import rate
+from textsiege.reports.stats.metrics import results_table
 
 
 def rows(**attacks):
@@ -31,8 +32,8 @@ def test_an_error_is_never_robust():
     table = rows(one="FFEE", two="FFFS")
     assert table.loc["one", ["aua", "aua_with_errors", "suc"]].tolist() == [50, 100, 0]
     assert table.loc["worst-case", ["failed", "error", "success"]].tolist() == [2, 1, 1]
-    assert table["flags"].tolist() == ["errors;unreliable", "", "errors;unreliable"]
-    assert rows(one="E" + "F" * 99).loc["one", "flags"] == "errors"
+    assert table["flags"].tolist() == ["errors;unreliable", "constant", "errors;unreliable"]
+    assert rows(one="E" + "F" * 99).loc["one", "flags"] == "constant;errors"
 
 
 def test_a_rate_of_nothing_is_undefined():
@@ -48,7 +49,7 @@ def test_the_worst_case_is_by_example():
 def test_an_unfinished_cell_gives_no_rate():
     table = rows(one="SF.", two="SFF")
     assert table["aua"].isna().tolist() == [True, False, True]
-    assert table["flags"].tolist() == ["incomplete", "", "incomplete"]
+    assert table["flags"].tolist() == ["incomplete", "constant", "incomplete"]
 
 
 @pytest.mark.parametrize("seed", range(20))

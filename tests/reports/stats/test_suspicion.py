@@ -54,7 +54,7 @@ def test_a_weaker_attack_that_wins_is_flagged_in_every_table(settings, flagged, 
 
 
 def test_few_candidates_are_flagged():
-    run = made_up_run({"one": "F" * 5})
+    run = made_up_run({"one": "FFFFFUUUUU"})
     for count, flags in ((3, "few-candidates"), (4, "")):
         for record in run.records["0-one"].values():
             record["candidates"] = count  # for eight words
@@ -64,7 +64,7 @@ def test_few_candidates_are_flagged():
 def test_typos_stay_out_of_the_worst_case():
     _, table = table_with({"search": "typos", "typos": [[0.5], 0]}, direct="FFSF", typos="SSFF")
     assert table["aua"].tolist() == [75, 50, 75]
-    assert table["flags"].tolist() == ["", "not-adaptive", ""]
+    assert table["flags"].tolist() == ["constant", "not-adaptive", "constant"]
 
 
 def test_the_naive_figure_stands_beside_the_verified_one():
@@ -72,7 +72,12 @@ def test_the_naive_figure_stands_beside_the_verified_one():
     for example, record in run.records["0-one"].items():
         record |= {"draws": 20, "unconfirmed": example == "0"}
     table = results_table(run)
-    assert table[["aua", "aua_naive", "lucky", "flags"]].iloc[0].tolist() == [75, 50, 1, "lucky"]
+    assert table[["aua", "aua_naive", "lucky", "flags"]].iloc[0].tolist() == [
+        75,
+        50,
+        1,
+        "constant;lucky",
+    ]
     assert "75.0 (naive 50.0)" in markdown(run, table)
 
 

@@ -1,0 +1,131 @@
+"""What the training loop hands a defender for each batch."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from .objective import Objective
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from textsiege.core.text import Text
+    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.defenders.model.tokens import Batch
+
+
+class _UpdateNumber(int):
+    """`step.update` was once the function that is now `apply_gradients`, so a call still works."""
+
+    apply_gradients: Callable[[], None]
+
+    def __call__(self) -> None:
+        self.apply_gradients()
+
+
+@dataclass
+class Step:
+    """One batch. The defender leaves gradients on the parameters, and the loop applies them."""
+
+    classifier: Classifier
+    batch: Batch
+    labels: Tensor
+    scale: float = 1.0  # turns a distance tuned for BERT-base into one for this backbone
+    state: dict[str, Any] = field(default_factory=dict)  # lasts for the whole training
+    log: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    texts: Sequence[Text] = ()
+    objective: Objective = field(default_factory=Objective)
+    # For a defender that makes several updates from one batch. The loop makes the last.
+    apply_gradients: Callable[[], None] = lambda: None
+    epoch: int = 0
+    updates_done: int = 0
+    total_updates: int = 1
+    losses: list[Tensor] = field(default_factory=list)  # that `loss_of` gave for this batch
+    recorded: list[tuple[str, float]] = field(default_factory=list)
+
+    @property
+    def update(self) -> int:
+        """The number of the update that this batch begins with, from 0."""
+        number = _UpdateNumber(self.updates_done)
+        number.apply_gradients = self.apply_gradients
+        return number
+
+    @property
+    def module(self) -> Any:
+        """What the defender's `build` returned."""
+        if self.classifier.module is None:
+            raise AttributeError("step.module needs a method build(self, model) that returns one")
+        return self.classifier.module
+
+    def record(self, name: str, value: Any) -> None:
+        """Add a number, or a tensor of one, to the training curve of this name."""
+        try:
+            number = value.item() if hasattr(value, "item") else value
+            self.recorded.append((str(name), float(number)))
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise TypeError(f'step.record("{name}", value) needs a single number') from error
+
+    @property
+    def model(self) -> Any:
+        """The transformers model under training."""
+        return self.classifier.model
+
+    def on(self, texts: Sequence[Text]) -> Step:
+        """This step with other texts under the same labels."""
+        texts = list(texts)
+        if len(texts) != len(self.labels):
+            raise ValueError("step.on needs one text for each of step.labels")
+        return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
+
+    @property
+    def mask(self) -> Tensor:
+        """1 on real tokens and 0 on padding, shaped to multiply embeddings."""
+        return self.batch.mask.unsqueeze(-1).to(self.classifier.table.dtype)
+
+    def zero_delta(self) -> Tensor:
+        table = self.classifier.table
+        return table.new_zeros((*self.batch.ids.shape, table.shape[1]))
+
+    def logits(self, delta: Tensor | None = None) -> Tensor:
+        return self.classifier(self.batch, delta)
+
+    def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
+        """The batch's mean loss, with `delta` added to its word embeddings."""
+        return self.loss_of(self.classifier(self.batch, delta, prefix))
+
+    def loss_of(self, logits: Tensor) -> Tensor:
+        loss = self.classifier.head.loss(logits, self.labels, self.objective, self.log)
+        self.losses.append(loss.detach())
+        return loss
+
+    def plain_loss_of(self, logits: Tensor) -> Tensor:
+        """The loss for an ascent. A smoothed or flooded one would also rise with confidence."""
+        return self.classifier.head.loss(logits, self.labels, Objective(), self.log)
+
+    def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
+        """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""
+        leaf = delta.detach().requires_grad_()
+        return self.backward_for(leaf, self.logits(leaf), weight) * self.mask
+
+    def backward_for(self, leaf: Tensor, logits: Tensor, weight: float) -> Tensor:
+        """As `backward_at`, for any leaf that the logits came from."""
+        import torch
+
+        climbed = None
+        if not self.objective.is_plain:
+            plain = self.plain_loss_of(logits) * weight
+            [climbed] = torch.autograd.grad(plain, leaf, retain_graph=True)
+        (self.loss_of(logits) * weight).backward()
+        assert leaf.grad is not None
+        return leaf.grad if climbed is None else climbed
+
+    def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
+        """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
+        import torch
+
+        leaf = delta.detach().requires_grad_()
+        loss = self.plain_loss_of(self.classifier(self.batch, leaf, prefix))
+        return torch.autograd.grad(loss, leaf)[0] * self.mask
