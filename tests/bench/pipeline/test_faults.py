@@ -105,7 +105,7 @@ def test_new_weights_in_the_same_folder_are_a_new_model(run, victim_folder, caps
     assert main(["verify", "runs/test"]) == 2
     assert main(["run", "--model", "model", *ONE_ATTACK]) == 0
     assert results(run.parent / "test")["clean"][0] == 100 - clean
-    assert "not clearly above chance" in capsys.readouterr().err
+    assert "which is below chance" in capsys.readouterr().err
 
 
 def test_weights_that_change_during_a_run_give_no_record(run, victim_folder, monkeypatch, capsys):

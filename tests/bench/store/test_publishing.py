@@ -53,3 +53,15 @@ def test_junit_replaces_only_its_own_file(run):
     assert [main([*command, "out/gate.xml"]) for _ in range(2)] == [0, 0]
     before = put("out", "notes.xml")
     assert (main([*command, "out/notes.xml"]), contents("out")) == (2, before)
+
+
+@pytest.mark.plots
+def test_a_released_report_without_a_ledger_is_replaced(run):
+    assert main(["report", str(run)]) == 0
+    later = ("training.csv", "training.png", "training.svg", "results_by_class.csv", LEDGER)
+    for name in later:
+        (run / "report" / name).unlink()
+    theirs = put(run / "report", "typos.csv")[run / "report/typos.csv"]
+    assert main(["report", str(run), "--no-texts"]) == 0
+    assert (run / "report/typos.csv").read_bytes() == theirs
+    assert not (run / "report/adversarial.csv").exists()
