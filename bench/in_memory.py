@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.classifier import TRIAL_TEXTS, Classifier
 from textsiege.defenders.model.io import as_classifier
+from textsiege.defenders.model.outputs import check_single_label
 from textsiege.defenders.victims.external import Function
 
+from .display import Display
 from .errors import UsageError, as_usage_error
-
-TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
+from .models.doubts import doubts_about
 
 
 def data_file(data: Any, scratch: Path) -> Path:
@@ -78,10 +79,9 @@ def as_function(
                     "`model` is no transformers model. Pass a function, and no tokenizer."
                 )
             classifier = _classifier(model, tokenizer, max_length)
-            names = [str(model.config.id2label[index]) for index in range(model.config.num_labels)]
-            device = classifier.table.device
+            device = classifier.device
             yield (
-                Function(classifier.logits, names, behind=classifier),
+                Function(classifier.logits, classifier.classes, behind=classifier),
                 (str(device) if device.type == "cuda" else "cpu"),
             )
     finally:
@@ -91,9 +91,12 @@ def as_function(
 
 def _classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
     with as_usage_error("evaluate", type(model).__name__):
+        check_single_label(model.config)
         # A tokenizer keeps the truncation that it was last called with.
         classifier = as_classifier(model, deepcopy(tokenizer), max_length).eval()
     classifier.may_pack = _packs_faithfully(classifier)
+    for doubt in doubts_about(classifier):
+        Display().warn(f"{type(model).__name__}: {doubt}")
     return classifier
 
 
@@ -107,7 +110,7 @@ def _is_hooked(module: torch.nn.Module) -> bool:
 def _packs_faithfully(classifier: Classifier) -> bool:
     """Whether the packed forward pass is safe: nobody has hooked into or rebuilt the model."""
     hooked = any(map(_is_hooked, classifier.model.modules()))
-    if not hooked and classifier.table.dtype == torch.float32:
+    if not hooked and next(classifier.parameters()).dtype == torch.float32:
         with suppress(Exception), torch.no_grad():  # a fault of the model's own shows later
             plain = classifier(classifier.batch(classifier.read(TRIAL_TEXTS))).cpu()
             return np.allclose(plain, classifier.logits(TRIAL_TEXTS), atol=1e-4)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.models.corrections import Correction
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
 from textsiege.defenders.base import Need, Training
@@ -25,12 +26,13 @@ class CheckpointFiles:
     caveat: str
     columns: list[int] | None = None
     head: Head = SEQUENCE
+    corrections: frozenset[Correction] = frozenset()
 
     @property
     def stored(self) -> StoredModel:
-        return StoredModel(
-            self.files.folder, self.max_length, self.columns, self.files.stamp, self.head
-        )
+        files = self.files
+        reading = self.max_length, self.columns
+        return StoredModel(files.folder, *reading, files.stamp, self.head, base=files.base_folder)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Inputs:
     resource_names: dict[str, str]
     functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
     need_files: dict[Need, Any] = field(default_factory=dict)  # what `Maker.read_files` gave
+    resource_commits: dict[str, str] = field(default_factory=dict)  # by hub name
 
     def resources_key(self, settings: Settings) -> tuple[str, dict[str, str]]:
         """The resource set, and the keys of the parts that an attack with these settings uses."""

@@ -139,6 +139,7 @@ class Manifest(Struct, kw_only=True):
     versions: dict[str, str]
     device: str
     earlier_environments: list[Environment] = []
+    commits: dict[str, str] = {}  # of what came from the hub, by the name that asked for it
 
     @property
     def environment(self) -> Environment:

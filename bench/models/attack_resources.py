@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.data.word_lists import read_neighbours, read_stopwords
@@ -11,7 +11,7 @@ from textsiege.bench.keys import content_key
 from textsiege.core.text import without_folders
 from textsiege.defenders.model.packed import packed_states
 
-from .hub import find_model
+from .hub import Commits, find_model
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -33,11 +33,23 @@ RESOURCE_NAMES = {
 }
 
 
+class LoadedResources(NamedTuple):
+    resources: "Resources"
+    keys: dict[str, str]  # of their parts, by role
+    names: dict[str, str]
+    commits: dict[str, str]  # by hub name
+
+
 def load_resources(
-    wanted: ResourceConfig, uses_masked_lm: bool, device: str, warn: Callable[[str], None]
-) -> tuple["Resources", dict[str, str], dict[str, str]]:
-    """The resources, with the keys and the names of their parts by role."""
+    wanted: ResourceConfig,
+    uses_masked_lm: bool,
+    device: str,
+    warn: Callable[[str], None],
+    recorded: Commits | None = None,
+) -> LoadedResources:
+    """The resources, with any hub model at the commit that is `recorded` for it."""
     keys = {}
+    commits: dict[str, str] = {}
     names = dict(RESOURCE_NAMES[wanted.set])
     parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
     if wanted.neighbours:
@@ -49,13 +61,15 @@ def load_resources(
         keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))
         names["stop words"] = Path(wanted.stopwords).name
     if wanted.set == "portable":
-        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder")
+        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder", recorded)
         parts["encoder_folder"] = encoder.folder
         keys["encoder"] = encoder.key
+        commits |= encoder.commits
     if uses_masked_lm:
-        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm")
+        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm", recorded)
         parts["masked_lm_folder"] = masked_lm.folder
         keys["masked_lm"] = masked_lm.key
+        commits |= masked_lm.commits
         names["masked LM"] = without_folders(wanted.masked_lm)
 
     # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
@@ -67,4 +81,4 @@ def load_resources(
     if "masked_lm" in keys:
         with as_usage_error("resources.masked_lm", wanted.masked_lm):
             _ = resources.masked_lm
-    return resources, keys, names
+    return LoadedResources(resources, keys, names, commits)

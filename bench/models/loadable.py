@@ -19,7 +19,7 @@ from textsiege.defenders.victims.answers import giving_tables
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
-from .hub import stamp_of
+from .folders import Stamp, model_files, stamp_of
 
 CHANGED = "its files changed during the run. Run again"
 
@@ -28,22 +28,30 @@ class StoredModel(NamedTuple):
     folder: Path
     max_length: int | None = None
     columns: list[int] | None = None
-    stamp: tuple[tuple[int, int], ...] = ()  # of a folder that others may write to
+    stamp: Stamp = ()  # of a folder that others may write to
     head: Head = SEQUENCE
     builder: Defender | None = None  # the plug-in whose layers it has
+    base: Path | None = None  # if `folder` holds an adapter
 
     def load(self, device: str) -> Classifier:
         build = self.builder.build if self.builder else None
-        classifier = io.load(self.folder, self.max_length, self.head, build)
-        if self.stamp and stamp_of(self.folder) != self.stamp:
-            raise io.ModelError(CHANGED)
+        classifier = io.load(self.folder, self.max_length, self.head, build, self.base)
+        self.check_unchanged()
         classifier.columns = self.columns
         return classifier.to(device)
 
+    def check_unchanged(self) -> None:
+        if self.stamp and stamp_of(*self._folders) != self.stamp:
+            raise io.ModelError(CHANGED)
+
     @property
     def weight_bytes(self) -> int:
-        places = (self.folder, self.folder / io.INNER_MODEL)
-        return sum(file.stat().st_size for place in places for file in place.glob("*.safetensors"))
+        weights = (file for each in self._folders for file in model_files(each, ["*.safetensors"]))
+        return sum(file.stat().st_size for file in weights)
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [self.folder, self.base] if self.base else [self.folder]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.models.attack_resources import load_resources
-from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.corrections import corrections_for
+from textsiege.bench.models.doubts import doubts_about
+from textsiege.bench.models.hub import find_checkpoint, find_model
 from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.jobs import maker_of
@@ -20,6 +22,8 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import caveat_of, needs_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
+from textsiege.defenders.model.outputs import check_single_label
+from textsiege.defenders.model.precision import check_int8
 from textsiege.defenders.victims.answers import (
     giving_tables,
     names_its_classes,
@@ -36,7 +40,7 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     device = choose_device(device)
     display.status("Loading the models and data, and downloading any that are new")
     loaded = {
-        entry.name: _inspect(entry.checkpoint, f'defender "{entry.name}"', config)
+        entry.name: _inspect(entry.checkpoint, entry, config, display)
         for entry in config.defenders
         if entry.checkpoint
     }
@@ -78,9 +82,14 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
     all_settings = [config.attack_settings(attack.method) for attack in config.attacks]
     all_settings += filter(None, (maker.attack(config) for maker in makers))
     uses_masked_lm = any(settings.uses_masked_lm for settings in all_settings)
-    resources = load_resources(config.resources, uses_masked_lm, device, display.warn)
-    _check_attacks(config, resources[0])
-    return Inputs(config, device, dataset, backbone, checkpoints, *resources, functions, need_files)
+    resources, keys, names, commits = load_resources(
+        config.resources, uses_masked_lm, device, display.warn
+    )
+    _check_attacks(config, resources)
+    return Inputs(
+        config, device, dataset, backbone, checkpoints, resources, keys, names, functions,
+        need_files, commits,
+    )  # fmt: skip
 
 
 def _makers(config: Config) -> list[Maker[Any]]:
@@ -88,14 +97,19 @@ def _makers(config: Config) -> list[Maker[Any]]:
     return [maker_of(need) for method in methods for need in (method, *needs_of(method))]
 
 
-def _inspect(name: str, setting: str, config: Config) -> CheckpointFiles:
-    files = find_model(name, setting)
+def _inspect(name: str, entry: Entry[Any], config: Config, display: Display) -> CheckpointFiles:
+    setting = f'defender "{entry.name}"'
+    files = find_checkpoint(name, setting)
     head = HEADS[config.task.head]
     with as_usage_error(setting, name):
-        classifier = io.load(files.folder, config.checkpoint_length, head)
-    outputs = classifier.model.config.id2label
-    classes = [str(outputs[index]) for index in sorted(outputs)]
-    return CheckpointFiles(files, classifier.max_length, classes, caveat_of(classifier), head=head)
+        classifier = io.load(files.folder, config.checkpoint_length, head, base=files.base_folder)
+        check_single_label(classifier.model.config)
+        if config.precision == "int8" and not entry.method.changes_prediction:
+            check_int8(classifier)
+    for doubt in doubts_about(classifier, files.folder):
+        display.warn(f"{setting}: {doubt}")
+    described = classifier.max_length, classifier.classes, caveat_of(classifier)
+    return CheckpointFiles(files, *described, head=head, corrections=corrections_for(classifier))
 
 
 def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
@@ -103,7 +117,9 @@ def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
     classes = dataset.classes.names
     try:
         scores = giving_tables(function.scores, function.classes or classes)
-        victim = FunctionVictim(scores, dataset.probes, randomised=function.randomised)
+        victim = FunctionVictim(
+            scores, dataset.probes, randomised=function.randomised, behind=function.behind
+        )
         answer = function.scores(list(victim.probes))
         refuse_numbered_pairs(answer)
         logits = victim.logits(victim.probes).round(4)

@@ -58,6 +58,7 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
         cells=[_cell(cell, leakages[cell.model.defender]) for cell in plan.cells],
         versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
         device=device,
+        commits=_commits(inputs),
     )
 
 
@@ -71,6 +72,13 @@ def with_provenance(manifest: Manifest, stored: Manifest | None, computes: bool)
     return replace(
         manifest, versions=stored.versions, device=stored.device, earlier_environments=earlier
     )
+
+
+def _commits(inputs: Inputs) -> dict[str, str]:
+    commits = dict(inputs.resource_commits)
+    for files in (inputs.backbone, *(each.files for each in inputs.checkpoints.values())):
+        commits |= files.commits if files else {}
+    return commits
 
 
 def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEntry:

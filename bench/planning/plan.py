@@ -88,10 +88,20 @@ def make_plan(inputs: Inputs) -> Plan:
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
             threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
             extra = [*low_precision, *filter(None, [attack.code_key, keys])]
+            extra += _corrections(attack, model, inputs)
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
     listed = [cells[attack.name, model] for attack in config.attacks for model in models]
     return Plan(models, listed)
+
+
+def _corrections(attack: Entry[Any], model: Model, inputs: Inputs) -> list[tuple[str, str]]:
+    """What keeps this cell apart from one that an earlier release got wrong."""
+    checkpoint = inputs.checkpoints.get(model.defender)
+    if checkpoint is None or inputs.config.defender(model.defender).method.changes_prediction:
+        return []
+    used = {inputs.config.precision, "gradients" if attack.method.needs_gradients else None}
+    return [("corrected", name) for name in sorted(checkpoint.corrections & used)]
 
 
 def _sources(
@@ -137,6 +147,8 @@ def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, Train
     if entry.checkpoint:
         checkpoint = inputs.checkpoints[entry.name]
         weights = checkpoint_key(checkpoint.files.key, checkpoint.max_length, checkpoint.columns)
+        if "batches" in checkpoint.corrections:
+            weights = content_key(weights, "corrected", "batches")
     else:
         code = entry.code_key if entry.own_method.changes_training else None
         job = training_job(trainer_of(method), seed, inputs, code)

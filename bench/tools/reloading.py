@@ -7,7 +7,7 @@ from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.data.dataset import PROBES
 from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import TRAINING_REVISION
-from textsiege.bench.models.hub import find_model
+from textsiege.bench.models.hub import find_checkpoint
 from textsiege.bench.models.loadable import DefendedModel, FunctionModel, StoredModel
 from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.bench.plugins.loading import search_in
@@ -74,10 +74,10 @@ def _weights(store: RunFolder, manifest: Manifest, model: ModelEntry, setting: s
         if not folder.is_dir():
             raise UsageError(f"{setting}: {folder} is missing, and verify needs the models.")
         return StoredModel(folder, head=head)
-    files = find_model(path, setting)
+    files = find_checkpoint(path, setting, manifest.commits)
     reading = used.settings["max_length"], used.columns
     revisions = range(1, TRAINING_REVISION + 1)
     keys = [checkpoint_key(files.key, *reading, revision) for revision in revisions]
     if used.files != files.key and model.key not in keys:
         raise UsageError(f"{setting}: {path} has changed since the run. Put it back.")
-    return StoredModel(files.folder, *reading, head=head)
+    return StoredModel(files.folder, *reading, head=head, base=files.base_folder)

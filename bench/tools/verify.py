@@ -98,8 +98,8 @@ def _current_lines(
 def _resources(manifest: Manifest, device: str, display: Display) -> Any:
     # No limit depends on where the candidates came from.
     wanted = ResourceConfig(**manifest.config["resources"] | {"neighbours": None})
-    resources, keys, _ = load_resources(wanted, False, device, display.warn)
-    for role, key in keys.items():
+    loaded = load_resources(wanted, False, device, display.warn, manifest.commits)
+    for role, key in loaded.keys.items():
         if manifest.resources.keys[role] != key:
             raise UsageError(f"the run used another version of the {role}. Put that one back.")
-    return resources
+    return loaded.resources

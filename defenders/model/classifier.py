@@ -14,14 +14,18 @@ from textsiege.core.victim import Victim
 
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget, scored_once
+from .families import adding_to_embeddings, can_share_a_batch, knowing_nothing_is_padded, needs_ids
 from .gradients import first_order_gains
 from .heads import SEQUENCE, Head
 from .mimic import Mimic
+from .outputs import class_names
 from .packed import Noise, PackedEncoder
 from .prefix import Prefix, attending_to
 from .synonyms import Synonyms
 from .tokens import Batch, Tokens, collate, in_parts
 from .word_merging import tokenise_whole_words
+
+TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
 
 
 class Classifier(nn.Module, Victim):
@@ -52,6 +56,15 @@ class Classifier(nn.Module, Victim):
         return self.model.get_input_embeddings().weight
 
     @property
+    def device(self) -> torch.device:
+        return next(self.model.parameters()).device  # CANINE has no table
+
+    @property
+    def classes(self) -> list[str]:
+        """The model's own names for its classes, in its own order."""
+        return class_names(self.model.config)
+
+    @property
     def prefix(self) -> Prefix | None:
         return self.module if isinstance(self.module, Prefix) else None
 
@@ -76,7 +89,7 @@ class Classifier(nn.Module, Victim):
         ]
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:
-        return collate(rows, self.tokenizer.pad_token_id, self.table.device)
+        return collate(rows, self.tokenizer.pad_token_id or 0, self.device)
 
     def embed(self, batch: Batch) -> Tensor:
         """The word-embedding lookup alone, before positions, segments and LayerNorm."""
@@ -94,13 +107,17 @@ class Classifier(nn.Module, Victim):
         inputs = {"attention_mask": batch.mask}
         if self._has_segments:
             inputs["token_type_ids"] = batch.segments
-        if delta is not None:
+        adding: AbstractContextManager[None] = nullcontext()
+        if delta is not None and needs_ids(self.model):
+            inputs["input_ids"] = batch.ids
+            adding = adding_to_embeddings(self.model, delta)
+        elif delta is not None:
             inputs["inputs_embeds"] = self.embed(batch) + delta
         elif self.mimic is not None:
             inputs["inputs_embeds"] = self.embed(batch)
         else:
             inputs["input_ids"] = batch.ids
-        with self._attending_to(prefix, batch):
+        with adding, self._attending_to(prefix, batch):
             return self._outputs(self.model(**inputs).logits)
 
     @torch.no_grad()
@@ -144,7 +161,7 @@ class Classifier(nn.Module, Victim):
         packs = given is not None or noise or (self.may_pack and anatomy_of(self.model))
         run = partial(self._packed, self._encoder(given, noise)) if packs else self._plain
         # Some architectures answer differently when padded, so the plain path has no padding.
-        for numbers, scores in self._budget.batches(rows, run, self.table.device, bool(packs)):
+        for numbers, scores in self._budget.batches(rows, run, self.device, bool(packs)):
             yield numbers, scores.cpu().double().numpy()
 
     @torch.no_grad()
@@ -154,7 +171,9 @@ class Classifier(nn.Module, Victim):
         return PackedEncoder(required_anatomy(self.model), prefix, spell, given, noise)
 
     def _plain(self, rows: list[Tokens]) -> Tensor:
-        with self._autocast():
+        if not can_share_a_batch(self.model, rows):
+            return torch.cat([self._plain([row]) for row in rows])
+        with self._autocast(), knowing_nothing_is_padded(self.model):
             return self(self.batch(rows))
 
     def _packed(self, encoder: PackedEncoder, rows: list[Tokens]) -> Tensor:
@@ -173,11 +192,13 @@ class Classifier(nn.Module, Victim):
         return attending_to(self.model, prefix, batch.mask)
 
     def _outputs(self, logits: Tensor) -> Tensor:
+        if logits.shape[-1] == 1:  # the softmax of [0, z] is the sigmoid of z
+            logits = nn.functional.pad(logits, (1, 0))
         logits = logits / self.temperature
         return logits if self.columns is None else logits[:, self.columns]
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.table.device.type, torch.bfloat16, enabled=self.in_bfloat16)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16)
 
     @property
     def _has_segments(self) -> bool:

@@ -4,17 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_file, load_model, save_file, save_model
 from torch import nn
-from transformers import AutoConfig, AutoTokenizer
 
 from textsiege.defenders.seeding import keeping_random_state
 
 from .classifier import Classifier
+from .errors import ModelError
+from .families import most_tokens
 from .heads import SEQUENCE, Head
 from .mimic import Mimic
+from .outputs import SINGLE_LABEL
 from .prefix import StoredPrefix
+from .pretrained import read_adapted, read_config, read_model, read_tokenizer
 from .synonyms import SYNONYMS_FILE, Synonyms
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
@@ -27,10 +29,6 @@ TRAINING_MODULE_FILE = "training_module.safetensors"  # which no prediction need
 INNER_MODEL = "inner"
 
 
-class ModelError(ValueError):
-    """A model folder that cannot do the job asked of it."""
-
-
 def from_backbone(
     folder: Path,
     classes: tuple[str, ...],
@@ -39,7 +37,7 @@ def from_backbone(
     head: Head = SEQUENCE,
 ) -> Classifier:
     """The pretrained encoder, cut to its first `layers`, with a head for these classes."""
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config = read_config(folder)
     if config.model_type not in TRAINABLE_TYPES:
         raise ModelError(
             f"it is a {config.model_type} model, and defenders train on "
@@ -51,6 +49,7 @@ def from_backbone(
         config.num_hidden_layers = layers
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: index for index, name in enumerate(classes)}
+    config.problem_type = SINGLE_LABEL  # whatever its old head was for
     model, tokenizer, missing = _load(folder, head, config=config, ignore_mismatched_sizes=True)
     if any(key.startswith(model.base_model_prefix) and "pooler" not in key for key in missing):
         raise ModelError(f"its weights lack {missing[0]}. Save the whole model again.")
@@ -62,11 +61,15 @@ def load(
     max_length: int | None = None,
     head: Head = SEQUENCE,
     build: Callable[[Any], nn.Module | None] | None = None,
+    base: Path | None = None,
 ) -> Classifier:
     """A trained classifier. It reads as many tokens as it was saved for, or `max_length`.
 
     `build` is that of the defender that trained it, where its module takes part in a prediction.
+    With `base`, the folder holds a PEFT adapter for that model.
     """
+    if base is not None:
+        return as_classifier(*read_adapted(folder, base, head), max_length, head).eval()
     inner = folder / INNER_MODEL
     if inner.is_dir() and (folder / MODULE_FILE).exists():
         classifier = _rebuilt(folder, max_length, head, build)
@@ -117,10 +120,8 @@ def attach_stored_prefix(classifier: Classifier, folder: Path) -> None:
 def as_classifier(
     model: Any, tokenizer: Any, max_length: int | None, head: Head = SEQUENCE
 ) -> Classifier:
-    if model.config.num_labels < 2 or model.config.problem_type == "multi_label_classification":
-        raise ModelError("it is a regression or multi-label model. Name a single-label classifier.")
     if max_length is None:
-        max_length = min(tokenizer.model_max_length, _positions(model))
+        max_length = min(tokenizer.model_max_length, most_tokens(model))
     return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
 
 
@@ -148,30 +149,13 @@ def save(classifier: Classifier, folder: Path) -> None:
 
 
 def _load(folder: Path, head: Head, **options: Any) -> tuple[Any, Any, list[str]]:
-    model, report = head.auto_model.from_pretrained(
-        folder,
-        use_safetensors=True,
-        trust_remote_code=False,
-        dtype=torch.float32,
-        output_loading_info=True,
-        **options,
-    )
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    if tokenizer.pad_token_id is None:
-        raise ModelError("its tokenizer has no padding token. Set one and save it again.")
-    return model, tokenizer, sorted(report["missing_keys"])
-
-
-def _positions(model: Any) -> int:
-    # RoBERTa counts positions from 2.
-    reserved = 2 if "roberta" in model.config.model_type else 0
-    positions = getattr(model.config, "max_position_embeddings", 0)
-    return positions - reserved if positions > 0 else 512
+    model, missing = read_model(folder, head, **options)
+    return model, read_tokenizer(folder, model.config), missing
 
 
 def _checked_length(model: Any, tokenizer: Any, max_length: int) -> int:
-    if max_length > _positions(model):
-        raise ModelError(f"it reads at most {_positions(model)} tokens. Lower model.max_length.")
+    if max_length > most_tokens(model):
+        raise ModelError(f"it reads at most {most_tokens(model)} tokens. Lower model.max_length.")
     if max_length <= tokenizer.num_special_tokens_to_add(pair=True) + 1:
         raise ModelError(f"{max_length} tokens leave no room for text. Raise model.max_length.")
     return max_length

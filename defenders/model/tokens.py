@@ -53,7 +53,8 @@ def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tok
         return_attention_mask=False,
     )
     return [
-        Tokens(ids, segments)
+        # GPT-2 adds no token of its own, and a search may delete a text's only word.
+        Tokens(ids, segments) if ids else Tokens([tokenizer.eos_token_id or 0], [0])
         for ids, segments in zip(encoded["input_ids"], encoded["token_type_ids"], strict=True)
     ]
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from textsiege.defenders.model.outputs import check_single_label, class_names
+
 if TYPE_CHECKING:
     from textsiege.core.text import Text
     from textsiege.core.victim import Victim
@@ -61,12 +63,15 @@ def _labels_of_pipeline(scores: Any) -> list[str]:
     """The classes of a transformers text-classification pipeline, or nothing for anything else."""
     if getattr(scores, "task", None) not in ("text-classification", "sentiment-analysis"):
         return []
-    labels = scores.model.config.id2label
-    return [str(labels[index]) for index in sorted(labels)]
+    return class_names(scores.model.config)
 
 
 def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> Any:
+    check_single_label(pipeline.model.config)
     inputs = [
         text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts
     ]
+    if pipeline.model.config.num_labels == 1:
+        answers = pipeline(inputs, top_k=None, truncation=True, function_to_apply="sigmoid")
+        return [only["score"] for [only] in answers]
     return pipeline(inputs, top_k=None, truncation=True)

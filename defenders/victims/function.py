@@ -84,7 +84,8 @@ class FunctionVictim(Victim):
         scores = checked_scores(function(list(self.probes)), len(self.probes), classes)
         self.classes = scores.shape[1]
         # Loose enough for probabilities that were rounded.
-        self._probabilities = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
+        sums_to_one = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
+        self._probabilities = sums_to_one and behind is None
         self._declared = randomised
         self.unsteady = "random" if randomised else _unsteadiness(self)
         self.is_random = self.unsteady == "random"
@@ -94,7 +95,8 @@ class FunctionVictim(Victim):
         return self._behind.read_words
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        return self._behind.gains(text, others, label)
+        output = label if self._columns is None else self._columns[label]
+        return self._behind.gains(text, others, output)
 
     def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
         """One run for each (text, seed, _), with the global generators seeded for it alone."""
@@ -132,7 +134,7 @@ class DefendedVictim(FunctionVictim):
 
     def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
         self.passes: int = 0
-        classes = classifier.model.config.num_labels
+        classes = len(classifier.classes)
 
         def model(texts: Sequence[Text]) -> np.ndarray:
             if isinstance(texts, str):

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -12,15 +12,8 @@ from uuid import uuid4
 import ray
 from filelock import FileLock, Timeout
 
-from textsiege.bench.models.hub import model_files, stamp_of
-from textsiege.bench.models.loadable import (
-    CHANGED,
-    DefendedModel,
-    FunctionModel,
-    Loadable,
-    StoredModel,
-)
-from textsiege.defenders.model.io import ModelError
+from textsiege.bench.models.folders import model_files
+from textsiege.bench.models.loadable import DefendedModel, FunctionModel, Loadable, StoredModel
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 
 PIECE_BYTES = 2**26
@@ -92,6 +85,7 @@ class SentModel:
     model: Loadable
     bundle: FileBundle
     weight_bytes: int
+    base: FileBundle | None = None  # of an adapter
 
     @classmethod
     def of(cls, model: Loadable) -> "SentModel":
@@ -99,16 +93,17 @@ class SentModel:
             return cls(model, FileBundle({}), 0)
         stored = model.stored if isinstance(model, DefendedModel) else model
         bundle = FileBundle.of_model(stored.folder)
-        if stored.stamp and stamp_of(stored.folder) != stored.stamp:
-            raise ModelError(CHANGED)
-        return cls(model, bundle, model.weight_bytes)
+        base = FileBundle.of_model(stored.base) if stored.base else None
+        stored.check_unchanged()
+        return cls(model, bundle, model.weight_bytes, base)
 
     def load(self, device: str) -> Any:
-        with self.bundle.unpacked() as folder:
-            return _moved(self.model, folder).load(device)
+        unpacking_base = self.base.unpacked() if self.base else nullcontext()
+        with self.bundle.unpacked() as folder, unpacking_base as base:
+            return _moved(self.model, folder=folder, base=base, stamp=()).load(device)
 
 
-def _moved(model: Loadable, folder: Path) -> Loadable:
+def _moved(model: Loadable, **changes: Any) -> Loadable:
     if isinstance(model, DefendedModel):
-        return replace(model, stored=model.stored._replace(folder=folder, stamp=()))
-    return model._replace(folder=folder, stamp=()) if isinstance(model, StoredModel) else model
+        return replace(model, stored=model.stored._replace(**changes))
+    return model._replace(**changes) if isinstance(model, StoredModel) else model
