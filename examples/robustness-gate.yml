@@ -1,6 +1,11 @@
 name: Robustness gate
 
-on: pull_request
+# A pull request can read its own caches and the default branch's, but no other pull request's.
+# So each push to the default branch stores the base model's results, for all of them.
+on:
+  pull_request:
+  push:
+    branches: [main] # the default branch
 
 permissions:
   contents: read
@@ -33,12 +38,15 @@ jobs:
             ~/.cache/huggingface
           key: textsiege-${{ github.sha }}
           restore-keys: textsiege-
-      - name: Attack both models
+      - name: Attack the base model, and in a pull request the new one
         run: |
           options=(--data "$DATA" --attack textfooler --attack deepwordbug --sample 1000)
           textsiege run --model "$BASE_MODEL" "${options[@]}" --out runs/base
-          textsiege run --model "$NEW_MODEL" "${options[@]}" --out runs/new
+          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+            textsiege run --model "$NEW_MODEL" "${options[@]}" --out runs/new
+          fi
       - name: Compare
+        if: github.event_name == 'pull_request'
         shell: bash # named, so that a failure in a pipe fails the step
         run: textsiege compare runs/base runs/new --junit gate.xml | tee -a "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
