@@ -37,6 +37,7 @@ NLTK_DATA = (
     "universal_tagset",
 )
 UNIVERSAL_SENTENCE_ENCODER = "https://tfhub.dev/google/universal-sentence-encoder/3"
+INSTALL_REFERENCE = "Run: pip install 'textsiege[reference]', or use the \"portable\" set."
 
 
 @dataclass
@@ -117,7 +118,7 @@ class ReferenceResources(Resources):
         if find_spec("tensorflow_hub") is None:
             raise ResourceError(
                 'the "reference" set needs TensorFlow for the Universal Sentence Encoder. '
-                "Run: pip install 'textsiege[reference]', or use the \"portable\" set."
+                + INSTALL_REFERENCE
             )
         if not self._has_nltk_data() and not nltk.download(list(NLTK_DATA), quiet=True):
             raise ResourceError(
@@ -128,6 +129,11 @@ class ReferenceResources(Resources):
             self.stopwords("textfooler")
             self._neighbour_swap(1)
             super().check()
+        except ImportError as error:
+            raise ResourceError(
+                f'a package of the "reference" set cannot be imported ({error}). '
+                + INSTALL_REFERENCE
+            ) from error
         except Exception as error:  # TextAttack's downloader raises bare Exceptions
             raise ResourceError(
                 f'a "reference" resource could not be loaded ({error}). '
@@ -137,12 +143,21 @@ class ReferenceResources(Resources):
     @cached_property
     def encode(self) -> Remembered[str, np.ndarray]:
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole GPU
+        # Its default is a temporary folder. This stays set, for TextAttack's own recipes.
+        if not os.environ.get("TFHUB_CACHE_DIR"):
+            os.environ["TFHUB_CACHE_DIR"] = str(Path.home() / ".cache" / "tfhub_modules")
+        import tensorflow
         import tensorflow_hub
 
-        signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
-        return Remembered[str, Any](
-            lambda texts: signature(texts)["outputs"].numpy(), CACHED_SENTENCES
-        )
+        device = _tensorflow_device(self.device)
+        with tensorflow.device(device):
+            signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
+
+        def vectors(texts: list[str]) -> np.ndarray:
+            with tensorflow.device(device):
+                return signature(texts)["outputs"].numpy()
+
+        return Remembered(vectors, CACHED_SENTENCES)
 
     def wordnet(self) -> Any:
         return nltk.corpus.wordnet
@@ -173,3 +188,9 @@ class ReferenceResources(Resources):
         except LookupError:
             return False
         return True
+
+
+def _tensorflow_device(device: str) -> str:
+    """TensorFlow's name for a device of PyTorch's. It uses the CPU in place of a GPU it lacks."""
+    kind, _, index = device.partition(":")
+    return f"/GPU:{index or 0}" if kind == "cuda" else "/CPU:0"
