@@ -27,7 +27,8 @@ LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend
 
 def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) -> dict[Path, str]:
     """Write every figure, and give the SVG files, each with what it shows."""
-    means = results.groupby(["defender", "attack"])[RATES].mean(skipna=False)
+    cells = results.groupby(["defender", "attack"])[RATES]
+    means = cells.agg(lambda seeds: seeds.mean(skipna=False))  # pandas 2's groups always skip
     written = {}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

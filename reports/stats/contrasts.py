@@ -49,7 +49,8 @@ def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, O
             if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds_of(results, name, attack)))
         ]
 
-    tested = results.groupby("defender", sort=False)["clean"].mean(skipna=False).dropna().index
+    has_clean = results["clean"].notna().groupby(results["defender"], sort=False).all()
+    tested = has_clean.index[has_clean]
     yield "clean", "", {name: classified_right(run, name) for name in tested}
     for attack in (*run.attack_titles, WORST_CASE):
         yield "aua", attack, {name: survived(run, name, attack) for name in finished(attack)}
