@@ -14,6 +14,7 @@ MAX_IDLE_SHARE = 0.1
 SEARCHES_PER_WORKER = 200  # fewer do not repay the ten seconds that a worker takes to start
 WORKER_BYTES = 2 * 2**30  # the libraries, the helper models and one shard's caches
 BYTES_PER_WEIGHT_BYTE = 2  # loading briefly holds a model twice
+MIN_TORCH_FOR_MPS = "2.10"  # it has the fused optimisers, embedding bags and sparse gradients there
 
 
 def choose_device(name: str) -> str:
@@ -21,8 +22,11 @@ def choose_device(name: str) -> str:
         return "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cpu":
         return name
+    if name == "mps":
+        _check_mps()
+        return name
     if not (match := re.fullmatch(r"cuda(?::(0|[1-9]\d*))?", name)):
-        raise UsageError(f'--device cannot be "{name}". Choose from: auto, cpu, cuda, cuda:N.')
+        raise UsageError(f'--device cannot be "{name}". Choose from: auto, cpu, cuda, cuda:N, mps.')
     if int(match[1] or 0) >= (gpus := torch.cuda.device_count()):
         raise UsageError(
             f"--device {name}: PyTorch {torch.__version__} sees {gpus} CUDA devices. "
@@ -31,7 +35,29 @@ def choose_device(name: str) -> str:
     return name
 
 
+def _check_mps() -> None:
+    if not torch.backends.mps.is_available():
+        raise UsageError(
+            f"--device mps: PyTorch {torch.__version__} sees no Apple GPU. Use --device auto."
+        )
+    if torch.__version__ < MIN_TORCH_FOR_MPS:  # PyTorch's string compares as a version
+        raise UsageError(
+            f"--device mps needs PyTorch {MIN_TORCH_FOR_MPS} or newer, and this is "
+            f"{torch.__version__}. Upgrade it, or use --device cpu."
+        )
+
+
+def device_name(device: str) -> str:
+    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
+
+
+def release_cached_memory(device: str) -> None:
+    (torch.mps if device == "mps" else torch.cuda).empty_cache()
+
+
 def check_precision(precision: Precision, device: str) -> None:
+    if precision != "float32" and device == "mps":
+        raise UsageError(f'precision "{precision}" is not offered on mps. Use "float32".')
     if precision == "int8" and device != "cpu":
         raise UsageError('precision "int8" is for a CPU. Use "bfloat16", or --device cpu.')
     if precision == "bfloat16" and device == "cpu":
@@ -50,10 +76,14 @@ def most_workers(worker_bytes: int = WORKER_BYTES) -> int:
 
 def default_workers(device: str, searches: int, weight_bytes: int) -> int:
     """One worker a core, as far as the work and memory go. `weight_bytes` is one model's size."""
+    if device == "mps":
+        return 1  # it has no count of its free memory, which it shares with the CPU
     worker_bytes = WORKER_BYTES + BYTES_PER_WEIGHT_BYTE * weight_bytes
     limits = [most_workers(worker_bytes), searches // SEARCHES_PER_WORKER]
     if device != "cpu":
-        limits.append(torch.cuda.mem_get_info(device)[0] // (2 * worker_bytes))
+        # PyTorch 2.4 takes an index, or None for the current GPU, and refuses a bare "cuda".
+        free_bytes, _ = torch.cuda.mem_get_info(torch.device(device).index)
+        limits.append(free_bytes // (2 * worker_bytes))
     count = max(1, min(MAX_DEFAULT_WORKERS, *limits))
     # On a CPU the workers get equal shares of the cores, and the remainder stands idle.
     while device == "cpu" and cores() % count > MAX_IDLE_SHARE * cores():

@@ -82,7 +82,7 @@ def as_function(
             device = classifier.device
             yield (
                 Function(classifier.logits, classifier.classes, behind=classifier),
-                (str(device) if device.type == "cuda" else "cpu"),
+                {"cuda": str(device), "mps": "mps"}.get(device.type, "cpu"),
             )
     finally:
         for module, mode in zip(modules, modes, strict=True):

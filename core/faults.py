@@ -4,6 +4,7 @@ import errno
 import os
 
 _DISK_FULL_MESSAGES = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_ALLOCATOR_FAULTS = ("DefaultCPUAllocator", "MPS backend out of memory")
 _GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS")
 
 
@@ -11,7 +12,7 @@ def is_out_of_memory(error: Exception) -> bool:
     # PyTorch's error is known by its name, so that this file does not import PyTorch.
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
-    return isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _ALLOCATOR_FAULTS)
 
 
 def blames_the_machine(error: Exception) -> bool:

@@ -22,8 +22,9 @@ def keeping_random_state() -> Iterator[None]:
     python_state = random.getstate()
     numpy_state = np.random.get_state()
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    apple_gpus = [0] if torch.backends.mps.is_available() else []
     try:
-        with torch.random.fork_rng(gpus):
+        with torch.random.fork_rng(gpus), torch.random.fork_rng(apple_gpus, device_type="mps"):
             yield
     finally:
         random.setstate(python_state)

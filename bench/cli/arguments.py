@@ -62,7 +62,9 @@ def make_parser() -> ArgumentParser:
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
     for subparser in (run, verify, mimic):
         subparser.add_argument(
-            "--device", default="auto", help="auto (the default), cpu, cuda or cuda:N"
+            "--device",
+            default="auto",
+            help="auto (the default), cpu, cuda, cuda:N or mps (untested)",
         )
     run.add_argument(
         "--retry-errors", action="store_true", help="try again the examples that ended in an error"

@@ -9,9 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from textsiege.bench.devices import cores, default_workers
+from textsiege.bench.devices import cores, default_workers, device_name, release_cached_memory
 from textsiege.bench.display import Display
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Missing, ShardAttacker, TransferTexts, make_shards
@@ -36,8 +34,7 @@ class LocalExecutor:
 
     @property
     def device_name(self) -> str:
-        device = self._inputs.device
-        return device if device == "cpu" else torch.cuda.get_device_name(device)
+        return device_name(self._inputs.device)
 
     def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
         work(models)  # as one group, whose searches share candidates and sentence vectors
@@ -58,7 +55,7 @@ class LocalExecutor:
     def attack(
         self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
-        torch.cuda.empty_cache()  # what training left, which the workers could not use
+        release_cached_memory(self._inputs.device)  # what training left, which workers cannot use
         workers = 1 if transfer_texts else self._count(missing, models)
         done: set[tuple[str, str]] = set()
         if workers > 1:

@@ -18,9 +18,9 @@ class FreeLB(Ascent):
         import torch
 
         delta = self.start(step)
-        gpus = [delta.device] if delta.is_cuda else []
+        gpus = [] if delta.is_cpu else [delta.device]
         for _ in range(self.steps - 1):
-            with torch.random.fork_rng(gpus, enabled=self.same_dropout):
+            with torch.random.fork_rng(gpus, self.same_dropout, device_type=delta.device.type):
                 gradient = step.backward_at(delta, 1 / self.steps)
             delta = self.ascend(step, delta, gradient)
         step.backward_at(delta, 1 / self.steps)

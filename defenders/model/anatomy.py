@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from .floats import widened
+
 Map = Callable[[Tensor], Tensor]
 
 FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
@@ -98,7 +100,7 @@ def classify(model: Any, first_states: Tensor) -> Tensor:
             pooled = torch.tanh(model.classifier.dense(first_states))
     last = last_linear(model)
     # In float32, a product with only a few columns rounds by the row's place in the batch.
-    return (pooled.double() @ last.weight.double().T + last.bias).to(pooled.dtype)
+    return (widened(pooled) @ widened(last.weight).T + last.bias).to(pooled.dtype)
 
 
 @contextmanager

@@ -15,8 +15,8 @@ from .tokens import Tokens
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A larger batch falls out of a CPU's cache, and is no faster.
-MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768}
+# A larger batch falls out of a CPU's cache, and is no faster. Apple's GPU shares its memory.
+MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768, "mps": 8_192}
 RECOVERY = 1.005  # doubles in 140 batches
 
 

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 
+from .floats import widened
+
 KEY_WIDTH = 32
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
@@ -79,13 +81,13 @@ class Mimic(nn.Module):
         new = sorted(set(words) - self._cache.keys())
         if new:
             # In float64, the rounding that a word's batch causes is gone when it is cast back.
-            in_float64 = {
-                name: weights.double()
+            wide_weights = {
+                name: widened(weights)
                 for name, weights in self.named_parameters()
                 if weights is not self.symbols.weight
             }
             with torch.no_grad():
-                units = functional_call(self.eval(), in_float64, (spellings(new, tokenizer),))
+                units = functional_call(self.eval(), wide_weights, (spellings(new, tokenizer),))
             embeddings = (units * self.row_length).to(self.row_length)
             self._cache.update(zip(new, embeddings.cpu(), strict=True))
         return torch.stack([self._cache[word] for word in words]).to(self.row_length)

@@ -32,7 +32,7 @@ def at_least_min_rows(rows: Tensor) -> Tensor:
 
 def pads_attention(device: torch.device) -> bool:
     """A GPU pays more for many small calls, one for each length, than for padding."""
-    return device.type == "cuda"
+    return device.type != "cpu"
 
 
 class Pack:
@@ -211,7 +211,7 @@ class PackedEncoder:
         queries = layer.query(first).unflatten(1, (heads, -1)).transpose(0, 1)
         probes = (queries @ layer.key.weight.view(heads, -1, width)).transpose(0, 1).contiguous()
         # On a CPU, attention with so few queries rounds by the thread that runs it.
-        dtype = hidden.dtype if hidden.is_cuda else torch.float64
+        dtype = torch.float64 if hidden.is_cpu else hidden.dtype
         mixes = torch.zeros_like(probes)
         scale = queries.shape[2] ** -0.5
         done = 0

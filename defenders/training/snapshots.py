@@ -50,8 +50,10 @@ class Snapshots:
         random.setstate(saved["python"])
         np.random.set_state(saved["numpy"])
         torch.set_rng_state(saved["torch"])
-        if saved["cuda"] is not None and device != "cpu":
+        if saved["cuda"] is not None and device.startswith("cuda"):
             torch.cuda.set_rng_state(saved["cuda"], device)
+        if saved.get("mps") is not None and device.startswith("mps"):
+            torch.mps.set_rng_state(saved["mps"])
         self._started -= saved["seconds"]
         return saved["state"]
 
@@ -66,7 +68,8 @@ class Snapshots:
             "python": random.getstate(),
             "numpy": np.random.get_state(),
             "torch": torch.get_rng_state(),
-            "cuda": None if device == "cpu" else torch.cuda.get_rng_state(device),
+            "cuda": torch.cuda.get_rng_state(device) if device.startswith("cuda") else None,
+            "mps": torch.mps.get_rng_state() if device.startswith("mps") else None,
         }
         # As a tensor, since safetensors limits the size of its metadata.
         layout = bytearray(json.dumps(_packed(saved, tensors)).encode())
@@ -81,7 +84,7 @@ def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:
     if isinstance(value, Tensor):
         name = str(len(tensors))
         tensors[name] = value.detach().to("cpu", copy=True).contiguous()
-        return {"tensor": name, "on_device": value.is_cuda}
+        return {"tensor": name, "on_device": not value.is_cpu}
     if isinstance(value, np.ndarray | np.generic):
         return {"array": value.tolist(), "type": value.dtype.str}
     if isinstance(value, dict):

@@ -1,6 +1,7 @@
 """What a cluster's nodes have: their cores, their GPUs and their packages."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import distributions
@@ -19,6 +20,7 @@ from textsiege.bench.planning.manifest import PACKAGES
 SECONDS_FOR_A_NODE = 120
 MAX_SEARCHERS_PER_GPU = 4  # a search spends much of its time on the CPU
 GPU_RESOURCE = "accelerator_type:"
+APPLE_GPU = re.compile(rf"{GPU_RESOURCE}(M\d(-\w+)?|Apple-Silicon)")
 TASK_OPTIONS: dict[str, Any] = {
     "max_retries": 0,  # Ray would repeat a whole job, and we only what it left
     "runtime_env": {
@@ -85,7 +87,7 @@ def checked_nodes(device: str) -> Nodes:
             "the GPUs, from those in CUDA_VISIBLE_DEVICES when it starts."
         )
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
-    with_gpus = [node for node in nodes if node["Resources"].get("GPU")]
+    with_gpus = [node for node in nodes if _has_cuda(node["Resources"])]
     if device == "auto":
         device = "cuda" if with_gpus else "cpu"
     if device == "cuda":
@@ -95,6 +97,11 @@ def checked_nodes(device: str) -> Nodes:
         raise UsageError(f"no node of the cluster has {lacking} for Ray. Add one, and run again.")
     _check_versions(nodes)
     return Nodes(device, [node["Resources"] for node in nodes])
+
+
+def _has_cuda(resources: dict[str, float]) -> bool:
+    """Ray counts Apple's GPU as a GPU too."""
+    return bool(resources.get("GPU")) and not any(map(APPLE_GPU.fullmatch, resources))
 
 
 def version_reader() -> Callable[[], Versions]:

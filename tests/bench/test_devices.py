@@ -1,0 +1,84 @@
+"""Devices that this machine lacks, by mocks."""
+
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+import torch
+from torch.torch_version import TorchVersion
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from textsiege.bench import devices, in_memory
+from textsiege.bench.errors import UsageError
+from textsiege.bench.executors.ray import nodes
+
+
+@pytest.fixture
+def mac(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "__version__", TorchVersion("2.10.0"))
+
+
+@pytest.mark.parametrize(("device", "index"), [("cuda", None), ("cuda:1", 1)])
+def test_free_memory_is_asked_for_by_index(device, index, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", asked := Mock(return_value=(0, 0)))
+    assert devices.default_workers(device, 9_000, 0) == 1
+    asked.assert_called_once_with(index)
+
+
+def test_mps_is_used_only_when_it_is_named(mac):
+    assert devices.choose_device("auto") == "cpu"
+    assert devices.choose_device("mps") == "mps"
+
+
+def test_mps_is_refused_where_there_is_none(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(UsageError, match="no Apple GPU"):
+        devices.choose_device("mps")
+
+
+def test_mps_is_refused_with_an_old_torch(mac, monkeypatch):
+    monkeypatch.setattr(torch, "__version__", TorchVersion("2.9.1"))
+    with pytest.raises(UsageError, match=r"needs PyTorch 2\.10"):
+        devices.choose_device("mps")
+
+
+@pytest.mark.parametrize("precision", ["int8", "bfloat16"])
+def test_mps_takes_float32_alone(precision):
+    devices.check_precision("float32", "mps")
+    with pytest.raises(UsageError, match='Use "float32"'):
+        devices.check_precision(precision, "mps")
+
+
+def test_mps_asks_nothing_of_cuda(monkeypatch):
+    monkeypatch.setattr(torch.mps, "empty_cache", emptied := Mock())
+    with monkeypatch.context() as without_cuda:
+        without_cuda.setattr(torch, "cuda", None)
+        assert devices.device_name("mps") == "mps"
+        assert devices.default_workers("mps", 9_000, 0) == 1
+        devices.release_cached_memory("mps")
+    emptied.assert_called_once()
+
+
+@pytest.mark.parametrize(("placed", "expected"), [("mps:0", "mps"), ("cuda:1", "cuda:1")])
+def test_evaluate_follows_the_model_s_device(placed, expected, backbones, monkeypatch):
+    model = AutoModelForSequenceClassification.from_pretrained(backbones["bert"])
+    tokenizer = AutoTokenizer.from_pretrained(backbones["bert"])
+    classifier = Mock(table=SimpleNamespace(device=torch.device(placed)))
+    monkeypatch.setattr(in_memory, "_classifier", lambda *_: classifier)
+    with in_memory.as_function(model, tokenizer, None) as (_, device):
+        assert device == expected
+
+
+@pytest.mark.parametrize(
+    ("card", "expected"),
+    [("M1", "cpu"), ("M4-Pro", "cpu"), ("Apple-Silicon", "cpu"), ("M60", "cuda"), ("H100", "cuda")],
+)
+def test_ray_does_not_take_an_apple_gpu_for_a_cuda_one(card, expected, monkeypatch):
+    resources = {"CPU": 8, "GPU": 1, f"accelerator_type:{card}": 1}
+    monkeypatch.setattr(nodes.ray, "nodes", lambda: [{"Alive": True, "Resources": resources}])
+    monkeypatch.setattr(nodes, "_check_versions", lambda _: None)
+    assert nodes.checked_nodes("auto").device == expected
+    with pytest.raises(UsageError, match='cannot be "mps"'):
+        nodes.checked_nodes("mps")
