@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint bench bench-gpu benchmark studies leaderboard
+.PHONY: demo test test-all test-lowest lint bench bench-gpu benchmark studies leaderboard
 
 demo: .venv/ready
 	$(BIN)/textsiege run
@@ -15,6 +15,9 @@ test: .venv/ready
 
 test-all: test
 	$(PYTEST) -m long $(ARGS)
+
+test-lowest:
+	PYTHON=$(PYTHON) .ci/lowest $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

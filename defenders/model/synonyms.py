@@ -36,6 +36,8 @@ class Hull(NamedTuple):
 def moved_to(weights: Tensor, corners: Tensor, table: Tensor) -> Tensor:
     """The delta that moves each token's embedding to the mixture of its corners."""
     shares = torch.cat([weights[..., :1] - 1, weights[..., 1:]], dim=-1).flatten(0, -2)
+    if shares.requires_grad and not table.requires_grad:
+        table = table.detach().requires_grad_()  # or PyTorch 2.4 takes a path with no gradients
     moves = embedding_bag(corners.flatten(0, -2), table, mode="sum", per_sample_weights=shares)
     return moves.unflatten(0, corners.shape[:-1])
 

@@ -267,7 +267,7 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
 
 
 def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
     assert main(["run", "films.toml", "--set", "seeds=[0,1]"]) == 0
     lines = capsys.readouterr().out.splitlines()

@@ -54,7 +54,8 @@ def test_declared_class_names_are_kept(stored, tmp_path, monkeypatch):
     if stored == "to_disk":
         datasets.DatasetDict(test=split).save_to_disk(tmp_path)
     for index in range(2 * (stored == "parquet_shards")):
-        split.shard(2, index).to_parquet(tmp_path / f"test-0000{index}-of-00002.parquet")
+        shard = split.shard(2, index, contiguous=True)
+        shard.to_parquet(tmp_path / f"test-0000{index}-of-00002.parquet")
     monkeypatch.setattr(datasets, "load_dataset", lambda name, subset: {"test": split})
     found = load(source="some/name" if stored == "hub" else tmp_path)
     assert (pairs_of(found.test), found.classes.names) == (ROWS, ("yes", "no"))

@@ -27,7 +27,7 @@ def test_holm_by_hand():
 
 def test_the_interval_is_the_paired_bootstrap_s():
     paired = table(30, 10, 400)
-    peer = stats.bootstrap((100 * paired.changes,), np.mean, method="percentile", rng=1)
+    peer = stats.bootstrap((100 * paired.changes,), np.mean, method="percentile", random_state=1)
     assert paired.points == -5
     assert paired.interval == pytest.approx(tuple(peer.confidence_interval), abs=0.3)
 
