@@ -25,7 +25,7 @@ from textsiege.reports.manifest import Sweep
 from textsiege.reports.run_data import WORST_CASE
 
 from .companions import Part, parts_in
-from .validation import checked, fill, keys_marked, refuse_unknown
+from .validation import as_meant, checked, fill, hints_of, keys_marked, refuse_unknown
 
 Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
@@ -114,12 +114,15 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
     if plugin:
         check_class(maker, section, f'{where}.kind: "{kind}"')
         entry_keys += ["depends_on", "checkpoint"] if section == "defenders" else ["depends_on"]
-    for values in _swept(table, where):
+    hints = hints_of(maker)
+    for written in _swept(table, where):
+        values = {key: as_meant(value, hints.get(key)) for key, value in written.items()}
         method = fill(maker, table | values, where, also=entry_keys)
         parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
         if len(parts) > 1:
             method = composed(part.method for part in parts)
-            name = table.get("name", f"{kind} with {' and '.join(part.kind for part in parts[1:])}")
+            if "name" not in table:
+                name = f"{kind} with {' and '.join(part.kind for part in parts[1:])}"
         shown = ", ".join(
             f"{key}={json.dumps(_short(maker, table, key, value), default=str)}"
             for key, value in values.items()

@@ -1,7 +1,6 @@
 """From a TOML file or the command line to a config, with overrides applied and paths anchored."""
 
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,9 @@ from textsiege.bench.text_files import TextFile
 
 from .entries import KINDS
 from .schema import Config, parse_config
-from .validation import keys_marked
+from .spelling import is_of_a_plugin, plugin_key, respelt
+from .toml_text import parse_toml
+from .validation import keys_marked, keyword_among, plain_word
 
 DEMO = Path(__file__).with_name("demo.toml")
 DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
@@ -30,7 +31,7 @@ def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
         )
     text = "".join(TextFile.at(path))
     try:
-        tables = tomllib.loads(text)
+        tables = parse_toml(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct it. {HINT}") from error
     try:
@@ -58,15 +59,23 @@ def config_from_tables(
     tables: dict[str, Any], folder: Path, overrides: Sequence[str] = ()
 ) -> Config:
     """Paths in the tables start from `folder`, and those in overrides from the working folder."""
-    overridden = [_override(tables, override) for override in overrides]
+    tables = respelt(tables)
+    overridden = []
+    for override in overrides:
+        overridden.append(_override(tables, override))
+        tables = respelt(tables)
     search_in([folder, Path.cwd()])
     parse_config(tables)  # so that the keys below are known to hold text
 
-    def anchored(key: str, value: str, surely_a_path: bool) -> str:
+    def anchored(key: str, written: str | int, surely_a_path: bool) -> str:
+        value = str(written)
         from_command = any(f"{key}.".startswith(f"{prefix}.") for prefix in overridden)
         path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
         is_path = surely_a_path or path.exists() or value.startswith((".", "~"))
         return str(path.resolve()) if is_path else value
+
+    def anchored_files(key: str, files: list[str]) -> list[str]:
+        return [anchored(f"{key}.{index}", file, True) for index, file in enumerate(files)]
 
     test_sets = {
         f"test_sets.{number}": table for number, table in enumerate(tables.get("test_sets", ()))
@@ -87,15 +96,15 @@ def config_from_tables(
                 table[name] = anchored(f"{section}.{index}.{name}", table[name], False)
             if "depends_on" in table:
                 key = f"{section}.{index}.depends_on"
-                table["depends_on"] = [anchored(key, file, True) for file in table["depends_on"]]
+                table["depends_on"] = anchored_files(key, table["depends_on"])
             joined = {f".with.{number}": part for number, part in enumerate(table.get("with", ()))}
             for place, part in ({"": table} | joined).items():
                 for name in keys_marked(KINDS[section].get(part["kind"].lower()), "path"):
-                    key = f"{section}.{index}{place}.{name}"
+                    where = f"{section}.{index}{place}"
                     if name in part:
-                        part[name] = anchored(key, part[name], True)
+                        part[name] = anchored(f"{where}.{name}", part[name], True)
                     if swept := part.get("sweep", {}).get(name):
-                        part["sweep"][name] = [anchored(key, file, True) for file in swept]
+                        part["sweep"][name] = anchored_files(f"{where}.sweep.{name}", swept)
     return parse_config(tables)
 
 
@@ -105,24 +114,27 @@ def _override(tables: dict[str, Any], override: str) -> str:
     if not equals:
         raise UsageError(f'--set {override} has no value. Write KEY=VALUE, as in "data.sample=50".')
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = parse_toml(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         value = text.strip()  # the shell has taken the quotes off
     holder: Any = tables
     steps = []
+    spelling: Callable[[str], str] = plain_word
     *parents, last = key.strip().split(".")
     for part in parents:
-        steps.append(step := _step(holder, part, key))
+        steps.append(step := _step(holder, part, key, spelling))
         holder = holder[step] if isinstance(holder, list) else holder.setdefault(step, {})
-    steps.append(step := _step(holder, last, key))
+        if isinstance(step, int):
+            spelling = plugin_key if is_of_a_plugin(holder, steps[0]) else plain_word
+    steps.append(step := _step(holder, last, key, spelling))
     holder[step] = value
     return ".".join(map(str, steps))
 
 
-def _step(holder: Any, part: str, key: str) -> Any:
+def _step(holder: Any, part: str, key: str, spelling: Callable[[str], str]) -> Any:
     """The key or list index that one part of a dotted key stands for in `holder`."""
     if isinstance(holder, dict):
-        return part
+        return spelling(part)
     if not isinstance(holder, list):
         raise UsageError(f'--set {key}: there is no table to hold "{part}". Shorten the key.')
     indices = {
@@ -130,6 +142,7 @@ def _step(holder: Any, part: str, key: str) -> Any:
         for index, entry in enumerate(holder)
         if isinstance(entry, dict)
     } | {str(index): index for index in range(len(holder))}
-    if part not in indices:
+    called = part if part in indices else keyword_among(part, indices)
+    if called is None:
         raise UsageError(f'--set {key}: no entry is called "{part}". {choices(part, indices)}')
-    return indices[part]
+    return indices[called]

@@ -15,7 +15,7 @@ from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.victims.external import Checkpoint, Function
 
 from .entries import KINDS, Entry, parse_entries
-from .validation import checked, fill, refuse_unknown
+from .validation import checked, fill, keyword_among, refuse_unknown
 
 Precision = Literal["float32", "bfloat16", "int8"]
 SECTIONS = [
@@ -41,7 +41,10 @@ class DataConfig:
     label: str | None = None
     attack_field: Literal["text", "text_pair"] | None = None
     labels: list[Any] | None = None
+    ignore_labels: list[Any] | None = None
+    label_threshold: float | None = None
     separator: str | None = None
+    quote: str | None = None
     encoding: str | None = None
     columns: list[str] | None = None
     sheet: str | None = None
@@ -135,7 +138,7 @@ def parse_config(tables: dict[str, Any]) -> Config:
         resources=fill(ResourceConfig, tables.get("resources", {}), "resources"),
         defenders=defenders,
         attacks=attacks,
-        checkpoint_length=tables.get("model", {}).get("max_length"),
+        checkpoint_length=model.max_length if "max_length" in tables.get("model", {}) else None,
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
         test_sets=_test_sets(tables.get("test_sets", [])),
@@ -145,9 +148,9 @@ def parse_config(tables: dict[str, Any]) -> Config:
 
 def _task(table: Any) -> Task:
     written = table.get("kind", DEFAULT_KIND) if isinstance(table, dict) else DEFAULT_KIND
-    kind = checked(written, str, "task.kind").lower()
-    if kind not in TASKS:
-        raise UsageError(f'task.kind cannot be "{written}". {choices(kind, TASKS)}')
+    kind = keyword_among(checked(written, str, "task.kind"), TASKS)
+    if kind is None:
+        raise UsageError(f'task.kind cannot be "{written}". {choices(str(written), TASKS)}')
     return fill(TASKS[kind], table, "task", also=["kind"])
 
 

@@ -3,12 +3,16 @@
 import json
 import math
 import operator
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, Field, asdict, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from textsiege.bench.errors import UsageError, cause_of, choices
+
+from .written_numbers import number_in
 
 Filled = TypeVar("Filled")
 _BOUNDS = {
@@ -40,7 +44,7 @@ def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -
         if field.init and not field.metadata.get("from_data")
     }
     refuse_unknown(table, [*also, *known], f"{where}.")
-    hints = _hints(kind)
+    hints = hints_of(kind)
     values = {}
     for name, field in known.items():
         if name in table:
@@ -55,7 +59,7 @@ def fill(kind: type[Filled], table: Any, where: str, also: Iterable[str] = ()) -
     return filled
 
 
-def _hints(kind: type) -> dict[str, Any]:
+def hints_of(kind: type) -> dict[str, Any]:
     try:
         return get_type_hints(kind)
     except NameError:  # a plug-in's hint names something that is imported only for type checkers
@@ -73,10 +77,48 @@ def refuse_unknown(table: Mapping[str, Any], known: list[str], prefix: str = "")
             raise UsageError(f'unknown key "{prefix}{key}". {choices(key, known)}')
 
 
+def plain_word(word: str) -> str:
+    """A key or a keyword in lower case and ordinary letters, with "_" between its parts."""
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", word).strip().lower())
+
+
+def keyword_among(value: Any, keywords: Iterable[Any]) -> str | None:
+    """The keyword that a value spells, if there is exactly one."""
+    if not isinstance(value, str):
+        return None
+    plain = plain_word(value).removesuffix(".")
+    matches = [word for word in keywords if isinstance(word, str) and plain_word(word) == plain]
+    return matches[0] if len(matches) == 1 else None
+
+
+def as_meant(value: Any, hint: Any) -> Any:
+    """The value in the hinted type, where it can mean only one thing. Otherwise it stays."""
+    hint = _without_none(hint)
+    if get_origin(hint) is Literal:
+        return keyword_among(value, get_args(hint)) or value
+    if hint in (int, float) and isinstance(value, str):
+        number = number_in(value)
+        return number if isinstance(number, int | hint) else value
+    if hint is bool and (word := keyword_among(value, ("true", "false"))):
+        return word == "true"
+    if hint is str and type(value) is int:
+        return str(value)
+    if hint in (list, list[Any]) and isinstance(value, int | float | str):
+        # A text such as [a,b] is a list that a shell has taken the quotes out of.
+        return value if value == "" or re.search(r"[\[,]", str(value)) else [value]
+    return value
+
+
+def _without_none(hint: Any) -> Any:
+    if get_origin(hint) not in (Union, UnionType):
+        return hint
+    first, *others = [member for member in get_args(hint) if member is not NoneType]
+    return Any if others else first
+
+
 def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None = None) -> Any:
-    if get_origin(hint) in (Union, UnionType):
-        hint, *others = [member for member in get_args(hint) if member is not NoneType]
-        hint = Any if others else hint
+    hint = _without_none(hint)
+    value = as_meant(value, hint)
     if get_origin(hint) is Literal:
         if value not in get_args(hint):
             raise UsageError(

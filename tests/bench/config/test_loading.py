@@ -57,13 +57,30 @@ def test_paths_start_from_the_file_or_from_the_working_folder(path, tmp_path, mo
 
 
 @pytest.mark.parametrize(
+    ("overrides", "runs"),
+    [
+        ([], ["a", "b"]),
+        (['defenders.0.sweep.run=["c", "d"]'], ["elsewhere/c", "elsewhere/d"]),
+        (['defenders.0.sweep={run=["c"]}'], ["elsewhere/c"]),
+        (["defenders.0.sweep.run.1=d"], ["a", "elsewhere/d"]),
+    ],
+)
+def test_swept_paths_start_from_where_they_were_written(overrides, runs, path, monkeypatch):
+    path.write_text(MINIMAL.replace('"pgd"', '"stabilizer-transfer"\nsweep.run = ["a", "b"]'))
+    (path.parent / "elsewhere").mkdir()
+    monkeypatch.chdir(path.parent / "elsewhere")
+    defenders = config_from_file(path, overrides).defenders
+    assert [Path(entry.method.run) for entry in defenders] == [path.parent / run for run in runs]
+
+
+@pytest.mark.parametrize(
     ("override", "message"),
     [
         ("model.epoch=3", 'Did you mean "epochs"'),
         ("defender=1", 'Did you mean "defenders"'),
         ("defenders.0.stpes=3", 'Did you mean "steps"'),
         ("attacks.0.kind=textfoler", 'Did you mean "textfooler"'),
-        ("threat.preset=Stock", 'Did you mean "stock"'),
+        ("threat.preset=stok", 'Did you mean "stock"'),
         ("task.kind=clasification", 'Did you mean "classification"'),
         ("task.classes=[1]", 'unknown key "task.classes"'),
         ("model.epochs=0", "at least 1"),

@@ -70,7 +70,6 @@ def test_a_set_is_scored_by_the_stored_models_however_it_is_labelled(run, capsys
         (SET + "labels = [0, 1, 2]\n", "lists 3 labels, and the data has 2 classes"),
         (SET.replace("hard.jsonl", "odd.csv"), "test_sets.0.labels"),
         (SET.replace("hard.jsonl", "pairs.csv"), "holds pairs"),
-        (SET.replace("[[test_sets]]", "[test_sets]"), "[[test_sets]]"),
     ],
 )
 def test_a_set_that_does_not_fit_is_refused(run, capsys, more, cause):
