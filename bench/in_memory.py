@@ -29,7 +29,13 @@ def data_file(data: Any, scratch: Path) -> Path:
         return scratch / "data.parquet"
     try:
         frame = data if isinstance(data, pd.DataFrame) else _frame(data)
-        frame.to_json(scratch / "data.jsonl", orient="records", lines=True, default_handler=str)
+        frame.to_json(
+            scratch / "data.jsonl",
+            orient="records",
+            lines=True,
+            double_precision=15,  # the default would round a label up to its threshold
+            default_handler=str,
+        )
     except (TypeError, ValueError) as error:
         raise UsageError(
             "`data` must be a file, a DataFrame, one split of a data set, or a list of "

@@ -33,5 +33,14 @@ def called(columns: Sequence[str], *names: str) -> list[str]:
     ]
 
 
+def unnamed(place: int) -> str:
+    """The name that pandas gives to a column with none, and that its exports keep."""
+    return f"Unnamed: {place}"
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith("Unnamed: ")
+
+
 def is_blank(value: Any) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())

@@ -1,14 +1,18 @@
 """Which columns hold the text, its pair and the label."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, choices, listed_names
 
-from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, called, is_blank, plain_name
+from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, called, is_blank, is_unnamed, plain_name
 from .headers import HEAD_ROWS
+from .remedies import option
+
+MIN_SENTENCE_WORDS = 3
 
 
 def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig) -> list[str]:
@@ -16,13 +20,16 @@ def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig
     present = dict.fromkeys(name for row in head for name in row)
     filled = [name for name in present if any(not is_blank(row.get(name)) for row in head)]
     for name in present:
-        if name not in filled and plain_name(name) in USUAL and len(filled) < 2:
+        is_the_text = plain_name(name) == "text" and not data.text and len(head) < HEAD_ROWS
+        is_needed = len(filled) < 2 or (is_the_text and not _has_sentences(head, filled))
+        if name not in filled and plain_name(name) in USUAL and is_needed:
             raise UsageError(f'the column "{name}" of {origin} is empty. Fill it in.')
     if len(head) == HEAD_ROWS:  # an empty column may fill further down
         filled = [name for name in present if name in filled or plain_name(name) in USUAL]
     table = _Columns(origin, list(present))
     label = table.one("label", data.label, called(filled, *LABELS))
     others = [name for name in filled if name != label and plain_name(name) not in IDS]
+    others = [name for name in others if not is_unnamed(name)] or others
     pairs = [pair for pair in PAIRS if all(called(others, name) for name in pair)]
     if data.text is None and data.text_pair is None and pairs:
         first, second = zip(*pairs, strict=True)
@@ -37,6 +44,39 @@ def choose_columns(head: Sequence[dict[str, Any]], origin: str, data: DataConfig
     pair = [table.one("text_pair", data.text_pair, [])] if data.text_pair else []
     others = [name for name in others if name not in pair]
     return [table.one("text", data.text, called(others, *TEXTS) or others), *pair, label]
+
+
+def warn_of_second_texts(
+    head: Sequence[dict[str, Any]], columns: list[str], origin: str, warn: Callable[[str], None]
+) -> None:
+    """A pair whose second column has an unusual name would be scored on half of its input."""
+    if len(columns) > 2:
+        return
+    for name in dict.fromkeys(name for row in head for name in row):
+        if name and name not in columns and _has_sentences(head, [name]):
+            warn(
+                f'{origin}: the column "{name}" also holds sentences, and is not read. If it '
+                f'makes a pair with "{columns[0]}", add {option("text_pair", name)}.'
+            )
+
+
+def _has_sentences(head: Sequence[dict[str, Any]], names: Sequence[str]) -> bool:
+    """Whether one of these columns holds sentences in most rows, and not the same one in all."""
+    for name in names:
+        sentences = [row[name] for row in head if _is_sentence(row.get(name))]
+        if 2 * len(sentences) >= len(head) and len(set(sentences)) >= min(2, len(head)):
+            return True
+    return False
+
+
+def _is_sentence(cell: Any) -> bool:
+    if not isinstance(cell, str):
+        return False
+    words = cell[:200].split()
+    with_letters = [word for word in words if word.lstrip("\"'(")[:1].isalpha()]
+    # A date such as "Mon Apr 06 22:19:45 PDT 2009" is half numbers. Chinese has no spaces.
+    is_prose = len(with_letters) >= MIN_SENTENCE_WORDS and 2 * len(with_letters) > len(words)
+    return is_prose or bool(re.search(r"[\u0e00-\u0e7f\u3040-\u9fff]{6}", cell[:200]))
 
 
 @dataclass(frozen=True)

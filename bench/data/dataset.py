@@ -9,14 +9,15 @@ from heapq import nsmallest
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, plural
+from textsiege.bench.errors import UsageError, listed_names, plural
 from textsiege.bench.keys import content_key, rows_key
 from textsiege.core.examples import Example
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import MIN_WORDS, Classification
 from textsiege.core.text import Text
 
-from .labels import Classes, find_classes
+from .classes import Classes
+from .labels import find_classes
 from .rows import Row, Split, labelled_rows
 from .sources import read_split
 
@@ -37,6 +38,7 @@ class Dataset:
     caveats: list[str] = field(default_factory=list)  # what a reader of the figures must know
     test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
     task: Task = field(default_factory=Classification)
+    commits: dict[str, str] = field(default_factory=dict)  # of data on the hub, by its source
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -60,9 +62,13 @@ def load_dataset(
     roles = ["test"]
     if trains:
         roles += ["train", "validation"] if data.validation else ["train"]
-    splits = {role: _split(data, role, warn) for role in roles}
+    splits = {role: _split(data, role, checkpoint_classes or (), warn) for role in roles}
     classes = _classes(splits, data, checkpoint_classes, warn)
-    caveats = [_left_out(split, role) for role, split in splits.items() if split.left_out]
+    _check_threshold(data, classes)
+    caveats = [caveat for role, split in splits.items() for caveat in _left_out(split, role)]
+    commits: dict[str, str] = {}
+    for role in roles:
+        commits = _with_commit(commits, data, splits[role].commit, role)
     columns = splits["test"].columns
     task = replace(task or Classification(), classes=classes.names)
     indices = {role: classes.indices(split.rows) for role, split in splits.items()}
@@ -105,6 +111,7 @@ def load_dataset(
         columns,
         caveats,
         task=task,
+        commits=commits,
     )
 
 
@@ -117,7 +124,8 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
         return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
 
     try:
-        split = _split(data, "test", lambda message: warn(reworded(message)))
+        _check_threshold(data, dataset.classes)
+        split = _split(data, "test", dataset.classes.names, lambda message: warn(reworded(message)))
         labels = _in_classes(dataset.classes, split, data, lambda message: warn(reworded(message)))
         examples = _examples(split.rows, labels, dataset.task)
     except UsageError as error:
@@ -128,10 +136,10 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
     caveats = [f"{data.name}: {leak}" for leak in leaks]
     for leak in caveats:
         warn(leak)
-    if split.left_out:
-        caveats.append(f"{data.name}: {_left_out(split, 'test')}")
+    caveats += [f"{data.name}: {caveat}" for caveat in _left_out(split, "test")]
+    commits = _with_commit(dataset.commits, data, split.commit, str(data.name))
     test_sets = dataset.test_sets | {str(data.name): examples}
-    return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets)
+    return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets, commits=commits)
 
 
 def _in_classes(
@@ -147,18 +155,45 @@ def _in_classes(
             "List one for each, in their order."
         )
     are_numbers = all(map(str.isdigit, listed.names))
-    by_name = None if are_numbers else listed.columns_of(classes.names, "the data")
+    by_name = None if are_numbers else listed.columns_of(classes.names, "the data", warn)
     class_of_label = by_name or range(len(listed.names))
     return [class_of_label[index] for index in listed.indices(split.rows)]
 
 
-def _left_out(split: Split, role: str) -> str:
-    return f"{plural(split.left_out, f'{role} row')} lacked a text or a label, and did not count."
+def _check_threshold(data: DataConfig, classes: Classes) -> None:
+    if data.label_threshold is not None and len(classes.names) > 2:
+        raise UsageError(
+            f"data.label_threshold makes two classes, but there are {len(classes.names)} "
+            f"({listed_names(classes.names)}). Leave it out, or use a model of two classes."
+        )
+
+
+def _with_commit(
+    commits: dict[str, str], data: DataConfig, commit: str | None, part: str
+) -> dict[str, str]:
+    """A source can give two commits, as when its subsets were cached at different times."""
+    if commit is None:
+        return commits
+    source = str(data.source)
+    is_other = commits.get(source, commit) != commit
+    return commits | {f"{source} ({part})" if is_other else source: commit}
+
+
+def _left_out(split: Split, role: str) -> list[str]:
+    counts = {"lacked a text or a label": split.left_out, "had an ignored label": split.ignored}
+    return [
+        f"{plural(count, f'{role} row')} {reason}, and did not count."
+        for reason, count in counts.items()
+        if count
+    ]
 
 
 def dataset_name(data: DataConfig) -> str:
-    if data.name or data.subset or data.source:
-        return data.name or data.subset or Path(str(data.source)).name
+    if name := data.name or data.subset:
+        return name
+    if data.source:
+        is_folder = Path(data.source).is_absolute()
+        return Path(data.source if is_folder else data.source.partition("@")[0]).name
     test = Path(str(data.test))
     # Files called train and test are known by their folder.
     return test.parent.name if data.train else Path(test.name.removesuffix(".gz")).stem
@@ -168,14 +203,14 @@ def example_id(text: Text, earlier_copies: int) -> str:
     return content_key(text, earlier_copies)
 
 
-def _split(data: DataConfig, role: str, warn: Callable[[str], None]) -> Split:
-    name = getattr(data, role) or (role if data.source else None)
-    if not name:
-        raise UsageError(f"data.{role} is missing. Give the path of a file, or set data.source.")
-    shards = [labelled_rows(table, data, warn) for table in read_split(data, name, warn)]
+def _split(
+    data: DataConfig, role: str, classes: Sequence[str], warn: Callable[[str], None]
+) -> Split:
+    shards = [labelled_rows(table, data, classes, warn) for table in read_split(data, role, warn)]
     return shards[0]._replace(
         rows=[row for shard in shards for row in shard.rows],
         left_out=sum(shard.left_out for shard in shards),
+        ignored=sum(shard.ignored for shard in shards),
     )
 
 

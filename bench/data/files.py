@@ -1,8 +1,6 @@
 """A data file of any format, as rows that are read one at a time."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,21 +9,14 @@ from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError
 from textsiege.bench.text_files import ENCODING_REMEDY, TextFile, opened
 
-from .delimited import delimited_lines
+from .delimited import check_dialect, delimited_rows
 from .headers import named_rows
+from .json_rows import json_rows
+from .label_lines import FASTTEXT, label_line_rows
+from .table import Rows, Table
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
 BATCH_ROWS = 10_000
-
-# By line number, or by row number where there are no lines.
-Rows = Iterator[tuple[int, dict[str, Any]]]
-
-
-@dataclass(frozen=True)
-class Table:
-    origin: str  # names the file or split in messages
-    rows: Rows
-    class_names: dict[str, list[str]] = field(default_factory=dict)  # by column
 
 
 def file_format(path: Path) -> str:
@@ -36,7 +27,7 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
     kind = file_format(path)
     origin = str(path)
     if path.is_dir():
-        raise UsageError(f"{path} is a folder. Name a file, or give the folder as data.source.")
+        raise UsageError(f"{path} is a folder. Name a file.")
     if kind == ".parquet":
         return _parquet(path)
     if kind == ".xlsx":
@@ -44,14 +35,25 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
 
         return Table(origin, named_rows(sheet_lines(path, data), origin, data, warn, in_cells=True))
     # Excel saves both of its tab-separated forms as .txt.
-    if kind not in (*FORMATS, ".txt") and not data.separator and path.exists():
-        raise UsageError(f"{path} has an unknown format. Use {', '.join(FORMATS)}, gzipped or not.")
+    if kind not in (*FORMATS, ".txt") and not data.separator and not _starts_as_fasttext(path):
+        raise UsageError(
+            f"{path} has an unknown format. Use {', '.join(FORMATS)} or .txt, gzipped or not."
+        )
     file = TextFile.at(path, data.encoding)
     if data.encoding is None and not file.encoding.startswith("utf"):
         warn(f"{path} is not UTF-8, and is read as {file.encoding}. Not so? {ENCODING_REMEDY}")
     if "json" in kind:
-        return Table(origin, _json_rows(file))
-    return Table(origin, named_rows(delimited_lines(file, data), origin, data, warn))
+        return Table(origin, json_rows(file))
+    check_dialect(data)
+    if rows := label_line_rows(file, data, warn):
+        return Table(origin, rows)
+    return Table(origin, delimited_rows(file, data, warn), is_delimited=True)
+
+
+def _starts_as_fasttext(path: Path) -> bool:
+    """Its files have any ending, such as .train or .valid."""
+    with opened(path) as file:
+        return FASTTEXT.encode() in file.read(20)
 
 
 def table_of(dataset: Any, origin: str) -> Table:
@@ -61,9 +63,9 @@ def table_of(dataset: Any, origin: str) -> Table:
 
 
 def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:
-    return {
-        name: list(feature.names) for name, feature in features.items() if hasattr(feature, "names")
-    }
+    # A column of lists declares the names on its items.
+    items = {name: getattr(feature, "feature", feature) for name, feature in features.items()}
+    return {name: list(item.names) for name, item in items.items() if hasattr(item, "names")}
 
 
 def _arrow_rows(batches: Iterable[Any]) -> Rows:
@@ -86,27 +88,3 @@ def _parquet(path: Path) -> Table:
     parts = schema_then_batches()
     features = datasets.Features.from_arrow_schema(next(parts))
     return Table(str(path), _arrow_rows(parts), _class_names(features))
-
-
-def _json_rows(file: TextFile) -> Rows:
-    rows: Iterable[tuple[int, Any]]
-    if next(filter(str.strip, file), "").lstrip().startswith("["):
-        rows = enumerate(_parsed("".join(file), file.path, 1), 1)
-    else:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-        rows = ((number, _parsed(line.rstrip(), file.path, number)) for number, line in lines)
-    for number, row in rows:
-        if not isinstance(row, dict):
-            raise UsageError(
-                f"{file.path}, row {number} is not a JSON object. Write one object a line."
-            )
-        yield number, row
-
-
-def _parsed(text: str, path: Path, first_line: int) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        line = first_line + getattr(error, "lineno", 1) - 1
-        cause = getattr(error, "msg", error)
-        raise UsageError(f"{path}, row {line}: {cause}. Write one JSON object a line.") from error

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import mode
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, listed_names, plural
 
-from .column_names import USUAL, is_blank, plain_name
+from .column_names import USUAL, is_blank, plain_name, unnamed
 
 MAX_TITLE_ROWS = 30
 MAX_FOOTER_ROWS = 3
@@ -51,6 +52,8 @@ def named_rows(
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise UsageError(f'{origin} has two columns called "{repeated[0]}". Rename one.')
     named_width = max(place for place, name in enumerate(header, 1) if name)
+    names = header[:named_width]
+    usual_width = max(len(header), mode(len(cells) for _, cells in head))
     short: list[Line] = []  # a footer if they end the file, and otherwise broken rows
     for number, cells in chain(head[start:], lines):
         if len(cells) < named_width and not in_cells:
@@ -61,15 +64,28 @@ def named_rows(
             raise _ragged(origin, short[0], header)
         if len(cells) > len(header) and not (in_cells or all(map(is_blank, cells[named_width:]))):
             raise _ragged(origin, (number, cells), header)
+        # The surplus is an empty last field, which the rest of a text has pushed along.
+        if len(cells) > usual_width and not in_cells and any(map(_continues, cells[1:])):
+            raise _ragged(origin, (number, cells), header)
         if (
             cells[named_width - 1 : named_width] == [header[named_width - 1]]
             and _names(cells) == header
         ):
             warn(f"{origin}, row {number} repeats the header, and is no example.")
         else:
-            yield number, dict(zip(header, cells, strict=False))
+            yield number, dict(zip(names, cells, strict=False)) | _surplus(cells, named_width)
     for number, cells in short:
         yield number, {"": cells}  # so that it is counted as left out
+
+
+def _continues(cell: str) -> bool:
+    return cell.startswith(" ") and not cell.isspace()
+
+
+def _surplus(cells: Sequence[Any], named_width: int) -> dict[str, Any]:
+    """The cells with content beyond the last named column."""
+    places = range(named_width, len(cells))
+    return {unnamed(place): cells[place] for place in places if not is_blank(cells[place])}
 
 
 def _find_header(head: list[Line], origin: str, data: DataConfig) -> tuple[int, list[str], int]:

@@ -1,8 +1,8 @@
 """A table's texts and labels as written. Only the wanted columns are kept in memory."""
 
 import re
-import sys
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -11,23 +11,28 @@ from textsiege.bench.errors import UsageError, listed_names, plural
 from textsiege.core.text import Text
 
 from .column_names import is_blank
-from .columns import choose_columns
-from .files import Table
+from .columns import choose_columns, warn_of_second_texts
 from .headers import HEAD_ROWS
+from .label_forms import HIDDEN, WHOLE_NUMBER, label_text
+from .label_reader import LabelReader
+from .spills import Spills
+from .table import Position, Table, place_of
+from .verdicts import Verdicts
 
 MAX_CHARACTERS = 1_000_000
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON allows these, and tokenizers do not
 
 
 class Row(NamedTuple):
     origin: str
-    number: int
+    position: Position
     text: Text
     label: str  # as written, with 1.0 as "1"; or its name, where the table declares names
 
     @property
     def place(self) -> str:
-        return f"{self.origin}, row {self.number}"
+        return place_of(self.origin, self.position)
 
 
 class Split(NamedTuple):
@@ -35,36 +40,97 @@ class Split(NamedTuple):
     class_names: list[str] | None  # if the table declares them
     columns: list[str]  # the text, its pair if any, and the label
     left_out: int  # rows that lack a text or a label
+    ignored: int  # rows whose label stands for none
+    commit: str | None  # of a data set on the hub
 
 
-def labelled_rows(table: Table, data: DataConfig, warn: Callable[[str], None]) -> Split:
+def labelled_rows(
+    table: Table, data: DataConfig, classes: Sequence[str], warn: Callable[[str], None]
+) -> Split:
+    """`classes` are those that the labels are meant for, if known. Only messages use them."""
     if not (head := list(islice(table.rows, HEAD_ROWS))):
         raise UsageError(f"{table.origin} has no rows. Add examples under the column names.")
-    columns = choose_columns([row for _, row in head], table.origin, data)
+    first_rows = [row for _, row in head]
+    present = list(dict.fromkeys(chain.from_iterable(first_rows)))
+    columns = choose_columns(first_rows, table.origin, data)
+    warn_of_second_texts(first_rows, columns, table.origin, warn)
     declared = table.class_names.get(columns[-1])
-    names = {str(index): name for index, name in enumerate(declared or ())}
+    labels = LabelReader(table.origin, data, declared)
+    spills = Spills(table, present, columns)
+    verdicts = Verdicts(table.origin, present, columns[-1])
     rows = []
-    gaps = {name: list[int]() for name in columns}
-    for number, row in chain(head, table.rows):
-        if blank := [name for name in columns if is_blank(row.get(name))]:
+    gaps = {name: list[Position]() for name in columns}
+    ignored = Counter[str]()
+    for position, row in chain(head, table.rows):
+        cells = [row.get(name) for name in columns]
+        cells[-1] = _out_of_list(cells[-1])
+        if blank := [name for name, cell in zip(columns, cells, strict=True) if is_blank(cell)]:
             if not all(map(is_blank, row.values())):
-                gaps[blank[0]].append(number)
+                gaps[blank[0]].append(position)
             continue
-        *texts, label = (_text(row[name], name, table.origin, number) for name in columns)
-        label = sys.intern(label_text(label))
+        *texts, written = (
+            _text(cell, name, table.origin, position)
+            for name, cell in zip(columns, cells, strict=True)
+        )
+        if (label := labels.label(written, position)) is None:
+            ignored[label_text(written)] += 1
+            continue
+        spills.note(position, row, label)
+        verdicts.note(position, row, label)
         text = texts[0] if len(texts) == 1 else (texts[0], texts[1])
-        rows.append(Row(table.origin, number, text, names.get(label, label)))
-    for name, numbers in gaps.items():
-        if numbers:
-            places = listed_names([str(number) for number in numbers[:11]], 10)
-            warn(
-                f'{table.origin}: left out {plural(len(numbers), "row")} with no "{name}" '
-                f"(row {places})."
-            )
+        rows.append(Row(table.origin, position, text, label))
+    if _ends_in_a_total(rows, data):
+        warn(f"{rows.pop().place} is the total of the labels, and is no example.")
+    spills.check(warn)
+    verdicts.check(data, classes, warn)
+    labels.warn_of_doubts(warn)
+    _warn_of_left_out_rows(table.origin, gaps, ignored, warn)
     if not rows:
-        raise UsageError(f"no row of {table.origin} has all of {', '.join(columns)}. Fill them in.")
+        raise _without_examples(table.origin, columns, ignored)
     _warn_of_swallowed_rows(rows, warn)
-    return Split(rows, declared, columns, sum(map(len, gaps.values())))
+    class_names = declared if data.label_threshold is None else None
+    left_out = sum(map(len, gaps.values()))
+    return Split(rows, class_names, columns, left_out, ignored.total(), table.commit)
+
+
+def _out_of_list(label: Any) -> Any:
+    """Labelling tools such as doccano write one label as a list of one, and none as []."""
+    return next(iter(label), None) if isinstance(label, list) and len(label) < 2 else label
+
+
+def _ends_in_a_total(rows: list[Row], data: DataConfig) -> bool:
+    if len(rows) < 3 or not _TOTAL.fullmatch(str(rows[-1].text).strip()):
+        return False
+    if data.label_threshold is not None:  # the numbers are gone, so the word must do
+        return True
+    if not all(WHOLE_NUMBER.fullmatch(row.label) for row in rows):
+        return False
+    return sum(int(row.label) for row in rows[:-1]) == int(rows[-1].label)
+
+
+def _warn_of_left_out_rows(
+    origin: str, gaps: dict[str, list[Position]], ignored: Counter[str], warn: Callable[[str], None]
+) -> None:
+    for name, positions in gaps.items():
+        if positions:
+            places = listed_names([str(position) for position in positions[:11]], 10)
+            noun = "file" if isinstance(positions[0], str) else "row"
+            warn(
+                f'{origin}: left out {plural(len(positions), noun)} with no "{name}" '
+                f"({noun} {places})."
+            )
+    for label, count in ignored.items():
+        warn(f'{origin}: left out {plural(count, "row")} with the label "{label}".')
+
+
+def _without_examples(origin: str, columns: list[str], ignored: Counter[str]) -> UsageError:
+    if ignored.keys() == {HIDDEN}:
+        return UsageError(
+            f"every label of {origin} is -1, which marks a hidden one. Use a labelled split."
+        )
+    if ignored:
+        return UsageError(f"every label of {origin} is in data.ignore_labels. List fewer.")
+    return UsageError(f"no row of {origin} has all of {', '.join(columns)}. Fill them in.")
 
 
 def _warn_of_swallowed_rows(rows: list[Row], warn: Callable[[str], None]) -> None:
@@ -72,24 +138,22 @@ def _warn_of_swallowed_rows(rows: list[Row], warn: Callable[[str], None]) -> Non
     labels = {row.label for row in rows}
     for row in rows:
         text = row.text if isinstance(row.text, str) else " ".join(row.text)
-        if "\n" in text:
+        if "\n" in text and isinstance(row.position, int):
             first, *_, last = (re.split("[,;|\t]", line) for line in text.split("\n"))
             if (len(first) > 1 and first[-1] in labels) or (len(last) > 1 and last[0] in labels):
                 warn(f"{row.place} seems to hold other rows. Check its quotation marks.")
                 return
 
 
-def label_text(value: Any) -> str:
-    return re.sub(r"^(-?\d+)(?:\.0*|,00?)$", r"\1", str(value).strip())
-
-
-def _text(value: Any, column: str, origin: str, number: int) -> str:
+def _text(value: Any, column: str, origin: str, position: Position) -> str:
     if isinstance(value, list | dict):
-        raise UsageError(f'{origin}, row {number} has several values as "{column}". Give just one.')
+        raise UsageError(
+            f'{place_of(origin, position)} has several values as "{column}". Give just one.'
+        )
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if len(text) > MAX_CHARACTERS:
         raise UsageError(
-            f'{origin}, row {number} has {len(text):,} characters as "{column}", and the limit is '
-            f"{MAX_CHARACTERS:,}. Shorten it, or check its quotation marks."
+            f'{place_of(origin, position)} has {len(text):,} characters as "{column}", and the '
+            f"limit is {MAX_CHARACTERS:,}. Shorten it, or check its quotation marks."
         )
     return text if text.isascii() else _HALF_A_CHARACTER.sub("\ufffd", text)

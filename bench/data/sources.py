@@ -5,63 +5,80 @@ from collections.abc import Callable
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, choices, first_line
+from textsiege.bench.errors import UsageError, choices
 
 from . import wordnet_topics
-from .files import FORMATS, Table, file_format, read_table, table_of
+from .class_folders import SPLITS, class_folder_table, entries, has_class_folders, subfolders
+from .files import FORMATS, file_format, read_table
+from .hub import hub_table, is_saved_dataset, saved_table
+from .table import Table
 
 
-def read_split(data: DataConfig, split: str, warn: Callable[[str], None]) -> list[Table]:
-    """The split's table, or one table for each of its shards."""
+def read_split(data: DataConfig, role: str, warn: Callable[[str], None]) -> list[Table]:
+    """The table of "train", "validation" or "test", or one table for each of its shards."""
+    name = getattr(data, role)
     if data.source is None:
-        return [read_table(Path(split), data, warn)]
+        if not name:
+            raise UsageError(
+                f"data.{role} is missing. Give the path of a file, or set data.source."
+            )
+        if not Path(name).is_dir():
+            return [read_table(Path(name), data, warn)]
+        return _in_folder(Path(name), role, data, warn, may_be_the_split=True)
+    split = name or role
     if data.source == wordnet_topics.NAME:
         return [wordnet_topics.wordnet_topics(split)]
     folder = Path(data.source)
-    if not folder.is_absolute() or (folder / "dataset_dict.json").exists():
-        return [_through_datasets(data.source, data.subset, split)]
+    if not folder.is_absolute():
+        return [hub_table(data.source, data.subset, split)]
     if not folder.is_dir():
         raise UsageError(
             f"data.source: {folder} is not a folder. For single files, leave source out and give "
             "their paths as data.train and data.test."
         )
-    return [read_table(path, data, warn) for path in _files(folder, split)]
+    return _in_folder(folder, split, data, warn, may_be_the_split=split == "test")
 
 
-def _files(folder: Path, split: str) -> list[Path]:
-    by_split: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()):
-        if file_format(path) in FORMATS:
-            name = re.sub(r"(-\d+-of-\d+)?\.\w+(\.gz)?$", "", path.name.lower())
-            by_split.setdefault(name, []).append(path)
-    if not by_split:
-        raise UsageError(f"{folder} has no data file. Add files such as train.csv and test.csv.")
-    if split.lower() not in by_split:
+def _in_folder(
+    folder: Path, split: str, data: DataConfig, warn: Callable[[str], None], may_be_the_split: bool
+) -> list[Table]:
+    if is_saved_dataset(folder):
+        return [saved_table(folder, split, may_be_the_split)]
+    files = _files_by_split(folder)
+    if paths := files.get(split.lower()):
+        if len({"".join(path.suffixes) for path in paths}) > 1:
+            names = " and ".join(path.name for path in paths)
+            raise UsageError(f'{folder} has {names} for the split "{split}". Keep one format.')
+        return [read_table(path, data, warn) for path in paths]
+    folders = {path.name.lower(): path for path in subfolders(folder) if has_class_folders(path)}
+    if split.lower() in folders:
+        return [class_folder_table(folders[split.lower()], data, warn)]
+    splits = [*files, *folders]
+    if has_class_folders(folder) and not any(map(SPLITS.fullmatch, splits)):
+        if may_be_the_split:
+            return [class_folder_table(folder, data, warn)]
         raise UsageError(
-            f'{folder} has no file for the split "{split}". {choices(split, by_split)}'
+            f'{folder} has no split "{split}". If it is one split with a folder for each class, '
+            "leave source out, and give it as data.train or data.test."
         )
-    paths = by_split[split.lower()]
-    if len({"".join(path.suffixes) for path in paths}) > 1:
-        names = " and ".join(path.name for path in paths)
-        raise UsageError(f'{folder} has {names} for the split "{split}". Keep one format.')
-    return paths
-
-
-def _through_datasets(source: str, subset: str | None, split: str) -> Table:
-    import datasets
-
-    datasets.disable_progress_bars()
-    datasets.logging.set_verbosity_error()
-    try:
-        if Path(source).is_absolute():
-            splits = datasets.load_from_disk(source)
-        else:
-            splits = datasets.load_dataset(source, subset)
-    except (OSError, ValueError, RuntimeError) as error:
+    if not splits:
         raise UsageError(
-            f'data.source: "{source}" could not be loaded as a folder or from the Hugging Face hub '
-            f"({first_line(error)[:200]}). Check the name, data.subset and the connection."
-        ) from error
-    if split not in splits:
-        raise UsageError(f'{source} has no split "{split}". {choices(split, splits)}')
-    return table_of(splits[split], f"{source} ({split})")
+            f"{folder} has no data file. Add files such as train.csv and test.csv, or a folder "
+            "for each class with a file for each text."
+        )
+    remedy = choices(split, splits) if data.source else "Name the file or folder of one split."
+    raise UsageError(f'{folder} has no file for the split "{split}". {remedy}')
+
+
+def _files_by_split(folder: Path) -> dict[str, list[Path]]:
+    def by_split(*formats: str) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in entries(folder):
+            if file_format(path) in formats:
+                name = re.sub(r"(-\d+-of-\d+)?\.\w+(\.gz)?$", "", path.name.lower())
+                found.setdefault(name, []).append(path)
+        return found
+
+    # Most .txt files are notes, so they count only under a split's name that no other file has.
+    plain = {name: paths for name, paths in by_split(".txt").items() if SPLITS.fullmatch(name)}
+    return plain | by_split(*FORMATS)

@@ -6,7 +6,7 @@ from functools import cache
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.keys import content_key
 
-from .files import Table
+from .table import Table
 
 NAME = "wordnet-topics"
 TOPICS = {"05": "animal", "06": "artifact", "13": "food", "20": "plant"}  # by lexicographer file

@@ -11,7 +11,7 @@ from textsiege.defenders.base import Defender
 def reading_lines(inputs: Inputs) -> list[str]:
     dataset = inputs.dataset
     classes = dataset.classes
-    mapping = [f"{index} = {name}" for index, name in enumerate(classes.written)]
+    mapping = [f"{index} = {name}" for index, name in enumerate(classes.shown)]
     lines = [
         f'Attacked column: "{dataset.columns[dataset.attack_field]}". '
         f'Label column: "{dataset.columns[-1]}". Class = label: {listed_names(mapping)}.'
@@ -29,7 +29,7 @@ def reading_lines(inputs: Inputs) -> list[str]:
         pairs = [
             f"{label} -> "
             + (f"{outputs[column]} (output {column})" if outputs else f"output {column}")
-            for label, column in zip(classes.written, columns or count(), strict=False)
+            for label, column in zip(classes.shown, columns or count(), strict=False)
         ]
         lines.append(f"Labels for {name}: {listed_names(pairs)}.")
     return lines

@@ -54,12 +54,13 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         dataset = with_test_set(dataset, test_set, display.warn)
     checkpoints = {
         name: replace(
-            checkpoint, columns=dataset.classes.columns_of(checkpoint.classes, f'"{name}"')
+            checkpoint,
+            columns=dataset.classes.columns_of(checkpoint.classes, f'"{name}"', display.warn),
         )
         for name, checkpoint in loaded.items()
     }
     functions = {
-        entry.name: _probed(entry, dataset)
+        entry.name: _probed(entry, dataset, display)
         for entry in config.defenders
         if isinstance(entry.method, Function)
     }
@@ -112,7 +113,7 @@ def _inspect(name: str, entry: Entry[Any], config: Config, display: Display) -> 
     return CheckpointFiles(files, *described, head=head, corrections=corrections_for(classifier))
 
 
-def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
+def _probed(entry: Entry[Any], dataset: Dataset, display: Display) -> FunctionModel:
     function: Function = entry.method
     classes = dataset.classes.names
     try:
@@ -132,7 +133,7 @@ def _probed(entry: Entry[Any], dataset: Dataset) -> FunctionModel:
             f'defender "{entry.name}" has {len(outputs)} classes, but gives '
             f"{victim.classes} scores a text."
         )
-    columns = dataset.classes.columns_of(outputs, f'"{entry.name}"')
+    columns = dataset.classes.columns_of(outputs, f'"{entry.name}"', display.warn)
     fingerprint = None if victim.is_random else logits[:, columns or slice(None)].tolist()
     return FunctionModel(entry.plugin or function, victim.probes, columns, fingerprint, classes)
 

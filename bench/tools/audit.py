@@ -50,7 +50,7 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
     from textsiege.bench.config.schema import DataConfig
     from textsiege.bench.data.column_names import called, is_blank
     from textsiege.bench.data.files import read_table
-    from textsiege.bench.data.rows import label_text
+    from textsiege.bench.data.label_forms import label_text
 
     run = store.read()
     labels: dict[str, int] = {}

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.config.loading import config_from_tables
+from textsiege.bench.data.classes import Classes
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.data.labels import Classes
 from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.keys import content_key
 from textsiege.bench.models.hub import ModelFiles

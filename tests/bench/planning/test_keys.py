@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.config.schema import parse_config
+from textsiege.bench.data.classes import Classes
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.data.labels import Classes
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key, rows_key
 from textsiege.bench.models.hub import ModelFiles

@@ -1,0 +1,22 @@
+"""What every kind of data is read as."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+# A line's number, a row's where there are no lines, or the path of a text's file in its folder.
+Position = int | str
+Rows = Iterator[tuple[Position, dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Table:
+    origin: str  # names the file or split in messages
+    rows: Rows
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # by column
+    is_delimited: bool = False  # so a separator in a text may have shifted its row's fields
+    commit: str | None = None  # of a data set on the hub
+
+
+def place_of(origin: str, position: Position) -> str:
+    return f"{origin}/{position}" if isinstance(position, str) else f"{origin}, row {position}"
