@@ -78,7 +78,8 @@ def _commits(inputs: Inputs) -> dict[str, str]:
     commits = dict(inputs.resource_commits)
     for files in (inputs.backbone, *(each.files for each in inputs.checkpoints.values())):
         commits |= files.commits if files else {}
-    return commits
+    # A data set may have the same name as a model.
+    return commits | {f"datasets/{name}": commit for name, commit in inputs.dataset.commits.items()}
 
 
 def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEntry:

@@ -87,7 +87,7 @@ def make_plan(inputs: Inputs) -> Plan:
             settings = TransferSettings(_stages(sources)) if sources else attack_settings
             keys = tuple((stage, cell.key) for stage, cell in sources.items())
             threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
-            extra = [*low_precision, *filter(None, [attack.code_key, keys])]
+            extra: list[object] = [*low_precision, *filter(None, [attack.code_key, keys])]
             extra += _corrections(attack, model, inputs)
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)

@@ -61,7 +61,8 @@ class Function(ReadyMade):
 
 def _labels_of_pipeline(scores: Any) -> list[str]:
     """The classes of a transformers text-classification pipeline, or nothing for anything else."""
-    if getattr(scores, "task", None) not in ("text-classification", "sentiment-analysis"):
+    # By name, since importing the pipelines takes seconds. One built by hand has no `task`.
+    if all(kind.__name__ != "TextClassificationPipeline" for kind in type(scores).__mro__):
         return []
     return class_names(scores.model.config)
 

@@ -1,6 +1,5 @@
 """Devices that this machine lacks, by mocks."""
 
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -65,7 +64,7 @@ def test_mps_asks_nothing_of_cuda(monkeypatch):
 def test_evaluate_follows_the_model_s_device(placed, expected, backbones, monkeypatch):
     model = AutoModelForSequenceClassification.from_pretrained(backbones["bert"])
     tokenizer = AutoTokenizer.from_pretrained(backbones["bert"])
-    classifier = Mock(table=SimpleNamespace(device=torch.device(placed)))
+    classifier = Mock(device=torch.device(placed))
     monkeypatch.setattr(in_memory, "_classifier", lambda *_: classifier)
     with in_memory.as_function(model, tokenizer, None) as (_, device):
         assert device == expected

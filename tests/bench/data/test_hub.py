@@ -11,8 +11,11 @@ import datasets
 import pytest
 from huggingface_hub import HfFileSystem, constants, file_download
 
+from support.checkpoint_runs import manifest_of
 from support.loading import written
 from support.remedies import CLEAN, EXPECTED, as_outputs, configured, lines, refusal
+from support.tiny_classifiers import new_pair, saved
+from textsiege import bench
 
 OLD = "a" * 40
 NEW = "b" * 40
@@ -135,6 +138,17 @@ def test_test_sets_have_commits_and_files_have_none(hub, tmp_path):
     assert configured(data).commits == {}
     test_sets = [{"name": "early", "source": "lab/films@v1"}]
     assert configured(data, test_sets=test_sets).commits == {"lab/films@v1": OLD}
+
+
+def test_the_manifest_records_the_commit(hub, tmp_path):
+    model = saved(tmp_path / "model", *new_pair("bert"))
+    tables = {
+        "data": {"source": "lab/films@v1", "labels": ["down", "up"], "sample": 1},
+        "defenders": [{"kind": "checkpoint", "path": str(model)}],
+        "attacks": [{"kind": "deepwordbug"}],
+    }
+    bench.run(tables, out=tmp_path / "run")
+    assert manifest_of(tmp_path).commits["datasets/lab/films@v1"] == OLD
 
 
 @pytest.mark.parametrize(

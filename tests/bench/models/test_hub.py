@@ -139,7 +139,7 @@ def bertweet(tmp_path):
     pieces = [*letters, *(f"{letter}@@" for letter in letters), "th@@", "the"]
     (tmp_path / "vocab.txt").write_text("".join(f"{piece} 1\n" for piece in pieces))
     (tmp_path / "bpe.codes").write_text("t h 2\nth e</w> 1\n")
-    tokenizer = transformers.BertweetTokenizer(tmp_path / "vocab.txt", tmp_path / "bpe.codes")
+    tokenizer = transformers.BertweetTokenizer(f"{tmp_path}/vocab.txt", f"{tmp_path}/bpe.codes")
     return new_pair("roberta", tokenizer)
 
 
