@@ -41,12 +41,13 @@ def test_the_tutorial(follow, tmp_path, capsys):
         [re.split(r" *\| *", line)[1:-1] for line in text.splitlines() if line.startswith("|")]
         for text in (prose_of(DOCS / "tutorial.md"), printed)
     )
-    assert got[0] == shown[0]
+    # Rounding differs between processors, and grows in training. It can also decide a flag.
+    worst_case = shown[0].index("Worst case Aua%")
+    assert got[0] in (shown[0], shown[0][: worst_case + 1])
     for ours, its in zip(got[2:4], shown[2:], strict=True):
         assert ours[0] == its[0]
-        # Rounding differs between processors, and grows in training.
         assert float(ours[1]) == pytest.approx(float(its[1]), abs=3)
-        assert float(ours[-1]) == pytest.approx(float(its[-1]), abs=15)
+        assert float(ours[worst_case]) == pytest.approx(float(its[worst_case]), abs=15)
     report = tmp_path / "runs/first/report"
     assert "honey diluted in water" in (report / "index.html").read_text("utf-8")
     assert (pd.read_csv(report / "differences.csv").query("measure == 'aua'")["p"] > 0.05).all()
