@@ -6,7 +6,7 @@ from typing import Literal
 from textsiege.reports.comparability import attack_identities, differences
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
-from textsiege.reports.stats.outcomes import classified_right, survived
+from textsiege.reports.stats.outcomes import clean_shares, survived
 from textsiege.reports.stats.paired import LEVEL, Paired, holm
 
 CLEAN = "Clean%"
@@ -99,7 +99,7 @@ def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
 
 
 def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
-    clean = Paired(classified_right(base, before), classified_right(new, after))
+    clean = Paired.of_shares(clean_shares(base, before), clean_shares(new, after))
     in_base = {identity: name for name, identity in attack_identities(base).items()}
     in_new = {identity: name for name, identity in attack_identities(new).items()}
     metrics = [

@@ -9,7 +9,7 @@ import pandas as pd
 from textsiege.reports.run_data import WORST_CASE, RunData
 
 from .metrics import FAILURE_FLAGS, flags_of, seeds_of
-from .outcomes import classified_right, right_by_set, survived
+from .outcomes import clean_shares, right_by_set, survived
 from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
@@ -30,7 +30,8 @@ def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for measure, on, outcomes in _measures(run, results):
         pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
-        tests = [Paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
+        paired = Paired.of_shares if measure == "clean" else Paired
+        tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
         adjusted = holm([test.p_value for test in tests])
         for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
             figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
@@ -51,7 +52,7 @@ def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, O
 
     has_clean = results["clean"].notna().groupby(results["defender"], sort=False).all()
     tested = has_clean.index[has_clean]
-    yield "clean", "", {name: classified_right(run, name) for name in tested}
+    yield "clean", "", {name: clean_shares(run, name) for name in tested}
     for attack in (*run.attack_titles, WORST_CASE):
         yield "aua", attack, {name: survived(run, name, attack) for name in finished(attack)}
     for test_set, right in right_by_set(run).items():

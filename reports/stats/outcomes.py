@@ -2,19 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from textsiege.core.tasks.base import Share
 from textsiege.reports.run_data import WORST_CASE, RunData
 
 from .figures import MAX_ERROR_SHARE
 
 
-def classified_right(run: RunData, defender: str) -> np.ndarray:
-    """Whether each example of the whole test split is answered right, in order of id."""
-    models = run.manifest.models_of(defender)
-    return right_in(run.predictions[model.predictions] for model in models)
+def clean_shares(run: RunData, defender: str) -> np.ndarray:
+    """What each example of the test split adds to Clean%'s part and whole, on a third axis."""
+    task = run.task
+
+    @cache
+    def share(counts: tuple[tuple[str, int], ...]) -> Share:
+        return task.metrics(Counter(dict(counts)))["clean"]
+
+    seeds = []
+    for model in run.manifest.models_of(defender):
+        table = run.predictions[model.predictions].sort_values("example")
+        counts = map(task.counts, table["prediction"], table["label"])
+        seeds.append([share(tuple(each.items())) for each in counts])
+    return np.array(seeds)
 
 
 def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import stats
@@ -42,6 +43,14 @@ class Paired:
     before: np.ndarray
     after: np.ndarray
 
+    @classmethod
+    def of_shares(cls, before: np.ndarray, after: np.ndarray) -> Self:
+        """For a ratio of sums, such as recall or F1. A third axis has each part and whole."""
+        counted = before[..., 1].any(axis=0) | after[..., 1].any(axis=0)
+        if counted.any():
+            before, after = before[:, counted], after[:, counted]
+        return cls(_influences(before), _influences(after))
+
     @cached_property
     def changes(self) -> np.ndarray:
         return (self.after.mean(axis=0) - self.before.mean(axis=0)).round(12)
@@ -60,8 +69,8 @@ class Paired:
 
     @property
     def p_value(self) -> float:
-        """McNemar's p-value, or Welch's where the seeds differ, so that their spread counts."""
-        if not self.seeds_differ:
+        """McNemar's p-value, or else Welch's, in which the seeds' spread counts."""
+        if self.is_exact:
             return mcnemar(self.lost, self.gained)
         error, freedom = self._error_and_freedom
         return 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom))
@@ -75,7 +84,7 @@ class Paired:
 
     @property
     def _interval_by_spread(self) -> tuple[float, float]:
-        if self.seeds_differ:
+        if not self.is_exact:
             # A bootstrap over three seeds would understate their spread.
             error, freedom = self._error_and_freedom
             reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
@@ -98,6 +107,11 @@ class Paired:
         needed = max(needed, size + 1)
         digits = 1 - int(math.log10(needed))  # to round up to two significant figures
         return round(math.ceil(needed * 10**digits) / 10**digits)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each example simply stands or falls on each side, as McNemar's test needs."""
+        return not self.seeds_differ and self.before.dtype == self.after.dtype == bool
 
     @property
     def seeds_differ(self) -> bool:
@@ -133,3 +147,13 @@ class Paired:
         return math.sqrt(total), total**2 / sum(
             variance**2 / freedom for variance, freedom in parts
         )
+
+
+def _influences(shares: np.ndarray) -> np.ndarray:
+    """A value for each example, such that their mean is the ratio and varies as it does."""
+    parts, wholes = np.moveaxis(shares, -1, 0)
+    if (wholes == 1).all():
+        return parts.astype(bool)
+    mean_whole = wholes.mean(axis=1, keepdims=True).clip(1e-12)
+    ratio = parts.mean(axis=1, keepdims=True) / mean_whole
+    return ratio + (parts - ratio * wholes) / mean_whole  # the delta method

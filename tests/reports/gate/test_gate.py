@@ -1,11 +1,16 @@
+from dataclasses import dataclass
 from xml.etree import ElementTree
 
 import pytest
 
 from support.made_up_runs import made_up_run
+from textsiege.core.tasks.base import Share
+from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.registry import TASKS
 from textsiege.reports.gate.decision import NotComparable, compare
 from textsiege.reports.gate.junit import junit
 from textsiege.reports.gate.markdown import comparison_markdown
+from textsiege.reports.predictions import prediction_table
 
 ROBUST = "F" * 100
 
@@ -38,6 +43,45 @@ def test_clean_accuracy_is_gated_on_the_whole_split_and_a_gain_passes():
     [clean, _] = compare(better, worse, 1).changes
     assert (clean.paired.points, clean.paired.lost, clean.verdict) == (-2, 40, "regression")
     assert compare(worse, better, 1).changes[0].verdict == "improvement"
+
+
+@dataclass(frozen=True)
+class Finding(Classification):
+    kind = "finding"
+    in_f1: bool = False
+
+    def counts(self, answer, label):
+        return {"found": answer and label, "there": label, "claimed": answer}
+
+    def metrics(self, totals):
+        if self.in_f1:
+            return {"clean": Share(2 * totals["found"], totals["there"] + totals["claimed"])}
+        return {"clean": Share(totals["found"], totals["there"])}
+
+
+@pytest.mark.parametrize(("in_f1", "points"), [(False, -40), (True, -25)])
+def test_the_gate_goes_by_the_task_s_own_clean_figure(in_f1, points, monkeypatch):
+    monkeypatch.setitem(TASKS, "finding", Finding)
+
+    def missing(count):
+        task = {"kind": "finding", "in_f1": in_f1}
+        run = with_broken(0, edit=lambda manifest: manifest["config"].update(task=task))
+        rows = [
+            {"example": str(n), "label": int(n < 40), "prediction": int(count <= n < 40)}
+            for n in range(2_000)
+        ]
+        run.predictions["p"] = prediction_table(rows, run.task)
+        return run
+
+    [clean, _] = compare(missing(0), missing(16), 1).changes  # accuracy falls by only 0.8
+    assert (clean.paired.points, clean.verdict) == (pytest.approx(points), "regression")
+    if in_f1:  # F1 is 2r / (1 + r) of the recall r, so its error follows from the binomial's
+        error = 100 * 2 / 1.6**2 * (0.6 * 0.4 / 39) ** 0.5
+        assert clean.paired.interval == pytest.approx(
+            (-25 - 2.02 * error, -25 + 2.02 * error), 0.01
+        )
+    else:
+        assert clean.paired.p_value == pytest.approx(2 / 2**16)
 
 
 def test_the_worst_case_can_fall_while_no_attack_does():
