@@ -147,7 +147,7 @@ def _completed(
             complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
         run_data = store.read()
         if reports:
-            publish([run_data], store.report)
+            publish([run_data], store.report, Display().warn)
     return run_data
 
 

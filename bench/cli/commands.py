@@ -207,7 +207,7 @@ def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool
     from .printing import print_results
 
     failed = False
-    for number, (board, results) in enumerate(publish(runs, folder, texts)):
+    for number, (board, results) in enumerate(publish(runs, folder, display.warn, texts)):
         if number:
             print()
         print_results(board, results)

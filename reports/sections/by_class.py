@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from textsiege.core.text import one_line
-from textsiege.reports.grids import MISSING, Grid, figure
+from textsiege.reports.grids import ATTACK_COLUMNS, MISSING, Grid, figure
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import OUTCOMES, WORST_CASE, RunData
 from textsiege.reports.stats.figures import attack_figures, clean_figures, search_figures
+from textsiege.reports.stats.metrics import COLUMNS as RESULT_COLUMNS
 from textsiege.reports.stats.metrics import LATER_RATES, RATES
 
 COLUMNS = ["defender", "seed", "attack", "class", "test_n", "n", *OUTCOMES, *RATES, *LATER_RATES]
@@ -20,11 +21,19 @@ SHOWN_CLASSES = 10  # of each defender; the CSV has all
 def results_by_class(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
     types = dict.fromkeys(RATES + LATER_RATES, "float") | dict.fromkeys(["n", *OUTCOMES], "Int64")
-    return pd.DataFrame(rows, columns=COLUMNS).astype(types)
+    left_out = {*COLUMNS, *RESULT_COLUMNS}
+    task_columns = dict.fromkeys(name for row in rows for name in row if name not in left_out)
+    return pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
 
 
 def class_table(run: RunData, by_class: pd.DataFrame) -> tuple[str, Grid]:
     """The caption and grid. Of many classes, it shows those with the lowest worst case."""
+    columns = [
+        (title, label, attack, column)
+        for attack, title in run.attack_titles.items()
+        for column, label in ATTACK_COLUMNS.items()
+    ]
+    columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
     rows = []
     for defender, of_defender in by_class.groupby("defender", sort=False):
         worst = of_defender[of_defender["attack"] == WORST_CASE]
@@ -37,13 +46,14 @@ def class_table(run: RunData, by_class: pd.DataFrame) -> tuple[str, Grid]:
                 f"{run.defender_titles[defender]}, {one_line(name)}",
                 figure(by_attack[WORST_CASE], "clean"),
                 MISSING if pd.isna(size) else str(size),
-                *(figure(seeds, "aua") for seeds in by_attack.values()),
+                *(figure(by_attack[attack], column) for _, _, attack, column in columns),
             ])  # fmt: skip
-    names = ["Defender and class", "Clean%", "Sample", *run.attack_titles.values(), "Worst case"]
-    caption = "Clean% and each Aua% by true class"
+    header = [("", name) for name in ("Defender and class", "Clean%", "Sample")]
+    header += [("", f"{title} {label}") for title, label, _, _ in columns]
+    caption = "Each figure by true class"
     if by_class["class"].nunique() > SHOWN_CLASSES:
         caption += f", for each defender's {SHOWN_CLASSES} weakest classes"
-    return caption, Grid([("", name) for name in names], rows)
+    return caption, Grid(header, rows)
 
 
 def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:

@@ -62,6 +62,12 @@ def test_a_released_report_without_a_ledger_is_replaced(run):
     for name in later:
         (run / "report" / name).unlink()
     theirs = put(run / "report", "typos.csv")[run / "report/typos.csv"]
+    with (run / "report/results.md").open("a") as edited:
+        edited.write("My notes")
+    plot = (run / "report/aua_by_attack.png").read_bytes()
+    (run / "report/sweep_1.png").write_bytes(plot)
     assert main(["report", str(run), "--no-texts"]) == 0
+    assert (run / "report-earlier-1/results.md").read_text().endswith("My notes")
+    assert (run / "report-earlier-1/sweep_1.png").read_bytes() == plot
     assert (run / "report/typos.csv").read_bytes() == theirs
     assert not (run / "report/adversarial.csv").exists()
