@@ -18,6 +18,9 @@ WITHOUT_A_FALLBACK = [
     "ray._private.services:find_node_ids",
     "ray._raylet:AuthenticationTokenLoader.reset_cache",
     "nltk.corpus.reader.wordnet:WordNetCorpusReader._morphy",
+    # Without these, int8 is refused at the start of a run.
+    "torch:ops.onednn.qlinear_prepack",
+    "torch:ops.onednn.qlinear_pointwise",
 ]
 
 

@@ -7,19 +7,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from textsiege.bench.errors import BAD_USAGE, UsageError
-from textsiege.bench.plugins.exits import refusing_exits
+from textsiege.bench.plugins.exits import keep_failure, refusing_exits
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import printable
 
 from .arguments import make_parser
 from .signals import INTERRUPTED, MESSAGE, leave_on_signals
 
+CRASHED = 1  # Python's status after a traceback
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:  # the process is ours
-        leave_on_signals()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is not None:
+        return _status_of(argv)
+    # The process is ours.
+    leave_on_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = CRASHED
+    try:
+        status = _status_of(sys.argv[1:])
+        return status
+    finally:
+        if status:
+            keep_failure(status)
+
+
+def _status_of(argv: Sequence[str]) -> int:
     arguments = make_parser().parse_args(argv)
     try:
         # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.

@@ -70,9 +70,11 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         backbone = find_model(model.backbone, "model.backbone")
         with as_usage_error("model.backbone", model.backbone):
             classes = dataset.classes.names
-            io.from_backbone(
+            untrained = io.from_backbone(
                 backbone.folder, classes, model.max_length, model.layers, HEADS[config.task.head]
             )
+            if config.precision == "int8":  # now, and not after the training
+                check_int8(untrained)
     makers = _makers(config)
     need_files = {
         maker.wanted: files

@@ -31,3 +31,13 @@ def refusing_exits() -> Iterator[None]:
         raise UsageError(f"code called sys.exit ({located_cause(error)}), {ADVICE}") from error
     finally:
         os._exit = real_exit
+
+
+def keep_failure(status: int) -> None:
+    """From now on, no exit handler can end this process with another status."""
+    real_exit = os._exit
+
+    def failing_exit(_: int) -> NoReturn:
+        real_exit(status)
+
+    os._exit = failing_exit  # type: ignore[assignment]

@@ -100,7 +100,7 @@ def train(
             total_updates=updates,
         )  # fmt: skip
         if is_plugin:  # which may read every token's last state
-            with strays.watching():
+            with strays.watching(step.epoch):
                 defender.train_step(step)
             strays.check(step)
         else:

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from textsiege.defenders.step import Step
 
-WATCHED_STEPS = 2  # for parameters that are kept out of sight, as in a global variable
+WATCHED_STEPS = 2  # of each epoch, for tensors that are out of sight, as in a global variable
 
 
 class _Watch(TorchFunctionMode):
@@ -21,7 +21,7 @@ class _Watch(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         for value in (*args, *kwargs.values()):
-            if isinstance(value, nn.Parameter):
+            if isinstance(value, Tensor) and value.requires_grad and value.is_leaf:
                 self.used[id(value)] = value
         return func(*args, **kwargs)
 
@@ -31,13 +31,17 @@ class StrayParameters:
 
     def __init__(self, held: Sequence[Tensor]) -> None:
         self._held = set(map(id, held))
+        self._epoch = 0
         self._steps = 0
         self._watch = _Watch()
         self._earlier: dict[int, tuple[Tensor, Tensor]] = {}  # each with its value a step ago
         self._updated: dict[int, Tensor] = {}
 
-    def watching(self) -> AbstractContextManager[Any]:
+    def watching(self, epoch: int) -> AbstractContextManager[Any]:
         """Put it round `train_step`."""
+        if epoch != self._epoch:  # a curriculum may bring in a layer only now
+            self._epoch = epoch
+            self._steps = 0
         return self._watch if self._steps < WATCHED_STEPS else nullcontext()
 
     def check(self, step: Step) -> None:

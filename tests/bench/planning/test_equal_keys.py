@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from support.project import TEST_ROWS, records
-from support.reviews import reviews, write_reviews
+from support.reviews import SYNONYMS, reviews, write_reviews
 from textsiege.bench.cli import main
 
 FEW_DRAWS = "draws=3, search_draws=1"
-DEFENDERS = f'[{{kind="baseline"}}, {{kind="ranmask", {FEW_DRAWS}}}, {{kind="rsmi", {FEW_DRAWS}}}]'
+RANDOMISED = (f'{{kind="{kind}", {FEW_DRAWS}}}' for kind in ("ranmask", "rsmi", "safer", "dne"))
+DEFENDERS = f'[{{kind="baseline"}}, {", ".join(RANDOMISED)}]'
 SPLITS = {"train": reviews(48, seed=6), "validation": reviews(40, seed=7), "test": TEST_ROWS}
 
 
@@ -19,6 +20,9 @@ def run_shuffled(seed):
     for name, rows in SPLITS.items():
         write_reviews(Path(f"{name}.jsonl"), random.Random(seed).sample(rows, len(rows)))
     settings = [f"defenders={DEFENDERS}", "data.validation=validation.jsonl", "data.sample=2"]
+    lines = (json.dumps({"word": word, "neighbors": near}) for word, near in SYNONYMS.items())
+    Path("near.jsonl").write_text("\n".join(lines))
+    settings.append("resources.neighbours=near.jsonl")
     assert main(["run", "films.toml", f"--out={seed}", *(f"--set={x}" for x in settings)]) == 0
     models = {
         folder.name: (
@@ -26,6 +30,7 @@ def run_shuffled(seed):
             json.loads((folder / "training.json").read_text())["validation_accuracy"],
         )
         for folder in Path(f"{seed}/models").iterdir()
+        if (folder / "model.safetensors").exists()
     }
     return models, records(Path(str(seed)))
 
@@ -33,5 +38,5 @@ def run_shuffled(seed):
 @pytest.mark.usefixtures("run")
 def test_the_order_of_rows_changes_nothing():
     first, second = map(run_shuffled, (1, 2))
-    assert len(first[0]) == 3
+    assert len(first[0]) == 5
     assert first == second

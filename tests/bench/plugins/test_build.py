@@ -125,6 +125,18 @@ def test_a_parameter_that_the_optimiser_does_not_hold_is_refused(place, run, cap
     assert "build(self, model)" in said
 
 
+@pytest.mark.parametrize(
+    ("before", "logits"),
+    [
+        ("pass", "OUTSIDE(step.logits()) if step.epoch else step.logits()"),
+        ("w = globals().setdefault('w', torch.ones(2, requires_grad=True))", "w * step.logits()"),
+    ],
+)
+def test_a_stray_that_comes_late_or_is_a_bare_tensor_is_refused(before, logits, run, capsys):
+    assert main([*command(stepping(before, logits)), "--set=model.epochs=2"]) == 3
+    assert "gets a gradient, but is never trained" in capsys.readouterr().err
+
+
 def test_a_tensor_that_the_plug_in_updates_itself_is_allowed(run):
     update = "w.data -= 0.1 * w.grad; w.grad = None"
     assert main(command(stepping(*STRAYS["step.state['w']"], update), "check")) == 0

@@ -109,7 +109,13 @@ def test_sys_exit_in_a_plug_in_is_an_error(run, capsys):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("how", "workers", "status"), [("os._exit(0)", 1, 2), ("os._exit(0)", 2, 3), ("exit()", 2, 3)]
+    ("how", "workers", "status"),
+    [
+        ("os._exit(0)", 1, 2),
+        ("os._exit(0)", 2, 3),
+        ("exit()", 2, 3),
+        ("__import__('atexit').register(lambda: os._exit(0)); sys.exit(0)", 1, 2),
+    ],
 )
 def test_no_way_of_leaving_gives_status_0(how, workers, status, run):
     program = Path(sys.executable).with_name("textsiege")
