@@ -10,9 +10,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from textsiege.core.examples import Answer
+from textsiege.core.stored import LATER
 
 from .objective import Objective
 
@@ -35,6 +36,11 @@ class Training:
     epochs: int = field(default=10, metadata={"min": 1})
     batch_size: int = field(default=32, metadata={"min": 1})
     learning_rate: float = field(default=2e-5, metadata={"above": 0})
+    warmup: float = field(default=0.0, metadata={"min": 0, "max": 1} | LATER)  # of the updates
+    schedule: Literal["cosine", "linear", "constant"] = field(default="cosine", metadata=LATER)
+    weight_decay: float = field(default=1e-6, metadata={"min": 0} | LATER)
+    precision: Literal["float32", "bfloat16"] = field(default="float32", metadata=LATER)
+    batching: Literal["by-length", "packed"] = field(default="by-length", metadata=LATER)
 
 
 class Labelled(NamedTuple):

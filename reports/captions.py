@@ -96,9 +96,16 @@ def _training_note(run: RunData) -> list[str]:
     return [
         f"Training: {run.manifest.data.train_size:,} examples, {training['epochs']} "
         f"{'epochs' if training['epochs'] > 1 else 'epoch'}, "
-        f"learning rate {training['learning_rate']:g}, batch size {training['batch_size']}.",
+        f"learning rate {training['learning_rate']:g}, batch size {training['batch_size']}"
+        f"{further_training(training)}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
+
+
+def further_training(training: dict[str, Any]) -> str:
+    """The settings that a manifest names only when they are not at their defaults."""
+    keys = ("warmup", "schedule", "weight_decay", "precision", "batching")
+    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in keys if key in training)
 
 
 def _defender_note(defender: DefenderEntry) -> str:

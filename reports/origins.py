@@ -8,6 +8,7 @@ from typing import Any
 
 from textsiege.core.text import without_folders
 
+from .captions import further_training
 from .manifest import DefenderEntry
 from .run_data import RunData
 
@@ -51,6 +52,7 @@ class Origin:
         return (
             f"{self.run.manifest.data.train_size:,} examples, {model['epochs']} "
             f"{'epochs' if model['epochs'] > 1 else 'epoch'}, rate {model['learning_rate']:g}"
+            f"{further_training(model)}"
         )
 
     @property

@@ -8,6 +8,7 @@ from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError, choices
+from textsiege.core.stored import stored_form
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
 from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
@@ -110,6 +111,7 @@ class Config:
         tables["test_sets"] = [
             {key: table[key] for key in TEST_SET_KEYS} for table in tables["test_sets"]
         ]
+        tables["model"] = stored_form(self.model)  # or equal trainings of two releases would differ
         tables["task"] = self.task.table if self.task.key_parts else {}  # the default is left out
         return {section: tables[section] for section in SECTIONS if tables[section]}
 

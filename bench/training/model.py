@@ -11,7 +11,8 @@ from textsiege.core.examples import Example
 from textsiege.defenders.base import Defender, Labelled
 from textsiege.defenders.composition import validates_at_random
 from textsiege.defenders.model import io
-from textsiege.defenders.training.loop import SORTED_BATCHES, train
+from textsiege.defenders.training.batches import SORTED_BATCHES
+from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.probing import validation_losses
 
 from .maker import Maker, Summary, TimeSearches, Workplace, identity

@@ -41,6 +41,14 @@ class Anatomy(NamedTuple):
     layers: list[Layer]
 
 
+class Dropouts(NamedTuple):
+    embeddings: nn.Dropout
+    # Of the attention's weights, its output, and the feed-forward block's output.
+    layers: list[tuple[nn.Dropout, nn.Dropout, nn.Dropout]]
+    before_pooling: nn.Dropout
+    after_pooling: nn.Dropout
+
+
 def anatomy_of(model: Any) -> Anatomy | None:
     """The model's parts. None for another architecture, or a subclass, whose pass may differ."""
     kind = type(model)
@@ -75,6 +83,24 @@ def required_anatomy(model: Any) -> Anatomy:
     return anatomy
 
 
+def dropouts_of(model: Any) -> Dropouts:
+    """For a classifier that has an anatomy."""
+    body = model.base_model
+    none = nn.Dropout(0.0)
+    if model.config.model_type == "distilbert":
+        layers = [
+            (layer.attention.dropout, none, layer.ffn.dropout) for layer in body.transformer.layer
+        ]
+    else:
+        layers = [
+            (layer.attention.self.dropout, layer.attention.output.dropout, layer.output.dropout)
+            for layer in body.encoder.layer
+        ]
+    if "roberta" in model.config.model_type:
+        return Dropouts(body.embeddings.dropout, layers, *[model.classifier.dropout] * 2)
+    return Dropouts(body.embeddings.dropout, layers, none, model.dropout)
+
+
 def last_linear(model: Any) -> nn.Linear:
     return getattr(model.classifier, "out_proj", model.classifier)
 
@@ -89,18 +115,23 @@ def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
         yield outputs
 
 
-def classify(model: Any, first_states: Tensor) -> Tensor:
-    """Logits from the first token's last states, for a model that has an anatomy."""
+def pooled(model: Any, first_states: Tensor) -> Tensor:
+    """What the last linear layer reads, for a model that has an anatomy."""
     match model.config.model_type:
         case "bert":
-            pooled = torch.tanh(model.bert.pooler.dense(first_states))
+            return torch.tanh(model.bert.pooler.dense(first_states))
         case "distilbert":
-            pooled = torch.relu(model.pre_classifier(first_states))
+            return torch.relu(model.pre_classifier(first_states))
         case _:
-            pooled = torch.tanh(model.classifier.dense(first_states))
+            return torch.tanh(model.classifier.dense(first_states))
+
+
+def classify(model: Any, first_states: Tensor) -> Tensor:
+    """Logits from the first token's last states."""
+    states = pooled(model, first_states)
     last = last_linear(model)
     # In float32, a product with only a few columns rounds by the row's place in the batch.
-    return (widened(pooled) @ widened(last.weight).T + last.bias).to(pooled.dtype)
+    return (widened(states) @ widened(last.weight).T + last.bias).to(states.dtype)
 
 
 @contextmanager

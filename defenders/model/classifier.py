@@ -1,7 +1,7 @@
 """The model under test: texts in, logits out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from .heads import SEQUENCE, Head
 from .mimic import Mimic
 from .outputs import class_names
 from .packed import Noise, PackedEncoder
+from .packed_training import PackedTraining, is_untouched
 from .prefix import Prefix, attending_to
 from .synonyms import Synonyms
 from .tokens import Batch, Tokens, collate, in_parts
@@ -49,6 +50,8 @@ class Classifier(nn.Module, Victim):
         self.may_pack = head.first_token_only
         self.passes: int = 0
         self._budget = TokenBudget()
+        self._packed_training: PackedTraining | None = None
+        self._trains_in_bfloat16 = False
 
     @property
     def table(self) -> Tensor:
@@ -100,10 +103,48 @@ class Classifier(nn.Module, Victim):
         where = tuple(torch.tensor(axis, device=embeddings.device) for axis in (rows, positions))
         return embeddings.index_put(where, self.mimic.vectors(words, self.tokenizer))
 
+    @contextmanager
+    def training_passes(
+        self, *, packed: bool, in_bfloat16: bool, sparse_lookup: bool = False
+    ) -> Iterator[None]:
+        """Meanwhile, `forward` is packed where it can be, and multiplies in bfloat16, if asked."""
+        if packed and self.may_pack and anatomy_of(self.model):
+            self._packed_training = PackedTraining(self.model, sparse_lookup)
+        self._trains_in_bfloat16 = in_bfloat16
+        try:
+            yield
+        finally:
+            self._packed_training = None
+            self._trains_in_bfloat16 = False
+
     def forward(
         self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
     ) -> Tensor:
         """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
+        if not self._trains_in_bfloat16:
+            return self._forward(batch, delta, prefix)
+        with torch.autocast(self.device.type, torch.bfloat16):
+            return self._forward(batch, delta, prefix).float()
+
+    def _forward(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:
+        packer = self._packed_training
+        # A prefix's own hooks are on the model itself.
+        hooked = (self.model.base_model if self.prefix else self.model).modules()
+        if packer is None or not is_untouched(hooked):
+            return self._forward_padded(batch, delta, prefix)
+        layout = packer.layout_of(batch.mask)
+        if self.mimic is None:
+            words = packer.words(layout.packed(batch.ids))
+        else:
+            words = layout.packed(self.embed(batch))
+        if delta is not None:
+            words = words + layout.packed(delta.expand(*batch.ids.shape, words.shape[1]))
+        if prefix is None and self.prefix is not None:
+            prefix = self.prefix.for_texts(len(batch.ids))
+        segments = layout.packed(batch.segments) * self._has_segments
+        return self._outputs(packer.logits(words, segments, layout, prefix))
+
+    def _forward_padded(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:
         inputs = {"attention_mask": batch.mask}
         if self._has_segments:
             inputs["token_type_ids"] = batch.segments

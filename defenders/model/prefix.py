@@ -35,13 +35,15 @@ class Prefix(nn.Module):
         finally:
             self._replacement = None
 
+    def for_texts(self, count: int) -> Tensor:
+        if self._replacement is not None:
+            return self._replacement
+        return self().expand(count, -1, -1, -1, -1)
+
     def _begin_pass(self, model: Any, _: Any, inputs: dict[str, Any]) -> None:
         mask = inputs["attention_mask"]
-        prefixes = self._replacement
-        if prefixes is None:
-            prefixes = self().expand(len(mask), -1, -1, -1, -1)
         self._attending = ExitStack()
-        self._attending.enter_context(attending_to(model, prefixes, mask))
+        self._attending.enter_context(attending_to(model, self.for_texts(len(mask)), mask))
 
     def _end_pass(self, *_: Any) -> None:
         if self._attending is not None:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
@@ -24,14 +24,14 @@ from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.seeding import keeping_random_state, seed_all
 from textsiege.defenders.step import Step
 
+from .batches import all_batches
 from .curves import LOSS, VALIDATION_ACCURACY, Curves
+from .optimising import adam_w, schedule_of
 from .resumable import Resumable
 from .snapshots import Snapshots
 from .strays import StrayParameters
 
-WEIGHT_DECAY = 1e-6
 MAX_GRADIENT_NORM = 1.0
-SORTED_BATCHES = 16  # sorting this many batches by length cuts most padding, and keeps them mixed
 
 
 def train(
@@ -65,8 +65,8 @@ def train(
     rows = classifier.read(texts)
     per_epoch = math.ceil(len(rows) / training.batch_size) * plan.updates_per_batch
     updates = plan.epochs * per_epoch
-    optimiser = _optimiser(trained, defender.rate(training.learning_rate))
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
+    optimiser = adam_w(trained, defender.rate(training.learning_rate), training.weight_decay)
+    schedule = schedule_of(optimiser, training, updates)
     loop = Resumable(changing, optimiser, schedule, snapshots, device)
     saved = loop.resume()
     history = _History(**saved.get("history", {}))
@@ -77,6 +77,9 @@ def train(
     history.log = log
     curves = Curves(updates, per_epoch, history.curves)
     strays = StrayParameters(trained)
+    packed = training.batching == "packed"
+    # A plug-in may read every token's last state, and the packed pass needs no such hook.
+    shortens = head.first_token_only and not (is_plugin or packed)
 
     def apply_gradients() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
@@ -86,7 +89,7 @@ def train(
         schedule.step()
 
     lengths = [len(row.ids) for row in rows]
-    batches = _all_batches(lengths, plan.epochs, training.batch_size, random.Random(seed))
+    batches = all_batches(lengths, plan.epochs, training, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
         classifier.train(defender.uses_dropout)
         batch = classifier.batch([rows[index] for index in indices])
@@ -99,15 +102,18 @@ def train(
             updates_done=schedule.last_epoch,
             total_updates=updates,
         )  # fmt: skip
-        if is_plugin:  # which may read every token's last state
-            with strays.watching(step.epoch):
-                defender.train_step(step)
+        with (
+            classifier.training_passes(
+                packed=packed,
+                in_bfloat16=training.precision == "bfloat16",
+                sparse_lookup=not is_plugin,
+            ),
+            finishing_first_token_alone(step.model) if shortens else nullcontext(),
+            strays.watching(step.epoch) if is_plugin else nullcontext(),
+        ):
+            defender.train_step(step)
+        if is_plugin:
             strays.check(step)
-        else:
-            with (
-                finishing_first_token_alone(step.model) if head.first_token_only else nullcontext()
-            ):
-                defender.train_step(step)
         if not (plan.objective.is_plain or "objective" in log):
             raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
         _add_to_curves(curves, step)
@@ -186,31 +192,3 @@ class _History:
         if always_kept or accuracy == max(self.accuracies):
             self.best = [weight.detach().to("cpu", copy=True) for weight in weights]
             self.kept_epoch = len(self.accuracies)
-
-
-def _optimiser(parameters: list[torch.nn.Parameter], rate: float) -> torch.optim.Optimizer:
-    # Biases and LayerNorm are the one-dimensional parameters, and take no decay.
-    matrices = [parameter for parameter in parameters if parameter.ndim > 1]
-    vectors = [parameter for parameter in parameters if parameter.ndim <= 1]
-    groups = [
-        {"params": matrices, "weight_decay": WEIGHT_DECAY},
-        {"params": vectors, "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, lr=rate, eps=1e-8, fused=True)
-
-
-def _all_batches(
-    lengths: list[int], epochs: int, size: int, rng: random.Random
-) -> Iterator[list[int]]:
-    for _ in range(epochs):
-        yield from _batches(lengths, size, rng)
-
-
-def _batches(lengths: list[int], size: int, rng: random.Random) -> list[list[int]]:
-    order = rng.sample(range(len(lengths)), len(lengths))
-    span = size * SORTED_BATCHES
-    for start in range(0, len(order), span):
-        order[start : start + span] = sorted(order[start : start + span], key=lengths.__getitem__)
-    batches = [order[start : start + size] for start in range(0, len(order), size)]
-    rng.shuffle(batches)
-    return batches
