@@ -1,74 +1,58 @@
 """textsiege's training loop beside a plain one, with the same optimiser and schedule."""
 
-import math
+import os
 from collections import defaultdict
-from statistics import fmean
+from dataclasses import replace
+from statistics import fmean, variance
 
 import pytest
-import torch
-from torch.nn.functional import cross_entropy
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from support.plain_training import plain_training
 from support.reviews import TINY
-from support.workloads import GENTLE_ALPHA, dataset, short_data
+from support.workloads import BERT_BASE, GENTLE_ALPHA, dataset, short_data
 from textsiege.bench.models.hub import find_model
+from textsiege.bench.training.model import labelled
 from textsiege.core.tasks.classification import Classification
-from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.methods.perturb import distance_scale
+from textsiege.defenders.base import Baseline, Training
+from textsiege.defenders.methods.freelb import FreeLBPlusPlus
 from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.methods.tavat import TAVAT
 from textsiege.defenders.training.loop import train
 
-DEFENDERS = {"baseline": Baseline(), "pgd": PGD(alpha=GENTLE_ALPHA)}
-SEEDS = (0, 1, 2)
-SEED_NOISE = 1.5  # points: two standard errors of a difference between means of three seeds
-RATE, BATCH_SIZE, MAX_LENGTH = 5e-4, 32, 128
+SIX_LAYERS = "sentence-transformers/all-MiniLM-L6-v2"
+DEFENDERS = {
+    "baseline": Baseline(),
+    "pgd": PGD(alpha=GENTLE_ALPHA),
+    "freelb++": FreeLBPlusPlus(alpha=GENTLE_ALPHA),
+    "tavat": TAVAT(alpha=GENTLE_ALPHA),
+}
+BATCHES = {"pgd": 12, "freelb++": 6, "tavat": 24}  # for about the same time
+LOOPS = {
+    "plain": None,
+    "by length": {},
+    "packed": {"batching": "packed"},
+    "packed, bfloat16": {"batching": "packed", "precision": "bfloat16"},
+}
+SEEDS = range(int(os.environ.get("SEEDS", 3)))
 
 
-def plain_loop(defender, folder, data, seed):
-    """Random batches, each padded to its longest text."""
-    torch.manual_seed(seed)
-    classes = len(data.classes.names)
-    model = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=classes).train()
-    tokenizer, embed = AutoTokenizer.from_pretrained(folder), model.get_input_embeddings()
-    scale = distance_scale(embed.weight)
-    optimiser = torch.optim.AdamW(model.parameters(), RATE, weight_decay=1e-6, fused=True)
-    updates = math.ceil(len(data.train) / BATCH_SIZE)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, updates)
-    for numbers in torch.randperm(len(data.train)).split(BATCH_SIZE):
-        _, texts, labels = zip(*(data.train[number] for number in numbers.tolist()), strict=True)
-        encoded = tokenizer(list(texts), padding=True, truncation=True, max_length=MAX_LENGTH)
-        ids, mask = torch.tensor(encoded["input_ids"]), torch.tensor(encoded["attention_mask"])
-        labels, words = torch.tensor(labels), embed(ids)
-        if isinstance(defender, PGD):
-            real = mask.unsqueeze(2)
-            delta = torch.empty_like(words).uniform_(-1, 1) * real * defender.sigma * scale
-            delta /= (real.sum(dim=1, keepdim=True) * words.shape[2]).sqrt()
-            for _ in range(defender.steps):
-                moved = (words.detach() + delta).requires_grad_()
-                loss = cross_entropy(model(inputs_embeds=moved, attention_mask=mask).logits, labels)
-                [slope] = torch.autograd.grad(loss, moved)
-                size = slope.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
-                delta += defender.alpha * scale * slope / size
-            words = words + delta
-        cross_entropy(model(inputs_embeds=words, attention_mask=mask).logits, labels).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
-    return Classifier(model, tokenizer, MAX_LENGTH)
-
-
-def our_loop(defender, folder, data, seed):
-    _, texts, labels = zip(*data.train, strict=True)
+def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
+    training = Training(backbone, epochs=1, learning_rate=5e-4)
+    if loop == "plain":
+        return plain_training(DEFENDERS[kind], training, labelled(examples), classes, seed, device)
     return train(
-        defender,
-        Training(str(folder), None, MAX_LENGTH, 1, BATCH_SIZE, RATE),
-        task=Classification(data.classes.names),
-        examples=Labelled(texts, labels),
-        validation=Labelled(texts[:1], labels[:1]),  # with one epoch there is none to choose
+        DEFENDERS[kind],
+        replace(training, **LOOPS[loop]),
+        task=Classification(classes),
+        examples=labelled(examples),
+        validation=labelled(examples[:1]),  # with one epoch there is none to choose
         seed=seed,
+        device=device,
     )[0]
+
+
+def folder_of(name):
+    return str(find_model(name, name).folder)
 
 
 @pytest.fixture(scope="module")
@@ -81,19 +65,33 @@ def accuracies():
     return defaultdict(list)
 
 
-@pytest.mark.parametrize("loop", ["textsiege", "plain"])
+@pytest.mark.parametrize("loop", ["packed", "packed, bfloat16", "plain"])
+@pytest.mark.parametrize("kind", BATCHES)
+def test_training_speed(kind, loop, repeat, data, timed):
+    work = loop, kind, folder_of(SIX_LAYERS), data.train[: 32 * BATCHES[kind]], data.classes.names
+    timed(f"training {kind} on six layers", loop, lambda: trained(*work))
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("loop", ["packed, bfloat16", "packed", "by length", "plain"])
+@pytest.mark.parametrize("kind", BATCHES)
+def test_training_speed_on_a_gpu(kind, loop, repeat, data, timed):
+    work = loop, kind, folder_of(BERT_BASE), data.train, data.classes.names
+    timed(f"training {kind} on BERT-base", loop, lambda: trained(*work, device="cuda"))
+
+
+@pytest.mark.parametrize("loop", LOOPS)
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind", DEFENDERS)
-def test_training(kind, seed, loop, data, accuracies, timed, benchmark):
-    folder, function = find_model(TINY, TINY).folder, plain_loop if loop == "plain" else our_loop
-    classifier = timed(
-        f"training {kind}", loop, lambda: function(DEFENDERS[kind], folder, data, seed)
-    )
+@pytest.mark.parametrize("kind", ["baseline", "pgd"])
+def test_training_accuracy(kind, seed, loop, data, accuracies, timed, benchmark):
+    work = loop, kind, folder_of(TINY), data.train, data.classes.names, seed
+    classifier = timed(f"training {kind} on two layers", loop, lambda: trained(*work))
     _, texts, labels = zip(*data.test, *data.validation, strict=True)
     accuracy = 100 * float((classifier.logits(texts).argmax(axis=1) == labels).mean())
     benchmark.extra_info |= {"seed": seed, "accuracy": round(accuracy, 2), "of": len(texts)}
     assert accuracy > 110 / len(data.classes.names)
     accuracies[kind, loop].append(accuracy)
-    ours, plain = accuracies[kind, "textsiege"], accuracies[kind, "plain"]
-    if len(ours) == len(plain) == len(SEEDS):
-        assert fmean(ours) > fmean(plain) - SEED_NOISE
+    ours, plain = accuracies[kind, loop], accuracies[kind, "plain"]
+    if len(ours) == len(plain) == len(SEEDS) > 2:
+        error = ((variance(ours) + variance(plain)) / len(SEEDS)) ** 0.5
+        assert fmean(ours) > fmean(plain) - max(0.5, 3 * error)
