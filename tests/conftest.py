@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from unittest.mock import patch
 from uuid import uuid4
@@ -8,6 +9,7 @@ from huggingface_hub.utils import _cache_assets
 from transformers import AutoModel, AutoTokenizer
 
 from support.paths import TESTS
+from support.pretend_cuda import pretend_cuda
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
 from textsiege.core.tasks.classification import Classification
@@ -15,6 +17,9 @@ from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.model import io
 from textsiege.defenders.model.packed import packed_states
 from textsiege.defenders.training.loop import train
+
+# cuBLAS reads this when it starts, and is deterministic only with it.
+os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -31,9 +36,27 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
+def lacks_its_gpu(item):
+    return item.get_closest_marker("cuda") and not torch.cuda.is_available()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(lacks_its_gpu, items):
+        is_timed = item.path.parent.name == "benchmarks"
+        item.add_marker(pytest.mark.skip("needs a CUDA device") if is_timed else pytest.mark.long)
+
+
+@pytest.fixture
+def pretend_gpu():
+    with pretend_cuda() as device:
+        yield device
+
+
+@pytest.fixture(autouse=True)
+def a_gpu_for_the_cuda_tests(request):
+    if lacks_its_gpu(request.node):
+        request.getfixturevalue("pretend_gpu")
 
 
 @pytest.fixture(autouse=True)
