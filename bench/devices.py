@@ -1,6 +1,8 @@
 """Which device a run uses, and how many processes."""
 
+import os
 import re
+from collections.abc import Mapping
 
 import psutil
 import torch
@@ -14,6 +16,8 @@ MAX_IDLE_SHARE = 0.1
 SEARCHES_PER_WORKER = 200  # fewer do not repay the ten seconds that a worker takes to start
 WORKER_BYTES = 2 * 2**30  # the libraries, the helper models and one shard's caches
 BYTES_PER_WEIGHT_BYTE = 2  # loading briefly holds a model twice
+TF32_VARIABLES = ("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "NVIDIA_TF32_OVERRIDE")
+WITH_TF32 = " (TF32 allowed)"
 MIN_TORCH_FOR_MPS = "2.10"  # it has the fused optimisers, embedding bags and sparse gradients there
 
 
@@ -48,7 +52,32 @@ def _check_mps() -> None:
 
 
 def device_name(device: str) -> str:
-    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
+    """For the manifest. TF32 gives a float32 product only 10 bits of its inputs, so it is named."""
+    if not device.startswith("cuda"):
+        return device
+    return torch.cuda.get_device_name(device) + WITH_TF32 * allows_tf32(os.environ)
+
+
+def allows_tf32(environment: Mapping[str, str]) -> bool:
+    """By a machine's variables, or by this process's setting, which a plug-in may have made."""
+    of_pytorch, of_nvidia = map(environment.get, TF32_VARIABLES)
+    if of_nvidia == "0":  # the last word
+        return False
+    matmul = torch.backends.cuda.matmul
+    # Once the setting of PyTorch 2.9 is used, reading the older one raises an error.
+    is_newer = hasattr(matmul, "fp32_precision")
+    is_set = matmul.fp32_precision == "tf32" if is_newer else matmul.allow_tf32
+    return is_set or "1" in (of_pytorch, of_nvidia)
+
+
+def has_room_to_keep(device: str, weight_bytes: int) -> bool:
+    """Whether a GPU stays half free with these weights too, for batches and for other processes."""
+    if not device.startswith("cuda"):
+        return False
+    index = torch.device(device).index
+    free_bytes, total_bytes = torch.cuda.mem_get_info(index)
+    cached_bytes = torch.cuda.memory_reserved(index) - torch.cuda.memory_allocated(index)
+    return free_bytes + cached_bytes - weight_bytes >= total_bytes / 2
 
 
 def release_cached_memory(device: str) -> None:

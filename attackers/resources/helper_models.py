@@ -21,6 +21,7 @@ Shortcut = Callable[[Any], States | None]
 CACHED_SENTENCES = 200_000  # 300 MB; defenders are attacked with many of the same candidates
 CACHED_PREDICTIONS = 4_096
 CACHED_STATES = 256  # as many texts as can be under attack at once
+CUDA_FACTOR = 4  # of both, and of the head's rows at a time, for its 1,024 examples at once
 HEAD_ROWS = 16  # at a time, and never fewer, so that rounding does not depend on the batch
 
 
@@ -64,10 +65,11 @@ class MaskedLM:
         if self.model_type not in ("bert", "roberta"):
             raise ResourceError("it must be a BERT, DistilBERT or RoBERTa masked language model.")
         self.states = shortcut(self._model) or partial(_plain_states, self._model)
+        self._factor = CUDA_FACTOR if device.startswith("cuda") else 1
         # A question is (text, positions, how many). The answer has a row for each position in it.
-        self.best_tokens = Remembered(self._best_tokens, CACHED_PREDICTIONS)
+        self.best_tokens = Remembered(self._best_tokens, CACHED_PREDICTIONS * self._factor)
         # BERT-Attack asks about the next word of the same text whenever an edit did not help.
-        self._text_states = Remembered(self._read, CACHED_STATES)
+        self._text_states = Remembered(self._read, CACHED_STATES * self._factor)
 
     def forget(self) -> None:
         self.best_tokens.forget()
@@ -101,7 +103,8 @@ class MaskedLM:
         rows = torch.cat(wanted)
         padded = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % HEAD_ROWS))
         most = min(max(count for _, _, count in questions), self._model.config.vocab_size)
-        ranked = [self.scores(part).topk(most).indices for part in padded.split(4 * HEAD_ROWS)]
+        parts = padded.split(4 * HEAD_ROWS * self._factor)
+        ranked = [self.scores(part).topk(most).indices for part in parts]
         best = torch.cat(ranked)[: len(rows)].cpu().split([len(states) for states in wanted])
         return [
             token_ids[:, :count].numpy().copy()

@@ -14,6 +14,7 @@ import torch
 
 from textsiege.attackers.base import Target, TransferText
 from textsiege.bench.config.schema import Precision
+from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
 from textsiege.bench.models.loadable import Loadable
@@ -25,6 +26,7 @@ from textsiege.core.tasks.classification import Classification
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
+from textsiege.defenders.victims.function import FunctionVictim
 
 from .records import make_record, seed_of
 
@@ -33,7 +35,12 @@ if TYPE_CHECKING:
 
 MAX_SHARD = 64
 MIN_SHARD = 4
-KEPT_BYTES = 400_000_000  # smaller models stay loaded from one shard to the next
+# A search asks for a few texts at a time, so a GPU's batch needs about a thousand searches of
+# sentences. A long text asks for more tokens and holds more memory, so both are counted in words.
+MAX_CUDA_SHARD = 1_024
+CUDA_SHARD_WORDS = 24_000
+CUDA_POOL_WORDS = 48_000
+KEPT_BYTES = 400_000_000  # of models, beside the one in use. A GPU keeps more while it has room
 
 Missing = dict[Cell, list[Example]]
 Shard = dict[Model, list[tuple[Cell, Example]]]
@@ -55,11 +62,16 @@ def make_shards(
             by_id.setdefault(example.id, []).append((cell, example))
     example_ids = sorted(by_id)
     shards = []
-    # A GPU needs large batches, and the other workers take up the time that one leaves.
-    shrinks = device == "cpu" and workers > 1
-    smallest = MIN_SHARD if shrinks else math.ceil(len(example_ids) / workers)
+    smallest = math.ceil(len(example_ids) / workers)
+    largest = MAX_SHARD
+    if device == "cpu" and workers > 1:
+        smallest = MIN_SHARD
+    elif device.startswith("cuda") and by_id:
+        fitting = _how_many(CUDA_SHARD_WORDS, [own[0][1] for own in by_id.values()])
+        rounds = math.ceil(smallest / min(MAX_CUDA_SHARD, max(MAX_SHARD, fitting)))
+        largest = math.ceil(smallest / rounds)  # equal ones, so that the last is no small remainder
     while example_ids:
-        size = min(MAX_SHARD, max(smallest, math.ceil(len(example_ids) / (2 * workers))))
+        size = min(largest, max(smallest, math.ceil(len(example_ids) / (2 * workers))))
         shard = Shard()
         for example_id in example_ids[:size]:
             for cell, example in by_id[example_id]:
@@ -67,6 +79,13 @@ def make_shards(
         shards.append(shard)
         del example_ids[:size]
     return shards
+
+
+def _how_many(words: int, examples: Sequence[Example]) -> int:
+    """How many such examples have that many words between them."""
+    fields = ([each.text] if isinstance(each.text, str) else each.text for each in examples)
+    total = sum(len(text.split()) for texts in fields for text in texts)
+    return words * len(examples) // max(total, len(examples))
 
 
 @dataclass
@@ -116,17 +135,31 @@ class ShardAttacker:
 
     def victim(self, model: Model) -> Victim:
         if model not in self._loaded:
-            if sum(size for _, size in self._loaded.values()) > KEPT_BYTES:
+            stored = self.stored[model]
+            while self._keeps_too_much(stored.weight_bytes):
                 self._loaded.popitem()
                 gc.collect()  # finished searches hold it, in reference cycles
-            stored = self.stored[model]
             self._loaded[model] = stored.load(self.resources.device), stored.weight_bytes
         return self._loaded[model][0]
+
+    def _keeps_too_much(self, next_bytes: int) -> bool:
+        kept_bytes = sum(size for _, size in self._loaded.values())
+        return kept_bytes > KEPT_BYTES and not has_room_to_keep(self.resources.device, next_bytes)
+
+    def _pool_width(self, victim: Victim, examples: Sequence[Example]) -> int:
+        from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH
+
+        device = self.resources.device
+        # A function is given a few hundred texts at a time, so more searches would only wait.
+        if device.startswith("cuda") and not isinstance(victim, FunctionVictim):
+            fitting = _how_many(CUDA_POOL_WORDS, examples)
+            return min(2 * MAX_CUDA_SHARD, max(GPU_POOL_WIDTH, fitting))
+        return POOL_WIDTH if device == "cpu" else GPU_POOL_WIDTH
 
     def _attack(
         self, model: Model, searches: list[tuple[Cell, Example]]
     ) -> Iterator[dict[str, Any]]:
-        from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH, attack_each
+        from textsiege.attackers.attack import attack_each
 
         victim = self.victim(model)
         low_precision = None
@@ -149,7 +182,7 @@ class ShardAttacker:
                 for cell, example in searches
             ],
             self.resources,
-            POOL_WIDTH if self.resources.device == "cpu" else GPU_POOL_WIDTH,
+            self._pool_width(victim, [example for _, example in searches]),
             low_precision,
             self.timeout,
         )

@@ -77,7 +77,44 @@ def test_evaluate_follows_the_model_s_device(placed, expected, backbones, monkey
 def test_ray_does_not_take_an_apple_gpu_for_a_cuda_one(card, expected, monkeypatch):
     resources = {"CPU": 8, "GPU": 1, f"accelerator_type:{card}": 1}
     monkeypatch.setattr(nodes.ray, "nodes", lambda: [{"Alive": True, "Resources": resources}])
-    monkeypatch.setattr(nodes, "_check_versions", lambda _: None)
+    monkeypatch.setattr(nodes, "_checked_environments", lambda _: [])
     assert nodes.checked_nodes("auto").device == expected
     with pytest.raises(UsageError, match='cannot be "mps"'):
         nodes.checked_nodes("mps")
+
+
+@pytest.fixture
+def no_tf32(monkeypatch):
+    for name in devices.TF32_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    yield
+    torch.set_float32_matmul_precision("highest")
+
+
+@pytest.mark.parametrize(
+    ("precision", "variables", "allowed"),
+    [
+        ("highest", {}, False),
+        ("high", {}, True),
+        ("highest", {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}, True),
+        ("highest", {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "0"}, False),
+        ("highest", {"NVIDIA_TF32_OVERRIDE": "1"}, True),
+        ("high", {"NVIDIA_TF32_OVERRIDE": "0"}, False),
+    ],
+)
+def test_the_device_s_name_records_tf32(precision, variables, allowed, no_tf32, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "H100")
+    torch.set_float32_matmul_precision(precision)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert devices.device_name("cuda:0") == ("H100 (TF32 allowed)" if allowed else "H100")
+    assert devices.device_name("cpu") == "cpu"
+
+
+def test_so_it_does_for_one_node_of_a_cluster(no_tf32, monkeypatch):
+    node = {"Alive": True, "Resources": {"CPU": 8, "GPU": 1, "accelerator_type:H100": 1}}
+    monkeypatch.setattr(nodes.ray, "nodes", lambda: [node, node])
+    for value, name in (("", "H100"), ("1", "H100 (TF32 allowed)")):
+        found = [{}, {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": value}]
+        monkeypatch.setattr(nodes, "_checked_environments", Mock(return_value=found))
+        assert nodes.checked_nodes("auto").device_name == name

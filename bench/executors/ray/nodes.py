@@ -1,6 +1,7 @@
 """What a cluster's nodes have: their cores, their GPUs and their packages."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from textsiege.bench.devices import cores
+from textsiege.bench.devices import TF32_VARIABLES, WITH_TF32, allows_tf32, cores
 from textsiege.bench.errors import UsageError, first_line
 from textsiege.bench.planning.manifest import PACKAGES
 
@@ -42,6 +43,7 @@ class Nodes:
 
     device: str  # cpu or cuda
     resources: list[dict[str, float]]
+    allow_tf32: bool = False  # on any of them
 
     @property
     def device_name(self) -> str:
@@ -51,7 +53,8 @@ class Nodes:
             for resource in node
             if resource.startswith(GPU_RESOURCE)
         }
-        return "cpu" if self.device == "cpu" else ", ".join(sorted(names)) or "GPU"
+        cards = ", ".join(sorted(names)) or "GPU"
+        return "cpu" if self.device == "cpu" else cards + WITH_TF32 * self.allow_tf32
 
     @property
     def fewest_cpus(self) -> int:
@@ -95,8 +98,9 @@ def checked_nodes(device: str) -> Nodes:
     if not nodes:
         lacking = "a GPU and a CPU" if device == "cuda" else "a CPU"
         raise UsageError(f"no node of the cluster has {lacking} for Ray. Add one, and run again.")
-    _check_versions(nodes)
-    return Nodes(device, [node["Resources"] for node in nodes])
+    environments = _checked_environments(nodes)
+    allow_tf32 = any(map(allows_tf32, environments))
+    return Nodes(device, [node["Resources"] for node in nodes], allow_tf32)
 
 
 def _has_cuda(resources: dict[str, float]) -> bool:
@@ -138,9 +142,12 @@ def refuse_other_versions(node: str, theirs: Versions, ours: Versions) -> None:
         )
 
 
-def _check_versions(nodes: list[dict[str, Any]]) -> None:
-    read = ray.remote(version_reader())
-    ours = version_reader()()
+def _checked_environments(nodes: list[dict[str, Any]]) -> list[dict[str, str]]:
+    """Refuse a node with other packages, and give each node's variables for TF32."""
+    versions = version_reader()
+    read = ray.remote(lambda: (versions(), {name: os.getenv(name, "") for name in TF32_VARIABLES}))
+    ours = versions()
+    environments = []
     places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
     asked = [
         read.options(num_cpus=0, scheduling_strategy=place, **TASK_OPTIONS).remote()
@@ -149,8 +156,11 @@ def _check_versions(nodes: list[dict[str, Any]]) -> None:
     for node, answer in zip(nodes, asked, strict=True):
         name = f"{node['NodeManagerHostname']} ({node['NodeID'][:8]})"
         try:
-            refuse_other_versions(name, ray.get(answer, timeout=SECONDS_FOR_A_NODE), ours)
+            theirs, environment = ray.get(answer, timeout=SECONDS_FOR_A_NODE)
+            refuse_other_versions(name, theirs, ours)
+            environments.append(environment)
         except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
             raise UsageError(f"the node {name} cannot run a job: {first_line(error)}.") from error
         except RayError:
             continue  # it has just died, or hangs. Each job checks its own node again
+    return environments

@@ -15,7 +15,7 @@ from support import worker_jobs
 from support.paths import TESTS
 from textsiege.bench import devices
 from textsiege.bench.executors.pool import Lost, working
-from textsiege.bench.jobs.attack import MAX_SHARD, make_shards
+from textsiege.bench.jobs.attack import MAX_CUDA_SHARD, MAX_SHARD, make_shards
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.core.examples import Example
 
@@ -74,15 +74,16 @@ def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
     models = [Model(str(n), 0, "", "", None) for n in range(3)]
     cells = [Cell(str(n), rng.choice(models), "", "", None) for n in range(6)]
     missing = {cell: rng.sample(examples, rng.randint(1, len(examples))) for cell in cells}
+    device = rng.choice(["cpu", "cuda"])
     shards = [
         [(cell, each) for model, own in shard.items() for cell, each in own if cell.model == model]
-        for shard in make_shards(missing, rng.randint(1, 8), rng.choice(["cpu", "cuda"]))
+        for shard in make_shards(missing, rng.randint(1, 8), device)
     ]
     wanted = [(cell, each) for cell, own in missing.items() for each in own]
     assert Counter(search for shard in shards for search in shard) == Counter(wanted)
     sizes = [len({each for _, each in shard}) for shard in shards]
     assert sum(sizes) == len({each for _, each in wanted})
-    assert max(sizes) <= MAX_SHARD
+    assert max(sizes) <= (MAX_SHARD if device == "cpu" else MAX_CUDA_SHARD)
 
 
 @pytest.mark.parametrize(
