@@ -2,17 +2,25 @@
 
 import errno
 import os
+import re
 
 _DISK_FULL_MESSAGES = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
-_ALLOCATOR_FAULTS = ("DefaultCPUAllocator", "MPS backend out of memory")
-_GPU_FAULTS = ("CUDA error", "CUBLAS_STATUS")
+# Known by their names, so that this file imports neither PyTorch nor TensorFlow.
+_MEMORY_ERRORS = ("OutOfMemoryError", "ResourceExhaustedError")
+_ALLOCATOR_FAULTS = re.compile(
+    r"DefaultCPUAllocator|std::bad_alloc"
+    r"|(CUDA|HIP|MPS backend)( (driver |runtime )?error:)? out of memory"
+    r"|Invalid buffer size"  # larger than Apple's GPU allows
+    r"|_STATUS_\w*ALLOC(ATION)?_FAILED"  # cuBLAS, cuDNN and the like allocate for themselves
+    r"|CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate"  # no room for its handle
+)
+_GPU_FAULTS = ("CUDA error", "CUDA driver error", "HIP error", "CUBLAS_STATUS", "CUDNN_STATUS")
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    # PyTorch's error is known by its name, so that this file does not import PyTorch.
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+    if isinstance(error, MemoryError) or type(error).__name__ in _MEMORY_ERRORS:
         return True
-    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _ALLOCATOR_FAULTS)
+    return isinstance(error, RuntimeError) and bool(_ALLOCATOR_FAULTS.search(str(error)))
 
 
 def blames_the_machine(error: Exception) -> bool:

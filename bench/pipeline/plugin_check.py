@@ -21,6 +21,7 @@ from textsiege.core.text import field_of
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.kernels import deterministic_kernels
 from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.loop import starting_point, train
 from textsiege.defenders.training.snapshots import Snapshots
@@ -67,7 +68,8 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
     if entry.checkpoint:
         classifier = inputs.checkpoints[entry.name].stored.load("cpu")
     elif defender.changes_training and (defender.starts_from_baseline or not defender.needs()):
-        with TemporaryDirectory() as scratch:
+        # Even on a CPU, threads add some gradients in any order, which is no plug-in's fault.
+        with TemporaryDirectory() as scratch, deterministic_kernels():
             classifier = yield from _training_findings(defender, inputs, Path(scratch))
     else:
         seed_all(0)

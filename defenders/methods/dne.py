@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 
 HOPS = 2
 LEAST_WEIGHT = 1e-6  # so that an ascent can raise a corner that the draw left out
+
+
+class Mixed(NamedTuple):
+    """One token of a text, under one seed. Together the fields seed its weights."""
+
+    seed: int
+    token: int
+    occurrence: int
+    draws: int
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,9 @@ class DNE(SynonymDefender, Randomised):
         from textsiege.defenders.model.synonyms import moved_to
 
         table = step.classifier.table
-        corners, hops = synonyms_of(step.classifier).hull(HOPS).of(step.batch.ids)
-        shapes = self._concentrations(hops.cpu().numpy())
+        tokens, hops = synonyms_of(step.classifier).hull(HOPS).on_host(step.batch.ids)
+        corners = torch.from_numpy(tokens).to(step.batch.ids)
+        shapes = self._concentrations(hops)
         weights = torch.from_numpy(_dirichlet(np.random, shapes)).to(table)
         empty = torch.from_numpy(shapes == 0).to(table.device)
         log_weights = (weights + LEAST_WEIGHT).log()
@@ -60,13 +70,10 @@ class DNE(SynonymDefender, Randomised):
         self, classifier: Classifier, asked: Sequence[Draw]
     ) -> tuple[list[np.ndarray], int]:
         """Average over random mixtures. Each token seeds its own, so an edit moves no others."""
-        import torch
-
         hull = synonyms_of(classifier).hull(HOPS)
         counts = [self.draws if deployed else self.search_draws for _, _, deployed in asked]
         rows = []
-        mixtures = []
-        firsts: dict[tuple[int, ...], int] = {}  # where each key's draws start in `vectors`
+        firsts: dict[Mixed, int] = {}  # where each key's draws start in `vectors`
         total = 0
         texts = classifier.read([text for text, _, _ in asked])
         for row, (_, seed, _), count in zip(texts, asked, counts, strict=True):
@@ -75,26 +82,42 @@ class DNE(SynonymDefender, Randomised):
             for place, token in enumerate(row.ids):
                 if hull.hops[token, 1] >= 0:
                     occurrences[token] += 1
-                    key = (seed, token, occurrences[token], count)
+                    key = Mixed(seed, token, occurrences[token], count)
                     if key not in firsts:
                         firsts[key] = total
                         total += count
-                        mixtures.append(self._mixtures(classifier, token, count, key))
                     places.append((place, firsts[key]))
             rows += [
                 row._replace(given=tuple((place, first + draw) for place, first in places))
                 for draw in range(count)
             ]
-        vectors = torch.cat(mixtures) if mixtures else None
+        vectors = self._mixtures(classifier, list(firsts)) if firsts else None
         return mean_probabilities(classifier.logits_of(rows, vectors), counts), len(rows)
 
-    def _mixtures(self, model: Classifier, token: int, count: int, seed: Sequence[int]) -> Tensor:
-        hull = synonyms_of(model).hull(HOPS)
-        table = model.table.detach()
-        filled = hull.hops[token] >= 0
-        shapes = np.tile(self._concentrations(hull.hops[token, filled]), (count, 1))
-        weights = table.new_tensor(_dirichlet(np.random.default_rng(seed), shapes))
-        return weights @ table[hull.corners[token, filled]]
+    def _mixtures(self, classifier: Classifier, keys: list[Mixed]) -> Tensor:
+        """The vectors of each key's draws in turn."""
+        import torch
+
+        hull = synonyms_of(classifier).hull(HOPS)
+        table = classifier.table.detach()
+        drawn = []
+        for key in keys:
+            filled = hull.hops[key.token] >= 0
+            shapes = np.tile(self._concentrations(hull.hops[key.token, filled]), (key.draws, 1))
+            weights = _dirichlet(np.random.default_rng(key), shapes)
+            drawn.append((weights, hull.corners[key.token, filled]))
+        if table.is_cpu:  # one sum would round otherwise than the stored results did
+            return torch.cat([table.new_tensor(own) @ table[corners] for own, corners in drawn])
+        all_corners = np.concatenate([np.tile(corners, len(own)) for own, corners in drawn])
+        all_weights = np.concatenate([own.ravel() for own, _ in drawn])
+        sizes = np.repeat([len(corners) for _, corners in drawn], [key.draws for key in keys])
+        return torch.nn.functional.embedding_bag(
+            torch.from_numpy(all_corners).to(table.device),
+            table,
+            torch.from_numpy(sizes.cumsum() - sizes).to(table.device),
+            mode="sum",
+            per_sample_weights=table.new_tensor(all_weights),
+        )
 
     def _concentrations(self, hops: np.ndarray) -> np.ndarray:
         return self.concentration * np.array([1, 1, self.second_hop, 0])[hops]

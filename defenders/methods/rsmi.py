@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from textsiege.core.stored import LATER
 from textsiege.core.victim import Draw
 from textsiege.defenders.step import Step
 
@@ -36,6 +38,8 @@ class RSMI(Randomised):
     draws: int = field(default=50, metadata=AT_INFERENCE)
     pool: int = field(default=5, metadata=AT_INFERENCE)  # salient tokens that those choose from
     search_draws: int = field(default=10, metadata=AT_INFERENCE)
+    # Other numbers from the same distribution, which a GPU makes by itself.
+    noise_on_device: bool = field(default=False, metadata={"inference": True} | LATER)
 
     def train_step(self, step: Step) -> None:
         import torch
@@ -136,16 +140,23 @@ class RSMI(Randomised):
 
     def _noise(self, classifier: Classifier, layer: int, rows: Sequence[Tokens]) -> Tensor | None:
         """What to add to a layer's output. Under one seed, it depends only on the position."""
+        from textsiege.defenders.model.noise import drawn_on_device, drawn_on_host
+
         if layer % NOISY_EVERY:
             return None
-        width = classifier.model.config.hidden_size
-        longest = max(len(row.ids) for row in rows)
-        drawn = {
-            seed: np.random.default_rng([*seed, layer, 1]).standard_normal((longest, width), "f4")
-            for seed in {row.noise_seed for row in rows}
-        }
-        token_noise = np.concatenate([drawn[row.noise_seed][: len(row.ids)] for row in rows])
-        return self.noise * classifier.table.new_tensor(token_noise)
+        # A search's candidates share their seeds, so each is drawn once, and repeated in place.
+        seeds = [(*row.noise_seed, layer, 1) for row in rows]
+        lengths: dict[tuple[int, ...], int] = {}
+        for seed, row in zip(seeds, rows, strict=True):
+            lengths[seed] = max(lengths.get(seed, 0), len(row.ids))
+        starts = dict(zip(lengths, accumulate(lengths.values(), initial=0), strict=False))
+        places = [
+            starts[seed] + np.arange(len(row.ids)) for seed, row in zip(seeds, rows, strict=True)
+        ]
+        table = classifier.table
+        draw = drawn_on_device if self.noise_on_device else drawn_on_host
+        drawn = draw(lengths, classifier.model.config.hidden_size, table.device)
+        return (self.noise * drawn.to(table.dtype))[np.concatenate(places)]
 
 
 def _ranked(classifier: Classifier, row: Tokens, saliency: np.ndarray) -> list[int]:

@@ -10,6 +10,7 @@ import torch
 
 from textsiege.core.faults import is_out_of_memory
 
+from .kernels import without_cudnn_attention
 from .tokens import Tokens
 
 Item = TypeVar("Item")
@@ -39,7 +40,12 @@ class TokenBudget:
         """Run rows in order of length, and yield each batch's row numbers with its result."""
         order = sorted(range(len(rows)), key=lambda number: len(rows[number].ids))
         start = 0
+        ran_out = False
         while start < len(order):
+            if ran_out and device.type == "cuda":
+                # cuBLAS cannot use what PyTorch has cached. The error held the batch until now.
+                torch.cuda.empty_cache()
+            ran_out = False
             limit = min(self.ceiling, MAX_TOKENS[device.type])
             end = start + 1
             shortest = len(rows[order[start]].ids)
@@ -50,12 +56,13 @@ class TokenBudget:
                 end += 1
             batch = [rows[number] for number in order[start:end]]
             try:
-                with torch.no_grad():
+                with torch.no_grad(), without_cudnn_attention():
                     result = run(batch)
             except (RuntimeError, MemoryError) as error:
                 if len(batch) == 1 or not is_out_of_memory(error):
                     raise
                 self.ceiling = len(batch) * len(batch[-1].ids) // 2
+                ran_out = True
                 continue
             self.ceiling *= RECOVERY
             yield order[start:end], result

@@ -13,12 +13,13 @@ from textsiege.core.text import Text
 
 from .anatomy import finishing_first_token_alone
 from .batching import TokenBudget
+from .packed import pads_attention
 from .tokens import Tokens
 
 if TYPE_CHECKING:
     from .classifier import Classifier
 
-AT_ONCE = 64
+READ_AT_ONCE = 2_048
 
 
 def first_order_gains(
@@ -31,22 +32,33 @@ def first_order_gains(
         start = classifier.embed(batch).detach()
         delta = torch.zeros_like(start, requires_grad=True)
         logits = classifier(batch, delta)[0]
-        wrong = logits[torch.arange(len(logits), device=logits.device) != label].max()
-        slopes = torch.autograd.grad(wrong - logits[label], delta)[0][0].cpu().numpy()
-    before = start[0].cpu().numpy()
-    gains = []
-    for first in range(0, len(others), AT_ONCE):
-        rows = classifier.read(others[first : first + AT_ONCE])
-        with torch.no_grad():
-            embedded = classifier.embed(classifier.batch(rows)).cpu().numpy()
-        for other, after in zip(rows, embedded, strict=True):
-            old, new = _changed(row, other)
-            moved = (
-                after[new].mean(axis=0) - before[old].mean(axis=0) if old.stop > old.start else 0
-            )
-            gains.append(float(np.sum(slopes[old].sum(axis=0) * moved)))
+        wrong = torch.cat([logits[:label], logits[label + 1 :]]).max()
+        [gradient] = torch.autograd.grad(wrong - logits[label], delta)
+    slopes, before = torch.cat([gradient, start]).cpu().numpy()
+
+    def gains_of(rows: list[Tokens]) -> list[float]:
+        spans = [_changed(row, other) for other in rows]
+        embedded = classifier.embed(classifier.batch(rows))
+        # Only the changed tokens leave the device, and all in one copy.
+        numbered = np.arange(embedded.shape[:2].numel()).reshape(len(rows), -1)
+        places = [own[new] for own, (_, new) in zip(numbered, spans, strict=True)]
+        changed = embedded.flatten(0, 1)[np.concatenate(places)].cpu().numpy()
+        afters = np.split(changed, np.cumsum(list(map(len, places)))[:-1])
+        return [
+            float(np.sum(slopes[old].sum(axis=0) * (after.mean(axis=0) - before[old].mean(axis=0))))
+            if len(after)
+            else 0.0
+            for (old, _), after in zip(spans, afters, strict=True)
+        ]
+
+    gains = np.zeros(len(others))
+    budget = TokenBudget()
+    for first in range(0, len(others), READ_AT_ONCE):
+        rows = classifier.read(others[first : first + READ_AT_ONCE])
+        for numbers, found in budget.batches(rows, gains_of, start.device):
+            gains[first:][numbers] = found
     # Rounded, so that the number of threads does not decide a near tie.
-    return np.round(np.array(gains) / max(1e-30, *map(abs, gains)), 4)
+    return np.round(gains / max(1e-30, *map(abs, gains)), 4)
 
 
 def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarray]:
@@ -64,9 +76,10 @@ def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarra
         return torch.autograd.grad(odds.sum(), delta)[0].norm(dim=-1).cpu().numpy()
 
     by_number: dict[int, np.ndarray] = {}
-    for numbers, norms in TokenBudget().batches(rows, run, classifier.table.device, False):
+    device = classifier.table.device
+    for numbers, norms in TokenBudget().batches(rows, run, device, pads_attention(device)):
         by_number.update(zip(numbers, norms, strict=True))
-    return [by_number[number] for number in range(len(rows))]
+    return [by_number[number][: len(row.ids)] for number, row in enumerate(rows)]
 
 
 def _changed(first: Tokens, second: Tokens) -> tuple[slice, slice]:

@@ -25,12 +25,14 @@ class Hull(NamedTuple):
 
     def of(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The corners and hops of a batch's tokens, without the slots that none of them fills."""
+        corners, hops = self.on_host(ids)
+        return torch.from_numpy(corners).to(ids), torch.from_numpy(hops).to(ids)
+
+    def on_host(self, ids: Tensor) -> tuple[np.ndarray, np.ndarray]:
         rows = ids.cpu().numpy()
         hops = self.hops[rows]
         filled = int((hops >= 0).sum(axis=-1).max())
-        corners = self.corners[rows][..., :filled]
-        hops = hops[..., :filled]
-        return torch.from_numpy(corners).to(ids), torch.from_numpy(hops).to(ids)
+        return self.corners[rows][..., :filled], hops[..., :filled]
 
 
 def moved_to(weights: Tensor, corners: Tensor, table: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """A classifier behind a randomised defender's deployed rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -42,10 +42,21 @@ class SmoothedVictim(Victim):
 
     def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
         rows = []
-        at_once = max(1, COPIES_AT_ONCE // max(self.deployed_draws, self.search_draws))
-        for start in range(0, len(draws), at_once):
-            part = draws[start : start + at_once]
+        for part in self._parts(draws):
             probabilities, passes = self.defender.probabilities(self.classifier, part)
             rows += probabilities
             self.passes += passes
         return np.log(np.stack(rows).clip(SMALLEST_PROBABILITY))
+
+    def _parts(self, draws: Sequence[Draw]) -> Iterator[Sequence[Draw]]:
+        """Bound the copies in memory. To fill a GPU, a search's question counts for its own few."""
+        most = max(self.deployed_draws, self.search_draws)
+        searched = most if self.classifier.device.type == "cpu" else self.search_draws
+        start = copies = 0
+        for end, (_, _, deployed) in enumerate(draws):
+            own = most if deployed else searched
+            if copies and copies + own > COPIES_AT_ONCE:
+                yield draws[start:end]
+                start, copies = end, 0
+            copies += own
+        yield draws[start:]

@@ -56,3 +56,11 @@ def test_the_key_of_many_rows_is_their_content_key():
     for count in (0, 1, 1_000, 2_001):
         rows = [Example(str(n), ("naïve", "pair"), n % 2) for n in range(count)]
         assert rows_key(rows) == content_key(rows)
+
+
+def test_rsmi_s_other_noise_changes_its_predictions_and_not_its_training():
+    defenders = [{"kind": "rsmi"}, {"kind": "rsmi", "name": "other", "noise_on_device": True}]
+    config = parse_config(TABLES | {"defenders": defenders})
+    usual, other = make_plan(replace(INPUTS, config=config)).models
+    assert usual.job.key == other.job.key
+    assert usual.predictions != other.predictions

@@ -3,6 +3,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import torch
 
 from support.project import records, results, stored
 from textsiege.bench.cli import main
@@ -139,6 +140,19 @@ def test_the_check_names_a_defender_s_fault(fault, run, capsys):
     write(FAULTS[fault])
     assert main(with_defenders("mine:Mine", command="check")) == 1
     assert fault in capsys.readouterr().out
+
+
+def test_the_check_does_not_blame_a_plug_in_for_the_order_of_a_kernel_s_sums(run):
+    # The gradient of an index is added up by all threads at once.
+    spread = "step.model.classifier.weight.flatten()[torch.randint(9, (400_000,))]"
+    write(training(f"(step.loss() + ({spread} * torch.randn(400_000)).sum()).backward()"))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert main(with_defenders("mine:Mine", command="check")) == 0
+    finally:
+        torch.set_num_threads(threads)
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,7 @@ def test_the_radius_never_falls_as_the_votes_rise():
 
 def test_a_certified_vote_survives_the_worst_replacements():
     class FooledByOneWord:
+        device = torch.device("cpu")
         tokenizer = type("Tokenizer", (), {"mask_token": "#"})
 
         def logits(self, texts):

@@ -12,7 +12,7 @@ from support.reviews import SYNONYMS
 from support.steps import TEXTS, deltas, new_classifier, new_step, prepared
 from textsiege.defenders.methods import dne
 from textsiege.defenders.methods.ascc import ASCC, divergence
-from textsiege.defenders.methods.dne import DNE
+from textsiege.defenders.methods.dne import DNE, Mixed
 from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.model.synonyms import Synonyms, moved_to
 from textsiege.defenders.model.vocabulary import whole_words
@@ -59,7 +59,7 @@ def test_dne_predicts_the_mean_of_plain_passes_on_mixed_embeddings(classifier):
     moves = step.zero_delta().repeat(3, 1, 1)
     for place, token in enumerate(step.batch.ids[0].tolist()):
         if classifier.synonyms.hull(2).hops[token, 1] >= 0:
-            mixtures = method._mixtures(classifier, token, 3, (7, token, 1, 3))
+            mixtures = method._mixtures(classifier, [Mixed(7, token, 1, 3)])
             moves[:, place] = mixtures - classifier.table[token]
     expected = torch.cat([step.logits(each[None]) for each in moves]).softmax(dim=1).mean(dim=0)
     victim = SmoothedVictim(method, classifier)
