@@ -7,6 +7,7 @@ from functools import partial
 
 from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.checks.similarity import with_similarities
 from textsiege.attackers.checks.verdicts import guarded
 from textsiege.attackers.search.cascade import cascade
 from textsiege.attackers.search.non_adaptive import NON_ADAPTIVE
@@ -30,7 +31,7 @@ def attack_each(
     low_precision: Victim | None = None,
     timeout: float = math.inf,
 ) -> Iterator[tuple[int, Verdict]]:
-    """Yield (index of the search, verdict) in the order that the searches end.
+    """Yield (index of the search, verdict) as the searches end, the successes in batches.
 
     The searches share the victim's scores, so memory grows with their number. `low_precision` is a
     faster copy of the victim to search on first, and `timeout` the seconds that a search may take.
@@ -43,11 +44,12 @@ def attack_each(
         if isinstance(settings, SearchSettings):
             start = windowed(target, victim.read_words)
             return SearchRunner(target, start, queries, settings, resources, timeout).verdict()
-        work = partial(NON_ADAPTIVE[type(settings)], target, settings, queries.checker, resources)
+        work = partial(NON_ADAPTIVE[type(settings)], target, settings, queries.checker)
         return replace(guarded(work, timeout), draws=queries.draws())
 
     jobs = ((target.seed, partial(verdict, target, settings)) for target, settings in searches)
-    return run_pooled(jobs, width)
+    ended = ((index, searches[index][0].attacked, each) for index, each in run_pooled(jobs, width))
+    return with_similarities(ended, resources.encode)
 
 
 def prepare(settings: Settings, resources: Resources) -> None:

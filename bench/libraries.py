@@ -1,10 +1,32 @@
 """Settings of the libraries, for a process that textsiege owns."""
 
+import gc
 import os
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from textsiege.core.imports import deferring, without_collections
+
+# For text generation, object detection, SageMaker, and NLTK's statistics and parsers.
+_UNUSED = {
+    "transformers.generation.candidate_generator": ("sklearn",),
+    "transformers.loss": ("scipy",),
+    "accelerate.commands.config.sagemaker": ("boto3",),
+    "nltk": ("scipy", "sklearn"),
+}
+
+
+def import_libraries() -> None:
+    """Import what any attack needs, in half of the time that plain imports take."""
+    with without_collections(), deferring(_UNUSED):
+        import transformers.modeling_utils
+        import transformers.models.auto.modeling_auto  # noqa: F401
+
+        import textsiege.attackers.attack  # noqa: F401
+
+        gc.freeze()  # or each full collection walks a million objects that the imports made
 
 
 def limit_kernel_caches() -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 WORST_CASE = "worst-case"
 OUTCOMES = ("skipped", "success", "failed", "error")
+MAX_ERROR_SHARE = 0.01
 
 Record = dict[str, Any]
 

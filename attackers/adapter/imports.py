@@ -5,16 +5,56 @@ Every module that uses TextAttack takes it from here.
 
 import logging
 import os
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
+from textsiege.core.imports import deferring, stand_in_for, without_collections
 
+# TextAttack imports all that any of its parts needs, which takes seconds.
+_UNUSED = {
+    "textattack": (
+        "OpenHowNet", "bert_score", "datasets", "flair", "langdetect", "language_tool_python",
+        "num2words", "pandas", "pinyin", "scipy",
+    ),
+    "textattack.transformations.sentence_transformations": ("transformers",),
+}  # fmt: skip
+
+
+class _FlairTokenizer:
+    """A base for TextAttack's tokenizer, which is defined on import, in place of Flair's."""
+
+    def __init__(self) -> None:
+        _from_flair("flair.data").Tokenizer.register(_FlairTokenizer)
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+
+def _from_flair(name: str) -> Any:
+    with patch("logging.config.dictConfig"):  # it would close the host program's log files
+        flair: Any = import_module("flair")
+    flair.device = textattack.shared.utils.device  # as TextAttack sets it on import
+    return import_module(name)
+
+
+def _stand_in(name: str, members: Sequence[str]) -> Any:
+    if name.partition(".")[0] != "flair":
+        return stand_in_for(name, members)
+    flair = stand_in_for(name, members, _from_flair)
+    if not members:
+        flair.data = SimpleNamespace(Tokenizer=_FlairTokenizer)
+    return flair
+
+
+@without_collections()
 def _import_textattack() -> Any:
     # These read their cache folders from the environment on import, so they must come first.
-    import datasets  # noqa: F401
     import nltk.corpus
     import transformers  # noqa: F401
 
@@ -25,6 +65,7 @@ def _import_textattack() -> Any:
         # Its augmenters load NLTK's stop words on import; no attack uses those objects.
         patch.dict(vars(nltk.corpus), stopwords=SimpleNamespace(words=lambda language: [])),
         patch("logging.config.dictConfig"),  # it would disable every logger of the host program
+        deferring(_UNUSED, _stand_in),
     ):
         # The marker stops the downloads. In a scratch folder, it does not stop them for a user's
         # own TextAttack scripts too.

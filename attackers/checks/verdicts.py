@@ -3,24 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Candidate, Target, Verdict
+from textsiege.attackers.base import Candidate, Verdict
 from textsiege.attackers.engine import time_limit
 from textsiege.core.examples import Answer
 from textsiege.core.faults import blames_the_machine
 
 
-def as_success(
-    failure: Verdict, target: Target, candidate: Candidate, prediction: Answer, resources: Resources
-) -> Verdict:
-    before, after = resources.encode([target.attacked, candidate.text])
-    cosine = float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after)))
-    success = replace(
-        failure, outcome="success", prediction=prediction, similarity=round(cosine, 4)
-    )
+def as_success(failure: Verdict, candidate: Candidate, prediction: Answer) -> Verdict:
+    """The success, as yet without its `similarity`."""
+    success = replace(failure, outcome="success", prediction=prediction)
     return replace(success, adversarial=candidate.text, edits=candidate.edits)
+
+
+def as_error(error: Exception) -> Verdict:
+    """An example that breaks a search is an outcome of its own, and never a robust one."""
+    return Verdict("error", None, 0, 0, error=f"{type(error).__name__}: {error}")
 
 
 def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
@@ -31,5 +28,4 @@ def guarded(work: Callable[[], Verdict], timeout: float) -> Verdict:
     except Exception as error:
         if blames_the_machine(error):
             raise  # a record would be final, and the example may well run next time
-        # An example that breaks a search is an outcome of its own, and never a robust one.
-        return Verdict("error", None, 0, 0, error=f"{type(error).__name__}: {error}")
+        return as_error(error)

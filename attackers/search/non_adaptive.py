@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import words_of
 from textsiege.attackers.base import Candidate, Target, TransferText, Verdict
 from textsiege.attackers.checks.prediction import PredictionChecker
@@ -22,34 +21,30 @@ def _clean(target: Target, checker: PredictionChecker) -> Verdict:
 
 
 def _after_trying(
-    verdict: Verdict, tried: TransferText, prediction: Answer, target: Target, resources: Resources
+    verdict: Verdict, tried: TransferText, prediction: Answer, target: Target
 ) -> Verdict:
     """The verdict after one more query, of the text `tried`. An earlier success is kept."""
     verdict = replace(verdict, queries=verdict.queries + 1)
     if verdict.outcome != "failed" or target.is_right(prediction):
         return verdict
-    success = as_success(verdict, target, Candidate(tried.text, tried.edits), prediction, resources)
+    success = as_success(verdict, Candidate(tried.text, tried.edits), prediction)
     return replace(
         success, queries_to_success=success.queries, stage=tried.stage, window=tried.window
     )
 
 
-def _transfer(
-    target: Target, settings: TransferSettings, checker: PredictionChecker, resources: Resources
-) -> Verdict:
+def _transfer(target: Target, settings: TransferSettings, checker: PredictionChecker) -> Verdict:
     verdict = _clean(target, checker)
     if target.transfer_texts is None and verdict.outcome == "failed":
         return replace(verdict, outcome="error", error="Error: an attack on the source raised one")
     for tried in target.transfer_texts or ():
         if verdict.outcome == "failed":
             prediction = checker.prediction(target.with_attacked(tried.text), target, target.seed)
-            verdict = _after_trying(verdict, tried, prediction, target, resources)
+            verdict = _after_trying(verdict, tried, prediction, target)
     return verdict
 
 
-def _typos(
-    target: Target, settings: TyposSettings, checker: PredictionChecker, resources: Resources
-) -> Verdict:
+def _typos(target: Target, settings: TyposSettings, checker: PredictionChecker) -> Verdict:
     """Score the text at every typo rate, even if the clean text is wrong, for plain accuracy."""
     verdict = _clean(target, checker)
     predictions = []
@@ -58,13 +53,11 @@ def _typos(
         occasion = "clean" if text == target.attacked else target.seed
         predictions.append(checker.prediction(target.with_attacked(text), target, occasion))
         tried = TransferText(text, changes_between(target.attacked, text))
-        verdict = _after_trying(verdict, tried, predictions[-1], target, resources)
+        verdict = _after_trying(verdict, tried, predictions[-1], target)
     return replace(verdict, by_rate=tuple(predictions))
 
 
-def _null(
-    target: Target, settings: NullSettings, checker: PredictionChecker, resources: Resources
-) -> Verdict:
+def _null(target: Target, settings: NullSettings, checker: PredictionChecker) -> Verdict:
     """Resubmit the clean text until an answer is wrong, as a naive search in effect does."""
     verdict = _clean(target, checker)
     if verdict.outcome == "skipped":
@@ -76,12 +69,10 @@ def _null(
         tries += 1
     prediction = checker.prediction(target.text, target, target.seed)
     verdict = replace(verdict, queries=1 + tries, unconfirmed=lucky and target.is_right(prediction))
-    return _after_trying(verdict, TransferText(target.attacked, ()), prediction, target, resources)
+    return _after_trying(verdict, TransferText(target.attacked, ()), prediction, target)
 
 
-NON_ADAPTIVE: dict[
-    type[Settings], Callable[[Target, Any, PredictionChecker, Resources], Verdict]
-] = {
+NON_ADAPTIVE: dict[type[Settings], Callable[[Target, Any, PredictionChecker], Verdict]] = {
     TransferSettings: _transfer,
     TyposSettings: _typos,
     NullSettings: _null,

@@ -174,6 +174,4 @@ class SearchRunner:
         if target.is_right(prediction):
             return replace(failure, unconfirmed=True)
         adversarial = candidate.text + target.attacked[len(start) :]
-        return as_success(
-            failure, target, Candidate(adversarial, candidate.edits), prediction, self.resources
-        )
+        return as_success(failure, Candidate(adversarial, candidate.edits), prediction)

@@ -2,13 +2,14 @@
 
 import json
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.limits import check_workers
-from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
+from textsiege.bench.libraries import import_libraries, limit_kernel_caches, silence_libraries
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.core.text import printable
 
@@ -29,9 +30,10 @@ def run(arguments: Namespace) -> int:
     store = RunFolder(arguments.out or _default_folder(arguments, config))
     display = Display()
     if arguments.dry_run:
+        store.check_usable()
+        _import_libraries(arguments)
         from textsiege.bench.tools.dry_run import dry_run
 
-        store.check_usable()
         for line in dry_run(
             _inputs(config, arguments.device, display), store, arguments.retry_errors
         ):
@@ -41,11 +43,14 @@ def run(arguments: Namespace) -> int:
 
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
-            from textsiege.bench.pipeline.runner import complete_run
-
+            _import_libraries(arguments)
             silence_libraries()
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
-            complete_run(config, store, arguments.device, display, *options)
+            with _worker_template(arguments, config) as template:
+                # After the copy is made: with pandas comes pyarrow, which starts a thread.
+                from textsiege.bench.pipeline.runner import complete_run
+
+                complete_run(config, store, arguments.device, display, *options, template)
         return PARTLY_FAILED if _report([store], store.report, display) else 0
 
 
@@ -96,6 +101,7 @@ def check(arguments: Namespace) -> int:
     config = _config(arguments)
     if not config.plugins:
         raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
+    _import_libraries(arguments)
     from textsiege.bench.pipeline.plugin_check import check_entry
 
     inputs = _inputs(config, "cpu", Display())
@@ -112,6 +118,7 @@ def verify(arguments: Namespace) -> int:
     store = RunFolder.named(arguments.run)
     store.read_manifest()
     limit_kernel_caches()
+    _import_libraries(arguments)
     from textsiege.bench.tools.verify import verify_run
 
     silence_libraries()
@@ -146,6 +153,7 @@ def list_kinds(arguments: Namespace) -> int:
 def fetch(arguments: Namespace) -> int:
     config = _config(arguments)
     display = Display()
+    _import_libraries(arguments)
     _inputs(config, "cpu", display)
     display.say("All is downloaded, and the run now needs no connection.")
     return 0
@@ -167,6 +175,19 @@ def _config(arguments: Namespace) -> "Config":
     if arguments.model:
         return config_for_model(arguments.model, arguments.data, overrides)
     return config_from_file(arguments.config or DEMO, overrides)
+
+
+def _import_libraries(arguments: Namespace) -> None:
+    if arguments.owns_process:  # another program's libraries are left as they are
+        import_libraries()
+
+
+def _worker_template(arguments: Namespace, config: "Config") -> AbstractContextManager[Any]:
+    from textsiege.bench.executors.local import worker_template
+
+    wanted = arguments.owns_process and arguments.ray is None and arguments.workers != 1
+    # A plug-in is imported by now, and workers must not share a connection that it opened.
+    return worker_template() if wanted and not config.plugins else nullcontext()
 
 
 def _inputs(config: "Config", device: str, display: Display) -> "Inputs":

@@ -35,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _status_of(argv: Sequence[str]) -> int:
     arguments = make_parser().parse_args(argv)
+    arguments.owns_process = argv is None
     try:
         # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.
         with (

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -13,13 +13,15 @@ from textsiege.bench.devices import cores, default_workers, device_name, release
 from textsiege.bench.display import Display
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Missing, ShardAttacker, TransferTexts, make_shards
+from textsiege.bench.libraries import import_libraries
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import Progress
 from textsiege.defenders.training.snapshots import Snapshots
 
-from .pool import Lost, Work, working
+from . import forks
+from .pool import Lost, Work, serve, working
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
 
@@ -27,10 +29,13 @@ ROUNDS = 2  # the examples of a worker that dies go to the others, once
 class LocalExecutor:
     """It trains in this process, and attacks in this one or in workers."""
 
-    def __init__(self, inputs: Inputs, display: Display, workers: int | None = None) -> None:
+    def __init__(
+        self, inputs: Inputs, display: Display, workers: int | None = None, template: Any = None
+    ) -> None:
         self._inputs = inputs
         self._display = display
         self._workers = workers
+        self._template = template if inputs.device == "cpu" else None
 
     @property
     def device_name(self) -> str:
@@ -60,7 +65,8 @@ class LocalExecutor:
         done: set[tuple[str, str]] = set()
         if workers > 1:
             self._display.status(f"Starting {workers} workers")
-        with attacking(ShardAttacker.of(self._inputs, models, transfer_texts), workers) as work:
+        attacker = ShardAttacker.of(self._inputs, models, transfer_texts)
+        with attacking(attacker, workers, self._template) as work:
             for _ in range(ROUNDS):
                 lost = False
                 for result in work(make_shards(missing, workers, self._inputs.device)):
@@ -90,17 +96,25 @@ class LocalExecutor:
         return workers
 
 
+def worker_template() -> AbstractContextManager[Any]:
+    """Keep a copy of this process to make workers from. It holds all that this module imports."""
+    return forks.template(serve)
+
+
 @contextmanager
-def attacking(attacker: ShardAttacker, workers: int) -> Iterator[Work]:
+def attacking(attacker: ShardAttacker, workers: int, template: Any = None) -> Iterator[Work]:
     """Yields a function from shards to their results. One worker is this process itself."""
     if workers == 1:
+        was_frozen = gc.get_freeze_count()
         gc.freeze()
         try:
             yield lambda shards: chain.from_iterable(map(attacker, shards))
         finally:
-            gc.unfreeze()
+            if not was_frozen:
+                gc.unfreeze()
         return
     # A copy of the resources holds their settings, and none of the loaded models.
     unloaded = replace(attacker, resources=replace(attacker.resources))
-    with working(partial(unloaded.in_worker, max(1, cores() // workers)), workers) as work:
+    start = partial(unloaded.in_worker, max(1, cores() // workers))
+    with working(start, workers, template, import_libraries) as work:
         yield work

@@ -12,6 +12,8 @@ from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
+from . import forks
+
 # Each task gives any number of results, none of them None.
 Work = Callable[[Iterable[Any]], Iterator[Any]]
 Job = Callable[[Any], Iterator[Any]]
@@ -28,17 +30,22 @@ class Lost(NamedTuple):
 
 
 @contextmanager
-def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
-    """`start` runs once in each of `count` processes, and gives the function to call on a task."""
-    context = multiprocessing.get_context("spawn")  # neither CUDA nor OpenMP survives a fork
+def working(
+    start: Callable[[], Job],
+    count: int,
+    template: Any = None,
+    imports: Callable[[], None] | None = None,
+) -> Iterator[Work]:
+    """`start` runs once in each of `count` processes, and gives the function to call on a task.
+
+    They are copies of any `template`, or else new processes that first call `imports`.
+    """
     workers = {}
     try:
         for _ in range(count):
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            ours, theirs = multiprocessing.Pipe()
             with _ignoring_ctrl_c():
-                process.start()
-                workers[ours] = process
+                workers[ours] = _started(theirs, template, imports)
             theirs.close()
         for connection in workers:
             _send(connection, start)
@@ -48,6 +55,16 @@ def working(start: Callable[[], Job], count: int) -> Iterator[Work]:
             process.kill()
             process.join()
             connection.close()
+
+
+def _started(connection: Any, template: Any, imports: Callable[[], None] | None) -> Any:
+    if template is not None:
+        with suppress(EOFError, OSError):  # it may have been killed during a long training
+            return forks.Forked(template, connection)
+    context = multiprocessing.get_context("spawn")  # neither CUDA nor OpenMP survives a fork
+    process = context.Process(target=serve, args=(connection, imports), daemon=True)
+    process.start()
+    return process
 
 
 @contextmanager
@@ -91,8 +108,10 @@ def _send(connection: Any, message: Any) -> None:
         connection.send(message)
 
 
-def _serve(connection: Any) -> None:
+def serve(connection: Any, imports: Callable[[], None] | None = None) -> None:
     threading.Thread(target=_leave_with_parent, daemon=True).start()
+    if imports:
+        imports()
     messages = _received(connection)
     for start in islice(messages, 1):
         job = start()

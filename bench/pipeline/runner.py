@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.bench.config.schema import Config
@@ -44,6 +45,7 @@ def complete_run(
     workers: int | None = None,
     retry_errors: bool = False,
     on_ray: bool = False,
+    worker_template: Any = None,
 ) -> None:
     """Do the work that the folder lacks. The caller holds its lock, and any connection to Ray."""
     executor: Executor
@@ -58,7 +60,7 @@ def complete_run(
     else:
         check_precision(config.precision, choose_device(device))
         inputs = gather_inputs(config, device, display)
-        executor = LocalExecutor(inputs, display, workers)
+        executor = LocalExecutor(inputs, display, workers, worker_template)
     Runner(inputs, executor, store, display, retry_errors).run()
 
 

@@ -17,7 +17,7 @@ from textsiege.core.examples import Example
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
-from textsiege.reports.stats.figures import MAX_ERROR_SHARE
+from textsiege.reports.run_data import MAX_ERROR_SHARE
 
 from .maker import Exposure, Maker, Summary, TimeSearches, Workplace
 from .timing import SHARE_IF_FRAGILE

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from textsiege.core.text import Text
 
+from .word_pieces import ids_by_word
+
 PART_CHARACTERS = 1_000_000
 
 
@@ -45,6 +47,8 @@ def in_parts(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
 
 
 def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:
+    if rows := ids_by_word(tokenizer, texts, max_length):
+        return [Tokens(ids, [0] * len(ids)) for ids in rows]
     encoded = tokenizer(
         list(texts),
         truncation=True,

@@ -22,6 +22,7 @@ from textsiege.reports.stats.ranking import unranking_flags
 from .curves import budget_figure, similarity_figure, typo_figure
 from .sweeps import sweep_figures
 
+DPI = 200
 LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend
 
 
@@ -71,11 +72,20 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
             width = int(figure.get_figwidth() * 17)
             caption = "\n".join(textwrap.fill(line, width) for line in lines)
             figure.supxlabel(caption, fontsize=7, color="#555555")
-            figure.savefig(folder / f"{prefix}{name}.png", dpi=200)
+            _lay_out(figure)
+            figure.savefig(folder / f"{prefix}{name}.png", dpi=DPI)
             svg_path = folder / f"{prefix}{name}.svg"
             figure.savefig(svg_path, metadata={"Date": None})
             written[svg_path] = shows
     return written
+
+
+def _lay_out(figure: Figure) -> None:
+    """Place the parts once. Otherwise each `savefig` places them again, and draws twice."""
+    figure.set_dpi(DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
 
 
 def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:

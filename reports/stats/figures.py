@@ -9,13 +9,11 @@ import pandas as pd
 
 from textsiege.core.tasks.base import Task
 from textsiege.reports.predictions import totals_of
-from textsiege.reports.run_data import OUTCOMES, Record
+from textsiege.reports.run_data import MAX_ERROR_SHARE, OUTCOMES, Record
 
 from .chance import constant_would_do
 from .intervals import rate
 from .validity import adjusted
-
-MAX_ERROR_SHARE = 0.01
 
 
 def clean_figures(predictions: pd.DataFrame, task: Task) -> dict[str, float]:

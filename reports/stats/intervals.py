@@ -1,8 +1,9 @@
 """A share as a percentage with its interval."""
 
-from functools import lru_cache
+import math
 
-from scipy.stats import binomtest
+# Importing scipy.stats takes a second, so the reports do without it.
+Z_95 = 1.959963984540054
 
 
 def rate(name: str, count: int, total: int) -> dict[str, float]:
@@ -13,6 +14,9 @@ def rate(name: str, count: int, total: int) -> dict[str, float]:
     return {name: 100 * count / total, f"{name}_low": 100 * low, f"{name}_high": 100 * high}
 
 
-@lru_cache(maxsize=10_000)  # many classes have the same small counts
 def _wilson(count: int, total: int) -> tuple[float, float]:
-    return binomtest(count, total).proportion_ci(0.95, method="wilson")
+    share = count / total
+    scale = 2 * (total + Z_95**2)
+    centre = (2 * total * share + Z_95**2) / scale
+    reach = Z_95 / scale * math.sqrt(4 * total * share * (1 - share) + Z_95**2)
+    return 0.0 if count == 0 else centre - reach, 1.0 if count == total else centre + reach

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from textsiege.reports.manifest import ModelEntry
-from textsiege.reports.run_data import OUTCOMES, WORST_CASE, Record, RunData
+from textsiege.reports.run_data import MAX_ERROR_SHARE, OUTCOMES, WORST_CASE, Record, RunData
 
 from .chance import chance_flags
-from .figures import MAX_ERROR_SHARE, attack_figures, clean_figures, search_figures
+from .figures import attack_figures, clean_figures, search_figures
 from .suspicion import rivalry_flags, score_flags, search_flags
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")

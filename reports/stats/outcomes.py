@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from textsiege.core.tasks.base import Share
-from textsiege.reports.run_data import WORST_CASE, RunData
-
-from .figures import MAX_ERROR_SHARE
+from textsiege.reports.run_data import MAX_ERROR_SHARE, WORST_CASE, RunData
 
 
 def clean_shares(run: RunData, defender: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 LEVEL = 0.05
 POWER = 0.8
@@ -17,9 +17,9 @@ MAX_ROWS_WITH_ALL_PAIRS = 12  # with more rows, a report lists only some of the 
 
 def mcnemar(first_only: int, second_only: int) -> float:
     """The exact two-sided p-value."""
-    return min(
-        1.0, 2 * stats.binom.cdf(min(first_only, second_only), first_only + second_only, 0.5)
-    )
+    fewer, more = sorted((first_only, second_only))
+    # The binomial distribution's tail, as the incomplete beta function.
+    return 1.0 if more - fewer <= 1 else 2 * float(special.betainc(more, fewer + 1, 0.5))
 
 
 def p_text(p_value: float) -> str:
@@ -73,7 +73,7 @@ class Paired:
         if self.is_exact:
             return mcnemar(self.lost, self.gained)
         error, freedom = self._error_and_freedom
-        return 2 * float(stats.t.sf(abs(self.points / 100) / error, freedom))
+        return 2 * float(special.stdtr(freedom, -abs(self.points / 100) / error))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -87,7 +87,7 @@ class Paired:
         if not self.is_exact:
             # A bootstrap over three seeds would understate their spread.
             error, freedom = self._error_and_freedom
-            reach = 100 * error * float(stats.t.isf(LEVEL / 2, freedom))
+            reach = 100 * error * -float(special.stdtrit(freedom, LEVEL / 2))
             return self.points - reach, self.points + reach
         values, counts = np.unique(self.changes, return_counts=True)
         draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
@@ -98,7 +98,7 @@ class Paired:
         """How many examples would show a true change of this size; None if it takes more seeds."""
         change = abs(self.points) / 100
         size = len(self.changes)
-        level_z, power_z = stats.norm.isf([LEVEL / 2 / tests, 1 - POWER])
+        level_z, power_z = -special.ndtri([LEVEL / 2 / tests, 1 - POWER])
         room = (change / (level_z + power_z)) ** 2 - self._seed_variance
         if room <= 0 or self._seed_variance > self.changes.var() / size:
             return None
