@@ -6,6 +6,8 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
 
 from textsiege.core.imports import deferring, without_collections
 
@@ -21,12 +23,26 @@ _UNUSED = {
 def import_libraries() -> None:
     """Import what any attack needs, in half of the time that plain imports take."""
     with without_collections(), deferring(_UNUSED):
+        _list_the_models_once()
         import transformers.modeling_utils
         import transformers.models.auto.modeling_auto  # noqa: F401
 
         import textsiege.attackers.attack  # noqa: F401
 
         gc.freeze()  # or each full collection walks a million objects that the imports made
+
+
+def _list_the_models_once() -> None:
+    """transformers reads every model's source twice, as its cache sees two names for one folder."""
+    from unittest.mock import patch
+
+    from transformers.utils import import_utils
+
+    scan = import_utils.define_import_structure
+    with patch.object(
+        import_utils, "define_import_structure", lambda init: scan(Path(init).parent)
+    ):
+        import_module("transformers.models")
 
 
 def limit_kernel_caches() -> None:

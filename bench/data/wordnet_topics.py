@@ -18,10 +18,15 @@ def wordnet_topics(split: str) -> Table:
         raise UsageError(f'{NAME} has no split "{split}". {choices(split, TENTHS)}')
     rows = [
         {"text": text, "label": topic}
-        for text, topic in _definitions()
-        if int(content_key(text), 16) % 10 in TENTHS[split]
+        for (text, topic), tenth in zip(_definitions(), _tenths(), strict=True)
+        if tenth in TENTHS[split]
     ]
     return Table(f"{NAME} ({split})", enumerate(rows, 1))
+
+
+@cache
+def _tenths() -> list[int]:
+    return [int(content_key(text), 16) % 10 for text, _ in _definitions()]
 
 
 @cache

@@ -1,9 +1,12 @@
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from copy import copy
 
 import numpy as np
 import pytest
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 from support.plain_textattack import sentence_transformer
 from textsiege.attackers.adapter import resource_sets as resource_sets
@@ -91,3 +94,12 @@ def test_an_override_replaces_the_limit_even_when_looser():
     )
     [floor] = GREEDY_ATTACKS["textfooler"]().settings(threat, "portable").similarities
     assert floor.threshold == 0.1
+
+
+def test_the_index_of_wordnet_is_the_one_that_nltk_parses(resources):
+    wordnet = resources.wordnet()
+    plain = copy(wordnet)
+    plain._lemma_pos_offset_map = defaultdict(dict)
+    WordNetCorpusReader._load_lemma_pos_offset_map(plain)
+    assert dict(wordnet._lemma_pos_offset_map) == plain._lemma_pos_offset_map
+    assert wordnet.synsets("qzxv") == wordnet.lemmas("qzxv") == []

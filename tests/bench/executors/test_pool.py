@@ -21,10 +21,12 @@ from textsiege.core.examples import Example
 
 GB = 2**30
 HANGING_PARENT = """
+from contextlib import nullcontext
 from support.worker_jobs import start
-from textsiege.bench.executors.pool import working
+from textsiege.bench.executors import forks
+from textsiege.bench.executors.pool import serve, working
 try:
-    with working(start, 2) as work:
+    with {template} as template, working(start, 2, template) as work:
         for _, pid in work(["hang", "hang"]):
             print(pid, flush=True)
 except KeyboardInterrupt:
@@ -49,9 +51,10 @@ def test_a_dead_worker_costs_only_the_rest_of_its_task(workers, finished):
 
 
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
-def test_no_worker_outlives_its_parent(stop):
+@pytest.mark.parametrize("template", ["nullcontext()", "forks.template(serve)"])
+def test_no_worker_outlives_its_parent(stop, template):
     parent = subprocess.Popen(
-        [sys.executable, "-c", HANGING_PARENT],
+        [sys.executable, "-c", HANGING_PARENT.format(template=template)],
         cwd=TESTS,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

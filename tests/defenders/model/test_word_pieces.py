@@ -1,0 +1,54 @@
+"""Tokens from the memory of words, against the tokenizer's own."""
+
+import random
+
+import pytest
+from transformers import AutoTokenizer
+
+from textsiege.defenders.model import word_pieces
+from textsiege.defenders.model.tokens import Tokens, tokenise
+from textsiege.defenders.model.word_pieces import ids_by_word
+
+PARTS = [
+    *"   \t\n\xa0\x00\x1c\x85\u200b\u3000\u0301\ufffd.,'#ΣİßéЬ中文🙂", "[UNK]", "[MASK]", "[SEP]",
+    "[", "unk]", "##", "film", "New York", "unwatchably", "x" * 101,
+]  # fmt: skip
+
+
+def texts_of(seed):
+    rng = random.Random(seed)
+    return ["".join(rng.choices(PARTS, k=rng.randrange(25))) for _ in range(300)]
+
+
+def plain(tokenizer, texts, max_length):
+    found = tokenizer(texts, truncation=True, max_length=max_length)
+    return list(map(Tokens, found["input_ids"], found["token_type_ids"]))
+
+
+@pytest.mark.parametrize("lower", [True, False])
+def test_any_text_gets_the_tokenizers_own_ids(lower, pretrained, monkeypatch):
+    monkeypatch.setattr(word_pieces, "MAX_WORDS", 900)
+    tokenizer = AutoTokenizer.from_pretrained(pretrained, do_lower_case=lower)
+    for seed, length in enumerate([5, 64, 64, 64, 64, 12]):
+        texts = texts_of(seed)
+        assert ids_by_word(tokenizer, texts, length) == [
+            row.ids for row in plain(tokenizer, texts, length)
+        ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda tokenizer: tokenizer.add_tokens(["new york"]),
+        lambda tokenizer: tokenizer.add_tokens(["中文"]),
+        lambda tokenizer: tokenizer.add_tokens(["unwatchably"]),
+        lambda tokenizer: setattr(tokenizer, "truncation_side", "left"),
+        lambda tokenizer: setattr(tokenizer, "split_special_tokens", True),
+    ],
+)
+def test_a_changed_tokenizer_is_followed(change, pretrained):
+    tokenizer, texts = AutoTokenizer.from_pretrained(pretrained), texts_of(0)
+    before = tokenise(tokenizer, texts, 12)
+    change(tokenizer)
+    assert tokenise(tokenizer, texts, 12) == plain(tokenizer, texts, 12)
+    assert tokenizer.added_tokens_encoder.get("中文") or tokenise(tokenizer, texts, 12) != before
