@@ -12,7 +12,7 @@ from textsiege.attackers.checks.verdicts import guarded
 from textsiege.attackers.search.cascade import cascade
 from textsiege.attackers.search.non_adaptive import NON_ADAPTIVE
 from textsiege.attackers.search.runner import SearchRunner, VictimQueries
-from textsiege.attackers.search.windows import windowed
+from textsiege.attackers.search.windows import searched_part
 from textsiege.core.victim import Victim
 
 from .base import Target, Verdict
@@ -42,7 +42,7 @@ def attack_each(
         if isinstance(settings, CascadeSettings):
             return cascade(settings, partial(verdict, target))
         if isinstance(settings, SearchSettings):
-            start = windowed(target, victim.read_words)
+            start = searched_part(target, settings, victim)
             return SearchRunner(target, start, queries, settings, resources, timeout).verdict()
         work = partial(NON_ADAPTIVE[type(settings)], target, settings, queries.checker)
         return replace(guarded(work, timeout), draws=queries.draws())

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from rapidfuzz.distance import Levenshtein
 
 from textsiege.core.stored import LATER
+from textsiege.core.text import CHINESE, MAX_ORDINARY_CHARACTERS
 from textsiege.core.typos import misspelt
 
 Score = Literal["probability", "margin"]
@@ -58,6 +59,10 @@ class Settings:
     @property
     def uses_masked_lm(self) -> bool:
         return bool(self.edit_kinds & {"bert-attack", "bae", "insertions"})
+
+    def searches_whole(self, text: str) -> bool:
+        """Whether the text is very long, and yet searched whole if the victim's reach is known."""
+        return False
 
     def query_budget(self, words: int) -> float:
         return math.inf
@@ -111,6 +116,12 @@ class WordSwapSettings(SearchSettings):
 
 class GreedySettings(WordSwapSettings):
     search = "greedy"
+
+    def searches_whole(self, text: str) -> bool:
+        # Only `stock` keeps to TextAttack's query counts. An unread word is cheap, unless a plug-in
+        # or the segmenter of Chinese reads the whole text for it.
+        is_stock = not self.keep_passed_over and self.attack is None
+        return is_stock and len(text) > MAX_ORDINARY_CHARACTERS and not CHINESE.search(text)
 
 
 class LabelOnlySettings(WordSwapSettings):
@@ -188,6 +199,9 @@ class StagedSettings(Settings):
 
 class CascadeSettings(StagedSettings):
     search = "cascade"
+
+    def searches_whole(self, text: str) -> bool:
+        return any(stage.searches_whole(text) for _, stage in self.stages)
 
 
 class TransferSettings(StagedSettings):

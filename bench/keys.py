@@ -2,12 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
+from textsiege.attackers.settings import Settings
+from textsiege.core.examples import Example
 from textsiege.core.stored import stored_form
+from textsiege.core.text import field_of
 
 from .errors import UsageError
 
@@ -27,6 +30,14 @@ def _fields(value: Any) -> Any:
     if not is_dataclass(value):
         raise TypeError(f"a {type(value).__name__} cannot be part of a key")
     return stored_form(value)
+
+
+def whole_texts_part(
+    settings: Settings, examples: Iterable[Example], field: int
+) -> list[tuple[str, str]]:
+    """What keeps a result apart from an earlier release's, which searched only a text's start."""
+    differs = any(settings.searches_whole(field_of(each.text, field)) for each in examples)
+    return [("corrected", "very long texts")] if differs else []
 
 
 def rows_key(rows: Sequence[Any]) -> str:

@@ -10,6 +10,9 @@ Text = str | tuple[str, str]  # one text, or a pair
 _UNPRINTABLE = re.compile(
     "[\0-\t\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
+MAX_ORDINARY_CHARACTERS = 15_000  # IMDB's longest review has 13,704
+CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
 
 
 def printable(text: str) -> str:
@@ -30,6 +33,11 @@ def without_folders(value: Any) -> Any:
         return value
     path = PureWindowsPath(value)  # this flavour of path reads both kinds of slash
     return path.name if path.root and path.name else value
+
+
+def is_very_long(text: str) -> bool:
+    """Whether a search that costs the square of the length would not end in good time."""
+    return len(text) + (CHINESE_WEIGHT - 1) * len(CHINESE.findall(text)) > MAX_ORDINARY_CHARACTERS
 
 
 def field_of(text: Text, field: int) -> str:

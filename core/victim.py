@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from .reach import Reach
 from .text import Text
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ class Victim:
     @property
     def read_words(self) -> int | None:
         """The most words of a text that it reads, if that is known."""
+        return None
+
+    @property
+    def reach(self) -> Reach | None:
+        """Where it is sure to stop reading. A search asks it about nothing beyond that."""
         return None
 
     def logits(

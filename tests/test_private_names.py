@@ -18,6 +18,8 @@ WITHOUT_A_FALLBACK = [
     "ray._private.services:find_node_ids",
     "ray._raylet:AuthenticationTokenLoader.reset_cache",
     "nltk.corpus.reader.wordnet:WordNetCorpusReader._morphy",
+    "nltk.corpus.reader.wordnet:WordNetCorpusReader._load_lemma_pos_offset_map",
+    "nltk.corpus.reader.wordnet:WordNetCorpusReader._FILEMAP",
     # Without these, int8 is refused at the start of a run.
     "torch:ops.onednn.qlinear_prepack",
     "torch:ops.onednn.qlinear_pointwise",

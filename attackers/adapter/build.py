@@ -6,13 +6,15 @@ from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
 from textsiege.attackers.settings import WordSwapSettings
 
 from .constraints import MaxWordShare, SentenceSimilarity
+from .edit_distance import LevenshteinEditDistance
 from .goal import Goal
 from .imports import textattack
 from .masked_swaps import BAEInsertion, BAESwap, BERTAttackSwap
+from .quick_attack import QuickAttack
 from .resource_sets import Resources
 from .swaps import (
     Capped,
-    CompositeTransformation,
+    Composite,
     NeighbourSwap,
     OwnSwap,
     RandomDraws,
@@ -27,7 +29,7 @@ _constraints = textattack.constraints
 def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -> Any:
     search = settings.attack.search() if settings.attack else None
     search = search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking)
-    attack = textattack.Attack(
+    attack = QuickAttack(
         goal, constraints(settings, resources), _transformation(settings, resources), search
     )
     if settings.edits == "insertions":
@@ -55,12 +57,15 @@ def constraints(settings: WordSwapSettings, resources: Resources) -> list[Any]:
     if (share := settings.max_share_by_position) is not None:
         limits.append(_constraints.overlap.MaxWordsPerturbed(max_percent=share))
     if settings.max_edit_distance is not None:
-        limits.append(_constraints.overlap.LevenshteinEditDistance(settings.max_edit_distance))
+        limits.append(LevenshteinEditDistance(settings.max_edit_distance))
     if (cosine := settings.min_word_cosine) is not None:
         limits.append(_constraints.semantics.WordEmbeddingDistance(min_cos_sim=cosine))
     if settings.same_part_of_speech:
         limits.append(resources.part_of_speech())
-    return limits + [SentenceSimilarity(floor, resources.encode) for floor in settings.similarities]
+    for floor in settings.similarities:
+        reach = None if floor.window else resources.encoder_reach()
+        limits.append(SentenceSimilarity(floor, resources.encode, reach))
+    return limits
 
 
 def _transformation(settings: WordSwapSettings, resources: Resources) -> Any:
@@ -88,4 +93,4 @@ def _transformation(settings: WordSwapSettings, resources: Resources) -> Any:
             swaps = [OwnSwap(settings.attack)]
     if settings.max_candidates is not None:
         return Capped(swaps, settings.max_candidates)
-    return swaps[0] if len(swaps) == 1 else CompositeTransformation(swaps)
+    return swaps[0] if len(swaps) == 1 else Composite(swaps)

@@ -10,8 +10,10 @@ import torch
 
 from textsiege.attackers.resources.pos import universal_tag
 from textsiege.attackers.settings import Similarity
+from textsiege.core.reach import Reach
 
 from .imports import textattack
+from .text import QuickText
 
 _constraints = textattack.constraints
 PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
@@ -43,7 +45,9 @@ class MaxWordShare(PreTransformationConstraint):
 
 
 class SentenceSimilarity(SentenceEncoder):
-    def __init__(self, floor: Similarity, encode: Encode) -> None:
+    """`reach` is the encoder's. Texts that differ only beyond it are encoded as one."""
+
+    def __init__(self, floor: Similarity, encode: Encode, reach: Reach | None = None) -> None:
         super().__init__(
             threshold=floor.threshold,
             metric=floor.metric,
@@ -52,6 +56,7 @@ class SentenceSimilarity(SentenceEncoder):
             skip_text_shorter_than_window=floor.window is not None and not floor.short_texts,
         )
         self._encode = encode
+        self._reach = reach
 
     def encode(self, sentences: Sequence[str]) -> torch.Tensor:
         return torch.from_numpy(np.stack(self._encode(sentences)))
@@ -62,7 +67,17 @@ class SentenceSimilarity(SentenceEncoder):
             candidate.num_words < self.window_size for candidate in candidates
         ):
             return torch.ones(len(candidates))
-        return super()._score_list(start, candidates)
+        if not (self._reach and candidates):
+            return super()._score_list(start, candidates)
+        places = [next(iter(each.attack_attrs["newly_modified_indices"])) for each in candidates]
+        before = [self._window(start, place) for place in places]
+        vectors = self.encode([*before, *map(self._window, candidates, places)])
+        return self.sim_metric(*vectors.chunk(2))
+
+    def _window(self, text: Any, place: int) -> str:
+        if isinstance(text, QuickText):
+            return text.text_window_around_index(place, self.window_size, self._reach)
+        return text.text_window_around_index(place, self.window_size)
 
 
 class BundledPartOfSpeech(PartOfSpeech):

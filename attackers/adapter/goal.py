@@ -1,6 +1,7 @@
 """TextAttack's untargeted goal, on a function from texts to logits. It counts the queries."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,12 +11,20 @@ import torch
 from textsiege.attackers.base import Target
 from textsiege.attackers.settings import Score
 from textsiege.core.examples import Answer
+from textsiege.core.reach import Reach
 
 from .imports import textattack
+from .text import is_candidate, part_read
 
 UntargetedClassification: Any = textattack.goal_functions.UntargetedClassification
 _STATUS = textattack.goal_function_results.GoalFunctionResultStatus
 SCREENED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
+CHARACTERS_AT_ONCE = 250_000  # of one search's texts. They still fill a GPU's batch.
+
+
+def digest(text: str) -> bytes:
+    """What to remember a text by, since thousands of long ones would fill the memory."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 class _Scores(np.ndarray):
@@ -27,18 +36,23 @@ class _Scores(np.ndarray):
 
 
 class Goal(UntargetedClassification):
+    """Every query counts, but texts that differ only beyond the `reach` are scored once."""
+
     def __init__(
         self,
         logits: Callable[[list[str]], Sequence[np.ndarray]],
         target: Target,
         budget: float = float("inf"),
         score: Score = "probability",
+        reach: Reach | None = None,
     ) -> None:
         self.model = None  # TextAttack checks the class of `model_wrapper.model`
-        super().__init__(self, query_budget=budget, model_cache_size=2**16)
+        super().__init__(self, query_budget=budget, use_cache=False)
+        self._known: dict[bytes, _Scores] = {}
         self._logits = logits
         self._target = target
         self._score = score
+        self._reach = reach
         self.num_queries = 0
         self.candidates = 0
         # Each misclassified candidate within the limits, by the number of the query that scored it.
@@ -61,16 +75,24 @@ class Goal(UntargetedClassification):
         """Whether the victim's answer in one of TextAttack's results is wrong."""
         return result.raw_output.is_wrong
 
-    def margins_of(self, texts: Sequence[str], are_candidates: bool = True) -> np.ndarray:
+    def margins_of(self, texts: Iterable[str], are_candidates: bool = True) -> np.ndarray:
         """The margin of each text that the budget allows, above 0 where the victim is wrong."""
         if self.query_budget < float("inf"):
-            texts = texts[: self.query_budget - self.num_queries]
-        self.num_queries += len(texts)
+            texts = islice(texts, max(0, self.query_budget - self.num_queries))
+        margins: dict[bytes, float] = {}
+        keys: list[bytes] = []
+        parts = map(self._reach.part, texts) if self._reach else texts
+        try:
+            for new in _unknown(parts, margins, keys):
+                margins.update(zip(new, self._margins(list(new.values())), strict=True))
+        finally:  # an error's record has the count too
+            self.num_queries += len(keys)
         if are_candidates:
-            self.candidates += len(texts)
-        if not texts:
-            return np.empty(0)
-        logits = self._logits(list(texts))
+            self.candidates += len(keys)
+        return np.array([margins[key] for key in keys])
+
+    def _margins(self, texts: list[str]) -> np.ndarray:
+        logits = self._logits(texts)
         task = self._target.task
         # A margin of 0 is a tie that the task breaks, so it is given a sign.
         signs = [-1 if self._target.is_right(task.decide(row)) else 1 for row in logits]
@@ -88,7 +110,7 @@ class Goal(UntargetedClassification):
         candidates = {
             query: result
             for query, result in enumerate(results, first_query)
-            if "last_transformation" in result.attacked_text.attack_attrs
+            if is_candidate(result.attacked_text)
         }
         self.candidates += len(candidates)
         wrong = [query for query in candidates if self.is_met(candidates[query])]
@@ -104,12 +126,18 @@ class Goal(UntargetedClassification):
         self.misclassified |= {query: candidates[query].attacked_text for query in wrong}
         return results, search_over
 
-    def _call_model_uncached(self, texts: list[Any]) -> list[_Scores]:
-        if not texts:
-            return []
+    def _call_model(self, texts: list[Any]) -> list[_Scores]:
+        clean = self.initial_attacked_text  # which is scored whole
+        parts = (part_read(text, None if text is clean else self._reach) for text in texts)
+        keys: list[bytes] = []
+        for new in _unknown(parts, self._known, keys):
+            self._known.update(zip(new, self._scores(list(new.values())), strict=True))
+        return [self._known[key] for key in keys]
+
+    def _scores(self, texts: list[str]) -> list[_Scores]:
         task = self._target.task
         label = self._target.label
-        logits = np.stack(self._logits([text.text for text in texts]))
+        logits = np.stack(self._logits(texts))
         if self._score == "margin":
             shown = logits
             goal_scores = task.margins(list(logits), label).tolist()
@@ -131,3 +159,22 @@ class Goal(UntargetedClassification):
 
     def _get_displayed_output(self, scores: _Scores) -> Answer:
         return scores.answer
+
+
+def _unknown(
+    texts: Iterable[str], known: Container[bytes], keys: list[bytes]
+) -> Iterator[dict[bytes, str]]:
+    """The texts that are not `known`, some at a time. Each text's key is added to `keys`."""
+    new: dict[bytes, str] = {}
+    size = 0
+    for text in texts:
+        keys.append(key := digest(text))
+        if key not in known and key not in new:
+            new[key] = text
+            size += len(text)
+            if size >= CHARACTERS_AT_ONCE:
+                yield new
+                new = {}
+                size = 0
+    if new:
+        yield new

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice, product
 from typing import Any
 
 from textsiege.attackers.resources.helper_models import MaskedLM
+from textsiege.core.reach import reach_of
 
 from .imports import textattack
 from .swaps import WordSwap
-from .text import is_one_word
+from .text import is_one_word, part_read
 
 utils = textattack.shared.utils
 SPARE_PREDICTIONS = 1_024  # BAE passes over punctuation until it has enough words
@@ -20,12 +22,15 @@ class _MaskedSwap(WordSwap):
         super().__init__()
         self.model = model
         self.count = count
+        self.reach = reach_of(model.tokenizer, model.max_length)
+        # With any mask beyond its reach, the model is given the same text.
+        self.mask_position = lru_cache(maxsize=1)(model.mask_position)
 
     def _get_transformations(self, text: Any, indices_to_modify: Iterable[int]) -> list[Any]:
         candidates = []
         for index in indices_to_modify:
-            masked = text.replace_word_at_index(index, self.model.tokenizer.mask_token).text
-            position = self.model.mask_position(masked)
+            masked = self._masked(text, index, self.model.tokenizer.mask_token)
+            position = self.mask_position(masked)
             if position is not None:
                 words = [word.strip("Ġ") for word in self._words(text, masked, index, position)]
                 candidates += [
@@ -34,6 +39,9 @@ class _MaskedSwap(WordSwap):
                     if word != text.words[index]
                 ]
         return candidates
+
+    def _masked(self, text: Any, index: int, words: str) -> str:
+        return part_read(text.replace_word_at_index(index, words), self.reach)
 
     def _words(self, text: Any, masked: str, index: int, position: int) -> list[str]:
         raise NotImplementedError
@@ -48,7 +56,7 @@ class BERTAttackSwap(_MaskedSwap):
         tokenizer = self.model.tokenizer
         pieces = len(tokenizer.encode(text.words[index], add_special_tokens=False))
         [best] = self.model.best_tokens(
-            [(text.text, range(position, position + pieces), self.count)]
+            [(part_read(text, self.reach), range(position, position + pieces), self.count)]
         )
         choices = [tokenizer.convert_ids_to_tokens(row.tolist()) for row in best]
         if len(choices) == 1:
@@ -97,8 +105,8 @@ class BAEInsertion(BAESwap):
         for index in indices_to_modify:
             for form in ("{new} {old}", "{old} {new}"):
                 old = text.words[index]
-                masked = text.replace_word_at_index(index, form.format(new=mask, old=old)).text
-                position = self.model.mask_position(masked)
+                masked = self._masked(text, index, form.format(new=mask, old=old))
+                position = self.mask_position(masked)
                 if position is not None:
                     words = self._words(text, masked, index, position)[: max(1, self.count // 2)]
                     pairs = (form.format(new=word.strip("Ġ"), old=old) for word in words)

@@ -24,6 +24,7 @@ from textsiege.attackers.resources.helper_models import (
 )
 from textsiege.attackers.resources.wordnet import load_wordnet
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
+from textsiege.core.reach import Reach
 
 from .constraints import BundledPartOfSpeech, PartOfSpeech
 from .imports import textattack
@@ -80,6 +81,9 @@ class Resources:
     def masked_lm(self) -> MaskedLM:
         assert self.masked_lm_folder is not None
         return MaskedLM(self.masked_lm_folder, self.device, self.shortcut)
+
+    def encoder_reach(self) -> Reach | None:
+        return self.encoder.reach
 
     def wordnet(self) -> Any:
         return load_wordnet()
@@ -158,6 +162,9 @@ class ReferenceResources(Resources):
                 return signature(texts)["outputs"].numpy()
 
         return Remembered(vectors, CACHED_SENTENCES)
+
+    def encoder_reach(self) -> None:
+        return None
 
     def wordnet(self) -> Any:
         return nltk.corpus.wordnet

@@ -9,7 +9,7 @@ from typing import Any
 from textsiege.attackers.recipes.base import Attack, checked_candidates
 
 from .imports import textattack
-from .text import is_one_word
+from .text import are_of_one_word, is_one_word
 
 _swaps = textattack.transformations
 WordSwap: Any = _swaps.WordSwap
@@ -90,7 +90,19 @@ class OwnSwap(WordSwap):
         ]
 
 
-class Capped(CompositeTransformation):
+class Composite(CompositeTransformation):
+    """The different candidates of several swaps, told apart without reading each whole text."""
+
+    def __call__(self, *args: Any, **options: Any) -> list[Any]:
+        candidates = [each for swap in self.transformations for each in swap(*args, **options)]
+        keys = [each.new for each in candidates] if are_of_one_word(candidates) else candidates
+        first: dict[Any, Any] = {}
+        for key, candidate in zip(keys, candidates, strict=True):
+            first.setdefault(key, candidate)
+        return list(first.values())
+
+
+class Capped(Composite):
     """The first `limit` different candidates for each word."""
 
     def __init__(self, swaps: list[Any], limit: int) -> None:

@@ -12,11 +12,13 @@ from textsiege.attackers.adapter.constraints import (
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.swaps import WordSwap
-from textsiege.attackers.adapter.text import words_of
+from textsiege.attackers.adapter.text import QuickText, words_of
 from textsiege.attackers.base import Edit
 from textsiege.attackers.settings import SearchSettings, Settings, WordSwapSettings
 
 from .word_changes import changes_between
+
+MAX_PLAIN_CHARACTERS = 4_000  # TextAttack's own text splits every word again for each edit
 
 
 def edits_of(candidate: Any) -> tuple[Edit, ...]:
@@ -60,7 +62,8 @@ def _replay_swaps(
     settings: WordSwapSettings,
     resources: Resources,
 ) -> str | None:
-    first = textattack.shared.AttackedText(original)  # not the search's QuickText
+    plain = len(original) <= MAX_PLAIN_CHARACTERS  # then it shares no code with the search's text
+    first = textattack.shared.AttackedText(original) if plain else QuickText(original)
     share = settings.max_word_share
     if share is not None and len(edits) > word_allowance(share, first.num_words):
         return "it changes too many words"

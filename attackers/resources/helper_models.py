@@ -12,6 +12,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import Remembered
+from textsiege.core.reach import reach_of
 
 # From token ids to a model's last layer, as blocks of (row numbers, their states) of one length.
 States = Callable[[Sequence[list[int]]], Iterator[tuple[list[int], Tensor]]]
@@ -37,6 +38,7 @@ class MeanEncoder:
     def __init__(self, folder: Path, device: str, shortcut: Shortcut = no_shortcut) -> None:
         model, self._tokenizer, _ = _load(AutoModel, folder, device)
         self.states = shortcut(model) or partial(_plain_states, model)
+        self.reach = reach_of(self._tokenizer, self.max_length)
         self.encode = Remembered(self._encode, CACHED_SENTENCES)
 
     def _encode(self, texts: list[str]) -> list[np.ndarray]:

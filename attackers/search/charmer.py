@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from textsiege.attackers.adapter.constraints import word_allowance
+from textsiege.attackers.adapter.goal import digest
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import CharmerSettings
@@ -21,6 +22,11 @@ CHECKED_PER_STEP = 20  # of the best candidates, against the limits
 def edited(text: str, place: int, character: str) -> str:
     """The text with `character` at that place. An empty `character` deletes."""
     return text[: place // 2] + character + text[(place + 1) // 2 :]
+
+
+def _probe(text: str, place: int) -> str:
+    """What tests a place: a space, or the removal of the one that is there."""
+    return "" if place % 2 and text[place // 2] == " " else " "
 
 
 def search(context: SearchContext[CharmerSettings]) -> list[Candidate]:
@@ -39,27 +45,25 @@ def search(context: SearchContext[CharmerSettings]) -> list[Candidate]:
     for _ in range(settings.steps):
         text = current.text
         places = range(2 * len(text) + 1)
-        probes = [
-            edited(text, place, "" if place % 2 and text[place // 2] == " " else " ")
-            for place in places
-        ]
         # Once the words are used up, only those already changed may change further.
         open_places = [place for place in places if within_allowance(edited(text, place, "\ufffd"))]
-        hurt = goal.margins_of([probes[place] for place in open_places], are_candidates=False)
+        # Texts are made as they are scored: together they would take the square of the length.
+        probes = (edited(text, place, _probe(text, place)) for place in open_places)
+        hurt = goal.margins_of(probes, are_candidates=False)
         most_hurt = np.argsort(-hurt, kind="stable")[: settings.positions]
         top_places = [open_places[number] for number in most_hurt]
         # Each place's probe leads, so that a cut to `max_candidates` keeps it.
-        trials = []
+        different: dict[bytes, tuple[int, str]] = {}
         for place in top_places:
-            trials.append(probes[place])
-            trials += [edited(text, place, character) for character in ("", *settings.alphabet)]
-        fitting = (
-            trial for trial in dict.fromkeys(trials) if trial != text and within_allowance(trial)
-        )
-        texts = list(islice(fitting, settings.max_candidates))
-        margins = goal.margins_of(texts)
+            for character in (_probe(text, place), "", *settings.alphabet):
+                different.setdefault(digest(edited(text, place, character)), (place, character))
+        different.pop(digest(text), None)
+        fitting = (edit for edit in different.values() if within_allowance(edited(text, *edit)))
+        trials = list(islice(fitting, settings.max_candidates))
+        margins = goal.margins_of(edited(text, *edit) for edit in trials)
         for number in np.argsort(-margins, kind="stable")[:CHECKED_PER_STEP]:
-            candidate = Candidate(texts[number], changes_between(original, texts[number]))
+            trial = edited(text, *trials[number])
+            candidate = Candidate(trial, changes_between(original, trial))
             if context.is_allowed(candidate):
                 break
         else:  # none of the best is within the limits

@@ -28,6 +28,7 @@ from textsiege.core.victim import Draw, Victim
 
 from . import charmer, external, gradient, greedy, label_only
 from .context import SearchContext
+from .windows import reach_in
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 
@@ -109,6 +110,7 @@ class SearchRunner:
             self.target,
             self.settings.query_budget(text.num_words),
             self.settings.score,
+            reach_in(self.start, self.queries.victim),
         )
         verdict = guarded(lambda: self._search(text, goal), self.timeout)
         if verdict.outcome == "error":

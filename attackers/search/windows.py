@@ -1,15 +1,32 @@
-"""A search costs the square of a text's length, so of a very long text it sees only the start."""
+"""What a search sees of a long text, and what of that its victim reads."""
 
 import re
 from dataclasses import replace
 from itertools import islice
 
-from textsiege.attackers.adapter.text import CHINESE
 from textsiege.attackers.base import Target
+from textsiege.attackers.settings import Settings
+from textsiege.core.reach import Reach
+from textsiege.core.text import is_very_long
+from textsiege.core.victim import Victim
 
-MAX_WHOLE_CHARACTERS = 15_000  # IMDB's longest review has 13,704
-CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
+
+
+def reach_in(target: Target, victim: Victim) -> Reach | None:
+    """The victim's reach in the attacked text."""
+    reach = None if victim.is_random else victim.reach  # a draw is seeded by the whole text
+    return reach and reach.in_field(target.text, target.field)
+
+
+def searched_part(target: Target, settings: Settings, victim: Victim) -> Target:
+    """The whole target, if the search needs it and the unread words cost little, or its window."""
+    text = target.attacked
+    if settings.searches_whole(text):
+        reach = reach_in(target, victim)
+        if reach and reach.part(text) != text:
+            return target
+    return windowed(target, victim.read_words)
 
 
 def windowed(target: Target, read_words: int | None) -> Target:
@@ -19,7 +36,7 @@ def windowed(target: Target, read_words: int | None) -> Target:
     """
 
     def start(text: str) -> str:
-        if read_words is None or _weight(text) <= MAX_WHOLE_CHARACTERS:
+        if read_words is None or not is_very_long(text):
             return text
         last = next(islice(_WORD.finditer(text), 2 * read_words - 1, None), None)
         return text[: last.end()] if last else text
@@ -27,7 +44,3 @@ def windowed(target: Target, read_words: int | None) -> Target:
     if isinstance(target.text, str):
         return replace(target, text=start(target.text))
     return replace(target, text=(start(target.text[0]), start(target.text[1])))
-
-
-def _weight(text: str) -> int:
-    return len(text) + (CHINESE_WEIGHT - 1) * len(CHINESE.findall(text))

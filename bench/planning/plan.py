@@ -11,7 +11,13 @@ from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import ATTACK_REVISION, TRAINING_REVISION, content_key, rows_key
+from textsiege.bench.keys import (
+    ATTACK_REVISION,
+    TRAINING_REVISION,
+    content_key,
+    rows_key,
+    whole_texts_part,
+)
 from textsiege.bench.training.jobs import TrainingJob, training_job
 from textsiege.bench.training.maker import without_fields
 from textsiege.defenders.composition import predictor_of, trainer_of
@@ -89,6 +95,8 @@ def make_plan(inputs: Inputs) -> Plan:
             threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
             extra: list[object] = [*low_precision, *filter(None, [attack.code_key, keys])]
             extra += _corrections(attack, model, inputs)
+            if config.defender(model.defender).method.has_gradients:  # no code hides its reach
+                extra += whole_texts_part(settings, dataset.sample, dataset.attack_field)
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
     listed = [cells[attack.name, model] for attack in config.attacks for model in models]

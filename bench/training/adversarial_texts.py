@@ -12,7 +12,7 @@ from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import ATTACK_REVISION, content_key, rows_key
+from textsiege.bench.keys import ATTACK_REVISION, content_key, rows_key, whole_texts_part
 from textsiege.core.examples import Example
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
@@ -35,8 +35,9 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         settings = self.attack(inputs.config)
         attack = flat_form(settings), inputs.resources_key(settings), inputs.dataset.attack_field
-        examples = rows_key(to_attack(self.wanted, inputs.dataset))
-        return content_key(ATTACK_REVISION, attack, examples, needed)
+        examples = to_attack(self.wanted, inputs.dataset)
+        whole = whole_texts_part(settings, examples, inputs.dataset.attack_field)
+        return content_key(ATTACK_REVISION, attack, rows_key(examples), needed, *whole)
 
     def build(self, work: Workplace) -> Summary:
         """Attack the baseline, and store the successes under their true labels, in order."""

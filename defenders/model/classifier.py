@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 
@@ -85,7 +86,16 @@ class Classifier(nn.Module, Victim):
     def read_words(self) -> int | None:
         return self.max_length if self.tokenizer.truncation_side == "right" else None
 
+    @property
+    def reach(self) -> Reach | None:
+        # Another head may read a text in its own way, and a mimic always reads from the start.
+        if self.head != SEQUENCE or (self.mimic is not None and self.read_words is None):
+            return None
+        return reach_of(self.tokenizer, self.max_length)
+
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
+        if reach := self.reach:
+            texts = list(map(reach.cut, texts))
         reader = self.head.encode if self.mimic is None else tokenise_whole_words
         return [
             row for part in in_parts(texts) for row in reader(self.tokenizer, part, self.max_length)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
+from textsiege.core.reach import Reach
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 from textsiege.defenders.base import Defender
@@ -93,6 +94,10 @@ class FunctionVictim(Victim):
     @property
     def read_words(self) -> int | None:
         return self._behind.read_words
+
+    @property
+    def reach(self) -> Reach | None:
+        return self._behind.reach
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
         output = label if self._columns is None else self._columns[label]

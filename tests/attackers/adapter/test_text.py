@@ -5,6 +5,7 @@ import random
 import pytest
 
 from textsiege.attackers.adapter.text import AttackedText, QuickText
+from textsiege.core.reach import Reach
 
 PIECES = [
     "a", "film", "Film", "it's", "'tis", "well-made", "--", "-x-", "_", "*a*", "@me", "2.5", ".",
@@ -44,3 +45,21 @@ def test_a_chain_of_edits_gives_what_textattack_gives(seed):
             quick, plain = (text.replace_word_at_index(index, new) for text in (quick, plain))
             growths.add(plain.num_words - count)
     assert growths >= {-1, 0, 1, 2}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_windows_and_the_part_read_are_those_of_the_whole_text(seed):
+    rng, reach = random.Random(seed), Reach(3, ["right", "left"][seed])
+    for _ in range(300):
+        quick = QuickText(scribble(rng, 60))
+        for _ in range(4):
+            if not quick.num_words:
+                break
+            plain = AttackedText(quick.text)
+            if plain.words != quick.words:  # TextAttack's own swap keeps its count of words too
+                break
+            index, size = rng.randrange(plain.num_words), rng.choice([1, 4, 5, float("inf")])
+            window = plain.text_window_around_index(index, size)
+            assert quick.text_window_around_index(index, size) == window
+            assert quick.within(reach) == reach.part(quick.text)
+            quick = quick.replace_word_at_index(index, scribble(rng, 3))

@@ -1,0 +1,79 @@
+"""Words that a victim never reads cost it nothing, and change no verdict."""
+
+from dataclasses import replace
+
+import pytest
+
+from support import plain_textattack
+from support.reviews import reviews
+from support.rules import FRUIT, Rule, attack_all, settings_of, verdict
+from textsiege.attackers.base import Target
+from textsiege.attackers.registry import ATTACKS
+from textsiege.attackers.threats import Threat
+from textsiege.bench.keys import whole_texts_part
+from textsiege.core.examples import Example
+from textsiege.core.reach import Reach
+from textsiege.defenders.model import io
+from textsiege.defenders.model.classifier import Classifier
+
+MAX_LENGTH = 12
+UNREAD = " Nobody in the small town expected that the old cinema would open again in May."
+TARGETS = [Target(text + UNREAD * 2, label, 7) for text, label in reviews(4, seed=7)]
+
+
+@pytest.fixture(scope="module")
+def reader(victim_folder):
+    classifier = io.load(victim_folder)
+    classifier.max_length = MAX_LENGTH
+    assert all(len(classifier.reach.part(each.text)) < len(each.text) - 80 for each in TARGETS)
+    return classifier
+
+
+def verdicts(victim, settings, resources):
+    return [each for _, each in sorted(attack_all(victim, TARGETS, settings, resources))]
+
+
+@pytest.mark.parametrize("kind", ["textfooler", "textbugger", "pwws", "deepwordbug"])
+def test_stock_keeps_textattack_s_outcomes_and_queries(kind, reader, victim_folder, resources):
+    plain = plain_textattack.Victim(victim_folder)
+    plain.tokenizer.model_max_length = MAX_LENGTH
+    found = verdicts(reader, settings_of(kind, "stock"), resources)
+    expected = plain_textattack.plain_results(kind, plain, TARGETS, resources)
+    assert [(each.outcome, each.adversarial, each.queries) for each in found] == expected
+    assert any(each.outcome != "skipped" for each in found)
+
+
+@pytest.mark.parametrize("kind", ["charmer", "bert-attack", "pwws"])
+def test_knowing_the_reach_changes_no_verdict(kind, reader, resources, monkeypatch):
+    settings = ATTACKS[kind]().settings(Threat("li2021"), "portable")
+    found = verdicts(reader, settings, resources)
+    monkeypatch.setattr(Classifier, "reach", None)
+    for ours, whole in zip(found, verdicts(reader, settings, resources), strict=True):
+        assert replace(ours, similarity=0) == replace(whole, similarity=0)
+
+
+class ShortReader(Rule):
+    reach = Reach(12)
+
+
+def test_unread_words_are_counted_but_never_asked_about(resources):
+    def run(fillers):
+        victim = ShortReader(lambda text: [1, 0])
+        found = verdict(
+            victim, FRUIT + " filler" * fillers, settings_of("deepwordbug", "stock"), resources
+        )
+        assert (found.outcome, found.window) == ("failed", None)
+        return found.queries, len(victim.asked)
+
+    (few_queries, few_asked), (many_queries, many_asked) = run(300), run(3_000)
+    assert many_queries > 9 * few_queries
+    assert many_asked == few_asked
+
+
+def test_only_a_very_long_text_under_stock_has_a_key_of_its_own():
+    def differs(preset, words):
+        return whole_texts_part(settings_of("pwws", preset), [Example("0", "word " * words, 0)], 0)
+
+    assert differs("stock", 3_001)
+    assert not differs("stock", 3_000)
+    assert not differs("li2021", 3_001)

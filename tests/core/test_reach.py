@@ -1,0 +1,51 @@
+"""A text that is cut to a model's reach has the tokens of the whole."""
+
+import random
+
+import pytest
+from transformers import AutoTokenizer
+
+from support.tiny_classifiers import ENDS, new_tokenizer
+from textsiege.core.reach import Reach, reach_of
+
+MAX_LENGTH = 9
+PIECES = [
+    "a", "film", "unwatchable", "it's", "...", "_", "2", "好看", "é", "\u0301", "\u200b", "\ufffd",
+    "🙂", "[SEP]", "</s>", "\n", "\u00a0", "  ", *" " * 14,
+]  # fmt: skip
+
+
+@pytest.fixture(params=["word pieces", "bytes"])
+def tokenizer(request, pretrained):
+    is_bert = request.param == "word pieces"
+    return AutoTokenizer.from_pretrained(pretrained) if is_bert else new_tokenizer(ENDS)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_a_cut_changes_no_token(tokenizer, side):
+    def read(text):
+        fields = [text] if isinstance(text, str) else text
+        return dict(tokenizer(*fields, truncation=True, max_length=MAX_LENGTH))
+
+    def scribble():
+        return "".join(rng.choices(PIECES, k=rng.choice([3, 40, 150])))
+
+    tokenizer.truncation_side = side
+    rng, reach = random.Random(0), reach_of(tokenizer, MAX_LENGTH)
+    texts = [*(scribble() for _ in range(200)), *((scribble(), scribble()) for _ in range(60))]
+    cut = list(map(reach.cut, texts))
+    assert list(map(read, cut)) == list(map(read, texts))
+    assert {type(text) for text, part in zip(texts, cut, strict=True) if text != part} == {
+        str,
+        tuple,
+    }
+
+
+def test_only_a_word_with_a_letter_or_a_digit_counts():
+    assert Reach(2).part("... a \u200b b2, c d") == "... a \u200b b2, "
+    assert Reach(2, "left").part("a b c ... d") == " c ... d"
+
+
+def test_a_token_of_two_words_leaves_the_reach_unknown(tokenizer):
+    tokenizer.add_tokens(["new york"])
+    assert reach_of(tokenizer, MAX_LENGTH) is None
