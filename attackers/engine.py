@@ -97,11 +97,12 @@ class _Search(greenlet):
         self.function = function
         self.questions = questions
         python_state = random.getstate()
-        name, keys, *rest = np.random.get_state()
+        numpy_state: Any = np.random.get_state()
         self.allowance.stop()
         self.parent.switch()
         random.setstate(python_state)
-        np.random.set_state((name, keys.tolist(), *rest))  # it reads a list three times as fast
+        name, keys, place, has_gauss, gauss = numpy_state
+        np.random.set_state((name, keys.tolist(), place, has_gauss, gauss))  # a list is read faster
         if isinstance(self.reply, Exception):
             raise self.reply
         self.allowance.start()

@@ -1,11 +1,16 @@
 """What a defender can ask to be made for it, other than a model. Each comes as a folder."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+from textsiege.core.stored import LATER
 
 from .base import Baseline, Need
 
 TEXTS_FILE = "adversarial_texts.json"
 PATH = {"path": True}  # the file's contents are in a key, and its place is not
+
+MimicKind = Literal["love", "ngrams"]
 
 
 @dataclass(frozen=True)
@@ -32,3 +37,4 @@ class MimicTraining(Need):
     """LOVE's mimic. It depends on the backbone alone, so one serves every seed."""
 
     epochs: int
+    kind: MimicKind = field(default="love", metadata=LATER)

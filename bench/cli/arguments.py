@@ -3,9 +3,11 @@
 from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 from textsiege.defenders.base import Training
 from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.needs import MimicKind
 
 from . import commands
 
@@ -132,6 +134,9 @@ def make_parser() -> ArgumentParser:
     )
     mimic.add_argument(
         "--backbone", default=Training.backbone, help="a hub name or folder (default: %(default)s)"
+    )
+    mimic.add_argument(
+        "--mimic", choices=get_args(MimicKind), default=LOVE.mimic, help="(default: %(default)s)"
     )
     mimic.add_argument(
         "--epochs",

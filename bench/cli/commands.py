@@ -136,7 +136,7 @@ def mimic(arguments: Namespace) -> int:
     from textsiege.reports.tables.markdown import markdown_table
 
     silence_libraries()
-    training = MimicTraining(arguments.epochs)
+    training = MimicTraining(arguments.epochs, arguments.mimic)
     device = choose_device(arguments.device)
     grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
     print(markdown_table(grid))

@@ -16,7 +16,6 @@ from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.model.word_vectors import Embed, embedders, misspellings
 from textsiege.defenders.needs import MimicTraining
-from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
@@ -80,11 +79,11 @@ def _mimic(
 ) -> Mimic:
     key = maker.key_on(backbone_key)
     if cached := maker.cached(key):
-        return Mimic.load(cached / io.MIMIC_FILE)
+        return io.load_mimic(cached)
     clock = Snapshots()
     with display.task("Train the mimic") as progress, TemporaryDirectory() as scratch:
         table = backbone.table.to(device)
-        mimic = train_mimic(maker.wanted.epochs, backbone.tokenizer, table, progress).cpu()
+        mimic = maker.train(backbone.tokenizer, table, progress).cpu()
         mimic.save(Path(scratch, io.MIMIC_FILE))
         write_summary(Path(scratch), {}, clock.seconds)
         maker.cache(key, Path(scratch))

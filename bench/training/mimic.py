@@ -1,7 +1,7 @@
 """LOVE's mimic. It is also kept beside the hub's models, for every run on its backbone."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,13 @@ from huggingface_hub import cached_assets_path
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.files import atomic_write
+from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.io import MIMIC_FILE
 from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.model.ngram_mimic import NgramMimic
 from textsiege.defenders.needs import MimicTraining
 from textsiege.defenders.training.mimic_training import train_mimic
+from textsiege.defenders.training.ngram_training import train_ngram_mimic
 
 from .maker import Exposure, Maker, Summary, TimeSearches, Workplace, identity
 from .timing import time_updates
@@ -30,12 +33,16 @@ class MimicMaker(Maker[MimicTraining]):
     def key_on(self, backbone: str) -> str:
         return content_key(identity(self.wanted, backbone))
 
+    @property
+    def train(self) -> Callable[..., Mimic]:
+        """It takes a tokenizer, its table, a function for the progress, and any snapshots."""
+        trainer = {"love": train_mimic, "ngrams": train_ngram_mimic}[self.wanted.kind]
+        return partial(trainer, self.wanted.epochs)
+
     def build(self, work: Workplace) -> Summary:
         backbone = work.inputs.untrained()
         table = backbone.table.to(work.inputs.device)
-        mimic = train_mimic(
-            self.wanted.epochs, backbone.tokenizer, table, work.progress, work.snapshots
-        )
+        mimic = self.train(backbone.tokenizer, table, work.progress, work.snapshots)
         mimic.save(work.folder / MIMIC_FILE)
         return {}
 
@@ -56,15 +63,14 @@ class MimicMaker(Maker[MimicTraining]):
 
     def stand_in(self, folder: Path, inputs: Inputs) -> None:
         backbone = inputs.untrained()
-        Mimic(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
+        kind = {"love": AttentionMimic, "ngrams": NgramMimic}[self.wanted.kind]
+        kind(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
 
     def seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
     ) -> float:
         backbone = inputs.untrained().to(inputs.device)
-        per_update, updates = time_updates(
-            partial(train_mimic, self.wanted.epochs, backbone.tokenizer, backbone.table)
-        )
+        per_update, updates = time_updates(partial(self.train, backbone.tokenizer, backbone.table))
         return per_update * updates
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textsiege.defenders.base import Baseline
-from textsiege.defenders.needs import MimicTraining
+from textsiege.defenders.needs import MimicKind, MimicTraining
 
 if TYPE_CHECKING:
     from textsiege.defenders.model.classifier import Classifier
@@ -20,15 +20,15 @@ class LOVE(Baseline):
     mimic_epochs: int = field(default=20, metadata={"min": 1})
     # So that the rows which the mimic imitates do not drift.
     freeze_embeddings: bool = field(default=True, metadata={"later": True})
+    mimic: MimicKind = field(default="love", metadata={"later": True})
 
     def needs(self) -> MimicTraining:
-        return MimicTraining(self.mimic_epochs)
+        return MimicTraining(self.mimic_epochs, self.mimic)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
-        from textsiege.defenders.model.io import MIMIC_FILE
-        from textsiege.defenders.model.mimic import Mimic
+        from textsiege.defenders.model.io import load_mimic
 
         assert needed is not None
-        classifier.mimic = Mimic.load(needed / MIMIC_FILE)
+        classifier.mimic = load_mimic(needed)
         classifier.table.requires_grad_(not self.freeze_embeddings)
         return classifier

@@ -9,11 +9,13 @@ from torch import nn
 
 from textsiege.defenders.seeding import keeping_random_state
 
+from .attention_mimic import AttentionMimic
 from .classifier import Classifier
 from .errors import ModelError
 from .families import most_tokens
 from .heads import SEQUENCE, Head
 from .mimic import Mimic
+from .ngram_mimic import NgramMimic
 from .outputs import SINGLE_LABEL
 from .prefix import StoredPrefix
 from .pretrained import read_adapted, read_config, read_model, read_tokenizer
@@ -82,7 +84,7 @@ def load(
             )
         classifier = as_classifier(model, tokenizer, max_length, head)
     if inner.is_dir() and (folder / MIMIC_FILE).exists():
-        classifier.mimic = Mimic.load(folder / MIMIC_FILE)
+        classifier.mimic = load_mimic(folder)
     if inner.is_dir() and (folder / PREFIX_FILE).exists():
         attach_stored_prefix(classifier, folder)
     if (folder / SYNONYMS_FILE).exists():
@@ -123,6 +125,17 @@ def as_classifier(
     if max_length is None:
         max_length = min(tokenizer.model_max_length, most_tokens(model))
     return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
+
+
+def load_mimic(folder: Path) -> Mimic:
+    weights = load_file(folder / MIMIC_FILE)
+    mimic: Mimic
+    if "ngrams.weight" in weights:
+        mimic = NgramMimic(*weights["ngrams.weight"].shape)
+    else:
+        mimic = AttentionMimic(*weights["symbols.weight"].shape)
+    mimic.load_state_dict(weights)
+    return mimic.requires_grad_(False).eval()
 
 
 def save(classifier: Classifier, folder: Path) -> None:

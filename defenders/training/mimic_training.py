@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from textsiege.core.typos import typo
-from textsiege.defenders.model.mimic import Mimic, spellings
+from textsiege.defenders.model.attention_mimic import AttentionMimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
 
 from .resumable import Resumable
@@ -31,7 +31,7 @@ def train_mimic(
     table: Tensor,
     progress: Callable[[int, int], None],
     snapshots: Snapshots | None = None,
-) -> Mimic:
+) -> AttentionMimic:
     rng = random.Random(0)
     torch.manual_seed(0)
     vocabulary = whole_words(tokenizer)
@@ -40,7 +40,8 @@ def train_mimic(
     lookalikes = hard_negatives(words, rows.cpu())
     spelled = spellings(words, tokenizer)
     targets = normalize(rows, dim=1)
-    mimic = Mimic(len(tokenizer) + 1, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
+    row_length = float(rows.norm(dim=1).mean())
+    mimic = AttentionMimic(len(tokenizer) + 1, rows.shape[1], row_length).to(rows)
     # The sparse gradients add into this one, as making a dense one for each group is slow.
     mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
     optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean, variance
 
 import pytest
+import torch
 
 from support.plain_training import plain_training
 from support.reviews import TINY
@@ -37,6 +38,8 @@ SEEDS = range(int(os.environ.get("SEEDS", 3)))
 
 
 def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
+    if "bfloat16" in loop and device == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("this processor has no bfloat16")
     training = Training(backbone, epochs=1, learning_rate=5e-4)
     if loop == "plain":
         return plain_training(DEFENDERS[kind], training, labelled(examples), classes, seed, device)

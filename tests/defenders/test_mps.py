@@ -9,9 +9,9 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from support.reviews import reviews
+from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.batching import TokenBudget
 from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.tokens import Tokens
 from textsiege.defenders.seeding import keeping_random_state
 from textsiege.defenders.training.snapshots import Snapshots
@@ -41,7 +41,7 @@ def restored(monkeypatch):
 def test_scoring_needs_no_float64(backbone, monkeypatch):
     texts = [f"{text} fiml" for text, _ in reviews(8)]
     classifier = from_backbone(backbone, ("no", "yes"), 64)
-    classifier.mimic = Mimic(len(classifier.tokenizer) + 1, classifier.table.shape[1])
+    classifier.mimic = AttentionMimic(len(classifier.tokenizer) + 1, classifier.table.shape[1])
     on_cpu = classifier.logits(texts)
     assert classifier.mimic.remembered
     classifier.mimic.remember([], torch.empty(0))

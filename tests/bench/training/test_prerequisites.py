@@ -27,6 +27,7 @@ from textsiege.defenders.model import io
 from textsiege.defenders.needs import AdversarialTexts
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training.mimic_training import train_mimic
+from textsiege.defenders.training.ngram_training import train_ngram_mimic
 
 NEIGHBOURS = SYNONYMS | {
     "funny": ["bad"],
@@ -206,26 +207,33 @@ def test_a_module_attaches_to_the_baseline_of_other_data(folder, tmp_path):
         run(moved, out=tmp_path / "third")
 
 
-def test_one_mimic_serves_two_data_sets_and_its_scores(backbones, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("kind", "trainer"), [("love", train_mimic), ("ngrams", train_ngram_mimic)]
+)
+def test_one_mimic_serves_two_data_sets_and_its_scores(
+    kind, trainer, backbones, tmp_path, monkeypatch, capsys
+):
     trained = []
     monkeypatch.setattr(
-        "textsiege.bench.training.mimic.train_mimic",
-        lambda *given: trained.append(1) or train_mimic(*given),
+        f"textsiege.bench.training.mimic.{trainer.__name__}",
+        lambda *given: trained.append(1) or trainer(*given),
     )
-    monkeypatch.setattr("textsiege.bench.tools.mimic_scores.train_mimic", pytest.fail)
     for seed in (1, 2):
         file = write_reviews(tmp_path / f"{seed}.jsonl", reviews(20, seed))
         tables = {
             "data": {"train": file, "test": file, "sample": 1},
             "model": {"backbone": backbones["bert"], "epochs": 1, "max_length": 64},
-            "defenders": [{"kind": "love", "with": [{"kind": "freelb++", "steps": 2}]}],
+            "defenders": [
+                {"kind": "love", "mimic": kind, "with": [{"kind": "freelb++", "steps": 2}]}
+            ],
             "attacks": [{"kind": "typos"}],
         }
         assert "saw-attack" in run(tables, out=tmp_path / f"run{seed}").table["flags"][0]
     (tmp_path / "pairs.csv").write_text(
         "Word1;Word2;Score\nfilm;Film;9,5\n\ngood;bad;1\ncast;x;0\n"
     )
-    assert main(["mimic", str(tmp_path / "pairs.csv"), "--backbone", str(backbones["bert"])]) == 0
+    options = "--backbone", str(backbones["bert"]), "--mimic", kind
+    assert main(["mimic", str(tmp_path / "pairs.csv"), *options]) == 0
     assert "| pairs " in capsys.readouterr().out
     assert len(trained) == 1
 

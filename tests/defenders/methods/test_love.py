@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from support.steps import new_classifier
 from textsiege.core.typos import typo
 from textsiege.defenders.model import io
-from textsiege.defenders.model.mimic import Mimic, spellings
+from textsiege.defenders.model.attention_mimic import AttentionMimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.training import mimic_training
 from textsiege.defenders.training.mimic_training import (
@@ -23,7 +23,7 @@ from textsiege.defenders.training.mimic_training import (
 @pytest.fixture
 def loved(backbone):
     classifier = new_classifier(backbone)
-    classifier.mimic = Mimic(len(classifier.tokenizer) + 1, 16, row_length=3.0).double()
+    classifier.mimic = AttentionMimic(len(classifier.tokenizer) + 1, 16, row_length=3.0).double()
     return classifier
 
 

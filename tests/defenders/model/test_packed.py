@@ -13,9 +13,9 @@ from support.reviews import reviews
 from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.model import batching, packed
 from textsiege.defenders.model.anatomy import anatomy_of, finishing_first_token_alone
+from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.precision import in_low_precision
 from textsiege.defenders.model.prefix import StoredPrefix
 from textsiege.defenders.model.products import HAS_WIDE_VECTORS, product
@@ -36,7 +36,7 @@ def new_classifier(backbone, add_on=None, layers=None):
         prefix = StoredPrefix(torch.randn(layers or 2, 2, 3, width))
         classifier.attach(prefix.hooked_into(classifier.model))
     if add_on == "mimic":
-        classifier.mimic = Mimic(len(classifier.tokenizer) + 1, width).eval()
+        classifier.mimic = AttentionMimic(len(classifier.tokenizer) + 1, width).eval()
     return classifier
 
 

@@ -177,7 +177,7 @@ def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
 
 def test_love_freezes_the_mimic_and_the_word_embeddings(backbone, tmp_path):
     trained, _ = fit(LOVE(), backbone, PAIRS, needed=prerequisite(LOVE(), backbone, tmp_path))
-    mimic = type(trained.mimic).load(tmp_path / io.MIMIC_FILE)
+    mimic = io.load_mimic(tmp_path)
     assert torch.equal(trained.table, new_classifier(backbone).table.float())
     assert torch.equal(weights(trained.mimic), weights(mimic))
 
