@@ -8,7 +8,7 @@ import pandas as pd
 from textsiege.core.text import one_line, without_folders
 from textsiege.reports.stats.flags import FLAGS
 
-from .manifest import DefenderEntry, Manifest
+from .manifest import DefenderEntry, Manifest, further_training
 from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -100,12 +100,6 @@ def _training_note(run: RunData) -> list[str]:
         f"{further_training(training)}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
-
-
-def further_training(training: dict[str, Any]) -> str:
-    """The settings that a manifest names only when they are not at their defaults."""
-    keys = ("warmup", "schedule", "weight_decay", "precision", "batching")
-    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in keys if key in training)
 
 
 def _defender_note(defender: DefenderEntry) -> str:

@@ -182,3 +182,9 @@ class Manifest(Struct, kw_only=True):
     def cells_of(self, model: ModelEntry) -> list[CellEntry]:
         owner = model.defender, model.seed
         return [cell for cell in self.cells if (cell.defender, cell.seed) == owner]
+
+
+def further_training(training: dict[str, Any]) -> str:
+    """The settings that a manifest names only when they are not at their defaults."""
+    keys = ("warmup", "schedule", "weight_decay", "precision", "batching")
+    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in keys if key in training)

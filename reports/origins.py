@@ -8,8 +8,7 @@ from typing import Any
 
 from textsiege.core.text import without_folders
 
-from .captions import further_training
-from .manifest import DefenderEntry
+from .manifest import DefenderEntry, further_training
 from .run_data import RunData
 
 SECTIONS = ("task", "data", "model", "threat", "resources")

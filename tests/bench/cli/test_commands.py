@@ -91,7 +91,7 @@ def test_a_dead_worker_s_examples_are_tried_once_more(deaths, status, run, monke
     rounds = []
 
     @contextmanager
-    def dying(attacker, _):
+    def dying(attacker, *_):
         def work(shards):
             rounds.append(shards)
             results = (result for shard in shards for result in attacker(shard))
