@@ -19,23 +19,23 @@ CRASHED = 1  # Python's status after a traceback
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
-        return _status_of(argv)
+        return _status_of(argv, owns_process=False)
     # The process is ours.
     leave_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = CRASHED
     try:
-        status = _status_of(sys.argv[1:])
+        status = _status_of(sys.argv[1:], owns_process=True)
         return status
     finally:
         if status:
             keep_failure(status)
 
 
-def _status_of(argv: Sequence[str]) -> int:
+def _status_of(argv: Sequence[str], owns_process: bool) -> int:
     arguments = make_parser().parse_args(argv)
-    arguments.owns_process = argv is None
+    arguments.owns_process = owns_process
     try:
         # Libraries warn of things that users cannot act on. PYTHONWARNINGS brings them back.
         with (

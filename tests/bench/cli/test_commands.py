@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -27,6 +28,14 @@ import sys
 from textsiege.bench.cli import main
 status = main()
 sys.exit(99 if "torch" in sys.modules else status)
+"""
+WITHOUT_NEW_PROCESSES = """
+import multiprocessing.context, sys
+from textsiege.bench.cli import main
+if sys.platform == "linux":
+    multiprocessing.context.SpawnProcess.start = None
+status = main()
+sys.exit(99 if "sklearn" in sys.modules else status)
 """
 
 
@@ -84,6 +93,16 @@ def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     assert records(shared) == records(alone)
     assert sum(each["outcome"] == "success" for each in records(alone)) > 10
     assert not multiprocessing.active_children()
+
+
+def test_the_command_starts_its_workers_as_copies(run, victim_folder):
+    arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
+    arguments += ["--attack", "deepwordbug", "--sample", "8"]
+    command = [sys.executable, "-c", WITHOUT_NEW_PROCESSES, *arguments]
+    done = subprocess.run([*command, "--workers=2", "--out=copies"], capture_output=True, text=True)
+    assert (done.returncode, "Starting 2 workers" in done.stderr) == (0, True), done.stderr
+    subprocess.run([*command, "--workers=1", "--out=alone"], check=True)
+    assert records(Path("copies")) == records(Path("alone")) != []
 
 
 @pytest.mark.parametrize(("deaths", "status"), [(1, 0), (2, 3)])
