@@ -16,7 +16,7 @@ WORK = [
     ("deepwordbug", "failed"),  # it then tries every unread word too
 ]
 # The clean text's lead in logits. A few edits use up the first, and none the second.
-LEADS = {"success": 0.3, "failed": 15}
+LEADS = {"success": 0.01, "failed": 15}
 
 
 @cache

@@ -38,8 +38,6 @@ SEEDS = range(int(os.environ.get("SEEDS", 3)))
 
 
 def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
-    if "bfloat16" in loop and device == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        pytest.skip("this processor has no bfloat16")
     training = Training(backbone, epochs=1, learning_rate=5e-4)
     if loop == "plain":
         return plain_training(DEFENDERS[kind], training, labelled(examples), classes, seed, device)
@@ -52,6 +50,13 @@ def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
         seed=seed,
         device=device,
     )[0]
+
+
+@pytest.fixture(autouse=True)
+def only_where_bfloat16_is_native(loop, request):
+    on_cpu = not request.node.get_closest_marker("cuda")
+    if "bfloat16" in loop and on_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("this processor has no bfloat16")
 
 
 def folder_of(name):
