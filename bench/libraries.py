@@ -29,6 +29,8 @@ def import_libraries() -> None:
 
         import textsiege.attackers.attack  # noqa: F401
 
+        # SciPy has dropped this function, and NLTK does without it only if it is None.
+        vars(sys.modules["nltk.metrics.scores"])["betai"] = None
         gc.freeze()  # or each full collection walks a million objects that the imports made
 
 

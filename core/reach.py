@@ -1,5 +1,6 @@
 """The part of a long text that can reach a model, found without tokenising the text."""
 
+import json
 import re
 import string
 import unicodedata
@@ -12,6 +13,8 @@ from .text import Text
 
 SPARE_WORDS = 8  # the words at a cut may get other tokens than they have in the whole text
 _TRIED_LETTERS = string.ascii_letters + string.digits + "éж好ᚠ"
+# What the tokenizers made from SentencePiece replace: quotes, and runs of spaces.
+_HARMLESS_PATTERNS = {"``", "''", " {2,}", r"\s{2,}|[\n\r\t]"}
 _SPLITS_AT_SPACES: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 
 
@@ -75,6 +78,10 @@ def _splits_at_spaces(tokenizer: Any) -> bool:
     if backend is None or any(len(added.split()) > 1 for added in tokenizer.get_added_vocab()):
         return False
 
+    # A user's subclass may read any part of a text, such as its two ends.
+    if not type(tokenizer).__module__.startswith("transformers."):
+        return False
+
     # Step by step, since a call would change the truncation that the tokenizer is saved with.
     def words_read(text: str) -> int:
         text = backend.normalizer.normalize_str(text) if backend.normalizer else text
@@ -82,9 +89,25 @@ def _splits_at_spaces(tokenizer: Any) -> bool:
         return sum(bool(backend.model.tokenize(piece)) for piece in pieces)
 
     try:
+        steps = filter(None, (backend.normalizer, backend.pre_tokenizer))
+        if any(_may_delete_words(json.loads(step.__getstate__())) for step in steps):
+            return False
         return all(words_read(f"{letter} {letter}") >= 2 for letter in _TRIED_LETTERS)
     except Exception:  # it lacks a step, or a token for unknown letters: the error has no class
         return False
+
+
+def _may_delete_words(step: dict[str, Any]) -> bool:
+    """Whether a step of `tokenizer.json` has a pattern of its own that may do so."""
+    match step["type"]:
+        case "Sequence":
+            return any(map(_may_delete_words, step.get("normalizers", step.get("pretokenizers"))))
+        case "Replace":
+            return not set(step["pattern"].values()) <= _HARMLESS_PATTERNS
+        case "Split":
+            return step["behavior"] == "Removed" or step["invert"]
+        case other:
+            return other == "CharDelimiterSplit"
 
 
 @lru_cache(maxsize=64)

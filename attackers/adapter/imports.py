@@ -5,6 +5,7 @@ Every module that uses TextAttack takes it from here.
 
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -37,9 +38,10 @@ class _FlairTokenizer:
 
 
 def _from_flair(name: str) -> Any:
-    with patch("logging.config.dictConfig"):  # it would close the host program's log files
-        flair: Any = import_module("flair")
-    flair.device = textattack.shared.utils.device  # as TextAttack sets it on import
+    if "flair" not in sys.modules:
+        with patch("logging.config.dictConfig"):  # it would close the host program's log files
+            flair: Any = import_module("flair")
+        flair.device = textattack.shared.utils.device  # as TextAttack sets it on import
     return import_module(name)
 
 

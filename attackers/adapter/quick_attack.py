@@ -20,8 +20,12 @@ class QuickAttack(Attack):
         ]
 
     def filter_transformations(
-        self, candidates: list[Any], current: Any, original_text: Any = None
+        self, transformed_texts: list[Any], current_text: Any, original_text: Any = None
     ) -> list[Any]:
+        candidates, current = (
+            transformed_texts,
+            current_text,
+        )  # plug-ins use TextAttack's names
         is_usual = candidates and original_text is not None and are_of_one_word(candidates)
         if not is_usual or candidates[0].parent is not current:
             return super().filter_transformations(candidates, current, original_text)

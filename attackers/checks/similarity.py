@@ -12,7 +12,7 @@ from textsiege.core.faults import blames_the_machine
 
 from .verdicts import as_error
 
-SECONDS_APART = 2.0  # between batches. A killed run repeats the searches that were waiting for one.
+SECONDS_APART = 2.0  # at least, between batches. A killed run repeats the searches that wait.
 
 Ended = tuple[int, str, Verdict]  # a search's index, its original text, and its verdict
 
@@ -21,15 +21,19 @@ def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[
     """Pass the verdicts on, but keep each success back until a batch of them is measured."""
     waiting: list[Ended] = []
     last_batch = time.monotonic()
-    for index, original, verdict in ended:
-        if verdict.adversarial is None:
-            yield index, verdict
-        else:
-            waiting.append((index, original, verdict))
-        if waiting and time.monotonic() - last_batch >= SECONDS_APART:
-            yield from _measured(waiting, encode)
-            waiting = []
-            last_batch = time.monotonic()
+    try:
+        for index, original, verdict in ended:
+            if verdict.adversarial is None:
+                yield index, verdict
+            else:
+                waiting.append((index, original, verdict))
+            if waiting and time.monotonic() - last_batch >= SECONDS_APART:
+                batch, waiting = waiting, []
+                yield from _measured(batch, encode)
+                last_batch = time.monotonic()
+    except Exception:
+        yield from _measured(waiting, encode)  # one search's fault must not cost the finished ones
+        raise
     yield from _measured(waiting, encode)
 
 

@@ -27,11 +27,12 @@ def _leave(number: int, _: Any) -> None:
     with suppress(OSError):
         show_cursor = SHOW_CURSOR if os.isatty(2) else ""
         os.write(2, f"{show_cursor}\n{MESSAGE}\n".encode())
+    descendants = psutil.Process().children(recursive=True)  # while each still has its parent
     for worker in multiprocessing.active_children():
         worker.kill()
         worker.join()
-    # Kill a local Ray's processes. Waiting for them would let Ray end this one, with its status.
-    for process in reversed(psutil.Process().children(recursive=True)):
+    # Waiting for a local Ray's processes would let Ray end this one, with its status.
+    for process in reversed(descendants):
         with suppress(psutil.Error):
             process.kill()
     os._exit(128 + number)

@@ -20,6 +20,7 @@ from textsiege.bench.keys import (
 )
 from textsiege.bench.training.jobs import TrainingJob, training_job
 from textsiege.bench.training.maker import without_fields
+from textsiege.core.text import MAX_ORDINARY_CHARACTERS, field_of
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.defenders.victims.external import Function
 from textsiege.reports.manifest import Scoring
@@ -84,6 +85,12 @@ def make_plan(inputs: Inputs) -> Plan:
             models.append(Model(entry.name, seed, key, predictions, job, certificates, scorings))
     cells: dict[tuple[str, Model], Cell] = {}
     low_precision = [] if config.precision == "float32" else [config.precision]
+    # Of the whole split, since no key may depend on the sample's size.
+    very_long = [
+        each
+        for each in dataset.test
+        if len(field_of(each.text, dataset.attack_field)) > MAX_ORDINARY_CHARACTERS
+    ]
     # Transfers go last, because their keys hold those of their sources.
     for attack in sorted(config.attacks, key=lambda entry: bool(config.transfer_source(entry))):
         attack_settings = config.attack_settings(attack.method)
@@ -96,7 +103,7 @@ def make_plan(inputs: Inputs) -> Plan:
             extra: list[object] = [*low_precision, *filter(None, [attack.code_key, keys])]
             extra += _corrections(attack, model, inputs)
             if config.defender(model.defender).method.has_gradients:  # no code hides its reach
-                extra += whole_texts_part(settings, dataset.sample, dataset.attack_field)
+                extra += whole_texts_part(settings, very_long, dataset.attack_field)
             key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
     listed = [cells[attack.name, model] for attack in config.attacks for model in models]

@@ -8,7 +8,8 @@ from itertools import chain, islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
-MAX_WORDS = 50_000  # about 10 MB
+MAX_WORDS = 50_000
+MAX_WORD_CHARACTERS = 40  # a text without spaces is one new "word" at each edit
 _CLASSES = ("BertTokenizerFast", "DistilBertTokenizerFast")  # a subclass may read in its own way
 _STEPS = ["BertNormalizer", "BertPreTokenizer", "WordPiece"]
 
@@ -25,6 +26,8 @@ def ids_by_word(tokenizer: Any, texts: Sequence[Any], max_length: int) -> list[l
         return None
     split = [text.split(" ") for text in texts]
     if new := list(set(chain.from_iterable(split)).difference(pieces)):
+        if max(map(len, new)) > MAX_WORD_CHARACTERS:
+            return None
         options = {"return_attention_mask": False, "return_token_type_ids": False}
         found = tokenizer(new, truncation=True, max_length=max_length, **options)["input_ids"]
         pieces.update(zip(new, (ids[1:-1] for ids in found), strict=True))

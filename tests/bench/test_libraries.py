@@ -17,6 +17,8 @@ plain = type(models)(models.__name__, models.__file__, define_import_structure(m
 assert models._class_to_module == plain._class_to_module != {}
 
 # What was put off still works.
+from nltk.metrics.scores import approxrand
+approxrand([1, 2], [3, 4], shuffles=2, verbose=True)
 from textsiege.attackers.adapter.imports import textattack
 from textattack.shared import attacked_text
 tokenizer = textattack.shared.utils.TextAttackFlairTokenizer()

@@ -3,7 +3,8 @@
 import random
 
 import pytest
-from transformers import AutoTokenizer
+from tokenizers import Regex, normalizers, pre_tokenizers
+from transformers import AutoTokenizer, BertTokenizerFast
 
 from support.tiny_classifiers import ENDS, new_tokenizer
 from textsiege.core.reach import Reach, reach_of
@@ -49,3 +50,21 @@ def test_only_a_word_with_a_letter_or_a_digit_counts():
 def test_a_token_of_two_words_leaves_the_reach_unknown(tokenizer):
     tokenizer.add_tokens(["new york"])
     assert reach_of(tokenizer, MAX_LENGTH) is None
+
+
+@pytest.mark.parametrize("step", ["normalizer", "pre_tokenizer"])
+def test_a_step_that_deletes_words_leaves_it_unknown(step, tokenizer):
+    mention, backend = Regex(r"@\w+"), tokenizer.backend_tokenizer
+    if step == "normalizer":
+        backend.normalizer = normalizers.Sequence([normalizers.Replace(mention, "")])
+    else:
+        steps = [pre_tokenizers.Split(mention, "removed"), backend.pre_tokenizer]
+        backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    assert reach_of(tokenizer, MAX_LENGTH) is None
+
+
+def test_a_user_s_subclass_leaves_it_unknown(pretrained):
+    class BothEnds(BertTokenizerFast):
+        pass
+
+    assert reach_of(BothEnds.from_pretrained(pretrained), MAX_LENGTH) is None

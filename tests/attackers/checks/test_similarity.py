@@ -69,3 +69,14 @@ def test_it_is_sentence_transformers_cosine_whatever_the_batch(real_resources):
         texts = [target.text, together[index].adversarial]
         before, after = sentence_transformer("cpu").encode(texts)
         assert together[index].similarity == pytest.approx(before @ after, abs=1e-4)
+
+
+def test_a_success_outlives_a_later_fault_of_the_machine():
+    def ended():
+        yield 0, "a", success("b")
+        raise MemoryError
+
+    found = with_similarities(ended(), encode)
+    assert next(found)[1].similarity == 0.6
+    with pytest.raises(MemoryError):
+        next(found)
