@@ -80,7 +80,7 @@ def _recording(victims, resources, passes):
     ]
 
     def noting(name, function):
-        return lambda rows: passes.setdefault(name, []).extend(rows) or function(rows)
+        return lambda rows, *rest: passes.setdefault(name, []).extend(rows) or function(rows, *rest)
 
     with ExitStack() as stack:
         for name, owner, attribute in watched:

@@ -15,6 +15,11 @@ PARTS = [
 ]  # fmt: skip
 
 
+@pytest.fixture(autouse=True)
+def any_word_is_remembered(monkeypatch):
+    monkeypatch.setattr(word_pieces, "MAX_WORD_CHARACTERS", 10_000)
+
+
 def texts_of(seed):
     rng = random.Random(seed)
     return ["".join(rng.choices(PARTS, k=rng.randrange(25))) for _ in range(300)]
@@ -52,3 +57,10 @@ def test_a_changed_tokenizer_is_followed(change, pretrained):
     change(tokenizer)
     assert tokenise(tokenizer, texts, 12) == plain(tokenizer, texts, 12)
     assert tokenizer.added_tokens_encoder.get("中文") or tokenise(tokenizer, texts, 12) != before
+
+
+def test_a_text_without_spaces_is_not_remembered(pretrained, monkeypatch):
+    monkeypatch.undo()
+    tokenizer = AutoTokenizer.from_pretrained(pretrained)
+    assert ids_by_word(tokenizer, ["中文" * 10], 64) is not None
+    assert ids_by_word(tokenizer, ["中文" * 30], 64) is None
