@@ -13,7 +13,7 @@ from .errors import UsageError
 
 MAX_DEFAULT_WORKERS = 8
 MAX_IDLE_SHARE = 0.1
-SEARCHES_PER_WORKER = 200  # fewer do not repay the ten seconds that a worker takes to start
+SEARCHES_PER_WORKER = 200  # fewer do not repay the loading of a worker's own models
 WORKER_BYTES = 2 * 2**30  # the libraries, the helper models and one shard's caches
 BYTES_PER_WEIGHT_BYTE = 2  # loading briefly holds a model twice
 TF32_VARIABLES = ("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "NVIDIA_TF32_OVERRIDE")

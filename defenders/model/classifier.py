@@ -18,6 +18,7 @@ from .batching import TokenBudget, scored_once
 from .families import adding_to_embeddings, can_share_a_batch, knowing_nothing_is_padded, needs_ids
 from .gradients import first_order_gains
 from .heads import SEQUENCE, Head
+from .kernels import without_cudnn_attention
 from .mimic import Mimic
 from .outputs import class_names
 from .packed import Noise, PackedEncoder
@@ -133,7 +134,7 @@ class Classifier(nn.Module, Victim):
         """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
         if not self._trains_in_bfloat16:
             return self._forward(batch, delta, prefix)
-        with torch.autocast(self.device.type, torch.bfloat16):
+        with torch.autocast(self.device.type, torch.bfloat16), without_cudnn_attention():
             return self._forward(batch, delta, prefix).float()
 
     def _forward(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:

@@ -101,11 +101,19 @@ def _board(
 def _row(
     name: str, row: Row, run: RunData, results: pd.DataFrame, ranking: Ranking
 ) -> dict[str, Any]:
+    flags = flags_of(seeds_of(results, name, WORST_CASE))
+
     def cell(attack: str, metric: str) -> dict[str, Any]:
         seeds = seeds_of(results, name, attack)
         shown = {column: figure(seeds, column) for column in (metric, "suc", "queries")}
         value = _or_blank(seeds[metric].mean(skipna=False))
-        return shown | {"attack": attack, "value": value, "interval": interval(seeds, metric)}
+        own_flags = [flag for flag in flags_of(seeds) if flag not in flags]
+        return shown | {
+            "attack": attack,
+            "value": value,
+            "interval": interval(seeds, metric),
+            "flags": own_flags,
+        }
 
     def cost(key: str) -> Any:
         costs: list[Any] = [
@@ -120,7 +128,7 @@ def _row(
         "title": one_line(name),
         "rank": ranking.ranks[name],
         "origin": row.origin,
-        "flags": flags_of(seeds_of(results, name, WORST_CASE)),
+        "flags": flags,
         "clean": cell(WORST_CASE, "clean"),
         "worst": cell(WORST_CASE, "aua"),
         "cells": [cell(attack, "aua") for attack in _shown_order(run)],

@@ -37,8 +37,8 @@ FLAGS = {
     ),
     "below-chance": Flag(
         "Clean% is clearly below that of a random guess",
-        "The labels are probably swapped: list the data's labels in the model's order, as "
-        "data.labels.",
+        "The labels are probably swapped. As data.labels, list the data's label for each of the "
+        "model's outputs in turn, such as [1, 0].",
         True,
     ),
     "constant": Flag(

@@ -121,3 +121,9 @@ def test_a_hundred_thousand_records_stay_out_of_the_document(tmp_path, visit):
     assert page.locator("#count").inner_text() == "Showing 50 of 10000"
     assert page.locator("*").count() < 1_000
     assert (tmp_path / "index.html").stat().st_size < 5_000_000
+
+
+def test_a_flag_of_one_attack_stands_in_its_cell(visit, tmp_path):
+    write_report([made_up_run({"one": "F" * 40, "two": "S" * 40}, wrong=10)], tmp_path)
+    [cell] = visit(tmp_path).locator("td", has_text="constant").all()
+    assert cell.locator("button").inner_text() == "100.0"
