@@ -60,7 +60,9 @@ def test_importing_textattack_is_silent_and_leaves_no_trace(tmp_path):
         "assert not {'TA_CACHE_DIR', 'HF_HOME'} & set(os.environ)\n"
     )
     environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert not list(tmp_path.rglob("post_install_check_3"))
 

@@ -45,7 +45,12 @@ class Hub(BaseHTTPRequestHandler):
             for file, content in files.items()
         ]
         if action in (None, "revision"):
-            return self.answer(200, json.dumps({"id": f"lab/{name}", "sha": commit}))
+            info = {
+                "id": f"lab/{name}",
+                "sha": commit,
+                "siblings": [{"rfilename": f} for f in files],
+            }
+            return self.answer(200, json.dumps(info))
         if action in ("tree", "paths-info") and not path:
             return self.answer(200, json.dumps(listing))
         if action == "resolve" and path in files:
