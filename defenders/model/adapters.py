@@ -64,9 +64,9 @@ class Adapter:
         try:
             adapted = self._peft.get_peft_model(model, config)
             report = adapted.load_adapter(str(self.folder), "default", torch_device="cpu")
-            # peft 0.14 lists a prompt as missing, though it loads that apart from the rest.
-            missing = [key for key in report.missing_keys if not key.startswith("prompt_encoder.")]
-            strays = [*missing, *report.unexpected_keys]
+            strays = [*report.missing_keys, *report.unexpected_keys]
+            # Before 0.22, peft lists a prompt's keys too, though it has loaded those by themselves.
+            strays = [key for key in strays if not key.startswith("prompt_")]
         except KeyError as error:
             strays = [error.args[0]]
         if strays:
