@@ -101,7 +101,7 @@ def _may_delete_words(step: dict[str, Any]) -> bool:
     """Whether a step of `tokenizer.json` has a pattern of its own that may do so."""
     match step["type"]:
         case "Sequence":
-            return any(map(_may_delete_words, step.get("normalizers", step.get("pretokenizers"))))
+            return any(map(_may_delete_words, step.get("normalizers") or step["pretokenizers"]))
         case "Replace":
             return not set(step["pattern"].values()) <= _HARMLESS_PATTERNS
         case "Split":
