@@ -30,8 +30,8 @@ class Forked:
         self._pid: int = template.recv()
 
     def kill(self) -> None:
-        # The id stays the worker's until `join`, unless the template has died.
-        if self.exitcode is None and not self._template.poll():
+        # The id stays the worker's until `join`, unless the template has ended.
+        if self.exitcode is None and not (self._template.closed or self._template.poll()):
             os.kill(self._pid, signal.SIGKILL)
 
     def join(self) -> None:
