@@ -1,5 +1,6 @@
 """Users' texts, and how to show them so that a terminal or a viewer obeys nothing in them."""
 
+import hashlib
 import re
 from pathlib import PureWindowsPath
 from typing import Any
@@ -38,6 +39,15 @@ def without_folders(value: Any) -> Any:
 def is_very_long(text: str) -> bool:
     """Whether a search that costs the square of the length would not end in good time."""
     return len(text) + (CHINESE_WEIGHT - 1) * len(CHINESE.findall(text)) > MAX_ORDINARY_CHARACTERS
+
+
+def digest(item: object) -> bytes:
+    """What to remember a text or its tokens by, since thousands of long ones fill the memory."""
+    return hashlib.blake2b(repr(item).encode(), digest_size=16).digest()
+
+
+def fields_of(text: Text) -> tuple[str, ...]:
+    return (text,) if isinstance(text, str) else text
 
 
 def field_of(text: Text, field: int) -> str:

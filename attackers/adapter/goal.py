@@ -1,6 +1,5 @@
 """TextAttack's untargeted goal, on a function from texts to logits. It counts the queries."""
 
-import hashlib
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -12,6 +11,7 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.settings import Score
 from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach
+from textsiege.core.text import digest
 
 from .imports import textattack
 from .text import is_candidate, part_read
@@ -20,11 +20,6 @@ UntargetedClassification: Any = textattack.goal_functions.UntargetedClassificati
 _STATUS = textattack.goal_function_results.GoalFunctionResultStatus
 SCREENED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
 CHARACTERS_AT_ONCE = 250_000  # of one search's texts. They still fill a GPU's batch.
-
-
-def digest(text: str) -> bytes:
-    """What to remember a text by, since thousands of long ones would fill the memory."""
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 class _Scores(np.ndarray):

@@ -22,17 +22,15 @@ class QuickAttack(Attack):
     def filter_transformations(
         self, transformed_texts: list[Any], current_text: Any, original_text: Any = None
     ) -> list[Any]:
-        candidates, current = (
-            transformed_texts,
-            current_text,
-        )  # plug-ins use TextAttack's names
-        is_usual = candidates and original_text is not None and are_of_one_word(candidates)
-        if not is_usual or candidates[0].parent is not current:
-            return super().filter_transformations(candidates, current, original_text)
-        allowed = [each for each in candidates if each.new != each.old]
+        is_usual = (
+            transformed_texts and original_text is not None and are_of_one_word(transformed_texts)
+        )
+        if not is_usual or transformed_texts[0].parent is not current_text:
+            return super().filter_transformations(transformed_texts, current_text, original_text)
+        allowed = [each for each in transformed_texts if each.new != each.old]
         for limit in self.constraints:
             if allowed:
-                reference = original_text if limit.compare_against_original else current
+                reference = original_text if limit.compare_against_original else current_text
                 allowed = limit.call_many(allowed, reference)
         return _in_order_of_text(allowed)
 

@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 
 from textsiege.attackers.adapter.constraints import word_allowance
-from textsiege.attackers.adapter.goal import digest
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import CharmerSettings
+from textsiege.core.text import digest
 
 from .context import SearchContext
 

@@ -14,7 +14,7 @@ from textsiege.bench.keys import content_key, rows_key
 from textsiege.core.examples import Example
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import MIN_WORDS, Classification
-from textsiege.core.text import Text
+from textsiege.core.text import Text, fields_of
 
 from .classes import Classes
 from .labels import find_classes
@@ -262,7 +262,7 @@ def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
 
 def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
     def likeness(text: Text) -> int:
-        fields = (text,) if isinstance(text, str) else text
+        fields = fields_of(text)
         return hash(tuple(" ".join(part.lower().split()) for part in fields))
 
     for name, effect, split in (

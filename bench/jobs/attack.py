@@ -23,6 +23,7 @@ from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
+from textsiege.core.text import fields_of
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
@@ -83,8 +84,7 @@ def make_shards(
 
 def _how_many(words: int, examples: Sequence[Example]) -> int:
     """How many such examples have that many words between them."""
-    fields = ([each.text] if isinstance(each.text, str) else each.text for each in examples)
-    total = sum(len(text.split()) for texts in fields for text in texts)
+    total = sum(len(text.split()) for each in examples for text in fields_of(each.text))
     return words * len(examples) // max(total, len(examples))
 
 

@@ -1,6 +1,5 @@
 """Batches sized in tokens, which shrink when the device runs out of memory."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 
 from textsiege.core.faults import is_out_of_memory
+from textsiege.core.text import digest
 
 from .kernels import without_cudnn_attention
 from .tokens import Tokens
@@ -76,7 +76,7 @@ def scored_once(
 ) -> np.ndarray:
     """A row of scores for each item. Only what `seen` lacks is scored, and is then added to it."""
     seen = {} if seen is None else seen
-    keys = [hashlib.blake2b(repr(item).encode(), digest_size=16).digest() for item in items]
+    keys = list(map(digest, items))
     new = {key: item for key, item in zip(keys, items, strict=True) if key not in seen}
     if new:
         seen.update(zip(new, score(list(new.values())), strict=True))

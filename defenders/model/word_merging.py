@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from textsiege.core.text import Text
+from textsiege.core.text import Text, fields_of
 
 from .tokens import Tokens
 
@@ -21,7 +21,7 @@ def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int)
     encodings = tokenizer(list(texts), verbose=False).encodings
     rows = []
     for text, encoding in zip(texts, encodings, strict=True):
-        fields = (text,) if isinstance(text, str) else text
+        fields = fields_of(text)
         positions = _truncated(_merged(tokenizer, fields, encoding), max_length)
         ids = [position.id for position in positions]
         segments = [position.segment for position in positions]
