@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from textsiege.core.examples import Answer
-from textsiege.core.stored import LATER
+from textsiege.core.stored import LATER, formerly
 
 from .objective import Objective
 
@@ -159,6 +159,13 @@ class Defender(Need):
     @property
     def has_gradients(self) -> bool:
         return not self.changes_prediction
+
+
+@dataclass(frozen=True)
+class Eased(Defender):
+    """A defender that scales its perturbation by `step.strength`."""
+
+    ease_in: bool = field(default=True, kw_only=True, metadata=formerly(False))
 
 
 @dataclass(frozen=True)

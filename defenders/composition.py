@@ -16,7 +16,7 @@ from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 
-from .base import Baseline, Defender, Need
+from .base import Baseline, Defender, Eased, Need
 from .step import Step
 
 if TYPE_CHECKING:
@@ -108,6 +108,10 @@ def validates_at_random(method: Defender) -> bool:
         isinstance(part, Randomised) or type(part).for_validation is not Defender.for_validation
         for part in parts_of(method)
     )
+
+
+def eases_in(method: Any) -> bool:
+    return any(isinstance(part, Eased) and part.ease_in for part in parts_of(method))
 
 
 def needs_of(method: Any) -> list[Need]:

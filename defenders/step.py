@@ -45,6 +45,12 @@ class Step:
     total_updates: int = 1
     losses: list[Tensor] = field(default_factory=list)  # that `loss_of` gave for this batch
     recorded: list[tuple[str, float]] = field(default_factory=list)
+    strength: float = 1.0  # the share of its perturbation that an `Eased` defender applies
+    plain_losses: list[Tensor] = field(default_factory=list)  # `losses`, without the objective
+
+    @property
+    def eased_scale(self) -> float:
+        return self.scale * self.strength
 
     @property
     def update(self) -> int:
@@ -99,6 +105,8 @@ class Step:
     def loss_of(self, logits: Tensor) -> Tensor:
         loss = self.classifier.head.loss(logits, self.labels, self.objective, self.log)
         self.losses.append(loss.detach())
+        plain = loss if self.objective.is_plain else self.plain_loss_of(logits)
+        self.plain_losses.append(plain.detach())
         return loss
 
     def plain_loss_of(self, logits: Tensor) -> Tensor:

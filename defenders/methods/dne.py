@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from textsiege.core.victim import Draw
+from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
 
 from .perturb import FLOOR
@@ -35,7 +36,7 @@ class Mixed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DNE(SynonymDefender, Randomised):
+class DNE(SynonymDefender, Randomised, Eased):
     """Train and predict on random mixtures of each word, its synonyms and theirs."""
 
     max_synonyms: int = field(default=2, metadata={"min": 0})
@@ -61,7 +62,7 @@ class DNE(SynonymDefender, Randomised):
         for _ in range(self.steps + 1):
             leaf = log_weights.detach().requires_grad_()
             weights = leaf.masked_fill(empty, -torch.inf).softmax(dim=-1)
-            logits = step.logits(moved_to(weights, corners, table))
+            logits = step.logits(step.strength * moved_to(weights, corners, table))
             gradient = step.backward_for(leaf, logits, 1 / (self.steps + 1))
             length = gradient.norm(dim=-1, keepdim=True).clamp_min(FLOOR)
             log_weights = log_weights + self.alpha * gradient / length

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Defender
+from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def shrinkage(block: Tensor, radius: float) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Ascent(Defender):
+class Ascent(Eased):
     """The settings and moves shared by defenders that climb the loss in embedding space."""
 
     steps: int = field(default=5, metadata={"min": 0})
@@ -43,16 +43,16 @@ class Ascent(Defender):
     def start(self, step: Step) -> Tensor:
         noise = step.zero_delta().uniform_(-1, 1) * step.mask
         entries = step.mask.sum(dim=1, keepdim=True) * noise.shape[-1]
-        return noise * (self.sigma * step.scale) / entries.sqrt()
+        return noise * (self.sigma * step.eased_scale) / entries.sqrt()
 
     def stride(self, step: Step, gradient: Tensor) -> Tensor:
-        return (self.alpha * step.scale) * gradient / norms(gradient).clamp_min(FLOOR)
+        return (self.alpha * step.eased_scale) * gradient / norms(gradient).clamp_min(FLOOR)
 
     def ascend(self, step: Step, delta: Tensor, gradient: Tensor) -> Tensor:
         moved = delta + self.stride(step, gradient)
         if self.epsilon is None:
             return moved
-        return moved * shrinkage(moved, self.epsilon * step.scale)
+        return moved * shrinkage(moved, self.epsilon * step.eased_scale)
 
     def climb(self, step: Step) -> Tensor:
         """PGD's search: all the ascents, with no parameter gradients."""

@@ -28,7 +28,7 @@ class TAVAT(Ascent):
         for _ in range(self.steps):
             gradient = step.backward_at(delta + eta, 1 / self.steps)
             delta = delta + self.stride(step, gradient)
-            eta = eta + self.alpha * step.scale * gradient / _token_norms(gradient)
+            eta = eta + self.alpha * step.eased_scale * gradient / _token_norms(gradient)
             delta, eta = self._bounded(step, delta, favour_largest_token(eta))
         real = step.batch.mask.bool()
         tokens, occurrence, counts = step.batch.ids[real].unique(
@@ -47,7 +47,7 @@ class TAVAT(Ascent):
     def _bounded(self, step: Step, delta: Tensor, eta: Tensor) -> tuple[Tensor, Tensor]:
         if self.epsilon is None:
             return delta, eta
-        factor = shrinkage(delta + eta, self.epsilon * step.scale)
+        factor = shrinkage(delta + eta, self.epsilon * step.eased_scale)
         return delta * factor, eta * factor
 
 

@@ -1,5 +1,7 @@
 """How a model reads a task: its output layer, its inputs and its loss."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
@@ -28,6 +30,9 @@ class Head(Protocol):
         self, logits: Tensor, targets: Tensor, objective: Objective, log: dict[str, list[float]]
     ) -> Tensor: ...
 
+    def constant_loss(self, labels: Sequence[Answer]) -> float:
+        """The least mean loss of a model that ignores the texts."""
+
 
 @dataclass(frozen=True)
 class SequenceHead:
@@ -46,6 +51,10 @@ class SequenceHead:
         self, logits: Tensor, targets: Tensor, objective: Objective, log: dict[str, list[float]]
     ) -> Tensor:
         return objective.loss(logits, targets, log)
+
+    def constant_loss(self, labels: Sequence[int]) -> float:
+        shares = (count / len(labels) for count in Counter(labels).values())
+        return -sum(share * math.log(share) for share in shares)
 
 
 SEQUENCE: Head = SequenceHead()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 LOSS = "loss"
 VALIDATION_ACCURACY = "validation accuracy"
+STRENGTH = "perturbation strength"
 MAX_POINTS = 500  # of one curve; a longer training's points are means over several updates
 MAX_CURVES = 30
 
@@ -30,7 +31,7 @@ class Curves:
 
     def add_recorded(self, name: str, update: int, value: float) -> None:
         """As `add`, but never into one of the loop's own curves."""
-        is_taken = name in (LOSS, VALIDATION_ACCURACY)
+        is_taken = name in (LOSS, VALIDATION_ACCURACY, STRENGTH)
         self.add(f"{name} (recorded)" if is_taken else name, update, value)
 
     def points(self) -> dict[str, list[tuple[int, int, float]]]:

@@ -15,7 +15,8 @@ import torch
 
 from textsiege.core.tasks.base import Task
 from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
-from textsiege.defenders.composition import is_built_in, parts_of
+from textsiege.defenders.composition import eases_in, is_built_in, parts_of
+from textsiege.defenders.easing import next_strength
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
 from textsiege.defenders.model.classifier import Classifier
@@ -25,7 +26,7 @@ from textsiege.defenders.seeding import keeping_random_state, seed_all
 from textsiege.defenders.step import Step
 
 from .batches import all_batches
-from .curves import LOSS, VALIDATION_ACCURACY, Curves
+from .curves import LOSS, STRENGTH, VALIDATION_ACCURACY, Curves
 from .optimising import adam_w, schedule_of
 from .resumable import Resumable
 from .snapshots import Snapshots
@@ -80,6 +81,8 @@ def train(
     packed = training.batching == "packed"
     # A plug-in may read every token's last state, and the packed pass needs no such hook.
     shortens = head.first_token_only and not (is_plugin or packed)
+    eases = eases_in(defender)
+    constant_loss = head.constant_loss(labels) if eases else 0.0
 
     def apply_gradients() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
@@ -101,6 +104,7 @@ def train(
             epoch=schedule.last_epoch // per_epoch,
             updates_done=schedule.last_epoch,
             total_updates=updates,
+            strength=history.strength if eases else 1.0,
         )  # fmt: skip
         with (
             classifier.training_passes(
@@ -117,6 +121,10 @@ def train(
         if not (plan.objective.is_plain or "objective" in log):
             raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
         _add_to_curves(curves, step)
+        if eases:
+            curves.add(STRENGTH, step.updates_done, step.strength)
+            log["strength"].append(step.strength)
+            history.strength = next_strength(step.strength, _mean_plain_loss(step), constant_loss)
         apply_gradients()
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
@@ -169,13 +177,17 @@ def starting_point(
 
 
 def _add_to_curves(curves: Curves, step: Step) -> None:
-    losses = step.losses
-    if not losses:  # a plug-in has worked out its own, so show the plain one
-        with torch.no_grad(), keeping_random_state():
-            losses = [step.plain_loss_of(step.classifier.eval()(step.batch))]
-    curves.add(LOSS, step.updates_done, torch.stack(losses).mean().item())
+    loss = torch.stack(step.losses).mean().item() if step.losses else _mean_plain_loss(step)
+    curves.add(LOSS, step.updates_done, loss)
     for name, value in step.recorded:
         curves.add_recorded(name, step.updates_done, value)
+
+
+def _mean_plain_loss(step: Step) -> float:
+    if step.plain_losses:
+        return torch.stack(step.plain_losses).mean().item()
+    with torch.no_grad(), keeping_random_state():  # a plug-in has worked out a loss of its own
+        return step.plain_loss_of(step.classifier.eval()(step.batch)).item()
 
 
 @dataclass
@@ -185,6 +197,7 @@ class _History:
     accuracies: list[float] = field(default_factory=list)
     best: list[torch.Tensor] = field(default_factory=list)
     kept_epoch: int = 0
+    strength: float = 0.0
     curves: dict[str, Any] = field(default_factory=dict)
 
     def end_epoch(self, accuracy: float, weights: list[torch.Tensor], always_kept: bool) -> None:
