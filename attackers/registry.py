@@ -2,12 +2,14 @@
 
 from textsiege.attackers.recipes.adaptive import Charmer, Gradient, LabelOnly
 from textsiege.attackers.recipes.base import Recipe
+from textsiege.attackers.recipes.exhaustive import Exhaustive
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
 from textsiege.attackers.recipes.non_adaptive import Null, Transfer, Typos
 from textsiege.attackers.recipes.suite import Standard
 
 ATTACKS: dict[str, type[Recipe]] = GREEDY_ATTACKS | {
     "standard": Standard,
+    "exhaustive": Exhaustive,
     "charmer": Charmer,
     "label-only": LabelOnly,
     "gradient": Gradient,

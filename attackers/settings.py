@@ -1,8 +1,9 @@
 """A recipe under a threat model, as plain values. Each kind of search has a class of its own."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 from rapidfuzz.distance import Levenshtein
 
@@ -25,6 +26,7 @@ Edits = Literal[
     "synonyms",
     "own",
 ]
+Operation = Literal["insert", "delete", "substitute"]
 Stages = tuple[tuple[str, "Settings"], ...]  # each with its name
 
 
@@ -81,6 +83,8 @@ class SearchSettings(Settings):
     """A search that follows the victim's answers, within the threat model's limits."""
 
     always_spends_budget: ClassVar[bool] = False
+    # It asks about each text once, and in full precision: a cache would only fill the memory.
+    asks_afresh: ClassVar[bool] = False
 
     similarities: tuple[Similarity, ...] = ()
     max_word_share: float | None = None
@@ -148,6 +152,35 @@ class CharmerSettings(SearchSettings):
     def broken_rule(self, original: str, adversarial: str) -> str | None:
         too_far = Levenshtein.distance(original, adversarial) > self.steps
         return "it changes too many characters" if too_far else None
+
+
+@dataclass(frozen=True)
+class ExhaustiveSettings(SearchSettings):
+    """Every text within `radius` edits. Of the threat model, only `max_candidates` applies."""
+
+    search = "exhaustive"
+    asks_afresh = True
+
+    edits: Literal["neighbours", "characters"]
+    radius: int
+    operations: tuple[Operation, ...] = ()
+    alphabet: str = ""
+
+    @property
+    def edit_kinds(self) -> set[Edits]:
+        return {self.edits}
+
+    def broken_rule(self, original: str, adversarial: str) -> str | None:
+        """For characters alone. Words need their table."""
+        too_far = self.radius + 1
+        insert, delete, substitute = (
+            1 if operation in self.operations else too_far for operation in get_args(Operation)
+        )
+        weights = insert, delete, substitute
+        if Levenshtein.distance(original, adversarial, weights=weights) > self.radius:
+            return "it changes too many characters"
+        added = Counter(adversarial) - Counter(original)
+        return None if added.keys() <= set(self.alphabet) else "it goes outside the alphabet"
 
 
 @dataclass(frozen=True)

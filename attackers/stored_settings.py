@@ -11,6 +11,7 @@ from textsiege.core.stored import stored_form
 from .settings import (
     CascadeSettings,
     CharmerSettings,
+    ExhaustiveSettings,
     ExternalSettings,
     GradientSettings,
     GreedySettings,
@@ -28,7 +29,7 @@ _BY_SEARCH: dict[str, type[Settings]] = {
     kind.search: kind
     for kind in (
         GreedySettings, LabelOnlySettings, GradientSettings, CharmerSettings, ExternalSettings,
-        TyposSettings, NullSettings, CascadeSettings, TransferSettings,
+        TyposSettings, NullSettings, CascadeSettings, TransferSettings, ExhaustiveSettings,
     )
 }  # fmt: skip
 
@@ -58,6 +59,7 @@ def settings_from(flat: dict[str, Any]) -> Settings:
         "similarities": tuple(Similarity(**floor) for floor in flat["similarities"]),
         "stages": tuple((name, settings_from(stage)) for name, stage in flat.get("stages", ())),
         "tries": flat["candidates"],
+        "operations": tuple(flat.get("operations", ())),
     }
     if "charmer" in flat:
         values |= zip(("steps", "positions", "alphabet"), flat["charmer"], strict=True)

@@ -76,6 +76,14 @@ class AttackEntry(Struct, omit_defaults=True):
         return self.settings.get("search") == "transfer"
 
     @property
+    def is_exhaustive(self) -> bool:
+        return self.settings.get("search") == "exhaustive"
+
+    @property
+    def swaps_words(self) -> bool:
+        return self.settings.get("edits") == "neighbours"
+
+    @property
     def is_adaptive(self) -> bool:
         return self.settings.get("search") not in ("transfer", "typos", "null")
 

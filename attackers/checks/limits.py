@@ -9,12 +9,18 @@ from textsiege.attackers.adapter.constraints import (
     SentenceSimilarity,
     word_allowance,
 )
+from textsiege.attackers.adapter.edit_sets import places_in, with_changes
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.swaps import WordSwap
 from textsiege.attackers.adapter.text import QuickText, words_of
 from textsiege.attackers.base import Edit
-from textsiege.attackers.settings import SearchSettings, Settings, WordSwapSettings
+from textsiege.attackers.settings import (
+    ExhaustiveSettings,
+    SearchSettings,
+    Settings,
+    WordSwapSettings,
+)
 
 from .word_changes import changes_between
 
@@ -47,6 +53,8 @@ def check_limits(
     """The first limit that the edits break, if any. It needs nothing of the search."""
     if isinstance(settings, WordSwapSettings):
         return _replay_swaps(original, adversarial, edits, settings, resources)
+    if isinstance(settings, ExhaustiveSettings) and settings.level == "word":
+        return _check_neighbours(original, adversarial, edits, settings, resources)
     if tuple(edits) != changes_between(original, adversarial):
         return "its edits do not give its text"
     broken = settings.broken_rule(original, adversarial)
@@ -85,6 +93,27 @@ def _replay_swaps(
                 return f"it breaks {type(limit).__name__}"
         current = edited
     return None if current.text == adversarial else "its edits do not give its text"
+
+
+def _check_neighbours(
+    original: str,
+    adversarial: str,
+    edits: Sequence[Edit],
+    settings: ExhaustiveSettings,
+    resources: Resources,
+) -> str | None:
+    if len(edits) > settings.radius:
+        return "it changes too many words"
+    unused = {place.word: place for place in places_in(original, settings, resources)}
+    changes = []
+    for position, old, new in edits:
+        place = unused.pop(position, None)
+        if not (place and original[place.start : place.stop] == old and new in place.options):
+            return "it makes a swap that is not in the set"
+        changes.append((place, new))
+    return (
+        None if with_changes(original, changes) == adversarial else "its edits do not give its text"
+    )
 
 
 def _check_changed_words(

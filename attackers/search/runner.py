@@ -17,6 +17,7 @@ from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import Pooled, seed_search
 from textsiege.attackers.settings import (
     CharmerSettings,
+    ExhaustiveSettings,
     ExternalSettings,
     GradientSettings,
     GreedySettings,
@@ -26,7 +27,7 @@ from textsiege.attackers.settings import (
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 
-from . import charmer, external, gradient, greedy, label_only
+from . import charmer, exhaustive, external, gradient, greedy, label_only
 from .context import SearchContext
 from .windows import reach_in
 
@@ -59,6 +60,7 @@ SEARCHES: dict[type[SearchSettings], Callable[[SearchContext[Any]], list[Candida
     LabelOnlySettings: label_only.search,
     GradientSettings: gradient.search,
     CharmerSettings: charmer.search,
+    ExhaustiveSettings: exhaustive.search,
     ExternalSettings: external.search,
 }
 
@@ -82,6 +84,8 @@ class SearchRunner:
         drawn = self.queries.checker.drawn
         if drawn is not None:
             return self._attempt(lambda texts: [*drawn(list(map(self._draw, texts)))])
+        if self.settings.asks_afresh:
+            return self._attempt(lambda texts: [*self.queries.checker.afresh(texts)])
         if low_precision is not None:
             # The exact victim scores the clean text, and so decides what is skipped.
             verdict = self._attempt(

@@ -7,8 +7,10 @@ from typing import Any
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.plugins.loading import is_plugin_name, search_in
 from textsiege.bench.text_files import TextFile
+from textsiege.bench.web_files import is_url
 
 from .entries import KINDS
+from .published_tables import PUBLISHED_TABLES
 from .schema import Config, parse_config
 from .spelling import is_of_a_plugin, plugin_key, respelt
 from .toml_text import parse_toml
@@ -82,13 +84,18 @@ def config_from_tables(
     }
     for place, table in ({"data": tables["data"]} | test_sets).items():
         for name in ("source",) if "source" in table else ("train", "validation", "test"):
-            if name in table:
+            if name in table and not is_url(str(table[name])):
                 table[name] = anchored(f"{place}.{name}", table[name], name != "source")
     files = ["resources.neighbours", "resources.stopwords"]
     for key in [*files, "model.backbone", "resources.masked_lm"]:
         section, name = key.split(".")
         if name in tables.get(section, {}):
-            tables[section][name] = anchored(key, tables[section][name], key in files)
+            written = tables[section][name]
+            tables[section][name] = anchored(key, written, key in files)
+            if key == "resources.neighbours" and not Path(tables[section][name]).is_file():
+                tables[section][name] = (
+                    keyword_among(written, PUBLISHED_TABLES) or tables[section][name]
+                )
     for section in KINDS:
         for index, table in enumerate(tables[section]):
             name = "path" if table["kind"].lower() == "checkpoint" else "checkpoint"

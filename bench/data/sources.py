@@ -1,4 +1,4 @@
-"""Find a split: in a file, a folder, the embedded data or the Hugging Face hub."""
+"""Find a split: in a file, on the web, in a folder, in the embedded data or on the hub."""
 
 import re
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.web_files import downloaded, is_url
 
 from . import wordnet_topics
 from .class_folders import SPLITS, class_folder_table, entries, has_class_folders, subfolders
@@ -22,12 +23,19 @@ def read_split(data: DataConfig, role: str, warn: Callable[[str], None]) -> list
             raise UsageError(
                 f"data.{role} is missing. Give the path of a file, or set data.source."
             )
+        if is_url(name):
+            return [read_table(downloaded(name, f"data.{role}"), data, warn)]
         if not Path(name).is_dir():
             return [read_table(Path(name), data, warn)]
         return _in_folder(Path(name), role, data, warn, may_be_the_split=True)
     split = name or role
     if data.source == wordnet_topics.NAME:
         return [wordnet_topics.wordnet_topics(split)]
+    if is_url(data.source):
+        raise UsageError(
+            "data.source takes a hub name or a folder. Leave it out, and give the address of each "
+            "file as data.train and data.test."
+        )
     folder = Path(data.source)
     if not folder.is_absolute():
         return [hub_table(data.source, data.subset, split)]

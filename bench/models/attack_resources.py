@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from textsiege.bench.config.published_tables import name_of_table
 from textsiege.bench.config.schema import ResourceConfig
-from textsiege.bench.data.word_lists import read_neighbours, read_stopwords
+from textsiege.bench.data.word_lists import neighbours_named, read_stopwords
 from textsiege.bench.errors import as_usage_error
 from textsiege.bench.keys import content_key
 from textsiege.core.text import without_folders
@@ -53,9 +54,9 @@ def load_resources(
     names = dict(RESOURCE_NAMES[wanted.set])
     parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
     if wanted.neighbours:
-        parts["own_neighbours"] = read_neighbours(Path(wanted.neighbours), warn)
+        parts["own_neighbours"] = neighbours_named(wanted.neighbours, warn)
         keys["neighbours"] = content_key(parts["own_neighbours"])
-        names["word candidates"] = Path(wanted.neighbours).name
+        names["word candidates"] = name_of_table(keys["neighbours"]) or Path(wanted.neighbours).name
     if wanted.stopwords:
         parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
         keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))

@@ -32,6 +32,8 @@ from textsiege.defenders.victims.answers import (
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
+from .set_sizes import refuse_sets_out_of_reach
+
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
@@ -89,10 +91,12 @@ def gather_inputs(config: Config, device: str, display: Display) -> Inputs:
         config.resources, uses_masked_lm, device, display.warn
     )
     _check_attacks(config, resources)
-    return Inputs(
+    inputs = Inputs(
         config, device, dataset, backbone, checkpoints, resources, keys, names, functions,
         need_files, commits,
     )  # fmt: skip
+    refuse_sets_out_of_reach(inputs)
+    return inputs
 
 
 def _makers(config: Config) -> list[Maker[Any]]:

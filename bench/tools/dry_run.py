@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from textsiege.attackers.settings import ExhaustiveSettings
 from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.pipeline.attack_stage import unattacked
@@ -12,6 +13,7 @@ from textsiege.bench.pipeline.certificates import uncertified
 from textsiege.bench.pipeline.summary import reading_lines, training_lines
 from textsiege.bench.pipeline.testing_stage import lacks_predictions
 from textsiege.bench.planning.plan import make_plan
+from textsiege.bench.planning.set_sizes import set_sizes
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
@@ -26,6 +28,7 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
     missing = unattacked(plan.cells, sample, store, retry_errors)
     yield from reading_lines(inputs) + training_lines(inputs)
     yield f"\nRun folder: {store.path}. Device: {inputs.device}."
+    yield from _set_lines(inputs)
     lacking = {cell.key: len(examples) for cell, examples in missing.items()}
     fixed = searching = 0.0
     planned: set[str] = set()
@@ -81,6 +84,17 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             f"Estimate, in one process: {_roughly(least)} if most attacks succeed, and "
             f"{_roughly(most)} if most fail."
         )
+
+
+def _set_lines(inputs: Inputs) -> Iterator[str]:
+    for attack in inputs.config.attacks:
+        settings = inputs.config.attack_settings(attack.method)
+        if isinstance(settings, ExhaustiveSettings):
+            sizes = list(set_sizes(settings, inputs.dataset.sample, inputs))
+            yield (
+                f"{attack.name}: its set has {sum(sizes):,} texts for each model, "
+                f"{sum(sizes) / len(sizes):,.0f} an example, and {max(sizes):,} for the largest."
+            )
 
 
 def _untrained(job: TrainingJob | None, store: RunFolder) -> list[TrainingJob]:

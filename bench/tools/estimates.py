@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from textsiege.attackers.base import Target
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.settings import ExhaustiveSettings, Settings
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.planning.plan import Model
+from textsiege.bench.planning.set_sizes import set_sizes
 from textsiege.bench.training.jobs import TrainingJob, maker_of
 from textsiege.bench.training.maker import Maker
 from textsiege.core.examples import Example
@@ -64,6 +65,9 @@ class Estimator:
         self, defender: str | None, attack: Settings, examples: Sequence[Example]
     ) -> tuple[float, float]:
         """Seconds in the victim and outside it, if no search ends early. None is a plain model."""
+        if isinstance(attack, ExhaustiveSettings):
+            texts = sum(set_sizes(attack, examples, self._inputs))
+            return texts * self._per_query(defender, False), 0.0
         if repr(attack) not in self._per_word:  # a plug-in's settings may not hash
             self._per_word[repr(attack)] = self._time_a_failing_search(attack)
         queries, seconds = self._per_word[repr(attack)]

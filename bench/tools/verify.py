@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,8 +96,9 @@ def _current_lines(
 
 
 def _resources(manifest: Manifest, device: str, display: Display) -> Any:
-    # No limit depends on where the candidates came from.
-    wanted = ResourceConfig(**manifest.config["resources"] | {"neighbours": None})
+    wanted = ResourceConfig(**manifest.config["resources"])
+    if not any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks):
+        wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on the table
     loaded = load_resources(wanted, False, device, display.warn, manifest.commits)
     for role, key in loaded.keys.items():
         if manifest.resources.keys[role] != key:
