@@ -49,6 +49,7 @@ def _order(run: RunData) -> tuple[Any, ...]:
     return (
         manifest.data.name,
         -len(manifest.data.sample),
+        run.place,
         cells,
         -record_count,
         [*run.test_sets],

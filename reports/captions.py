@@ -1,12 +1,14 @@
 """The words that go with every table and plot: what was measured, and how far to trust it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import pandas as pd
 
 from textsiege.core.text import one_line, without_folders
+from textsiege.reports.stats.causes import flag_of
 from textsiege.reports.stats.flags import FLAGS
+from textsiege.reports.stats.measures import words
 
 from .manifest import DefenderEntry, Manifest, further_training
 from .run_data import WORST_CASE, RunData
@@ -16,6 +18,7 @@ METRICS_NOTE = (
     "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
     "bound on robustness. The worst case counts an example only if it survives every attack."
 )
+OF_AN_ATTACK = ("not-adaptive", "floor")  # flags that every defender gets, or none
 FLAG_DETAILS = {
     "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
     "uneditable": " ({row.no_candidates} of {row.failed} failures)",
@@ -56,6 +59,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *run.manifest.data.caveats,
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest.defenders)),
+        *easing_note(results),
         *_sweep_note(run),
         *limit_notes(run),
         resource_note(run),
@@ -121,6 +125,16 @@ def _listed(settings: dict[str, Any], left_out: str) -> str:
     )
 
 
+def easing_note(results: pd.DataFrame) -> list[str]:
+    means = results.groupby("defender", sort=False)["strength"].mean().dropna()
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in means.items())
+    note = (
+        "Unlike in the papers, a perturbation is eased in (ease_in). Its mean share of the full "
+        f"size was: {shares}."
+    )
+    return [note] if shares else []
+
+
 def _sweep_note(run: RunData) -> list[str]:
     note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
     return [note] if any(defender.sweep for defender in run.manifest.defenders) else []
@@ -131,7 +145,24 @@ def limit_notes(run: RunData) -> list[str]:
         title for name, title in run.attack_titles.items() if name not in run.worst_case_attacks
     ]
     note = f"The worst case leaves out {', '.join(left_out)}, which keeps to no limits."
-    return ([note] if left_out else []) + _strict_note(run)
+    exact = [
+        f"{attack.title} tries every text of its set, so its Aua% is exact for that set: "
+        f"{_set_text(attack.settings)}. The preset's other limits do not apply to it."
+        for attack in run.manifest.attacks
+        if attack.is_exhaustive
+    ]
+    return ([note] if left_out else []) + exact + _strict_note(run)
+
+
+def _set_text(settings: dict[str, Any]) -> str:
+    radius = settings["radius"]
+    if settings["edits"] == "neighbours":
+        return (
+            f"up to {words(radius)} replaced by one of the first {settings['max_candidates']} "
+            "neighbours, stop words aside"
+        )
+    edits = f"{radius} edit{'s' if radius > 1 else ''}"
+    return f"up to {edits} of a character ({' or '.join(settings['operations'])})"
 
 
 def _strict_note(run: RunData) -> list[str]:
@@ -161,18 +192,22 @@ def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
     for name, flag in FLAGS.items():
         flagged = [row for row in results.itertuples() if name in row.flags.split(";")]
         under_attacks = {row.defender for row in flagged if row.attack != WORST_CASE}
-        places = []
+        places: dict[str, list[str]] = defaultdict(list)  # by their note
         for row in flagged:
-            if row.attack == WORST_CASE and row.defender in under_attacks:
+            if row.attack == WORST_CASE and row.defender in under_attacks and name != "floor":
                 continue
             title = titles[row.attack]
             details = FLAG_DETAILS.get(name, "").format(row=row)
             under = "" if flag.of_defender else f" under {title}{details}"
             if name == "incomplete" and "crashed" in row.flags:
                 continue
-            places.append(title if name == "not-adaptive" else row.defender + under)
-        if places and name != "reconstruction":  # the defender's note already explains that flag
-            lines.append(f"Flag {name}, on {', '.join(dict.fromkeys(places))}: {flag.text}")
+            note = flag_of(name, row.defender, run, results).text
+            places[note].append(title if name in OF_AN_ATTACK else row.defender + under)
+        if name != "reconstruction":  # the defender's note already explains that flag
+            lines += [
+                f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}"
+                for note, names in places.items()
+            ]
     return lines
 
 

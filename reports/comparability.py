@@ -1,8 +1,7 @@
 """Whether two runs measure the same thing, and if not, why."""
 
+import hashlib
 import json
-
-import pandas as pd
 
 from .manifest import ResourcesEntry
 from .run_data import RunData
@@ -19,6 +18,18 @@ def attack_identities(run: RunData) -> dict[str, str]:
         )
         for attack in run.manifest.attacks
     }
+
+
+def board_id(run: RunData) -> str:
+    """A name for the run's board, which stays the same as rows and other boards are added."""
+    manifest = run.manifest
+    data = manifest.data
+    measured = [
+        [run.task.table, data.test_size, data.attack_field, sorted(data.sample)],
+        [sorted(attack_identities(run).values()), manifest.attack_revision, manifest.precision],
+        [manifest.resources.set, manifest.resources.keys],
+    ]
+    return hashlib.sha256(json.dumps(measured, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def differences(first: RunData, second: RunData) -> list[str]:
@@ -54,13 +65,13 @@ def _same_test_data(first: RunData, second: RunData) -> bool:
         return True
     # Two checkpoints may number the same named classes differently.
     labels = [_label_names(run) for run in (first, second)]
-    return not labels[0].empty and labels[0].equals(labels[1])
+    return bool(labels[0]) and labels[0] == labels[1]
 
 
-def _label_names(run: RunData) -> pd.Series:
-    predictions = max(run.predictions.values(), key=len)
-    labels = predictions.set_index("example")["label"]
-    return labels.map(lambda label: run.task.show(label).lower()).sort_index()
+def _label_names(run: RunData) -> list[str]:
+    """In order of id. A result file has only the sample's ids, and those are compared apart."""
+    predictions = max(run.predictions.values(), key=len).sort_values("example")
+    return [run.task.show(label).lower() for label in predictions["label"]]
 
 
 def _resource_differences(ours: ResourcesEntry, theirs: ResourcesEntry) -> list[str]:

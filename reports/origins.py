@@ -3,15 +3,21 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import PureWindowsPath
 from typing import Any
 
 from textsiege.core.text import without_folders
 
-from .manifest import DefenderEntry, further_training
+from .manifest import DefenderEntry, Table, further_training
 from .run_data import RunData
 
 SECTIONS = ("task", "data", "model", "threat", "resources")
+SPLITS = ("train", "validation", "test")
+NOT_PATHS = (
+    "name", "labels", "ignore_labels", "separator", "quote", "columns", "text", "text_pair",
+    "label", "alphabet",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -70,52 +76,89 @@ class Origin:
 
     def is_same_as(self, other: "Origin") -> bool:
         files = {origin.run.manifest.backbone_files for origin in (self, other)} - {None}
-        return self._identity == other._identity and (len(files) < 2 or not self.is_trained)
+        return self.identity == other.identity and (len(files) < 2 or not self.is_trained)
 
     @cached_property
-    def _identity(self) -> list[Any]:
-        method = [self.table["kind"], self.described.settings, self.described.code]
+    def identity(self) -> list[Any]:
+        method = [self.table["kind"], _private(self.described.settings), self.described.code]
         return [self.name, *method, *self.shared_identity]
 
-    def config_text(self, seeds: list[int]) -> str:
-        """The TOML config that makes this row again. Paths lose their folders, for privacy."""
+    def config(self, seeds: list[int]) -> Table:
+        """The config that makes this row again. Paths lose their folders, for privacy."""
         config = self.run.manifest.config
-        tables = {f"[{name}]": config[name] for name in SECTIONS if name in config}
-        splits = {key: config["data"].get(key) for key in ("train", "validation", "test")}
-        paths = {key: PureWindowsPath(path) for key, path in splits.items() if path}
-        if len({path.name for path in paths.values()}) < len(set(paths.values())):
-            distinct_paths = {split: f"{split}/{path.name}" for split, path in paths.items()}
-            tables["[data]"] = config["data"] | distinct_paths
-        if not self.is_trained:
-            tables["[model]"] = {"max_length": self.described.settings.get("max_length")}
-        blocks = [_lines({"seeds": seeds, "precision": self.run.manifest.precision})]
-        listed = [
-            ("[[defenders]]", self.table),
-            *(("[[attacks]]", attack) for attack in config["attacks"]),
-            *(
-                ("[[test_sets]]", _with_distinct_path(test_set, number))
-                for number, test_set in enumerate(config.get("test_sets", ()))
-            ),
-        ]
-        for heading, table in [*tables.items(), *listed]:
-            if lines := _lines(table):
-                blocks.append(f"{heading}\n{lines}")
+        tables: Table = {"seeds": seeds, "precision": self.run.manifest.precision}
+        tables |= {name: _private(config[name]) for name in SECTIONS if name in config}
+        tables["data"] = _private(_with_distinct_splits(config["data"]))
+        defenders = [self.table, *self._transfer_sources]
+        if not self.is_trained and len(defenders) == 1:
+            tables["model"] = {"max_length": self.described.settings.get("max_length")}
+        test_sets = map(_with_distinct_path, config.get("test_sets", ()), count())
+        listed = {"defenders": defenders, "attacks": config["attacks"], "test_sets": test_sets}
+        return tables | {name: list(map(_private, each)) for name, each in listed.items()}
+
+    def config_text(self, seeds: list[int]) -> str:
+        config = self.config(seeds)
+        blocks = [_lines({key: config.pop(key) for key in ("seeds", "precision")})]
+        for name, value in config.items():
+            listed = isinstance(value, list)
+            heading = f"[[{name}]]" if listed else f"[{name}]"
+            texts = map(_lines, value if listed else [value])
+            blocks += [f"{heading}\n{lines}" for lines in texts if lines]
         return "\n\n".join(blocks)
 
+    @property
+    def local_files(self) -> list[str]:
+        """The data that its config names, and that has no public source."""
+        config = self.run.manifest.config
+        places = (
+            table.get(key)
+            for table in (config["data"], *config.get("test_sets", ()))
+            for key in (("source",) if table.get("source") else SPLITS)
+        )
+        return list(dict.fromkeys(filter(None, map(_local_name, places))))
 
-def _with_distinct_path(test_set: dict[str, Any], number: int) -> dict[str, Any]:
+    @property
+    def _transfer_sources(self) -> list[Table]:
+        """The other defenders whose texts its attacks take."""
+        config = self.run.manifest.config
+        plain = (each for each in config["defenders"] if each["kind"] == "baseline")
+        default = next((each["name"] for each in plain if "with" not in each), None)
+        transfers = (attack for attack in config["attacks"] if attack["kind"] == "transfer")
+        names = {attack.get("source") or default for attack in transfers} - {self.name}
+        return [table for table in config["defenders"] if table["name"] in names]
+
+
+def _local_name(place: str | None) -> str | None:
+    if place is None or "://" in place:
+        return None
+    path = PureWindowsPath(place)
+    return path.name if path.root or path.suffix else None
+
+
+def _private(table: Table) -> Table:
+    return {
+        key: value if key in NOT_PATHS else without_folders(value) for key, value in table.items()
+    }
+
+
+def _with_distinct_splits(data: Table) -> Table:
+    """The data with each file in a folder of its own, if they could not lie side by side."""
+    paths = {key: PureWindowsPath(data[key]) for key in SPLITS if data.get(key)}
+    paths = {key: path for key, path in paths.items() if path.root}
+    if len({path.name for path in paths.values()}) == len(set(paths.values())):
+        return data
+    return data | {split: f"{split}/{path.name}" for split, path in paths.items()}
+
+
+def _with_distinct_path(test_set: Table, number: int) -> Table:
     """The test set with its file in a numbered folder, since several could all be test.csv."""
-    if test_set["source"]:
+    if test_set["source"] or not PureWindowsPath(test_set["test"]).root:
         return test_set
     return test_set | {"test": f"test_sets/{number}/{without_folders(test_set['test'])}"}
 
 
-def _lines(table: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{key} = {_toml(value if key in ('name', 'labels') else without_folders(value))}"
-        for key, value in table.items()
-        if value is not None
-    )
+def _lines(table: Table) -> str:
+    return "\n".join(f"{key} = {_toml(value)}" for key, value in table.items() if value is not None)
 
 
 def _toml(value: Any) -> str:

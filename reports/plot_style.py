@@ -11,6 +11,7 @@ from .run_data import RunData
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#4d4d4d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 MARKERS = "osD^vPX*<>h"
+UNRANKED_LOOK = {"color": "#b3b3b3", "markerfacecolor": "white"}
 STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,  # a name with dollar signs stays text
@@ -30,6 +31,6 @@ def error_bars(rows: pd.DataFrame, name: str) -> np.ndarray:
 def looks_of(run: RunData) -> dict[str, dict[str, Any]]:
     """Each defender's colour and marker, as keywords for Matplotlib."""
     return {
-        name: {"color": colour, "marker": marker}
+        name: {"color": colour, "marker": marker} | (UNRANKED_LOOK if name in run.unranked else {})
         for name, colour, marker in zip(run.defender_titles, cycle(COLOURS), cycle(MARKERS))
     }

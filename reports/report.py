@@ -12,7 +12,7 @@ from textsiege.reports.sections.certified import certified_accuracies
 from textsiege.reports.sections.further_sets import set_accuracies
 from textsiege.reports.sections.training_curves import training_curves
 from textsiege.reports.sections.typos import typo_accuracies
-from textsiege.reports.stats.contrasts import contrasts
+from textsiege.reports.stats.contrasts import contrasts, contrasts_by_edits
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.tables.csv_files import adversarial_texts, csv_text
 from textsiege.reports.tables.latex import latex
@@ -26,6 +26,7 @@ def write_report(
     runs: Sequence[RunData], folder: Path, texts: bool = True
 ) -> list[tuple[RunData, pd.DataFrame]]:
     """Write the report into `folder`, and give each board as one run with its results."""
+    texts &= any(run.has_texts for run in runs)
     boards = make_boards(runs if texts else [run.without_texts() for run in runs])
     folder.mkdir(parents=True, exist_ok=True)
     results = [results_table(board.merged) for board in boards]
@@ -40,6 +41,7 @@ def write_report(
     occasional = {
         "results_by_class.csv": [results_by_class(run) for run in merged_runs],
         "differences.csv": [contrasts(run, table) for run, table in runs_with_results],
+        "differences_by_edits.csv": [contrasts_by_edits(*board) for board in runs_with_results],
         "typos.csv": [typo_accuracies(run) for run in merged_runs],
         "certified.csv": [certified_accuracies(run) for run in merged_runs],
         "test_sets.csv": [set_accuracies(run) for run in merged_runs],
@@ -59,6 +61,7 @@ def write_report(
         write_plots(run, table, folder, f"board_{number}_" if len(boards) > 1 else "")
         for number, (run, table) in enumerate(runs_with_results, 1)
     ]
-    html = page(list(zip(boards, results, plots, strict=True)), texts)
+    tables = sorted(path.name for path in folder.glob("*.csv"))
+    html = page(list(zip(boards, results, plots, strict=True)), tables, texts)
     (folder / "index.html").write_text(html, "utf-8", newline="\n")
     return runs_with_results

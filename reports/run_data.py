@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 WORST_CASE = "worst-case"
 OUTCOMES = ("skipped", "success", "failed", "error")
 MAX_ERROR_SHARE = 0.01
+EDIT_BUDGETS = {"aua_1": 1, "aua_2": 2, "aua_3": 3}  # in words, by their columns
 
 Record = dict[str, Any]
 
@@ -25,6 +26,15 @@ def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:
     """A record's successes, each as a full record. A suite can have one at each level."""
     attempts = [record | stage for stage in record.get("stages") or [{}]]
     return [attempt for attempt in attempts if attempt["outcome"] == "success"]
+
+
+def withstands(record: Record, budget: int | None = None) -> bool:
+    """Whether the example stands, if only successes that change at most `budget` words count."""
+    if record["outcome"] != "success" or budget is None:
+        return record["outcome"] == "failed"
+    if any(stage["outcome"] == "error" for stage in record.get("stages") or ()):
+        return False
+    return all(len(success["edits"]) > budget for success in successes_of(record))
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,13 @@ class RunData:
     test_sets: dict[str, "pd.DataFrame"] = field(default_factory=dict)  # more predictions, by key
     # By cell, on a board of several runs, since those may number their classes differently.
     cell_tasks: dict[str, Task] = field(default_factory=dict)
+    place: int = 0  # of a result file's row, among the defenders of its run
+    unranked: frozenset[str] = frozenset()  # the defenders that the plots mark as such
+
+    @property
+    def has_texts(self) -> bool:
+        records = (record for cell in self.records.values() for record in cell.values())
+        return all(record["text"] is not None for record in records)
 
     @cached_property
     def task(self) -> Task:
@@ -57,13 +74,9 @@ class RunData:
         def bare(record: dict[str, Any]) -> dict[str, Any]:
             hidden = dict.fromkeys(("text", "text_pair", "adversarial"))
             error = error_type(record.get("error"))
-            stages = [stage | hidden | {"edits": []} for stage in record.get("stages", ())]
-            return (
-                record
-                | hidden
-                | {"stages": stages}
-                | {"edits": [None] * len(record["edits"]), "error": error}
-            )
+            stages = list(map(bare, record.get("stages", ())))
+            edits = range(len(record["edits"]))  # only their number
+            return record | hidden | {"stages": stages, "edits": edits, "error": error}
 
         models = [
             structs.replace(model, failure=error_type(model.failure))
@@ -90,6 +103,10 @@ class RunData:
         attacks = self.manifest.attacks
         limited = [attack for attack in attacks if not attack.typo_rates]
         return [attack.name for attack in limited or attacks]
+
+    def attacks_in(self, attack: str) -> list[str]:
+        """The attacks that a column of the table stands for."""
+        return self.worst_case_attacks if attack == WORST_CASE else [attack]
 
     def sample_records(self, cell: CellEntry) -> list[Record | None]:
         """A cell's records in the sample's order, with None for an example not yet attacked."""

@@ -12,7 +12,7 @@ from support.paths import ROOT
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.origins import Origin
-from textsiege.reports.stats.ranking import UNRANKED_FLAGS
+from textsiege.reports.stats.metrics import UNRANKED_FLAGS
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 

@@ -66,7 +66,7 @@ def set_size(places: Sequence[Place], radius: int) -> int:
 
 
 def with_changes(text: str, changes: Iterable[Change]) -> str:
-    pieces = []
+    pieces: list[str] = []
     done = 0
     for place, new in sorted(changes, key=lambda change: change[0][:2]):
         pieces += text[done : place.start], new

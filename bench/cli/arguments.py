@@ -31,6 +31,12 @@ def make_parser() -> ArgumentParser:
     compare = add(
         "compare", commands.compare, "Exit 1 if NEW is less accurate or robust than BASE."
     )
+    export = add("export", commands.export, "Add a run's finished rows to a folder of results.")
+    reproduce = add(
+        "reproduce",
+        commands.reproduce,
+        "Train and attack exported rows again; exit 1 if they differ.",
+    )
     check = add("check", commands.check, "Try a config's plug-ins, and say what they get wrong.")
     verify = add(
         "verify", commands.verify, "Check the stored records against the models and limits."
@@ -47,13 +53,6 @@ def make_parser() -> ArgumentParser:
             "config", nargs="?", type=Path, help="a TOML file (default: the demo)"
         )
         subparser.add_argument(
-            "--set",
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="override a config key, such as model.epochs=3; repeatable",
-        )
-        subparser.add_argument(
             "--model", help="with no config: a classifier's hub name or folder, or module:function"
         )
         subparser.add_argument("--data", metavar="FILE", help="with --model: the labelled texts")
@@ -61,8 +60,16 @@ def make_parser() -> ArgumentParser:
             "--attack", action="append", metavar="KIND", help="an attack; repeatable"
         )
         subparser.add_argument("--sample", type=int, metavar="N", help="attack N test examples")
+    for subparser in (run, fetch, check, reproduce):
+        subparser.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="override a config key, such as model.epochs=3; repeatable",
+        )
     run.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/NAME)")
-    for subparser in (run, verify, mimic):
+    for subparser in (run, verify, mimic, reproduce):
         subparser.add_argument(
             "--device",
             default="auto",
@@ -71,12 +78,13 @@ def make_parser() -> ArgumentParser:
     run.add_argument(
         "--retry-errors", action="store_true", help="try again the examples that ended in an error"
     )
-    run.add_argument(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="attack in at most N processes (default: by the cores, memory and size of job)",
-    )
+    for subparser in (run, reproduce):
+        subparser.add_argument(
+            "--workers",
+            type=int,
+            metavar="N",
+            help="attack in at most N processes (default: by the cores, memory and size of job)",
+        )
     run.add_argument(
         "--ray",
         metavar="ADDRESS",
@@ -86,17 +94,29 @@ def make_parser() -> ArgumentParser:
         "--dry-run", action="store_true", help="print the plan, what is stored and the time needed"
     )
     verify.add_argument("run", type=Path, help="a run folder")
-    verify.add_argument(
-        "--plugins",
-        type=Path,
-        metavar="DIR",
-        help="import and run the plug-ins that the run names, from DIR",
+    for subparser in (verify, reproduce):
+        subparser.add_argument(
+            "--plugins",
+            type=Path,
+            metavar="DIR",
+            help="import and run the plug-ins that the run names, from DIR",
+        )
+    export.add_argument("run", type=Path, help="a run folder")
+    export.add_argument(
+        "--out", type=Path, default=Path("results"), metavar="DIR", help="(default: %(default)s)"
     )
-    report.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder")
+    reproduce.add_argument("results", type=Path, metavar="DIR", help="result files, or one")
+    reproduce.add_argument("--defender", metavar="NAME", help="only the rows of this name")
+    reproduce.add_argument(
+        "--out", type=Path, metavar="DIR", help="keep the new run here, so that it can resume"
+    )
+    report.add_argument(
+        "runs", type=Path, nargs="+", metavar="RUN", help="a run folder, or exported results"
+    )
     compare.add_argument(
-        "base", type=Path, metavar="BASE", help="the run folder of the model in use"
+        "base", type=Path, metavar="BASE", help="the run or results of the model in use"
     )
-    compare.add_argument("new", type=Path, metavar="NEW", help="the run folder of the candidate")
+    compare.add_argument("new", type=Path, metavar="NEW", help="those of the candidate")
     compare.add_argument(
         "--max-drop",
         type=float,

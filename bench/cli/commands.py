@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.display import Display
@@ -16,6 +17,7 @@ from textsiege.core.text import printable
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
     from textsiege.bench.inputs import Inputs
+    from textsiege.reports.run_data import RunData
 
 DOES_NOT_HOLD = 1
 PARTLY_FAILED = 3
@@ -31,6 +33,7 @@ def run(arguments: Namespace) -> int:
     display = Display()
     if arguments.dry_run:
         store.check_usable()
+        config = store.continuing(config, display.say)
         _import_libraries(arguments)
         from textsiege.bench.tools.dry_run import dry_run
 
@@ -51,23 +54,62 @@ def run(arguments: Namespace) -> int:
                 from textsiege.bench.pipeline.runner import complete_run
 
                 complete_run(config, store, arguments.device, display, *options, template)
-        return PARTLY_FAILED if _report([store], store.report, display) else 0
+        return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
 
 
 def report(arguments: Namespace) -> int:
-    stores = list(map(RunFolder.named, arguments.runs))
-    folder = arguments.out or (stores[0].report if len(stores) == 1 else Path("leaderboard"))
-    _report(stores, folder, Display(), texts=not arguments.no_texts)
+    from textsiege.bench.store.results import result_paths, runs_in
+
+    first, *others = arguments.runs
+    default = (
+        Path("leaderboard") if others or result_paths(first) else RunFolder.named(first).report
+    )
+    runs = [run for path in arguments.runs for run in runs_in(path)]
+    _report(runs, arguments.out or default, Display(), texts=not arguments.no_texts)
     return 0
+
+
+def export(arguments: Namespace) -> int:
+    from textsiege.bench.store import results
+
+    for line in results.export(RunFolder.named(arguments.run).read(), arguments.out):
+        print(printable(line), flush=True)
+    return 0
+
+
+def reproduce(arguments: Namespace) -> int:
+    check_workers(arguments.workers, "--workers")
+    limit_kernel_caches()
+    _import_libraries(arguments)
+    from textsiege.bench.store.results import result_paths
+    from textsiege.bench.tools import reproduce
+
+    if not (paths := result_paths(arguments.results)):
+        raise UsageError(
+            f"{arguments.results} has no result files. Make them with `textsiege export RUN`."
+        )
+    rows = reproduce.stored_rows(paths, arguments.defender, arguments.set, arguments.plugins)
+    silence_libraries()
+    agrees = True
+    with TemporaryDirectory() as scratch:
+        store = RunFolder(arguments.out or Path(scratch, "run"))
+        with store.locked():
+            for row in rows:
+                options = arguments.device, arguments.workers, Display()
+                for finding in reproduce.reproduce(row, store, *options):
+                    print(printable(finding.text), flush=True)
+                    agrees &= finding.agrees
+    return 0 if agrees else DOES_NOT_HOLD
 
 
 def compare(arguments: Namespace) -> int:
     if not 0 <= arguments.max_drop <= 100:
         raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
+    from textsiege.bench.store.results import runs_in
     from textsiege.reports.gate import decision, junit, markdown
 
     try:
-        base, new = (RunFolder.named(path).read() for path in (arguments.base, arguments.new))
+        base, new = decision.shared_board(runs_in(arguments.base), runs_in(arguments.new))
         comparison = decision.compare(base, new, arguments.max_drop, arguments.strict)
     except (decision.NotComparable, UsageError) as error:
         message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
@@ -93,7 +135,7 @@ def audit(arguments: Namespace) -> int:
     store.read_manifest()
     with store.locked():
         display.say(import_sheet(store, arguments.labels, display.warn))
-        _report([store], store.report, display)
+        _report([store.read()], store.report, display)
     return 0
 
 
@@ -219,9 +261,8 @@ def _write_junit(path: Path | None, content: bytes) -> None:
         raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
 
 
-def _report(stores: list[RunFolder], folder: Path, display: Display, texts: bool = True) -> bool:
+def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
-    runs = [store.read() for store in stores]
     from textsiege.bench.store.publishing import publish
     from textsiege.reports.stats.metrics import FAILURE_FLAGS
 

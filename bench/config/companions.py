@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.errors import UsageError, choices
-from textsiege.core.stored import stored_form
+from textsiege.core.stored import former_values, stored_form
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash
 from textsiege.defenders.registry import DEFENDERS
@@ -18,9 +18,16 @@ EXAMPLE = 'with = [{ kind = "love" }, { kind = "label-smoothing" }]'
 class Part(NamedTuple):
     kind: str
     method: Any
+    given: frozenset[str] = frozenset()  # the keys that its table has
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A setting whose default has changed is left out only where an earlier release set it."""
+        chosen = (key for key in former_values(self.method) if key in self.given)
+        return stored_form(self.method) | {key: getattr(self.method, key) for key in chosen}
 
     def resolved(self) -> dict[str, Any]:
-        settings = stored_form(self.method).items()
+        settings = self.settings.items()
         return {"kind": self.kind} | {key: value for key, value in settings if value is not None}
 
 
@@ -52,7 +59,8 @@ def _part(table: dict[str, Any], where: str) -> Part:
             f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in '
             "goes in the defender's own `kind`, with the built-in ones in `with`."
         )
-    return Part(kind.lower(), fill(DEFENDERS[kind.lower()], table, where, also=["kind"]))
+    method = fill(DEFENDERS[kind.lower()], table, where, also=["kind"])
+    return Part(kind.lower(), method, frozenset(table))
 
 
 def _check_attack(kind: str, where: str) -> None:

@@ -54,8 +54,9 @@ class Entry(Generic[Method]):
     def settings(self) -> dict[str, Any]:
         if isinstance(self.method, Function | External):
             return {}
+        own = self.parts[0].settings if self.parts else stored_form(self.method)
         joined = [part.resolved() for part in self.parts[1:]]
-        return stored_form(self.own_method) | ({"with": joined} if joined else {})
+        return own | ({"with": joined} if joined else {})
 
     @property
     def own_method(self) -> Any:
@@ -118,7 +119,8 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
     for written in _swept(table, where):
         values = {key: as_meant(value, hints.get(key)) for key, value in written.items()}
         method = fill(maker, table | values, where, also=entry_keys)
-        parts = parts_in(table, Part(kind, method), where) if section == "defenders" else ()
+        main = Part(kind, method, frozenset(table | values))
+        parts = parts_in(table, main, where) if section == "defenders" else ()
         if len(parts) > 1:
             method = composed(part.method for part in parts)
             if "name" not in table:

@@ -48,6 +48,7 @@ def complete_run(
     worker_template: Any = None,
 ) -> None:
     """Do the work that the folder lacks. The caller holds its lock, and any connection to Ray."""
+    config = store.continuing(config, display.say)
     executor: Executor
     if on_ray:
         from textsiege.bench.executors.ray.executor import RayExecutor

@@ -15,14 +15,16 @@ from textsiege.bench.jobs.predict import predict
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
-from textsiege.bench.training.jobs import SUMMARY_FILE, TrainingJob
+from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.maker import SUMMARY_FILE
 from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
 from textsiege.reports.stats.chance import chance_flags
 from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.metrics import LOSSES
+from textsiege.reports.stats.metrics import OF_TRAINING
 
-SIGNS_OF_PLAY = ("flooded_share", "added")  # in a training's summary; at 0, its defence did nothing
+# Keys of a training's summary. At these values or below, its defence did nothing.
+IDLE_AT = {"flooded_share": 0, "added": 0, "strength": 0.02}
 
 
 def lacks_predictions(key: str, task: Task, store: RunFolder, retry_errors: bool) -> bool:
@@ -106,7 +108,12 @@ def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, An
     by_key = {key: json.loads(file.read_bytes()) for key, file in files.items() if file.exists()}
     summaries = by_key.values()
     model_summary = by_key.get(job.key, {}) if job else {}
+    seconds = [summary["seconds"] + summary.get("borrowed_seconds", 0) for summary in summaries]
     return {
-        "training_seconds": sum(summary["seconds"] for summary in summaries) if summaries else None,
-        "idle": any(summary.get(count) == 0 for summary in summaries for count in SIGNS_OF_PLAY),
-    } | {name: model_summary[name] for name in (*LOSSES, "curves") if name in model_summary}
+        "training_seconds": sum(seconds) if seconds else None,
+        "idle": any(
+            summary[key] <= IDLE_AT[key]
+            for summary in summaries
+            for key in summary.keys() & IDLE_AT
+        ),
+    } | {name: model_summary[name] for name in (*OF_TRAINING, "curves") if name in model_summary}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from filelock import FileLock, Timeout
 
+from textsiege.bench.config.former_defaults import as_begun, spell_out_former_defaults
+from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError
 from textsiege.core.files import write_lines
 from textsiege.core.tasks.base import Task
@@ -91,6 +93,10 @@ class RunFolder:
 
     def has_manifest(self) -> bool:
         return self._manifest.exists()
+
+    def continuing(self, config: Config, say: Callable[[str], None]) -> Config:
+        """The config, with any former defaults that this folder was begun under."""
+        return as_begun(config, self.read_manifest(), say) if self.has_manifest() else config
 
     def write_manifest(self, manifest: Manifest) -> None:
         stored = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(manifest)
@@ -217,6 +223,7 @@ class RunFolder:
 
     def read(self) -> RunData:
         manifest = self.read_manifest()
+        spell_out_former_defaults(manifest)
         task = manifest.task
         keys = [model.predictions for model in manifest.models]
         certified = [model.certificates for model in manifest.models]

@@ -14,13 +14,12 @@ from textsiege.defenders.needs import AdversarialTexts, MimicTraining, SynonymTa
 from textsiege.defenders.training.snapshots import Snapshots
 
 from .adversarial_texts import AdversarialTextsMaker
-from .maker import Maker, Progress, Workplace
+from .maker import SUMMARY_FILE, Maker, Progress, Workplace
 from .mimic import MimicMaker
 from .model import ModelMaker
 from .stabilizer_transfer import StabilizerTransferMaker
 from .synonym_table import SynonymTableMaker
 
-SUMMARY_FILE = "training.json"
 MAKERS: dict[type[Need], type[Maker[Any]]] = {
     MimicTraining: MimicMaker,
     SynonymTable: SynonymTableMaker,

@@ -14,6 +14,8 @@ from textsiege.defenders.base import Need
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.training.snapshots import Snapshots
 
+SUMMARY_FILE = "training.json"
+
 Wanted = TypeVar("Wanted", bound=Need)
 Progress = Callable[[int, int], None]  # called with the work done, and the total
 Summary = dict[str, Any]  # what `Maker.build` reports, for training.json

@@ -1,5 +1,6 @@
 """The baseline, behind a Stabilizer module that another run trained."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from textsiege.defenders.model import io
 from textsiege.defenders.model.io import PREFIX_FILE
 from textsiege.reports.manifest import Manifest
 
-from .maker import Maker, Summary, Workplace
+from .maker import SUMMARY_FILE, Maker, Summary, Workplace
 
 
 class StabilizerTransferMaker(Maker[StabilizerTransfer]):
@@ -32,9 +33,10 @@ class StabilizerTransferMaker(Maker[StabilizerTransfer]):
     def build(self, work: Workplace) -> Summary:
         [baseline] = filter(None, work.needed)
         victim = io.load(baseline, head=work.inputs.head)
-        io.attach_stored_prefix(victim, work.inputs.need_files[self.wanted][work.seed])
+        source = work.inputs.need_files[self.wanted][work.seed]
+        io.attach_stored_prefix(victim, source)
         io.save(victim, work.folder)
-        return {}
+        return {"borrowed_seconds": json.loads((source / SUMMARY_FILE).read_bytes())["seconds"]}
 
 
 def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> dict[int, Path]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Defender
+from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
 
 from .perturb import BERT_BASE_WIDTH, FLOOR, norms
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class FGM(Defender):
+class FGM(Eased):
     """Average the clean loss with the loss one step of length `epsilon` up the gradient."""
 
     epsilon: float = field(default=0.15, metadata={"min": 0})
 
     def train_step(self, step: Step) -> None:
         gradient = step.backward_at(step.zero_delta(), 1 / 2)
-        (step.loss(self.epsilon * step.scale * self.direction(gradient)) / 2).backward()
+        (step.loss(self.epsilon * step.eased_scale * self.direction(gradient)) / 2).backward()
 
     def direction(self, gradient: Tensor) -> Tensor:
         return gradient / norms(gradient).clamp_min(FLOOR)

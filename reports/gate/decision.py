@@ -1,8 +1,10 @@
 """Pair two runs example by example, and decide whether the new one is worse."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
+from textsiege.reports.boards import make_boards
 from textsiege.reports.comparability import attack_identities, differences
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
@@ -42,6 +44,20 @@ class Comparison:
     @property
     def failed(self) -> bool:
         return any(map(self.fails, self.changes))
+
+
+def shared_board(base: list[RunData], new: list[RunData]) -> tuple[RunData, RunData]:
+    """Each side as one run. Of result files, that is the one board which both sides have."""
+    pairs = list(product(make_boards(base), make_boards(new)))
+    shared = [
+        (ours, theirs) for ours, theirs in pairs if not differences(ours.merged, theirs.merged)
+    ]
+    if len(shared) > 1:
+        raise NotComparable(
+            f"they share {len(shared)} boards. Name one result file, or a folder of one board's."
+        )
+    ours, theirs = (shared or pairs)[0]
+    return ours.merged, theirs.merged
 
 
 def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) -> Comparison:

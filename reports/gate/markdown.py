@@ -3,9 +3,8 @@
 from textsiege.reports.captions import threat_text
 from textsiege.reports.grids import Grid
 from textsiege.reports.run_data import WORST_CASE
-from textsiege.reports.stats.metrics import results_table
+from textsiege.reports.stats.metrics import UNRANKED_FLAGS, results_table
 from textsiege.reports.stats.paired import p_text
-from textsiege.reports.stats.ranking import UNRANKED_FLAGS
 from textsiege.reports.tables.markdown import markdown_table, markdown_text
 
 from .decision import Change, Comparison
@@ -17,6 +16,7 @@ DOUBTS = (
     "saw-synonyms",
     "errors",
     "constant",
+    "floor",
     "saturated",
     "flat",
     "coarse",
@@ -58,7 +58,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
     seeds_differ = any(change.paired.seeds_differ for change in changes)
     blocks.append(SEVERAL_SEEDS if seeds_differ else ONE_SEED)
     blocks += [f"> **Warning:** {markdown_text(warning)}" for warning in warnings_of(comparison)]
-    broken = list(newly_broken(comparison)) if texts else []
+    broken = list(newly_broken(comparison)) if texts and comparison.new.has_texts else []
     if broken:
         shown = min(len(broken), SHOWN_EXAMPLES)
         blocks += [

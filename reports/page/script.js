@@ -6,10 +6,10 @@ const MEANINGS = ["wrong before the attack", "broken", "stood", "not counted as 
 const WORST_FIRST = [0, 1, 3, 2];
 const PAGE = 50;
 const dialog = document.querySelector("dialog");
-const [outcome, seed, count, list, more, title] =
-  ["outcome", "seed", "count", "examples", "more", "examples-title"].map(id => document.getElementById(id));
+const [outcome, seed, count, list, more, title, figure] =
+  ["outcome", "seed", "count", "examples", "more", "examples-title", "figure"].map(id => document.getElementById(id));
 const parsed = new Map();
-let board, cells, matching;
+let board, cells, budget, mean, matching;
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -32,27 +32,61 @@ function sortBy(button) {
     (value(a) === "") - (value(b) === "") || sign * compare(value(a), value(b))));
 }
 
+function rankBy(select) {
+  const section = select.closest("section");
+  const template = section.querySelectorAll("template")[select.selectedIndex];
+  section.querySelector(".ranked").replaceChildren(template.content.cloneNode(true));
+  watchWidths(section);
+}
+
+const widths = new ResizeObserver(entries => {
+  for (const { target } of entries) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth;
+});
+
+function watchWidths(within) {
+  for (const each of within.querySelectorAll(".scroll")) widths.observe(each);
+}
+
+async function copy(button) {
+  const config = button.closest("details").querySelector("pre"), status = button.nextElementSibling;
+  try {
+    await navigator.clipboard.writeText(config.textContent);
+    status.textContent = "Copied.";
+  } catch {  // a page on plain HTTP has no clipboard
+    getSelection().selectAllChildren(config);
+    status.textContent = "Selected. Copy it with the keyboard.";
+  }
+}
+
 function openCell(button) {
   const section = button.closest("section");
   if (!parsed.has(section)) parsed.set(section, JSON.parse(section.querySelector("script").textContent));
   board = parsed.get(section);
-  const defender = JSON.parse(button.dataset.defender), attack = JSON.parse(button.dataset.attack);
+  const [defender, attack, words, measure] = JSON.parse(button.dataset.cell);
+  [budget, mean] = [words, button.textContent];
   cells = board.cells.filter(cell => cell.defender === defender &&
     (attack === "worst-case" ? board.worst : [attack]).includes(cell.attack));
-  title.replaceChildren(element("bdi", defender), ": ", attack === "worst-case" ? "worst case" : board.titles[attack]);
+  title.replaceChildren(element("bdi", defender), ": ", measure);
   seed.replaceChildren(...[...new Set(cells.map(cell => cell.seed))].map(each => new Option(each, each)));
   seed.parentElement.hidden = seed.length < 2;
   outcome.value = "";
   filter();
   dialog.showModal();
   dialog.scrollTop = 0;
+  history.pushState("examples", "");  // so that Back closes it
+}
+
+// A success that changes more words than the figure allows counts as a failure.
+function withinBudget(row) {
+  if (!row || !budget || row[0] !== 1 || row[4] < budget) return row;
+  return [2, ...row.slice(1, 5), "broken only by changing more words"];
 }
 
 // For each example, the record that went worst. A failure counts only once every attack has run.
 function examples() {
   const own = cells.filter(cell => String(cell.seed) === seed.value);
   return board.ids.flatMap((_, place) => {
-    const found = own.map(cell => ({ cell, place, row: cell.rows[place] }));
+    const found = own.map(cell => ({ cell, place, row: withinBudget(cell.rows[place]) }));
     if (found.some(each => !each.row)) return [];
     const badness = each => WORST_FIRST.indexOf(each.row[0]);
     const worst = found.reduce((a, b) => badness(b) < badness(a) ? b : a);
@@ -67,6 +101,11 @@ function filter() {
     new Option(`all (${all.length})`, ""),
     ...OUTCOMES.map((name, n) => new Option(`${name}: ${MEANINGS[n]} (${withOutcome(name).length})`, name)));
   outcome.value = chosen;
+  const stood = withOutcome("failed").length, size = board.ids.length;
+  const ofSeed = all.length < size ? `${all.length} of ${size} examples are attacked so far`
+    : `${stood} of ${size} examples stand (${(100 * stood / size).toFixed(1)}%)`;
+  figure.textContent = `Seed ${seed.value}: ${ofSeed}.` +
+    (seed.length > 1 ? ` The table's ${mean} is over ${seed.length} seeds.` : "");
   matching = chosen ? withOutcome(chosen) : all;
   list.replaceChildren();
   showMore();
@@ -80,7 +119,7 @@ function showMore() {
   return items[0];
 }
 
-function item({ cell, place, row: [number, label, prediction, queries, detail, similarity, stage], several }) {
+function item({ cell, place, row: [number, label, prediction, queries, , detail, similarity, stage], several }) {
   const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
   const ofOneAttack = !several || number % 2 === 1;
   if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
@@ -107,7 +146,14 @@ function withEdits(text, edits) {
 document.addEventListener("click", event => {
   if (event.target.matches(".sort")) sortBy(event.target);
   if (event.target.matches(".open")) openCell(event.target);
+  if (event.target.matches(".copy")) copy(event.target);
   if (event.target === more) showMore().focus();
 });
+document.addEventListener("change", event => event.target.matches(".measure") && rankBy(event.target));
+// A browser leaves a half-hidden button where it is, under the names or past the edge.
+document.addEventListener("keyup", ({ key, target }) =>
+  key === "Tab" && target.matches(".scroll *") && target.scrollIntoView({ block: "nearest", inline: "nearest" }));
 dialog.addEventListener("change", filter);
-for (const head of document.querySelectorAll(".ranking thead th:first-child")) head.ariaSort = "ascending";
+dialog.addEventListener("close", () => history.state === "examples" && history.back());
+addEventListener("popstate", () => dialog.close());
+watchWidths(document);

@@ -1,4 +1,4 @@
-"""Accuracy against a budget, a similarity or a typo rate: a panel for each attack."""
+"""Accuracy against edits, queries, a similarity or a typo rate: a panel for each attack."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from textsiege.reports.manifest import AttackEntry
 from textsiege.reports.plot_style import looks_of
-from textsiege.reports.run_data import Record, RunData, successes_of
+from textsiege.reports.run_data import WORST_CASE, Record, RunData, successes_of, withstands
 from textsiege.reports.sections.typos import typo_accuracies
+
+MAX_EDITS = 6
 
 
 def accuracy_within(records: list[Record], budgets: np.ndarray) -> np.ndarray:
@@ -28,6 +31,34 @@ def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
     closest = sorted(max(success["similarity"] for success in successes) for successes in broken)
     failed = sum(record["outcome"] == "failed" for record in records)
     return 100 * (failed + np.searchsorted(closest, floors, side="left")) / len(records)
+
+
+def edits_figure(run: RunData) -> Figure:
+    finished = _finished(run)
+    attacks = [*run.attack_titles, WORST_CASE] if len(run.attack_titles) > 1 else run.attack_titles
+    figure = Figure(layout="constrained")
+    for attack, axes in _panels(figure, run, attacks, "Most words changed"):
+        parts = run.attacks_in(attack)
+        budgets = range(min(MAX_EDITS, max(map(_reach, map(run.manifest.attack, parts)))) + 1)
+        for defender, look in looks_of(run).items():
+            if all((part, defender) in finished for part in parts):
+                samples = [finished[part, defender] for part in parts]
+                axes.plot(
+                    budgets, [_within(samples, budget) for budget in budgets], lw=1.2, ms=3, **look
+                )
+        axes.set_xticks(budgets)
+    return figure
+
+
+def _reach(attack: AttackEntry) -> int:
+    """A curve that went on past an exhaustive attack's radius would look robust there."""
+    return attack.settings["radius"] if attack.is_exhaustive else MAX_EDITS
+
+
+def _within(samples: list[list[Record]], budget: int) -> float:
+    """Aua% in the worst case over these attacks' records."""
+    standing = [[withstands(record, budget) for record in records] for records in samples]
+    return 100 * float(np.all(standing, axis=0).mean())
 
 
 def budget_figure(run: RunData) -> Figure:
@@ -114,6 +145,6 @@ def _panels(
     figure.set_size_inches(7.5, 1.3 + 2.2 * rows)
     for number, attack in enumerate(attacks):
         axes = figure.add_subplot(rows, columns, number + 1)
-        axes.set(title=run.attack_titles[attack], ylim=(0, 100), xlabel=label)
+        axes.set(title=run.attack_titles.get(attack, "Worst case"), ylim=(0, 100), xlabel=label)
         axes.set_ylabel("Accuracy (%)" if number % columns == 0 else "")
         yield attack, axes

@@ -2,6 +2,7 @@
 
 import textwrap
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
@@ -16,10 +17,10 @@ from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.sections.certified import certified_accuracies, certified_figure
 from textsiege.reports.sections.further_sets import set_accuracies, set_figure
 from textsiege.reports.sections.training_curves import training_curves, training_figure
-from textsiege.reports.stats.metrics import RATES
-from textsiege.reports.stats.ranking import unranking_flags
+from textsiege.reports.stats.measures import Measure
+from textsiege.reports.stats.metrics import RATES, unranking_flags
 
-from .curves import budget_figure, similarity_figure, typo_figure
+from .curves import budget_figure, edits_figure, similarity_figure, typo_figure
 from .sweeps import sweep_figures
 
 DPI = 200
@@ -28,6 +29,8 @@ LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend
 
 def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) -> dict[Path, str]:
     """Write every figure, and give the SVG files, each with what it shows."""
+    unranked = frozenset(name for name in run.defender_titles if unranking_flags(results, name))
+    run = replace(run, unranked=unranked)
     cells = results.groupby(["defender", "attack"])[RATES]
     means = cells.agg(lambda seeds: seeds.mean(skipna=False))  # pandas 2's groups always skip
     written = {}
@@ -38,6 +41,10 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
             "clean_vs_worst_case": (
                 "Clean% against worst-case Aua%.",
                 _clean_against_worst_case(run, means),
+            ),
+            "accuracy_by_edits": (
+                "Aua% if a success could change only this many words.",
+                edits_figure(run),
             ),
             "accuracy_by_budget": (
                 "Aua% if the searches had stopped at each number of queries.",
@@ -94,10 +101,14 @@ def _warnings(run: RunData, results: pd.DataFrame) -> list[str]:
     for defender, title in run.defender_titles.items():
         for flag in unranking_flags(results, defender):
             titles_by_flag.setdefault(flag, []).append(title)
-    return [
-        textwrap.shorten(f"Not a measure of robustness (flag {flag}): {', '.join(titles)}.", 200)
+    lines = [
+        f"Not a measure of robustness (flag {flag}): {', '.join(titles)}."
         for flag, titles in titles_by_flag.items()
     ]
+    attacks = run.attack_titles | {WORST_CASE: "the worst case"}
+    if low := [title for name, title in attacks.items() if Measure(name).is_at_floor(results)]:
+        lines.append(f"Too near 0 to rank by (flag floor): {', '.join(low)}.")
+    return [textwrap.shorten(line, 200) for line in lines]
 
 
 def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
@@ -109,7 +120,8 @@ def _aua_by_attack(run: RunData, means: pd.DataFrame) -> Figure:
     for index, (defender, look) in enumerate(looks.items()):
         rows = means.loc[[(defender, attack) for attack in attacks]]
         places = np.arange(len(attacks)) + (index + 0.5) * width - 0.4
-        axes.bar(places, rows["aua"], width * 0.9, color=look["color"], alpha=0.35)
+        if defender not in run.unranked:  # a model that guesses would have the tallest bar
+            axes.bar(places, rows["aua"], width * 0.9, color=look["color"], alpha=0.35)
         axes.errorbar(
             places, rows["aua"], error_bars(rows, "aua"), ls="none", ms=4, lw=1, capsize=2, **look
         )
@@ -133,6 +145,9 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
         bars = error_bars(row, "aua"), error_bars(row, "clean")
         axes.errorbar(row["clean"], row["aua"], *bars, lw=1, alpha=0.4, color=look["color"])
         axes.plot(row["clean"], row["aua"], ms=7, zorder=3, **look)
+        if defender in run.unranked:
+            place = row["clean"].item(), row["aua"].item()
+            axes.annotate("not ranked", place, (5, 5), textcoords="offset points", size=7)
     axes.set_xlabel("Clean accuracy (%), 95% interval")
     axes.set_ylabel("Worst-case accuracy under attack (%), 95% interval")
     return figure
@@ -141,7 +156,10 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
 def _add_legend(figure: Figure, run: RunData) -> None:
     handles = [Line2D([], [], **look) for look in looks_of(run).values()]
     # Matplotlib hides a label that starts with an underscore.
-    titles = [f" {textwrap.fill(title, 40)}" for title in run.defender_titles.values()]
+    titles = [
+        " " + textwrap.fill(title + (" (not ranked)" if name in run.unranked else ""), 40)
+        for name, title in run.defender_titles.items()
+    ]
     legend = figure.legend(handles, titles, loc="outside upper center", ncols=3, frameon=False)
     # The figure grows with its legend, which would otherwise be cut off and crush the axes.
     width, height = (dots / figure.dpi for dots in legend.get_window_extent().size)

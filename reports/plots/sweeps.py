@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from textsiege.core.text import one_line
-from textsiege.reports.plot_style import COLOURS, MARKERS, error_bars
+from textsiege.reports.plot_style import COLOURS, MARKERS, UNRANKED_LOOK, error_bars
 from textsiege.reports.run_data import WORST_CASE, RunData
 
 LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
@@ -26,10 +26,15 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
             key = one_line(sweep.name), tuple(sweep.values), shared
             groups.setdefault(key, {})[defender.name] = sweep.values
     for (name, settings, _), rows in groups.items():
-        yield f"Clean% and worst-case Aua% of {name} by {settings[0]}.", _figure(name, rows, means)
+        yield (
+            f"Clean% and worst-case Aua% of {name} by {settings[0]}.",
+            _figure(name, rows, means, run.unranked),
+        )
 
 
-def _figure(name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame) -> Figure:
+def _figure(
+    name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame, unranked: frozenset[str]
+) -> Figure:
     swept, *others = next(iter(rows.values()))
     values = [settings[swept] for settings in rows.values()]
     numeric = all(type(value) in (int, float) for value in values)
@@ -47,7 +52,12 @@ def _figure(name: str, rows: dict[str, dict[str, Any]], means: pd.DataFrame) -> 
             places, defenders = zip(*(sorted(points) if numeric else points), strict=True)
             worst = means.loc[[(defender, WORST_CASE) for defender in defenders]]
             look = {"color": colour, "marker": marker, "label": f" {label}", "capsize": 2, "lw": 1}
-            axes.errorbar(places, worst[metric], error_bars(worst, metric), **look)
+            is_ranked = [defender not in unranked for defender in defenders]
+            axes.errorbar(places, worst[metric].where(is_ranked), error_bars(worst, metric), **look)
+            for place, value, defender in zip(places, worst[metric], defenders, strict=True):
+                if defender in unranked:
+                    axes.plot(place, value, marker=marker, **UNRANKED_LOOK)
+                    axes.annotate(" not ranked", (place, value), size=7)
         if numeric and 0 < LOG_SCALE_FROM * min(values) <= max(values):
             axes.set_xscale("log")
             axes.minorticks_off()

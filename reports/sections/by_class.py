@@ -9,18 +9,20 @@ import pandas as pd
 from textsiege.core.text import one_line
 from textsiege.reports.grids import ATTACK_COLUMNS, MISSING, Grid, figure
 from textsiege.reports.manifest import ModelEntry
-from textsiege.reports.run_data import OUTCOMES, WORST_CASE, RunData
+from textsiege.reports.run_data import EDIT_BUDGETS, OUTCOMES, WORST_CASE, RunData
 from textsiege.reports.stats.figures import attack_figures, clean_figures, search_figures
 from textsiege.reports.stats.metrics import COLUMNS as RESULT_COLUMNS
 from textsiege.reports.stats.metrics import LATER_RATES, RATES
 
 COLUMNS = ["defender", "seed", "attack", "class", "test_n", "n", *OUTCOMES, *RATES, *LATER_RATES]
+COLUMNS += EDIT_BUDGETS
 SHOWN_CLASSES = 10  # of each defender; the CSV has all
 
 
 def results_by_class(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
-    types = dict.fromkeys(RATES + LATER_RATES, "float") | dict.fromkeys(["n", *OUTCOMES], "Int64")
+    types = dict.fromkeys([*RATES, *LATER_RATES, *EDIT_BUDGETS], "float")
+    types |= dict.fromkeys(["n", *OUTCOMES], "Int64")
     left_out = {*COLUMNS, *RESULT_COLUMNS}
     task_columns = dict.fromkeys(name for row in rows for name in row if name not in left_out)
     return pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
@@ -70,9 +72,7 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
             for record in filter(None, sample):
                 finished[cell.attack][task.class_of(record["label"])].append(record)
     groups = dict(iter(predictions.groupby(predictions["label"].map(task.class_of))))
-    parts = {attack: [attack] for attack in run.attack_titles} | {
-        WORST_CASE: run.worst_case_attacks
-    }
+    parts = {attack: run.attacks_in(attack) for attack in (*run.attack_titles, WORST_CASE)}
     for name in filter(groups.__contains__, task.classes):
         shared = {"defender": model.defender, "seed": model.seed, "class": name}
         shared |= {"test_n": len(groups[name])} | clean_figures(groups[name], task)

@@ -9,7 +9,7 @@ from textsiege.reports.grids import MISSING, Grid, figure, interval
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import seeds_of
 
-from . import further_sets
+from . import edit_budgets, further_sets
 from .by_class import class_table, results_by_class
 from .certified import CAPTION, certified_accuracies, certified_grid
 from .typos import typo_accuracies, typo_grid
@@ -17,6 +17,8 @@ from .typos import typo_accuracies, typo_grid
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
     """The caption and grid of each side table that this run has."""
+    if budgets := edit_budgets.budget_grid(run, results):
+        yield edit_budgets.CAPTION, budgets
     by_class = results_by_class(run)
     if not by_class.empty:
         yield class_table(run, by_class)

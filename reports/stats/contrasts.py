@@ -1,59 +1,99 @@
-"""differences.csv: the paired difference between defenders, in each measure."""
+"""The paired differences between defenders. The CSV files and the page show the same tests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
 
+from .measures import Measure, measures_of
 from .metrics import FAILURE_FLAGS, flags_of, seeds_of
 from .outcomes import clean_shares, right_by_set, survived
-from .paired import MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
+from .paired import LEVEL, MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
 
 Outcomes = dict[str, np.ndarray]  # by defender
 
 
-def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
-    """Each defender against every earlier one, or only the first if there are many.
+class Contrast(NamedTuple):
+    defender: str
+    against: str
+    paired: Paired
+    p_holm: float  # corrected over this measure's pairs
 
-    Baselines come first.
-    """
-    order = sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
-    flags = {name: flags_of(seeds_of(results, name, WORST_CASE)) for name in order}
+    @property
+    def significant(self) -> bool:
+        return self.p_holm <= LEVEL
+
+
+def contrasts(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
+    return _table(results, _main_families(run, results))
+
+
+def contrasts_by_edits(run: RunData, results: pd.DataFrame) -> pd.DataFrame:
+    budgeted = (measure for measure in measures_of(run, results) if measure.budget)
+    families = ((each.column, each.attack, contrasts_in(run, results, each)) for each in budgeted)
+    return _table(results, families)
+
+
+def contrasts_in(run: RunData, results: pd.DataFrame, measure: Measure) -> list[Contrast]:
+    outcomes = {
+        name: survived(run, name, measure.attack, measure.budget)
+        for name in run.defender_titles
+        if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds_of(results, name, measure.attack)))
+    }
+    return _family(run, outcomes)
+
+
+def baselines_first(run: RunData) -> list[str]:
+    return sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
+
+
+def _family(
+    run: RunData, outcomes: Outcomes, paired: Callable[[np.ndarray, np.ndarray], Paired] = Paired
+) -> list[Contrast]:
+    """Each defender against every earlier one, or only the first if there are many."""
+    order = baselines_first(run)
     wanted = [(order[0], name) for name in order[1:]]
     if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
         wanted = list(combinations(order, 2))
-    rows = []
-    for measure, on, outcomes in _measures(run, results):
-        pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
-        paired = Paired.of_shares if measure == "clean" else Paired
-        tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
-        adjusted = holm([test.p_value for test in tests])
-        for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True):
-            figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
-            pair_flags = ";".join(sorted({*flags[earlier], *flags[later]}))
-            rows.append((measure, on, later, earlier, *figures, pair_flags))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
+    tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
+    adjusted = holm([test.p_value for test in tests])
+    return [
+        Contrast(later, earlier, test, p_holm)
+        for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True)
+    ]
 
 
-def _measures(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, str, Outcomes]]:
-    """Each measure, the attack or test set that it is on, and the defenders' outcomes."""
+Families = Iterator[tuple[str, str, list[Contrast]]]  # each with its measure, and what that is on
 
-    def finished(attack: str) -> list[str]:
-        return [
-            name
-            for name in run.defender_titles
-            if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds_of(results, name, attack)))
-        ]
 
+def _main_families(run: RunData, results: pd.DataFrame) -> Families:
     has_clean = results["clean"].notna().groupby(results["defender"], sort=False).all()
-    tested = has_clean.index[has_clean]
-    yield "clean", "", {name: clean_shares(run, name) for name in tested}
+    shares = {name: clean_shares(run, name) for name in has_clean.index[has_clean]}
+    yield "clean", "", _family(run, shares, Paired.of_shares)
     for attack in (*run.attack_titles, WORST_CASE):
-        yield "aua", attack, {name: survived(run, name, attack) for name in finished(attack)}
+        yield "aua", attack, contrasts_in(run, results, Measure(attack))
     for test_set, right in right_by_set(run).items():
-        yield "accuracy", test_set, right
+        yield "accuracy", test_set, _family(run, right)
+
+
+def _table(results: pd.DataFrame, families: Families) -> pd.DataFrame:
+    # The flag `floor` is about one measure, and not about a defender.
+    flags = {
+        name: {*flags_of(seeds_of(results, name, WORST_CASE))} - {"floor"}
+        for name in results["defender"].unique()
+    }
+    rows = []
+    for measure, on, family in families:
+        is_floor = measure.startswith("aua") and Measure(on, measure).is_at_floor(results)
+        for defender, against, test, p_holm in family:
+            figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
+            pair_flags = flags[defender] | flags[against] | ({"floor"} if is_floor else set())
+            rows.append((measure, on, defender, against, *figures, ";".join(sorted(pair_flags))))
+    return pd.DataFrame(rows, columns=COLUMNS)

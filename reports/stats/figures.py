@@ -9,7 +9,7 @@ import pandas as pd
 
 from textsiege.core.tasks.base import Task
 from textsiege.reports.predictions import totals_of
-from textsiege.reports.run_data import MAX_ERROR_SHARE, OUTCOMES, Record
+from textsiege.reports.run_data import EDIT_BUDGETS, MAX_ERROR_SHARE, OUTCOMES, Record, withstands
 
 from .chance import constant_would_do
 from .intervals import rate
@@ -51,6 +51,11 @@ def attack_figures(
         record["example"] in right if outcome == "error" else outcome != "skipped"
         for record, outcome in zip(examples, outcomes, strict=True)
     )
+    for name, budget in EDIT_BUDGETS.items():
+        row[name] = 100 * fmean(
+            all(record and withstands(record, budget) for record in records)
+            for records in by_example
+        )
     survived = [outcome == "failed" for outcome in outcomes]
     if constant_would_do([record["label"] for record in examples], survived, task):
         flags.add("constant")

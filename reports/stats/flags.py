@@ -84,8 +84,7 @@ FLAGS = {
     ),
     "idle": Flag(
         "its defence never came into play",
-        "With flooding, the loss stayed above the level: train longer, or raise it. With ADA or "
-        "MixADA, the attack gave no text to add: raise the share, or choose another attack.",
+        "Train longer.",
         True,
     ),
     "saw-synonyms": Flag(
@@ -95,6 +94,15 @@ FLAGS = {
     "saw-attack": Flag(
         "it was trained on texts with this attack's edits, which flatters it",
         "Compare an attack with other edits.",
+    ),
+    "floor": Flag(
+        "even the best row keeps next to nothing, so the figure is too near 0 to rank by",
+        'Go by Aua% within one to three words, or by the "exhaustive" attack.',
+    ),
+    "inexact": Flag(
+        "its answers vary, so a failure shows only that no text of the set fooled it in these "
+        "draws",
+        "Read its Aua% as an upper bound.",
     ),
     "margin-wins": Flag(
         "the margin score broke significantly more than the probability did",

@@ -7,13 +7,23 @@ import numpy as np
 import pandas as pd
 
 from textsiege.reports.manifest import ModelEntry
-from textsiege.reports.run_data import MAX_ERROR_SHARE, OUTCOMES, WORST_CASE, Record, RunData
+from textsiege.reports.run_data import (
+    EDIT_BUDGETS,
+    MAX_ERROR_SHARE,
+    OUTCOMES,
+    WORST_CASE,
+    Record,
+    RunData,
+)
 
 from .chance import chance_flags
 from .figures import attack_figures, clean_figures, search_figures
+from .floor import is_at_floor
 from .suspicion import rivalry_flags, score_flags, search_flags
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
+UNRANKED_FLAGS = (*FAILURE_FLAGS, "guessing", "random", "batch", "not-adaptive")
+UNSTEADY = ("randomised", "random", "batch")
 FLAGGED_FIELDS = {
     "unconfirmed": "unconfirmed",
     "budget": "budget_exhausted",
@@ -28,18 +38,28 @@ LATER_RATES = [
     "similarity", "aua_word", "aua_character", "aua_naive", "aua_valid", "aua_valid_low",
     "aua_valid_high",
 ]  # fmt: skip
-LOSSES = ["validation_loss", "perturbed_loss"]
+OF_TRAINING = ["validation_loss", "perturbed_loss", "strength"]
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
-COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled", *LOSSES]
+COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled"]
+COLUMNS += [*OF_TRAINING, *EDIT_BUDGETS]
 
 
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
-    types = dict.fromkeys(RATES + LATER_RATES + LOSSES, "float")
+    types = dict.fromkeys([*RATES, *LATER_RATES, *OF_TRAINING, *EDIT_BUDGETS], "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
     task_columns = dict.fromkeys(name for row in rows for name in row if name not in COLUMNS)
-    return pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
+    for attack, of_attack in trusted_rows(table).groupby("attack"):
+        if is_at_floor(of_attack):
+            flags = table.loc[table["attack"] == attack, "flags"].str.split(";")
+            table.loc[flags.index, "flags"] = [_joined({*each, "floor"}) for each in flags]
+    return table
+
+
+def _joined(flags: set[str]) -> str:
+    return ";".join(sorted(flags - {""}))
 
 
 def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
@@ -48,7 +68,7 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     shared |= {"seed": model.seed, "precision": run.manifest.precision_of(model.defender)}
     shared |= clean_figures(run.predictions[model.predictions], task)
     right = run.right_in_sample(model)
-    shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in LOSSES}
+    shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in OF_TRAINING}
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
     seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
     done = {attack: list(filter(None, sample)) for attack, sample in records.items() if all(sample)}
@@ -67,16 +87,18 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
         if attack in rivalries:
             flags.add(rivalries[attack])
         flags.update(seen[attack])
+        if run.manifest.attack(attack).is_exhaustive and not defender_flags.isdisjoint(UNSTEADY):
+            flags.add("inexact")
         all_flags |= flags - {"constant"}  # which is about one row's own figure
         flags |= defender_flags
         if not run.manifest.attack(attack).is_adaptive:
             flags.add("not-adaptive")
-        yield shared | row | {"attack": attack, "flags": ";".join(sorted(flags))}
+        yield shared | row | {"attack": attack, "flags": _joined(flags)}
     row, flags = attack_figures([records[attack] for attack in run.worst_case_attacks], right, task)
     flags |= all_flags
     if not any(attack.is_adaptive for attack in run.manifest.attacks):
         flags.add("not-adaptive")
-    yield shared | row | {"attack": WORST_CASE, "flags": ";".join(sorted(flags))}
+    yield shared | row | {"attack": WORST_CASE, "flags": _joined(flags)}
 
 
 def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
@@ -85,7 +107,8 @@ def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
     flags = {run.manifest.defender(model.defender).caveat, "crashed" if model.failure else ""}
     if "randomised" not in flags:  # random votes are no guide to the mean that a search follows
         flags.add(profile.get("unsteady") or "")
-        flags |= score_flags(predictions, len(run.manifest.data.classes))
+        # A result file has these flags in place of the scores.
+        flags.update(profile.get("score_flags", score_flags(predictions, len(run.task.classes))))
     if profile.get("idle"):
         flags.add("idle")
     flags |= chance_flags(predictions, run.task)
@@ -111,3 +134,15 @@ def flags_of(rows: pd.DataFrame) -> list[str]:
 
 def seeds_of(results: pd.DataFrame, defender: str, attack: str) -> pd.DataFrame:
     return results[(results["defender"] == defender) & (results["attack"] == attack)]
+
+
+def unranking_flags(results: pd.DataFrame, defender: str) -> list[str]:
+    """Why a defender's figures cannot be trusted. Empty if they can."""
+    flags = flags_of(seeds_of(results, defender, WORST_CASE))
+    return [flag for flag in flags if flag in UNRANKED_FLAGS]
+
+
+def trusted_rows(results: pd.DataFrame) -> pd.DataFrame:
+    worst = results[results["attack"] == WORST_CASE]
+    is_trusted = worst["flags"].str.split(";").map(set(UNRANKED_FLAGS).isdisjoint).astype(bool)
+    return results[~results["defender"].isin(worst.loc[~is_trusted, "defender"])]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from textsiege.core.tasks.base import Share
-from textsiege.reports.run_data import MAX_ERROR_SHARE, WORST_CASE, RunData
+from textsiege.reports.run_data import MAX_ERROR_SHARE, RunData, withstands
 
 
 def clean_shares(run: RunData, defender: str) -> np.ndarray:
@@ -31,15 +31,15 @@ def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
     return np.array([table.sort_values("example")["right"].to_numpy() for table in predictions])
 
 
-def survived(run: RunData, defender: str, attack: str) -> np.ndarray:
+def survived(run: RunData, defender: str, attack: str, budget: int | None = None) -> np.ndarray:
     """Whether each sampled example survives the attack, in order of id. Needs every record."""
-    attacks = run.worst_case_attacks if attack == WORST_CASE else [attack]
+    attacks = run.attacks_in(attack)
     sample = sorted(run.manifest.data.sample)
     return np.array(
         [
             np.all(
                 [
-                    [run.records[cell.key][example]["outcome"] == "failed" for example in sample]
+                    [withstands(run.records[cell.key][example], budget) for example in sample]
                     for cell in run.manifest.cells_of(model)
                     if cell.attack in attacks
                 ],

@@ -21,7 +21,7 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
         | {key: run.task_of(cell).show(record[key]) for key in ("label", "prediction")}
         for cell in run.manifest.cells
         for record in run.sample_records(cell)
-        if record and record["outcome"] == "success"
+        if record and record["outcome"] == "success" and record["text"] is not None
     ]
     place = ["defender", "seed", "attack", "example"]
     return pd.DataFrame(

@@ -1,0 +1,57 @@
+"""Settings whose defaults have changed. A folder of an earlier release keeps the former ones.
+
+Its manifest lacks those keys, and that is how such a defender is known.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from textsiege.core.stored import former_values
+from textsiege.defenders.composition import composed
+from textsiege.defenders.registry import DEFENDERS
+from textsiege.reports.manifest import Manifest, Table
+
+from .entries import Entry
+from .schema import Config
+
+
+def as_begun(config: Config, stored: Manifest, say: Callable[[str], None]) -> Config:
+    """The config for going on with a stored run, so that none of its models is trained again."""
+    tables = {table["name"]: table for table in stored.config["defenders"]}
+    defenders = [
+        _as_begun(entry, tables[entry.name], say) if entry.name in tables and entry.parts else entry
+        for entry in config.defenders
+    ]
+    return replace(config, defenders=defenders)
+
+
+def spell_out_former_defaults(manifest: Manifest) -> None:
+    """Add the keys that an earlier release's defenders lack, so that each row's config holds."""
+    described = {defender.name: defender.settings for defender in manifest.defenders}
+    for table in manifest.config["defenders"]:
+        for each in (table, described.get(table["name"], {})):
+            each |= _unsaid(table["kind"], each)
+            for part in each.get("with", ()):
+                part |= _unsaid(part["kind"], part)
+
+
+def _unsaid(kind: str, table: Table) -> Table:
+    former = former_values(DEFENDERS.get(kind))
+    return {key: value for key, value in former.items() if key not in table}
+
+
+def _as_begun(entry: Entry[Any], table: Table, say: Callable[[str], None]) -> Entry[Any]:
+    unsaid = {each["kind"]: _unsaid(each["kind"], each) for each in (table, *table.get("with", ()))}
+    parts = []
+    for part in entry.parts:
+        kept = {key: old for key, old in unsaid.get(part.kind, {}).items() if key not in part.given}
+        for key, old in kept.items():
+            say(
+                f"{entry.name} keeps {key} = {json.dumps(old)}, as when this folder was begun. For "
+                f"the new default, give it {key} = {json.dumps(getattr(part.method, key))}."
+            )
+        parts.append(part._replace(method=replace(part.method, **kept)) if kept else part)
+    method = composed(part.method for part in parts) if parts[1:] else parts[0].method
+    return replace(entry, method=method, parts=tuple(parts))

@@ -1,0 +1,139 @@
+"""A run's finished rows, as result files."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from textsiege.core.text import without_folders
+from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry
+from textsiege.reports.origins import Origin
+from textsiege.reports.run_data import WORST_CASE, Record, RunData
+from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
+from textsiege.reports.stats.suspicion import score_flags
+
+from .columns import packed
+from .result_file import RESULT_FORMAT, Attacked, Cell, Profile, ResultFile, Seed, Stage
+
+CURVE_POINTS = 40
+CONFIDENCES = 8
+
+
+def finished_models(run: RunData) -> list[ModelEntry]:
+    table = results_table(run)
+    worst = table.loc[table["attack"] == WORST_CASE, "flags"]
+    return [
+        model
+        for model, flags in zip(run.manifest.models, worst, strict=True)
+        if set(FAILURE_FLAGS).isdisjoint(flags.split(";"))
+        and len(run.predictions[model.predictions])
+    ]
+
+
+def result_files(run: RunData, models: list[ModelEntry]) -> Iterator[ResultFile]:
+    """One for each defender of these models."""
+    run = run.without_texts()
+    for place, name in enumerate(run.defender_titles):
+        if own := [model for model in models if model.defender == name]:
+            test = run.predictions[own[0].predictions].sort_values("example")
+            sampled = np.flatnonzero(test["example"].isin(run.manifest.data.sample)).tolist()
+            yield ResultFile(
+                RESULT_FORMAT,
+                place,
+                _manifest(Origin(run, name), [model.seed for model in own]),
+                test["label"].tolist(),
+                [after - before - 1 for before, after in pairwise([-1, *sampled])],
+                [_seed(run, model) for model in own],
+            )
+
+
+def confidences_of(run: RunData, model: ModelEntry) -> list[float]:
+    test = run.predictions[model.predictions].sort_values("example")
+    return test["confidence"].dropna().head(CONFIDENCES).round(8).tolist()
+
+
+def _manifest(origin: Origin, seeds: list[int]) -> Manifest:
+    manifest = origin.run.manifest
+    described = origin.described
+    sweep = described.sweep and replace(
+        described.sweep, values=without_folders(described.sweep.values)
+    )
+    return replace(
+        manifest,
+        config=origin.config(seeds),
+        data=replace(manifest.data, train_size=manifest.data.train_size * origin.is_trained),
+        backbone=origin.model,
+        defenders=[replace(described, settings=without_folders(described.settings), sweep=sweep)],
+        models=[],
+        cells=[],
+        versions={},
+        device="",
+        earlier_environments=[],
+    )
+
+
+def _seed(run: RunData, model: ModelEntry) -> Seed:
+    manifest = run.manifest
+    certificates = run.certificates.get(model.certificates or "", {})
+    is_certified = certificates.keys() >= set(manifest.data.sample)
+    scored = [each for each in model.test_sets if len(run.test_sets[each.predictions])]
+    return Seed(
+        replace(model, test_sets=scored),
+        [manifest.environment, *manifest.earlier_environments],
+        _profile(run, model),
+        _answers(run.predictions[model.predictions])[1],
+        [_cell(run, cell) for cell in manifest.cells_of(model)],
+        {each.predictions: _answers(run.test_sets[each.predictions]) for each in scored},
+        [certificates[each]["radius"] for each in manifest.data.sample] if is_certified else None,
+    )
+
+
+def _answers(predictions: pd.DataFrame) -> tuple[list[Any], list[Any]]:
+    by_id = predictions.sort_values("example")
+    return by_id["label"].tolist(), by_id["prediction"].tolist()
+
+
+def _profile(run: RunData, model: ModelEntry) -> Profile:
+    stored = run.profiles.get(model.predictions, {})
+    flags = score_flags(run.predictions[model.predictions], len(run.task.classes))
+    derived = {
+        "curves": {name: _thinned(points) for name, points in stored.get("curves", {}).items()},
+        "score_flags": sorted(flags),
+        "confidences": confidences_of(run, model),
+    }
+    return msgspec.convert(stored | derived, Profile)
+
+
+def _thinned(points: list[Any]) -> list[tuple[int, int, float]]:
+    """The curve in few points. Each is the mean since the one before."""
+    ends = sorted({-(-len(points) * n // CURVE_POINTS) for n in range(CURVE_POINTS + 1)})
+    groups = (points[start:stop] for start, stop in pairwise(ends))
+    means = ((group[-1], fmean(value for *_, value in group)) for group in groups)
+    return [
+        (update, epoch, float(f"{mean:.6g}"))
+        for (update, epoch, _), mean in means
+        if np.isfinite(mean)
+    ]
+
+
+def _cell(run: RunData, cell: CellEntry) -> Cell:
+    records = list(filter(None, run.sample_records(cell)))
+    stages = [stage for record in records for stage in record["stages"]]
+    return Cell(
+        cell,
+        packed(list(map(_counted, records)), Attacked.__struct_fields__[1:]),
+        packed(list(map(_counted, stages)), Stage.__struct_fields__[1:]) if stages else None,
+    )
+
+
+def _counted(record: Record) -> Record:
+    return record | {
+        "edits": len(record["edits"]),
+        "stages": len(record["stages"]),
+        "by_rate": record.get("by_rate") or None,
+    }

@@ -1,0 +1,105 @@
+"""A folder of result files, and the choice between it and a run folder."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from textsiege.bench.errors import UsageError, first_line, plural
+from textsiege.bench.keys import content_key
+from textsiege.core.files import atomic_write
+from textsiege.reports.comparability import board_id
+from textsiege.reports.origins import Origin
+from textsiege.reports.run_data import RunData
+
+from .columns import json_lines
+from .exporting import finished_models, result_files
+from .folder import EARLIER, MANIFEST, RunFolder
+from .result_file import RESULT_FORMAT, ResultFile
+
+MAX_BYTES = 100_000_000
+
+
+def result_paths(path: Path) -> list[Path]:
+    """The result files that a path stands for. A run folder has none."""
+    if path.is_file():
+        is_manifest = path.name == MANIFEST or path.resolve().parent.name == EARLIER
+        return [] if is_manifest else [path]
+    return [] if (path / MANIFEST).exists() else sorted(path.glob("*.json"))
+
+
+def runs_in(path: Path) -> list[RunData]:
+    """A run folder as one run, or result files as a run for each seed of each."""
+    runs = [run for file in result_paths(path) for run in read_result(file)[1]]
+    return runs or [RunFolder.named(path).read()]
+
+
+def read_result(path: Path) -> tuple[ResultFile, list[RunData]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it has over {MAX_BYTES:,} bytes")
+        stored = json.loads(path.read_bytes())
+        is_newer = stored["result_format"] > RESULT_FORMAT
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise UsageError(
+            f"{path} is not a result file that `textsiege export` wrote. Move it away, or name "
+            "a run folder or a folder of results."
+        ) from error
+    if is_newer:
+        raise UsageError(f"{path} was written by a newer textsiege. Upgrade.")
+    try:
+        result = msgspec.convert(stored, ResultFile)
+        runs = result.runs()
+        _name_of(runs[0])  # which reads all of the config that a report does
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"{path} is damaged: {first_line(error)}. Export it again.") from error
+    return result, runs
+
+
+def export(run: RunData, folder: Path) -> Iterator[str]:
+    """Add the run's finished rows to the folder, with a line on each."""
+    if (folder / MANIFEST).exists() or folder.is_file():
+        raise UsageError(f"{folder} is a run folder or a file. Choose another --out.")
+    finished = finished_models(run)
+    if not finished:
+        raise UsageError("no row of the run is finished. Run it again, and then export.")
+    for result in result_files(run, finished):
+        yield _added(result, folder / _name_of(result.runs()[0]))
+    for model in run.manifest.models:
+        if model not in finished:
+            yield f"Left out {model.defender}, seed {model.seed}, which is unfinished or failed."
+
+
+def _name_of(run: RunData) -> str:
+    """The same for every export of one row, so that further seeds join its file."""
+    manifest = run.manifest
+    origin = Origin(run, manifest.defenders[0].name)
+    row = [origin.identity, origin.is_trained and manifest.backbone_files, origin.training]
+    key = content_key(board_id(run), row, list(run.attack_titles), manifest.data.keys["test"])
+    words = (re.findall(r"[a-z0-9+]+", name.lower()) for name in (manifest.data.name, origin.name))
+    return "_".join(["-".join(each)[:50] for each in words] + [key[:8]]) + ".json"
+
+
+def _added(result: ResultFile, path: Path) -> str:
+    earlier = (
+        {seed.model.seed: seed for seed in read_result(path)[0].seeds} if path.exists() else {}
+    )
+    new = {seed.model.seed: seed for seed in result.seeds}
+    seeds = dict(sorted((earlier | new).items()))
+    result.manifest.config["seeds"] = list(seeds)
+    text = json_lines(msgspec.to_builtins(replace(result, seeds=list(seeds.values())))) + "\n"
+    if path.exists() and path.read_text("utf-8") == text:
+        return f"{path} is up to date."
+    try:
+        with atomic_write(path) as partial:
+            partial.write_text(text, "utf-8", newline="\n")
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}. Choose another --out.") from error
+    replaced = [
+        str(number) for number, seed in new.items() if earlier.get(number, seed).cells != seed.cells
+    ]
+    note = f" Other outcomes replace those of seed {', '.join(replaced)}." if replaced else ""
+    return f"Wrote {path}: {plural(len(seeds), 'seed')}, {len(text) / 1_000:.0f} kB.{note}"

@@ -1,0 +1,44 @@
+"""A flag's note for one row. Some flags have several causes, each with its own remedy."""
+
+import pandas as pd
+
+from textsiege.reports.manifest import Table
+from textsiege.reports.run_data import RunData
+
+from .flags import FLAGS, Flag
+from .metrics import trusted_rows
+
+# The key that sets how strong a defence is: the first of these that it has.
+STRENGTH_KEYS = (
+    "set_size", "max_synonyms", "mask_rate", "masks", "alpha", "epsilon", "level", "amount",
+)  # fmt: skip
+IDLE_REMEDIES = {
+    "level": "The loss stayed above the flooding's level: train longer, or raise level.",
+    "share": "The attack gave no text to add: raise share, or choose another attack.",
+    "ease_in": "The model learnt too little for its perturbation to be eased in: train longer.",
+}
+
+
+def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Flag:
+    flag = FLAGS[name]
+    settings = run.manifest.defender(defender).settings
+    parts = [settings, *settings.get("with", ())]
+    if name == "guessing":
+        return flag._replace(remedy=_guessing_remedy(parts, results) or flag.remedy)
+    if name == "idle":
+        keys = (key for key in IDLE_REMEDIES if any(part.get(key) is not None for part in parts))
+        return flag._replace(remedy=" Or: ".join(IDLE_REMEDIES[key] for key in keys) or flag.remedy)
+    if name == "saw-attack" and not any("attack" in part for part in parts):
+        return flag._replace(meaning="its mimic was trained on such typos, which flatters it")
+    return flag
+
+
+def _guessing_remedy(parts: list[Table], results: pd.DataFrame) -> str | None:
+    if any(part.get("ease_in") is False for part in parts):
+        return "Its perturbation was at full size from the first update. Set ease_in = true."
+    if trusted_rows(results).empty:
+        return None
+    strengths = (next((key for key in STRENGTH_KEYS if key in part), None) for part in parts)
+    if keys := " or ".join(dict.fromkeys(filter(None, strengths))):
+        return f"Other rows do learn, so this defence is too strong here. Lower its {keys}."
+    return None
