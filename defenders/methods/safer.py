@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from textsiege.core.stored import formerly
+
 from .smoothing import Smoothed
 from .synonym_defender import SynonymDefender, synonyms_of
 
@@ -20,9 +22,11 @@ _WORD = re.compile(r"\w(?:.*\w)?")  # less the punctuation round it
 
 @dataclass(frozen=True)
 class SAFER(SynonymDefender, Smoothed):
-    """Train and predict on copies of a text with each word swapped for a random one near it."""
+    """Train and predict on copies of a text with words swapped for random ones near them."""
 
     set_size: int = field(default=9, metadata={"min": 1, "max": 1_000})
+    # Published: 1. A small model cannot learn from few texts of which every word is another.
+    swap_rate: float = field(default=0.5, metadata={"above": 0, "max": 1} | formerly(1.0))
 
     def material(self, classifier: Classifier) -> Synonyms:
         return synonyms_of(classifier)
@@ -35,13 +39,13 @@ class SAFER(SynonymDefender, Smoothed):
 
     def _swapped(self, written: str, chance: float, synonyms: Synonyms) -> str:
         match = _WORD.search(written)
-        if match is None:
+        if match is None or chance >= self.swap_rate:
             return written
         word = match[0].lower()
         if word not in synonyms.links:
             return written
         nearest = synonyms.nearest(word, self.set_size)
-        other = nearest[int(chance * len(nearest))]
+        other = nearest[int(chance / self.swap_rate * len(nearest))]
         if other == word:
             return written
         cased = other.capitalize() if match[0][0].isupper() else other
