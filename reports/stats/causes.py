@@ -10,7 +10,7 @@ from .metrics import trusted_rows
 
 # The key that sets how strong a defence is: the first of these that it has.
 STRENGTH_KEYS = (
-    "set_size", "max_synonyms", "mask_rate", "masks", "alpha", "epsilon", "level", "amount",
+    "swap_rate", "max_synonyms", "mask_rate", "masks", "alpha", "epsilon", "level", "amount",
 )  # fmt: skip
 IDLE_REMEDIES = {
     "level": "The loss stayed above the flooding's level: train longer, or raise level.",

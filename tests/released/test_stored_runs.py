@@ -12,7 +12,7 @@ from textsiege.bench.cli import main
 from textsiege.bench.store.folder import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored_runs")
-LATER_FLAGS = ("constant", "below-chance")
+LATER_FLAGS = ("constant", "below-chance", "floor")
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -9,6 +9,7 @@ from textsiege.reports.boards import make_boards
 from textsiege.reports.edits import pieces
 from textsiege.reports.origins import Origin
 from textsiege.reports.report import write_report
+from textsiege.reports.stats.measures import Measure
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.ranking import rank
 
@@ -19,7 +20,7 @@ def standing(count, name, size=100, **options):
 
 def ranking_of(*runs):
     [board] = make_boards(runs)
-    return rank(board.merged, results_table(board.merged))
+    return rank(board.merged, results_table(board.merged), Measure())
 
 
 def test_rows_are_ranked_by_the_worst_case_and_not_by_the_mean():
@@ -43,9 +44,9 @@ def test_ties_share_a_rank_and_untrustworthy_rows_have_none():
 
 def test_significance_is_corrected_over_all_pairs():
     two = [standing(26, "a"), standing(20, "b")]
-    assert ranking_of(*two).gaps[0].p_value == 2 / 64
-    gaps = ranking_of(*two, standing(14, "c")).gaps
-    assert [(gap.higher, gap.lower) for gap in gaps if gap.significant] == [("a", "c")]
+    assert ranking_of(*two).contrasts[0].p_holm == 2 / 64
+    ranking = ranking_of(*two, standing(14, "c"))
+    assert list(map(ranking.beaten_by, "abc")) == [["c"], [], []]
 
 
 def test_one_defender_s_seeds_join_and_its_namesakes_do_not():

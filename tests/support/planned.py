@@ -71,6 +71,7 @@ ATTACKS = {
     "transfer": {"source": "pgd"},
     "typos": {"rates": [0.5, 0.25], "seed": 3},
     "null": {"tries": 3},
+    "exhaustive": {"level": "character", "radius": 2, "operations": ["insert"], "alphabet": "ab"},
     "textattack:Pruthi2019": {},
     "pinned:Stutter": GREEDY | {"size": 2},
 }
@@ -103,9 +104,29 @@ def scores(texts): ...
 """
 
 
+# What the keys of format 2 stand for, where a default has changed since.
+EASED = [
+    "fgm",
+    "fgsm",
+    "pgd",
+    "freeat",
+    "freelb",
+    "freelb++",
+    "tavat",
+    "infobert",
+    "stabilizer",
+    "dne",
+]
+FORMER = {kind: {"ease_in": False} for kind in EASED} | {"safer": {"swap_rate": 1}}
+
+
+def _former(kind):
+    return {"kind": kind} | FORMER.get(kind, {})
+
+
 def _variants(kinds):
     for kind, changes in kinds.items():
-        table = {"kind": kind} | REQUIRED.get(kind, {})
+        table = _former(kind) | REQUIRED.get(kind, {})
         yield kind, table
         if changes:
             yield f"{kind}, changed", table | changes
@@ -114,17 +135,18 @@ def _variants(kinds):
 def _under_every_threat(attack):
     sources = [{"kind": "standard"}, {"kind": "bae"}, {"kind": "bae", "name": "b"} | GREEDY]
     attacks = [attack, *sources] if attack["kind"] == "transfer" else [attack]
-    defenders = [{"kind": "baseline"}, {"kind": "pgd"}]
+    defenders = [{"kind": "baseline"}, _former("pgd")]
     return [threat | {"attacks": attacks, "defenders": defenders} for threat in THREATS]
 
 
 # Each case is a list of configs, as their changes to `inputs_of`'s.
 DEFENDER_CASES = {name: [{"defenders": [table]}] for name, table in _variants(DEFENDERS)} | {
     " with ".join(kinds): [
-        {"defenders": [{"kind": kinds[0], "with": [{"kind": kind} for kind in kinds[1:]]}]}
+        {"defenders": [_former(kinds[0]) | {"with": list(map(_former, kinds[1:]))}]}
     ]
     for kinds in JOINED
 }
+DEFENDER_CASES |= {f"{kind}, new default": [{"defenders": [{"kind": kind}]}] for kind in FORMER}
 ATTACK_CASES = {name: _under_every_threat(table) for name, table in _variants(ATTACKS)}
 TRAINING = {"layers": 1, "max_length": 64, "epochs": 2, "batch_size": 4, "learning_rate": 0.1}
 RUN_CASES = {

@@ -1,7 +1,9 @@
 """The leaderboard in Chromium, opened from a file."""
 
 import shutil
+import tomllib
 
+import pandas as pd
 import pytest
 
 from support.made_up_runs import made_up_run
@@ -78,7 +80,7 @@ def test_columns_sort_both_ways_and_rows_without_a_figure_stay_last(site, visit)
 def test_a_cell_opens_its_examples_with_markup_as_text(site, visit):
     page = visit(site)
     page.locator(".ranking tbody tr").last.locator(".open").nth(1).click()
-    assert page.locator("#examples-title").text_content() == f"{MARKUP}: One"
+    assert page.locator("#examples-title").text_content() == f"{MARKUP}: One Aua%"
     assert page.locator("#count").inner_text() == "Showing 50 of 120"
     page.get_by_label("Outcome").select_option("success")
     page.get_by_role("button", name="Show more").click()
@@ -127,3 +129,85 @@ def test_a_flag_of_one_attack_stands_in_its_cell(visit, tmp_path):
     write_report([made_up_run({"one": "F" * 40, "two": "S" * 40}, wrong=10)], tmp_path)
     [cell] = visit(tmp_path).locator("td", has_text="constant").all()
     assert cell.locator("button").inner_text() == "100.0"
+
+
+def test_a_measure_at_the_floor_ranks_nothing_and_a_reader_can_choose_another(visit, tmp_path):
+    runs = [made_up_run({"one": "S" * 100}, name=name) for name in ("weak", "firm")]
+    for run, easy in zip(runs, (80, 40), strict=True):
+        for record in list(run.records["0-one"].values())[:easy]:
+            record["edits"] = record["edits"][:1]
+    write_report(runs, tmp_path)
+    page = visit(tmp_path)
+    ranks = page.locator(".ranking tbody td:first-child")
+    assert (names(page), ranks.all_inner_texts()) == (["firm", "weak"], ["1", "2"])
+    page.locator(".open").first.click()
+    assert page.locator("#examples-title").inner_text() == "firm: Worst-case Aua% within 1 word"
+    assert page.locator("#figure").inner_text() == "Seed 0: 60 of 100 examples stand (60.0%)."
+    page.keyboard.press("Escape")
+    page.get_by_label("Rank by").select_option("Worst-case Aua% (at the floor)")
+    assert ranks.all_inner_texts() == ["none", "none"]
+    assert page.get_by_text("so it ranks nothing").is_visible()
+
+
+def test_back_closes_the_examples_and_stays_on_the_page(site, visit):
+    page = visit(site)
+    page.locator(".open").first.click()
+    page.go_back()
+    page.locator("dialog").wait_for(state="hidden")
+    assert page.locator(".ranking").is_visible()
+
+
+def test_a_board_has_a_title_and_a_link_that_outlasts_other_boards(site, visit, tmp_path):
+    same = made_up_run({"one": "S" * 120, "two": "F" * 120})
+    write_report([made_up_run({"three": "SF" * 99}), same], tmp_path)
+    link = visit(site).get_by_label("Link to this board").get_attribute("href")
+    assert (
+        "films, bert: One, Two on 120 examples"
+        in visit(tmp_path).locator(f"{link} h2").inner_text()
+    )
+
+
+def test_the_terms_are_explained_and_the_files_linked(site, visit):
+    page = visit(site)
+    assert {"Suc%", "#Query", "li2021"} <= set(page.locator("#terms dt").all_text_contents())
+    linked = page.locator("a[href$='.csv']").all_inner_texts()
+    assert sorted(linked) == sorted(path.name for path in site.glob("*.csv"))
+
+
+def test_the_page_names_each_test_and_has_the_file_s_p(site, visit):
+    rows = visit(site).locator(".differences tbody tr").all()
+    shown = {
+        tuple(cells[:2]): cells for cells in (row.locator("td").all_text_contents() for row in rows)
+    }
+    table = pd.read_csv(site / "differences.csv").query("on == 'worst-case'")
+    assert len(table) == len(shown) > 0
+    for row in table.itertuples():
+        *_, p_holm, test, _ = shown[row.defender, row.against]
+        assert float(p_holm) == pytest.approx(row.p_holm, abs=0.005)
+        assert test == "Welch's"  # the seeds of "base" differ
+
+
+def test_a_row_s_config_can_be_copied(site, visit):
+    page = visit(site)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_text("Reproduce a row").click()
+    page.locator(".configs summary", has_text="weak").click()
+    page.get_by_role("button", name="Copy the config").click()
+    page.get_by_text("Copied.").wait_for()
+    config = tomllib.loads(page.evaluate("navigator.clipboard.readText()"))
+    assert config["defenders"] == [{"name": "weak", "kind": "pgd", "steps": 5}]
+
+
+def test_a_phone_shows_that_a_table_scrolls_and_keeps_the_focus_in_view(site, visit):
+    assert visit(site, width=1920).locator(".ranked > .hint").is_hidden()
+    page = visit(site, width=390)
+    page.locator(".ranked > .hint").wait_for()
+    page.locator(".sort").first.focus()
+    is_on_top = """() => {
+        const focused = document.activeElement, box = focused.getBoundingClientRect();
+        return [box.left + 2, box.right - 2].every(
+            x => focused.contains(document.elementFromPoint(x, box.top + box.height / 2)));
+    }"""
+    for key in ["Tab"] * 14 + ["Shift+Tab"] * 14:
+        page.keyboard.press(key)
+        assert page.evaluate(is_on_top)

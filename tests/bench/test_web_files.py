@@ -1,0 +1,79 @@
+"""Downloads, from a server that the test starts."""
+
+import hashlib
+import json
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+
+from support.project import write_project
+from textsiege.bench.cli import main
+from textsiege.bench.config.published_tables import PUBLISHED_TABLES, PublishedTable
+from textsiege.bench.data.word_lists import neighbours_named, read_neighbours
+from textsiege.bench.errors import UsageError
+from textsiege.bench.keys import content_key
+from textsiege.bench.web_files import downloaded
+
+TABLE = {"good": ["fine", "nice"], "film": ["movie"], "zebra": []}
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The address of `tmp_path`."""
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def published(site, tmp_path, monkeypatch):
+    (path := tmp_path / "table.json").write_text(json.dumps(TABLE))
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    monkeypatch.setitem(
+        PUBLISHED_TABLES, "jia2019", PublishedTable(f"{site}/table.json", digest, "")
+    )
+    return path
+
+
+def test_a_named_table_is_downloaded_once_and_has_the_key_of_a_copy(published, tmp_path):
+    rows = (json.dumps({"word": word, "neighbors": TABLE[word]}) for word in sorted(TABLE))
+    (copy := tmp_path / "copy.jsonl").write_text("\n".join(rows))
+    first = neighbours_named("jia2019", print)
+    assert first["good"] == ["fine", "nice"]
+    assert content_key(first) == content_key(read_neighbours(copy, print))
+    published.unlink()
+    assert neighbours_named("jia2019", print) == first
+
+
+def test_a_table_with_another_hash_is_refused_and_not_kept(published):
+    whole = published.read_text()
+    published.write_text(whole.replace("fine", "dire"))
+    with pytest.raises(UsageError, match="another SHA-256"):
+        neighbours_named("jia2019", print)
+    published.write_text(whole)
+    assert neighbours_named("jia2019", print)["good"] == ["fine", "nice"]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("absent.csv", "cannot download.*404"), ("a.csv?token=1", "a query")]
+)
+def test_a_bad_address_names_its_key_and_cause(path, cause, site):
+    with pytest.raises(UsageError, match=f"data.test: .*{cause}"):
+        downloaded(f"{site}/{path}", "data.test")
+
+
+def test_data_by_address_give_the_keys_of_the_same_files(site, run, tmp_path):
+    write_project(tmp_path)
+    before = json.loads((run / "manifest.json").read_text())
+    moved = [f"--set=data.{split}={site}/{split}.jsonl" for split in ("train", "test")]
+    assert main(["run", "films.toml", "--out", str(run), *moved]) == 0
+    after = json.loads((run / "manifest.json").read_text())
+    assert (after["data"]["keys"], after["cells"]) == (before["data"]["keys"], before["cells"])
+    page = (run / "report/index.html").read_text()
+    assert f"{site}/test.jsonl" in page and "It read local data" not in page
