@@ -73,7 +73,8 @@ def test_a_model_of_your_own(follow, tmp_path):
 @pytest.mark.long
 @pytest.mark.plots
 def test_publish_a_leaderboard(follow, tmp_path, capsys):
-    follow("leaderboard.md")
+    *_, reproduced = follow("leaderboard.md")
+    assert "agrees exactly" in reproduced
     table = pd.read_csv(tmp_path / "site/results.csv")
     assert (set(table["defender"]), set(table["board"])) == ({"baseline", "freelb"}, {1})
     run = RunFolder(tmp_path / "runs/freelb").read()
