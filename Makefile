@@ -23,6 +23,7 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy studies
 	PYTHONPATH=tests/.ns $(BIN)/lint-imports
 
 # docs/performance.md lists the settings, such as ARGS='-k training --benchmark-compare'.
@@ -35,21 +36,22 @@ bench-gpu: .venv/ready
 	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
 	$(BENCH) -m cuda $(ARGS)
 
-# docs/findings.md describes these. ARGS goes to each run, and DATA is a folder of local data sets.
+# docs/findings.md describes these. ARGS goes to each run.
 SIZE ?= cpu
 STUDIES ?= $(basename $(notdir $(sort $(wildcard studies/$(SIZE)/*.toml))))
 
 studies: $(addprefix study-,$(STUDIES))
 
+# sst2.recipes runs in sst2's folder, and so attacks the same models.
 study-%: .venv/ready
-	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$* $(if $(DATA),$(LOCAL)) $(ARGS)
-
-LOCAL = --set data.source=$(DATA)/$(shell echo $* | cut -d- -f2-) \
-	$(if $(filter 1-sst2,$*),--set test_sets.AdvGLUE.source=$(DATA)/advglue) \
-	$(if $(filter 4-sst2,$*),$(foreach n,0 10 30 50 70 90,--set test_sets.$n%.test=$(DATA)/love/typo_test_$n.txt))
+	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$(basename $*) $(ARGS)
+	$(BIN)/textsiege export runs/$(SIZE)/$(basename $*) --out studies/results
 
 leaderboard: .venv/ready
-	$(BIN)/textsiege report $(addprefix runs/$(SIZE)/,$(STUDIES)) --out studies/leaderboard --no-texts
+	rm -rf studies/leaderboard
+	$(BIN)/textsiege report studies/results --out studies/leaderboard
+	ls studies/results > studies/leaderboard/sources.txt
+	$(BIN)/python studies/findings.py
 
 .venv/ready: pyproject.toml constraints.txt
 	@echo 'Installing into .venv, which takes a few minutes the first time.'

@@ -106,17 +106,8 @@ def scores(texts): ...
 
 # What the keys of format 2 stand for, where a default has changed since.
 EASED = [
-    "fgm",
-    "fgsm",
-    "pgd",
-    "freeat",
-    "freelb",
-    "freelb++",
-    "tavat",
-    "infobert",
-    "stabilizer",
-    "dne",
-]
+    "fgm", "fgsm", "pgd", "freeat", "freelb", "freelb++", "tavat", "infobert", "stabilizer", "dne",
+]  # fmt: skip
 FORMER = {kind: {"ease_in": False} for kind in EASED} | {"safer": {"swap_rate": 1}}
 
 

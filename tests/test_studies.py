@@ -1,0 +1,72 @@
+"""The project's leaderboard and findings follow from studies/results, and from nothing else.
+
+They are checked against the files that `sources.txt` lists, so that a new file passes by itself.
+"""
+
+import re
+import runpy
+
+import pytest
+
+from support.paths import ROOT
+from textsiege.bench.store.results import runs_in
+from textsiege.reports.boards import make_boards
+from textsiege.reports.report import write_report
+from textsiege.reports.stats.metrics import results_table
+
+LEADERBOARD = ROOT / "studies/leaderboard"
+REMEDY = "Run `make leaderboard`."
+FINDINGS = runpy.run_path(str(ROOT / "studies/findings.py"))
+
+
+@pytest.fixture(scope="module")
+def runs_by_file():
+    paths = sorted((ROOT / "studies/results").iterdir())
+    return {path.name: runs_in(path) for path in paths}
+
+
+@pytest.fixture(scope="module")
+def published(runs_by_file):
+    names = (LEADERBOARD / "sources.txt").read_text().split()
+    return [run for name in names for run in runs_by_file[name]]
+
+
+def test_every_result_joins_a_board_with_a_baseline(runs_by_file):
+    for board in make_boards([run for runs in runs_by_file.values() for run in runs]):
+        assert any(name.startswith("baseline") for name in board.rows), list(board.rows)
+        assert results_table(board.merged)["aua"].notna().all()
+
+
+def test_the_docs_tables_are_those_of_the_results(published):
+    studies = FINDINGS["studies_of"](published)
+    for path in FINDINGS["PAGES"]:
+        page = path.read_text("utf-8")
+        assert "<!-- table: board" in page
+        assert FINDINGS["filled"](page, studies) == page, REMEDY
+
+
+@pytest.mark.long
+def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path):
+    def without_drawings(path):  # whose bytes depend on the fonts at hand
+        return re.sub(r"base64,[\w+/=]+", "", path.read_text("utf-8"))
+
+    write_report(published, tmp_path, texts=False)
+    for name in ("index.html", "results.md", *(path.name for path in tmp_path.glob("*.csv"))):
+        is_same = without_drawings(LEADERBOARD / name) == without_drawings(tmp_path / name)
+        assert is_same, f"{name} differs. {REMEDY}"
+
+
+@pytest.mark.parametrize(
+    ("figures", "published_gain", "verdict"),
+    [
+        ((4, 1, 7, 0.04), None, "Holds"),
+        ((4, 1, 7, 0.06), None, "Cannot tell"),
+        ((-4, -7, -1, 0.04), None, "Does not hold"),
+        ((0, -3, 3, 1), None, "Cannot tell"),
+        ((0, -3, 3, 1), 12, "Does not hold"),
+        ((0, -3, 3, 1, "floor"), 12, "Cannot tell"),
+        ((30, 20, 40, 0, "budget;guessing"), 12, "Cannot tell"),
+    ],
+)
+def test_a_verdict(figures, published_gain, verdict):
+    assert FINDINGS["Difference"](*figures).verdict(published_gain) == verdict
