@@ -15,6 +15,7 @@ from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import Record, RunData
 
 from .columns import Packed, unpacked
+from .reported_config import ReportedConfig
 
 RESULT_FORMAT = 1
 Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -96,6 +97,7 @@ class ResultFile(Struct):
 
     def runs(self) -> list[RunData]:
         """A run for each seed. Raises ValueError, LookupError or TypeError if it is damaged."""
+        msgspec.convert(self.manifest.config, ReportedConfig)
         spell_out_former_defaults(self.manifest)
         if sum(self.gaps) + len(self.gaps) > len(self.labels):
             raise ValueError("its sample is not part of its test split")

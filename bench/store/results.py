@@ -53,7 +53,7 @@ def read_result(path: Path) -> tuple[ResultFile, list[RunData]]:
     try:
         result = msgspec.convert(stored, ResultFile)
         runs = result.runs()
-        _name_of(runs[0])  # which reads all of the config that a report does
+        _path_of(runs[0], path.parent)  # which reads the row's settings as a report does
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise UsageError(f"{path} is damaged: {first_line(error)}. Export it again.") from error
     return result, runs
@@ -67,20 +67,22 @@ def export(run: RunData, folder: Path) -> Iterator[str]:
     if not finished:
         raise UsageError("no row of the run is finished. Run it again, and then export.")
     for result in result_files(run, finished):
-        yield _added(result, folder / _name_of(result.runs()[0]))
+        yield _added(result, _path_of(result.runs()[0], folder))
     for model in run.manifest.models:
         if model not in finished:
             yield f"Left out {model.defender}, seed {model.seed}, which is unfinished or failed."
 
 
-def _name_of(run: RunData) -> str:
+def _path_of(run: RunData, folder: Path) -> Path:
     """The same for every export of one row, so that further seeds join its file."""
     manifest = run.manifest
     origin = Origin(run, manifest.defenders[0].name)
     row = [origin.identity, origin.is_trained and manifest.backbone_files, origin.training]
     key = content_key(board_id(run), row, list(run.attack_titles), manifest.data.keys["test"])
     words = (re.findall(r"[a-z0-9+]+", name.lower()) for name in (manifest.data.name, origin.name))
-    return "_".join(["-".join(each)[:50] for each in words] + [key[:8]]) + ".json"
+    ending = f"_{key[:8]}.json"
+    named = folder / ("_".join("-".join(each)[:50] for each in words) + ending)
+    return min(folder.glob(f"*{ending}"), default=named)
 
 
 def _added(result: ResultFile, path: Path) -> str:

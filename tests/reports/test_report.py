@@ -40,7 +40,7 @@ def test_the_plots_name_a_model_that_guesses(wrong, warned, tmp_path):
 def test_the_papers_layout():
     run = made_up_run({"one": "USSSF", "two": "UFFFS"})
     text = markdown(run, results_table(run))
-    cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0"]
+    cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0", "floor"]
     assert first_row(text) == cells
     assert " & ".join(cells) in latex(run, results_table(run))
     assert "- base: steps 5." in text

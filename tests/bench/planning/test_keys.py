@@ -14,7 +14,10 @@ from textsiege.core.examples import Example
 
 TABLES = {
     "data": {},
-    "defenders": [{"kind": kind} for kind in ("pgd", "freelb++", "tavat", "stabilizer", "love")],
+    "defenders": [
+        *({"kind": kind, "ease_in": False} for kind in ("pgd", "freelb++", "tavat", "stabilizer")),
+        {"kind": "love"},
+    ],
     "attacks": [{"kind": kind} for kind in ("textfooler", "bert-attack", "deepwordbug")],
 }
 ROWS = [Example("id", "a text", 0)]

@@ -59,7 +59,7 @@ def test_junit_replaces_only_its_own_file(run):
 def test_a_released_report_without_a_ledger_is_replaced(run):
     assert main(["report", str(run)]) == 0
     later = ("training.csv", "training.png", "training.svg", "results_by_class.csv", LEDGER)
-    for name in later:
+    for name in (*later, "accuracy_by_edits.png", "accuracy_by_edits.svg"):
         (run / "report" / name).unlink()
     theirs = put(run / "report", "typos.csv")[run / "report/typos.csv"]
     with (run / "report/results.md").open("a") as edited:

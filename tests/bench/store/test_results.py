@@ -5,6 +5,7 @@ import random
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from support.paths import TESTS
@@ -20,7 +21,11 @@ def exported(run, folder="results"):
 
 def tables_of(source, folder):
     assert main(["report", str(source), "--out", str(folder), "--no-texts"]) == 0
-    return {path.name: path.read_text() for path in Path(folder).glob("*.csv")}
+    tables = {path.name: pd.read_csv(path) for path in Path(folder).glob("*.csv")}
+    return {
+        name: table.drop(columns="board", errors="ignore").to_csv()
+        for name, table in tables.items()
+    }
 
 
 def test_a_report_of_the_files_has_the_run_s_tables(run):

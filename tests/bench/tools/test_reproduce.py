@@ -4,22 +4,32 @@ from pathlib import Path
 import pytest
 
 from support.made_up_runs import made_up_run
+from support.project import write_project
 from textsiege.bench.cli import main
 from textsiege.reports.stats.agreement import Repeat, rough_faults
+
+
+@pytest.fixture(scope="module")
+def finished(runs_use_the_small_encoder, tmp_path_factory):
+    """The project's baseline, trained for long enough that an attack can break it."""
+    folder = tmp_path_factory.mktemp("project")
+    longer = ["--set=model.epochs=5", '--set=defenders=[{kind="baseline"}]']
+    assert main(["run", str(write_project(folder)), f"--out={folder}/runs/films", *longer]) == 0
+    return folder
 
 
 @pytest.fixture
 def reproduced(run, capsys):
     """Exports the run as it then is, and gives the status and the words of `reproduce`."""
 
-    def reproduce(*options, edit=None):
+    def reproduce(edit=None):
         assert main(["export", str(run), "--out", "results"]) == 0
         if edit:
             [path] = Path("results").glob("*_baseline_*")
             edit(stored := json.loads(path.read_text()))
             path.write_text(json.dumps(stored))
         capsys.readouterr()
-        status = main(["reproduce", "results", "--defender", "baseline", *options])
+        status = main(["reproduce", "results", "--defender", "baseline"])
         return status, "".join(capsys.readouterr())
 
     return reproduce

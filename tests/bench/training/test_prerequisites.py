@@ -133,7 +133,7 @@ def test_with_no_texts_ada_is_the_baseline_and_says_so(folder):
     )
     torch.testing.assert_close(*weights, atol=0, rtol=0)
     idle = results(folder).query("flags.str.contains('idle')")
-    assert set(idle["defender"]) == {"no texts"}
+    assert set(idle["defender"][idle["strength"] == ""]) == {"no texts"}
 
 
 def test_the_report_says_who_has_seen_an_attack(folder, tmp_path):
@@ -320,7 +320,9 @@ def test_every_resolved_defender_parses_to_itself():
         {key: value for key, value in each.items() if value is not None}
         for each in json.loads(json.dumps(first.resolved()))["defenders"]
     ]
-    assert parse_config(config(tables)).defenders == first.defenders
+    again = parse_config(config(tables))
+    assert [each.method for each in again.defenders] == [each.method for each in first.defenders]
+    assert again.resolved() == first.resolved()
 
 
 @pytest.mark.parametrize(

@@ -105,10 +105,15 @@ def test_safer_s_set_grows_along_links_in_both_directions():
     assert synonyms.nearest("tiresome", 100) == ["tiresome", "boring", "dull"]
 
 
-def test_safer_draws_uniformly_and_keeps_case_and_punctuation():
-    copies = SAFER().copies('"Dull," he said: dull!', 3_000, 0, Synonyms(SYNONYMS, None))
+@pytest.mark.parametrize(("rate", "counts"), [(1, [1_000] * 3), (0.5, [2_000, 500, 500])])
+def test_safer_draws_uniformly_and_keeps_case_and_punctuation(rate, counts):
+    copies = SAFER(swap_rate=rate).copies(
+        '"Dull," he said: dull!', 3_000, 0, Synonyms(SYNONYMS, None)
+    )
     first, he, said, last = (Counter(words) for words in zip(*map(str.split, copies), strict=True))
     assert set(first) == {'"Dull,"', '"Boring,"', '"Tiresome,"'}
     assert set(last) == {"dull!", "boring!", "tiresome!"}
     assert (set(he), set(said)) == ({"he"}, {"said:"})
-    assert list(last.values()) == pytest.approx([1_000] * 3, rel=0.1)
+    assert [last[word] for word in ("dull!", "boring!", "tiresome!")] == pytest.approx(
+        counts, rel=0.1
+    )

@@ -1,0 +1,42 @@
+"""The keys of a stored config that a report reads. The full schema would import its plug-ins."""
+
+from msgspec import Struct
+
+
+class _Named(Struct):
+    name: str
+    kind: str
+
+
+class _Model(Struct):
+    backbone: str
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    layers: int | None = None
+
+
+class _Threat(Struct):
+    preset: str
+
+
+class _Resources(Struct):
+    set: str
+
+
+class _Data(Struct):
+    source: str | None = None
+    train: str | None = None
+    validation: str | None = None
+    test: str | None = None
+
+
+class ReportedConfig(Struct):
+    seeds: list[int]
+    data: _Data
+    model: _Model
+    threat: _Threat
+    resources: _Resources
+    defenders: list[_Named]
+    attacks: list[_Named]
+    test_sets: list[_Data] = []
