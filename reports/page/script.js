@@ -40,7 +40,10 @@ function rankBy(select) {
 }
 
 const widths = new ResizeObserver(entries => {
-  for (const { target } of entries) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth;
+  for (const { target } of entries) {
+    if (target.isConnected) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth;
+    else widths.unobserve(target);  // another ranking has replaced it
+  }
 });
 
 function watchWidths(within) {

@@ -66,8 +66,8 @@ def test_a_further_seed_joins_its_row_s_file(run, capsys):
     assert exported("other") == files
     assert [len(json.loads(path.read_text())["seeds"]) for path in files] == [2, 1, 1]
     capsys.readouterr()
-    exported(run)
-    assert capsys.readouterr().out.count("is up to date") == 3
+    exported("other")
+    assert capsys.readouterr().out.count("is up to date") == 1
 
 
 def test_an_unfinished_row_is_left_out_and_named(run, capsys):

@@ -47,6 +47,7 @@ def test_a_success_rewritten_as_a_failure_passes_verify_and_is_caught(reproduced
     false = next(each for each in records if each["cell"] == cell and each["outcome"] == "success")
     false |= {"outcome": "failed", "prediction": false["label"], "edits": []}
     false |= dict.fromkeys(("adversarial", "queries_to_success", "similarity"))
+    del false["checksum"]
     path.write_text("".join(json.dumps(each) + "\n" for each in records))
     assert main(["verify", str(run)]) == 0
     status, said = reproduced()
