@@ -146,7 +146,7 @@ def limit_notes(run: RunData) -> list[str]:
     ]
     note = f"The worst case leaves out {', '.join(left_out)}, which keeps to no limits."
     exact = [
-        f"{attack.title} tries every text of its set, so its Aua% is exact for that set: "
+        f"{attack.title} tries every text of its set, so for a steady model its Aua% is exact: "
         f"{_set_text(attack.settings)}. The preset's other limits do not apply to it."
         for attack in run.manifest.attacks
         if attack.is_exhaustive

@@ -3,17 +3,18 @@
 A page asks for one with `<!-- table: KIND ARGUMENT... -->`, and ends it with `<!-- end -->`.
 """
 
+import json
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import pandas as pd
 
+from textsiege.bench.config.schema import parse_config
 from textsiege.bench.store.results import runs_in
 from textsiege.reports.boards import make_boards
 from textsiege.reports.grids import MISSING, Grid, figure
@@ -27,6 +28,7 @@ from textsiege.reports.tables.markdown import markdown_table
 STUDIES = Path(__file__).parent
 PAGES = [STUDIES.parent / "README.md", STUDIES.parent / "docs/findings.md"]
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
+SHARED = ("data", "model", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
 SHOWN_FLAGS = {"guessing", "constant", "idle", "floor", "inexact", "saw-attack", "saw-synonyms"}
 
@@ -91,14 +93,21 @@ Studies = dict[str, Study]  # by their configs' names
 
 
 def studies_of(runs: list[RunData]) -> Studies:
-    def identity(config: dict[str, Any]) -> tuple[Any, ...]:
-        kinds = [attack["kind"] for attack in config["attacks"]]
-        return config["data"]["name"], config["data"]["sample"], *kinds
-
-    configs = (STUDIES / "cpu").glob("*.toml")
-    names = {identity(tomllib.loads(path.read_text("utf-8"))): path.stem for path in configs}
-    boards = {identity(each.merged.manifest.config): each.merged for each in make_boards(runs)}
-    return {names[key]: Study(run) for key, run in boards.items() if key in names}
+    """Each config's own rows, in its order. Others' rows on the same board are left out."""
+    studies = {}
+    for path in (STUDIES / "cpu").glob("*.toml"):
+        config = parse_config(tomllib.loads(path.read_text("utf-8"))).resolved()
+        wanted = json.loads(json.dumps(config))
+        own = [
+            replace(run, place=wanted["defenders"].index(run.manifest.config["defenders"][0]))
+            for run in runs
+            if run.manifest.config["defenders"][0] in wanted["defenders"]
+            and all(run.manifest.config[key] == wanted[key] for key in SHARED)
+        ]
+        if own:
+            [board] = make_boards(own)
+            studies[path.stem] = Study(board.merged)
+    return studies
 
 
 def claims_rows(studies: Studies) -> list[dict[str, str]]:

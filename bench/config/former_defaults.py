@@ -17,12 +17,20 @@ from .entries import Entry
 from .schema import Config
 
 
-def as_begun(config: Config, stored: Manifest, say: Callable[[str], None]) -> Config:
-    """The config for going on with a stored run, so that none of its models is trained again."""
-    tables = {table["name"]: table for table in stored.config["defenders"]}
+def as_begun(config: Config, stored: list[Manifest], say: Callable[[str], None]) -> Config:
+    """The config for going on with a folder's runs, so that none of its models is trained again.
+
+    A former default holds for every row, or a renamed one or a sweep's new value would differ.
+    """
+    former = {
+        key: value
+        for manifest in stored
+        for table in manifest.config["defenders"]
+        for each in (table, *table.get("with", ()))
+        for key, value in _unsaid(each["kind"], each).items()
+    }
     defenders = [
-        _as_begun(entry, tables[entry.name], say) if entry.name in tables and entry.parts else entry
-        for entry in config.defenders
+        _as_begun(entry, former, say) if entry.parts else entry for entry in config.defenders
     ]
     return replace(config, defenders=defenders)
 
@@ -42,11 +50,14 @@ def _unsaid(kind: str, table: Table) -> Table:
     return {key: value for key, value in former.items() if key not in table}
 
 
-def _as_begun(entry: Entry[Any], table: Table, say: Callable[[str], None]) -> Entry[Any]:
-    unsaid = {each["kind"]: _unsaid(each["kind"], each) for each in (table, *table.get("with", ()))}
+def _as_begun(entry: Entry[Any], former: Table, say: Callable[[str], None]) -> Entry[Any]:
     parts = []
     for part in entry.parts:
-        kept = {key: old for key, old in unsaid.get(part.kind, {}).items() if key not in part.given}
+        kept = {
+            key: former[key]
+            for key in former_values(part.method)
+            if key in former.keys() - part.given
+        }
         for key, old in kept.items():
             say(
                 f"{entry.name} keeps {key} = {json.dumps(old)}, as when this folder was begun. For "

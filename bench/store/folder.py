@@ -96,7 +96,13 @@ class RunFolder:
 
     def continuing(self, config: Config, say: Callable[[str], None]) -> Config:
         """The config, with any former defaults that this folder was begun under."""
-        return as_begun(config, self.read_manifest(), say) if self.has_manifest() else config
+        if not self.has_manifest():
+            return config
+        manifests = [self.read_manifest()]
+        for path in (self.path / EARLIER).glob("*.json"):
+            with suppress(UsageError):  # a damaged one stops only its own report
+                manifests.append(RunFolder.named(path).read_manifest())
+        return as_begun(config, manifests, say)
 
     def write_manifest(self, manifest: Manifest) -> None:
         stored = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(manifest)

@@ -31,12 +31,20 @@ class _Data(Struct):
     test: str | None = None
 
 
+class _MainData(_Data, kw_only=True):
+    sample: int
+
+
+class _TestSet(_Data, kw_only=True):
+    name: str
+
+
 class ReportedConfig(Struct):
     seeds: list[int]
-    data: _Data
+    data: _MainData
     model: _Model
     threat: _Threat
     resources: _Resources
     defenders: list[_Named]
     attacks: list[_Named]
-    test_sets: list[_Data] = []
+    test_sets: list[_TestSet]

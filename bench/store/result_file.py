@@ -101,6 +101,8 @@ class ResultFile(Struct):
         spell_out_former_defaults(self.manifest)
         if sum(self.gaps) + len(self.gaps) > len(self.labels):
             raise ValueError("its sample is not part of its test split")
+        if self.manifest.config["seeds"] != [seed.model.seed for seed in self.seeds]:
+            raise ValueError("its seeds are not those of its config")
         ids = list(islice(self._ids(), len(self.labels)))
         return [self._run(seed, ids) for seed in self.seeds]
 
@@ -153,6 +155,14 @@ def _check_whole(manifest: Manifest, test_sets: set[str]) -> None:
         raise ValueError(f"seed {model.seed} lacks a test set")
     if model.defender not in (table["name"] for table in manifest.config["defenders"]):
         raise ValueError("its config lacks its defender")
+    # Or `reproduce` would check less than the board shows.
+    if [table["name"] for table in manifest.config["attacks"]] != names:
+        raise ValueError("its attacks are not those of its config")
+    if manifest.config["data"]["sample"] < len(manifest.data.sample):
+        raise ValueError("its sample is larger than its config's")
+    listed_sets = {table["name"] for table in manifest.config["test_sets"]}
+    if not listed_sets >= {scoring.name for scoring in model.test_sets}:
+        raise ValueError("its config lacks one of its test sets")
 
 
 def _predictions(ids: list[str], labels: list[Any], answers: list[Any], task: Task) -> Any:

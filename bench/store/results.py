@@ -18,7 +18,7 @@ from textsiege.reports.run_data import RunData
 from .columns import json_lines
 from .exporting import finished_models, result_files
 from .folder import EARLIER, MANIFEST, RunFolder
-from .result_file import RESULT_FORMAT, ResultFile
+from .result_file import RESULT_FORMAT, ResultFile, Seed
 
 MAX_BYTES = 100_000_000
 
@@ -86,12 +86,14 @@ def _path_of(run: RunData, folder: Path) -> Path:
 
 
 def _added(result: ResultFile, path: Path) -> str:
-    earlier = (
-        {seed.model.seed: seed for seed in read_result(path)[0].seeds} if path.exists() else {}
-    )
-    new = {seed.model.seed: seed for seed in result.seeds}
+    stored = read_result(path)[0] if path.exists() else result
+    earlier = {seed.model.seed: seed for seed in stored.seeds}
+    new = {seed.model.seed: _with_sets(seed, earlier.get(seed.model.seed)) for seed in result.seeds}
     seeds = dict(sorted((earlier | new).items()))
-    result.manifest.config["seeds"] = list(seeds)
+    config = result.manifest.config
+    config["seeds"] = list(seeds)
+    listed = (*stored.manifest.config["test_sets"], *config["test_sets"])
+    config["test_sets"] = list({table["name"]: table for table in listed}.values())
     text = json_lines(msgspec.to_builtins(replace(result, seeds=list(seeds.values())))) + "\n"
     if path.exists() and path.read_text("utf-8") == text:
         return f"{path} is up to date."
@@ -105,3 +107,16 @@ def _added(result: ResultFile, path: Path) -> str:
     ]
     note = f" Other outcomes replace those of seed {', '.join(replaced)}." if replaced else ""
     return f"Wrote {path}: {plural(len(seeds), 'seed')}, {len(text) / 1_000:.0f} kB.{note}"
+
+
+def _with_sets(seed: Seed, earlier: Seed | None) -> Seed:
+    """The seed, with any further test sets that only an earlier export of its model has."""
+    if earlier is None or earlier.predictions != seed.predictions:
+        return seed
+    by_name = {each.name: each for each in (*earlier.model.test_sets, *seed.model.test_sets)}
+    answers = earlier.test_sets | seed.test_sets
+    return replace(
+        seed,
+        model=replace(seed.model, test_sets=list(by_name.values())),
+        test_sets={each.predictions: answers[each.predictions] for each in by_name.values()},
+    )

@@ -130,6 +130,10 @@ def _other_inputs(row: StoredRow, planned: Manifest) -> str | None:
             cell.key for cell in stored.cells
         }:
             return "the attacks or their resources give other keys"
+        if not {(cell.key, *cell.seen) for cell in planned.cells_of(model)} <= {
+            (cell.key, *cell.seen) for cell in stored.cells
+        }:
+            return "it has other flags for what the defender knew of an attack"
         if not _attack_settings(planned) <= _attack_settings(stored):
             return "its attacks' settings are not those that the config gives"
         # A smaller sample is the start of a larger one, so no other choice of examples can pass.
@@ -144,6 +148,9 @@ def _attack_settings(manifest: Manifest) -> set[str]:
 
 
 def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
+    sizes = [len(run.manifest.data.sample) for run in (repeat.again, repeat.stored)]
+    if sizes[0] < sizes[1]:
+        title += ", on {:,} of its {:,} examples,".format(*sizes)
     stored = repeat.stored.profiles[repeat.model.predictions].get("confidences", [])
     again = confidences_of(repeat.again, repeat.model)
     is_same_model = (
@@ -159,7 +166,8 @@ def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     if is_same_model:
         return Finding(f"{title} agrees exactly.", True)
     figures = "; ".join(
-        f"{name} {100 * old.mean():.1f} and {100 * new.mean():.1f}"
+        f"{name} {100 * old.mean():.1f} and {100 * new.mean():.1f} "
+        f"({(old & ~new).sum()} lost, {(new & ~old).sum()} gained)"
         for name, (old, new) in repeat.standing().items()
     )
     return Finding(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.attackers.stored_settings import settings_from
+from textsiege.bench.config.former_defaults import spell_out_former_defaults
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
@@ -45,6 +46,7 @@ def verify_run(
     store: RunFolder, device: str, display: Display, plugins: Path | None = None
 ) -> Findings:
     manifest = store.read_manifest()
+    spell_out_former_defaults(manifest)
     findings = Findings()
     device = choose_device(device)
     sample = set(manifest.data.sample)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from textsiege.reports.manifest import ModelEntry
-from textsiege.reports.run_data import Record, RunData, withstands
+from textsiege.reports.run_data import EDIT_BUDGETS, Record, RunData, withstands
 
+from .measures import words
 from .paired import holm, mcnemar
 
 LEVEL = 0.01
@@ -29,24 +31,44 @@ class Repeat(NamedTuple):
             pairs = [(stored[each["example"]], each) for each in again if each["example"] in stored]
             yield self.again.attack_titles[cell.attack], pairs
 
-    def clean(self, column: str) -> np.ndarray:
-        """A column of the predictions, as stored and again."""
-        tables = (run.predictions[self.model.predictions] for run in (self.stored, self.again))
-        return np.array([table.sort_values("example")[column].to_numpy() for table in tables])
+    def answer_pairs(self) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+        """The predictions on the test split and each further set, as stored and again."""
+        runs = self.stored, self.again
+        tables = {"Clean%": [run.predictions[self.model.predictions] for run in runs]}
+        for name, key in ((each.name, each.predictions) for each in self.model.test_sets):
+            if key in self.stored.test_sets:
+                tables[f"accuracy on {name}"] = [run.test_sets[key] for run in runs]
+        return ((name, [each.sort_values("example") for each in tables[name]]) for name in tables)
 
     def standing(self) -> dict[str, np.ndarray]:
         """For each figure, which examples stand, as stored and again."""
-        figures = {"Clean%": self.clean("right")}
+        figures = {
+            name: np.array([table["right"] for table in pair]) for name, pair in self.answer_pairs()
+        }
         for title, pairs in self.record_pairs():
-            figures[f"{title} Aua%"] = np.array([list(map(withstands, pair)) for pair in pairs]).T
+            name = f"{title} Aua%"
+            for budget in (None, *EDIT_BUDGETS.values()):
+                stands = np.array([[withstands(each, budget) for each in pair] for pair in pairs]).T
+                if budget is None or (stands != figures[name]).any():
+                    figures[f"{name} within {words(budget)}" if budget else name] = stands
         return figures
 
 
 def exact_faults(repeat: Repeat) -> Iterator[str]:
     """Every difference, for a model whose weights came out the same."""
-    differs = np.not_equal(*repeat.clean("prediction")) | np.not_equal(*repeat.clean("label"))
-    if differs.any():
-        yield f"Clean%: {differs.sum():,} of {len(differs):,} answers differ"
+    for name, pair in repeat.answer_pairs():
+        old, new = (table[["label", "prediction"]].to_numpy() for table in pair)
+        if differing_answers := (old != new).any(axis=1).sum():
+            yield f"{name}: {differing_answers:,} of {len(new):,} answers differ"
+    stored, again = (
+        run.certificates.get(repeat.model.certificates or "", {})
+        for run in (repeat.stored, repeat.again)
+    )
+    if any(stored[each]["radius"] != again[each]["radius"] for each in stored.keys() & again):
+        yield "its certificates differ"
+    runs = repeat.stored, repeat.again
+    if len({bool(run.profiles[repeat.model.predictions].get("idle")) for run in runs}) > 1:
+        yield "its flag `idle` differs"
     for title, pairs in repeat.record_pairs():
         differing = [(old, new) for old, new in pairs if _gist(old) != _gist(new)]
         if differing:
@@ -58,7 +80,11 @@ def exact_faults(repeat: Repeat) -> Iterator[str]:
 
 
 def _gist(record: Record) -> str:
-    return f"{record['outcome']} (queries {record['queries']}, edits {len(record['edits'])})"
+    details = [f"queries {record['queries']}", f"edits {len(record['edits'])}"]
+    details += [f"{each['outcome']} with {len(each['edits'])}" for each in record["stages"]]
+    if record.get("by_rate"):
+        details.append(f"by rate {list(record['by_rate'])}")
+    return f"{record['outcome']} ({', '.join(details)})"
 
 
 def rough_faults(repeat: Repeat, all_seeds: list[Repeat]) -> Iterator[str]:
@@ -72,6 +98,6 @@ def rough_faults(repeat: Repeat, all_seeds: list[Repeat]) -> Iterator[str]:
         [mcnemar((old & ~new).sum(), (new & ~old).sum()) for old, new in figures.values()]
     )
     for (name, (old, new)), p_value in zip(figures.items(), p_values, strict=True):
-        spread = np.ptp([seed[name][1].mean() for seed in others])
+        spread = np.ptp([seed[name][1].mean() for seed in others if name in seed])
         if abs(new.mean() - old.mean()) > spread + 1e-9 and p_value <= LEVEL:
             yield f"{name} is stored as {old.mean():.1%}, and came out as {new.mean():.1%}"

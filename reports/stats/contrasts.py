@@ -9,6 +9,7 @@ import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
 
+from .floor import is_at_floor
 from .measures import Measure, measures_of
 from .metrics import FAILURE_FLAGS, flags_of, seeds_of
 from .outcomes import clean_shares, right_by_set, survived
@@ -91,8 +92,11 @@ def _table(results: pd.DataFrame, families: Families) -> pd.DataFrame:
     }
     rows = []
     for measure, on, family in families:
-        is_floor = measure.startswith("aua") and Measure(on, measure).is_at_floor(results)
         for defender, against, test, p_holm in family:
+            pair = results[
+                results["defender"].isin((defender, against)) & (results["attack"] == on)
+            ]
+            is_floor = measure.startswith("aua") and is_at_floor(pair, measure)
             figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
             pair_flags = flags[defender] | flags[against] | ({"floor"} if is_floor else set())
             rows.append((measure, on, defender, against, *figures, ";".join(sorted(pair_flags))))

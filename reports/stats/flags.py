@@ -100,8 +100,7 @@ FLAGS = {
         'Go by Aua% within one to three words, or by the "exhaustive" attack.',
     ),
     "inexact": Flag(
-        "its answers vary, so a failure shows only that no text of the set fooled it in these "
-        "draws",
+        "its answers vary, so other draws could break an example that stood",
         "Read its Aua% as an upper bound.",
     ),
     "margin-wins": Flag(

@@ -123,3 +123,10 @@ def test_packed_records_come_back_whole():
         ]
         back = unpacked(json.loads(json.dumps(packed(records, ("queries", "error")))))
         assert [{"error": None} | each for each in back] == records
+
+
+def test_an_export_without_a_test_set_keeps_that_of_an_earlier_one(run):
+    for more in (['--set=test_sets=[{name="hard",test="train.jsonl"}]'], []):
+        assert main(["run", "films.toml", "--out", str(run), *more]) == 0
+        exported(run)
+    assert tables_of("results", "report")["test_sets.csv"].count("hard") == 3

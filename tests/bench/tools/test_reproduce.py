@@ -86,3 +86,19 @@ def repeat(stored, again):
 def test_a_figure_may_move_by_chance_or_by_the_new_seeds_spread(stored, again, agrees):
     seeds = [repeat(stored, count) for count in again]
     assert (not list(rough_faults(seeds[0], seeds))) == agrees
+
+
+@pytest.mark.parametrize(
+    "narrow",
+    [lambda config: config["data"].update(sample=2), lambda config: config["seeds"].clear()],
+)
+def test_a_file_cannot_ask_for_less_to_be_checked(narrow, reproduced):
+    status, said = reproduced(edit=lambda row: narrow(row["manifest"]["config"]))
+    assert status == 2 and "is damaged" in said
+
+
+def test_false_numbers_of_edits_are_caught_without_the_same_weights():
+    seed = repeat(50, 50)
+    for record in seed.stored.records["0-one"].values():
+        record["edits"] *= 2
+    assert "within 2 words is stored as 100.0%" in " ".join(rough_faults(seed, [seed]))

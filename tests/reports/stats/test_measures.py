@@ -5,6 +5,7 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.reports.boards import make_boards
 from textsiege.reports.stats.causes import flag_of
+from textsiege.reports.stats.contrasts import contrasts
 from textsiege.reports.stats.measures import Measure, leading_measure
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.ranking import rank
@@ -75,3 +76,14 @@ def test_a_guesser_s_note_names_the_setting_to_change(settings, remedy):
     guesser.manifest.defenders[0].settings = settings
     run, table = merged(with_edits(one="F1" * 50), guesser)
     assert remedy in flag_of("guessing", "guesser", run, table).text
+
+
+def test_a_pair_is_at_the_floor_even_if_a_third_row_is_not():
+    rows = [
+        with_edits(name, one="F" * n + "1" * (100 - n))
+        for name, n in zip("abc", (1, 2, 40), strict=True)
+    ]
+    table = contrasts(*merged(*rows)).query("on == 'one'")
+    assert table.loc[
+        table["flags"].str.contains("floor"), ["defender", "against"]
+    ].values.tolist() == [["b", "a"]]
