@@ -24,14 +24,23 @@ Reply = TypeVar("Reply")
 
 
 class Pooled(Generic[Question, Reply]):
-    """A function from a list of questions to their answers. Outside a pool it just runs."""
+    """A function from a list of questions to their answers. Outside a pool it just runs.
 
-    def __init__(self, answer: Callable[[list[Question]], Iterable[Reply]]) -> None:
+    `expect` hears each search's questions as it pauses, while the others still run.
+    """
+
+    def __init__(
+        self,
+        answer: Callable[[list[Question]], Iterable[Reply]],
+        expect: Callable[[Sequence[Question]], None] = lambda _: None,
+    ) -> None:
         self.answer = answer
+        self._expect = expect
 
     def __call__(self, questions: Sequence[Question]) -> list[Reply]:
         search = getcurrent()
         if questions and isinstance(search, _Search):
+            self._expect(questions)
             return search.wait_for(self, list(questions))
         return list(self.answer(list(questions))) if questions else []
 

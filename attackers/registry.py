@@ -1,6 +1,6 @@
 """The built-in attacks, by the `kind` that a config gives."""
 
-from textsiege.attackers.recipes.adaptive import Charmer, Gradient, LabelOnly
+from textsiege.attackers.recipes.adaptive import Charmer, Disguise, Gradient, LabelOnly
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.exhaustive import Exhaustive
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
@@ -11,6 +11,7 @@ ATTACKS: dict[str, type[Recipe]] = GREEDY_ATTACKS | {
     "standard": Standard,
     "exhaustive": Exhaustive,
     "charmer": Charmer,
+    "disguise": Disguise,
     "label-only": LabelOnly,
     "gradient": Gradient,
     "transfer": Transfer,

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from rapidfuzz.distance import Levenshtein
 
+from textsiege.core.disguises import Trick
 from textsiege.core.stored import LATER
 from textsiege.core.text import CHINESE, MAX_ORDINARY_CHARACTERS
 from textsiege.core.typos import misspelt
@@ -24,6 +25,7 @@ Edits = Literal[
     "bae",
     "insertions",
     "synonyms",
+    "disguises",
     "own",
 ]
 Operation = Literal["insert", "delete", "substitute"]
@@ -54,13 +56,20 @@ class Settings:
 
     @property
     def level(self) -> Level:
-        if self.edit_kinds & {"bugs", "characters", "character-draws"}:
+        if self.edit_kinds & {"bugs", "characters", "character-draws", "disguises"}:
             return "character"
         return "word"
 
     @property
     def uses_masked_lm(self) -> bool:
         return bool(self.edit_kinds & {"bert-attack", "bae", "insertions"})
+
+    @property
+    def needs_scores(self) -> bool:
+        """Whether a victim that gives only labels leaves its search blind."""
+        return isinstance(
+            self, GreedySettings | GradientSettings | CharmerSettings | ExternalSettings
+        )
 
     def searches_whole(self, text: str) -> bool:
         """Whether the text is very long, and yet searched whole if the victim's reach is known."""
@@ -181,6 +190,19 @@ class ExhaustiveSettings(SearchSettings):
             return "it changes too many characters"
         added = Counter(adversarial) - Counter(original)
         return None if added.keys() <= set(self.alphabet) else "it goes outside the alphabet"
+
+
+@dataclass(frozen=True)
+class DisguiseSettings(SearchSettings):
+    """No similarity is checked: a reader sees through what a sentence encoder does not."""
+
+    search = "disguise"
+
+    tricks: tuple[Trick, ...]
+
+    @property
+    def edit_kinds(self) -> set[Edits]:
+        return {"disguises"}
 
 
 @dataclass(frozen=True)

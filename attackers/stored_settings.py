@@ -11,6 +11,7 @@ from textsiege.core.stored import stored_form
 from .settings import (
     CascadeSettings,
     CharmerSettings,
+    DisguiseSettings,
     ExhaustiveSettings,
     ExternalSettings,
     GradientSettings,
@@ -30,6 +31,7 @@ _BY_SEARCH: dict[str, type[Settings]] = {
     for kind in (
         GreedySettings, LabelOnlySettings, GradientSettings, CharmerSettings, ExternalSettings,
         TyposSettings, NullSettings, CascadeSettings, TransferSettings, ExhaustiveSettings,
+        DisguiseSettings,
     )
 }  # fmt: skip
 
@@ -58,6 +60,7 @@ def settings_from(flat: dict[str, Any]) -> Settings:
     values = flat | {
         "similarities": tuple(Similarity(**floor) for floor in flat["similarities"]),
         "stages": tuple((name, settings_from(stage)) for name, stage in flat.get("stages", ())),
+        "tricks": tuple(flat.get("tricks", ())),
         "tries": flat["candidates"],
         "operations": tuple(flat.get("operations", ())),
     }

@@ -7,6 +7,7 @@ from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.models.corrections import Correction
+from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
 from textsiege.defenders.base import Need, Training
@@ -27,6 +28,7 @@ class CheckpointFiles:
     columns: list[int] | None = None
     head: Head = SEQUENCE
     corrections: frozenset[Correction] = frozenset()
+    is_multi_label: bool = False
 
     @property
     def stored(self) -> StoredModel:
@@ -48,6 +50,7 @@ class Inputs:
     functions: dict[str, FunctionModel] = field(default_factory=dict)  # by defender name
     need_files: dict[Need, Any] = field(default_factory=dict)  # what `Maker.read_files` gave
     resource_commits: dict[str, str] = field(default_factory=dict)  # by hub name
+    deployed: dict[str, LanguageModel | ServedModel] = field(default_factory=dict)  # by defender
 
     def resources_key(self, settings: Settings) -> tuple[str, dict[str, str]]:
         """The resource set, and the keys of the parts that an attack with these settings uses."""

@@ -17,6 +17,10 @@ _ALLOCATOR_FAULTS = re.compile(
 _GPU_FAULTS = ("CUDA error", "CUDA driver error", "HIP error", "CUBLAS_STATUS", "CUDNN_STATUS")
 
 
+class Halt(Exception):
+    """A victim can answer no more in this run. No example is at fault, so a rerun goes on."""
+
+
 def is_out_of_memory(error: Exception) -> bool:
     if isinstance(error, MemoryError) or type(error).__name__ in _MEMORY_ERRORS:
         return True
@@ -27,7 +31,7 @@ def blames_the_machine(error: Exception) -> bool:
     is_gpu_fault = isinstance(error, RuntimeError) and any(
         sign in str(error) for sign in _GPU_FAULTS
     )
-    return is_gpu_fault or is_out_of_memory(error)
+    return isinstance(error, Halt) or is_gpu_fault or is_out_of_memory(error)
 
 
 def disk_full_reason(error: BaseException) -> str | None:

@@ -46,6 +46,9 @@ class Victim:
         """The scores of each text. `seen` is a cache that the victim may fill, kept over calls."""
         raise NotImplementedError
 
+    def expect(self, texts: Sequence[Text]) -> None:
+        """These texts will soon be asked about. A victim that works elsewhere can start on them."""
+
     def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
         """The logits of each draw."""
         raise NotImplementedError

@@ -9,17 +9,19 @@ from textsiege.defenders.methods.freelb import FreeLB, FreeLBPlusPlus
 from textsiege.defenders.methods.infobert import InfoBERT
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
 from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.methods.normalise import Normalise
 from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.tavat import TAVAT
-from textsiege.defenders.victims.external import Checkpoint
+from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
+from textsiege.defenders.victims.external import Checkpoint, ReadyMade
 
 from .base import Baseline, Defender
 
-DEFENDERS: dict[str, type[Defender] | type[Checkpoint]] = {
+DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
     "baseline": Baseline,
     "fgm": FGM,
     "fgsm": FGSM,
@@ -42,5 +44,9 @@ DEFENDERS: dict[str, type[Defender] | type[Checkpoint]] = {
     "flooding": Flooding,
     "label-smoothing": LabelSmoothing,
     "temperature": Temperature,
+    "normalise": Normalise,
     "checkpoint": Checkpoint,
+    "http": Http,
+    "prompt": Prompt,
+    "zero-shot": ZeroShot,
 }

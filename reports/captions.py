@@ -1,5 +1,6 @@
 """The words that go with every table and plot: what was measured, and how far to trust it."""
 
+import textwrap
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -15,8 +16,8 @@ from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
 METRICS_NOTE = (
-    "Clean% is on the whole test split. Aua% is accuracy under attack on the sample, and an upper "
-    "bound on robustness. The worst case counts an example only if it survives every attack."
+    "{task}, and an upper bound on robustness. The worst case counts an example only if it "
+    "survives every attack."
 )
 OF_AN_ATTACK = ("not-adaptive", "floor")  # flags that every defender gets, or none
 FLAG_DETAILS = {
@@ -55,7 +56,8 @@ def precision_note(manifest: Manifest) -> str:
 
 def notes(run: RunData, results: pd.DataFrame) -> list[str]:
     lines = [
-        METRICS_NOTE,
+        METRICS_NOTE.format(task=run.task.note),
+        *threshold_note(results),
         *run.manifest.data.caveats,
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest.defenders)),
@@ -71,7 +73,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
     ]
     lines += [
         f"{model.defender}, seed {model.seed}, raised an error on {count:,} "
-        "of the clean test texts, which count as wrong in Clean%."
+        f"of the clean test texts, which count as wrong in {run.task.clean_title}."
         for model in run.manifest.models
         if (count := run.predictions[model.predictions]["error"].sum())
     ]
@@ -119,10 +121,23 @@ def _defender_note(defender: DefenderEntry) -> str:
 
 def _listed(settings: dict[str, Any], left_out: str) -> str:
     return ", ".join(
-        f"{key} {str(without_folders(value)).lower()}"
+        f'{key} "{textwrap.shorten(value, 80)}"'
+        if key == "template" and value
+        else f"{key} {str(without_folders(value)).lower()}"
         for key, value in settings.items()
         if value is not None and key != left_out
     )
+
+
+def threshold_note(results: pd.DataFrame) -> list[str]:
+    if "threshold" not in results:
+        return []
+    by_defender = results.dropna(subset="threshold").groupby("defender", sort=False)["threshold"]
+    listed = (
+        f"{name} {' and '.join(f'{each:.6g}' for each in values.unique())}"
+        for name, values in by_defender
+    )
+    return [f"Thresholds: {', '.join(listed)}."]
 
 
 def easing_note(results: pd.DataFrame) -> list[str]:

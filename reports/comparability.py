@@ -25,7 +25,7 @@ def board_id(run: RunData) -> str:
     manifest = run.manifest
     data = manifest.data
     measured = [
-        [run.task.table, data.test_size, data.attack_field, sorted(data.sample)],
+        [run.task.measured, data.test_size, data.attack_field, sorted(data.sample)],
         [sorted(attack_identities(run).values()), manifest.attack_revision, manifest.precision],
         [manifest.resources.set, manifest.resources.keys],
     ]
@@ -34,7 +34,7 @@ def board_id(run: RunData) -> str:
 
 def differences(first: RunData, second: RunData) -> list[str]:
     ours, theirs = first.manifest, second.manifest
-    if first.task.table != second.task.table:
+    if first.task.measured != second.task.measured:
         return [f"the tasks differ ({_both(first.task.kind, second.task.kind, 'other keys')})"]
     if not _same_test_data(first, second):
         names = _both(ours.data.name, theirs.data.name, "other rows or labels")

@@ -22,7 +22,7 @@ class Grid:
 
 def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
     """The papers' layout: Clean%, then Aua%, Suc% and #Query under each attack."""
-    columns = [("", "Clean%", WORST_CASE, "clean")]
+    columns = [("", metric.title, WORST_CASE, name) for name, metric in run.task.shown.items()]
     for attack, title in run.attack_titles.items():
         columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
     columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
@@ -52,12 +52,16 @@ def _flag_text(run: RunData, results: pd.DataFrame, defender: str) -> str:
 def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
     """The 95% Wilson intervals of Clean% and of each Aua%."""
     attacks = run.attack_titles | {WORST_CASE: "Worst case"}
-    columns = [(WORST_CASE, "clean"), *((attack, "aua") for attack in attacks)]
+    columns = [
+        *((WORST_CASE, name) for name in run.task.shown),
+        *((attack, "aua") for attack in attacks),
+    ]
     rows = [
         [title, *(interval(seeds_of(results, defender, attack), name) for attack, name in columns)]
         for defender, title in run.defender_titles.items()
     ]
-    header = [("", "Defender"), ("", "Clean%"), *((title, "Aua%") for title in attacks.values())]
+    clean = [("", metric.title) for metric in run.task.shown.values()]
+    header = [("", "Defender"), *clean, *((title, "Aua%") for title in attacks.values())]
     return Grid(header, rows)
 
 
@@ -79,8 +83,12 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
             seeds = seeds_of(results, defender, attack)
             aua, suc, queries = (figure(seeds, name) for name in ATTACK_COLUMNS)
             rows.append([attack_title, aua, interval(seeds, "aua"), suc, queries])
-        clean = figure(seeds_of(results, defender, WORST_CASE), "clean")
-        heading = f"{title}: Clean% {clean}"
+        seeds = seeds_of(results, defender, WORST_CASE)
+        heading = f"{title}: " + ", ".join(
+            f"{metric.title} {figure(seeds, name)}"
+            + (f" ({interval(seeds, name)})" if metric.is_cost else "")
+            for name, metric in run.task.shown.items()
+        )
         if flags := _flag_text(run, results, defender):
             heading += f". Flags: {flags}"
         sections[heading] = rows
@@ -90,7 +98,7 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
 def figure(seeds: pd.DataFrame, name: str) -> str:
     """A column's mean over the seeds as text, with any spread and naive Aua%."""
     values = seeds[name]
-    digits = 2 if name == "clean" else 1
+    digits = 2 if name in ("clean", "false_positive_rate") else 1
     if values.empty or values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""

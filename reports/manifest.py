@@ -23,6 +23,11 @@ class DataEntry(Struct, kw_only=True):
     attack_field: Literal["text", "text_pair"]
     caveats: list[str] = []
     sample: list[str]  # the ids of the attacked examples
+    written: list[str] | UnsetType = UNSET  # each class in the rows, if they give numbers for names
+
+    @property
+    def labels(self) -> list[str]:
+        return self.classes if self.written is UNSET else self.written
 
     @property
     def attack_index(self) -> int:
@@ -53,6 +58,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     predicts: bool = False  # it predicts through code, and not by the stored model alone
     code: str | None = None  # a plug-in's key
     sweep: Sweep | None = None
+    model: str | None = None  # the server or language model that is asked
 
     @property
     def columns(self) -> list[int] | None:
@@ -82,6 +88,9 @@ class AttackEntry(Struct, omit_defaults=True):
     @property
     def swaps_words(self) -> bool:
         return self.settings.get("edits") == "neighbours"
+
+    def edit_kind_of(self, stage: str | None) -> str | None:
+        return dict(self.settings.get("stages", ())).get(stage, self.settings).get("edits")
 
     @property
     def is_adaptive(self) -> bool:
@@ -169,7 +178,7 @@ class Manifest(Struct, kw_only=True):
 
     @property
     def task(self) -> Task:
-        return task_from(self.config.get("task", {}), self.data.classes)
+        return task_from(self.config.get("task", {}), self.data.classes, self.data.labels)
 
     def defender(self, name: str) -> DefenderEntry:
         return next(defender for defender in self.defenders if defender.name == name)

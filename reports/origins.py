@@ -16,7 +16,7 @@ SECTIONS = ("task", "data", "model", "threat", "resources")
 SPLITS = ("train", "validation", "test")
 NOT_PATHS = (
     "name", "labels", "ignore_labels", "separator", "quote", "columns", "text", "text_pair",
-    "label", "alphabet",
+    "label", "alphabet", "template", "answers", "positive",
 )  # fmt: skip
 
 
@@ -39,12 +39,12 @@ class Origin:
 
     @property
     def is_trained(self) -> bool:
-        return not (self.checkpoint or self.described.function)
+        return not (self.checkpoint or self.described.function or self.described.model)
 
     @property
     def model(self) -> str:
         if not self.is_trained:
-            return without_folders(self.checkpoint or "a Python function")
+            return without_folders(self.checkpoint or self.described.model or "a Python function")
         model = self.run.manifest.config["model"]
         cut = f" (first {model['layers']} layers)" if model.get("layers") else ""
         return without_folders(model["backbone"]) + cut
@@ -81,7 +81,7 @@ class Origin:
     @cached_property
     def identity(self) -> list[Any]:
         method = [self.table["kind"], _private(self.described.settings), self.described.code]
-        return [self.name, *method, *self.shared_identity]
+        return [self.name, *method, *self.shared_identity, *self.run.task.key_parts]
 
     def config(self, seeds: list[int]) -> Table:
         """The config that makes this row again. Paths lose their folders, for privacy."""
@@ -115,7 +115,8 @@ class Origin:
             for table in (config["data"], *config.get("test_sets", ()))
             for key in (("source",) if table.get("source") else SPLITS)
         )
-        return list(dict.fromkeys(filter(None, map(_local_name, places))))
+        names = (name for each in places for name in (each if isinstance(each, list) else [each]))
+        return list(dict.fromkeys(filter(None, map(_local_name, names))))
 
     @property
     def _transfer_sources(self) -> list[Table]:
@@ -143,7 +144,7 @@ def _private(table: Table) -> Table:
 
 def _with_distinct_splits(data: Table) -> Table:
     """The data with each file in a folder of its own, if they could not lie side by side."""
-    paths = {key: PureWindowsPath(data[key]) for key in SPLITS if data.get(key)}
+    paths = {key: PureWindowsPath(data[key]) for key in SPLITS if isinstance(data.get(key), str)}
     paths = {key: path for key, path in paths.items() if path.root}
     if len({path.name for path in paths.values()}) == len(set(paths.values())):
         return data

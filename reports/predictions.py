@@ -16,6 +16,7 @@ COLUMNS = {
     "error": "bool",
     "right": "bool",
     "confidence": "float",
+    "score": "float",  # where the task has one
 }
 
 
@@ -41,4 +42,4 @@ def _marked(row: dict[str, Any], task: Task) -> tuple[Any, ...]:
         raise ValueError(f"{row['example']} has no answer of this task")
     is_right = answer is not None and task.is_right(answer, label)
     confidence = task.confidence(logits) if logits else float("nan")
-    return row["example"], label, answer, answer is None, is_right, confidence
+    return row["example"], label, answer, answer is None, is_right, confidence, row.get("score")

@@ -12,11 +12,13 @@ from textsiege.reports.sections.certified import certified_accuracies
 from textsiege.reports.sections.further_sets import set_accuracies
 from textsiege.reports.sections.training_curves import training_curves
 from textsiege.reports.sections.typos import typo_accuracies
+from textsiege.reports.sections.weak_spots import weak_spots
 from textsiege.reports.stats.contrasts import contrasts, contrasts_by_edits
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.tables.csv_files import adversarial_texts, csv_text
 from textsiege.reports.tables.latex import latex
 from textsiege.reports.tables.markdown import markdown
+from textsiege.reports.tables.successes import successes_jsonl
 
 from .boards import make_boards
 from .run_data import RunData
@@ -45,6 +47,7 @@ def write_report(
         "typos.csv": [typo_accuracies(run) for run in merged_runs],
         "certified.csv": [certified_accuracies(run) for run in merged_runs],
         "test_sets.csv": [set_accuracies(run) for run in merged_runs],
+        "weak_spots.csv": [weak_spots(run) for run in merged_runs],
         "training.csv": [training_curves(run) for run in merged_runs],
     }
     for name, frames in occasional.items():
@@ -54,6 +57,8 @@ def write_report(
         successes = of_all_boards([adversarial_texts(run) for run in merged_runs])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / "adversarial.csv").write_text(successes, "utf-8-sig")
+        if rows := successes_jsonl(merged_runs):
+            (folder / "successes.jsonl").write_text(rows, "utf-8", newline="\n")
     for name, render in (("results.md", markdown), ("results.tex", latex)):
         rendered = (render(run, table) for run, table in runs_with_results)
         (folder / name).write_text("\n".join(rendered), "utf-8")

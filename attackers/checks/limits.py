@@ -16,12 +16,14 @@ from textsiege.attackers.adapter.swaps import WordSwap
 from textsiege.attackers.adapter.text import QuickText, words_of
 from textsiege.attackers.base import Edit
 from textsiege.attackers.settings import (
+    DisguiseSettings,
     ExhaustiveSettings,
     SearchSettings,
     Settings,
     WordSwapSettings,
 )
 
+from .disguised import check_disguises
 from .word_changes import changes_between
 
 MAX_PLAIN_CHARACTERS = 4_000  # TextAttack's own text splits every word again for each edit
@@ -55,6 +57,8 @@ def check_limits(
         return _replay_swaps(original, adversarial, edits, settings, resources)
     if isinstance(settings, ExhaustiveSettings) and settings.level == "word":
         return _check_neighbours(original, adversarial, edits, settings, resources)
+    if isinstance(settings, DisguiseSettings):
+        return check_disguises(original, adversarial, edits, settings)
     if tuple(edits) != changes_between(original, adversarial):
         return "its edits do not give its text"
     broken = settings.broken_rule(original, adversarial)

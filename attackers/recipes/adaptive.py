@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from textsiege.attackers.settings import (
     CharmerSettings,
+    DisguiseSettings,
     ExternalSettings,
     GradientSettings,
     LabelOnlySettings,
@@ -14,6 +15,7 @@ from textsiege.attackers.settings import (
     Settings,
 )
 from textsiege.attackers.threats import Threat, limited
+from textsiege.core.disguises import TRICKS, Trick
 
 from .base import Recipe
 from .greedy import DeepWordBug, TextFooler
@@ -59,6 +61,30 @@ class Charmer(Recipe):
         return limited(
             CharmerSettings(self.steps, self.positions, self.alphabet), threat, resources
         )
+
+
+@dataclass(frozen=True)
+class Disguise(Recipe):
+    """Hide words by tricks that a reader sees through, such as look-alike letters."""
+
+    title: ClassVar[str] = "Disguise"
+    tricks: tuple[Trick, ...] = TRICKS
+
+    def __post_init__(self) -> None:
+        listed = self.tricks if isinstance(self.tricks, tuple) else ()
+        if not listed or any(str(trick).lower() not in TRICKS for trick in listed):
+            raise ValueError(f"tricks must list one or more of {', '.join(TRICKS)}")
+
+    @property
+    def variants(self) -> list[str]:
+        return [] if self._chosen == TRICKS else list(self._chosen)
+
+    @property
+    def _chosen(self) -> tuple[Trick, ...]:
+        return tuple(trick for trick in TRICKS if trick in map(str.lower, self.tricks))
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return replace(limited(DisguiseSettings(self._chosen), threat, resources), similarities=())
 
 
 @dataclass(frozen=True)

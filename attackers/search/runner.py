@@ -17,6 +17,7 @@ from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import Pooled, seed_search
 from textsiege.attackers.settings import (
     CharmerSettings,
+    DisguiseSettings,
     ExhaustiveSettings,
     ExternalSettings,
     GradientSettings,
@@ -27,7 +28,7 @@ from textsiege.attackers.settings import (
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 
-from . import charmer, exhaustive, external, gradient, greedy, label_only
+from . import charmer, disguise, exhaustive, external, gradient, greedy, label_only
 from .context import SearchContext
 from .windows import reach_in
 
@@ -40,7 +41,7 @@ class VictimQueries:
     def __init__(self, victim: Victim, low_precision: Victim | None = None) -> None:
         self.victim = victim
         drawn = Pooled(victim.drawn) if victim.is_random else None
-        self.checker = PredictionChecker(Pooled(victim.logits), drawn)
+        self.checker = PredictionChecker(Pooled(victim.logits, victim.expect), drawn)
         self.exact = _remembering(victim)
         self.low_precision = None if low_precision is None else _remembering(low_precision)
 
@@ -52,7 +53,7 @@ class VictimQueries:
 
 
 def _remembering(victim: Victim) -> Logits:
-    return Pooled(partial(victim.logits, seen={}))
+    return Pooled(partial(victim.logits, seen={}), victim.expect)
 
 
 SEARCHES: dict[type[SearchSettings], Callable[[SearchContext[Any]], list[Candidate]]] = {
@@ -60,6 +61,7 @@ SEARCHES: dict[type[SearchSettings], Callable[[SearchContext[Any]], list[Candida
     LabelOnlySettings: label_only.search,
     GradientSettings: gradient.search,
     CharmerSettings: charmer.search,
+    DisguiseSettings: disguise.search,
     ExhaustiveSettings: exhaustive.search,
     ExternalSettings: external.search,
 }

@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
         from textsiege.bench.tools.dry_run import dry_run
 
         for line in dry_run(
-            _inputs(config, arguments.device, display), store, arguments.retry_errors
+            _inputs(config, arguments.device, display, store.answers), store, arguments.retry_errors
         ):
             print(printable(line), flush=True)
         return 0
@@ -232,11 +232,13 @@ def _worker_template(arguments: Namespace, config: "Config") -> AbstractContextM
     return worker_template() if wanted and not config.plugins else nullcontext()
 
 
-def _inputs(config: "Config", device: str, display: Display) -> "Inputs":
+def _inputs(
+    config: "Config", device: str, display: Display, answers: Path | None = None
+) -> "Inputs":
     from textsiege.bench.planning.gathering import gather_inputs
 
     silence_libraries()
-    return gather_inputs(config, device, display)
+    return gather_inputs(config, device, display, answers)
 
 
 def _default_folder(arguments: Namespace, config: "Config") -> Path:

@@ -40,7 +40,7 @@ def parts_in(table: dict[str, Any], main: Part, where: str) -> tuple[Part, ...]:
     parts = (main, *map(_part, listed, places))
     for part, place in zip(parts, [where, *places], strict=True):
         if listed and not isinstance(part.method, Defender):
-            raise UsageError(f"{place}: a checkpoint is already trained, so nothing can join it.")
+            raise UsageError(f"{place}: it is already trained, so nothing can join it.")
         for key in keys_marked(type(part.method), "names_attack"):
             _check_attack(getattr(part.method, key), f"{place}.{key}")
     for first, second in combinations(parts, 2):
@@ -54,7 +54,8 @@ def _part(table: dict[str, Any], where: str) -> Part:
         raise UsageError(f"{where}.kind is missing. Write {EXAMPLE}.")
     kind = checked(table["kind"], str, f"{where}.kind")
     if kind.lower() not in DEFENDERS:
-        joinable = DEFENDERS.keys() - {"checkpoint", "stabilizer-transfer"}
+        joinable = {name for name, each in DEFENDERS.items() if issubclass(each, Defender)}
+        joinable.remove("stabilizer-transfer")
         raise UsageError(
             f'{where}.kind cannot be "{kind}". {choices(kind, sorted(joinable))} A plug-in '
             "goes in the defender's own `kind`, with the built-in ones in `with`."

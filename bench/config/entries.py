@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
@@ -16,6 +16,7 @@ from textsiege.bench.keys import content_key, files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
 from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
 from textsiege.core.stored import stored_form
+from textsiege.core.tasks.detection import THRESHOLD_BOUNDS
 from textsiege.core.text import without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
@@ -45,6 +46,7 @@ class Entry(Generic[Method]):
     checkpoint: str | None = None  # what gives the weights, if they are not trained here
     sweep: Sweep | None = None
     parts: tuple[Part, ...] = ()  # what a defender's `method` is composed of, its own kind first
+    threshold: float | None = None  # a detector's own, in place of the task's
 
     @property
     def trains(self) -> bool:
@@ -52,11 +54,12 @@ class Entry(Generic[Method]):
 
     @property
     def settings(self) -> dict[str, Any]:
+        threshold = {} if self.threshold is None else {"threshold": self.threshold}
         if isinstance(self.method, Function | External):
-            return {}
+            return threshold
         own = self.parts[0].settings if self.parts else stored_form(self.method)
         joined = [part.resolved() for part in self.parts[1:]]
-        return own | ({"with": joined} if joined else {})
+        return own | ({"with": joined} if joined else {}) | threshold
 
     @property
     def own_method(self) -> Any:
@@ -100,9 +103,10 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
     name = checked(table.get("name", kind), str, f"{where}.name")
     maker: Any = KINDS[section].get(kind) if plugin is None else plugin.found
     depends_on = checked(table.get("depends_on", []), list[str], f"{where}.depends_on")
+    threshold = _threshold(table, maker, where) if section == "defenders" else None
     if plugin and section == "defenders" and callable(maker) and not inspect.isclass(maker):
-        refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
-        yield Entry(name, kind, Function.of(maker), plugin, depends_on)
+        refuse_unknown(table, ["kind", "name", "depends_on", "threshold"], f"{where}.")
+        yield Entry(name, kind, Function.of(maker), plugin, depends_on, threshold=threshold)
         return
     bases = [base.__name__ for base in getattr(maker, "__mro__", ())]
     if section == "attacks" and (maker is None or "AttackRecipe" in bases):
@@ -111,7 +115,9 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         return
     entry_keys = ["kind", "name", "sweep"]
     if section == "defenders":
-        entry_keys.append("with")
+        entry_keys += ["with", "threshold"]
+        if not plugin and getattr(maker, "predict", Defender.predict) is not Defender.predict:
+            entry_keys.append("checkpoint")
     if plugin:
         check_class(maker, section, f'{where}.kind: "{kind}"')
         entry_keys += ["depends_on", "checkpoint"] if section == "defenders" else ["depends_on"]
@@ -138,7 +144,16 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             _checkpoint(method, table, where),
             Sweep(name, values) if values else None,
             parts,
+            threshold,
         )
+
+
+def _threshold(table: dict[str, Any], maker: Any, where: str) -> float | None:
+    """A plug-in may have a setting of this name, which is then its own."""
+    own_keys = [each.name for each in fields(maker)] if is_dataclass(maker) else []
+    if "threshold" not in table or "threshold" in own_keys:
+        return None
+    return checked(table["threshold"], float, f"{where}.threshold", THRESHOLD_BOUNDS)
 
 
 def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:

@@ -20,6 +20,7 @@ DEMO = Path(__file__).with_name("demo.toml")
 DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
 MAX_BYTES = 1_000_000
 HINT = "To attack a data file without a config, use --model and --data."
+NAME_A_MODEL = ("checkpoint", "prompt", "zero-shot")  # as their `path`
 
 
 def config_from_file(path: Path, overrides: Sequence[str] = ()) -> Config:
@@ -82,10 +83,16 @@ def config_from_tables(
     test_sets = {
         f"test_sets.{number}": table for number, table in enumerate(tables.get("test_sets", ()))
     }
+    trains = tables["data"].get("train")
+    if isinstance(trains, list):
+        tables["data"]["train"], *more_train = trains
     for place, table in ({"data": tables["data"]} | test_sets).items():
         for name in ("source",) if "source" in table else ("train", "validation", "test"):
             if name in table and not is_url(str(table[name])):
                 table[name] = anchored(f"{place}.{name}", table[name], name != "source")
+    if isinstance(trains, list):
+        more_train = [n if is_url(str(n)) else anchored("data.train", n, True) for n in more_train]
+        tables["data"]["train"] = [tables["data"]["train"], *more_train]
     files = ["resources.neighbours", "resources.stopwords"]
     for key in [*files, "model.backbone", "resources.masked_lm"]:
         section, name = key.split(".")
@@ -98,7 +105,7 @@ def config_from_tables(
                 )
     for section in KINDS:
         for index, table in enumerate(tables[section]):
-            name = "path" if table["kind"].lower() == "checkpoint" else "checkpoint"
+            name = "path" if table["kind"].lower() in NAME_A_MODEL else "checkpoint"
             if name in table:
                 table[name] = anchored(f"{section}.{index}.{name}", table[name], False)
             if "depends_on" in table:

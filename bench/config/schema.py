@@ -11,9 +11,10 @@ from textsiege.bench.errors import UsageError, choices
 from textsiege.core.stored import stored_form
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.detection import Detection
 from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.defenders.base import Baseline, Defender, Training
-from textsiege.defenders.victims.external import Checkpoint, Function
+from textsiege.defenders.victims.external import Checkpoint, Deployed, Function
 
 from .entries import KINDS, Entry, parse_entries
 from .validation import checked, fill, keyword_among, refuse_unknown
@@ -71,7 +72,7 @@ class Config:
     model: Training
     threat: Threat
     resources: ResourceConfig
-    defenders: list[Entry[Defender | Checkpoint | Function]]
+    defenders: list[Entry[Defender | Checkpoint | Function | Deployed]]
     attacks: list[Entry[Recipe]]
     # A checkpoint reads as many tokens as it was saved for, unless the config says otherwise.
     checkpoint_length: int | None
@@ -79,6 +80,7 @@ class Config:
     timeout: float = DEFAULT_TIMEOUT  # seconds for one search
     test_sets: list[DataConfig] = field(default_factory=list)  # scored, and never attacked
     task: Task = field(default_factory=Classification)  # without its classes, which the data gives
+    more_train: list[str] = field(default_factory=list)  # the files of data.train after the first
 
     @property
     def trains(self) -> bool:
@@ -89,7 +91,7 @@ class Config:
         entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
         return [entry for entry in entries if entry.plugin]
 
-    def defender(self, name: str) -> Entry[Defender | Checkpoint | Function]:
+    def defender(self, name: str) -> Entry[Defender | Checkpoint | Function | Deployed]:
         return next(entry for entry in self.defenders if entry.name == name)
 
     def attack_settings(self, recipe: Recipe) -> Settings:
@@ -111,6 +113,8 @@ class Config:
         tables["test_sets"] = [
             {key: table[key] for key in TEST_SET_KEYS} for table in tables["test_sets"]
         ]
+        if self.more_train:
+            tables["data"]["train"] = [self.data.train, *self.more_train]
         tables["model"] = stored_form(self.model)  # or equal trainings of two releases would differ
         tables["task"] = self.task.table if self.task.key_parts else {}  # the default is left out
         return {section: tables[section] for section in SECTIONS if tables[section]}
@@ -132,9 +136,16 @@ def parse_config(tables: dict[str, Any]) -> Config:
             "Split the config."
         )
     _check_transfers(defenders, attacks)
+    task = _task(tables.get("task", {}))
+    for entry in defenders:
+        if entry.threshold is not None and not isinstance(task, Detection):
+            raise UsageError(
+                f'"{entry.name}" has a threshold, which needs task.kind = "detection".'
+            )
+    data, more_train = _with_one_train(tables["data"])
     return Config(
         seeds=seeds,
-        data=fill(DataConfig, tables["data"], "data"),
+        data=fill(DataConfig, data, "data"),
         model=model,
         threat=fill(Threat, tables.get("threat", {}), "threat"),
         resources=fill(ResourceConfig, tables.get("resources", {}), "resources"),
@@ -144,8 +155,17 @@ def parse_config(tables: dict[str, Any]) -> Config:
         precision=checked(tables.get("precision", "float32"), Precision, "precision"),
         timeout=checked(tables.get("timeout", DEFAULT_TIMEOUT), float, "timeout", TIMEOUT_BOUNDS),
         test_sets=_test_sets(tables.get("test_sets", [])),
-        task=_task(tables.get("task", {})),
+        task=task,
+        more_train=more_train,
     )
+
+
+def _with_one_train(data: Any) -> tuple[Any, list[str]]:
+    """The table with the first of a list as `train`, and the rest of that list."""
+    if not (isinstance(data, dict) and isinstance(data.get("train"), list) and data["train"]):
+        return data, []
+    first, *others = checked(data["train"], list[str], "data.train")
+    return data | {"train": first}, others
 
 
 def _task(table: Any) -> Task:
@@ -153,6 +173,8 @@ def _task(table: Any) -> Task:
     kind = keyword_among(checked(written, str, "task.kind"), TASKS)
     if kind is None:
         raise UsageError(f'task.kind cannot be "{written}". {choices(str(written), TASKS)}')
+    if isinstance(table, dict) and isinstance(table.get("positive"), bool):
+        table = table | {"positive": str(table["positive"]).lower()}
     return fill(TASKS[kind], table, "task", also=["kind"])
 
 

@@ -59,18 +59,20 @@ def load_dataset(
     warn: Callable[[str], None],
     task: Task | None = None,
 ) -> Dataset:
-    roles = ["test"]
-    if trains:
-        roles += ["train", "validation"] if data.validation else ["train"]
+    task = task or Classification()
+    roles = _roles(data, trains, task.calibrates)
     splits = {role: _split(data, role, checkpoint_classes or (), warn) for role in roles}
-    classes = _classes(splits, data, checkpoint_classes, warn)
+    classes = _classes(splits, data, trains, checkpoint_classes, warn)
     _check_threshold(data, classes)
     caveats = [caveat for role, split in splits.items() for caveat in _left_out(split, role)]
     commits: dict[str, str] = {}
     for role in roles:
         commits = _with_commit(commits, data, splits[role].commit, role)
     columns = splits["test"].columns
-    task = replace(task or Classification(), classes=classes.names)
+    try:
+        task = task.with_classes(classes.names, classes.written)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
     indices = {role: classes.indices(split.rows) for role, split in splits.items()}
     if trains and (unlearnt := set(indices["test"]) - set(indices["train"])):
         raise UsageError(
@@ -79,25 +81,26 @@ def load_dataset(
         )
     # Popped, so that a large split is not held twice.
     train, validation, test = (
-        _examples(splits.pop(role).rows, indices.pop(role), task) if role in splits else []
+        examples_of(splits.pop(role).rows, indices.pop(role), task) if role in splits else []
         for role in ("train", "validation", "test")
     )
     # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
     train.sort()
-    if trains and not validation:
+    if train and not validation:
         held_out = max(1, min(MAX_HELD_OUT, len(train) // 10))
         validation = train[:held_out]
         train = train[held_out:]
-    train = train[: data.max_train]
+    train = train[: data.max_train] if trains else []
     for leak in _leaks(train, validation, test):
         warn(leak)
         caveats.append(leak)
     attacked = _attack_field(data, test[0].text)
-    eligible = _eligible(test, attacked, task)
-    if short := len(test) - len(eligible):
+    targets = list(filter(task.is_target, test))
+    eligible = _eligible(targets, attacked, task)
+    if short := len(targets) - len(eligible):
         caveats.append(
-            f"Test texts of under {MIN_WORDS} words count in Clean%, but are never attacked: "
-            f"{short:,} of {len(test):,}."
+            f"Test texts of under {MIN_WORDS} words count in {task.clean_title}, but are never "
+            f"attacked: {short:,} of {len(targets):,}."
         )
     sample = nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
     return Dataset(
@@ -115,6 +118,18 @@ def load_dataset(
     )
 
 
+def _roles(data: DataConfig, trains: bool, calibrates: bool) -> list[str]:
+    """The splits to read. Without its own validation data, a run holds some of `train` out."""
+    if calibrates and not (trains or data.validation or data.train or data.source):
+        raise UsageError(
+            "task.false_positive_rate sets the threshold on negatives outside the test data. Give "
+            "them as data.validation."
+        )
+    has_validation = (trains or calibrates) and data.validation
+    reads_train = trains or (calibrates and not data.validation)
+    return ["test", *["train"] * reads_train, *["validation"] * bool(has_validation)]
+
+
 def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
     title = f'the test set "{data.name}"'
 
@@ -127,7 +142,7 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
         _check_threshold(data, dataset.classes)
         split = _split(data, "test", dataset.classes.names, lambda message: warn(reworded(message)))
         labels = _in_classes(dataset.classes, split, data, lambda message: warn(reworded(message)))
-        examples = _examples(split.rows, labels, dataset.task)
+        examples = examples_of(split.rows, labels, dataset.task)
     except UsageError as error:
         raise UsageError(reworded(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
@@ -217,6 +232,7 @@ def _split(
 def _classes(
     splits: dict[str, Split],
     data: DataConfig,
+    trains: bool,
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
 ) -> Classes:
@@ -229,13 +245,13 @@ def _classes(
             )
     if train and test.class_names and train.class_names not in (None, test.class_names):
         raise UsageError("the train and test splits declare different classes. Align them.")
-    train_rows = train.rows if train else []
+    train_rows = train.rows if train and trains else []
     return find_classes(
         data.labels, test.class_names, train_rows, test.rows, checkpoint_classes, warn
     )
 
 
-def _examples(rows: list[Row], labels: list[int], task: Task) -> list[Example]:
+def examples_of(rows: list[Row], labels: list[int], task: Task) -> list[Example]:
     examples = []
     copies = Counter[Text]()
     for row, label in zip(rows, labels, strict=True):
@@ -250,8 +266,10 @@ def _attack_field(data: DataConfig, text: Text) -> int:
     return int(not isinstance(text, str) and data.attack_field != "text")
 
 
-def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
-    eligible = [example for example in test if task.is_sampled(example, attacked)]
+def _eligible(targets: list[Example], attacked: int, task: Task) -> list[Example]:
+    if not targets:
+        raise UsageError("no test example has the label of task.positive. Check it, and the data.")
+    eligible = [example for example in targets if task.is_sampled(example, attacked)]
     if not eligible:
         raise UsageError(
             f"no test text has {MIN_WORDS} or more words, and shorter ones are not attacked. "
@@ -260,14 +278,15 @@ def _eligible(test: list[Example], attacked: int, task: Task) -> list[Example]:
     return eligible
 
 
-def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
-    def likeness(text: Text) -> int:
-        fields = fields_of(text)
-        return hash(tuple(" ".join(part.lower().split()) for part in fields))
+def likeness(text: Text) -> int:
+    """The same for texts that differ only in case and spacing."""
+    return hash(tuple(" ".join(part.lower().split()) for part in fields_of(text)))
 
+
+def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
     for name, effect, split in (
         ("training", "which flatters every figure", train),
-        ("validation", "so each model's epoch is chosen on test data", validation),
+        ("validation", "so each model's epoch or threshold is chosen on test data", validation),
     ):
         texts = {likeness(example.text) for example in split}
         shared = sum(likeness(example.text) in texts for example in test) if texts else 0

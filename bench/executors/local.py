@@ -12,8 +12,9 @@ from typing import Any
 from textsiege.bench.devices import cores, default_workers, device_name, release_cached_memory
 from textsiege.bench.display import Display
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Missing, ShardAttacker, TransferTexts, make_shards
+from textsiege.bench.jobs.attack import SERVER, Missing, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.libraries import import_libraries
+from textsiege.bench.models.deployed import ServedModel
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.jobs import TrainingJob
@@ -61,7 +62,8 @@ class LocalExecutor:
         self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         release_cached_memory(self._inputs.device)  # what training left, which workers cannot use
-        workers = 1 if transfer_texts else self._count(missing, models)
+        is_served = any(isinstance(model, ServedModel) for model in models.values())
+        workers = 1 if transfer_texts or is_served else self._count(missing, models)
         done: set[tuple[str, str]] = set()
         if workers > 1:
             self._display.status(f"Starting {workers} workers")
@@ -69,7 +71,9 @@ class LocalExecutor:
         with attacking(attacker, workers, self._template) as work:
             for _ in range(ROUNDS):
                 lost = False
-                for result in work(make_shards(missing, workers, self._inputs.device)):
+                for result in work(
+                    make_shards(missing, workers, SERVER if is_served else self._inputs.device)
+                ):
                     lost |= isinstance(result, Lost)
                     if isinstance(result, dict):
                         done.add((result["cell"], result["example"]))

@@ -21,13 +21,13 @@ from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.classification import Classification
+from textsiege.core.faults import Halt
 from textsiege.core.text import fields_of
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
 from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.defenders.victims.served.victim import ServedVictim
 
 from .records import make_record, seed_of
 
@@ -41,6 +41,7 @@ MIN_SHARD = 4
 MAX_CUDA_SHARD = 1_024
 CUDA_SHARD_WORDS = 24_000
 CUDA_POOL_WORDS = 48_000
+SERVER = "server"  # in place of a device. Like a GPU, it is kept busy by large shards
 KEPT_BYTES = 400_000_000  # of models, beside the one in use. A GPU keeps more while it has room
 
 Missing = dict[Cell, list[Example]]
@@ -51,6 +52,13 @@ TransferTexts = dict[tuple[str, str], tuple[TransferText, ...] | None]  # by cel
 class Failure(NamedTuple):
     model: Model
     cause: str
+    is_halt: bool = False  # nothing is wrong with it, and a rerun goes on
+
+
+def failure_of(model: Model, error: Exception) -> Failure:
+    if isinstance(error, Halt):
+        return Failure(model, str(error), is_halt=True)
+    return Failure(model, located_cause(error))
 
 
 def make_shards(
@@ -67,7 +75,7 @@ def make_shards(
     largest = MAX_SHARD
     if device == "cpu" and workers > 1:
         smallest = MIN_SHARD
-    elif device.startswith("cuda") and by_id:
+    elif (device.startswith("cuda") or device == SERVER) and by_id:
         fitting = _how_many(CUDA_SHARD_WORDS, [own[0][1] for own in by_id.values()])
         rounds = math.ceil(smallest / min(MAX_CUDA_SHARD, max(MAX_SHARD, fitting)))
         largest = math.ceil(smallest / rounds)  # equal ones, so that the last is no small remainder
@@ -98,7 +106,6 @@ class ShardAttacker:
     precision: Precision = "float32"
     timeout: float = math.inf
     transfer_texts: TransferTexts = field(default_factory=dict)
-    task: Task = field(default_factory=Classification)
     _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
 
     @classmethod
@@ -113,7 +120,6 @@ class ShardAttacker:
             config.precision,
             config.timeout,
             transfer_texts,
-            inputs.dataset.task,
         )
 
     def in_worker(self, threads: int) -> "ShardAttacker":
@@ -131,7 +137,7 @@ class ShardAttacker:
             try:
                 yield from self._attack(model, searches)
             except Exception as error:
-                yield Failure(model, located_cause(error))
+                yield failure_of(model, error)
 
     def victim(self, model: Model) -> Victim:
         if model not in self._loaded:
@@ -150,6 +156,8 @@ class ShardAttacker:
         from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH
 
         device = self.resources.device
+        if isinstance(victim, ServedVictim):
+            return GPU_POOL_WIDTH
         # A function is given a few hundred texts at a time, so more searches would only wait.
         if device.startswith("cuda") and not isinstance(victim, FunctionVictim):
             fitting = _how_many(CUDA_POOL_WORDS, examples)
@@ -165,26 +173,32 @@ class ShardAttacker:
         low_precision = None
         if self.precision != "float32" and isinstance(victim, Classifier) and not victim.needs_code:
             low_precision = in_low_precision(victim, self.precision)
+        targets = [
+            Target(
+                example.text,
+                example.label,
+                seed_of(cell, example),
+                self.attack_field,
+                self.transfer_texts.get((cell.key, example.id), ()),
+                cell.model.task,
+            )
+            for cell, example in searches
+        ]
         verdicts = attack_each(
             victim,
-            [
-                (
-                    Target(
-                        example.text,
-                        example.label,
-                        seed_of(cell, example),
-                        self.attack_field,
-                        self.transfer_texts.get((cell.key, example.id), ()),
-                        self.task,
-                    ),
-                    cell.settings,
-                )
-                for cell, example in searches
-            ],
+            [(target, cell.settings) for target, (cell, _) in zip(targets, searches, strict=True)],
             self.resources,
             self._pool_width(victim, [example for _, example in searches]),
             low_precision,
             self.timeout,
         )
         for index, verdict in verdicts:
-            yield make_record(*searches[index], verdict)
+            score = _score_of(verdict.adversarial, targets[index], victim)
+            yield make_record(*searches[index], verdict, score)
+
+
+def _score_of(adversarial: str | None, target: Target, victim: Victim) -> float | None:
+    """A success's score, for a task that applies a threshold to one."""
+    if adversarial is None or not target.task.rule:
+        return None
+    return target.task.score(victim.logits([target.with_attacked(adversarial)])[0])

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.examples import Example
 from textsiege.core.faults import blames_the_machine
@@ -36,8 +38,14 @@ def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> lis
             "prediction": task.decide(logits),
             "logits": logits.round(5).tolist(),
         }
+        | score_field(task, logits)
         for example, logits in zip(examples, all_logits, strict=True)
     ]
+
+
+def score_field(task: Task, logits: np.ndarray) -> dict[str, float]:
+    score = task.score(logits)
+    return {} if score is None else {"score": score}
 
 
 def _prediction_or_error(victim: Victim, task: Task, example: Example) -> dict[str, Any]:

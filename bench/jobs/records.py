@@ -15,7 +15,9 @@ def seed_of(cell: Cell, example: Example) -> int:
     return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 
-def make_record(cell: Cell, example: Example, verdict: Verdict) -> Record:
+def make_record(
+    cell: Cell, example: Example, verdict: Verdict, score: float | None = None
+) -> Record:
     text, pair = (example.text, None) if isinstance(example.text, str) else example.text
     record = {
         "cell": cell.key,
@@ -28,5 +30,6 @@ def make_record(cell: Cell, example: Example, verdict: Verdict) -> Record:
         "text_pair": pair,
         "label": example.label,
         **asdict(verdict),
+        **({} if score is None else {"score": round(score, 4)}),
     }
     return record | {"checksum": checksum(record)}

@@ -19,6 +19,7 @@ from textsiege.defenders.victims.answers import giving_tables
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 
+from .deployed import LanguageModel, ServedModel
 from .folders import Stamp, model_files, stamp_of
 
 CHANGED = "its files changed during the run. Run again"
@@ -75,11 +76,12 @@ class FunctionModel:
     columns: list[int] | None = None
     fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
     classes: Sequence[str] = ()  # the data's, which name its columns unless it does
+    positive: str | None = None  # of a detector
     weight_bytes = 0
 
     def load(self, device: str) -> FunctionVictim:
         source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
-        scores = giving_tables(source.scores, source.classes or self.classes)
+        scores = giving_tables(source.scores, source.classes or self.classes, self.positive)
         victim = FunctionVictim(
             scores, self.probes, None, self.columns, source.randomised, source.behind
         )
@@ -93,4 +95,4 @@ class FunctionModel:
         return victim
 
 
-Loadable = StoredModel | DefendedModel | FunctionModel
+Loadable = StoredModel | DefendedModel | FunctionModel | LanguageModel | ServedModel

@@ -40,7 +40,7 @@ def keeping_records(
     total: Callable[[], int],
     store: RunFolder,
     display: Display,
-    on_failure: Callable[[Model, str], None],
+    on_failure: Callable[[Model, str, bool], None],
 ) -> Iterator[Keep]:
     """Yield a function that stores records, under one progress bar from the first search on.
 

@@ -86,7 +86,7 @@ def _training_findings(
     defender: Defender, inputs: Inputs, scratch: Path
 ) -> Generator[Finding, None, Classifier]:
     """Train in small, on the CPU, where one seed gives one result. It returns the stored model."""
-    task = inputs.dataset.task
+    task = inputs.dataset.task.in_training
     training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
     examples = labelled(inputs.dataset.train[:EXAMPLES])
     baseline = None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -16,15 +17,16 @@ from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.base import Executor
 from textsiege.bench.executors.local import LocalExecutor
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.jobs.attack import Missing, TransferTexts
+from textsiege.bench.jobs.attack import Missing, TransferTexts, failure_of
+from textsiege.bench.models.deployed import ServedModel
 from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
 from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.planning.manifest import make_manifest, outdates, with_provenance
 from textsiege.bench.planning.plan import Model, make_plan
-from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.faults import disk_full_reason
+from textsiege.core.tasks.base import Task
 from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.victims.external import Function
 
@@ -56,11 +58,13 @@ def complete_run(
 
         nodes = checked_nodes(device)
         check_precision(config.precision, nodes.device)
-        inputs = gather_inputs(config, "cpu", display)  # this machine may have no GPU
+        inputs = gather_inputs(
+            config, "cpu", display, store.answers, asks=True
+        )  # this may have no GPU
         executor = RayExecutor(inputs, nodes, display)
     else:
         check_precision(config.precision, choose_device(device))
-        inputs = gather_inputs(config, device, display)
+        inputs = gather_inputs(config, device, display, store.answers, asks=True)
         executor = LocalExecutor(inputs, display, workers, worker_template)
     Runner(inputs, executor, store, display, retry_errors).run()
 
@@ -87,8 +91,8 @@ class Runner:
         self.plan = make_plan(inputs)
         self.manifest = make_manifest(inputs, self.plan, executor.device_name)
         self.failed: set[Model] = set()
-        here = LocalExecutor(inputs, display)
-        self._trainer = Trainer(executor, here, store, display, self._check_retrained)
+        self._here = LocalExecutor(inputs, display)
+        self._trainer = Trainer(executor, self._here, store, display, self._check_retrained)
         self._failing = Lock()
         self._testing = defaultdict[str, Lock](Lock)
 
@@ -131,8 +135,10 @@ class Runner:
         title = self._title(model)
         store = self.store
         display = self.display
-        if lacks_predictions(model.predictions, self.inputs.dataset.task, store, self.retry_errors):
-            run_test(model, self._loadable(model), self.executor, title, store, display)
+        executor = self._executor_of(model)
+        lacks_rule = model.task.calibrates and not store.read_profile(model.predictions)
+        if lacks_rule or lacks_predictions(model.predictions, model.task, store, self.retry_errors):
+            run_test(model, self._loadable(model), executor, title, store, display)
         warn_of_guessing(model, title, self.inputs, store, display)
         for scoring in model.test_sets:
             name = scoring.name
@@ -140,7 +146,7 @@ class Runner:
             if lacks_predictions(key, self.inputs.dataset.task, store, self.retry_errors):
                 display.status(f"Test {title} on {name}")
                 store.write_predictions(
-                    key, self.executor.ask(scored_on, self._loadable(model), name)
+                    key, executor.ask(scored_on, self._loadable(model), name, self._task_of(model))
                 )
         if examples := uncertified(model, self.inputs.dataset.sample, store):
             certify(model, examples, self._loadable(model), self.executor, title, store, display)
@@ -154,9 +160,29 @@ class Runner:
             if model in wanted and model not in self.failed:
                 with self._isolating(model):
                     loadables[model] = self._loadable(model)
-        searches = {cell: examples for cell, examples in missing.items() if cell.model in loadables}
-        if searches:
-            keep(searches, self.executor.attack(searches, loadables, transfer_texts))
+        for executor in dict.fromkeys(map(self._executor_of, loadables)):
+            own = {m: loadables[m] for m in loadables if self._executor_of(m) is executor}
+            calibrated = {model: replace(model, task=self._task_of(model)) for model in own}
+            searches = {
+                replace(cell, model=calibrated[cell.model]): examples
+                for cell, examples in missing.items()
+                if cell.model in own
+            }
+            keep(searches, executor.attack(searches, own, transfer_texts))
+
+    def _executor_of(self, model: Model) -> Executor:
+        """Only this process talks to a server, so that its limits hold and its keys stay here."""
+        deployed = self.inputs.deployed.get(model.defender)
+        can_go_anywhere = deployed is None  # Ray is sent no language model
+        is_local = isinstance(self.executor, LocalExecutor) and not isinstance(
+            deployed, ServedModel
+        )
+        return self.executor if can_go_anywhere or is_local else self._here
+
+    def _task_of(self, model: Model) -> Task:
+        if not model.task.calibrates:
+            return model.task
+        return model.task.with_rule(self.store.read_profile(model.predictions))
 
     def _keeping(self, title: str, missing: Missing) -> AbstractContextManager[Keep]:
         def total() -> int:
@@ -209,13 +235,16 @@ class Runner:
         except Exception as error:
             if disk_full_reason(error):
                 raise  # no defender's fault
-            self._fail(model, located_cause(error))
+            self._fail(*failure_of(model, error))
 
-    def _fail(self, model: Model, cause: str) -> None:
+    def _fail(self, model: Model, cause: str, is_halt: bool = False) -> None:
         with self._failing:
             if model in self.failed:
                 return
             self.failed.add(model)
+            if is_halt:
+                self.display.warn(f"{self._title(model)} stopped: {cause}.")
+                return
             self.manifest.models[self.plan.models.index(model)].failure = cause
             self.store.write_manifest(self.manifest)
             self.display.warn(f"{self._title(model)} failed: {cause}")
@@ -238,7 +267,7 @@ class Runner:
                 and self.store.has_predictions(model.predictions)
             ):
                 continue
-            results = self.executor.ask(tested, self._loadable(model, folder))
+            results = self.executor.ask(tested, self._loadable(model, folder), model.task)
             rows = [result for result in results if "example" in result]
             if not self.store.predictions_agree(model.predictions, rows):
                 raise RuntimeError(
@@ -250,6 +279,8 @@ class Runner:
         """How to load a model: always from its folder, so that what is measured is stored."""
         inputs = self.inputs
         method = inputs.config.defender(model.defender).method
+        if model.defender in inputs.deployed:
+            return inputs.deployed[model.defender]
         if isinstance(method, Function):
             return inputs.functions[model.defender]
         if model.job is None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from textsiege.bench.errors import listed_names
 from textsiege.bench.inputs import Inputs
+from textsiege.core.tasks.detection import positive_of
 from textsiege.defenders.base import Defender
 
 
@@ -27,12 +28,20 @@ def reading_lines(inputs: Inputs) -> list[str]:
         )
     for name, (outputs, columns) in outputs_and_columns.items():
         pairs = [
-            f"{label} -> "
-            + (f"{outputs[column]} (output {column})" if outputs else f"output {column}")
+            f"{label} -> {_output_text(column, outputs)}"
             for label, column in zip(classes.shown, columns or count(), strict=False)
         ]
         lines.append(f"Labels for {name}: {listed_names(pairs)}.")
+    lines += [f"{name}: {model.reading}." for name, model in inputs.deployed.items()]
+    if positive := positive_of(dataset.task):
+        lines.append(f'Flagged and attacked: "{positive}".')
     return lines
+
+
+def _output_text(column: int, outputs: list[str] | None) -> str:
+    if column < 0:
+        return "anything else"
+    return f"{outputs[column]} (output {column})" if outputs else f"output {column}"
 
 
 def training_lines(inputs: Inputs) -> list[str]:

@@ -19,7 +19,9 @@ from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import SUMMARY_FILE
 from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
+from textsiege.reports.stats.causes import DETECTOR_REMEDY
 from textsiege.reports.stats.chance import chance_flags
+from textsiege.reports.stats.figures import clean_figures
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.metrics import OF_TRAINING
 
@@ -42,7 +44,7 @@ def run_test(
     display: Display,
 ) -> None:
     def rows() -> Iterator[dict[str, Any]]:
-        for result in executor.ask(tested, loadable):
+        for result in executor.ask(tested, loadable, model.task):
             if isinstance(result, tuple):
                 progress(*result)
             elif "example" in result:
@@ -54,15 +56,17 @@ def run_test(
         store.write_predictions(model.predictions, rows())
 
 
-def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
+def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
     test = inputs.dataset.test
+    if task.calibrates:
+        examples = task.for_calibration(inputs.dataset.validation)
+        rows = predict(victim, task, examples, lambda *_: None)
+        task = task.calibrated([row.get("score") for row in rows])
     passes_before = victim.passes or 0
     marks = [(0, time.monotonic())]  # the examples done, and the time, after each batch
     marks_reported = 1
-    for row in predict(
-        victim, inputs.dataset.task, test, lambda done, _: marks.append((done, time.monotonic()))
-    ):
+    for row in predict(victim, task, test, lambda done, _: marks.append((done, time.monotonic()))):
         if marks_reported < len(marks):
             marks_reported = len(marks)
             yield marks[-1][0], len(test)
@@ -72,15 +76,17 @@ def tested(inputs: Inputs, victim: Victim) -> Iterator[Any]:
         (end - start) / (done_after - done_before)
         for (done_before, start), (done_after, end) in pairwise(marks)
     )
-    profile: dict[str, Any] = {"unsteady": victim.unsteady}
+    profile: dict[str, Any] = {"unsteady": victim.unsteady, **task.rule}
     profile["milliseconds"] = round(1_000 * seconds, 3)
     if victim.passes is not None:
         profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
     yield profile
 
 
-def scored_on(inputs: Inputs, victim: Victim, test_set: str) -> Iterator[dict[str, Any]]:
-    return predict(victim, inputs.dataset.task, inputs.dataset.test_sets[test_set], lambda *_: None)
+def scored_on(
+    inputs: Inputs, victim: Victim, test_set: str, task: Task
+) -> Iterator[dict[str, Any]]:
+    return predict(victim, task, inputs.dataset.test_sets[test_set], lambda *_: None)
 
 
 def warn_of_guessing(
@@ -88,11 +94,19 @@ def warn_of_guessing(
 ) -> None:
     predictions = store.read_predictions(model.predictions, inputs.dataset.task)
     flags = chance_flags(predictions, inputs.dataset.task)
-    if not flags:
+    if "guessing" not in flags:
         return
-    clean = 100 * predictions["right"].mean()
-    found = f"{title} has a Clean% of {clean:.1f} on {plural(len(predictions), 'example')}"
-    if "below-chance" in flags:
+    task = inputs.dataset.task
+    figures = clean_figures(predictions, task)
+    shown = [
+        f"{metric.title} of {figures[name]:.1f}"
+        for name, metric in task.shown.items()
+        if name in figures
+    ]
+    found = f"{title} has a {' and '.join(shown)} on {plural(len(predictions), 'example')}"
+    if task.rule:
+        display.warn(f"{found}, which is no better than chance. {DETECTOR_REMEDY}")
+    elif "below-chance" in flags:
         display.warn(f"{found}, which is below chance. {FLAGS['below-chance'].remedy}")
     else:
         display.warn(

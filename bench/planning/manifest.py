@@ -4,6 +4,7 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from textsiege.attackers.stored_settings import flat_form
@@ -12,6 +13,7 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
 from textsiege.core.text import without_folders
 from textsiege.defenders.composition import builder_of
+from textsiege.defenders.victims.external import Checkpoint
 from textsiege.reports.manifest import (
     AttackEntry,
     CellEntry,
@@ -47,6 +49,7 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
             attack_field="text_pair" if dataset.attack_field else "text",
             caveats=dataset.caveats,
             sample=[example.id for example in dataset.sample],
+            written=list(dataset.classes.numbers) if dataset.classes.numbers else UNSET,
         ),
         backbone=_backbone(inputs),
         attack_revision=ATTACK_REVISION,
@@ -78,6 +81,8 @@ def _commits(inputs: Inputs) -> dict[str, str]:
     commits = dict(inputs.resource_commits)
     for files in (inputs.backbone, *(each.files for each in inputs.checkpoints.values())):
         commits |= files.commits if files else {}
+    for model in inputs.deployed.values():
+        commits |= model.commits
     # A data set may have the same name as a model.
     return commits | {f"datasets/{name}": commit for name, commit in inputs.dataset.commits.items()}
 
@@ -94,7 +99,9 @@ def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEn
         sweep=entry.sweep,
     )
     if checkpoint := inputs.checkpoints.get(entry.name):
-        settings = entry.settings if described.predicts else {}  # a plain one has only its path
+        settings = entry.settings
+        if isinstance(method, Checkpoint):
+            del settings["path"]  # its files identify it
         described.settings = settings | {"max_length": checkpoint.max_length}
         described.caveat = checkpoint.caveat or described.caveat
         described.output_of_each_class = checkpoint.columns
@@ -102,6 +109,9 @@ def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEn
     if function := inputs.functions.get(entry.name):
         described.function = True
         described.output_of_each_class = function.columns
+    if deployed := inputs.deployed.get(entry.name):
+        described.model = deployed.title
+        described.files = deployed.key
     return described
 
 
@@ -153,6 +163,7 @@ def _backbone(inputs: Inputs) -> str:
         for entry in config.defenders
         if entry.checkpoint
     ]
+    parts += [model.title for model in inputs.deployed.values()]
     if inputs.functions:
         parts.append("a Python function")
     return "; ".join(dict.fromkeys(parts))

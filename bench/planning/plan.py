@@ -20,6 +20,9 @@ from textsiege.bench.keys import (
 )
 from textsiege.bench.training.jobs import TrainingJob, training_job
 from textsiege.bench.training.maker import without_fields
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.detection import Detection
 from textsiege.core.text import MAX_ORDINARY_CHARACTERS, field_of
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.defenders.victims.external import Function
@@ -37,6 +40,7 @@ class Model:
     job: TrainingJob | None = field(compare=False)  # None where nothing is trained
     certificates: str | None = None  # their key, where they are asked for
     test_sets: tuple[Scoring, ...] = ()
+    task: Task = field(default_factory=Classification, compare=False)  # with its own threshold
 
     @property
     def all_predictions(self) -> dict[str, str | None]:
@@ -68,9 +72,12 @@ def make_plan(inputs: Inputs) -> Plan:
     config = inputs.config
     dataset = inputs.dataset
     set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
-    task_key = dataset.task.key_parts
     models = []
     for entry in config.defenders:
+        task = dataset.task
+        if isinstance(task, Detection) and entry.threshold is not None:
+            task = task.at_threshold(entry.threshold)
+        task_key = task.key_parts + ([dataset.keys["validation"]] if task.calibrates else [])
         for seed in config.seeds:
             key, job = _model_key(entry, seed, inputs)
             predictions = content_key(key, dataset.keys["test"], *task_key)
@@ -82,7 +89,9 @@ def make_plan(inputs: Inputs) -> Plan:
                 Scoring(name, set_key, content_key("test set", key, set_key, *task_key))
                 for name, set_key in set_keys.items()
             )
-            models.append(Model(entry.name, seed, key, predictions, job, certificates, scorings))
+            models.append(
+                Model(entry.name, seed, key, predictions, job, certificates, scorings, task)
+            )
     cells: dict[tuple[str, Model], Cell] = {}
     low_precision = [] if config.precision == "float32" else [config.precision]
     # Of the whole split, since no key may depend on the sample's size.
@@ -154,6 +163,8 @@ def _stages(sources: dict[str, Cell]) -> Stages:
 def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, TrainingJob | None]:
     method = entry.method
     job = None
+    if entry.name in inputs.deployed:
+        return inputs.deployed[entry.name].key, None
     if isinstance(method, Function):
         # Its weights are out of sight, so its scores on a few texts stand for them.
         function = inputs.functions[entry.name]

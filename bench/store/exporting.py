@@ -90,7 +90,15 @@ def _seed(run: RunData, model: ModelEntry) -> Seed:
         [_cell(run, cell) for cell in manifest.cells_of(model)],
         {each.predictions: _answers(run.test_sets[each.predictions]) for each in scored},
         [certificates[each]["radius"] for each in manifest.data.sample] if is_certified else None,
+        _scores(run.predictions[model.predictions]),
     )
+
+
+def _scores(predictions: pd.DataFrame) -> list[float | None] | None:
+    scores = predictions.sort_values("example")["score"]
+    if scores.isna().all():
+        return None
+    return [None if pd.isna(score) else round(score, 4) for score in scores]
 
 
 def _answers(predictions: pd.DataFrame) -> tuple[list[Any], list[Any]]:

@@ -52,6 +52,10 @@ class RunFolder:
             return self.path / "report"
         return self.path / "report" / Path(self.manifest_file).with_suffix("")
 
+    @property
+    def answers(self) -> Path:
+        return self.path / "answers"
+
     def model(self, key: str) -> Path:
         return self._keyed("models", key, "")
 
@@ -261,7 +265,7 @@ class RunFolder:
 
     def check_usable(self) -> None:
         """Refuse a place where a run would overwrite someone else's files."""
-        leftovers = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial")
+        leftovers = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial", self.answers.name)
         if self.has_manifest():
             self.read_manifest()
         elif self.path.exists() and (

@@ -1,5 +1,7 @@
 """The keys of a stored config that a report reads. The full schema would import its plug-ins."""
 
+from typing import Any
+
 from msgspec import Struct
 
 
@@ -8,7 +10,7 @@ class _Named(Struct):
     kind: str
 
 
-class _Model(Struct):
+class ReportedTraining(Struct):
     backbone: str
     epochs: int
     batch_size: int
@@ -26,7 +28,7 @@ class _Resources(Struct):
 
 class _Data(Struct):
     source: str | None = None
-    train: str | None = None
+    train: str | list[str] | None = None
     validation: str | None = None
     test: str | None = None
 
@@ -42,7 +44,7 @@ class _TestSet(_Data, kw_only=True):
 class ReportedConfig(Struct):
     seeds: list[int]
     data: _MainData
-    model: _Model
+    model: dict[str, Any]  # a `ReportedTraining`, if the row is trained here
     threat: _Threat
     resources: _Resources
     defenders: list[_Named]

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from textsiege.bench.config.former_defaults import spell_out_former_defaults
 from textsiege.core.tasks.base import Task
 from textsiege.reports.manifest import CellEntry, Environment, Manifest, ModelEntry
+from textsiege.reports.origins import Origin
 from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import Record, RunData
 
 from .columns import Packed, unpacked
-from .reported_config import ReportedConfig
+from .reported_config import ReportedConfig, ReportedTraining
 
 RESULT_FORMAT = 1
 Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -53,6 +54,7 @@ class Attacked(Struct):
     stages: Count = 0
     by_rate: list[Any] | None = None
     valid: list[bool | None] | None = None
+    score: float | None = None
 
 
 class Profile(Struct, omit_defaults=True):
@@ -64,6 +66,7 @@ class Profile(Struct, omit_defaults=True):
     validation_loss: float | None = None
     perturbed_loss: float | None = None
     strength: float | None = None
+    threshold: float | None = None
     unsteady: str | None = None
     idle: bool = False
     score_flags: list[str] = []
@@ -85,6 +88,7 @@ class Seed(Struct, omit_defaults=True):
     cells: list[Cell]
     test_sets: dict[str, tuple[list[Any], list[Any]]] = {}  # labels and predictions, by key
     radii: list[Count | None] | None = None  # of its certificates
+    scores: list[float | None] | None = None  # beside `predictions`, if the task has them
 
 
 class ResultFile(Struct):
@@ -104,7 +108,10 @@ class ResultFile(Struct):
         if self.manifest.config["seeds"] != [seed.model.seed for seed in self.seeds]:
             raise ValueError("its seeds are not those of its config")
         ids = list(islice(self._ids(), len(self.labels)))
-        return [self._run(seed, ids) for seed in self.seeds]
+        runs = [self._run(seed, ids) for seed in self.seeds]
+        if Origin(runs[0], self.manifest.defenders[0].name).is_trained:
+            msgspec.convert(self.manifest.config["model"], ReportedTraining)
+        return runs
 
     def _ids(self) -> Iterator[str]:
         """The sample's ids, and between them made-up ones that sort as the real ones did."""
@@ -133,7 +140,11 @@ class ResultFile(Struct):
         return RunData(
             manifest,
             {cell.entry.key: _records(cell, sample, labels, task) for cell in seed.cells},
-            {model.predictions: _predictions(ids, self.labels, seed.predictions, task)},
+            {
+                model.predictions: _predictions(
+                    ids, self.labels, seed.predictions, task, seed.scores
+                )
+            },
             {model.predictions: {"score_flags": []} | msgspec.to_builtins(seed.profile)},
             {model.certificates or "": {example: {"radius": radius} for example, radius in radii}},
             {
@@ -165,10 +176,18 @@ def _check_whole(manifest: Manifest, test_sets: set[str]) -> None:
         raise ValueError("its config lacks one of its test sets")
 
 
-def _predictions(ids: list[str], labels: list[Any], answers: list[Any], task: Task) -> Any:
+def _predictions(
+    ids: list[str],
+    labels: list[Any],
+    answers: list[Any],
+    task: Task,
+    scores: list[float | None] | None = None,
+) -> Any:
     rows = (
-        {"example": example, "label": label, "prediction": answer}
-        for example, label, answer in zip(ids, labels, answers, strict=True)
+        {"example": example, "label": label, "prediction": answer, "score": score}
+        for example, label, answer, score in zip(
+            ids, labels, answers, scores or [None] * len(ids), strict=True
+        )
     )
     return prediction_table(rows, task)
 

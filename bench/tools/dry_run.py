@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 from textsiege.attackers.settings import ExhaustiveSettings
 from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.models.deployed import ServedModel
+from textsiege.bench.models.servers import RECHECKED
 from textsiege.bench.pipeline.attack_stage import unattacked
 from textsiege.bench.pipeline.certificates import uncertified
 from textsiege.bench.pipeline.summary import reading_lines, training_lines
@@ -20,6 +22,7 @@ from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.timing import SHARE_IF_FRAGILE
 
 from .estimates import Estimator
+from .query_counts import most_queries, queries_text
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
@@ -51,6 +54,15 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             jobs = [job for key, job in lacked.items() if key not in planned]
             planned |= {job.key for job in jobs}
             heading = f"{model.defender}, seed {model.seed}"
+            if isinstance(served := inputs.deployed.get(model.defender), ServedModel):
+                queries: float = RECHECKED + sum(map(len, untested.values()))
+                if untested and model.task.calibrates:
+                    queries += len(model.task.for_calibration(inputs.dataset.validation))
+                for cell in filter(missing.__contains__, cells):
+                    queries += most_queries(cell.settings, missing[cell], inputs)
+                most_paid = queries_text(queries, served.max_queries)
+                yield f"{heading}: {most_paid}. Its time is not in the estimate."
+                continue
             try:
                 training = sum(map(estimator.training, jobs))
                 certifying = to_certify * estimator.certificate(model) if to_certify else 0

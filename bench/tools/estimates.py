@@ -112,6 +112,8 @@ class Estimator:
 
     def _victim(self, defender: str | None) -> Victim:
         inputs = self._inputs
+        if defender in inputs.deployed:
+            return inputs.deployed[defender].load(inputs.device)
         if defender in inputs.functions:
             return inputs.functions[defender].load(inputs.device)
         checkpoint = inputs.checkpoints.get(defender or "")

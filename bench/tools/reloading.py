@@ -9,14 +9,16 @@ from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import TRAINING_REVISION
 from textsiege.bench.models.hub import find_checkpoint
 from textsiege.bench.models.loadable import DefendedModel, FunctionModel, StoredModel
+from textsiege.bench.planning.deployed import stored_model
 from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.tasks.detection import positive_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.model.heads import HEADS
-from textsiege.defenders.victims.external import Function
+from textsiege.defenders.victims.external import Deployed, Function
 from textsiege.reports.manifest import DefenderEntry, Manifest, ModelEntry, Table
 
 
@@ -39,10 +41,12 @@ def reloaded(
         if not used.predicts:
             return _weights(store, manifest, model, setting).load(device)
         entry = _plugin(table, used, plugins, setting)
+        task = manifest.task
+        if isinstance(entry.method, Deployed):
+            return stored_model(entry.method, manifest, used, store.answers, probes).load(device)
         if isinstance(entry.method, Function):
-            return FunctionModel(
-                entry.method, probes, used.columns, None, manifest.data.classes
-            ).load(device)
+            reading = used.columns, None, task.classes, positive_of(task)
+            return FunctionModel(entry.method, probes, *reading).load(device)
         weights = _weights(store, manifest, model, setting)
         weights = weights._replace(builder=builder_of(entry.method))
         predictor = predictor_of(entry.method)

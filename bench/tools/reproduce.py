@@ -20,6 +20,7 @@ from textsiege.bench.plugins.loading import is_plugin_name
 from textsiege.bench.store.exporting import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.results import read_result
+from textsiege.defenders.registry import DEFENDERS
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.agreement import Repeat, exact_faults, rough_faults
@@ -70,6 +71,11 @@ def _config(
     kinds = [table["kind"] for table in (*stored["defenders"], *stored["attacks"])]
     if "function" in kinds:
         raise UsageError(f"{path} is of a model that was only in memory, so it cannot be redone.")
+    if any(table.get("url") for table in stored["defenders"] if table["kind"].lower() in DEFENDERS):
+        raise UsageError(
+            f"{path} is of a server, and would send it the variables that it names. Run its config "
+            "from the page, against a server that you trust, and use `textsiege compare`."
+        )
     code = [kind for kind in kinds if is_plugin_name(kind) and not kind.startswith("textattack:")]
     if code and plugins is None:
         raise UsageError(

@@ -15,7 +15,8 @@ from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import text_of
-from textsiege.reports.manifest import Manifest
+from textsiege.core.tasks.base import Task
+from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import Record
 
 from .record_checks import RecordChecker
@@ -69,9 +70,8 @@ def verify_run(
                         store, manifest, model, device, plugins, list(map(text_of, lines.values()))
                     )
                     predictions = store.read_predictions(model.predictions, manifest.task)
-                    checker = RecordChecker(
-                        victim, resources, predictions, manifest.data, manifest.task
-                    )
+                    task = _task_of(model, manifest, store)
+                    checker = RecordChecker(victim, resources, predictions, manifest.data, task)
                 place = f"{cell.defender}, seed {cell.seed}, under {cell.attack}"
                 findings.faults += [
                     f"{store.records_file(cell.key)}, line {number} ({place}): {fault}."
@@ -81,6 +81,13 @@ def verify_run(
     if not findings.outcomes and not findings.faults:
         raise UsageError(f"{store.path} has no records to verify. Finish the run first.")
     return findings
+
+
+def _task_of(model: ModelEntry, manifest: Manifest, store: RunFolder) -> Task:
+    try:
+        return manifest.task.with_rule(store.read_profile(model.predictions))
+    except KeyError as error:
+        raise UsageError(f"{model.defender} has lost its threshold. Run it again.") from error
 
 
 def _current_lines(

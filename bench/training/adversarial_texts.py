@@ -98,7 +98,7 @@ def _target(example: Example, work: Workplace) -> Target:
         example.label,
         seed,
         work.inputs.dataset.attack_field,
-        task=work.inputs.dataset.task,
+        task=work.inputs.dataset.task.in_training,
     )
 
 
@@ -108,6 +108,7 @@ def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
     usable = (
         example
         for example in dataset.train
-        if dataset.task.is_sampled(example, dataset.attack_field) and example.text not in held_out
+        if dataset.task.in_training.is_sampled(example, dataset.attack_field)
+        and example.text not in held_out
     )
     return list(islice(usable, round(wanted.share * len(dataset.train))))

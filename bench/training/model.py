@@ -37,7 +37,7 @@ class ModelMaker(Maker[Defender]):
             seed,
             needed if len(needed) > 1 else needed[0],
             *filter(None, [code, resorted and "validation by id"]),
-            *dataset.task.key_parts,
+            *dataset.task.in_training.key_parts,
         )
 
     def build(self, work: Workplace) -> Summary:
@@ -47,7 +47,7 @@ class ModelMaker(Maker[Defender]):
         classifier, summary = train(
             self.wanted,
             inputs.training,
-            task=dataset.task,
+            task=dataset.task.in_training,
             examples=labelled(dataset.train),
             validation=validation,
             seed=work.seed,
@@ -76,7 +76,7 @@ class ModelMaker(Maker[Defender]):
             lambda progress: train(
                 self.wanted,
                 replace(training, epochs=ENDLESS_EPOCHS),
-                task=dataset.task,
+                task=dataset.task.in_training,
                 examples=labelled(timed_examples(inputs)),
                 validation=labelled(dataset.train[:1]),
                 seed=0,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from textsiege.core.examples import Answer, Example
 from textsiege.core.stored import stored_form
@@ -21,6 +21,14 @@ class Share(NamedTuple):
     whole: int
 
 
+class Metric(NamedTuple):
+    title: str
+    is_cost: bool = False  # lower is better
+
+
+FROM_DATA = {"from_data": True}  # marks a field that no config gives
+
+
 @dataclass(frozen=True)
 class Task(ABC):
     """Reads examples and marks answers. The fields that a subclass adds are the keys of `[task]`.
@@ -31,14 +39,69 @@ class Task(ABC):
     kind: ClassVar[str]  # its name in a config
     head: ClassVar[str]  # how a model reads it: a key of `defenders.model.heads.HEADS`
 
-    classes: tuple[str, ...] = field(default=(), metadata={"from_data": True})
+    # The `metrics` that every table shows, and that the gate tests.
+    shown: ClassVar[dict[str, Metric]] = {"clean": Metric("Clean%")}
+
+    classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
 
     @property
     def table(self) -> dict[str, Any]:
         """The `[task]` table of a config that gives this task."""
-        keys = stored_form(self)
-        del keys["classes"]
+        unwritten = {each.name for each in fields(self) if each.metadata.get("from_data")}
+        keys = {key: value for key, value in stored_form(self).items() if key not in unwritten}
         return {"kind": self.kind} | keys
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        """The part of `table` that two runs must share to be compared."""
+        return self.table
+
+    @property
+    def clean_title(self) -> str:
+        return self.shown["clean"].title
+
+    @property
+    def note(self) -> str:
+        """What a reader of the figures must know of the task."""
+        return "Clean% is on the whole test split. Aua% is accuracy under attack on the sample"
+
+    @property
+    def in_training(self) -> Task:
+        """The task that models are trained for."""
+        return self
+
+    def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
+        """The task on some data. `written` has each class as the rows give it."""
+        return replace(self, classes=tuple(names))
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether its rule is set for each model, on validation data."""
+        return False
+
+    def for_calibration(self, validation: Sequence[Example]) -> list[Example]:
+        """The examples that set the rule. Raises ValueError if they cannot."""
+        return []
+
+    def calibrated(self, scores: Sequence[float | None]) -> Self:
+        """The task for a model that gave those examples these scores. None stands for an error."""
+        return self
+
+    @property
+    def rule(self) -> dict[str, float]:
+        """What a model's profile keeps of how its scores are decided."""
+        return {}
+
+    def with_rule(self, profile: dict[str, Any]) -> Self:
+        return self
+
+    def score(self, logits: np.ndarray) -> float | None:
+        """The one number that the rule is applied to, if there is one."""
+        return None
+
+    def is_target(self, example: Example) -> bool:
+        """Whether an attacker would want this example answered wrongly."""
+        return True
 
     @property
     def key_parts(self) -> list[Any]:

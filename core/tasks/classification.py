@@ -65,7 +65,7 @@ class Classification(Task):
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
         return {"clean": Share(totals["right"], totals["examples"])}
 
-    def class_of(self, label: int) -> str:
+    def class_of(self, label: int) -> str | None:
         return self.classes[label]
 
     def show(self, answer: int) -> str:

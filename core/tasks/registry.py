@@ -5,12 +5,13 @@ from typing import Any
 
 from .base import Task
 from .classification import Classification
+from .detection import Detection
 
 DEFAULT_KIND = Classification.kind
-TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification,)}
+TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Detection)}
 
 
-def task_from(table: dict[str, Any], classes: Sequence[str]) -> Task:
+def task_from(table: dict[str, Any], classes: Sequence[str], written: Sequence[str] = ()) -> Task:
     """The task that a `[task]` table describes. The table must already be checked."""
     keys = dict(table)
-    return TASKS[keys.pop("kind", DEFAULT_KIND)](tuple(classes), **keys)
+    return TASKS[keys.pop("kind", DEFAULT_KIND)](**keys).with_classes(classes, written or classes)

@@ -20,7 +20,7 @@ from .gradients import first_order_gains
 from .heads import SEQUENCE, Head
 from .kernels import without_cudnn_attention
 from .mimic import Mimic
-from .outputs import class_names
+from .outputs import class_names, selected
 from .packed import Noise, PackedEncoder
 from .packed_training import PackedTraining, is_untouched
 from .prefix import Prefix, attending_to
@@ -247,7 +247,7 @@ class Classifier(nn.Module, Victim):
         if logits.shape[-1] == 1:  # the softmax of [0, z] is the sigmoid of z
             logits = nn.functional.pad(logits, (1, 0))
         logits = logits / self.temperature
-        return logits if self.columns is None else logits[:, self.columns]
+        return logits if self.columns is None else selected(logits, self.columns)
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16)

@@ -1,9 +1,13 @@
 """What a transformers config says of a model's outputs: their classes, and if one is chosen."""
 
+import math
 from typing import Any
 
 from .errors import ModelError
 
+# In place of an output's number, for a class that is not the positive one of a detector:
+THE_REST = -1  # all its other outputs together
+ITS_ABSENCE = -2  # the other side of a multi-label model's sigmoid
 SINGLE_LABEL = "single_label_classification"
 IF_SINGLE_LABEL = f'If it does choose one class, set "problem_type": "{SINGLE_LABEL}" in its config'
 # The labels of the Jigsaw toxicity data, which overlap, and have none for a harmless text.
@@ -30,7 +34,8 @@ def check_single_label(config: Any) -> None:
     if config.num_labels > 1 and (sign := _sign_of_several_labels(config)):
         raise ModelError(
             f"it is a multi-label model ({sign}), so its highest score is not its answer. Attack "
-            f"one label, as a function that returns its sigmoid. {IF_SINGLE_LABEL}"
+            f'one label: name it as `positive` of the task "detection", or give a function that '
+            f"returns its sigmoid. {IF_SINGLE_LABEL}"
         )
 
 
@@ -46,3 +51,20 @@ def _sign_of_several_labels(config: Any) -> str | None:
     if names <= TOXICITY_LABELS and len(names) >= 5:
         return "its labels overlap, and none is for a harmless text"
     return None
+
+
+def is_multi_label(config: Any) -> bool:
+    return config.num_labels > 1 and _sign_of_several_labels(config) is not None
+
+
+def selected(logits: Any, columns: list[int]) -> Any:
+    """A tensor's columns for the data's classes. Those that are not named share the rest."""
+    if min(columns) >= 0:
+        return logits[:, columns]
+    named = max(columns)
+    others = [column for column in range(logits.shape[1]) if column != named]
+    rest = logits[:, others].logsumexp(dim=1) if THE_REST in columns else 0 * logits[:, named]
+    chosen = logits[:, [named] * len(columns)].clone()
+    unnamed = [place for place, column in enumerate(columns) if column < 0]
+    chosen[:, unnamed] = (rest - math.log(len(unnamed))).unsqueeze(1)
+    return chosen

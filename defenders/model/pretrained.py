@@ -23,12 +23,16 @@ def read_config(folder: Path) -> Any:
 
 
 def read_model(folder: Path, head: Head, **options: Any) -> tuple[Any, list[str]]:
+    return read_weights(folder, head.auto_model, **options)
+
+
+def read_weights(folder: Path, auto_model: Any, **options: Any) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that the folder did not give it."""
     if (folder / ADAPTER_CONFIG).exists():
         # With peft installed, transformers would follow that file to a base of its own choosing.
         folder, options = folder.parent, options | {"subfolder": folder.name}
     try:
-        model, report = head.auto_model.from_pretrained(
+        model, report = auto_model.from_pretrained(
             folder,
             use_safetensors=True,
             trust_remote_code=False,

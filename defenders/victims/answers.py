@@ -23,12 +23,16 @@ class AmbiguousAnswer(ContractError):
 
 
 def giving_tables(
-    function: Callable[[list[Text]], Any], classes: Sequence[str]
+    function: Callable[[list[Text]], Any], classes: Sequence[str], positive: str | None = None
 ) -> Callable[[list[Text]], Any]:
     """The function, with named scores and single probabilities turned into rows over `classes`.
 
-    Any other answer passes as it is.
+    Any other answer passes as it is. A detector need only give the chance of its `positive` class.
     """
+    folded = [name.casefold() for name in classes]
+    flagged = (
+        folded.index(positive.casefold()) if positive and positive.casefold() in folded else None
+    )
 
     def scores(texts: list[Text]) -> Any:
         count = len(texts)
@@ -36,8 +40,10 @@ def giving_tables(
         if isinstance(answer, list | tuple) and len(answer) == count and _named_scores(answer[0]):
             named = list(map(_named_scores, answer))
             if all(named):
-                return [_row_of(pairs, classes) for pairs in named]
-        return _with_other_class(answer, count, classes)
+                return [
+                    _detected(pairs, classes, flagged) or _row_of(pairs, classes) for pairs in named
+                ]
+        return _with_other_class(answer, count, classes, flagged)
 
     return scores
 
@@ -82,6 +88,20 @@ def _named_scores(row: Any) -> list[tuple[str, float]]:
     return []
 
 
+def _detected(
+    pairs: list[tuple[str, float]], classes: Sequence[str], positive: int | None
+) -> list[float] | None:
+    """The row that the positive class's probability alone gives, if these scores have it."""
+    scores = {label.casefold(): score for label, score in pairs}
+    if positive is None or not all(0 <= score <= 1 for score in scores.values()):
+        return None
+    if (chance := scores.pop(classes[positive].casefold(), None)) is None:
+        return None
+    rest = sum(scores.values())  # which is more exact than 1 - chance, if it is the same
+    rest = rest if abs(chance + rest - 1) < 1e-6 else 1 - chance
+    return [chance if n == positive else rest / (len(classes) - 1) for n in range(len(classes))]
+
+
 def _row_of(pairs: list[tuple[str, float]], classes: Sequence[str]) -> list[float]:
     by_column = {_column_of(label, classes): score for label, score in pairs}
     if len(by_column) == len(classes) == len(pairs):
@@ -112,23 +132,31 @@ def _column_of(label: str, classes: Sequence[str]) -> int:
     )
 
 
-def _with_other_class(answer: Any, texts: int, classes: Sequence[str]) -> Any:
-    """One probability for each text is that of the second of two classes."""
+def single_scores(answer: Any, texts: int) -> np.ndarray | None:
+    """The answer as one number for each text, if that is what it is."""
     if isinstance(answer, torch.Tensor):
         answer = answer.detach().cpu()
         answer = answer.double() if answer.is_floating_point() else answer
     try:
         column = np.asarray(answer)
     except (TypeError, ValueError):
-        return answer
+        return None
     if column.dtype.kind != "f" or column.size != texts or column.shape[1:] not in ((), (1,)):
+        return None
+    return column.astype(float).reshape(texts)
+
+
+def _with_other_class(answer: Any, texts: int, classes: Sequence[str], positive: int | None) -> Any:
+    """One probability for each text is that of the positive class, or else the second of two."""
+    if (column := single_scores(answer, texts)) is None:
         return answer
-    column = column.astype(float).reshape(texts)
-    if len(classes) != 2:
+    if len(classes) != 2 and positive is None:
         raise AmbiguousAnswer(f"it gave one score a text, for {len(classes)} classes. {ALL_SCORES}")
     if (column < 0).any() or (column > 1).any():
         raise AmbiguousAnswer(
             "it gave one score a text, which is not a probability. If that is the logit of "
             f'"{classes[1]}", give its sigmoid, or the row [0.0, logit]'
         )
-    return np.stack([1 - column, column], axis=1)
+    rows = np.tile((1 - column)[:, None] / (len(classes) - 1), len(classes))
+    rows[:, 1 if positive is None else positive] = column
+    return rows

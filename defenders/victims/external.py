@@ -33,6 +33,15 @@ class Checkpoint(ReadyMade):
 
 
 @dataclass(frozen=True)
+class Deployed(ReadyMade):
+    """A server or a language model, which is asked in a way of its own."""
+
+    randomised: ClassVar[bool] = False
+    changes_prediction: ClassVar[bool] = True
+    has_gradients: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
 class Function(ReadyMade):
     """Any function from a list of texts to a row of scores for each."""
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
+from textsiege.core.faults import Halt
 from textsiege.core.reach import Reach
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
@@ -52,7 +53,7 @@ def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> 
     for text in texts:
         try:
             checked_scores(function([text]), 1)
-        except AmbiguousAnswer:
+        except (AmbiguousAnswer, Halt):
             raise
         except Exception:
             continue
@@ -139,7 +140,7 @@ class DefendedVictim(FunctionVictim):
 
     def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
         self.passes: int = 0
-        classes = len(classifier.classes)
+        classes = len(classifier.columns or classifier.classes)
 
         def model(texts: Sequence[Text]) -> np.ndarray:
             if isinstance(texts, str):

@@ -11,7 +11,6 @@ from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
 from textsiege.reports.stats.outcomes import clean_shares, survived
 from textsiege.reports.stats.paired import LEVEL, Paired, holm
 
-CLEAN = "Clean%"
 Verdict = Literal["regression", "unclear", "improvement", "ok"]
 
 
@@ -24,10 +23,11 @@ class Change:
     base_defender: str
     defender: str
     metric: str
-    attacks: tuple[str, str] | None  # the attack's name in each run; None for Clean%
+    attacks: tuple[str, str] | None  # the attack's name in each run; None for a clean metric
     paired: Paired
     p_value: float = 1.0  # with Holm's correction over the whole table
     verdict: Verdict = "ok"
+    is_cost: bool = False  # then `paired` is of what avoids the cost, so that a fall is always bad
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,6 @@ def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
 
 
 def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
-    clean = Paired.of_shares(clean_shares(base, before), clean_shares(new, after))
     in_base = {identity: name for name, identity in attack_identities(base).items()}
     in_new = {identity: name for name, identity in attack_identities(new).items()}
     metrics = [
@@ -124,7 +123,16 @@ def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Chang
     ]
     if len(metrics) > 1:  # with one attack, the worst case would be the same test again
         metrics.append(("Worst-case Aua%", (WORST_CASE, WORST_CASE)))
-    changes = [Change(before, after, CLEAN, None, clean)]
+    changes = []
+    for name, (title, is_cost) in new.task.shown.items():
+        sides = [clean_shares(base, before, name), clean_shares(new, after, name)]
+        if not sides[0][..., 1].any():
+            raise NotComparable(f"the test data gives no {title}. Add the examples that it lacks.")
+        for side in sides if is_cost else ():
+            side[..., 0] = side[..., 1] - side[..., 0]
+        changes.append(
+            Change(before, after, title, None, Paired.of_shares(*sides), is_cost=is_cost)
+        )
     for metric, names in metrics:
         paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
         changes.append(Change(before, after, metric, names, paired))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from textsiege.core.disguises import revealed
 from textsiege.reports.edits import pieces
 from textsiege.reports.run_data import WORST_CASE, Record, RunData
 from textsiege.reports.tables.markdown import markdown_text
@@ -62,7 +63,7 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
 def _spaced(text: str, tag: str = "") -> str:
     """The text as Markdown, with its outer spaces kept, and inside the HTML tag if there is one."""
     # A word joiner stops a code host from taking @name and #12 for a mention and a link.
-    inner = re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", markdown_text(text))
+    inner = re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", markdown_text(revealed(text) if tag else text))
     leading = " " if text[:1].isspace() else ""
     trailing = " " if inner and text[-1].isspace() else ""
     inner = leading + inner + trailing

@@ -41,11 +41,14 @@ HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "
 def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
     changes = comparison.changes
     data = comparison.new.manifest.data
+    has_cost = any(change.is_cost for change in changes)
+    clean_size = len(changes[0].paired.changes)
     blocks = [f"## Robustness gate: {_headline(comparison)}"]
     blocks.append(
         markdown_text(
-            f"Data: {data.name}. Clean% is on {data.test_size:,} test examples, and Aua% on "
-            f"{len(data.sample):,}. Preset: {threat_text(comparison.new)}. A fall of more than "
+            f"Data: {data.name}. {comparison.new.task.clean_title} is on {clean_size:,} test "
+            f"examples, and Aua% on {len(data.sample):,}. Preset: {threat_text(comparison.new)}. "
+            f"A {'change for the worse' if has_cost else 'fall'} of more than "
             f"{comparison.max_drop:g} {'point' if comparison.max_drop == 1 else 'points'} fails"
             + ("." if comparison.strict else " if it is significant.")
         )
@@ -94,11 +97,16 @@ def _headline(comparison: Comparison) -> str:
 
 def row_of(change: Change) -> list[str]:
     paired = change.paired
+    before, after = (100 * side.mean() for side in (paired.before, paired.after))
+    points = paired.points
     low, high = paired.interval
+    if change.is_cost:
+        before, after, points, low, high = 100 - before, 100 - after, 0 - points, -high, -low
     return [
         change.metric,
-        *(f"{100 * side.mean():.1f}" for side in (paired.before, paired.after)),
-        f"{paired.points:+.1f}",
+        f"{before:.1f}",
+        f"{after:.1f}",
+        f"{points:+.1f}",
         f"{low:+.1f} to {high:+.1f}",
         str(paired.lost),
         str(paired.gained),
@@ -108,7 +116,8 @@ def row_of(change: Change) -> list[str]:
 
 
 def unclear_note(change: Change, comparison: Comparison) -> str:
-    fall = f"{change.metric} of {change.defender} fell by {-change.paired.points:.1f} points"
+    went = "rose" if change.is_cost else "fell"
+    fall = f"{change.metric} of {change.defender} {went} by {-change.paired.points:.1f} points"
     needed = change.paired.examples_to_tell(len(comparison.changes))
     if needed is None:
         seeds = " and ".join(str(len(side)) for side in (change.paired.before, change.paired.after))

@@ -19,6 +19,7 @@ from textsiege.reports.captions import (
     precision_note,
     resource_note,
     threat_text,
+    threshold_note,
 )
 from textsiege.reports.comparability import board_id, differences
 from textsiege.reports.sections.side_tables import side_tables
@@ -93,7 +94,15 @@ def _board(
         "only_against": baselines_first(run)[0] if len(rows) > MAX_ROWS_WITH_ALL_PAIRS else None,
         "flag_notes": sorted(flag_notes.items()),
         "side_tables": list(side_tables(run, results)),
-        "notes": [*data.caveats, *easing_note(results), *limit_notes(run), resource_note(run)],
+        "metrics": run.task.shown,
+        "notes": [
+            *([f"{run.task.note}."] if run.task.key_parts else []),
+            *threshold_note(results),
+            *data.caveats,
+            *easing_note(results),
+            *limit_notes(run),
+            resource_note(run),
+        ],
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": examples_of(run),
     }

@@ -83,7 +83,7 @@ def _row(name: str, row: Row, run: RunData, results: pd.DataFrame) -> Values:
         "flag_notes": {
             flag: flag_of(flag, name, run, results).text for flag in all_flags if flag in FLAGS
         },
-        "clean": _cell(results, name, Measure(column="clean")),
+        "metrics": [_cell(results, name, Measure(column=metric)) for metric in run.task.shown],
         "worst": _cell(results, name, Measure()),
         "cells": [_cell(results, name, Measure(attack)) for attack in shown_order(run)],
         "seeds": sorted(row.seeds),

@@ -4,6 +4,9 @@
 const OUTCOMES = ["skipped", "success", "failed", "error"];
 const MEANINGS = ["wrong before the attack", "broken", "stood", "not counted as robust"];
 const WORST_FIRST = [0, 1, 3, 2];
+const UNSEEN = /(\p{Default_Ignorable_Code_Point})/u;
+// Honest emoji and Persian have joiners and selectors, which a mark would take apart.
+const NEEDLESS = /((?![\u200c-\u200f\ufe0f\u{e0020}-\u{e007f}])\p{Default_Ignorable_Code_Point})/u;
 const PAGE = 50;
 const dialog = document.querySelector("dialog");
 const [outcome, seed, count, list, more, title, figure] =
@@ -133,7 +136,7 @@ function item({ cell, place, row: [number, label, prediction, queries, , detail,
   if (typeof detail === "string" && ofOneAttack) facts.push(detail);
   const texts = (board.texts[place] ?? [`Example ${board.ids[place]}`]).map((text, field) => {
     const edited = field === board.attacked && Array.isArray(detail);
-    return Object.assign(element("p", ...(edited ? withEdits(text, detail) : [text])), { dir: "auto" });
+    return Object.assign(element("p", ...(edited ? withEdits(text, detail) : revealed(text))), { dir: "auto" });
   });
   return Object.assign(element("li", element("small", facts.join(" · ")), ...texts), { tabIndex: -1 });
 }
@@ -142,8 +145,18 @@ function withEdits(text, edits) {
   const characters = Array.from(text);  // the lengths are in code points
   const take = length => characters.splice(0, length).join("");
   const parts = edits.flatMap(([kept, old, added]) =>
-    [take(kept), old ? element("del", take(old)) : "", added ? element("ins", added) : ""]);
-  return [...parts, characters.join("")];
+    [...revealed(take(kept)), old ? element("del", take(old)) : "", added ? element("ins", ...revealed(added, UNSEEN)) : ""]);
+  return [...parts, ...revealed(characters.join(""))];
+}
+
+// The text, with a mark for each invisible character. The style writes the mark, so a copy is true.
+function revealed(text, unseen = NEEDLESS) {
+  return text.split(unseen).map((part, n) => {
+    if (n % 2 === 0) return part;
+    const mark = Object.assign(element("span", part), { className: "unseen" });
+    mark.dataset.code = `U+${part.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+    return mark;
+  });
 }
 
 document.addEventListener("click", event => {

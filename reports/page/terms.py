@@ -11,6 +11,10 @@ TERMS = {
     "Suc%": "Of the examples that the model had right, the share that the attack broke.",
     "#Query": "The mean number of texts that the attack had the model score, for one example.",
 }
+METRICS = {
+    "Recall%": "The share of the test split's positives that a detector flags, with no attack.",
+    "FPR%": "The false-positive rate: the share of the negatives that it flags. Lower is better.",
+}
 PRESETS = {
     "li2021": "The attacks' limits, from Li et al. (2021): at most 30% of the words changed, 50 "
     "candidates and 50 queries a word, and a floor on the similarity to the original.",
@@ -28,4 +32,6 @@ def terms_of(runs: list[RunData]) -> dict[str, str]:
     configs = [run.manifest.config for run in runs]
     used = {config["threat"]["preset"] for config in configs}
     used |= {config["resources"]["set"] for config in configs}
-    return TERMS | {name: text for name, text in (PRESETS | RESOURCES).items() if name in used}
+    used |= {metric.title for run in runs for metric in run.task.shown.values()}
+    optional = METRICS | PRESETS | RESOURCES
+    return TERMS | {name: text for name, text in optional.items() if name in used}

@@ -21,6 +21,7 @@ from textsiege.reports.stats.measures import Measure
 from textsiege.reports.stats.metrics import RATES, unranking_flags
 
 from .curves import budget_figure, edits_figure, similarity_figure, typo_figure
+from .recall import RECALL_CAPTION, recall_figure
 from .sweeps import sweep_figures
 
 DPI = 200
@@ -39,7 +40,7 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
         figures = {
             "aua_by_attack": ("Aua% by defender and attack.", _aua_by_attack(run, means)),
             "clean_vs_worst_case": (
-                "Clean% against worst-case Aua%.",
+                f"{run.task.clean_title} against worst-case Aua%.",
                 _clean_against_worst_case(run, means),
             ),
             "accuracy_by_edits": (
@@ -62,6 +63,8 @@ def write_plots(run: RunData, results: pd.DataFrame, folder: Path, prefix: str) 
         if not accuracies.empty:
             shows = "Accuracy on further test sets, which are not adaptive."
             figures["accuracy_by_test_set"] = shows, set_figure(run, accuracies)
+        if recalls := recall_figure(run, results):
+            figures["recall_by_false_positives"] = RECALL_CAPTION, recalls
         curves = training_curves(run)
         if not curves.empty:
             shows = "Each training's loss, validation accuracy and recorded values."
@@ -148,7 +151,7 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
         if defender in run.unranked:
             place = row["clean"].item(), row["aua"].item()
             axes.annotate("not ranked", place, (5, 5), textcoords="offset points", size=7)
-    axes.set_xlabel("Clean accuracy (%), 95% interval")
+    axes.set_xlabel(f"{run.task.clean_title} with no attack, 95% interval")
     axes.set_ylabel("Worst-case accuracy under attack (%), 95% interval")
     return figure
 

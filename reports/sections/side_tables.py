@@ -9,7 +9,7 @@ from textsiege.reports.grids import MISSING, Grid, figure, interval
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import seeds_of
 
-from . import edit_budgets, further_sets
+from . import edit_budgets, further_sets, weak_spots
 from .by_class import class_table, results_by_class
 from .certified import CAPTION, certified_accuracies, certified_grid
 from .typos import typo_accuracies, typo_grid
@@ -22,6 +22,9 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
     by_class = results_by_class(run)
     if not by_class.empty:
         yield class_table(run, by_class)
+    spots = weak_spots.weak_spots(run)
+    if not spots.empty:
+        yield weak_spots.CAPTION, weak_spots.weak_spot_grid(run, spots)
     typos = typo_accuracies(run)
     for name, title in run.attack_titles.items():
         if run.manifest.attack(name).is_suite:

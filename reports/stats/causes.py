@@ -12,6 +12,7 @@ from .metrics import trusted_rows
 STRENGTH_KEYS = (
     "swap_rate", "max_synonyms", "mask_rate", "masks", "alpha", "epsilon", "level", "amount",
 )  # fmt: skip
+DETECTOR_REMEDY = "Check task.positive, the order of its scores, and its threshold."
 IDLE_REMEDIES = {
     "level": "The loss stayed above the flooding's level: train longer, or raise level.",
     "share": "The attack gave no text to add: raise share, or choose another attack.",
@@ -23,6 +24,13 @@ def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Fl
     flag = FLAGS[name]
     settings = run.manifest.defender(defender).settings
     parts = [settings, *settings.get("with", ())]
+    if name in ("guessing", "below-chance") and "false_positive_rate" in results:
+        side = "not clearly above" if name == "guessing" else "clearly below"
+        return Flag(
+            f"its recall is {side} its false-positive rate, so Aua% says nothing about robustness",
+            DETECTOR_REMEDY,
+            True,
+        )
     if name == "guessing":
         return flag._replace(remedy=_guessing_remedy(parts, results) or flag.remedy)
     if name == "idle":

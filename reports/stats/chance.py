@@ -7,7 +7,9 @@ import pandas as pd
 
 from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.detection import Detection
 
+from .false_alarms import detector_flags
 from .intervals import rate
 
 
@@ -18,6 +20,8 @@ def chance_flags(predictions: pd.DataFrame, task: Task) -> set[str]:
     """
     if predictions.empty:
         return set()
+    if isinstance(task, Detection):
+        return detector_flags(predictions, task)
     accuracy = rate("right", int(predictions["right"].sum()), len(predictions))
     if accuracy["right_low"] > 100 * task.chance_level(predictions["label"]):
         return set()

@@ -75,9 +75,10 @@ Families = Iterator[tuple[str, str, list[Contrast]]]  # each with its measure, a
 
 
 def _main_families(run: RunData, results: pd.DataFrame) -> Families:
-    has_clean = results["clean"].notna().groupby(results["defender"], sort=False).all()
-    shares = {name: clean_shares(run, name) for name in has_clean.index[has_clean]}
-    yield "clean", "", _family(run, shares, Paired.of_shares)
+    for metric in run.task.shown:
+        has_figure = results[metric].notna().groupby(results["defender"], sort=False).all()
+        shares = {name: clean_shares(run, name, metric) for name in has_figure.index[has_figure]}
+        yield metric, "", _family(run, shares, Paired.of_shares)
     for attack in (*run.attack_titles, WORST_CASE):
         yield "aua", attack, contrasts_in(run, results, Measure(attack))
     for test_set, right in right_by_set(run).items():

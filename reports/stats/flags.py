@@ -35,6 +35,17 @@ FLAGS = {
         "Check the labels, train longer, or use a larger test split.",
         True,
     ),
+    "false-alarms": Flag(
+        "it clearly flags over twice the share of negatives that was wanted, or that another row "
+        "flags, so its recall does not compare",
+        "Set task.false_positive_rate, with validation data like the test data.",
+        True,
+    ),
+    "no-negatives": Flag(
+        "the test data has no negatives, so flagging everything would look perfect",
+        "Add some.",
+        True,
+    ),
     "below-chance": Flag(
         "Clean% is clearly below that of a random guess",
         "The labels are probably swapped. As data.labels, list the data's label for each of the "

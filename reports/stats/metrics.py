@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from textsiege.core.tasks.detection import Detection
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import (
     EDIT_BUDGETS,
@@ -17,12 +18,21 @@ from textsiege.reports.run_data import (
 )
 
 from .chance import chance_flags
+from .false_alarms import too_alarmed
 from .figures import attack_figures, clean_figures, search_figures
 from .floor import is_at_floor
 from .suspicion import rivalry_flags, score_flags, search_flags
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
-UNRANKED_FLAGS = (*FAILURE_FLAGS, "guessing", "random", "batch", "not-adaptive")
+UNRANKED_FLAGS = (
+    *FAILURE_FLAGS,
+    "guessing",
+    "false-alarms",
+    "no-negatives",
+    "random",
+    "batch",
+    "not-adaptive",
+)
 UNSTEADY = ("randomised", "random", "batch")
 FLAGGED_FIELDS = {
     "unconfirmed": "unconfirmed",
@@ -49,13 +59,23 @@ def results_table(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
     types = dict.fromkeys([*RATES, *LATER_RATES, *OF_TRAINING, *EDIT_BUDGETS], "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
-    task_columns = dict.fromkeys(name for row in rows for name in row if name not in COLUMNS)
-    table = pd.DataFrame(rows, columns=[*COLUMNS, *task_columns]).astype(types)
+    shown = [name + end for name in run.task.shown for end in ("", "_low", "_high")]
+    types |= dict.fromkeys(shown, "float")
+    names = dict.fromkeys([*COLUMNS, *shown, *(name for row in rows for name in row)])
+    table = pd.DataFrame(rows, columns=list(names)).astype(types)
+    if isinstance(run.task, Detection):
+        alarmed = too_alarmed(trusted_rows(table), run.task)
+        _add_flag("false-alarms", table, table["defender"].isin(alarmed))
     for attack, of_attack in trusted_rows(table).groupby("attack"):
         if is_at_floor(of_attack):
-            flags = table.loc[table["attack"] == attack, "flags"].str.split(";")
-            table.loc[flags.index, "flags"] = [_joined({*each, "floor"}) for each in flags]
+            _add_flag("floor", table, table["attack"] == attack)
     return table
+
+
+def _add_flag(flag: str, table: pd.DataFrame, chosen: pd.Series) -> None:
+    table.loc[chosen, "flags"] = [
+        _joined({*each.split(";"), flag}) for each in table["flags"][chosen]
+    ]
 
 
 def _joined(flags: set[str]) -> str:
@@ -69,6 +89,8 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     shared |= clean_figures(run.predictions[model.predictions], task)
     right = run.right_in_sample(model)
     shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in OF_TRAINING}
+    if task.rule:
+        shared["threshold"] = run.profiles.get(model.predictions, {}).get("threshold")
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
     seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
     done = {attack: list(filter(None, sample)) for attack, sample in records.items() if all(sample)}
@@ -111,7 +133,7 @@ def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
         flags.update(profile.get("score_flags", score_flags(predictions, len(run.task.classes))))
     if profile.get("idle"):
         flags.add("idle")
-    flags |= chance_flags(predictions, run.task)
+    flags |= chance_flags(predictions, run.task_of(run.manifest.cells_of(model)[0]))
     if predictions["error"].any():
         flags.add("unscored")
         if predictions["error"].mean() > MAX_ERROR_SHARE:

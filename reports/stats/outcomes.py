@@ -11,17 +11,17 @@ from textsiege.core.tasks.base import Share
 from textsiege.reports.run_data import MAX_ERROR_SHARE, RunData, withstands
 
 
-def clean_shares(run: RunData, defender: str) -> np.ndarray:
-    """What each example of the test split adds to Clean%'s part and whole, on a third axis."""
-    task = run.task
+def clean_shares(run: RunData, defender: str, metric: str = "clean") -> np.ndarray:
+    """What each example of the test split adds to a metric's part and whole, on a third axis."""
 
     @cache
     def share(counts: tuple[tuple[str, int], ...]) -> Share:
-        return task.metrics(Counter(dict(counts)))["clean"]
+        return run.task.metrics(Counter(dict(counts)))[metric]
 
     seeds = []
     for model in run.manifest.models_of(defender):
         table = run.predictions[model.predictions].sort_values("example")
+        task = run.task_of(run.manifest.cells_of(model)[0])
         counts = map(task.counts, table["prediction"], table["label"])
         seeds.append([share(tuple(each.items())) for each in counts])
     return np.array(seeds)

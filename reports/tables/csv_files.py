@@ -9,6 +9,8 @@ from textsiege.reports.run_data import RunData
 
 def csv_text(table: pd.DataFrame) -> str:
     texts = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
+    if "threshold" in table:  # in full, since near 1 every digit counts
+        texts["threshold"] = table["threshold"].map(str, na_action="ignore")
     return table.assign(**texts).to_csv(index=False, float_format="%.4f", lineterminator="\n")
 
 

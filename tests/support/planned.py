@@ -43,6 +43,7 @@ DEFENDERS = {
     "flooding": {"level": 1},
     "label-smoothing": {"amount": 0.5, "adversarial": True},
     "temperature": {"temperature": 2},
+    "normalise": {},
     "checkpoint": {},
     "pinned:Trains": {"size": 2},
     "pinned:Predicts": {"checkpoint": "some/model"},
@@ -67,6 +68,7 @@ ATTACKS = {
     "standard": {},
     "charmer": {"steps": 2, "positions": 3, "alphabet": "ab"},
     "label-only": {"level": "character"},
+    "disguise": {"tricks": ["leet", "case"]},
     "gradient": {},
     "transfer": {"source": "pgd"},
     "typos": {"rates": [0.5, 0.25], "seed": 3},
@@ -140,10 +142,12 @@ DEFENDER_CASES = {name: [{"defenders": [table]}] for name, table in _variants(DE
 DEFENDER_CASES |= {f"{kind}, new default": [{"defenders": [{"kind": kind}]}] for kind in FORMER}
 ATTACK_CASES = {name: _under_every_threat(table) for name, table in _variants(ATTACKS)}
 TRAINING = {"layers": 1, "max_length": 64, "epochs": 2, "batch_size": 4, "learning_rate": 0.1}
+DETECTION = {"kind": "detection", "positive": "yes"}
 RUN_CASES = {
     "seeds": [{"seeds": [3, 4], "defenders": [{"kind": "love"}, {"kind": "ada"}]}],
     "int8": [{"precision": "int8"}],
     "model": [{"model": TRAINING}],
+    "detection": [{"task": DETECTION | keys} for keys in ({}, {"false_positive_rate": 0.5})],
 }
 
 
@@ -159,6 +163,7 @@ def inputs_of(changes, folder):
     config = config_from_tables(deepcopy(tables | changes), folder)
     train, validation, test = map(_examples, ("train", "validation", "test"))
     dataset = Dataset("films", Classes(("no", "yes")), train, validation, test, test, 0, [])
+    task = config.task.with_classes(("no", "yes"), ("no", "yes"))
     checkpoint = CheckpointFiles(ModelFiles(Path("m"), "checkpoint"), 99, [], "", [1, 0])
     names = [entry.name for entry in config.defenders]
     methods = [entry.method for entry in config.defenders]
@@ -167,7 +172,7 @@ def inputs_of(changes, folder):
     return Inputs(
         config,
         "cpu",
-        replace(dataset, test_sets={"hard": _examples("hard")}),
+        replace(dataset, test_sets={"hard": _examples("hard")}, task=task),
         ModelFiles(Path("folder"), "backbone"),
         dict.fromkeys(names, checkpoint),
         None,

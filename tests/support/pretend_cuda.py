@@ -25,6 +25,8 @@ FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor"}
 
 def _owner(tensor):
     """What carries the tag: the storage, so that views and `.data` share it."""
+    while torch._C._functorch.is_batchedtensor(tensor):  # transformers makes its masks by vmap
+        tensor = torch._C._functorch.get_unwrapped(tensor)
     return tensor if tensor.is_sparse else tensor.untyped_storage()
 
 

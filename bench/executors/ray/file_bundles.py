@@ -92,6 +92,7 @@ class SentModel:
         if isinstance(model, FunctionModel):
             return cls(model, FileBundle({}), 0)
         stored = model.stored if isinstance(model, DefendedModel) else model
+        assert isinstance(stored, StoredModel)  # a deployed model stays with the driver
         bundle = FileBundle.of_model(stored.folder)
         base = FileBundle.of_model(stored.base) if stored.base else None
         stored.check_unchanged()

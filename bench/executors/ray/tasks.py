@@ -104,7 +104,9 @@ def unless_raised(result: Any) -> Any:
 def _setup(inputs: Inputs, device: str) -> Setup:
     # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
     config = replace(inputs.config, defenders=[], attacks=[])
-    bare = replace(inputs, config=config, functions={}, resources=replace(inputs.resources))
+    bare = replace(
+        inputs, config=config, functions={}, deployed={}, resources=replace(inputs.resources)
+    )
     helpers = {
         name: getattr(inputs.resources, name) for name in ("encoder_folder", "masked_lm_folder")
     }

@@ -313,7 +313,9 @@ def test_ada_fails_rather_than_train_on_what_a_broken_attack_left(folder):
 
 def test_every_resolved_defender_parses_to_itself():
     rows = [
-        {"kind": kind} for kind in DEFENDERS if kind not in ("checkpoint", "stabilizer-transfer")
+        {"kind": kind}
+        for kind in DEFENDERS
+        if kind not in ("checkpoint", "stabilizer-transfer", "http", "prompt", "zero-shot")
     ]
     first = parse_config(config([*rows, {"kind": "love", "with": [{"kind": "pgd"}]}]))
     tables = [

@@ -32,7 +32,7 @@ from textsiege.defenders.training.snapshots import Snapshots
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
-UNTRAINED = ("checkpoint", "stabilizer-transfer")
+UNTRAINED = ("checkpoint", "stabilizer-transfer", "normalise", "http", "prompt", "zero-shot")
 METHODS = [method() for kind, method in DEFENDERS.items() if kind not in UNTRAINED]
 METHODS += [Stabilizer(variant="freelb"), composed([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
 METHODS.append(composed([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))

@@ -1,0 +1,102 @@
+"""Find and try the config's language models and servers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from textsiege.bench.config.schema import Config
+from textsiege.bench.data.class_matching import is_named
+from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.display import Display
+from textsiege.bench.errors import UsageError, as_usage_error, listed_names
+from textsiege.bench.models.deployed import LanguageModel, ServedModel
+from textsiege.bench.models.hub import find_checkpoint, find_model
+from textsiege.bench.models.servers import Servers
+from textsiege.core.tasks.base import Task
+from textsiege.core.text import Text
+from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
+from textsiege.defenders.victims.external import Deployed
+from textsiege.reports.manifest import DefenderEntry, Manifest
+
+
+def deployed_models(
+    config: Config, dataset: Dataset, answers: Path | None, asks: bool, display: Display
+) -> dict[str, LanguageModel | ServedModel]:
+    entries = [entry for entry in config.defenders if isinstance(entry.method, Deployed)]
+    servers = Servers(answers, asks, dataset.task, dataset.classes.written, dataset.probes)
+    models: dict[str, LanguageModel | ServedModel] = {}
+    for entry in sorted(entries, key=lambda entry: _is_served(entry.method)):
+        method, setting = entry.method, f'defender "{entry.name}"'
+        assert isinstance(method, Http | Prompt | ZeroShot)
+        _check_fit(method, dataset, setting)
+        if not isinstance(method, ZeroShot) and method.url:
+            display.status(f"Trying {entry.name}")
+            needing = [
+                each.name
+                for each in config.attacks
+                if config.attack_settings(each.method).needs_scores
+            ]
+            needing += ["task.false_positive_rate"] * (
+                dataset.task.calibrates and entry.threshold is None
+            )
+            models[entry.name] = servers.model(method, setting, needing, display.warn)
+            continue
+        assert not isinstance(method, Http)
+        model = models[entry.name] = _language_model(method, dataset.task, setting)
+        with as_usage_error(setting, model.files.name):
+            model.load("cpu").logits(dataset.probes[:1])
+    return models
+
+
+def stored_model(
+    method: Deployed, manifest: Manifest, used: DefenderEntry, answers: Path, probes: Sequence[Text]
+) -> LanguageModel | ServedModel:
+    """The model of a finished run. A server is not asked: its stored answers stand for it."""
+    setting = f'defender "{used.name}"'
+    assert isinstance(method, Http | Prompt | ZeroShot)
+    if not isinstance(method, ZeroShot) and method.url:
+        servers = Servers(answers, False, manifest.task, manifest.data.labels, probes)
+        served = servers.model(method, setting, [], print)
+        if served.victim is None:
+            raise UsageError(f"{setting}: {answers} lacks its answers, and verify needs them.")
+        return served
+    assert not isinstance(method, Http)
+    model = _language_model(method, manifest.task, setting, manifest.commits)
+    if model.key != used.files:
+        raise UsageError(f"{setting}: {method.path} has changed since the run. Put it back.")
+    return model
+
+
+def _is_served(method: object) -> bool:
+    return bool(getattr(method, "url", None))
+
+
+def _check_fit(method: Http | Prompt | ZeroShot, dataset: Dataset, setting: str) -> None:
+    has_pairs = not isinstance(dataset.test[0].text, str)
+    classes = dataset.classes
+    if isinstance(method, Prompt) and has_pairs != ("{text_pair}" in method.template):
+        raise UsageError(f"{setting}: its template needs {{text_pair}} for pairs, and only then.")
+    if isinstance(method, ZeroShot) and has_pairs:
+        raise UsageError(f'{setting} reads single texts. For pairs, use the kind "checkpoint".')
+    key = "answers" if isinstance(method, Prompt) else "labels"
+    if (words := getattr(method, key, None)) is not None and len(words) != len(classes.names):
+        raise UsageError(
+            f"{setting}: its {key} must have one for each class, in this order: "
+            f"{listed_names(classes.shown)}."
+        )
+    if isinstance(method, ZeroShot) and not (words or all(map(is_named, classes.names))):
+        raise UsageError(
+            f"{setting}: the classes are only numbers. Give words for them as `labels`."
+        )
+
+
+def _language_model(
+    method: Prompt | ZeroShot, task: Task, setting: str, commits: dict[str, str] | None = None
+) -> LanguageModel:
+    assert method.path is not None
+    if isinstance(method, Prompt):
+        files, words = find_model(method.path, setting, commits), method.answers
+    else:
+        files = find_checkpoint(method.path, setting, commits)
+        words = [method.template.replace("{label}", each) for each in method.labels or task.classes]
+    pairs = [f'{name} -> "{each}"' for name, each in zip(task.classes, words, strict=True)]
+    return LanguageModel(method, files, words, listed_names(pairs))

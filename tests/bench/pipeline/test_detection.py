@@ -1,0 +1,188 @@
+"""The detection task from config to gate, against the filter's own formula."""
+
+import json
+import math
+
+import pandas as pd
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from support.project import records, results, stored
+from support.reviews import TINY, write_reviews
+from support.spam import SPAM_WORDS, SPLITS, chance, write_config
+from textsiege.bench.cli import main
+
+FILTER = '{name="filter",kind="filters:single"}'
+
+
+@pytest.fixture
+def ran(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(defenders=FILTER, *options, out="run", status=0, **config):
+        path = write_config(tmp_path, defenders, **config)
+        assert main(["run", path, "--out", out, "--workers=1", *options]) == status
+        return (
+            None
+            if status
+            else results(tmp_path / out).query("attack == 'worst-case'").set_index("defender")
+        )
+
+    return run
+
+
+def flagged(label, threshold, split="test", chance=chance):
+    texts = [text for text, each in SPLITS[split] if each == label]
+    return 100 * sum(chance(text) >= threshold for text in texts) / len(texts)
+
+
+def test_recall_and_false_positives_are_taken_at_each_row_s_threshold(ran, tmp_path):
+    table = ran(
+        FILTER + ',{name="eager",kind="filters:single",threshold=0.3}', task="threshold=0.7"
+    )
+    for name, threshold in (("filter", 0.7), ("eager", 0.3)):
+        row = table.loc[name]
+        expected = flagged("spam", threshold), flagged("ham", threshold), threshold
+        assert (row.clean, row.false_positive_rate, row.threshold) == pytest.approx(
+            expected, abs=1e-3
+        )
+        own = [record for record in records(tmp_path / "run") if record["defender"] == name]
+        assert {record["label"] for record in own} == {1} and len(own) == 30
+        assert {record["outcome"] for record in own} >= {"success", "failed"}
+        for record in own:
+            is_missed = chance(record["adversarial"] or record["text"]) < threshold
+            assert is_missed == (record["outcome"] != "failed")
+            if record["adversarial"]:
+                found = chance(record["adversarial"])
+                assert record["score"] == pytest.approx(math.log(found / (1 - found)), abs=1e-3)
+    assert main(["verify", "run", "--plugins", "."]) == 0
+
+
+def test_a_rate_gives_the_lowest_threshold_that_keeps_to_it_on_validation(ran):
+    row = ran(task="false_positive_rate=0.05").loc["filter"]
+    assert (
+        flagged("ham", row.threshold, "validation")
+        <= 5
+        < flagged("ham", row.threshold - 1e-5, "validation")
+    )
+    assert row.false_positive_rate == pytest.approx(flagged("ham", row.threshold), abs=1e-3)
+    assert row.false_positive_rate_low < row.false_positive_rate < row.false_positive_rate_high
+    assert main(["verify", "run", "--plugins", "."]) == 0
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "cause"),
+    [
+        ("false_positive_rate=0.001", [], "at least 1,000 negatives"),
+        ("false_positive_rate=0.1\nthreshold=0.5", [], "not both"),
+        ("", ["--set=task.positive=scam"], "the labels are ham, spam"),
+        ("", ["--set=defenders.0.threshold=2"], "at most 1"),
+    ],
+)
+def test_a_setting_that_cannot_hold_is_refused(task, options, cause, ran, capsys):
+    ran(FILTER, *options, task=task, status=2)
+    assert cause in capsys.readouterr().err
+
+
+@pytest.mark.plots
+def test_flagging_everything_does_not_win_and_files_give_the_same_table(ran, tmp_path):
+    rows = (
+        f'{{name="{n}",kind="filters:single",threshold={t}}}'
+        for n, t in (("all", 0), ("most", 0.08), ("fair", 0.6))
+    )
+    table = ran(",".join(rows))
+    assert table["aua"]["all"] == 100 and table["aua"]["most"] > table["aua"]["fair"]
+    assert "guessing" in table["flags"]["all"] and "false-alarms" in table["flags"]["most"]
+    assert not {"guessing", "false-alarms", "constant"} & set(table["flags"]["fair"].split(";"))
+    assert (tmp_path / "run/report/recall_by_false_positives.png").exists()
+    assert "FPR%" in (tmp_path / "run/report/index.html").read_text()
+    assert main(["export", "run"]) == main(["report", "results", "--out", "site"]) == 0
+    again = pd.read_csv("site/results.csv").drop(columns="board")
+    pd.testing.assert_frame_equal(again, pd.read_csv("run/report/results.csv"))
+    assert (tmp_path / "site/recall_by_false_positives.png").exists()
+
+
+@pytest.mark.parametrize(("threshold", "failing"), [(0.5, None), (0.99, "Recall%"), (0.1, "FPR%")])
+def test_the_gate_fails_on_lost_recall_and_on_more_false_positives(threshold, failing, ran, capsys):
+    ran(out="base")
+    ran(out="new", task=f"threshold={threshold}")
+    capsys.readouterr()
+    assert main(["compare", "base", "new"]) == bool(failing)
+    rows = [
+        line.split("|")[1:4]
+        for line in capsys.readouterr().out.splitlines()
+        if "REGRESSION" in line
+    ]
+    by_metric = {name.strip(): float(new) for name, _, new in rows}
+    label = "spam" if failing == "Recall%" else "ham"
+    assert not failing or by_metric[failing] == pytest.approx(flagged(label, threshold), abs=0.06)
+
+
+def test_one_score_is_the_positive_class_s_even_if_that_comes_first(ran, tmp_path):
+    write_reviews(
+        tmp_path / "other.jsonl",
+        [(text, "abuse" if label == "spam" else "safe") for text, label in SPLITS["test"]],
+    )
+    row = ran(FILTER, "--set=data.test=other.jsonl", "--set=task.positive=Abuse").loc["filter"]
+    assert row.clean == pytest.approx(flagged("spam", 0.5), abs=1e-3)
+
+
+@pytest.mark.parametrize("problem", ["multi_label_classification", "single_label_classification"])
+def test_positive_names_one_of_a_checkpoint_s_labels(problem, ran, pretrained, tmp_path):
+    torch.manual_seed(0)
+    labels = dict(enumerate(["insult", "Spam", "threat"]))
+    model = AutoModelForSequenceClassification.from_pretrained(
+        pretrained, id2label=labels, problem_type=problem
+    ).eval()
+    model.classifier.weight.data *= 50
+    tokenizer = AutoTokenizer.from_pretrained(pretrained)
+    model.save_pretrained(tmp_path / "model"), tokenizer.save_pretrained(tmp_path / "model")
+
+    def plain(text):
+        logits = model(**tokenizer(text, return_tensors="pt")).logits[0]
+        return (logits.sigmoid() if problem.startswith("multi") else logits.softmax(0))[1].item()
+
+    rows = '{kind="checkpoint",path="model"},{kind="normalise",checkpoint="model"}'
+    table = ran(rows, "--sample=4", task="false_positive_rate=0.4")
+    for row in table.itertuples():
+        assert row.clean == pytest.approx(flagged("spam", row.threshold, chance=plain), abs=1e-3)
+        assert flagged("ham", row.threshold + 1e-5, "validation", plain) == 40
+    assert main(["verify", "run"]) == 0
+
+
+def test_successes_train_a_new_model_and_a_threshold_does_not(ran, tmp_path, capsys):
+    model = [
+        f"--set=model.backbone={TINY}",
+        "--set=model.epochs=8",
+        "--set=model.learning_rate=1e-3",
+        "--sample=8",
+    ]
+    config = {"data": 'train="train.jsonl"'}
+    ran('{kind="baseline"}', *model, **config)
+    before = stored(tmp_path / "run", "models")
+    ran('{kind="baseline"}', *model, task="threshold=0.4", **config)
+    assert stored(tmp_path / "run", "models") == before
+    found = list(
+        map(json.loads, (tmp_path / "run/report/successes.jsonl").read_text().splitlines())
+    )
+    assert found and {row["label"] for row in found} == {"spam"}
+    capsys.readouterr()
+    ran(
+        '{kind="baseline"}',
+        *model,
+        out="again",
+        data='train=["train.jsonl","run/report/successes.jsonl"]',
+    )
+    assert f"{len(found)} of 120 test texts, or attacks on them" in capsys.readouterr().err
+    manifest = json.loads((tmp_path / "again/manifest.json").read_text())
+    assert manifest["data"]["train_size"] == 200 + len(found)
+    assert main(["export", "again"]) == main(["report", "results"]) == 0
+
+
+def test_the_report_names_the_words_and_tricks_that_break_it(ran, tmp_path):
+    ran(attacks='{kind="disguise",tricks=["leet"]}')
+    spots = pd.read_csv(tmp_path / "run/report/weak_spots.csv")
+    assert set(spots.query("what == 'edit'")["value"]) == {"leet"}
+    assert set(spots.query("what == 'word'")["value"][:3]) <= set(SPAM_WORDS)
+    assert set(spots["class"]) == {"spam"}
