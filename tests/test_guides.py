@@ -128,6 +128,15 @@ def test_compare_a_new_defence(follow, tmp_path):
         assert main(["verify", run, "--plugins", "."]) == 0
 
 
+@pytest.mark.long
+@pytest.mark.plots
+def test_a_filter_or_a_guard(follow, tmp_path):
+    _, planned, table, _, gate, _, from_files = follow("detectors.md")
+    assert "at most" in planned and "FPR%" in table and "most successes" in table
+    failing = [line.split("|")[1].strip() for line in gate.splitlines() if "REGRESSION" in line]
+    assert failing == ["Capitals Aua%"] and "Capitals Aua%" in from_files
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_resolves(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):

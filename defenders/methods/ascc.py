@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
 
 from .synonym_defender import SynonymDefender, synonyms_of
@@ -18,7 +19,7 @@ SEARCH_DECAY = 2e-5
 
 
 @dataclass(frozen=True)
-class ASCC(SynonymDefender):
+class ASCC(SynonymDefender, Eased):
     """Keep the prediction the same at the worst sparse mixture of each word's synonyms."""
 
     max_synonyms: int = field(default=2, metadata={"min": 0})
@@ -33,7 +34,10 @@ class ASCC(SynonymDefender):
         clean = step.logits()
         weights = self.worst_weights(step, corners, hops < 0, clean.detach())
         mixed = step.logits(moved_to(weights, corners, step.classifier.table))
-        (step.loss_of(clean) + self.beta * divergence(clean, mixed).mean()).backward()
+        loss = step.loss_of(clean)
+        penalty = step.strength * self.beta * divergence(clean, mixed).mean()
+        step.plain_losses[-1] = step.plain_losses[-1] + penalty.detach()  # a constant has none
+        (loss + penalty).backward()
 
     def worst_weights(self, step: Step, corners: Tensor, empty: Tensor, clean: Tensor) -> Tensor:
         import torch

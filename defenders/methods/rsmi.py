@@ -13,6 +13,7 @@ import numpy as np
 
 from textsiege.core.stored import LATER
 from textsiege.core.victim import Draw
+from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
 
 from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
@@ -28,7 +29,7 @@ SHORT_TEXT = 10  # tokens; a text this short has one mask
 
 
 @dataclass(frozen=True)
-class RSMI(Randomised):
+class RSMI(Randomised, Eased):
     """Mask the tokens that sway the loss most, and add noise to the hidden states."""
 
     noise: float = field(default=0.2, metadata={"min": 0})
@@ -57,15 +58,19 @@ class RSMI(Randomised):
             _masked(classifier, row, self._chosen(_ranked(classifier, row, saliency)))
             for row, saliency in zip(rows, saliencies, strict=True)
         ]
-        step = replace(step, batch=classifier.batch(masked))
+        count = round(step.strength * len(rows))
+        step = replace(step, batch=classifier.batch(masked[:count] + rows[count:]))
+        noise = step.strength * self.noise
         with ExitStack() as hooks:
             for layer in required_anatomy(step.model).layers[::NOISY_EVERY]:
                 hooks.enter_context(
                     layer.output_norm.register_forward_hook(
-                        lambda _, __, states: states + self.noise * torch.randn_like(states)
+                        lambda _, __, states: states + noise * torch.randn_like(states)
                     )
                 )
-            step.loss(self.gradient_weight * gradient[:, : step.batch.ids.shape[1]]).backward()
+            step.loss(
+                step.strength * self.gradient_weight * gradient[:, : step.batch.ids.shape[1]]
+            ).backward()
 
     def probabilities(
         self, classifier: Classifier, asked: Sequence[Draw]

@@ -109,6 +109,7 @@ def scores(texts): ...
 # What the keys of format 2 stand for, where a default has changed since.
 EASED = [
     "fgm", "fgsm", "pgd", "freeat", "freelb", "freelb++", "tavat", "infobert", "stabilizer", "dne",
+    "ascc", "rsmi",
 ]  # fmt: skip
 FORMER = {kind: {"ease_in": False} for kind in EASED} | {"safer": {"swap_rate": 1}}
 

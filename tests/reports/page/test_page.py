@@ -211,3 +211,13 @@ def test_a_phone_shows_that_a_table_scrolls_and_keeps_the_focus_in_view(site, vi
     for key in ["Tab"] * 14 + ["Shift+Tab"] * 14:
         page.keyboard.press(key)
         assert page.evaluate(is_on_top)
+
+
+def test_an_invisible_character_is_marked(visit, tmp_path):
+    run = made_up_run({"one": "SF" * 20})
+    run.records["0-one"]["0"]["adversarial"] = "-a fi\u200blm"
+    write_report([run], tmp_path)
+    page = visit(tmp_path)
+    page.locator(".open").first.click()
+    [mark] = page.locator("ins .unseen").all()
+    assert mark.evaluate("mark => getComputedStyle(mark, '::before').content") == '"U+200B"'
