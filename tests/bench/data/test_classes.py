@@ -86,7 +86,9 @@ def test_the_summary_names_both_sides(tmp_path):
     outputs = ["POSITIVE", "NEGATIVE"]
     dataset = configured({"test": path, "labels": ["neg", "pos"]}, outputs=outputs)
     checkpoint = SimpleNamespace(classes=outputs, columns=dataset.classes.columns_of(outputs, "it"))
-    inputs = SimpleNamespace(dataset=dataset, checkpoints={"it": checkpoint}, functions={})
+    inputs = SimpleNamespace(
+        dataset=dataset, checkpoints={"it": checkpoint}, functions={}, deployed={}
+    )
     assert reading_lines(inputs)[1] == (
         "Labels for it: 0 (neg) -> NEGATIVE (output 1), 1 (pos) -> POSITIVE (output 0)."
     )
