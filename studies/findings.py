@@ -58,7 +58,9 @@ class Difference:
             return "Cannot tell"
         if self.p_holm <= LEVEL:
             return "Holds" if self.points > 0 else "Does not hold"
-        return "Does not hold" if self.high < (published or 0) else "Cannot tell"
+        if self.high < 0:
+            return "Does not hold"
+        return "Less than published" if published and self.high < published else "Cannot tell"
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path):
         ((4, 1, 7, 0.06), None, "Cannot tell"),
         ((-4, -7, -1, 0.04), None, "Does not hold"),
         ((0, -3, 3, 1), None, "Cannot tell"),
-        ((0, -3, 3, 1), 12, "Does not hold"),
+        ((0, -3, 3, 1), 12, "Less than published"),
         ((0, -3, 3, 1, "floor"), 12, "Cannot tell"),
         ((30, 20, 40, 0, "budget;guessing"), 12, "Cannot tell"),
     ],

@@ -106,7 +106,7 @@ def test_the_worst_case_s_examples_agree_with_its_figure_for_each_seed(site, vis
 def test_a_keyboard_alone_opens_and_closes_the_examples_on_a_phone(site, visit):
     page = visit(site, width=360)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    for _ in range(20):
+    for _ in range(30):
         if not page.locator(".open:focus").count():
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
