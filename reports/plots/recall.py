@@ -15,6 +15,7 @@ RECALL_CAPTION = (
     "alone, so elsewhere a search could do better."
 )
 POINTS = 200
+SCORE_DIGITS = 4  # as in a record, so that equal scores still tie
 
 
 def recalls_at(rates: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
@@ -31,7 +32,9 @@ def scores_of(run: RunData, model: ModelEntry) -> tuple[np.ndarray, np.ndarray, 
     assert isinstance(task, Detection)
     clean = run.predictions[model.predictions].set_index("example")
     is_positive = clean["label"] == task.positive_class
-    scores = clean["score"].fillna(is_positive.map({True: -np.inf, False: np.inf}))
+    scores = (
+        clean["score"].round(SCORE_DIGITS).fillna(is_positive.map({True: -np.inf, False: np.inf}))
+    )
     worst = scores.reindex(run.manifest.data.sample).to_numpy(copy=True)
     for cell in (cell for cell in cells if cell.attack in run.worst_case_attacks):
         for place, record in enumerate(run.sample_records(cell)):
@@ -56,7 +59,13 @@ def recall_figure(run: RunData, results: pd.DataFrame) -> Figure | None:
         for side, (axes, column) in enumerate(zip(panels, ("clean", "aua"), strict=True), 1):
             recalls = np.mean([recalls_at(rates, each[side], each[0]) for each in by_seed], axis=0)
             axes.step(100 * rates, 100 * recalls, where="post", lw=1.2, color=look["color"])
-            axes.plot(seeds["false_positive_rate"].mean(), seeds[column].mean(), ms=7, **look)
+            axes.plot(
+                seeds["false_positive_rate"].mean(),
+                seeds[column].mean(),
+                ms=7,
+                clip_on=False,
+                **look,
+            )
             axes.set_xscale("symlog", linthresh=100 * one, linscale=0.3)
     titles = "Clean", "On the texts found, which were searched\nfor the marked threshold alone"
     for axes, title in zip(panels, titles, strict=True):
