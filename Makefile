@@ -47,6 +47,17 @@ study-%: .venv/ready
 	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$(basename $*) $(ARGS)
 	$(BIN)/textsiege export runs/$(SIZE)/$(basename $*) --out studies/results
 
+SMS := data/sms_spam
+study-sms-spam: $(SMS)/train.csv
+study-sms-spam.retrained: $(SMS)/successes.jsonl
+
+$(SMS)/train.csv: | .venv/ready
+	$(BIN)/python studies/sms_split.py
+
+$(SMS)/successes.jsonl: $(SMS)/train.csv
+	$(BIN)/textsiege run studies/sms_harvest.toml --out runs/sms_harvest
+	cp runs/sms_harvest/report/successes.jsonl $@
+
 leaderboard: .venv/ready
 	rm -rf studies/leaderboard
 	$(BIN)/textsiege report studies/results --out studies/leaderboard

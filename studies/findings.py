@@ -1,6 +1,7 @@
 """Fill the tables of docs/findings.md and README.md from studies/results.
 
 A page asks for one with `<!-- table: KIND ARGUMENT... -->`, and ends it with `<!-- end -->`.
+A study is named by its config, and `a+b` stands for the rows of both.
 """
 
 import json
@@ -9,7 +10,8 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -18,6 +20,7 @@ from textsiege.bench.config.schema import parse_config
 from textsiege.bench.store.results import runs_in
 from textsiege.reports.boards import make_boards
 from textsiege.reports.grids import MISSING, Grid, figure
+from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.sections.further_sets import set_accuracies
 from textsiege.reports.stats.contrasts import contrasts
@@ -28,9 +31,18 @@ from textsiege.reports.tables.markdown import markdown_table
 STUDIES = Path(__file__).parent
 PAGES = [STUDIES.parent / "README.md", STUDIES.parent / "docs/findings.md"]
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
-SHARED = ("data", "model", "threat", "resources", "attacks")  # by the rows of a study
+SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
-SHOWN_FLAGS = {"guessing", "constant", "idle", "floor", "inexact", "saw-attack", "saw-synonyms"}
+SHOWN_FLAGS = {
+    "false-alarms",
+    "guessing",
+    "constant",
+    "idle",
+    "floor",
+    "inexact",
+    "saw-attack",
+    "saw-synonyms",
+}
 
 
 class Claim(msgspec.Struct, forbid_unknown_fields=True):
@@ -91,25 +103,47 @@ class Study:
         return float(self.run.profiles[model.predictions]["training_seconds"])
 
 
-Studies = dict[str, Study]  # by their configs' names
+class Studies:
+    """The studies of these runs. Others' rows on the same boards are left out."""
 
+    def __init__(self, runs: list[RunData]) -> None:
+        self._runs = runs
+        self._made: dict[str, Study | None] = {}
 
-def studies_of(runs: list[RunData]) -> Studies:
-    """Each config's own rows, in its order. Others' rows on the same board are left out."""
-    studies = {}
-    for path in (STUDIES / "cpu").glob("*.toml"):
-        config = parse_config(tomllib.loads(path.read_text("utf-8"))).resolved()
-        wanted = json.loads(json.dumps(config))
-        own = [
-            replace(run, place=wanted["defenders"].index(run.manifest.config["defenders"][0]))
-            for run in runs
-            if run.manifest.config["defenders"][0] in wanted["defenders"]
-            and all(run.manifest.config[key] == wanted[key] for key in SHARED)
+    def get(self, name: str) -> Study | None:
+        if name not in self._made:
+            own = [run for part in name.split("+") for run in self._runs_of(part)]
+            order = list(dict.fromkeys(run.manifest.defenders[0].name for run in own))
+            placed = [
+                replace(run, place=order.index(run.manifest.defenders[0].name)) for run in own
+            ]
+            self._made[name] = Study(make_boards(placed)[0].merged) if own else None
+        return self._made[name]
+
+    def _runs_of(self, name: str) -> list[RunData]:
+        """In the config's order."""
+        config = parse_config(tomllib.loads((STUDIES / f"cpu/{name}.toml").read_text("utf-8")))
+        wanted = json.loads(json.dumps(config.resolved()))
+        wanted["data"] = {key: _as_stored(value) for key, value in wanted["data"].items()}
+        return [
+            run
+            for defender in wanted["defenders"]
+            for run in self._runs
+            if run.manifest.config["defenders"][0] == defender and _has_settings(run, wanted)
         ]
-        if own:
-            [board] = make_boards(own)
-            studies[path.stem] = Study(board.merged)
-    return studies
+
+
+def _as_stored(value: Any) -> Any:
+    """A result file names a local file without its folder."""
+    if isinstance(value, list):
+        return list(map(_as_stored, value))
+    return PurePosixPath(value).name if str(value).startswith("../") else value
+
+
+def _has_settings(run: RunData, wanted: dict[str, Any]) -> bool:
+    is_trained = Origin(run, run.manifest.defenders[0].name).is_trained
+    sections = (*SHARED, "model") if is_trained else SHARED
+    return all(run.manifest.config.get(key) == wanted.get(key) for key in sections)
 
 
 def claims_rows(studies: Studies) -> list[dict[str, str]]:
@@ -139,7 +173,9 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
     for defender in study.run.defender_titles:
         seeds = seeds_of(study.results, defender, WORST_CASE)
         row = {"Defender": defender, "Seeds": str(len(seeds))}
-        row["Clean%"] = study.figure(defender, "clean")
+        row |= {
+            each.title: study.figure(defender, key) for key, each in study.run.task.shown.items()
+        }
         row |= {title: study.figure(defender, "aua", each) for each, title in attacks.items()}
         if len(attacks) == 1:
             found = study.difference(defender, "baseline", WORST_CASE)
@@ -203,6 +239,6 @@ def _markdown(rows: list[dict[str, str]]) -> str:
 
 
 if __name__ == "__main__":
-    stored = studies_of(runs_in(STUDIES / "results"))
+    stored = Studies(runs_in(STUDIES / "results"))
     for path in PAGES:
         path.write_text(filled(path.read_text("utf-8"), stored), "utf-8")

@@ -38,7 +38,7 @@ def test_every_result_joins_a_board_with_a_baseline(runs_by_file):
 
 
 def test_the_docs_tables_are_those_of_the_results(published):
-    studies = FINDINGS["studies_of"](published)
+    studies = FINDINGS["Studies"](published)
     for path in FINDINGS["PAGES"]:
         page = path.read_text("utf-8")
         assert "<!-- table: board" in page

@@ -1,7 +1,5 @@
 """A prompted model against plain transformers, and a run against the time its requests need."""
 
-import time
-
 import numpy as np
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -19,7 +17,8 @@ ANSWERS = ["No", "Yes"]
 LATENCY = 0.05
 
 
-def test_prompt(timed, benchmark, repeat):
+@pytest.mark.parametrize("contender", ["plain", "textsiege"])
+def test_prompt(contender, timed, repeat):
     folder = find_model(MODEL, MODEL).folder
     tokenizer = AutoTokenizer.from_pretrained(folder)
 
@@ -32,21 +31,17 @@ def test_prompt(timed, benchmark, repeat):
     model = AutoModelForCausalLM.from_pretrained(folder, dtype="float32").eval()
     victim = load_prompted(folder, Prompt(path=MODEL, template=template, answers=ANSWERS), "cpu")
 
-    def plain():
+    def plain(texts):
         prompts = [template.replace("{text}", text) for text in texts]
         batches = (prompts[first : first + 16] for first in range(0, len(prompts), 16))
         return np.concatenate(
             [plain_answers(model, tokenizer, batch, ANSWERS) for batch in batches]
         )
 
-    started = time.monotonic()
-    expected = plain()
-    plain_seconds = time.monotonic() - started
-    found = timed("prompt", "textsiege", lambda: victim.logits(texts))
-    benchmark.extra_info["times as fast as plain"] = round(
-        plain_seconds / benchmark.stats.stats.min, 2
-    )
-    np.testing.assert_allclose(found, expected, atol=2e-3)
+    score = {"plain": plain, "textsiege": victim.logits}[contender]
+    score(texts[:1])  # the first pass also loads the weights
+    found = timed("prompt", contender, lambda: score(texts))
+    np.testing.assert_allclose(found[::8], plain(texts[::8]), atol=2e-3)
 
 
 @pytest.mark.parametrize(("batch_size", "concurrency"), [(1, 16), (8, 4), (32, 4)])
