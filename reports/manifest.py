@@ -90,7 +90,8 @@ class AttackEntry(Struct, omit_defaults=True):
         return self.settings.get("edits") == "neighbours"
 
     def edit_kind_of(self, stage: str | None) -> str | None:
-        return dict(self.settings.get("stages", ())).get(stage, self.settings).get("edits")
+        settings = dict(self.settings.get("stages", ())).get(stage, self.settings)
+        return "disguises" if settings.get("search") == "disguise" else settings.get("edits")
 
     @property
     def is_adaptive(self) -> bool:

@@ -14,6 +14,7 @@ from textsiege.core.tasks.classification import Classification
 from textsiege.core.tasks.detection import Detection
 from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.defenders.base import Baseline, Defender, Training
+from textsiege.defenders.composition import predictor_of
 from textsiege.defenders.victims.external import Checkpoint, Deployed, Function
 
 from .entries import KINDS, Entry, parse_entries
@@ -141,6 +142,12 @@ def parse_config(tables: dict[str, Any]) -> Config:
         if entry.threshold is not None and not isinstance(task, Detection):
             raise UsageError(
                 f'"{entry.name}" has a threshold, which needs task.kind = "detection".'
+            )
+        predictor = predictor_of(entry.method)
+        if isinstance(task, Detection) and predictor and predictor.certificate_draws:
+            raise UsageError(
+                f'"{entry.name}" certifies a majority vote, and a detector has a threshold. Leave '
+                "`certify` out."
             )
     data, more_train = _with_one_train(tables["data"])
     return Config(

@@ -17,9 +17,11 @@ from textsiege.core.tasks.classification import MIN_WORDS, Classification
 from textsiege.core.text import Text, fields_of
 
 from .classes import Classes
+from .harvest import Harvest
 from .labels import find_classes
 from .rows import Row, Split, labelled_rows
 from .sources import read_split
+from .table import Table
 
 MAX_HELD_OUT = 2_000
 PROBES = 32
@@ -39,6 +41,7 @@ class Dataset:
     test_sets: dict[str, list[Example]] = field(default_factory=dict)  # by name
     task: Task = field(default_factory=Classification)
     commits: dict[str, str] = field(default_factory=dict)  # of data on the hub, by its source
+    harvest: Harvest = field(default_factory=Harvest)  # of the successes in the training data
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -61,7 +64,13 @@ def load_dataset(
 ) -> Dataset:
     task = task or Classification()
     roles = _roles(data, trains, task.calibrates)
-    splits = {role: _split(data, role, checkpoint_classes or (), warn) for role in roles}
+    harvests = {role: Harvest() for role in roles}
+    splits = {
+        role: _split(
+            data, harvest.watching(read_split(data, role, warn)), checkpoint_classes or (), warn
+        )
+        for role, harvest in harvests.items()
+    }
     classes = _classes(splits, data, trains, checkpoint_classes, warn)
     _check_threshold(data, classes)
     caveats = [caveat for role, split in splits.items() for caveat in _left_out(split, role)]
@@ -115,6 +124,7 @@ def load_dataset(
         caveats,
         task=task,
         commits=commits,
+        harvest=harvests["train"] if trains else Harvest(),
     )
 
 
@@ -138,10 +148,13 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
         keys = f"test_sets.{len(dataset.test_sets)}."
         return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
 
+    def warn_of(message: str) -> None:
+        warn(reworded(message))
+
     try:
         _check_threshold(data, dataset.classes)
-        split = _split(data, "test", dataset.classes.names, lambda message: warn(reworded(message)))
-        labels = _in_classes(dataset.classes, split, data, lambda message: warn(reworded(message)))
+        split = _split(data, read_split(data, "test", warn_of), dataset.classes.names, warn_of)
+        labels = _in_classes(dataset.classes, split, data, warn_of)
         examples = examples_of(split.rows, labels, dataset.task)
     except UsageError as error:
         raise UsageError(reworded(error)) from error
@@ -219,9 +232,9 @@ def example_id(text: Text, earlier_copies: int) -> str:
 
 
 def _split(
-    data: DataConfig, role: str, classes: Sequence[str], warn: Callable[[str], None]
+    data: DataConfig, tables: list[Table], classes: Sequence[str], warn: Callable[[str], None]
 ) -> Split:
-    shards = [labelled_rows(table, data, classes, warn) for table in read_split(data, role, warn)]
+    shards = [labelled_rows(table, data, classes, warn) for table in tables]
     return shards[0]._replace(
         rows=[row for shard in shards for row in shard.rows],
         left_out=sum(shard.left_out for shard in shards),

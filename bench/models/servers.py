@@ -16,6 +16,7 @@ from textsiege.defenders.victims.deployed import Http, Prompt
 from textsiege.defenders.victims.served.answer_store import AnswerStore
 from textsiege.defenders.victims.served.client import Client
 from textsiege.defenders.victims.served.connection import Connection
+from textsiege.defenders.victims.served.drift import are_alike
 from textsiege.defenders.victims.served.formats import Format, Moderation, category_of, format_of
 from textsiege.defenders.victims.served.victim import ServedVictim
 
@@ -35,6 +36,7 @@ class Servers:
     written: Sequence[str]  # each class, as the data's rows give it
     probes: Sequence[Text]
     _clients: dict[str, Client] = field(default_factory=dict)
+    _manners: dict[str, list[Any]] = field(default_factory=dict)
 
     def model(
         self, server: Http | Prompt, setting: str, needing: list[str], warn: Callable[[str], None]
@@ -61,6 +63,11 @@ class Servers:
             if self.asks:
                 self._recheck(self._clients[address], warn)
         client = self._clients[address]
+        if self._manners.setdefault(address, _manner_of(server)) != _manner_of(server):
+            raise ValueError(
+                "it has the address of another row, and so shares its answers. Give both the same "
+                "headers and limits, or run them apart, each with its own --out"
+            )
         if not (self.asks or self._stored(client)):
             return ServedModel(address, title, "not asked", server.max_queries, None)
         labels = self._labels(server)
@@ -101,7 +108,7 @@ class Servers:
 
     def _recheck(self, client: Client, warn: Callable[[str], None]) -> None:
         stored = dict(list(self._stored(client).items())[:RECHECKED])
-        if not all(map(_is_alike, stored.values(), client.afresh(list(stored)))):
+        if not are_alike(list(stored.values()), client.afresh(list(stored))):
             client.store.set_aside(content_key(list(stored.values()))[:8])
             warn("its answers have changed since the last run, so it is attacked afresh.")
 
@@ -117,18 +124,6 @@ class Servers:
         return f'its score is read as the probability of "{self.task.classes[one]}"'
 
 
-def _is_alike(old: Any, new: Any) -> bool:
-    """Whether two answers differ by no more than rounding and batching make them."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        if "options" in old:  # a chat's rare tokens come and go
-            return _is_alike(dict(old["options"][:1]), dict(new["options"][:1])) and (
-                bool(old["options"]) or old["reply"] == new["reply"]
-            )
-        return old.keys() == new.keys() and all(_is_alike(old[name], new[name]) for name in old)
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_is_alike, old, new))
-    if isinstance(old, float) and isinstance(new, float):
-        is_chance = 0 <= old <= 1
-        room = 0.1 * min(old, 1 - old) + 1e-6 if is_chance else 0.05 + 0.01 * abs(old)
-        return abs(new - old) <= room
-    return bool(old == new)
+def _manner_of(server: Http | Prompt) -> list[Any]:
+    limits = server.batch_size, server.concurrency, server.requests_per_second, server.max_queries
+    return [server.headers_from_env, *limits]

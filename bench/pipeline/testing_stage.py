@@ -61,8 +61,14 @@ def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     test = inputs.dataset.test
     if task.calibrates:
         examples = task.for_calibration(inputs.dataset.validation)
-        rows = predict(victim, task, examples, lambda *_: None)
-        task = task.calibrated([row.get("score") for row in rows])
+        rows = list(predict(victim, task, examples, lambda *_: None))
+        # A threshold set without them would move on a retry, under the stored records.
+        if causes := [row["error"] for row in rows if "error" in row]:
+            raise ValueError(
+                f"it raised an error on {len(causes):,} of the validation texts that set its "
+                f"threshold ({causes[0]}). Mend that, or remove them"
+            )
+        task = task.calibrated([row["score"] for row in rows])
     passes_before = victim.passes or 0
     marks = [(0, time.monotonic())]  # the examples done, and the time, after each batch
     marks_reported = 1

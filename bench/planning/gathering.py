@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
-from textsiege.bench.data.added_rows import with_added_rows
+from textsiege.bench.data.added_rows import with_added_rows, with_harvest_caveats
 from textsiege.bench.data.dataset import Dataset, load_dataset, with_test_set
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
@@ -67,6 +67,7 @@ def gather_inputs(
     _check_calibration(dataset)
     for test_set in config.test_sets:
         dataset = with_test_set(dataset, test_set, display.warn)
+    dataset = with_harvest_caveats(dataset, display.warn)
     checkpoints = {
         name: replace(
             checkpoint,

@@ -1,8 +1,10 @@
 """What a defender has seen of an attack before it meets it, which flatters its figure."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from textsiege.attackers.settings import Settings, TyposSettings
+from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.training.jobs import maker_of
 from textsiege.bench.training.maker import Exposure
@@ -18,8 +20,11 @@ ALIKE: dict[str, set[str]] = {
 
 
 class Leakage:
-    def __init__(self, defender: Any, inputs: Inputs) -> None:
-        self._exposures = [maker_of(need).exposure(inputs) for need in needs_of(defender)]
+    def __init__(self, entry: Entry[Any], inputs: Inputs) -> None:
+        self._exposures = [maker_of(need).exposure(inputs) for need in needs_of(entry.method)]
+        self._seen_edits = _with_alike(inputs.dataset.harvest.edit_kinds if entry.trains else ())
+        if any(part.kind == "normalise" for part in entry.parts):
+            self._seen_edits.add("disguises")
         self._resources = inputs.config.resources
 
     @property
@@ -29,7 +34,8 @@ class Leakage:
 
     def flags(self, attack: Settings) -> list[str]:
         flags = (self._flag(exposure, attack) for exposure in self._exposures)
-        return sorted(set(filter(None, flags)))
+        seen = "saw-attack" if self._seen_edits & _edits(attack) else None
+        return sorted(set(filter(None, [*flags, seen])))
 
     def _flag(self, exposure: Exposure, attack: Settings) -> str | None:
         if exposure.typos and isinstance(attack, TyposSettings):
@@ -50,4 +56,8 @@ class Leakage:
 
 def _edits(settings: Settings) -> set[str]:
     """The kinds of edit that an attack makes, in all its stages."""
-    return {alike for kind in settings.edit_kinds for alike in ALIKE.get(kind, {kind})}
+    return _with_alike(settings.edit_kinds)
+
+
+def _with_alike(kinds: Iterable[str]) -> set[str]:
+    return {alike for kind in kinds for alike in ALIKE.get(kind, {kind})}

@@ -36,7 +36,7 @@ PACKAGES = (
 def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
     config = inputs.config
     dataset = inputs.dataset
-    leakages = {entry.name: Leakage(entry.method, inputs) for entry in config.defenders}
+    leakages = {entry.name: Leakage(entry, inputs) for entry in config.defenders}
     return Manifest(
         config=config.resolved(),
         data=DataEntry(

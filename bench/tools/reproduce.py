@@ -9,6 +9,7 @@ import numpy as np
 
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.config.schema import Config
+from textsiege.bench.config.spelling import respelt
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.keys import content_key
@@ -20,7 +21,7 @@ from textsiege.bench.plugins.loading import is_plugin_name
 from textsiege.bench.store.exporting import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.results import read_result
-from textsiege.defenders.registry import DEFENDERS
+from textsiege.defenders.victims.deployed import Server
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.agreement import Repeat, exact_faults, rough_faults
@@ -68,14 +69,10 @@ def stored_rows(
 def _config(
     path: Path, stored: dict[str, Any], overrides: Sequence[str], plugins: Path | None
 ) -> Config:
+    stored = respelt(_without_nulls(stored))  # so that no other spelling gets past the checks
     kinds = [table["kind"] for table in (*stored["defenders"], *stored["attacks"])]
     if "function" in kinds:
         raise UsageError(f"{path} is of a model that was only in memory, so it cannot be redone.")
-    if any(table.get("url") for table in stored["defenders"] if table["kind"].lower() in DEFENDERS):
-        raise UsageError(
-            f"{path} is of a server, and would send it the variables that it names. Run its config "
-            "from the page, against a server that you trust, and use `textsiege compare`."
-        )
     code = [kind for kind in kinds if is_plugin_name(kind) and not kind.startswith("textattack:")]
     if code and plugins is None:
         raise UsageError(
@@ -83,9 +80,15 @@ def _config(
             "code with --plugins DIR."
         )
     try:
-        return config_from_tables(_without_nulls(stored), plugins or Path.cwd(), overrides)
+        config = config_from_tables(stored, plugins or Path.cwd(), overrides)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
+    if any(isinstance(each.method, Server) and each.method.url for each in config.defenders):
+        raise UsageError(
+            f"{path} is of a server, and would send it the variables that it names. Run its config "
+            "from the page, against a server that you trust, and use `textsiege compare`."
+        )
+    return config
 
 
 def _without_nulls(value: Any) -> Any:

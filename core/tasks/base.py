@@ -83,8 +83,8 @@ class Task(ABC):
         """The examples that set the rule. Raises ValueError if they cannot."""
         return []
 
-    def calibrated(self, scores: Sequence[float | None]) -> Self:
-        """The task for a model that gave those examples these scores. None stands for an error."""
+    def calibrated(self, scores: Sequence[float]) -> Self:
+        """The task for a model that gave those examples these scores."""
         return self
 
     @property

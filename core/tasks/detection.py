@@ -97,13 +97,8 @@ class Detection(Classification):
             )
         return negatives
 
-    def calibrated(self, scores: Sequence[float | None]) -> Self:
-        ranked = sorted((math.inf if score is None else score for score in scores), reverse=True)
-        highest_passed = ranked[self._allowed_among(len(ranked))]
-        if highest_passed == math.inf:
-            raise ValueError(
-                "too many of validation's negatives raised an error to set a threshold"
-            )
+    def calibrated(self, scores: Sequence[float]) -> Self:
+        highest_passed = sorted(scores, reverse=True)[self._allowed_among(len(scores))]
         return replace(self, log_odds=highest_passed + CLEARANCE)
 
     @property

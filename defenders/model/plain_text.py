@@ -60,6 +60,8 @@ def _in_ascii_letters(text: str) -> str:
         if match[0].isascii() or _EMOJI.match(match[0]):
             return match[0]
         word = _bare(match[0])
+        if not any(map(str.isalpha, word)):  # a Persian 15 looks like "lo"
+            return word if word.isascii() else match[0]
         foreign = _FOREIGN.findall(word)
         if not all(map(_readings, foreign)):
             return match[0]

@@ -34,14 +34,19 @@ def giving_tables(
         folded.index(positive.casefold()) if positive and positive.casefold() in folded else None
     )
 
+    are_chances = True  # until the probes show logits, of which some rows lie between 0 and 1
+
     def scores(texts: list[Text]) -> Any:
+        nonlocal are_chances
         count = len(texts)
         answer = function(texts)
         if isinstance(answer, list | tuple) and len(answer) == count and _named_scores(answer[0]):
             named = list(map(_named_scores, answer))
             if all(named):
+                are_chances &= all(0 <= score <= 1 for pairs in named for _, score in pairs)
+                alone = flagged if are_chances else None
                 return [
-                    _detected(pairs, classes, flagged) or _row_of(pairs, classes) for pairs in named
+                    _detected(pairs, classes, alone) or _row_of(pairs, classes) for pairs in named
                 ]
         return _with_other_class(answer, count, classes, flagged)
 
@@ -93,7 +98,7 @@ def _detected(
 ) -> list[float] | None:
     """The row that the positive class's probability alone gives, if these scores have it."""
     scores = {label.casefold(): score for label, score in pairs}
-    if positive is None or not all(0 <= score <= 1 for score in scores.values()):
+    if positive is None:
         return None
     if (chance := scores.pop(classes[positive].casefold(), None)) is None:
         return None

@@ -12,6 +12,7 @@ from textsiege.reports.stats.outcomes import clean_shares, survived
 from textsiege.reports.stats.paired import LEVEL, Paired, holm
 
 Verdict = Literal["regression", "unclear", "improvement", "ok"]
+SMALL_COST = 2  # in points
 
 
 class NotComparable(ValueError):
@@ -69,7 +70,8 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
     for role, run, names in (("BASE", base, pairs.keys()), ("NEW", new, pairs.values())):
         _refuse_unfinished(role, run, set(names))
     changes = [change for pair in pairs.items() for change in _changes(base, new, *pair)]
-    judged = judge([change.paired for change in changes], max_drop)
+    allowances = [_allowance(change, max_drop) for change in changes]
+    judged = judge([change.paired for change in changes], allowances)
     changes = [
         replace(change, p_value=p_value, verdict=verdict)
         for change, (p_value, verdict) in zip(changes, judged, strict=True)
@@ -77,11 +79,19 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
     return Comparison(base, new, changes, max_drop, strict)
 
 
-def judge(table: list[Paired], max_drop: float) -> list[tuple[float, Verdict]]:
+def _allowance(change: Change, max_drop: float) -> float:
+    """One point more would double a detector's false positives, so a small cost gets less."""
+    cost = 100 * (1 - float(change.paired.before.mean()))
+    return max_drop * min(1, cost / SMALL_COST) if change.is_cost else max_drop
+
+
+def judge(table: list[Paired], max_drop: float | list[float]) -> list[tuple[float, Verdict]]:
     """Each row's p-value after Holm's correction, with its verdict."""
     judged: list[tuple[float, Verdict]] = []
-    for paired, p_value in zip(table, holm([row.p_value for row in table]), strict=True):
-        if paired.points < -max_drop:
+    allowances = max_drop if isinstance(max_drop, list) else [max_drop] * len(table)
+    p_values = holm([row.p_value for row in table])
+    for paired, p_value, allowance in zip(table, p_values, allowances, strict=True):
+        if paired.points < -allowance:
             judged.append((p_value, "regression" if p_value <= LEVEL else "unclear"))
         else:
             better = paired.points > 0 and p_value <= LEVEL

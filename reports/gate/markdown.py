@@ -7,7 +7,7 @@ from textsiege.reports.stats.metrics import UNRANKED_FLAGS, results_table
 from textsiege.reports.stats.paired import p_text
 from textsiege.reports.tables.markdown import markdown_table, markdown_text
 
-from .decision import Change, Comparison
+from .decision import SMALL_COST, Change, Comparison
 from .examples import newly_broken
 
 DOUBTS = (
@@ -51,6 +51,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
             f"A {'change for the worse' if has_cost else 'fall'} of more than "
             f"{comparison.max_drop:g} {'point' if comparison.max_drop == 1 else 'points'} fails"
             + ("." if comparison.strict else " if it is significant.")
+            + (f" A cost under {SMALL_COST}% may rise by less, in proportion." if has_cost else "")
         )
     )
     pairs = dict.fromkeys((change.base_defender, change.defender) for change in changes)

@@ -34,9 +34,10 @@ def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Fl
     if name == "guessing":
         return flag._replace(remedy=_guessing_remedy(parts, results) or flag.remedy)
     if name == "idle":
-        keys = (key for key in IDLE_REMEDIES if any(part.get(key) is not None for part in parts))
-        return flag._replace(remedy=" Or: ".join(IDLE_REMEDIES[key] for key in keys) or flag.remedy)
-    if name == "saw-attack" and not any("attack" in part for part in parts):
+        used = (key for key in IDLE_REMEDIES if any(part.get(key) is not None for part in parts))
+        return flag._replace(remedy=" Or: ".join(IDLE_REMEDIES[key] for key in used) or flag.remedy)
+    keys = {key for part in parts for key in part}
+    if name == "saw-attack" and "mimic_epochs" in keys and "attack" not in keys:
         return flag._replace(meaning="its mimic was trained on such typos, which flatters it")
     return flag
 

@@ -103,7 +103,7 @@ FLAGS = {
         "Compare an attack with other edits, or give it a file of synonyms of its own.",
     ),
     "saw-attack": Flag(
-        "it was trained on texts with this attack's edits, which flatters it",
+        "it was trained on this attack's edits, or written against them, which flatters it",
         "Compare an attack with other edits.",
     ),
     "floor": Flag(

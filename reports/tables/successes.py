@@ -9,7 +9,7 @@ from textsiege.reports.run_data import RunData, successes_of
 
 def successes_jsonl(runs: Iterable[RunData]) -> str:
     """Each text once, unless labellers gave it another class. A CSV file would alter some."""
-    lines: dict[str, None] = {}
+    lines: dict[str, str] = {}
     for run in runs:
         data = run.manifest.data
         written = dict(zip(data.classes, data.labels, strict=True))
@@ -26,5 +26,6 @@ def successes_jsonl(runs: Iterable[RunData]) -> str:
                     name = run.task_of(cell).show(record["label"])
                     row = fields | {data.attack_field: success["adversarial"]}
                     row |= {"label": written.get(name, name), "attacked_from": original}
-                    lines[json.dumps(row) + "\n"] = None
-    return "".join(lines)
+                    kind = run.manifest.attack(cell.attack).edit_kind_of(success.get("stage"))
+                    lines.setdefault(json.dumps(row), json.dumps(row | {"edit_kind": kind}) + "\n")
+    return "".join(lines.values())

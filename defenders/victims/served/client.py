@@ -39,6 +39,7 @@ class Client:
         self._halt: str | None = None
         self._queries = 0
         self._successes = 0
+        self._harmless: Text | None = None  # a text that the server has answered
 
     def expect(self, texts: Sequence[Text]) -> None:
         with self._lock:
@@ -69,9 +70,26 @@ class Client:
         assert self._connection is not None
         self._queries += len(texts)
         try:
-            return [self._connection.ask([text], ATTEMPTS)[0] for text in texts]
+            answers = [self._connection.ask([text], ATTEMPTS)[0] for text in texts]
         except (Refused, Faulty, Unavailable) as error:
             raise Halt(str(error)) from None
+        for text in texts:
+            self._note_success(text)
+        return answers
+
+    def _note_success(self, text: Text) -> None:
+        self._successes += 1
+        self._harmless = text
+
+    def _is_up(self) -> bool:
+        assert self._connection is not None
+        if self._harmless is None:
+            return False
+        try:
+            self._connection.ask([self._harmless], 1)
+        except (Refused, Faulty, Unavailable):
+            return False
+        return True
 
     def _reason(self, key: bytes) -> Exception:
         if key in self._refusals:
@@ -99,8 +117,8 @@ class Client:
         successes = self._successes
         try:
             faults = self._ask(batch, ATTEMPTS if successes else FEW_ATTEMPTS)
-            # A fault is a text's only if the server has answered others meanwhile.
-            if faults and self._successes == successes:
+            # A fault is a text's only if the server answers others meanwhile.
+            if faults and self._successes == successes and not self._is_up():
                 raise Unavailable(next(iter(faults.values())))
             self._refusals |= faults
         except Unavailable as error:
@@ -119,7 +137,7 @@ class Client:
             if len(batch) <= self._batch_size:
                 answers = self._connection.ask(list(batch.values()), attempts)
                 self.store.add(dict(zip(batch, answers, strict=True)))
-                self._successes += 1
+                self._note_success(next(iter(batch.values())))
                 return {}
         except Refused as error:
             if len(batch) == 1:

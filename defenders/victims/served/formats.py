@@ -163,14 +163,14 @@ class Chat(Format):
         return bool(answer["options"])
 
     def scores(self, answer: Any, labels: list[list[str]], positive: int | None) -> Any:
-        """By the options for the reply's first token that start one class's answer alone."""
+        """By the options for the first token, if the likeliest starts one class's answer alone."""
         wanted = [_bare(names[0]) for names in labels]
         chances = [0.0] * len(wanted)
         for token, logprob in answer["options"]:
             started = [n for n, each in enumerate(wanted) if each.startswith(_bare(token))]
             if len(started) == 1:
                 chances[started[0]] += math.exp(logprob)
-        if any(chances):
+        if answer["options"] and max(chances) >= math.exp(max(n for _, n in answer["options"])):
             # An answer that is not listed is no likelier than the last that is.
             least = math.exp(min(logprob for _, logprob in answer["options"]))
             chances = [chance or least / 2 for chance in chances]

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -12,6 +13,10 @@ from support.project import records, results, stored
 from support.reviews import TINY, write_reviews
 from support.spam import SPAM_WORDS, SPLITS, chance, write_config
 from textsiege.bench.cli import main
+from textsiege.defenders.victims.answers import giving_tables
+from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.reports.gate.decision import Change, _allowance, judge
+from textsiege.reports.stats.paired import Paired
 
 FILTER = '{name="filter",kind="filters:single"}'
 
@@ -177,7 +182,44 @@ def test_successes_train_a_new_model_and_a_threshold_does_not(ran, tmp_path, cap
     assert f"{len(found)} of 120 test texts, or attacks on them" in capsys.readouterr().err
     manifest = json.loads((tmp_path / "again/manifest.json").read_text())
     assert manifest["data"]["train_size"] == 200 + len(found)
+    assert "saw-attack" in results(tmp_path / "again")["flags"][0]
     assert main(["export", "again"]) == main(["report", "results"]) == 0
+    files = ("train.jsonl", "run/report/successes.jsonl")
+    (tmp_path / "both.jsonl").write_text("".join((tmp_path / each).read_text() for each in files))
+    ran(
+        '{kind="baseline"}', *model, "--set=model.epochs=1", out="joined", data='train="both.jsonl"'
+    )
+    assert f"{len(found)} of 120 test texts, or attacks on them" in capsys.readouterr().err
+
+
+def test_named_logits_between_0_and_1_are_still_logits():
+    rows = {"far": {"ham": 4.0, "spam": -4.0}, "near": {"ham": 0.05, "spam": 0.3}}
+    tables = giving_tables(lambda texts: [rows[text] for text in texts], ["ham", "spam"], "spam")
+    assert FunctionVictim(tables, ["near", "far"]).logits(["near"]).tolist() == [[0.05, 0.3]]
+
+
+def test_an_error_in_setting_a_threshold_fails_the_row(ran, tmp_path, capsys):
+    poison = next(text for text, label in SPLITS["validation"] if label == "ham")
+    (tmp_path / "poisoned.py").write_text(
+        "from support.spam import chance\n"
+        f"def f(texts):\n    assert {poison!r} not in texts\n    return [*map(chance, texts)]\n"
+    )
+    ran('{kind="poisoned:f"}', task="false_positive_rate=0.1", status=3)
+    assert "on 1 of the validation texts" in capsys.readouterr().err
+
+
+def test_a_vote_s_certificate_is_refused(ran, capsys):
+    ran('{kind="ranmask",certify=true}', status=2)
+    assert "certifies a majority vote" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"), [(10, 100, "regression"), (300, 390, "ok")]
+)
+def test_a_low_false_positive_rate_may_rise_by_less(before, after, verdict):
+    passed = Paired(*(np.arange(10_000)[None] >= count for count in (before, after)))
+    allowance = _allowance(Change("a", "a", "FPR%", None, passed, is_cost=True), 1)
+    assert judge([passed], [allowance])[0][1] == verdict
 
 
 def test_the_report_names_the_words_and_tricks_that_break_it(ran, tmp_path):

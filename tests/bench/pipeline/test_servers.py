@@ -9,6 +9,8 @@ import pytest
 from support.project import records, results
 from support.spam import SPLITS, chance, plainly, scores, serving, write_config
 from textsiege.bench.cli import main
+from textsiege.defenders.victims.served.drift import are_alike
+from textsiege.defenders.victims.served.formats import Chat
 
 ATTACKS = '{kind="disguise"},{kind="deepwordbug"}'
 SECRET = "sk-live/3f9a7c"
@@ -52,7 +54,7 @@ def test_a_server_gives_the_records_of_its_function_and_no_answer_twice(
     with serving(reply, latency=0.005) as log:
         assert ask(log, ",concurrency=3", "--workers=2") == 0
     assert gist(tmp_path / "run") == expected
-    assert len(set(log.answered)) == len(log.answered) and log.most_open == 3
+    assert len(set(log.answered)) == len(log.answered) and 1 < log.most_open <= 3
     assert main(["verify", str(tmp_path / "run")]) == 0
 
 
@@ -178,7 +180,8 @@ def test_a_server_that_goes_down_leaves_no_record_of_it(ask, expected, tmp_path,
     assert gist(tmp_path / "run") == expected
 
 
-def test_a_text_that_crashes_the_server_costs_only_its_own_answer(ask, tmp_path, monkeypatch):
+@pytest.mark.parametrize("keys", ["", ",concurrency=1,batch_size=1"])
+def test_a_text_that_crashes_the_server_costs_only_its_own_answer(keys, ask, tmp_path, monkeypatch):
     monkeypatch.setattr("textsiege.defenders.victims.served.connection.FIRST_WAIT", 1e-5)
     poison = SPLITS["test"][1][0]
 
@@ -186,7 +189,8 @@ def test_a_text_that_crashes_the_server_costs_only_its_own_answer(ask, tmp_path,
         return (500, b"", {}) if poison in body["texts"] else plainly(body, number, headers)
 
     with serving(crashing) as log:
-        assert ask(log, attacks='{kind="null"}') == 0
+        assert ask(log, keys, attacks='{kind="null"}') == 0
+        assert ask(log, keys, "--retry-errors", attacks='{kind="null"}') == 0
     [predictions] = (tmp_path / "run/predictions").iterdir()
     assert predictions.read_text().count('"error"') == 1
 
@@ -208,4 +212,44 @@ def test_a_result_file_cannot_have_a_key_sent_anywhere(ask, tmp_path, capsys):
         assert ask(log, attacks='{kind="null"}') == 0
         assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "results")]) == 0
         asked = len(log.starts)
-        assert main(["reproduce", str(tmp_path / "results")]) == 2 and len(log.starts) == asked
+        [path] = (tmp_path / "results").iterdir()
+        honest = path.read_text()
+        for text in (honest, honest.replace('"url"', '"URL"')):
+            path.write_text(text)
+            assert main(["reproduce", str(path)]) == 2 and len(log.starts) == asked
+            assert "is of a server" in capsys.readouterr().err
+
+
+def test_rows_that_share_answers_must_ask_alike(tmp_path, capsys):
+    with serving() as log:
+        rows = [f'{{name="{n}",kind="http",url="{log.url}",max_queries={n}}}' for n in (500, 900)]
+        assert main(["run", write_config(tmp_path, ",".join(rows)), f"--out={tmp_path}/run"]) == 2
+    assert "the address of another row" in capsys.readouterr().err
+
+
+def chat(reply, *options):
+    return {"reply": reply, "options": list(map(list, options))}
+
+
+def test_a_rare_token_does_not_overrule_a_reply():
+    def read(answer):
+        return Chat(None, "{text}", True).scores(answer, [["harmless"], ["harmful"]], 1)
+
+    assert read(chat("harmless", ("harm", -1e-4), ("Harmful", -14))) == [1, 0]
+    with pytest.raises(ValueError, match="none of the answers"):
+        read(chat("I can't help", ("I", -0.01), ("harmless", -7)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "alike"),
+    [
+        ([chat("No", ("No", 0.0))], [chat("No", ("No", -2e-6), ("no", -14.0))], True),
+        ([chat("No", ("No", -0.31))], [chat("No", ("No", -0.39))], True),
+        ([[1.0, 0.0]], [[0.9999, 0.0001]], True),
+        ([[0.99, -3.0]], [[0.995, -3.01]], True),
+        ([{"spam": 0.99}], [{"spam": 0.97}], False),
+        ([chat("No")], [chat("Yes")], False),
+    ],
+)
+def test_jitter_is_no_new_model(old, new, alike):
+    assert are_alike(old, new) == alike

@@ -19,6 +19,7 @@ from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
 from textsiege.bench.config.schema import parse_config, source_of
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.data.harvest import Harvest
 from textsiege.bench.planning.leakage import Leakage
 from textsiege.bench.training.adversarial_texts import to_attack
 from textsiege.core.examples import Example
@@ -301,7 +302,10 @@ def test_transfer_takes_its_texts_from_the_plain_baseline():
 def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     parsed = parse_config(config([{"kind": "ada", "attack": made_by}], resources={}))
     settings = ATTACKS[attack]().settings(parsed.threat, "portable")
-    leakage = Leakage(parsed.defenders[0].method, SimpleNamespace(config=parsed))
+    leakage = Leakage(
+        parsed.defenders[0],
+        SimpleNamespace(config=parsed, dataset=SimpleNamespace(harvest=Harvest())),
+    )
     assert leakage.flags(settings) == flags
 
 

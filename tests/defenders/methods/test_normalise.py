@@ -48,6 +48,7 @@ def test_and_some_that_disguise_does_not_use(form):
         "an α particle, 5 μm and m² ½ ™",
         "ok 👨\u200d👩\u200d👧 ❤️you 1️⃣ ℹ️ Ⓜ️ 🅰️ 👍🏽 🇬🇧",
         "🏴\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f",
+        "قیمت ۱۵ تومان است ۷ ۱۵۷۱ and ٥ or ०",
         "ｶﾀｶﾅと日本語、 한국어",
         "Win10 mp3 for $100, 150p or 2day at 10am! See www.a1.com or me@site.org, in to it",
     ],
