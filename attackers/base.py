@@ -81,4 +81,5 @@ class Verdict:
     draws: int | None = None  # of a random victim, in each query of the search
     stage: str | None = None  # of a suite or a transfer: the attack that made the text
     stages: tuple[dict[str, Any], ...] = ()  # of a suite: the result of each stage that ran
+    adversarial_label: Answer | None = None  # where edits can move the right answer
     by_rate: tuple[Answer, ...] = ()  # of typos: the prediction at each rate

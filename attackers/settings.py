@@ -26,8 +26,10 @@ Edits = Literal[
     "insertions",
     "synonyms",
     "disguises",
+    "names",
     "own",
 ]
+Scope = Literal["context", "entity-typo", "entity-swap"]  # of an attack on a tagger
 Operation = Literal["insert", "delete", "substitute"]
 Stages = tuple[tuple[str, "Settings"], ...]  # each with its name
 
@@ -48,6 +50,8 @@ class Settings:
     """What the rest of textsiege may ask of any attack."""
 
     search: ClassVar[str]  # its name in the run folder
+
+    scope: Scope | None = field(default=None, kw_only=True, metadata=LATER)
 
     @property
     def edit_kinds(self) -> set[Edits]:
@@ -170,7 +174,7 @@ class ExhaustiveSettings(SearchSettings):
     search = "exhaustive"
     asks_afresh = True
 
-    edits: Literal["neighbours", "characters"]
+    edits: Literal["neighbours", "characters", "names"]
     radius: int
     operations: tuple[Operation, ...] = ()
     alphabet: str = ""
@@ -205,6 +209,16 @@ class DisguiseSettings(SearchSettings):
         return {"disguises"}
 
 
+class NameSwapSettings(SearchSettings):
+    """Whole entities are replaced, so no limit on words or similarity applies."""
+
+    search = "names"
+
+    @property
+    def edit_kinds(self) -> set[Edits]:
+        return {"names"}
+
+
 @dataclass(frozen=True)
 class ExternalSettings(SearchSettings):
     search = "textattack"
@@ -224,8 +238,17 @@ class TyposSettings(Settings):
         return {"characters"}
 
     def broken_rule(self, original: str, adversarial: str) -> str | None:
-        texts_with_typos = (misspelt(original, rate, self.seed) for rate in self.rates)
-        return None if adversarial in texts_with_typos else "it is not the text with typos"
+        with_typos = [misspelt(original, rate, self.seed) for rate in self.rates]
+        if self.scope:  # which lets only some of them through
+            words = list(zip(original.split(" "), adversarial.split(" "), strict=False))
+            with_typos = [
+                " ".join(
+                    old if new == old else typo
+                    for (old, new), typo in zip(words, text.split(" "), strict=False)
+                )
+                for text in with_typos
+            ]
+        return None if adversarial in with_typos else "it is not the text with typos"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from .settings import (
     GradientSettings,
     GreedySettings,
     LabelOnlySettings,
+    NameSwapSettings,
     NullSettings,
     Settings,
     Similarity,
@@ -31,7 +32,7 @@ _BY_SEARCH: dict[str, type[Settings]] = {
     for kind in (
         GreedySettings, LabelOnlySettings, GradientSettings, CharmerSettings, ExternalSettings,
         TyposSettings, NullSettings, CascadeSettings, TransferSettings, ExhaustiveSettings,
-        DisguiseSettings,
+        DisguiseSettings, NameSwapSettings,
     )
 }  # fmt: skip
 
@@ -57,7 +58,7 @@ def flat_form(settings: Settings) -> dict[str, Any]:
 def settings_from(flat: dict[str, Any]) -> Settings:
     """Rebuild settings well enough to recheck limits. A plug-in's settings stay plain values."""
     kind = _BY_SEARCH[flat.get("search", GreedySettings.search)]
-    values = flat | {
+    values: dict[str, Any] = flat | {
         "similarities": tuple(Similarity(**floor) for floor in flat["similarities"]),
         "stages": tuple((name, settings_from(stage)) for name, stage in flat.get("stages", ())),
         "tricks": tuple(flat.get("tricks", ())),

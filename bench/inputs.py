@@ -29,6 +29,7 @@ class CheckpointFiles:
     head: Head = SEQUENCE
     corrections: frozenset[Correction] = frozenset()
     is_multi_label: bool = False
+    emits_tags: bool = False
 
     @property
     def stored(self) -> StoredModel:
@@ -73,8 +74,9 @@ class Inputs:
     @property
     def training(self) -> Training:
         """The config's training settings, with the backbone as its folder on this machine."""
-        assert self.backbone is not None
-        return replace(self.config.model, backbone=str(self.backbone.folder))
+        return replace(
+            self.config.model, backbone=str(self.backbone.folder) if self.backbone else ""
+        )
 
     def untrained(self) -> Classifier:
         """The backbone under a new head."""

@@ -43,7 +43,10 @@ class Victim:
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
-        """The scores of each text. `seen` is a cache that the victim may fill, kept over calls."""
+        """The scores of each text: a row of logits, or an object that its task reads.
+
+        `seen` is a cache that the victim may fill, kept over calls.
+        """
         raise NotImplementedError
 
     def expect(self, texts: Sequence[Text]) -> None:

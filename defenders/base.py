@@ -171,3 +171,18 @@ class Eased(Defender):
 @dataclass(frozen=True)
 class Baseline(Defender):
     """Plain fine-tuning."""
+
+
+@dataclass(frozen=True)
+class OwnNetwork(Defender):
+    """A tagger that is no encoder under a new head, and so joins no other defence."""
+
+    network: ClassVar[str | None] = None  # its name in a report, if it has no backbone at all
+    emits_tags: ClassVar[bool] = True
+
+    def untrained(self, training: Training, types: Sequence[str], examples: Labelled) -> Classifier:
+        raise NotImplementedError
+
+    @property
+    def changes_training(self) -> bool:
+        return True

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.methods.dne import DNE
@@ -15,8 +16,9 @@ from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
+from textsiege.defenders.victims.external import Deployed
 
-from .base import Baseline, Defender, Eased, Need
+from .base import Baseline, Defender, Eased, Need, OwnNetwork
 from .step import Step
 
 if TYPE_CHECKING:
@@ -114,6 +116,11 @@ def eases_in(method: Any) -> bool:
     return any(isinstance(part, Eased) and part.ease_in for part in parts_of(method))
 
 
+def network_of(method: Any) -> str | None:
+    """The name of its network, if it has no backbone."""
+    return method.network if isinstance(method, OwnNetwork) else None
+
+
 def needs_of(method: Any) -> list[Need]:
     defenders = (part for part in parts_of(method) if isinstance(part, Defender))
     return [need for defender in defenders if (need := defender.needs())]
@@ -131,7 +138,21 @@ def victim_of(predictor: Defender, classifier: Classifier, probes: Sequence[Text
 
 def caveat_of(classifier: Classifier) -> str:
     """The word that goes with a stored model's add-on, under whatever name it is attacked."""
-    return "" if classifier.prefix is None else Stabilizer.caveat
+    is_taught = getattr(classifier, "network", None) == "teacher-student"
+    return Stabilizer.caveat if classifier.prefix is not None or is_taught else ""
+
+
+def why_unfit(part: Any, task: Task) -> str | None:
+    """Why a defender cannot serve the task, or None if it can."""
+    if task.scores_classes:
+        return (
+            'it finds entities. Set task.kind = "tagging"' if isinstance(part, OwnNetwork) else None
+        )
+    if isinstance(part, Deployed) or (isinstance(part, Defender) and part.changes_prediction):
+        return "it gives one answer for a whole text"
+    if isinstance(part, ADA | SynonymDefender):
+        return "it trains on swapped words, and would swap the entities' too"
+    return None
 
 
 def clash(first: Defender, second: Defender) -> str | None:
@@ -169,6 +190,7 @@ def _is(*kinds: type) -> Callable[[Defender], bool]:
 
 _CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str]] = [
     (_is(StabilizerTransfer), _is(Defender), "a transferred module is not trained again"),
+    (_is(OwnNetwork), _is(Defender), "one has a network of its own"),
     (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
     (_owns_the_step, _owns_the_step, "each has its own way to train on a batch"),
     (_predicts, _predicts, "each has its own rule for a prediction"),

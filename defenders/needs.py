@@ -10,7 +10,7 @@ from .base import Baseline, Need
 TEXTS_FILE = "adversarial_texts.json"
 PATH = {"path": True}  # the file's contents are in a key, and its place is not
 
-MimicKind = Literal["love", "ngrams"]
+MimicKind = Literal["love", "ngrams", "mimick", "bos", "kvq-fh"]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
+from textsiege.defenders.methods.taggers import BiLstmCrf, Generative, TeacherStudent
 from textsiege.defenders.methods.tavat import TAVAT
 from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
 from textsiege.defenders.victims.external import Checkpoint, ReadyMade
@@ -45,6 +46,9 @@ DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
     "label-smoothing": LabelSmoothing,
     "temperature": Temperature,
     "normalise": Normalise,
+    "bilstm-crf": BiLstmCrf,
+    "teacher-student": TeacherStudent,
+    "generative": Generative,
     "checkpoint": Checkpoint,
     "http": Http,
     "prompt": Prompt,

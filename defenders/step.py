@@ -82,9 +82,12 @@ class Step:
     def on(self, texts: Sequence[Text]) -> Step:
         """This step with other texts under the same labels."""
         texts = list(texts)
-        if len(texts) != len(self.labels):
-            raise ValueError("step.on needs one text for each of step.labels")
-        return replace(self, texts=texts, batch=self.classifier.batch(self.classifier.read(texts)))
+        batch = self.classifier.batch(self.classifier.read(texts)) if texts else None
+        if batch is None or batch.word_counts != self.batch.word_counts:
+            raise ValueError(
+                "step.on needs one text for each of step.texts, and for a tagger, as many words"
+            )
+        return replace(self, texts=texts, batch=batch)
 
     @property
     def mask(self) -> Tensor:
@@ -103,7 +106,7 @@ class Step:
         return self.loss_of(self.classifier(self.batch, delta, prefix))
 
     def loss_of(self, logits: Tensor) -> Tensor:
-        loss = self.classifier.head.loss(logits, self.labels, self.objective, self.log)
+        loss = self.classifier.loss(logits, self.labels, self.objective, self.log)
         self.losses.append(loss.detach())
         plain = loss if self.objective.is_plain else self.plain_loss_of(logits)
         self.plain_losses.append(plain.detach())
@@ -111,7 +114,7 @@ class Step:
 
     def plain_loss_of(self, logits: Tensor) -> Tensor:
         """The loss for an ascent. A smoothed or flooded one would also rise with confidence."""
-        return self.classifier.head.loss(logits, self.labels, Objective(), self.log)
+        return self.classifier.loss(logits, self.labels, Objective(), self.log)
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
         """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""

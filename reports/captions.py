@@ -26,6 +26,13 @@ FLAG_DETAILS = {
     "lucky": " ({row.lucky} of {row.failed} failures)",
 }
 SHOWN_ERRORS = 5
+SCOPES = {
+    "context": "edits only words outside the entities. A predicted entity that lies wholly on "
+    "edited words is no mistake, since it may be real",
+    "entity-typo": "allows one typo in each entity word of 4 or more letters. A recipe that "
+    "swaps words makes typos there instead",
+    "entity-swap": "replaces whole entities by other names of their type, whatever the recipe",
+}
 
 
 def threat_text(run: RunData) -> str:
@@ -166,11 +173,16 @@ def limit_notes(run: RunData) -> list[str]:
         for attack in run.manifest.attacks
         if attack.is_exhaustive
     ]
-    return ([note] if left_out else []) + exact + _strict_note(run)
+    used = {attack.settings.get("scope") for attack in run.manifest.attacks}
+    scopes = [f'The scope "{name}" {text}.' for name, text in SCOPES.items() if name in used]
+    return ([note] if left_out else []) + scopes + exact + _strict_note(run)
 
 
 def _set_text(settings: dict[str, Any]) -> str:
     radius = settings["radius"]
+    if settings["edits"] == "names":
+        entities = "1 entity" if radius == 1 else f"{radius} entities"
+        return f"up to {entities} replaced by one of {settings['max_candidates']} names of its type"
     if settings["edits"] == "neighbours":
         return (
             f"up to {words(radius)} replaced by one of the first {settings['max_candidates']} "

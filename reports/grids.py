@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from textsiege.reports.stats.metrics import flags_of, seeds_of
+from textsiege.reports.stats.task_metrics import plain_measure
 
 from .run_data import WORST_CASE, RunData
 
@@ -67,9 +68,10 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
 
 def accuracy_grid(run: RunData, accuracies: pd.DataFrame, by: str, labels: dict[Any, str]) -> Grid:
     """A row for each defender, and a column for each value of `by` that has a label."""
+    column, _ = plain_measure(run.task)
     rows = []
     for defender, table in accuracies.groupby("defender", sort=False):
-        figures = (figure(table[table[by] == value], "accuracy") for value in labels)
+        figures = (figure(table[table[by] == value], column) for value in labels)
         rows.append([run.defender_titles[defender], *figures])
     return Grid([("", label) for label in ("Defender", *labels.values())], rows)
 

@@ -59,6 +59,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     code: str | None = None  # a plug-in's key
     sweep: Sweep | None = None
     model: str | None = None  # the server or language model that is asked
+    network: str | None = None  # what is trained, if that is not the backbone
 
     @property
     def columns(self) -> list[int] | None:

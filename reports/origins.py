@@ -45,6 +45,8 @@ class Origin:
     def model(self) -> str:
         if not self.is_trained:
             return without_folders(self.checkpoint or self.described.model or "a Python function")
+        if self.described.network:
+            return self.described.network
         model = self.run.manifest.config["model"]
         cut = f" (first {model['layers']} layers)" if model.get("layers") else ""
         return without_folders(model["backbone"]) + cut

@@ -1,7 +1,7 @@
 """A model's answers to clean texts, as a table in which the task has marked each one."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,7 @@ COLUMNS = {
     "right": "bool",
     "confidence": "float",
     "score": "float",  # where the task has one
+    "counts": "object",  # the task's `text_counts`, or None
 }
 
 
@@ -26,11 +27,19 @@ def prediction_table(rows: Iterable[dict[str, Any]], task: Task) -> pd.DataFrame
     return pd.DataFrame(marked, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 
 
+Counts = tuple[tuple[str, int], ...]  # of one example
+
+
+def counts_in(predictions: pd.DataFrame, task: Task) -> Iterator[Counts]:
+    rows = zip(predictions["prediction"], predictions["label"], predictions["counts"], strict=True)
+    for answer, label, of_text in rows:
+        yield (*task.counts(answer, label).items(), *(of_text.items() if of_text else ()))
+
+
 def totals_of(predictions: pd.DataFrame, task: Task) -> Counter[str]:
     totals = Counter[str]()
-    for answer, label in zip(predictions["prediction"], predictions["label"], strict=True):
-        for name, count in task.counts(answer, label).items():
-            totals[name] += count
+    for counts, times in Counter(counts_in(predictions, task)).items():
+        totals.update({name: count * times for name, count in counts})
     return totals
 
 
@@ -42,4 +51,5 @@ def _marked(row: dict[str, Any], task: Task) -> tuple[Any, ...]:
         raise ValueError(f"{row['example']} has no answer of this task")
     is_right = answer is not None and task.is_right(answer, label)
     confidence = task.confidence(logits) if logits else float("nan")
-    return row["example"], label, answer, answer is None, is_right, confidence, row.get("score")
+    optional = row.get("score"), row.get("counts") or None
+    return row["example"], label, answer, answer is None, is_right, confidence, *optional

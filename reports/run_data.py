@@ -28,6 +28,12 @@ def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:
     return [attempt for attempt in attempts if attempt["outcome"] == "success"]
 
 
+def final_label(record: Record) -> Any:
+    """The right answer to the record's last text."""
+    moved = record.get("adversarial_label")
+    return record["label"] if moved is None else moved
+
+
 def withstands(record: Record, budget: int | None = None) -> bool:
     """Whether the example stands, if only successes that change at most `budget` words count."""
     if record["outcome"] != "success" or budget is None:

@@ -26,6 +26,7 @@ from textsiege.reports.sections.further_sets import set_accuracies
 from textsiege.reports.stats.contrasts import contrasts
 from textsiege.reports.stats.metrics import flags_of, results_table, seeds_of
 from textsiege.reports.stats.paired import LEVEL, p_text
+from textsiege.reports.stats.task_metrics import plain_measure
 from textsiege.reports.tables.markdown import markdown_table
 
 STUDIES = Path(__file__).parent
@@ -210,7 +211,10 @@ def set_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]]
     accuracies = set_accuracies(study.run)
     return [
         {"Test set": test_set}
-        | {each: figure(seeds, "accuracy") for each, seeds in rows.groupby("defender", sort=False)}
+        | {
+            each: figure(seeds, plain_measure(study.run.task)[0])
+            for each, seeds in rows.groupby("defender", sort=False)
+        }
         | {"Gain (95% interval)": str(study.difference(defender, "baseline", test_set) or MISSING)}
         for test_set, rows in accuracies.groupby("test_set", sort=False)
     ]

@@ -5,7 +5,7 @@ from typing import Any
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
 from textsiege.attackers.settings import WordSwapSettings
 
-from .constraints import MaxWordShare, SentenceSimilarity
+from .constraints import MaxWordShare, SentenceSimilarity, fence_limits
 from .edit_distance import LevenshteinEditDistance
 from .goal import Goal
 from .imports import textattack
@@ -29,9 +29,8 @@ _constraints = textattack.constraints
 def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -> Any:
     search = settings.attack.search() if settings.attack else None
     search = search or textattack.search_methods.GreedyWordSwapWIR(settings.ranking)
-    attack = QuickAttack(
-        goal, constraints(settings, resources), _transformation(settings, resources), search
-    )
+    limits = [*fence_limits(goal.fence), *constraints(settings, resources)]
+    attack = QuickAttack(goal, limits, _transformation(settings, resources), search)
     if settings.edits == "insertions":
         # The search ranks the words once, and each insertion moves those after it.
         search.get_transformations = lambda text, indices_to_modify, **options: (

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from textsiege.attackers.fence import Fence
 from textsiege.attackers.resources.pos import universal_tag
 from textsiege.attackers.settings import Similarity
 from textsiege.core.reach import Reach
@@ -17,6 +18,7 @@ from .text import QuickText
 
 _constraints = textattack.constraints
 PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
+Constraint: Any = _constraints.Constraint
 PartOfSpeech: Any = _constraints.grammaticality.PartOfSpeech
 SentenceEncoder: Any = _constraints.semantics.sentence_encoders.SentenceEncoder
 
@@ -42,6 +44,34 @@ class MaxWordShare(PreTransformationConstraint):
         edited = len(text.attack_attrs["modified_indices"]) - (text.num_words - original_words)
         spent = edited >= word_allowance(self.share, original_words)
         return set() if spent else set(range(text.num_words))
+
+
+class OpenWords(PreTransformationConstraint):
+    def __init__(self, fence: Fence) -> None:
+        self.fence = fence
+
+    def _get_modifiable_indices(self, text: Any) -> set[int]:
+        is_open = {place for span in self.fence.open_spans(text.text) for place in range(*span)}
+        indices = set()
+        stop = 0
+        for index, word in enumerate(text.words):
+            stop = text.text.index(word, stop) + len(word)
+            if stop - 1 in is_open:
+                indices.add(index)
+        return indices
+
+
+class WithinFence(Constraint):
+    def __init__(self, fence: Fence) -> None:
+        super().__init__(compare_against_original=True)
+        self.fence = fence
+
+    def _check_constraint(self, candidate: Any, _: Any) -> bool:
+        return self.fence.allows(candidate.text)
+
+
+def fence_limits(fence: Fence) -> list[Any]:
+    return [] if fence.is_open else [OpenWords(fence), WithinFence(fence)]
 
 
 class SentenceSimilarity(SentenceEncoder):

@@ -1,9 +1,12 @@
 """The set that an exhaustive attack covers: each place in a text, and what may stand there."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from textsiege.attackers.settings import ExhaustiveSettings
+from textsiege.attackers.fence import Fence
+from textsiege.attackers.scopes.fences import EntitySwap
+from textsiege.attackers.settings import ExhaustiveSettings, SearchSettings
 
 from .resource_sets import Resources
 from .text import words_of
@@ -24,9 +27,32 @@ class Place(NamedTuple):
 Change = tuple[Place, str]
 
 
-def places_in(text: str, settings: ExhaustiveSettings, resources: Resources) -> list[Place]:
+def places_in(
+    text: str, settings: ExhaustiveSettings, resources: Resources, fence: Fence | None = None
+) -> list[Place]:
+    """The `fence` may yet refuse some of their options."""
+    if fence and settings.edits == "names":
+        return name_places(text, settings, fence)
     find = _word_places if settings.level == "word" else _character_places
-    return [place for place in find(text, settings, resources) if place.options]
+    places = [place for place in find(text, settings, resources) if place.options]
+    if fence is None or fence.is_open:
+        return places
+    is_open = {at for start, stop in fence.open_spans(text) for at in range(start, stop + 1)}
+    return [place for place in places if {place.start, place.stop} <= is_open]
+
+
+def name_places(text: str, settings: SearchSettings, fence: Fence) -> list[Place]:
+    """Here a place's `word` counts the words between spaces."""
+    assert isinstance(fence, EntitySwap) and settings.max_candidates
+    starts = [0, *accumulate(len(word) + 1 for word in fence.words)]
+    places = (
+        Place(
+            starts[start], starts[stop] - 1, fence.names_for(each, settings.max_candidates), start
+        )
+        for each in fence.swappable
+        for start, stop in each.spans
+    )
+    return [place for place in places if place.options]
 
 
 def _word_places(text: str, settings: ExhaustiveSettings, resources: Resources) -> Iterable[Place]:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from textsiege.attackers.base import Target
+from textsiege.attackers.fence import Fence
 from textsiege.attackers.settings import Score
 from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach
@@ -40,6 +42,7 @@ class Goal(UntargetedClassification):
         budget: float = float("inf"),
         score: Score = "probability",
         reach: Reach | None = None,
+        fence: Fence | None = None,
     ) -> None:
         self.model = None  # TextAttack checks the class of `model_wrapper.model`
         super().__init__(self, query_budget=budget, use_cache=False)
@@ -48,6 +51,7 @@ class Goal(UntargetedClassification):
         self._target = target
         self._score = score
         self._reach = reach
+        self.fence = fence or Fence(target)
         self.num_queries = 0
         self.candidates = 0
         # Each misclassified candidate within the limits, by the number of the query that scored it.
@@ -90,8 +94,9 @@ class Goal(UntargetedClassification):
         logits = self._logits(texts)
         task = self._target.task
         # A margin of 0 is a tie that the task breaks, so it is given a sign.
-        signs = [-1 if self._target.is_right(task.decide(row)) else 1 for row in logits]
-        return task.margins(logits, self._target.label) + np.multiply(signs, np.finfo(float).tiny)
+        answers = map(task.decide, logits)
+        signs = [-1 if right else 1 for right in map(self.fence.is_right, answers, texts)]
+        return self.fence.margins(logits, texts) + np.multiply(signs, np.finfo(float).tiny)
 
     def holds(self, text: str) -> bool:
         """Whether a misclassified candidate ends the search."""
@@ -133,16 +138,22 @@ class Goal(UntargetedClassification):
         task = self._target.task
         label = self._target.label
         logits = np.stack(self._logits(texts))
-        if self._score == "margin":
+        if not task.scores_classes:
+            shown = self.fence.margins(list(logits), texts)[:, None]
+            # PWWS multiplies scores, so they must be positive.
+            goal_scores = expit(shown[:, 0]).tolist()
+        elif self._score == "margin":
             shown = logits
             goal_scores = task.margins(list(logits), label).tolist()
         else:  # in float32, 1 - p is 0 from a logit margin of about 17, and the search stalls
             shown = torch.from_numpy(logits).double().softmax(dim=-1).numpy()
             goal_scores = [task.chance_of_error(row, label) for row in shown]
         outputs = list(shown.view(_Scores))
-        for output, row, goal_score in zip(outputs, logits, goal_scores, strict=True):
+        for output, row, text, goal_score in zip(outputs, logits, texts, goal_scores, strict=True):
             output.answer = task.decide(row)
-            output.is_wrong = not task.is_right(output.answer, label)
+            output.is_wrong = not self.fence.is_right(output.answer, text)
+            if not task.scores_classes and output.is_wrong:
+                goal_score += 1  # even where a victim gives no scores, and every margin is 0
             output.goal_score = goal_score
         return outputs
 

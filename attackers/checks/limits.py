@@ -15,6 +15,7 @@ from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.swaps import WordSwap
 from textsiege.attackers.adapter.text import QuickText, words_of
 from textsiege.attackers.base import Edit
+from textsiege.attackers.fence import Fence
 from textsiege.attackers.settings import (
     DisguiseSettings,
     ExhaustiveSettings,
@@ -50,9 +51,18 @@ def edits_of(candidate: Any) -> tuple[Edit, ...]:
 
 
 def check_limits(
-    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings, resources: Resources
+    original: str,
+    adversarial: str,
+    edits: Sequence[Edit],
+    settings: Settings,
+    resources: Resources,
+    fence: Fence | None = None,
 ) -> str | None:
     """The first limit that the edits break, if any. It needs nothing of the search."""
+    if fence and (breach := fence.breach(adversarial)):
+        return breach
+    if "names" in settings.edit_kinds:
+        return _check_names(original, adversarial, edits, settings)
     if isinstance(settings, WordSwapSettings):
         return _replay_swaps(original, adversarial, edits, settings, resources)
     if isinstance(settings, ExhaustiveSettings) and settings.level == "word":
@@ -97,6 +107,20 @@ def _replay_swaps(
                 return f"it breaks {type(limit).__name__}"
         current = edited
     return None if current.text == adversarial else "its edits do not give its text"
+
+
+def _check_names(
+    original: str, adversarial: str, edits: Sequence[Edit], settings: Settings
+) -> str | None:
+    if isinstance(settings, ExhaustiveSettings) and len(edits) > settings.radius:
+        return "it changes too many entities"
+    words = original.split(" ")
+    for position, old, new in edits:
+        span = slice(position, position + len(old.split(" ")))
+        if words[span] != old.split(" "):
+            return "its edits do not fit the text"
+        words[span] = new.split(" ")
+    return None if " ".join(words) == adversarial else "its edits do not give its text"
 
 
 def _check_neighbours(

@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from textsiege.attackers.base import Candidate, Verdict
 from textsiege.attackers.engine import time_limit
+from textsiege.attackers.fence import Fence
 from textsiege.core.examples import Answer
 from textsiege.core.faults import blames_the_machine
 
 
-def as_success(failure: Verdict, candidate: Candidate, prediction: Answer) -> Verdict:
+def as_success(failure: Verdict, candidate: Candidate, prediction: Answer, fence: Fence) -> Verdict:
     """The success, as yet without its `similarity`."""
     success = replace(failure, outcome="success", prediction=prediction)
-    return replace(success, adversarial=candidate.text, edits=candidate.edits)
+    gold = fence.gold(candidate.text)
+    return replace(
+        success, adversarial=candidate.text, edits=candidate.edits, adversarial_label=gold
+    )
 
 
 def as_error(error: Exception) -> Verdict:

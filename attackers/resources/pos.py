@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from textblob.en import parser
+from textblob.en import lexicon, parser
 
 _UNIVERSAL = {
     "NN": "NOUN", "VB": "VERB", "MD": "VERB", "JJ": "ADJ", "RB": "ADV", "PR": "PRON", "WP": "PRON",
@@ -20,3 +20,8 @@ def penn_tag(word: str, starts_text: bool) -> str:
 
 def universal_tag(word: str, starts_text: bool) -> str:
     return _UNIVERSAL.get(penn_tag(word, starts_text)[:2], "X")
+
+
+def is_english(word: str) -> bool:
+    """Whether the tagger's dictionary has it, as a word or a name."""
+    return any(form in lexicon for form in (word, word.lower(), word.title()))

@@ -33,6 +33,7 @@ def cascade(settings: CascadeSettings, attack: Callable[[Settings], Verdict]) ->
     trail: tuple[dict[str, Any], ...] = tuple(
         {"stage": name, "level": stages[name].level, "search": stages[name].search}
         | {key: getattr(verdict, key) for key in _KEPT_OF_A_STAGE}
+        | ({"adversarial_label": verdict.adversarial_label} if settings.scope else {})
         for name, verdict in ran.items()
     )
     queries_to_success = worst.queries_to_success

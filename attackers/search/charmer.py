@@ -38,7 +38,7 @@ def search(context: SearchContext[CharmerSettings]) -> list[Candidate]:
     allowance = word_allowance(share, context.text.num_words) if share else math.inf
 
     def within_allowance(text: str) -> bool:
-        return (
+        return goal.fence.allows(text) and (
             len(current.edits) + 2 <= allowance or len(changes_between(original, text)) <= allowance
         )
 

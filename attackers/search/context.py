@@ -7,10 +7,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from textsiege.attackers.adapter.build import build_attack
+from textsiege.attackers.adapter.edit_sets import Change, with_changes
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Candidate, Edit
 from textsiege.attackers.checks.limits import check_limits, edits_of
+from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.settings import SearchSettings, WordSwapSettings
 
 Searched = TypeVar("Searched", bound=SearchSettings, covariant=True)
@@ -27,7 +29,8 @@ class SearchContext(Generic[Searched]):
     gains: Callable[[str, Sequence[str]], np.ndarray]
 
     def is_allowed(self, candidate: Candidate) -> bool:
-        return not check_limits(self.text.text, *candidate, self.settings, self.resources)
+        fence = self.goal.fence
+        return not check_limits(self.text.text, *candidate, self.settings, self.resources, fence)
 
     def last_resort(self, candidate: Candidate) -> list[Candidate]:
         """Propose a failed search's last text, if the victim is random and the limits allow it.
@@ -58,3 +61,14 @@ class SearchContext(Generic[Searched]):
             edits.append(Edit(index, self.text.words[index], swaps[index]))
             text = text.replace_word_at_index(index, swaps[index])
         return Candidate(text.text, tuple(edits))
+
+
+def candidate_of(text: str, changes: Sequence[Change]) -> Candidate:
+    edited = with_changes(text, changes)
+    # The last word first, so that a neighbour of several words moves none of the others.
+    swaps = [
+        Edit(place.word, text[place.start : place.stop], new)
+        for place, new in sorted(changes, key=lambda change: -change[0].start)
+        if place.word is not None
+    ]
+    return Candidate(edited, tuple(swaps) or changes_between(text, edited))

@@ -24,9 +24,16 @@ class _Search:
         self.text = context.text.text
         self.words = self.text.split()
         self.probes = len(context.settings.tricks)  # a word's first options are one of each trick
-        options = (options_for(word, context.settings) for word in self.words)
+        options = (
+            [form for form in options_for(word, context.settings) if self.is_allowed({place: form})]
+            for place, word in enumerate(self.words)
+        )
         self.options = {place: forms for place, forms in enumerate(options) if forms}
         self.allowance = int(min(allowance_for(self.text, context.settings), len(self.options)))
+
+    def is_allowed(self, disguises: Disguises) -> bool:
+        fence = self.goal.fence
+        return fence.is_open or fence.allows(with_disguises(self.text, disguises))
 
     def margins(self, trials: list[Disguises]) -> np.ndarray:
         return self.goal.margins_of(with_disguises(self.text, trial) for trial in trials)
@@ -36,6 +43,7 @@ class _Search:
         return Candidate(with_disguises(self.text, disguises), tuple(edits))
 
     def best_of(self, trials: list[Disguises]) -> tuple[Disguises, float]:
+        trials = list(filter(self.is_allowed, trials))
         margins = self.margins(trials)
         return (trials[margins.argmax()], margins.max()) if len(margins) else ({}, -np.inf)
 

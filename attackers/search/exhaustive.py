@@ -8,11 +8,10 @@ from itertools import combinations, combinations_with_replacement, islice, pairw
 import numpy as np
 
 from textsiege.attackers.adapter.edit_sets import Change, Place, places_in, with_changes
-from textsiege.attackers.base import Candidate, Edit
-from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.base import Candidate
 from textsiege.attackers.settings import ExhaustiveSettings
 
-from .context import SearchContext
+from .context import SearchContext, candidate_of
 
 FIRST_BATCH = 4  # each further one doubles, so a broken text costs at most twice what it must
 LARGEST_BATCH = 512
@@ -25,14 +24,14 @@ Changes = tuple[Change, ...]
 
 def search(context: SearchContext[ExhaustiveSettings]) -> list[Candidate]:
     text = context.text.text
-    places = places_in(text, context.settings, context.resources)
+    places = places_in(text, context.settings, context.resources, context.goal.fence)
     single_margins: dict[tuple[int, int, str], float] = {}
     found = []
     for changes, margin in _scored(context, _members(context, places, single_margins)):
         if len(changes) == 1:
             [(place, new)] = changes
             single_margins[place.start, place.stop, new] = margin
-        if margin > 0 and context.goal.holds((candidate := _candidate(text, changes)).text):
+        if margin > 0 and context.goal.holds((candidate := candidate_of(text, changes)).text):
             found.append(candidate)
             if margin > CLEAR_MARGIN:
                 break
@@ -43,7 +42,10 @@ def _scored(
     context: SearchContext[ExhaustiveSettings], groups: Iterable[Iterator[Changes]]
 ) -> Iterator[tuple[Changes, float]]:
     text = context.text.text
+    fence = context.goal.fence
     for members in groups:
+        if not fence.is_open:
+            members = (each for each in members if fence.allows(with_changes(text, each)))
         size = FIRST_BATCH
         while batch := list(islice(members, size)):
             margins = context.goal.margins_of(with_changes(text, changes) for changes in batch)
@@ -61,7 +63,7 @@ def _members(
     yield ((change,) for change in _likeliest_singles(context, places))
 
     def margin(place: Place, new: str) -> float:
-        return single_margins[place.start, place.stop, new]
+        return single_margins.get((place.start, place.stop, new), -np.inf)  # none outside the fence
 
     ranked = [
         place._replace(options=sorted(place.options, key=lambda new: -margin(place, new)))
@@ -96,19 +98,12 @@ def _likeliest_singles(
             turns[turn].append((place, new))
     singles = [change for changes in turns.values() for change in changes]
     text = context.text.text
-    if len(singles) >= MIN_RANKED and len(singles) * len(text) <= MAX_RANKED_CHARACTERS:
+    if (
+        context.goal.fence.is_open
+        and len(singles) >= MIN_RANKED
+        and len(singles) * len(text) <= MAX_RANKED_CHARACTERS
+    ):
         with suppress(NotImplementedError):
             gains = context.gains(text, [with_changes(text, [change]) for change in singles])
             return [singles[number] for number in np.argsort(-gains, kind="stable")]
     return singles
-
-
-def _candidate(text: str, changes: Changes) -> Candidate:
-    edited = with_changes(text, changes)
-    # The last word first, so that a neighbour of several words moves none of the others.
-    swaps = [
-        Edit(place.word, text[place.start : place.stop], new)
-        for place, new in sorted(changes, key=lambda change: -change[0].start)
-        if place.word is not None
-    ]
-    return Candidate(edited, tuple(swaps) or changes_between(text, edited))

@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from textsiege.attackers.adapter.constraints import MaxWordShare, SentenceSimilarity
+from textsiege.attackers.adapter.constraints import MaxWordShare, SentenceSimilarity, fence_limits
 from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import Capped
@@ -18,7 +18,11 @@ def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:
     goal = context.goal
     original = context.text.text
     shared = built(settings.recipe, context.resources)
-    limits = [*shared.pre_transformation_constraints, *shared.constraints]
+    limits = [
+        *fence_limits(goal.fence),
+        *shared.pre_transformation_constraints,
+        *shared.constraints,
+    ]
     if settings.max_word_share:
         limits.append(MaxWordShare(settings.max_word_share))
     limits += [
@@ -31,7 +35,7 @@ def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:
     def as_candidate(text: str) -> Candidate:
         return Candidate(text, changes_between(original, text))
 
-    if settings.max_word_share or settings.similarities:
+    if settings.max_word_share or settings.similarities or settings.scope:
         # Some searches, such as the genetic ones, go past the limits that they are given.
         goal.allows = lambda text: context.is_allowed(as_candidate(text))
     attack = textattack.Attack(goal, limits, swaps, copy(shared.search_method))

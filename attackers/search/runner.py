@@ -15,6 +15,8 @@ from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.prediction import PredictionChecker, seed_from
 from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import Pooled, seed_search
+from textsiege.attackers.fence import Fence
+from textsiege.attackers.scopes.fences import fence_for
 from textsiege.attackers.settings import (
     CharmerSettings,
     DisguiseSettings,
@@ -23,12 +25,13 @@ from textsiege.attackers.settings import (
     GradientSettings,
     GreedySettings,
     LabelOnlySettings,
+    NameSwapSettings,
     SearchSettings,
 )
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 
-from . import charmer, disguise, exhaustive, external, gradient, greedy, label_only
+from . import charmer, disguise, exhaustive, external, gradient, greedy, label_only, name_swap
 from .context import SearchContext
 from .windows import reach_in
 
@@ -64,6 +67,7 @@ SEARCHES: dict[type[SearchSettings], Callable[[SearchContext[Any]], list[Candida
     DisguiseSettings: disguise.search,
     ExhaustiveSettings: exhaustive.search,
     ExternalSettings: external.search,
+    NameSwapSettings: name_swap.search,
 }
 
 
@@ -117,6 +121,7 @@ class SearchRunner:
             self.settings.query_budget(text.num_words),
             self.settings.score,
             reach_in(self.start, self.queries.victim),
+            fence_for(self.target, self.settings),
         )
         verdict = guarded(lambda: self._search(text, goal), self.timeout)
         if verdict.outcome == "error":
@@ -151,7 +156,7 @@ class SearchRunner:
         if checker.drawn:  # judge one text only, or enough tries would find a lucky verdict
             candidates = [] if naive and not goal.crossed else candidates[:1]
         for candidate in candidates:
-            judged = self._judged(candidate, failure)
+            judged = self._judged(candidate, failure, goal.fence)
             if judged.outcome == "success":
                 return replace(judged, queries_to_success=enough or goal.num_queries)
             if verdict.outcome != "error":  # a later candidate never turns an error into a failure
@@ -169,17 +174,17 @@ class SearchRunner:
             searched + self.target.attacked[len(self.start.attacked) :]
         )
 
-    def _judged(self, candidate: Candidate, failure: Verdict) -> Verdict:
+    def _judged(self, candidate: Candidate, failure: Verdict, fence: Fence) -> Verdict:
         target = self.target
         start = self.start.attacked
-        broken = check_limits(start, *candidate, self.settings, self.resources)
+        broken = check_limits(start, *candidate, self.settings, self.resources, fence)
         if broken is not None:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
         prediction = self.queries.checker.prediction(
             self._whole(candidate.text), target, target.seed
         )
-        if target.is_right(prediction):
+        if fence.is_right(prediction, candidate.text):
             return replace(failure, unconfirmed=True)
         adversarial = candidate.text + target.attacked[len(start) :]
-        return as_success(failure, Candidate(adversarial, candidate.edits), prediction)
+        return as_success(failure, Candidate(adversarial, candidate.edits), prediction, fence)

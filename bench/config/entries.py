@@ -4,13 +4,14 @@ import inspect
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, Generic, TypeVar
 
 from textsiege.attackers.recipes.adaptive import External
 from textsiege.attackers.registry import ATTACKS
+from textsiege.attackers.settings import Scope
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.keys import content_key, files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
@@ -47,6 +48,7 @@ class Entry(Generic[Method]):
     sweep: Sweep | None = None
     parts: tuple[Part, ...] = ()  # what a defender's `method` is composed of, its own kind first
     threshold: float | None = None  # a detector's own, in place of the task's
+    scope: Scope | None = None  # of an attack on a tagger
 
     @property
     def trains(self) -> bool:
@@ -55,11 +57,12 @@ class Entry(Generic[Method]):
     @property
     def settings(self) -> dict[str, Any]:
         threshold = {} if self.threshold is None else {"threshold": self.threshold}
+        scope = {"scope": self.scope} if self.scope else {}
         if isinstance(self.method, Function | External):
-            return threshold
+            return threshold | scope
         own = self.parts[0].settings if self.parts else stored_form(self.method)
         joined = [part.resolved() for part in self.parts[1:]]
-        return own | ({"with": joined} if joined else {}) | threshold
+        return own | ({"with": joined} if joined else {}) | threshold | scope
 
     @property
     def own_method(self) -> Any:
@@ -88,6 +91,8 @@ def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
     for index, table in enumerate(listed):
         where = f"{section}.{index}"
         for entry in _entries_of(table, section, where):
+            if entry.scope and entry.name in entries and "name" not in table:
+                entry = replace(entry, name=f"{entry.name} {entry.scope}")
             if len(entry.name) > MAX_NAME:
                 raise UsageError(f"{where}.name has over {MAX_NAME:,} characters. Shorten it.")
             if entry.name in entries or entry.name == WORST_CASE:
@@ -110,10 +115,11 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
         return
     bases = [base.__name__ for base in getattr(maker, "__mro__", ())]
     if section == "attacks" and (maker is None or "AttackRecipe" in bases):
-        refuse_unknown(table, ["kind", "name", "depends_on"], f"{where}.")
-        yield Entry(name, kind, External(plugin.name if plugin else kind), plugin, depends_on)
+        refuse_unknown(table, ["kind", "name", "depends_on", "scope"], f"{where}.")
+        recipe = External(plugin.name if plugin else kind)
+        yield Entry(name, kind, recipe, plugin, depends_on, scope=_scope(table, None, where))
         return
-    entry_keys = ["kind", "name", "sweep"]
+    entry_keys = ["kind", "name", "sweep", *["scope"] * (section == "attacks")]
     if section == "defenders":
         entry_keys += ["with", "threshold"]
         if not plugin and getattr(maker, "predict", Defender.predict) is not Defender.predict:
@@ -145,15 +151,26 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             Sweep(name, values) if values else None,
             parts,
             threshold,
+            _scope(table | values, maker, where) if section == "attacks" else None,
         )
 
 
 def _threshold(table: dict[str, Any], maker: Any, where: str) -> float | None:
-    """A plug-in may have a setting of this name, which is then its own."""
-    own_keys = [each.name for each in fields(maker)] if is_dataclass(maker) else []
-    if "threshold" not in table or "threshold" in own_keys:
+    if not _is_ours("threshold", table, maker):
         return None
     return checked(table["threshold"], float, f"{where}.threshold", THRESHOLD_BOUNDS)
+
+
+def _scope(table: dict[str, Any], maker: Any, where: str) -> Scope | None:
+    is_given = _is_ours("scope", table, maker)
+    return checked(table["scope"], Scope, f"{where}.scope") if is_given else None
+
+
+def _is_ours(key: str, table: dict[str, Any], maker: Any) -> bool:
+    """A plug-in may have a setting of this name, which is then its own."""
+    return key in table and key not in (
+        each.name for each in (fields(maker) if is_dataclass(maker) else ())
+    )
 
 
 def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """From a TOML file or the command line to a config, with overrides applied and paths anchored."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from textsiege.bench.text_files import TextFile
 from textsiege.bench.web_files import is_url
 
 from .entries import KINDS
+from .fitting import check_fit
 from .published_tables import PUBLISHED_TABLES
 from .schema import Config, parse_config
 from .spelling import is_of_a_plugin, plugin_key, respelt
@@ -18,6 +20,11 @@ from .validation import keys_marked, keyword_among, plain_word
 
 DEMO = Path(__file__).with_name("demo.toml")
 DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
+TAGGING_ATTACKS = [  # in their place, if the task turns out to be tagging
+    {"kind": "textfooler"},
+    {"kind": "deepwordbug", "scope": "entity-typo"},
+    {"kind": "exhaustive", "scope": "entity-swap"},
+]
 MAX_BYTES = 1_000_000
 HINT = "To attack a data file without a config, use --model and --data."
 NAME_A_MODEL = ("checkpoint", "prompt", "zero-shot")  # as their `path`
@@ -55,7 +62,9 @@ def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Co
         "defenders": [defender],
         "attacks": [{"kind": kind} for kind in DEFAULT_ATTACKS],
     }
-    return config_from_tables(tables, Path.cwd(), overrides)
+    config = config_from_tables(tables, Path.cwd(), overrides)
+    is_chosen = any(plain_word(override).startswith("attacks") for override in overrides)
+    return replace(config, names_attacks=is_chosen)
 
 
 def config_from_tables(
@@ -119,7 +128,8 @@ def config_from_tables(
                         part[name] = anchored(f"{where}.{name}", part[name], True)
                     if swept := part.get("sweep", {}).get(name):
                         part["sweep"][name] = anchored_files(f"{where}.sweep.{name}", swept)
-    return parse_config(tables)
+    check_fit(config := parse_config(tables))
+    return config
 
 
 def _override(tables: dict[str, Any], override: str) -> str:

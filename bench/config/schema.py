@@ -5,16 +5,17 @@ from typing import Any, Literal
 
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.non_adaptive import Transfer
+from textsiege.attackers.scopes.narrowing import within
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError, choices
 from textsiege.core.stored import stored_form
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.detection import Detection
 from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import Baseline, Defender, Training
-from textsiege.defenders.composition import predictor_of
+from textsiege.defenders.composition import network_of
 from textsiege.defenders.victims.external import Checkpoint, Deployed, Function
 
 from .entries import KINDS, Entry, parse_entries
@@ -82,6 +83,8 @@ class Config:
     test_sets: list[DataConfig] = field(default_factory=list)  # scored, and never attacked
     task: Task = field(default_factory=Classification)  # without its classes, which the data gives
     more_train: list[str] = field(default_factory=list)  # the files of data.train after the first
+    names_task: bool = True  # or else a model or a file may show that it is tagging
+    names_attacks: bool = True
 
     @property
     def trains(self) -> bool:
@@ -95,8 +98,16 @@ class Config:
     def defender(self, name: str) -> Entry[Defender | Checkpoint | Function | Deployed]:
         return next(entry for entry in self.defenders if entry.name == name)
 
-    def attack_settings(self, recipe: Recipe) -> Settings:
-        return recipe.settings(self.threat, self.resources.set)
+    @property
+    def needs_backbone(self) -> bool:
+        return any(entry.trains and not network_of(entry.method) for entry in self.defenders)
+
+    def attack_settings(self, attack: Entry[Recipe] | Recipe) -> Settings:
+        recipe, scope = (
+            (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
+        )
+        settings = recipe.settings(self.threat, self.resources.set)
+        return within(scope or "context", settings) if isinstance(self.task, Tagging) else settings
 
     def transfer_source(self, attack: Entry[Recipe]) -> str | None:
         """The name of the defender whose texts this attack takes, if it takes any."""
@@ -138,17 +149,6 @@ def parse_config(tables: dict[str, Any]) -> Config:
         )
     _check_transfers(defenders, attacks)
     task = _task(tables.get("task", {}))
-    for entry in defenders:
-        if entry.threshold is not None and not isinstance(task, Detection):
-            raise UsageError(
-                f'"{entry.name}" has a threshold, which needs task.kind = "detection".'
-            )
-        predictor = predictor_of(entry.method)
-        if isinstance(task, Detection) and predictor and predictor.certificate_draws:
-            raise UsageError(
-                f'"{entry.name}" certifies a majority vote, and a detector has a threshold. Leave '
-                "`certify` out."
-            )
     data, more_train = _with_one_train(tables["data"])
     return Config(
         seeds=seeds,
@@ -164,6 +164,7 @@ def parse_config(tables: dict[str, Any]) -> Config:
         test_sets=_test_sets(tables.get("test_sets", [])),
         task=task,
         more_train=more_train,
+        names_task="task" in tables,
     )
 
 

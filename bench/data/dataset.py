@@ -76,7 +76,7 @@ def load_dataset(
     caveats = [caveat for role, split in splits.items() for caveat in _left_out(split, role)]
     commits: dict[str, str] = {}
     for role in roles:
-        commits = _with_commit(commits, data, splits[role].commit, role)
+        commits = with_commit(commits, data, splits[role].commit, role)
     columns = splits["test"].columns
     try:
         task = task.with_classes(classes.names, classes.written)
@@ -93,14 +93,9 @@ def load_dataset(
         examples_of(splits.pop(role).rows, indices.pop(role), task) if role in splits else []
         for role in ("train", "validation", "test")
     )
-    # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
-    train.sort()
-    if train and not validation:
-        held_out = max(1, min(MAX_HELD_OUT, len(train) // 10))
-        validation = train[:held_out]
-        train = train[held_out:]
+    train, validation = held_out(train, validation)
     train = train[: data.max_train] if trains else []
-    for leak in _leaks(train, validation, test):
+    for leak in leaks(train, validation, test):
         warn(leak)
         caveats.append(leak)
     attacked = _attack_field(data, test[0].text)
@@ -111,14 +106,13 @@ def load_dataset(
             f"Test texts of under {MIN_WORDS} words count in {task.clean_title}, but are never "
             f"attacked: {short:,} of {len(targets):,}."
         )
-    sample = nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
     return Dataset(
         dataset_name(data),
         classes,
         train,
         validation,
         test,
-        sample,
+        sampled(eligible, data),
         attacked,
         columns,
         caveats,
@@ -126,6 +120,22 @@ def load_dataset(
         commits=commits,
         harvest=harvests["train"] if trains else Harvest(),
     )
+
+
+def held_out(
+    train: list[Example], validation: list[Example]
+) -> tuple[list[Example], list[Example]]:
+    """The two splits, with some of the first as the second if that is empty."""
+    # Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order.
+    train = sorted(train)
+    if validation or not train:
+        return train, validation
+    size = max(1, min(MAX_HELD_OUT, len(train) // 10))
+    return train[size:], train[:size]
+
+
+def sampled(eligible: list[Example], data: DataConfig) -> list[Example]:
+    return nsmallest(data.sample, eligible)  # so a larger sample contains every smaller one
 
 
 def _roles(data: DataConfig, trains: bool, calibrates: bool) -> list[str]:
@@ -160,12 +170,13 @@ def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None
         raise UsageError(reworded(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
         raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
-    leaks = _leaks(dataset.train, dataset.validation, examples)
-    caveats = [f"{data.name}: {leak}" for leak in leaks]
+    caveats = [
+        f"{data.name}: {leak}" for leak in leaks(dataset.train, dataset.validation, examples)
+    ]
     for leak in caveats:
         warn(leak)
     caveats += [f"{data.name}: {caveat}" for caveat in _left_out(split, "test")]
-    commits = _with_commit(dataset.commits, data, split.commit, str(data.name))
+    commits = with_commit(dataset.commits, data, split.commit, str(data.name))
     test_sets = dataset.test_sets | {str(data.name): examples}
     return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets, commits=commits)
 
@@ -196,7 +207,7 @@ def _check_threshold(data: DataConfig, classes: Classes) -> None:
         )
 
 
-def _with_commit(
+def with_commit(
     commits: dict[str, str], data: DataConfig, commit: str | None, part: str
 ) -> dict[str, str]:
     """A source can give two commits, as when its subsets were cached at different times."""
@@ -296,7 +307,7 @@ def likeness(text: Text) -> int:
     return hash(tuple(" ".join(part.lower().split()) for part in fields_of(text)))
 
 
-def _leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
+def leaks(train: list[Example], validation: list[Example], test: list[Example]) -> Iterator[str]:
     for name, effect, split in (
         ("training", "which flatters every figure", train),
         ("validation", "so each model's epoch or threshold is chosen on test data", validation),

@@ -16,6 +16,7 @@ from .label_lines import FASTTEXT, label_line_rows
 from .table import Rows, Table
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
+CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes")
 BATCH_ROWS = 10_000
 
 
@@ -39,15 +40,20 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
         raise UsageError(
             f"{path} has an unknown format. Use {', '.join(FORMATS)} or .txt, gzipped or not."
         )
-    file = TextFile.at(path, data.encoding)
-    if data.encoding is None and not file.encoding.startswith("utf"):
-        warn(f"{path} is not UTF-8, and is read as {file.encoding}. Not so? {ENCODING_REMEDY}")
+    file = text_file(path, data, warn)
     if "json" in kind:
         return Table(origin, json_rows(file))
     check_dialect(data)
     if rows := label_line_rows(file, data, warn):
         return Table(origin, rows)
     return Table(origin, delimited_rows(file, data, warn), is_delimited=True)
+
+
+def text_file(path: Path, data: DataConfig, warn: Callable[[str], None]) -> TextFile:
+    file = TextFile.at(path, data.encoding)
+    if data.encoding is None and not file.encoding.startswith("utf"):
+        warn(f"{path} is not UTF-8, and is read as {file.encoding}. Not so? {ENCODING_REMEDY}")
+    return file
 
 
 def _starts_as_fasttext(path: Path) -> bool:

@@ -20,6 +20,7 @@ from .table import Position, Table, place_of
 from .verdicts import Verdicts
 
 MAX_CHARACTERS = 1_000_000
+TAGGED = ("tokens", "tags", "ner_tags", "entities")  # columns
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON allows these, and tokenizers do not
 
@@ -148,7 +149,8 @@ def _warn_of_swallowed_rows(rows: list[Row], warn: Callable[[str], None]) -> Non
 def _text(value: Any, column: str, origin: str, position: Position) -> str:
     if isinstance(value, list | dict):
         raise UsageError(
-            f'{place_of(origin, position)} has several values as "{column}". Give just one.'
+            f'{place_of(origin, position)} has several values as "{column}". Give just one'
+            + (', or for entities set task.kind = "tagging".' if column in TAGGED else ".")
         )
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if len(text) > MAX_CHARACTERS:

@@ -8,14 +8,18 @@ from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.web_files import downloaded, is_url
 
-from . import wordnet_topics
+from . import travel_notes, wordnet_topics
 from .class_folders import SPLITS, class_folder_table, entries, has_class_folders, subfolders
-from .files import FORMATS, file_format, read_table
+from .files import CONLL_FORMATS, FORMATS, file_format, read_table
 from .hub import hub_table, is_saved_dataset, saved_table
 from .table import Table
 
+Reader = Callable[[Path, DataConfig, Callable[[str], None]], Table]
 
-def read_split(data: DataConfig, role: str, warn: Callable[[str], None]) -> list[Table]:
+
+def read_split(
+    data: DataConfig, role: str, warn: Callable[[str], None], read: Reader = read_table
+) -> list[Table]:
     """The table of "train", "validation" or "test", or one table for each of its shards."""
     name = getattr(data, role)
     if data.source is None:
@@ -24,13 +28,15 @@ def read_split(data: DataConfig, role: str, warn: Callable[[str], None]) -> list
                 f"data.{role} is missing. Give the path of a file, or set data.source."
             )
         if is_url(name):
-            return [read_table(downloaded(name, f"data.{role}"), data, warn)]
+            return [read(downloaded(name, f"data.{role}"), data, warn)]
         if not Path(name).is_dir():
-            return [read_table(Path(name), data, warn)]
-        return _in_folder(Path(name), role, data, warn, may_be_the_split=True)
+            return [read(Path(name), data, warn)]
+        return _in_folder(Path(name), role, data, warn, read, may_be_the_split=True)
     split = name or role
     if data.source == wordnet_topics.NAME:
         return [wordnet_topics.wordnet_topics(split)]
+    if data.source == travel_notes.NAME:
+        return [travel_notes.travel_notes(split)]
     if is_url(data.source):
         raise UsageError(
             "data.source takes a hub name or a folder. Leave it out, and give the address of each "
@@ -44,11 +50,16 @@ def read_split(data: DataConfig, role: str, warn: Callable[[str], None]) -> list
             f"data.source: {folder} is not a folder. For single files, leave source out and give "
             "their paths as data.train and data.test."
         )
-    return _in_folder(folder, split, data, warn, may_be_the_split=split == "test")
+    return _in_folder(folder, split, data, warn, read, may_be_the_split=split == "test")
 
 
 def _in_folder(
-    folder: Path, split: str, data: DataConfig, warn: Callable[[str], None], may_be_the_split: bool
+    folder: Path,
+    split: str,
+    data: DataConfig,
+    warn: Callable[[str], None],
+    read: Reader,
+    may_be_the_split: bool,
 ) -> list[Table]:
     if is_saved_dataset(folder):
         return [saved_table(folder, split, may_be_the_split)]
@@ -57,7 +68,7 @@ def _in_folder(
         if len({"".join(path.suffixes) for path in paths}) > 1:
             names = " and ".join(path.name for path in paths)
             raise UsageError(f'{folder} has {names} for the split "{split}". Keep one format.')
-        return [read_table(path, data, warn) for path in paths]
+        return [read(path, data, warn) for path in paths]
     folders = {path.name.lower(): path for path in subfolders(folder) if has_class_folders(path)}
     if split.lower() in folders:
         return [class_folder_table(folders[split.lower()], data, warn)]
@@ -89,4 +100,4 @@ def _files_by_split(folder: Path) -> dict[str, list[Path]]:
 
     # Most .txt files are notes, so they count only under a split's name that no other file has.
     plain = {name: paths for name, paths in by_split(".txt").items() if SPLITS.fullmatch(name)}
-    return plain | by_split(*FORMATS)
+    return plain | by_split(*FORMATS, *CONLL_FORMATS)

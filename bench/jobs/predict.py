@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.core.examples import Example
+from textsiege.core.examples import Answer, Example
 from textsiege.core.faults import blames_the_machine
 from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
@@ -31,16 +31,23 @@ def predict(
 
 def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> list[dict[str, Any]]:
     all_logits = victim.logits([example.text for example in examples])
+    answers = map(task.decide, all_logits)
     return [
         {
             "example": example.id,
             "label": example.label,
-            "prediction": task.decide(logits),
-            "logits": logits.round(5).tolist(),
+            "prediction": answer,
+            "logits": task.stored_logits(logits),
         }
         | score_field(task, logits)
-        for example, logits in zip(examples, all_logits, strict=True)
+        | _counts_field(task, example, answer)
+        for example, logits, answer in zip(examples, all_logits, answers, strict=True)
     ]
+
+
+def _counts_field(task: Task, example: Example, answer: Answer | None) -> dict[str, Any]:
+    counts = task.text_counts(example, answer)
+    return {"counts": counts} if counts else {}
 
 
 def score_field(task: Task, logits: np.ndarray) -> dict[str, float]:
@@ -55,4 +62,6 @@ def _prediction_or_error(victim: Victim, task: Task, example: Example) -> dict[s
         if blames_the_machine(error):
             raise
         unscored = {"prediction": None, "logits": None, "error": located_cause(error)}
-        return {"example": example.id, "label": example.label, **unscored}
+        return {"example": example.id, "label": example.label, **unscored} | _counts_field(
+            task, example, None
+        )

@@ -32,4 +32,6 @@ def make_record(
         **asdict(verdict),
         **({} if score is None else {"score": round(score, 4)}),
     }
+    if verdict.adversarial_label is None:
+        del record["adversarial_label"]
     return record | {"checksum": checksum(record)}

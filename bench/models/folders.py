@@ -5,8 +5,7 @@ from pathlib import Path
 
 from textsiege.bench.keys import files_key
 from textsiege.defenders.model.adapters import ADAPTER_CONFIG
-from textsiege.defenders.model.io import INNER_MODEL
-from textsiege.defenders.model.pretrained import TOKENIZER_FILES
+from textsiege.defenders.model.pretrained import INNER_MODEL, TOKENIZER_FILES
 
 # Never add to these: the key of any folder with such a file would change.
 KEYED_FILES = (

@@ -8,8 +8,7 @@ from pathlib import Path
 from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import content_key
 from textsiege.defenders.model.adapters import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter
-from textsiege.defenders.model.io import INNER_MODEL
-from textsiege.defenders.model.pretrained import has_tokenizer
+from textsiege.defenders.model.pretrained import INNER_MODEL, has_tokenizer
 
 from .downloads import download, split_revision
 from .folders import Stamp, is_adapter, key_of, model_files, stamp_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,16 @@ from textsiege.defenders.model.heads import SEQUENCE, Head
 from textsiege.defenders.victims.answers import giving_tables
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.defenders.victims.tagging_function import TaggingFunction
 
 from .deployed import LanguageModel, ServedModel
 from .folders import Stamp, model_files, stamp_of
 
 CHANGED = "its files changed during the run. Run again"
+OTHER_ON_IMPORT = (
+    "it gives other scores each time that it is imported. Load a stored model in its file, or seed "
+    "its training"
+)
 
 
 class StoredModel(NamedTuple):
@@ -74,13 +79,17 @@ class FunctionModel:
     source: Plugin | Function  # one that is only in memory cannot go to a worker
     probes: Sequence[Text]
     columns: list[int] | None = None
-    fingerprint: list[list[float]] | None = None  # its logits on the probes, unless they vary
+    fingerprint: list[Any] | None = None  # its logits on the probes, unless they vary
     classes: Sequence[str] = ()  # the data's, which name its columns unless it does
     positive: str | None = None  # of a detector
     weight_bytes = 0
 
-    def load(self, device: str) -> FunctionVictim:
-        source = Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
+    @property
+    def function(self) -> Function:
+        return Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
+
+    def load(self, device: str) -> Victim:
+        source = self.function
         scores = giving_tables(source.scores, source.classes or self.classes, self.positive)
         victim = FunctionVictim(
             scores, self.probes, None, self.columns, source.randomised, source.behind
@@ -88,10 +97,16 @@ class FunctionModel:
         if self.fingerprint and not np.allclose(
             victim.logits(self.probes), self.fingerprint, rtol=1e-3, atol=1e-3
         ):
-            raise io.ModelError(
-                "it gives other scores each time that it is imported. Load a stored model in its "
-                "file, or seed its training"
-            )
+            raise io.ModelError(OTHER_ON_IMPORT)
+        return victim
+
+
+class TaggingFunctionModel(FunctionModel):
+    def load(self, device: str) -> Victim:
+        victim = TaggingFunction(self.function.scores, self.probes)
+        stored = [answer for answer, _ in self.fingerprint or ()]
+        if stored and [answer for answer, _ in victim.fingerprint()] != stored:
+            raise io.ModelError(OTHER_ON_IMPORT)
         return victim
 
 

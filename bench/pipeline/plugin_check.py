@@ -18,6 +18,7 @@ from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.model import labelled
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import field_of
+from textsiege.core.victim import Victim
 from textsiege.defenders.base import Defender
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
@@ -26,7 +27,7 @@ from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.loop import starting_point, train
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
+from textsiege.defenders.victims.function import DefendedVictim
 
 BATCH_SIZE = 4
 EXAMPLES = 9  # so that the last batch is a single example
@@ -125,7 +126,7 @@ def _training_findings(
     return stored
 
 
-def _victim_findings(victim: FunctionVictim, declared_random: bool) -> list[Finding]:
+def _victim_findings(victim: Victim, declared_random: bool) -> list[Finding]:
     flaw = None if declared_random else victim.unsteady
     return [Finding(UNSTEADY[flaw], fatal=False)] if flaw else []
 

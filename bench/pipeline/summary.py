@@ -12,6 +12,12 @@ from textsiege.defenders.base import Defender
 def reading_lines(inputs: Inputs) -> list[str]:
     dataset = inputs.dataset
     classes = dataset.classes
+    if not dataset.task.scores_classes:
+        entities = sum(len(example.label) for example in dataset.test)
+        return [
+            f"Task: tagging. The test split has {len(dataset.test):,} sentences and {entities:,} "
+            f"entities. Types: {listed_names(classes.names)}."
+        ]
     mapping = [f"{index} = {name}" for index, name in enumerate(classes.shown)]
     lines = [
         f'Attacked column: "{dataset.columns[dataset.attack_field]}". '

@@ -19,11 +19,11 @@ from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import SUMMARY_FILE
 from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
-from textsiege.reports.stats.causes import DETECTOR_REMEDY
+from textsiege.reports.stats.causes import DETECTOR_REMEDY, TAGGER_REMEDY
 from textsiege.reports.stats.chance import chance_flags
-from textsiege.reports.stats.figures import clean_figures
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.metrics import OF_TRAINING
+from textsiege.reports.stats.task_metrics import clean_figures
 
 # Keys of a training's summary. At these values or below, its defence did nothing.
 IDLE_AT = {"flooded_share": 0, "added": 0, "strength": 0.02}
@@ -109,9 +109,12 @@ def warn_of_guessing(
         for name, metric in task.shown.items()
         if name in figures
     ]
-    found = f"{title} has a {' and '.join(shown)} on {plural(len(predictions), 'example')}"
+    has = "has a" if task.scores_classes else "has an"
+    found = f"{title} {has} {' and '.join(shown)} on {plural(len(predictions), 'example')}"
     if task.rule:
         display.warn(f"{found}, which is no better than chance. {DETECTOR_REMEDY}")
+    elif not task.scores_classes:
+        display.warn(f"{found}, so it finds next to nothing. {TAGGER_REMEDY}")
     elif "below-chance" in flags:
         display.warn(f"{found}, which is below chance. {FLAGS['below-chance'].remedy}")
     else:

@@ -31,9 +31,7 @@ def deployed_models(
         if not isinstance(method, ZeroShot) and method.url:
             display.status(f"Trying {entry.name}")
             needing = [
-                each.name
-                for each in config.attacks
-                if config.attack_settings(each.method).needs_scores
+                each.name for each in config.attacks if config.attack_settings(each).needs_scores
             ]
             needing += ["task.false_positive_rate"] * (
                 dataset.task.calibrates and entry.threshold is None

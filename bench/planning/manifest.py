@@ -7,12 +7,14 @@ from typing import Any
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from textsiege.attackers.settings import ExhaustiveSettings, Settings
 from textsiege.attackers.stored_settings import flat_form
 from textsiege.bench.config.entries import Entry
+from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import ATTACK_REVISION
 from textsiege.core.text import without_folders
-from textsiege.defenders.composition import builder_of
+from textsiege.defenders.composition import builder_of, network_of
 from textsiege.defenders.victims.external import Checkpoint
 from textsiege.reports.manifest import (
     AttackEntry,
@@ -97,6 +99,7 @@ def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEn
         predicts=method.changes_prediction or builder_of(method) is not None,
         code=entry.code_key,
         sweep=entry.sweep,
+        network=network_of(method),
     )
     if checkpoint := inputs.checkpoints.get(entry.name):
         settings = entry.settings
@@ -121,7 +124,12 @@ def _attack(entry: Entry[Any], plan: Plan) -> AttackEntry:
     sources = sorted({cell.model.key for cell in plan.cells if cell.key in source_cells})
     settings = flat_form(cells[-1].settings)
     return AttackEntry(
-        entry.name, _title(entry), settings, entry.code_key, entry.sweep, sources or None
+        entry.name,
+        _title(entry, cells[-1].settings),
+        settings,
+        entry.code_key,
+        entry.sweep,
+        sources or None,
     )
 
 
@@ -144,18 +152,28 @@ def _cell(cell: Cell, leakage: Leakage) -> CellEntry:
     )
 
 
-def _title(entry: Entry[Any]) -> str:
+def _title(entry: Entry[Any], settings: Settings) -> str:
     """The title of an attack's column, which shows any departure from the recipe."""
-    if entry.name != entry.kind:
+    if entry.name not in (entry.kind, f"{entry.kind} {entry.scope}"):
         return entry.name
     shown = entry.method.variants
+    if (
+        isinstance(settings, ExhaustiveSettings)
+        and settings.edits != "neighbours"
+        and settings.scope
+    ):
+        shown = [
+            plural(settings.radius, "name" if settings.edits == "names" else "character"),
+            *shown[1:],
+        ]
+    shown = [*shown, *filter(None, [settings.scope])]
     return getattr(entry.method, "title", entry.name) + (f" ({', '.join(shown)})" if shown else "")
 
 
 def _backbone(inputs: Inputs) -> str:
     config = inputs.config
     parts = []
-    if config.trains:
+    if config.needs_backbone:
         cut = f" (first {config.model.layers} layers)" if config.model.layers else ""
         parts.append(without_folders(config.model.backbone) + cut)
     parts += [
@@ -163,6 +181,7 @@ def _backbone(inputs: Inputs) -> str:
         for entry in config.defenders
         if entry.checkpoint
     ]
+    parts += filter(None, (network_of(entry.method) for entry in config.defenders))
     parts += [model.title for model in inputs.deployed.values()]
     if inputs.functions:
         parts.append("a Python function")

@@ -102,7 +102,7 @@ def make_plan(inputs: Inputs) -> Plan:
     ]
     # Transfers go last, because their keys hold those of their sources.
     for attack in sorted(config.attacks, key=lambda entry: bool(config.transfer_source(entry))):
-        attack_settings = config.attack_settings(attack.method)
+        attack_settings = config.attack_settings(attack)
         resources = inputs.resources_key(attack_settings)
         for model in models:
             sources = _sources(attack, model.seed, config, cells.values())

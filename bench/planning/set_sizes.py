@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 
+from textsiege.attackers.base import Target
 from textsiege.attackers.recipes.exhaustive import Exhaustive
 from textsiege.attackers.settings import ExhaustiveSettings
 from textsiege.bench.errors import UsageError
 from textsiege.bench.inputs import Inputs
 from textsiege.core.examples import Example
-from textsiege.core.text import field_of
 
 
 def set_sizes(
     settings: ExhaustiveSettings, examples: Iterable[Example], inputs: Inputs
 ) -> Iterator[int]:
     from textsiege.attackers.adapter.edit_sets import places_in, set_size
+    from textsiege.attackers.scopes.fences import fence_for
 
+    dataset = inputs.dataset
     for example in examples:
-        text = field_of(example.text, inputs.dataset.attack_field)
-        yield set_size(places_in(text, settings, inputs.resources), settings.radius)
+        target = Target(example.text, example.label, 0, dataset.attack_field, task=dataset.task)
+        places = places_in(target.attacked, settings, inputs.resources, fence_for(target, settings))
+        yield set_size(places, settings.radius)
 
 
 def refuse_sets_out_of_reach(inputs: Inputs) -> None:
@@ -26,12 +29,13 @@ def refuse_sets_out_of_reach(inputs: Inputs) -> None:
     for attack in config.attacks:
         if not isinstance(recipe := attack.method, Exhaustive):
             continue
-        settings = recipe.settings(config.threat, config.resources.set)
+        settings = config.attack_settings(attack)
+        assert isinstance(settings, ExhaustiveSettings)
         total = 0
         for count, size in enumerate(set_sizes(settings, sample, inputs), 1):
             total += size
             if total > recipe.max_texts:
-                narrower = "max_candidates" if recipe.level == "word" else "operations, alphabet"
+                narrower = "max_candidates" if settings.level == "word" else "operations, alphabet"
                 amount = f"{total:,}" if total < 10**15 else "over 10^15"
                 raise UsageError(
                     f'attack "{attack.name}" is out of reach: it has {amount} texts to try for '

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from textsiege.core.tasks.base import Task
 from textsiege.core.text import without_folders
 from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry
 from textsiege.reports.origins import Origin
@@ -46,7 +47,7 @@ def result_files(run: RunData, models: list[ModelEntry]) -> Iterator[ResultFile]
                 RESULT_FORMAT,
                 place,
                 _manifest(Origin(run, name), [model.seed for model in own]),
-                test["label"].tolist(),
+                _answers(test, run.task)[0],
                 [after - before - 1 for before, after in pairwise([-1, *sampled])],
                 [_seed(run, model) for model in own],
             )
@@ -86,11 +87,12 @@ def _seed(run: RunData, model: ModelEntry) -> Seed:
         replace(model, test_sets=scored),
         [manifest.environment, *manifest.earlier_environments],
         _profile(run, model),
-        _answers(run.predictions[model.predictions])[1],
+        _answers(run.predictions[model.predictions], run.task)[1],
         [_cell(run, cell) for cell in manifest.cells_of(model)],
-        {each.predictions: _answers(run.test_sets[each.predictions]) for each in scored},
+        {each.predictions: _answers(run.test_sets[each.predictions], run.task) for each in scored},
         [certificates[each]["radius"] for each in manifest.data.sample] if is_certified else None,
         _scores(run.predictions[model.predictions]),
+        _counts(run.predictions[model.predictions]),
     )
 
 
@@ -101,9 +103,21 @@ def _scores(predictions: pd.DataFrame) -> list[float | None] | None:
     return [None if pd.isna(score) else round(score, 4) for score in scores]
 
 
-def _answers(predictions: pd.DataFrame) -> tuple[list[Any], list[Any]]:
+def _counts(predictions: pd.DataFrame) -> dict[str, list[int]]:
+    rows = [counts or {} for counts in predictions.sort_values("example")["counts"]]
+    return {name: [row.get(name, 0) for row in rows] for name in sorted(set().union(*rows))}
+
+
+def _answers(predictions: pd.DataFrame, task: Task) -> tuple[list[Any], list[Any]]:
     by_id = predictions.sort_values("example")
-    return by_id["label"].tolist(), by_id["prediction"].tolist()
+    labels, answers = (
+        [_compact(each, task) for each in by_id[key]] for key in ("label", "prediction")
+    )
+    return labels, answers
+
+
+def _compact(answer: Any, task: Task) -> Any:
+    return None if answer is None else task.compact(answer)
 
 
 def _profile(run: RunData, model: ModelEntry) -> Profile:
@@ -134,14 +148,17 @@ def _cell(run: RunData, cell: CellEntry) -> Cell:
     stages = [stage for record in records for stage in record["stages"]]
     return Cell(
         cell,
-        packed(list(map(_counted, records)), Attacked.__struct_fields__[1:]),
-        packed(list(map(_counted, stages)), Stage.__struct_fields__[1:]) if stages else None,
+        packed([_counted(record, run.task) for record in records], Attacked.__struct_fields__[1:]),
+        packed([_counted(stage, run.task) for stage in stages], Stage.__struct_fields__[1:])
+        if stages
+        else None,
     )
 
 
-def _counted(record: Record) -> Record:
+def _counted(record: Record, task: Task) -> Record:
     return record | {
         "edits": len(record["edits"]),
         "stages": len(record["stages"]),
-        "by_rate": record.get("by_rate") or None,
+        "by_rate": list(map(task.compact, record.get("by_rate") or ())) or None,
+        **{key: _compact(record.get(key), task) for key in ("prediction", "adversarial_label")},
     }

@@ -55,6 +55,7 @@ class Attacked(Struct):
     by_rate: list[Any] | None = None
     valid: list[bool | None] | None = None
     score: float | None = None
+    adversarial_label: Any = None
 
 
 class Profile(Struct, omit_defaults=True):
@@ -89,6 +90,7 @@ class Seed(Struct, omit_defaults=True):
     test_sets: dict[str, tuple[list[Any], list[Any]]] = {}  # labels and predictions, by key
     radii: list[Count | None] | None = None  # of its certificates
     scores: list[float | None] | None = None  # beside `predictions`, if the task has them
+    counts: dict[str, list[Count]] = {}  # beside them too: those that need the texts, by name
 
 
 class ResultFile(Struct):
@@ -135,14 +137,14 @@ class ResultFile(Struct):
         _check_whole(manifest, set(seed.test_sets))
         task = manifest.task
         sample = manifest.data.sample
-        labels = dict(zip(ids, self.labels, strict=True))
+        labels = dict(zip(ids, map(task.expanded, self.labels), strict=True))
         radii = zip(sample, seed.radii or (), strict=seed.radii is not None)
         return RunData(
             manifest,
             {cell.entry.key: _records(cell, sample, labels, task) for cell in seed.cells},
             {
                 model.predictions: _predictions(
-                    ids, self.labels, seed.predictions, task, seed.scores
+                    ids, self.labels, seed.predictions, task, seed.scores, seed.counts
                 )
             },
             {model.predictions: {"score_flags": []} | msgspec.to_builtins(seed.profile)},
@@ -182,11 +184,14 @@ def _predictions(
     answers: list[Any],
     task: Task,
     scores: list[float | None] | None = None,
+    counts: dict[str, list[int]] | None = None,
 ) -> Any:
+    counts = counts or {}
     rows = (
-        {"example": example, "label": label, "prediction": answer, "score": score}
-        for example, label, answer, score in zip(
-            ids, labels, answers, scores or [None] * len(ids), strict=True
+        {"example": example, "label": task.expanded(label), "score": score}
+        | {"prediction": _expanded(answer, task), "counts": dict(zip(counts, own, strict=True))}
+        for example, label, answer, score, *own in zip(
+            ids, labels, answers, scores or [None] * len(ids), *counts.values(), strict=True
         )
     )
     return prediction_table(rows, task)
@@ -199,6 +204,7 @@ def _records(
     stages = iter(_checked(cell.stages, Stage) if cell.stages else ())
     records = {}
     for example, record in zip(sample, _checked(cell.records, Attacked), strict=True):
+        record |= {key: _expanded(record[key], task) for key in ("prediction", "adversarial_label")}
         if not (record["prediction"] is None or task.is_answer(record["prediction"])):
             raise ValueError(f"{example} has no answer of this task")
         if record["outcome"] == "success" and record["queries_to_success"] is None:
@@ -211,11 +217,15 @@ def _records(
             | {
                 "example": example,
                 "label": labels[example],
-                "by_rate": record["by_rate"] or [],
+                "by_rate": [task.expanded(answer) for answer in record["by_rate"] or ()],
                 "stages": list(islice(stages, record["stages"])),
             }
         )
     return records
+
+
+def _expanded(value: Any, task: Task) -> Any:
+    return None if value is None else task.expanded(value)
 
 
 def _checked(tables: Packed, kind: type[Stage] | type[Attacked]) -> list[Record]:

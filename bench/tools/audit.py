@@ -22,6 +22,10 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
     from textsiege.reports.tables.csv_files import csv_text
 
     run = store.read()
+    if not run.task.scores_classes:
+        raise UsageError(
+            "a sheet asks for one class a text, so a tagger's successes cannot be audited."
+        )
     rows: dict[str, tuple[str | None, ...]] = {}
     for successes in _successes_by_example(run):
         if len(rows) < size:

@@ -100,11 +100,12 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
 
 def _set_lines(inputs: Inputs) -> Iterator[str]:
     for attack in inputs.config.attacks:
-        settings = inputs.config.attack_settings(attack.method)
+        settings = inputs.config.attack_settings(attack)
         if isinstance(settings, ExhaustiveSettings):
             sizes = list(set_sizes(settings, inputs.dataset.sample, inputs))
+            has = "has up to" if settings.scope else "has"
             yield (
-                f"{attack.name}: its set has {sum(sizes):,} texts for each model, "
+                f"{attack.name}: its set {has} {sum(sizes):,} texts for each model, "
                 f"{sum(sizes) / len(sizes):,.0f} an example, and {max(sizes):,} for the largest."
             )
 

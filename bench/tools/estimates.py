@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from textsiege.attackers.base import Target
-from textsiege.attackers.settings import ExhaustiveSettings, Settings
+from textsiege.attackers.scopes.narrowing import within
+from textsiege.attackers.settings import ExhaustiveSettings, NameSwapSettings, Settings
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.planning.set_sizes import set_sizes
 from textsiege.bench.training.jobs import TrainingJob, maker_of
 from textsiege.bench.training.maker import Maker
+from textsiege.bench.training.model import ModelMaker
+from textsiege.core.entities import Tagged, words_in
 from textsiege.core.examples import Example
 from textsiege.core.text import Text, field_of
 from textsiege.core.victim import Draw, Victim
+from textsiege.defenders.base import OwnNetwork
 from textsiege.defenders.composition import builder_of, needs_of, predictor_of, victim_of
 
 TIMED_SEARCHES = 8
@@ -32,6 +36,11 @@ class _Unbreakable(Victim):
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
         return np.zeros(len(others))
+
+
+class _UnbreakableTagger(Victim):
+    def logits(self, texts: Sequence[Text], seen: Any = None) -> np.ndarray:
+        return np.array([Tagged(frozenset(), np.ones(len(words_in(str(text))))) for text in texts])
 
 
 class Estimator:
@@ -68,6 +77,9 @@ class Estimator:
         if isinstance(attack, ExhaustiveSettings):
             texts = sum(set_sizes(attack, examples, self._inputs))
             return texts * self._per_query(defender, False), 0.0
+        if isinstance(attack, NameSwapSettings):
+            texts = (attack.max_candidates or 0) * sum(len(example.label) for example in examples)
+            return texts * self._per_query(defender, False), 0.0
         if repr(attack) not in self._per_word:  # a plug-in's settings may not hash
             self._per_word[repr(attack)] = self._time_a_failing_search(attack)
         queries, seconds = self._per_word[repr(attack)]
@@ -98,10 +110,15 @@ class Estimator:
         sample = self._inputs.dataset.sample[: TIMED_SEARCHES + 1]
         texts = [self._attacked(example).split()[:TIMED_WORDS] for example in sample]
         searches = [(Target(" ".join(words), 0, 0), attack) for words in texts]
+        victim: Victim = _Unbreakable()
+        if attack.scope:  # as if it were the context, with no entity in the way
+            victim, task = _UnbreakableTagger(), self._inputs.dataset.task
+            attack = within("context", attack)
+            searches = [(Target(" ".join(words), [], 0, task=task), attack) for words in texts]
 
         def queries(part: list[tuple[Target, Settings]]) -> int:
             verdicts = attack_each(
-                _Unbreakable(), part, self._inputs.resources, timeout=SECONDS_FOR_A_TIMED_SEARCH
+                victim, part, self._inputs.resources, timeout=SECONDS_FOR_A_TIMED_SEARCH
             )
             return sum(verdict.queries for _, verdict in verdicts)
 
@@ -117,8 +134,10 @@ class Estimator:
         if defender in inputs.functions:
             return inputs.functions[defender].load(inputs.device)
         checkpoint = inputs.checkpoints.get(defender or "")
-        plain = checkpoint.stored.load("cpu") if checkpoint else inputs.untrained()
         method = inputs.config.defender(defender).method if defender else None
+        if isinstance(method, OwnNetwork):
+            return ModelMaker(method).untrained(inputs).to(inputs.device)
+        plain = checkpoint.stored.load("cpu") if checkpoint else inputs.untrained()
         if builder := builder_of(method):
             plain.attach(builder.build(plain.model))
         plain.to(inputs.device)

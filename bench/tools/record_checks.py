@@ -11,6 +11,7 @@ from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Edit, Target
 from textsiege.attackers.checks.limits import check_limits
 from textsiege.attackers.checks.prediction import PredictionChecker
+from textsiege.attackers.scopes.fences import fence_for
 from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
 from textsiege.bench.store.records import checksum, has_answers, text_of
@@ -19,7 +20,7 @@ from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.reports.manifest import DataEntry
-from textsiege.reports.run_data import Record
+from textsiege.reports.run_data import Record, final_label
 
 TIE = 1e-4  # in logits: another device may round a closer call the other way
 
@@ -73,9 +74,9 @@ class RecordChecker:
             return f'its outcome "{outcome}" does not go with its adversarial text'
         if outcome == "error":
             return None
-        if not has_answers(record, self.task) or target.is_right(record["prediction"]) != (
-            outcome == "failed"
-        ):
+        if not has_answers(record, self.task) or self.task.is_right(
+            record["prediction"], final_label(record)
+        ) != (outcome == "failed"):
             return f'its outcome "{outcome}" does not go with its prediction'
         clean = target.label if outcome == "success" else record["prediction"]
         answer = self._other_than(clean, target.text, target, "clean")
@@ -104,8 +105,6 @@ class RecordChecker:
         answer = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
         if answer is not None:
             return f"the model gives class {answer} to the adversarial text, not {claimed}"
-        if target.is_right(claimed):
-            return f"the model gives the true class, {claimed}, to the adversarial text"
         if not all(map(_is_edit, record["edits"])):
             return "its edits are not [position, old, new]"
         start = original[: record.get("window")]
@@ -115,8 +114,14 @@ class RecordChecker:
         limits = settings.of_stage(record.get("stage"))
         if limits is None:
             return "its stage is none of its attack's"
+        fence = fence_for(target, limits)
+        if fence.is_right(claimed, adversarial):
+            return f"the model gives the true class, {claimed}, to the adversarial text"
+        if record.get("adversarial_label") != fence.gold(adversarial):
+            return "its adversarial_label is not what its edits make of its label"
         edits = [Edit(*edit) for edit in record["edits"]]
-        return check_limits(start, adversarial.removesuffix(rest), edits, limits, self.resources)
+        edited = adversarial.removesuffix(rest)
+        return check_limits(start, edited, edits, limits, self.resources, fence)
 
     def _other_than(
         self, claimed: Answer, text: Text, target: Target, occasion: object

@@ -8,7 +8,12 @@ from textsiege.bench.data.dataset import PROBES
 from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import TRAINING_REVISION
 from textsiege.bench.models.hub import find_checkpoint
-from textsiege.bench.models.loadable import DefendedModel, FunctionModel, StoredModel
+from textsiege.bench.models.loadable import (
+    DefendedModel,
+    FunctionModel,
+    StoredModel,
+    TaggingFunctionModel,
+)
 from textsiege.bench.planning.deployed import stored_model
 from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.bench.plugins.loading import search_in
@@ -44,6 +49,8 @@ def reloaded(
         task = manifest.task
         if isinstance(entry.method, Deployed):
             return stored_model(entry.method, manifest, used, store.answers, probes).load(device)
+        if isinstance(entry.method, Function) and not task.scores_classes:
+            return TaggingFunctionModel(entry.method, probes).load(device)
         if isinstance(entry.method, Function):
             reading = used.columns, None, task.classes, positive_of(task)
             return FunctionModel(entry.method, probes, *reading).load(device)

@@ -13,10 +13,14 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.files import atomic_write
 from textsiege.defenders.model.attention_mimic import AttentionMimic
+from textsiege.defenders.model.clean_mimics import CLEAN_MIMICS
+from textsiege.defenders.model.heads import WORDS
 from textsiege.defenders.model.io import MIMIC_FILE
 from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.ngram_mimic import NgramMimic
+from textsiege.defenders.model.pretrained import read_config, read_tokenizer
 from textsiege.defenders.needs import MimicTraining
+from textsiege.defenders.training.clean_mimic_training import train_clean_mimic
 from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.ngram_training import train_ngram_mimic
 
@@ -28,21 +32,25 @@ class MimicMaker(Maker[MimicTraining]):
     noun = "mimic"
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
-        return self.key_on(inputs.backbone_key)
+        return self.key_on(inputs.backbone_key, _keeps_case(inputs))
 
-    def key_on(self, backbone: str) -> str:
-        return content_key(identity(self.wanted, backbone))
+    def key_on(self, backbone: str, keeps_case: bool = False) -> str:
+        return content_key(identity(self.wanted, backbone), *["cased"] * keeps_case)
 
     @property
     def train(self) -> Callable[..., Mimic]:
         """It takes a tokenizer, its table, a function for the progress, and any snapshots."""
+        if kind := CLEAN_MIMICS.get(self.wanted.kind):
+            return partial(train_clean_mimic, kind, self.wanted.epochs)
         trainer = {"love": train_mimic, "ngrams": train_ngram_mimic}[self.wanted.kind]
         return partial(trainer, self.wanted.epochs)
 
     def build(self, work: Workplace) -> Summary:
         backbone = work.inputs.untrained()
         table = backbone.table.to(work.inputs.device)
-        mimic = self.train(backbone.tokenizer, table, work.progress, work.snapshots)
+        mimic = self.train(
+            backbone.tokenizer, table, work.progress, work.snapshots, _keeps_case(work.inputs)
+        )
         mimic.save(work.folder / MIMIC_FILE)
         return {}
 
@@ -59,11 +67,12 @@ class MimicMaker(Maker[MimicTraining]):
                     shutil.copytree(folder, copy)
 
     def exposure(self, inputs: Inputs) -> Exposure:
-        return Exposure(typos=True)  # it learns the four kinds that the attack makes
+        # LOVE's learn the four kinds that the attack makes.
+        return Exposure(typos=self.wanted.kind not in CLEAN_MIMICS)
 
     def stand_in(self, folder: Path, inputs: Inputs) -> None:
         backbone = inputs.untrained()
-        kind = {"love": AttentionMimic, "ngrams": NgramMimic}[self.wanted.kind]
+        kind = AttentionMimic if self.wanted.kind == "love" else NgramMimic
         kind(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
 
     def seconds(
@@ -72,6 +81,13 @@ class MimicMaker(Maker[MimicTraining]):
         backbone = inputs.untrained().to(inputs.device)
         per_update, updates = time_updates(partial(self.train, backbone.tokenizer, backbone.table))
         return per_update * updates
+
+
+def _keeps_case(inputs: Inputs) -> bool:
+    if inputs.head != WORDS or inputs.backbone is None:
+        return False
+    tokenizer = read_tokenizer(inputs.backbone.folder, read_config(inputs.backbone.folder))
+    return tokenizer.tokenize("A") != tokenizer.tokenize("a")
 
 
 def _place(key: str) -> Path:

@@ -8,11 +8,13 @@ from pathlib import Path
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
-from textsiege.defenders.base import Defender, Labelled
-from textsiege.defenders.composition import validates_at_random
+from textsiege.defenders.base import Defender, Labelled, OwnNetwork
+from textsiege.defenders.composition import network_of, validates_at_random
+from textsiege.defenders.methods.taggers import BiLstmCrf
 from textsiege.defenders.model import io
+from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.training.batches import SORTED_BATCHES
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.training.loop import train, untrained
 from textsiege.defenders.training.probing import validation_losses
 
 from .maker import Maker, Summary, TimeSearches, Workplace, identity
@@ -31,7 +33,7 @@ class ModelMaker(Maker[Defender]):
         # Such a model was once chosen on the rows in their file's order, under the key without it.
         resorted = inputs.config.data.validation and validates_at_random(self.wanted)
         return content_key(
-            identity(self.wanted, inputs.backbone_key),
+            identity(self.wanted, "" if network_of(self.wanted) else inputs.backbone_key),
             training,
             data,
             seed,
@@ -57,6 +59,8 @@ class ModelMaker(Maker[Defender]):
             snapshots=work.snapshots,
         )
         io.save(classifier, work.folder)
+        if isinstance(self.wanted, OwnNetwork):  # whose embeddings are not perturbed
+            return summary
         return summary | validation_losses(
             classifier,
             validation,
@@ -65,7 +69,12 @@ class ModelMaker(Maker[Defender]):
         )
 
     def stand_in(self, folder: Path, inputs: Inputs) -> None:
-        io.save(inputs.untrained(), folder)
+        io.save(self.untrained(inputs), folder)
+
+    def untrained(self, inputs: Inputs) -> Classifier:
+        return untrained(
+            self.wanted, inputs.training, inputs.dataset.task, labelled(inputs.dataset.train)
+        )
 
     def seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
@@ -85,7 +94,12 @@ class ModelMaker(Maker[Defender]):
                 progress=progress,
             )
         )
-        return per_update * training.epochs * math.ceil(len(dataset.train) / training.batch_size)
+        epochs = self.wanted.epochs if isinstance(self.wanted, BiLstmCrf) else None
+        return (
+            per_update
+            * (epochs or training.epochs)
+            * math.ceil(len(dataset.train) / training.batch_size)
+        )
 
 
 def timed_examples(inputs: Inputs) -> list[Example]:

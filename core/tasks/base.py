@@ -26,15 +26,13 @@ class Metric(NamedTuple):
     is_cost: bool = False  # lower is better
 
 
+Scores = Any  # of one text, as a victim gives them. For classes, a row of logits
 FROM_DATA = {"from_data": True}  # marks a field that no config gives
 
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """Reads examples and marks answers. The fields that a subclass adds are the keys of `[task]`.
-
-    `scores` are one text's, as a victim gives them, with the options on the last axis.
-    """
+    """Reads examples and marks answers. A subclass's fields are the keys of `[task]`."""
 
     kind: ClassVar[str]  # its name in a config
     head: ClassVar[str]  # how a model reads it: a key of `defenders.model.heads.HEADS`
@@ -42,14 +40,21 @@ class Task(ABC):
     # The `metrics` that every table shows, and that the gate tests.
     shown: ClassVar[dict[str, Metric]] = {"clean": Metric("Clean%")}
 
+    further: ClassVar[dict[str, Metric]] = {}  # those of a side table, where the data has them
+    # The name of "clean" on other texts than the test split's. None: the share of right answers.
+    plain_metric: ClassVar[str | None] = None
+    scores_classes: ClassVar[bool] = True  # with a row of logits, whose softmax a search can follow
+
     classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
 
     @property
     def table(self) -> dict[str, Any]:
         """The `[task]` table of a config that gives this task."""
-        unwritten = {each.name for each in fields(self) if each.metadata.get("from_data")}
-        keys = {key: value for key, value in stored_form(self).items() if key not in unwritten}
-        return {"kind": self.kind} | keys
+        bare: dict[str, Any] = {
+            each.name: each.default for each in fields(self) if each.metadata.get("from_data")
+        }
+        keys = stored_form(replace(self, **bare)).items()
+        return {"kind": self.kind} | {key: value for key, value in keys if key not in bare}
 
     @property
     def measured(self) -> dict[str, Any]:
@@ -109,15 +114,15 @@ class Task(ABC):
         return [self.table]
 
     @abstractmethod
-    def example(self, id: str, text: Text, label: int) -> Example:
-        """The example made from a row of the data. `label` is an index into `classes`."""
+    def example(self, id: str, text: Text, label: Any) -> Example:
+        """The example made from a row of the data. A class is given as an index into `classes`."""
 
     @abstractmethod
     def is_sampled(self, example: Example, attack_field: int) -> bool:
         """Whether the example may be drawn into the sample that is attacked."""
 
     @abstractmethod
-    def decide(self, scores: np.ndarray) -> Answer: ...
+    def decide(self, scores: Scores) -> Answer: ...
 
     @abstractmethod
     def is_right(self, answer: Answer, label: Answer) -> bool: ...
@@ -127,20 +132,23 @@ class Task(ABC):
         """Whether a stored value has the form of an answer."""
 
     @abstractmethod
-    def could_decide(self, scores: np.ndarray, answer: Answer, tolerance: float) -> bool:
+    def could_decide(self, scores: Scores, answer: Answer, tolerance: float) -> bool:
         """Whether logits within `tolerance` of these would give this answer."""
 
     @abstractmethod
-    def margins(self, logits: Sequence[np.ndarray], label: Answer) -> np.ndarray:
+    def margins(self, logits: Sequence[Scores], label: Answer) -> np.ndarray:
         """For each text, how far its logits are past a wrong answer. A search raises this."""
 
-    @abstractmethod
     def chance_of_error(self, probabilities: np.ndarray, label: Answer) -> float:
-        """The probability of a wrong answer. A search can raise this in place of the margin."""
+        """The probability of a wrong answer, if the task `scores_classes`."""
+        raise NotImplementedError
+
+    def stored_logits(self, scores: Scores) -> list[float]:
+        return scores.round(5).tolist()
 
     @abstractmethod
     def confidence(self, logits: Any) -> float:
-        """The probability of the answer that these logits, as nested lists, give."""
+        """The probability of the answer that these `stored_logits` give."""
 
     @abstractmethod
     def chance_level(self, labels: Iterable[Answer]) -> float:
@@ -149,6 +157,10 @@ class Task(ABC):
     @abstractmethod
     def counts(self, answer: Answer | None, label: Answer) -> dict[str, int]:
         """One example's part in the metrics. `answer` is None where the model raised an error."""
+
+    def text_counts(self, example: Example, answer: Answer | None) -> dict[str, int]:
+        """Further counts, which need the text, and so are stored with the prediction."""
+        return {}
 
     @abstractmethod
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
@@ -159,4 +171,20 @@ class Task(ABC):
         return None
 
     @abstractmethod
-    def show(self, answer: Answer) -> str: ...
+    def show(self, answer: Answer, text: str | None = None) -> str:
+        """For a reader. A task that does not score classes may mark it in the `text`."""
+
+    def group_of(self, label: Answer) -> str:
+        """What the weak spots are counted by."""
+        return self.show(label)
+
+    def compact(self, answer: Answer) -> Any:
+        """The answer as a result file has it."""
+        return answer
+
+    def expanded(self, value: Any) -> Answer:
+        return value
+
+    def as_row(self, text: str, label: Answer) -> dict[str, Any] | None:
+        """The example as a row of data, if that is not a text and a class's name."""
+        return None

@@ -68,5 +68,5 @@ class Classification(Task):
     def class_of(self, label: int) -> str | None:
         return self.classes[label]
 
-    def show(self, answer: int) -> str:
+    def show(self, answer: int, text: str | None = None) -> str:
         return self.classes[answer]

@@ -6,9 +6,10 @@ from typing import Any
 from .base import Task
 from .classification import Classification
 from .detection import Detection
+from .tagging import Tagging
 
 DEFAULT_KIND = Classification.kind
-TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Detection)}
+TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Detection, Tagging)}
 
 
 def task_from(table: dict[str, Any], classes: Sequence[str], written: Sequence[str] = ()) -> Task:

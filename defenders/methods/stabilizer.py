@@ -52,7 +52,7 @@ class Stabilizer(Ascent):
 
         prefix = step.module()
         # With a copy for each example, one backward pass gives every example's own gradient.
-        copies = prefix.detach().expand(len(step.labels), *prefix.shape).clone().requires_grad_()
+        copies = prefix.detach().expand(len(step.batch.ids), *prefix.shape).clone().requires_grad_()
         with step.module.replaced_by(copies):
             clean = torch.autograd.grad(step.loss(), copies)[0].sum(dim=0)
             adversarial = list(self._adversarial_gradients(step, copies))

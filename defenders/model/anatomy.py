@@ -12,7 +12,7 @@ from .floats import widened
 Map = Callable[[Tensor], Tensor]
 
 FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
-MODEL_SUFFIXES = ("Model", "ForMaskedLM", "ForSequenceClassification")
+MODEL_SUFFIXES = ("Model", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification")
 
 
 class Layer(NamedTuple):
@@ -96,7 +96,7 @@ def dropouts_of(model: Any) -> Dropouts:
             (layer.attention.self.dropout, layer.attention.output.dropout, layer.output.dropout)
             for layer in body.encoder.layer
         ]
-    if "roberta" in model.config.model_type:
+    if hasattr(model.classifier, "out_proj"):  # RoBERTa's head for a whole text
         return Dropouts(body.embeddings.dropout, layers, *[model.classifier.dropout] * 2)
     return Dropouts(body.embeddings.dropout, layers, none, model.dropout)
 

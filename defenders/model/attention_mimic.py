@@ -16,19 +16,19 @@ KEY_WIDTH = 32
 PADDING = -1
 
 
-def spellings(words: Sequence[str], tokenizer: Any) -> list[list[int]]:
+def spellings(words: Sequence[str], tokenizer: Any, keeps_case: bool = False) -> list[list[int]]:
     """`[CLS] characters [SUB] subwords [SEP]`, where [SUB] is one id past the vocabulary."""
-    lowered = [word.lower()[:MAX_CHARACTERS] for word in words]
+    read = [(word if keeps_case else word.lower())[:MAX_CHARACTERS] for word in words]
     # The space makes byte-level BPE split the word as it would inside a sentence.
-    subwords = tokenizer([f" {word}" for word in lowered], add_special_tokens=False)["input_ids"]
-    alphabet = sorted(set("".join(lowered)))
+    subwords = tokenizer([f" {word}" for word in read], add_special_tokens=False)["input_ids"]
+    alphabet = sorted(set("".join(read)))
     characters = dict(zip(alphabet, tokenizer.convert_tokens_to_ids(alphabet), strict=True))
     start = tokenizer.cls_token_id
     middle = len(tokenizer)
     end = tokenizer.sep_token_id
     return [
         [start, *(characters[letter] for letter in word), middle, *pieces, end]
-        for word, pieces in zip(lowered, subwords, strict=True)
+        for word, pieces in zip(read, subwords, strict=True)
     ]
 
 
@@ -74,7 +74,9 @@ class AttentionMimic(Mimic):
             for name, weights in self.named_parameters()
             if weights is not self.symbols.weight
         }
-        return functional_call(self.eval(), wide_weights, (spellings(words, tokenizer),))
+        return functional_call(
+            self.eval(), wide_weights, (spellings(words, tokenizer, self.keeps_case),)
+        )
 
 
 def _sinusoids(length: int, width: int) -> Tensor:

@@ -1,8 +1,8 @@
 """Batches sized in tokens, which shrink when the device runs out of memory."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -71,7 +71,7 @@ class TokenBudget:
 
 def scored_once(
     items: Sequence[Item],
-    score: Callable[[list[Item]], np.ndarray],
+    score: Callable[[list[Item]], Iterable[Any]],
     seen: dict[bytes, np.ndarray] | None,
 ) -> np.ndarray:
     """A row of scores for each item. Only what `seen` lacks is scored, and is then added to it."""

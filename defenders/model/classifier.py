@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
+from textsiege.defenders.objective import Objective
 
 from .anatomy import anatomy_of, classify, last_linear, required_anatomy
 from .batching import TokenBudget, scored_once
@@ -105,6 +107,14 @@ class Classifier(nn.Module, Victim):
     def batch(self, rows: Sequence[Tokens]) -> Batch:
         return collate(rows, self.tokenizer.pad_token_id or 0, self.device)
 
+    def targets(self, labels: Sequence[Answer], batch: Batch) -> Any:
+        return self.head.targets(labels, batch, class_names(self.model.config))
+
+    def loss(
+        self, logits: Tensor, targets: Any, objective: Objective, log: dict[str, list[float]]
+    ) -> Tensor:
+        return self.head.loss(logits, targets, objective, log)
+
     def embed(self, batch: Batch) -> Tensor:
         """The word-embedding lookup alone, before positions, segments and LayerNorm."""
         embeddings = self.model.get_input_embeddings()(batch.ids)
@@ -120,7 +130,9 @@ class Classifier(nn.Module, Victim):
     ) -> Iterator[None]:
         """Meanwhile, `forward` is packed where it can be, and multiplies in bfloat16, if asked."""
         if packed and self.may_pack and anatomy_of(self.model):
-            self._packed_training = PackedTraining(self.model, sparse_lookup)
+            self._packed_training = PackedTraining(
+                self.model, sparse_lookup, self.head.first_token_only
+            )
         self._trains_in_bfloat16 = in_bfloat16
         try:
             yield

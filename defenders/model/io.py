@@ -9,26 +9,31 @@ from torch import nn
 
 from textsiege.defenders.seeding import keeping_random_state
 
-from .attention_mimic import AttentionMimic
 from .classifier import Classifier
 from .errors import ModelError
 from .families import most_tokens
-from .heads import SEQUENCE, Head
+from .heads import SEQUENCE, WORDS, Head
 from .mimic import Mimic
-from .ngram_mimic import NgramMimic
+from .mimics import read_mimic
 from .outputs import SINGLE_LABEL
 from .prefix import StoredPrefix
-from .pretrained import read_adapted, read_config, read_model, read_tokenizer
+from .pretrained import (
+    INNER_MODEL,
+    TRAINABLE_TYPES,
+    read_adapted,
+    read_config,
+    read_model,
+    read_tokenizer,
+)
 from .synonyms import SYNONYMS_FILE, Synonyms
+from .taggers.base import OwnTagger
+from .taggers.stored import load_own, own_settings, save_own
+from .taggers.transformer import TransformerTagger
 
-TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 MIMIC_FILE = "mimic.safetensors"
 PREFIX_FILE = "prefix.safetensors"
 MODULE_FILE = "module.safetensors"
 TRAINING_MODULE_FILE = "training_module.safetensors"  # which no prediction needs
-# With an add-on the weights go one level down, so that `from_pretrained` cannot silently
-# load the model without its defence.
-INNER_MODEL = "inner"
 
 
 def from_backbone(
@@ -49,13 +54,13 @@ def from_backbone(
         if layers > config.num_hidden_layers:
             raise ModelError(f"it has {config.num_hidden_layers} layers. Lower model.layers.")
         config.num_hidden_layers = layers
-    config.id2label = dict(enumerate(classes))
-    config.label2id = {name: index for index, name in enumerate(classes)}
+    config.id2label = dict(enumerate(head.outputs(classes)))
+    config.label2id = {name: index for index, name in config.id2label.items()}
     config.problem_type = SINGLE_LABEL  # whatever its old head was for
     model, tokenizer, missing = _load(folder, head, config=config, ignore_mismatched_sizes=True)
     if any(key.startswith(model.base_model_prefix) and "pooler" not in key for key in missing):
         raise ModelError(f"its weights lack {missing[0]}. Save the whole model again.")
-    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
+    return as_classifier(model, tokenizer, max_length, head)
 
 
 def load(
@@ -70,6 +75,10 @@ def load(
     `build` is that of the defender that trained it, where its module takes part in a prediction.
     With `base`, the folder holds a PEFT adapter for that model.
     """
+    if settings := own_settings(folder):
+        if head != WORDS:
+            raise ModelError('it is a tagger. Set task.kind = "tagging".')
+        return load_own(folder, settings)
     if base is not None:
         return as_classifier(*read_adapted(folder, base, head), max_length, head).eval()
     inner = folder / INNER_MODEL
@@ -124,21 +133,20 @@ def as_classifier(
 ) -> Classifier:
     if max_length is None:
         max_length = min(tokenizer.model_max_length, most_tokens(model))
-    return Classifier(model, tokenizer, _checked_length(model, tokenizer, max_length), head)
+    max_length = _checked_length(model, tokenizer, max_length)
+    if head == WORDS:
+        return TransformerTagger(model, tokenizer, max_length)
+    return Classifier(model, tokenizer, max_length, head)
 
 
 def load_mimic(folder: Path) -> Mimic:
-    weights = load_file(folder / MIMIC_FILE)
-    mimic: Mimic
-    if "ngrams.weight" in weights:
-        mimic = NgramMimic(*weights["ngrams.weight"].shape)
-    else:
-        mimic = AttentionMimic(*weights["symbols.weight"].shape)
-    mimic.load_state_dict(weights)
-    return mimic.requires_grad_(False).eval()
+    return read_mimic(folder / MIMIC_FILE)
 
 
 def save(classifier: Classifier, folder: Path) -> None:
+    if isinstance(classifier, OwnTagger):
+        save_own(classifier, folder)
+        return
     plain = classifier.mimic is None and classifier.prefix is None and not classifier.needs_code
     inner = folder if plain else folder / INNER_MODEL
     classifier.absorb_temperature()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
+KEEPS_CASE = "keeps_case"
 
 
 class Mimic(nn.Module):
@@ -18,7 +19,11 @@ class Mimic(nn.Module):
     def __init__(self, row_length: float) -> None:
         super().__init__()
         self.register_buffer("row_length", torch.tensor(row_length))
+        self.keeps_case = False  # as for a cased tagger, to which a capital says much
         self._cache: dict[str, Tensor] = {}
+
+    def spelling(self, word: str) -> str:
+        return (word if self.keeps_case else word.lower())[:MAX_CHARACTERS]
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""
@@ -48,4 +53,6 @@ class Mimic(nn.Module):
         self._cache = dict(zip(words, vectors, strict=True))
 
     def save(self, path: Path) -> None:
-        save_file(self.state_dict(), path)
+        save_file(
+            self.state_dict() | ({KEEPS_CASE: torch.ones(1)} if self.keeps_case else {}), path
+        )

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from .floats import widened
-from .mimic import MAX_CHARACTERS, Mimic
+from .mimic import Mimic
 
 BUCKETS = 2**16  # n-grams share them by a hash, so that an unseen one needs no row of its own
 SIZES = (3, 4, 5)
 
 
-def ngrams(word: str) -> list[str]:
-    marked = f"<{word.lower()[:MAX_CHARACTERS]}>"
-    return [marked[at : at + size] for size in SIZES for at in range(len(marked) - size + 1)]
+def ngrams(word: str, sizes: Sequence[int] = SIZES) -> list[str]:
+    marked = f"<{word}>"
+    return [marked[at : at + size] for size in sizes for at in range(len(marked) - size + 1)]
 
 
 class NgramMimic(Mimic):
@@ -33,7 +33,7 @@ class NgramMimic(Mimic):
 
     def forward(self, words: Sequence[str]) -> Tensor:
         """A vector for each word, of any length."""
-        of_words = list(map(ngrams, words))
+        of_words = [ngrams(self.spelling(word)) for word in words]
         hashes = [crc32(each.encode(errors="surrogatepass")) for each in chain(*of_words)]
         buckets = self.centre.new_tensor(hashes, dtype=torch.long) % self.ngrams.num_embeddings
         counts = buckets.new_tensor(list(map(len, of_words)))

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from textsiege.core.entities import is_tag
+
 from .errors import ModelError
 
 # In place of an output's number, for a class that is not the positive one of a detector:
@@ -23,6 +25,17 @@ def class_names(config: Any) -> list[str]:
     if len(names) != 1:
         return names
     return ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else [f"not {names[0]}", *names]
+
+
+def tag_names(config: Any) -> list[str]:
+    """A tagger's outputs. Bare types, as in the IO scheme, are read as I-."""
+    names = class_names(config)
+    if any(name.startswith("LABEL_") for name in names) or "O" not in map(str.upper, names):
+        raise ModelError(
+            f"its outputs ({', '.join(names[:6])}) are not tags such as O, B-PER and I-PER. Name "
+            "them as id2label in its config, or give a model that finds entities."
+        )
+    return [name if is_tag(name) else f"I-{name}" for name in names]
 
 
 def check_single_label(config: Any) -> None:

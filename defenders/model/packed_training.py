@@ -18,9 +18,10 @@ from .layout import Group, Layout
 class PackedTraining:
     """It calls the model's own modules, so their gradients are those of the model's own pass."""
 
-    def __init__(self, model: Any, sparse_lookup: bool) -> None:
+    def __init__(self, model: Any, sparse_lookup: bool, first_token_only: bool = True) -> None:
         """`sparse_lookup` suits only code that clears no gradient between forward and backward."""
         self._model = model
+        self._first_token_only = first_token_only
         self._sparse_lookup = sparse_lookup and model.device.type == "cpu"
         self._anatomy = required_anatomy(model)
         self._dropouts = dropouts_of(model)
@@ -44,7 +45,10 @@ class PackedTraining:
     def logits(
         self, words: Tensor, segments: Tensor, layout: Layout, prefix: Tensor | None
     ) -> Tensor:
-        """`words` and `segments` are packed. `prefix` is (texts, layers, 2, length, width)."""
+        """For each text, or else packed, for each token.
+
+        `words` and `segments` are packed. `prefix` is (texts, layers, 2, length, width).
+        """
         anatomy = self._anatomy
         if anatomy.segments is not None:
             words = words + anatomy.segments(segments)
@@ -54,6 +58,8 @@ class PackedTraining:
             of_layer = None if prefix is None else prefix[:, number]
             hidden = self._layer(number, hidden, layout, of_layer)
         with torch.autocast(hidden.device.type, enabled=False):
+            if not self._first_token_only:
+                return last_linear(self._model)(dropped(hidden, self._dropouts.after_pooling))
             states = self._dropouts.before_pooling(hidden.index_select(0, layout.batch_order))
             states = self._dropouts.after_pooling(pooled(self._model, states))
             return last_linear(self._model)(states)
@@ -61,7 +67,7 @@ class PackedTraining:
     def _layer(self, number: int, hidden: Tensor, layout: Layout, prefix: Tensor | None) -> Tensor:
         layer = self._anatomy.layers[number]
         of_weights, of_attended, of_output = self._dropouts.layers[number]
-        is_last = number == len(self._anatomy.layers) - 1
+        is_last = self._first_token_only and number == len(self._anatomy.layers) - 1
         inputs = _in_working_precision(hidden)
         keys = layout.in_groups(layer.key(inputs))
         values = layout.in_groups(layer.value(inputs))

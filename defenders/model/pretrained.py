@@ -10,6 +10,10 @@ from .adapters import ADAPTER_CONFIG, Adapter
 from .errors import ModelError
 from .heads import Head
 
+TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
+# With an add-on the weights go one level down, so that `from_pretrained` cannot silently
+# load the model without its defence.
+INNER_MODEL = "inner"
 # Every file that a tokenizer of transformers 4.57 takes its vocabulary from.
 TOKENIZER_FILES = (
     "tokenizer*", "vocab.*", "merges.txt", "*.model", "*.codes", "*.spm", "*.tokenizer", "dict.txt",

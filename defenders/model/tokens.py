@@ -24,6 +24,7 @@ class Tokens(NamedTuple):
     # Of one draw of a randomised defender:
     given: tuple[tuple[int, int], ...] = ()  # (position, row of the vectors that come with it)
     noise_seed: tuple[int, ...] = ()
+    firsts: tuple[int, ...] = ()  # for a tagger: the position of each word's first piece
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Batch:
     segments: Tensor
     mask: Tensor
     spelled: list[tuple[int, int, str]]  # (row, position, word)
+    firsts: Sequence[tuple[int, ...]] = ()  # of each row
+    word_counts: Sequence[int] = ()  # of each sentence, which may take several rows
 
 
 def in_parts(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
@@ -78,4 +81,6 @@ def collate(rows: Sequence[Tokens], pad_id: int, device: torch.device) -> Batch:
         torch.from_numpy(segments).to(device),
         torch.from_numpy(mask).to(device),
         [(index, *spelled) for index, row in enumerate(rows) for spelled in row.spelled],
+        [row.firsts for row in rows],
+        [len(row.firsts) for row in rows],
     )

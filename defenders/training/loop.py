@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,8 +13,9 @@ from typing import Any
 
 import torch
 
+from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
-from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
+from textsiege.defenders.base import Defender, Labelled, OwnNetwork, Training, TrainingPlan
 from textsiege.defenders.composition import eases_in, is_built_in, parts_of
 from textsiege.defenders.easing import next_strength
 from textsiege.defenders.methods.perturb import distance_scale
@@ -82,7 +83,7 @@ def train(
     # A plug-in may read every token's last state, and the packed pass needs no such hook.
     shortens = head.first_token_only and not (is_plugin or packed)
     eases = eases_in(defender)
-    constant_loss = head.constant_loss(labels) if eases else 0.0
+    constant_loss = head.constant_loss(texts, labels) if eases else 0.0
 
     def apply_gradients() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
@@ -97,7 +98,7 @@ def train(
         classifier.train(defender.uses_dropout)
         batch = classifier.batch([rows[index] for index in indices])
         batch_texts = [texts[index] for index in indices]
-        targets = head.targets([labels[index] for index in indices], classifier.table.device)
+        targets = classifier.targets([labels[index] for index in indices], batch)
         step = Step(
             classifier, batch, targets, scale, history.state, log, batch_texts,
             plan.objective, apply_gradients,
@@ -129,7 +130,7 @@ def train(
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
             answers = map(task.decide, plan.validates_by(classifier, shown))
-            accuracy = 100 * fmean(map(task.is_right, answers, validation.labels))
+            accuracy = _main_score(task, answers, validation.labels)
             curves.add(VALIDATION_ACCURACY, schedule.last_epoch - 1, accuracy)
             history.end_epoch(accuracy, changing, plan.keeps_last_epoch)
         if schedule.last_epoch < updates:
@@ -157,13 +158,7 @@ def starting_point(
 ) -> tuple[Classifier, TrainingPlan, float]:
     """The classifier before its first update, the plan, and the backbone's scale of distances."""
     seed_all(seed)
-    classifier = from_backbone(
-        Path(training.backbone),
-        task.classes,
-        training.max_length,
-        training.layers,
-        HEADS[task.head],
-    )
+    classifier = untrained(defender, training, task, examples)
     scale = distance_scale(classifier.table)
     plan = TrainingPlan(examples, training.epochs)
     parts = parts_of(defender)
@@ -174,6 +169,21 @@ def starting_point(
             classifier.attach(part.build(classifier.model), part.module_predicts)
         plan = part.amend_plan(plan, folder)
     return classifier, plan, scale
+
+
+def untrained(defender: Defender, training: Training, task: Task, examples: Labelled) -> Classifier:
+    if isinstance(defender, OwnNetwork):
+        return defender.untrained(training, task.classes, examples)
+    reading = training.max_length, training.layers, HEADS[task.head]
+    return from_backbone(Path(training.backbone), task.classes, *reading)
+
+
+def _main_score(task: Task, answers: Iterable[Answer], labels: Sequence[Answer]) -> float:
+    totals = Counter[str]()
+    for counts in map(task.counts, answers, labels):
+        totals.update(counts)
+    part, whole = task.metrics(totals)["clean"]
+    return 100 * (part / whole) if whole else 0.0
 
 
 def _add_to_curves(curves: Curves, step: Step) -> None:

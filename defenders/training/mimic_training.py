@@ -31,17 +31,19 @@ def train_mimic(
     table: Tensor,
     progress: Callable[[int, int], None],
     snapshots: Snapshots | None = None,
+    keeps_case: bool = False,
 ) -> AttentionMimic:
     rng = random.Random(0)
     torch.manual_seed(0)
-    vocabulary = whole_words(tokenizer)
+    vocabulary = whole_words(tokenizer, keeps_case)
     words = list(vocabulary)
     rows = table.detach()[list(vocabulary.values())]
     lookalikes = hard_negatives(words, rows.cpu())
-    spelled = spellings(words, tokenizer)
+    spelled = spellings(words, tokenizer, keeps_case)
     targets = normalize(rows, dim=1)
     row_length = float(rows.norm(dim=1).mean())
     mimic = AttentionMimic(len(tokenizer) + 1, rows.shape[1], row_length).to(rows)
+    mimic.keeps_case = keeps_case
     # The sparse gradients add into this one, as making a dense one for each group is slow.
     mimic.symbols.weight.grad = torch.zeros_like(mimic.symbols.weight)
     optimiser = torch.optim.Adam(mimic.parameters(), lr=2e-3, fused=True)
@@ -61,7 +63,9 @@ def train_mimic(
         inputs = {member: spelled[member] for member in members}
         mistyped = [member for member in members if rng.random() < TYPO_SHARE]
         if mistyped:
-            misspelt = spellings([typo(words[member], rng) for member in mistyped], tokenizer)
+            misspelt = spellings(
+                [typo(words[member], rng) for member in mistyped], tokenizer, keeps_case
+            )
             inputs.update(zip(mistyped, misspelt, strict=True))
         # Words of like length share a forward pass, which halves the padding.
         groups = [

@@ -29,13 +29,15 @@ def train_ngram_mimic(
     table: Tensor,
     progress: Callable[[int, int], None],
     snapshots: Snapshots | None = None,
+    keeps_case: bool = False,
 ) -> NgramMimic:
     """It runs on the CPU, since hashing the n-grams is much of the work."""
-    vocabulary = whole_words(tokenizer)
+    vocabulary = whole_words(tokenizer, keeps_case)
     words = list(vocabulary)
     rows = table.detach().cpu()[list(vocabulary.values())]
     targets = normalize(rows)
     mimic = NgramMimic(BUCKETS, rows.shape[1], float(rows.norm(dim=1).mean())).to(rows)
+    mimic.keeps_case = keeps_case
     mimic.centre = targets.mean(dim=0)
     batches = math.ceil(len(words) / BATCH_WORDS)
     updates = epochs * batches

@@ -22,9 +22,9 @@ def validation_losses(
     totals = defaultdict[str, float](float)
     for start in range(0, len(rows), batch_size):
         part = slice(start, start + batch_size)
-        targets = classifier.head.targets(labels[part], classifier.table.device)
-        step = Step(classifier, classifier.batch(rows[part]), targets, scale)
+        batch = classifier.batch(rows[part])
+        step = Step(classifier, batch, classifier.targets(labels[part], batch), scale)
         for name, delta in (("validation_loss", None), ("perturbed_loss", ASCENT.climb(step))):
             with torch.no_grad():
-                totals[name] += float(step.loss(delta)) * len(step.labels) / len(rows)
+                totals[name] += float(step.loss(delta)) * len(labels[part]) / len(rows)
     return dict(totals)

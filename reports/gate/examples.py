@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from textsiege.core.disguises import revealed
 from textsiege.reports.edits import pieces
-from textsiege.reports.run_data import WORST_CASE, Record, RunData
+from textsiege.reports.run_data import WORST_CASE, Record, RunData, final_label
 from textsiege.reports.tables.markdown import markdown_text
 
 from .decision import Change, Comparison
@@ -49,7 +49,11 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
         record["outcome"], run.attack_titles[change.attacks[1]]
     )
     if record["prediction"] is not None and record["outcome"] != "error":
-        cause += f", {run.task.show(record['label'])} read as {run.task.show(record['prediction'])}"
+        final = record["adversarial"] or original
+        gold, answer = (
+            run.task.show(each, final) for each in (final_label(record), record["prediction"])
+        )
+        cause += f", {gold} read as {answer}"
     if len(run.defender_titles) > 1:
         cause = f"{change.defender}, {cause}"
     shown = []

@@ -6,7 +6,14 @@ from typing import Any
 from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
 from textsiege.reports.edits import pieces
-from textsiege.reports.run_data import EDIT_BUDGETS, OUTCOMES, Record, RunData, withstands
+from textsiege.reports.run_data import (
+    EDIT_BUDGETS,
+    OUTCOMES,
+    Record,
+    RunData,
+    final_label,
+    withstands,
+)
 
 
 def examples_of(run: RunData) -> dict[str, Any]:
@@ -27,20 +34,23 @@ def examples_of(run: RunData) -> dict[str, Any]:
         "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
+        "marks": not run.task.scores_classes,  # its answers are marked in the text
     }
 
 
 def _cell_examples(records: list[Record | None], field: str, task: Task) -> dict[str, Any]:
     answers: dict[str, int] = {}  # each is written once, and the rows give its number
 
-    def number_of(answer: Answer) -> int:
-        return answers.setdefault("" if answer is None else task.show(answer), len(answers))
+    def number_of(answer: Answer, text: str | None) -> int:
+        return answers.setdefault("" if answer is None else task.show(answer, text), len(answers))
 
     rows = [_example(record, field, number_of) if record else None for record in records]
     return {"answers": list(answers), "rows": rows}
 
 
-def _example(record: Record, field: str, number_of: Callable[[Answer], int]) -> list[Any]:
+def _example(
+    record: Record, field: str, number_of: Callable[[Answer, str | None], int]
+) -> list[Any]:
     """A record's values, in the order that script.js unpacks. The detail is edits or a remark."""
     detail: Any = record.get("error") or ("nothing to edit" if record.get("no_candidates") else "")
     if record["adversarial"]:
@@ -49,10 +59,11 @@ def _example(record: Record, field: str, number_of: Callable[[Answer], int]) -> 
             for kept, old, new in pieces(record[field], record["adversarial"])
             if old or new
         ]
+    final = record["adversarial"] or record[field]
     return [
         OUTCOMES.index(record["outcome"]),
-        number_of(record["label"]),
-        number_of(record["prediction"]),
+        number_of(final_label(record), final),
+        number_of(record["prediction"], final),
         record["queries"],
         sum(withstands(record, budget) for budget in EDIT_BUDGETS.values()),
         detail or 0,

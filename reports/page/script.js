@@ -129,7 +129,8 @@ function item({ cell, place, row: [number, label, prediction, queries, , detail,
   const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
   const ofOneAttack = !several || number % 2 === 1;
   if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
-  facts.push(cell.answers[label] + (number < 2 ? ` read as ${cell.answers[prediction]}` : ""));
+  const answers = [label, prediction].slice(0, number < 2 ? 2 : 1).map(each => cell.answers[each]);
+  if (!board.marks) facts.push(answers.join(" read as "));
   if (number > 0 && ofOneAttack) facts.push(`${queries} queries`);
   if (stage) facts.push(stage);
   if (similarity) facts.push(`similarity ${similarity.toFixed(2)}`);
@@ -138,7 +139,15 @@ function item({ cell, place, row: [number, label, prediction, queries, , detail,
     const edited = field === board.attacked && Array.isArray(detail);
     return Object.assign(element("p", ...(edited ? withEdits(text, detail) : revealed(text))), { dir: "auto" });
   });
+  if (board.marks) texts.push(...answers.map((answer, n) => marked(["Gold", "Predicted"][n], answer, answers[1 - n])));
   return Object.assign(element("li", element("small", facts.join(" · ")), ...texts), { tabIndex: -1 });
+}
+
+// A sentence with its entities in brackets. Those that the other side lacks are marked.
+function marked(title, sentence, other = sentence) {
+  const parts = sentence.split(/(\[[^\s[\]]+ [^[\]]*\])/).flatMap((part, n) =>
+    n % 2 === 0 ? revealed(part) : element(other.includes(part) ? "b" : "mark", ...revealed(part)));
+  return element("p", element("small", `${title}: `), ...parts);
 }
 
 function withEdits(text, edits) {

@@ -12,6 +12,7 @@ TERMS = {
     "#Query": "The mean number of texts that the attack had the model score, for one example.",
 }
 METRICS = {
+    "F1": "Twice the entities that a tagger finds exactly, over the gold and the predicted ones.",
     "Recall%": "The share of the test split's positives that a detector flags, with no attack.",
     "FPR%": "The false-positive rate: the share of the negatives that it flags. Lower is better.",
 }

@@ -13,6 +13,7 @@ from textsiege.reports.manifest import AttackEntry
 from textsiege.reports.plot_style import looks_of
 from textsiege.reports.run_data import WORST_CASE, Record, RunData, successes_of, withstands
 from textsiege.reports.sections.typos import typo_accuracies
+from textsiege.reports.stats.task_metrics import plain_measure
 
 MAX_EDITS = 6
 
@@ -88,13 +89,16 @@ def typo_figure(run: RunData) -> Figure | None:
     accuracies = typo_accuracies(run)
     if accuracies.empty:
         return None
-    means = accuracies.groupby(["attack", "defender", "rate"])["accuracy"].mean()
+    column, title = plain_measure(run.task)
+    means = accuracies.groupby(["attack", "defender", "rate"])[column].mean()
     figure = Figure(layout="constrained")
     looks = looks_of(run)
     for attack, axes in _panels(figure, run, accuracies["attack"].unique(), "Typo rate (%)"):
         for defender, curve in means[attack].groupby("defender"):
             rates = curve.index.get_level_values("rate")
             axes.plot(100 * rates, curve, lw=1.2, ms=4, **looks[defender])
+        if run.task.plain_metric and axes.get_ylabel():
+            axes.set_ylabel(title)
     return figure
 
 

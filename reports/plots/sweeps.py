@@ -27,7 +27,7 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
             groups.setdefault(key, {})[defender.name] = sweep.values
     for (name, settings, _), rows in groups.items():
         yield (
-            f"Clean% and worst-case Aua% of {name} by {settings[0]}.",
+            f"{run.task.clean_title} and worst-case Aua% of {name} by {settings[0]}.",
             _figure(name, rows, means, run.unranked),
         )
 

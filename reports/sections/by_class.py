@@ -10,9 +10,10 @@ from textsiege.core.text import one_line
 from textsiege.reports.grids import ATTACK_COLUMNS, MISSING, Grid, figure
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import EDIT_BUDGETS, OUTCOMES, WORST_CASE, RunData
-from textsiege.reports.stats.figures import attack_figures, clean_figures, search_figures
+from textsiege.reports.stats.figures import attack_figures, search_figures
 from textsiege.reports.stats.metrics import COLUMNS as RESULT_COLUMNS
 from textsiege.reports.stats.metrics import LATER_RATES, RATES
+from textsiege.reports.stats.task_metrics import clean_figures
 
 COLUMNS = ["defender", "seed", "attack", "class", "test_n", "n", *OUTCOMES, *RATES, *LATER_RATES]
 COLUMNS += EDIT_BUDGETS

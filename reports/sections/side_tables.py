@@ -12,11 +12,13 @@ from textsiege.reports.stats.metrics import seeds_of
 from . import edit_budgets, further_sets, weak_spots
 from .by_class import class_table, results_by_class
 from .certified import CAPTION, certified_accuracies, certified_grid
+from .further_metrics import further_tables
 from .typos import typo_accuracies, typo_grid
 
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:
     """The caption and grid of each side table that this run has."""
+    yield from further_tables(run, results)
     if budgets := edit_budgets.budget_grid(run, results):
         yield edit_budgets.CAPTION, budgets
     by_class = results_by_class(run)
@@ -36,13 +38,14 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
         attack_typos = typos[typos["attack"] == name]
         if not attack_typos.empty:
             yield (
-                f"{title}: accuracy on the sample by typo rate. The typos do not adapt to the "
-                "model, and are not in the worst case",
+                f"{title}: {run.task.clean_title if run.task.plain_metric else 'accuracy'} on the "
+                "sample by typo rate. The typos do not adapt to the model, and are not in the "
+                "worst case",
                 typo_grid(run, attack_typos),
             )
     accuracies = further_sets.set_accuracies(run)
     if not accuracies.empty:
-        yield further_sets.CAPTION, further_sets.set_grid(run, accuracies)
+        yield further_sets.caption(run), further_sets.set_grid(run, accuracies)
     certified = certified_accuracies(run)
     if not certified.empty:
         yield CAPTION, certified_grid(run, certified)

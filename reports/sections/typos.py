@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from textsiege.core.examples import Answer
 from textsiege.reports.grids import Grid, accuracy_grid
-from textsiege.reports.run_data import RunData
+from textsiege.reports.run_data import Record, RunData
+from textsiege.reports.stats.task_metrics import plain_figures, plain_measure
 
 
 def typo_accuracies(run: RunData) -> pd.DataFrame:
@@ -14,16 +16,19 @@ def typo_accuracies(run: RunData) -> pd.DataFrame:
         sampled = run.sample_records(cell)
         if rates and all(sampled):
             records = list(filter(None, sampled))
-            right = dict.fromkeys([0, *rates], 0)
-            for record in records:
-                right[0] += record["outcome"] in ("success", "failed")
-                for rate, answer in zip(rates, record["by_rate"], strict=False):
-                    right[rate] += run.task_of(cell).is_right(answer, record["label"])
-            rows += [
-                cell.place | {"rate": rate, "accuracy": 100 * count / len(records)}
-                for rate, count in right.items()
-            ]
-    return pd.DataFrame(rows, columns=["defender", "seed", "attack", "rate", "accuracy"])
+            task = run.task_of(cell)
+            for number, rate in enumerate([0, *rates]):
+                answers = [(_answer(record, number), record["label"]) for record in records]
+                rows.append(cell.place | {"rate": rate} | plain_figures(answers, task))
+    measures = dict.fromkeys(["accuracy", plain_measure(run.task)[0]])
+    return pd.DataFrame(rows, columns=["defender", "seed", "attack", "rate", *measures])
+
+
+def _answer(record: Record, number: int) -> Answer | None:
+    """At the rate of this number, where 0 is the clean text. A success had that right."""
+    clean = record["label"] if record["outcome"] == "success" else record["prediction"]
+    answers = [clean, *record["by_rate"]]
+    return answers[number] if number < len(answers) and record["outcome"] != "error" else None
 
 
 def typo_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:

@@ -2,6 +2,7 @@
 
 import string
 from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 from rapidfuzz.distance import DamerauLevenshtein
@@ -19,7 +20,7 @@ SHOWN = 5
 SHOWN_CLASSES = 10
 KEPT = 100  # words of each class, in the CSV file
 TYPO_DISTANCE = 2
-WORD_EDITS = ("neighbours", "wordnet", "bert-attack", "bae", "insertions", "synonyms")
+WORD_EDITS = ("neighbours", "wordnet", "bert-attack", "bae", "insertions", "synonyms", "names")
 
 
 def kind_of_edit(old: str, new: str, swaps_words: bool) -> str:
@@ -46,7 +47,7 @@ def weak_spots(run: RunData) -> pd.DataFrame:
         attack = run.manifest.attack(cell.attack)
         records = filter(None, run.sample_records(cell))
         for success in (success for record in records for success in successes_of(record)):
-            group = cell.defender, run.task_of(cell).show(success["label"])
+            group = cell.defender, run.task_of(cell).group_of(success["label"])
             broken[group].add(success["example"])
             swaps_words = attack.edit_kind_of(success.get("stage")) in WORD_EDITS
             for _, old, new in success["edits"]:
@@ -55,7 +56,7 @@ def weak_spots(run: RunData) -> pd.DataFrame:
                     examples[*group, *key].add(success["example"])
                     if len(success["edits"]) == 1:
                         alone[*group, *key].add(success["example"])
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (*key, len(ids), len(alone[key]), len(broken[key[:2]])) for key, ids in examples.items()
     ]
     places = {name: place for place, name in enumerate(run.defender_titles)}

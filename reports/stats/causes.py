@@ -5,6 +5,7 @@ import pandas as pd
 from textsiege.reports.manifest import Table
 from textsiege.reports.run_data import RunData
 
+from .chance import LEAST_F1
 from .flags import FLAGS, Flag
 from .metrics import trusted_rows
 
@@ -13,6 +14,7 @@ STRENGTH_KEYS = (
     "swap_rate", "max_synonyms", "mask_rate", "masks", "alpha", "epsilon", "level", "amount",
 )  # fmt: skip
 DETECTOR_REMEDY = "Check task.positive, the order of its scores, and its threshold."
+TAGGER_REMEDY = "Check the types, or train longer or with another seed."
 IDLE_REMEDIES = {
     "level": "The loss stayed above the flooding's level: train longer, or raise level.",
     "share": "The attack gave no text to add: raise share, or choose another attack.",
@@ -31,6 +33,8 @@ def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Fl
             DETECTOR_REMEDY,
             True,
         )
+    if name == "guessing" and not run.task.scores_classes:
+        return Flag(f"its F1 is under {LEAST_F1}, so it finds next to nothing", TAGGER_REMEDY, True)
     if name == "guessing":
         return flag._replace(remedy=_guessing_remedy(parts, results) or flag.remedy)
     if name == "idle":

@@ -11,6 +11,9 @@ from textsiege.core.tasks.detection import Detection
 
 from .false_alarms import detector_flags
 from .intervals import rate
+from .task_metrics import clean_figures
+
+LEAST_F1 = 10
 
 
 def chance_flags(predictions: pd.DataFrame, task: Task) -> set[str]:
@@ -22,6 +25,10 @@ def chance_flags(predictions: pd.DataFrame, task: Task) -> set[str]:
         return set()
     if isinstance(task, Detection):
         return detector_flags(predictions, task)
+    if not task.scores_classes:
+        return (
+            {"guessing"} if clean_figures(predictions, task).get("clean", 0) < LEAST_F1 else set()
+        )
     accuracy = rate("right", int(predictions["right"].sum()), len(predictions))
     if accuracy["right_low"] > 100 * task.chance_level(predictions["label"]):
         return set()

@@ -12,7 +12,7 @@ from textsiege.reports.run_data import WORST_CASE, RunData
 from .floor import is_at_floor
 from .measures import Measure, measures_of
 from .metrics import FAILURE_FLAGS, flags_of, seeds_of
-from .outcomes import clean_shares, right_by_set, survived
+from .outcomes import clean_shares, predictions_by_set, right_in, shares_in, survived
 from .paired import LEVEL, MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
@@ -75,14 +75,23 @@ Families = Iterator[tuple[str, str, list[Contrast]]]  # each with its measure, a
 
 
 def _main_families(run: RunData, results: pd.DataFrame) -> Families:
-    for metric in run.task.shown:
+    task = run.task
+    for metric in task.shown | task.further:
         has_figure = results[metric].notna().groupby(results["defender"], sort=False).all()
         shares = {name: clean_shares(run, name, metric) for name in has_figure.index[has_figure]}
         yield metric, "", _family(run, shares, Paired.of_shares)
     for attack in (*run.attack_titles, WORST_CASE):
         yield "aua", attack, contrasts_in(run, results, Measure(attack))
-    for test_set, right in right_by_set(run).items():
-        yield "accuracy", test_set, _family(run, right)
+    for test_set, scored in predictions_by_set(run).items():
+        if task.plain_metric:
+            shares = {name: shares_in(seeds, task) for name, seeds in scored.items()}
+            yield task.plain_metric, test_set, _family(run, shares, Paired.of_shares)
+        else:
+            yield (
+                "accuracy",
+                test_set,
+                _family(run, {name: right_in(scored[name]) for name in scored}),
+            )
 
 
 def _table(results: pd.DataFrame, families: Families) -> pd.DataFrame:

@@ -5,23 +5,20 @@ from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
 
-import pandas as pd
-
 from textsiege.core.tasks.base import Task
-from textsiege.reports.predictions import totals_of
-from textsiege.reports.run_data import EDIT_BUDGETS, MAX_ERROR_SHARE, OUTCOMES, Record, withstands
+from textsiege.reports.run_data import (
+    EDIT_BUDGETS,
+    MAX_ERROR_SHARE,
+    OUTCOMES,
+    Record,
+    final_label,
+    withstands,
+)
 
 from .chance import constant_would_do
 from .intervals import rate
+from .task_metrics import main_figures
 from .validity import adjusted
-
-
-def clean_figures(predictions: pd.DataFrame, task: Task) -> dict[str, float]:
-    """The task's metrics on the whole test split."""
-    figures: dict[str, float] = {}
-    for name, share in task.metrics(totals_of(predictions, task)).items():
-        figures |= rate(name, *share)
-    return figures
 
 
 def worst_outcome(outcomes: Sequence[str | None]) -> str | None:
@@ -56,6 +53,13 @@ def attack_figures(
             all(record and withstands(record, budget) for record in records)
             for records in by_example
         )
+    if task.plain_metric:
+        finals = (
+            next(record for record in records if record["outcome"] == outcome)
+            for outcome, records in zip(outcomes, by_example, strict=True)
+        )
+        answers = ((record["prediction"], final_label(record)) for record in finals)
+        row |= main_figures(f"attacked_{task.plain_metric}", answers, task)
     survived = [outcome == "failed" for outcome in outcomes]
     if constant_would_do([record["label"] for record in examples], survived, task):
         flags.add("constant")

@@ -19,9 +19,10 @@ from textsiege.reports.run_data import (
 
 from .chance import chance_flags
 from .false_alarms import too_alarmed
-from .figures import attack_figures, clean_figures, search_figures
+from .figures import attack_figures, search_figures
 from .floor import is_at_floor
 from .suspicion import rivalry_flags, score_flags, search_flags
+from .task_metrics import clean_figures
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
 UNRANKED_FLAGS = (
@@ -59,7 +60,9 @@ def results_table(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
     types = dict.fromkeys([*RATES, *LATER_RATES, *OF_TRAINING, *EDIT_BUDGETS], "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
-    shown = [name + end for name in run.task.shown for end in ("", "_low", "_high")]
+    shown = [
+        name + end for name in run.task.shown | run.task.further for end in ("", "_low", "_high")
+    ]
     types |= dict.fromkeys(shown, "float")
     names = dict.fromkeys([*COLUMNS, *shown, *(name for row in rows for name in row)])
     table = pd.DataFrame(rows, columns=list(names)).astype(types)

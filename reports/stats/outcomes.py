@@ -7,24 +7,31 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from textsiege.core.tasks.base import Share
+from textsiege.core.tasks.base import Share, Task
+from textsiege.reports.predictions import Counts, counts_in
 from textsiege.reports.run_data import MAX_ERROR_SHARE, RunData, withstands
 
 
 def clean_shares(run: RunData, defender: str, metric: str = "clean") -> np.ndarray:
-    """What each example of the test split adds to a metric's part and whole, on a third axis."""
+    seeds = [
+        shares_in(
+            [run.predictions[model.predictions]],
+            run.task_of(run.manifest.cells_of(model)[0]),
+            metric,
+        )
+        for model in run.manifest.models_of(defender)
+    ]
+    return np.concatenate(seeds)
+
+
+def shares_in(seeds: Iterable[pd.DataFrame], task: Task, metric: str = "clean") -> np.ndarray:
+    """What each example adds to a metric's part and whole, on a third axis."""
 
     @cache
-    def share(counts: tuple[tuple[str, int], ...]) -> Share:
-        return run.task.metrics(Counter(dict(counts)))[metric]
+    def share(counts: Counts) -> Share:
+        return task.metrics(Counter(dict(counts)))[metric]
 
-    seeds = []
-    for model in run.manifest.models_of(defender):
-        table = run.predictions[model.predictions].sort_values("example")
-        task = run.task_of(run.manifest.cells_of(model)[0])
-        counts = map(task.counts, table["prediction"], table["label"])
-        seeds.append([share(tuple(each.items())) for each in counts])
-    return np.array(seeds)
+    return np.array([[*map(share, counts_in(each.sort_values("example"), task))] for each in seeds])
 
 
 def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
@@ -50,8 +57,8 @@ def survived(run: RunData, defender: str, attack: str, budget: int | None = None
     )
 
 
-def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
-    """Which examples are answered right, by test set and then by defender.
+def predictions_by_set(run: RunData) -> dict[str, dict[str, list[pd.DataFrame]]]:
+    """Each seed's predictions, by test set and then by defender.
 
     A defender is left out unless all its seeds were scored, with few errors.
     """
@@ -65,7 +72,7 @@ def right_by_set(run: RunData) -> dict[str, dict[str, np.ndarray]]:
     names = Counter(name for name, _ in by_set)  # two runs may give one name to different texts
     return {
         (f"{name} [{key[:6]}]" if names[name] > 1 else name): {
-            defender: right_in(seeds)
+            defender: seeds
             for defender, seeds in by_defender.items()
             if len(seeds) == len(run.manifest.models_of(defender))
         }

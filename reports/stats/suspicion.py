@@ -28,7 +28,7 @@ def score_flags(predictions: pd.DataFrame, classes: int) -> set[str]:
         return set()
     if confidence.mean() > SATURATED or confidence.median() > ONE_IN_FLOAT32:
         return {"saturated"}
-    if confidence.mean() < 1 / classes + FLAT:
+    if confidence.mean() < 1 / max(2, classes) + FLAT:
         return {"flat"}
     thousandths = 1_000 * confidence[confidence < SATURATED]
     rounded = len(thousandths) >= MIN_UNSURE and np.allclose(

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from textsiege.reports.run_data import RunData
+from textsiege.reports.run_data import RunData, final_label
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -20,7 +20,8 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
         record
         | cell.place
         | {"words_changed": len(record["edits"])}
-        | {key: run.task_of(cell).show(record[key]) for key in ("label", "prediction")}
+        | {"label": run.task_of(cell).show(final_label(record), record["adversarial"])}
+        | {"prediction": run.task_of(cell).show(record["prediction"], record["adversarial"])}
         for cell in run.manifest.cells
         for record in run.sample_records(cell)
         if record and record["outcome"] == "success" and record["text"] is not None

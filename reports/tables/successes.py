@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from itertools import repeat
 
-from textsiege.reports.run_data import RunData, successes_of
+from textsiege.reports.run_data import RunData, final_label, successes_of
 
 
 def successes_jsonl(runs: Iterable[RunData]) -> str:
@@ -25,7 +25,9 @@ def successes_jsonl(runs: Iterable[RunData]) -> str:
                     original = list(fields.values()) if "text_pair" in fields else record["text"]
                     name = run.task_of(cell).show(record["label"])
                     row = fields | {data.attack_field: success["adversarial"]}
-                    row |= {"label": written.get(name, name), "attacked_from": original}
+                    row["label"] = written.get(name, name)
+                    row = run.task.as_row(success["adversarial"], final_label(success)) or row
+                    row["attacked_from"] = original
                     kind = run.manifest.attack(cell.attack).edit_kind_of(success.get("stage"))
                     lines.setdefault(json.dumps(row), json.dumps(row | {"edit_kind": kind}) + "\n")
     return "".join(lines.values())

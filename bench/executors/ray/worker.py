@@ -104,15 +104,16 @@ class Worker:
 
         `saved` holds any earlier snapshot, under `name`.
         """
-        assert self._backbone is not None and self.inputs.backbone is not None
         with ExitStack() as stack:
             snapshot = stack.enter_context(saved.unpacked()) / name
             made = stack.enter_context(scratch_folder())
             folders = [
                 stack.enter_context(bundle.unpacked()) if bundle else None for bundle in needed
             ]
-            backbone = stack.enter_context(self._backbone.unpacked())
-            inputs = replace(self.inputs, backbone=replace(self.inputs.backbone, folder=backbone))
+            inputs = self.inputs
+            if self._backbone and inputs.backbone:
+                backbone = stack.enter_context(self._backbone.unpacked())
+                inputs = replace(inputs, backbone=replace(inputs.backbone, folder=backbone))
             reached = deque([(0, 1)], maxlen=1)  # the latest (done, total)
             sent_stamp = _stamp(snapshot)
 

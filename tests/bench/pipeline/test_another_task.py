@@ -63,13 +63,13 @@ class Shortlist(Task):
             "sharpness": Share(totals["texts"], totals["named"]),
         }
 
-    def show(self, answer):
+    def show(self, answer, text=None):
         return "one of " + " and ".join(answer)
 
 
 class NamesHead(SequenceHead):
-    def targets(self, labels, device):
-        return super().targets([int(name) for [name] in labels], device)
+    def targets(self, labels, batch, outputs):
+        return super().targets([int(name) for [name] in labels], batch, outputs)
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,136 @@
+"""A run's examples, where the task is tagging."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from textsiege.bench.config.schema import Config, DataConfig
+from textsiege.bench.errors import UsageError, listed_names
+from textsiege.core.entities import Entity, as_answer, flattened
+from textsiege.core.examples import Example
+from textsiege.core.tasks.classification import MIN_WORDS
+from textsiege.core.tasks.tagging import Tagging
+
+from .classes import Classes
+from .conll import read_tagged_table
+from .dataset import Dataset, dataset_name, example_id, held_out, leaks, sampled, with_commit
+from .harvest import Harvest
+from .lexicons import lexicon_of
+from .sentences import Sentence, sentences_of
+from .sources import read_split
+
+
+def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -> Dataset:
+    """`emits_tags` is whether any defender does, and so cannot give an entity of every shape."""
+    data, task = config.data, config.task
+    assert isinstance(task, Tagging)
+    needs_flat = emits_tags and not task.flatten
+    harvest = Harvest()
+    commits: dict[str, str] = {}
+
+    def read(source: DataConfig, role: str, title: str) -> list[Sentence]:
+        nonlocal commits
+        tables = read_split(source, role, warn, read_tagged_table)
+        commits = with_commit(commits, source, tables[0].commit, title)
+        tables = harvest.watching(tables) if role == "train" else tables
+        sentences = [sentence for table in tables for sentence in sentences_of(table, source)]
+        if needs_flat:
+            _refuse_what_tags_cannot_hold(sentences)
+        return sentences
+
+    # A ready tagger's training data is read too, if it is named, to tell which words are unseen.
+    roles = [
+        "test",
+        *["train"] * bool(config.trains or data.train),
+        *["validation"] * bool(data.validation),
+    ]
+    splits = {role: read(data, role, role) for role in roles}
+    added = [
+        sentence
+        for file in config.more_train
+        for sentence in read(DataConfig(train=file, labels=data.labels), "train", "train")
+    ]
+    sets = {str(each.name): read(each, "test", str(each.name)) for each in config.test_sets}
+    types = _spellings([*splits.values(), added])
+    if not any(sentence.entities for sentence in splits["test"]):
+        raise UsageError("the test data has no entity. Check that its tags are in the last column.")
+    test, whole_train, given = (
+        _examples(splits.get(role, []), types) for role in ("test", "train", "validation")
+    )
+    train, validation = held_out(whole_train, given) if config.trains else (whole_train, given)
+    train = sorted(sorted(train)[: data.max_train] + _examples(added, types))
+    lexicon = lexicon_of([*test, *whole_train, *given], train, given or test)
+    names = tuple(sorted(types.values()))
+    task = replace(task, classes=names, lexicon=lexicon)
+    test_sets = {name: _examples(sentences, types) for name, sentences in sets.items()}
+    caveats = [*leaks(train, validation if config.trains else [], test)]
+    caveats += [
+        f"{name}: {leak}" for name, each in test_sets.items() for leak in leaks(train, [], each)
+    ]
+    for caveat in caveats:
+        warn(caveat)
+    eligible = [each for each in test if task.is_target(each) and task.is_sampled(each, 0)]
+    if not eligible:
+        raise UsageError(f"no test sentence has an entity and {MIN_WORDS} or more words. Add some.")
+    caveats.append(
+        f"The sample is drawn from the {len(eligible):,} of {len(test):,} test sentences that have "
+        f"an entity and {MIN_WORDS} or more words."
+    )
+    return Dataset(
+        dataset_name(data),
+        Classes(names),
+        train if config.trains else [],
+        validation if config.trains else [],
+        test,
+        sampled(eligible, data),
+        attack_field=0,
+        columns=["tokens", "entities"],
+        caveats=caveats,
+        test_sets=test_sets,
+        task=task,
+        commits=commits,
+        harvest=harvest,
+    )
+
+
+def check_types(
+    dataset: Dataset, found: Sequence[str], model: str, warn: Callable[[str], None]
+) -> None:
+    """Types are matched by name, in any letter case."""
+    ours, theirs = (
+        {each.casefold(): each for each in side} for side in (dataset.classes.names, found)
+    )
+    types = listed_names(dataset.classes.names)
+    both = f"{model} finds {listed_names(found)}, and the data has {types}"
+    if ours.keys().isdisjoint(theirs):
+        raise UsageError(f"{both}. Rename the data's types, or give a function that renames them.")
+    if ours.keys() != theirs.keys():
+        warn(f"{both}. An entity of a type that only one has counts as a mistake.")
+
+
+def _spellings(splits: list[list[Sentence]]) -> dict[str, str]:
+    """The commonest spelling of each type, by its lower case."""
+    counts = Counter(
+        each.type for split in splits for sentence in split for each in sentence.entities
+    )
+    return {type.casefold(): type for type in sorted(counts, key=lambda type: (counts[type], type))}
+
+
+def _examples(sentences: list[Sentence], types: dict[str, str]) -> list[Example]:
+    examples = []
+    copies = Counter[str]()
+    for _, text, entities in sentences:
+        respelt = (Entity(spans, types.get(type.casefold(), type)) for spans, type in entities)
+        examples.append(Example(example_id(text, copies[text]), text, as_answer(respelt)))
+        copies[text] += 1
+    return examples
+
+
+def _refuse_what_tags_cannot_hold(sentences: list[Sentence]) -> None:
+    for place, _, entities in sentences:
+        if len(flattened(entities)) < len(set(entities)):
+            raise UsageError(
+                f"{place} has entities that overlap or have a gap, which tags cannot hold. Use the "
+                'defender "generative". Or set task.flatten = true: a tagger then learns those '
+                "that it can, and is still scored on all."
+            )

@@ -1,0 +1,227 @@
+"""Generative NER (Yan et al., 2021): a decoder that points at each entity's words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, dropout, layer_norm
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel
+
+from textsiege.core.entities import Entities, Tagged, entities_in
+from textsiege.core.text import Text
+from textsiege.defenders.model.errors import ModelError
+from textsiege.defenders.model.families import most_tokens
+from textsiege.defenders.model.heads import WORDS
+from textsiege.defenders.model.pretrained import (
+    INNER_MODEL,
+    TRAINABLE_TYPES,
+    read_config,
+    read_tokenizer,
+    read_weights,
+)
+from textsiege.defenders.model.tokens import Batch, Tokens
+from textsiege.defenders.model.word_rows import word_rows
+from textsiege.defenders.objective import Objective
+
+from .base import OwnTagger
+from .pointer_sequences import END, as_choices, from_choices
+
+BACKBONES = ("bart", "t5", *TRAINABLE_TYPES)
+HEAD_DROPOUT = 0.3
+NEW_DECODER_LAYERS = 2
+FEWEST_STEPS, STEPS_PER_WORD = 10, 1.6
+NO_TARGET = -100
+
+
+class _Options(NamedTuple):
+    """For each sentence of a batch: the end, the types, and its words."""
+
+    keys: Tensor  # that the decoder's state is scored against
+    inputs: Tensor  # that the decoder reads next, after each choice
+    is_real: Tensor
+
+
+class _Network(nn.Module):
+    def __init__(self, backbone: Any, types: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        config = backbone.config
+        width = config.hidden_size
+        self.new_decoder = None if config.is_encoder_decoder else _new_decoder(config)
+        self.marks = nn.Parameter(torch.zeros(2 + types, width))  # the start, the end, the types
+        self.mix = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
+        self._normalises = config.model_type == "t5"  # whose embeddings dwarf its states
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.backbone.get_input_embeddings()
+
+    def encode(self, batch: Batch) -> Tensor:
+        encoder = self.backbone if self.new_decoder else self.backbone.get_encoder()
+        return encoder(input_ids=batch.ids, attention_mask=batch.mask).last_hidden_state
+
+    def options(self, states: Tensor, batch: Batch) -> _Options:
+        firsts = pad_sequence([batch.ids.new_tensor(each) for each in batch.firsts], True, -1)
+        at = torch.arange(len(firsts), device=firsts.device)[:, None], firsts
+        pieces = self.get_input_embeddings()(batch.ids[at])
+        marks = self.marks[1:].expand(len(pieces), -1, -1)
+        mixed = dropout(self.mix(states[at]), HEAD_DROPOUT, self.training)
+        keys = torch.cat([self._scaled(marks), (self._scaled(mixed) + self._scaled(pieces)) / 2], 1)
+        is_real = nn.functional.pad(firsts >= 0, (marks.shape[1], 0), value=True)
+        return _Options(keys, torch.cat([marks, pieces], dim=1), is_real)
+
+    def scores(
+        self, inputs: Tensor, states: Tensor, batch: Batch, options: _Options, **cache: Any
+    ) -> tuple[Tensor, Any]:
+        """Of each option after each input, and the decoder's cache."""
+        decoded = (self.new_decoder or self.backbone.get_decoder())(
+            inputs_embeds=inputs,
+            encoder_hidden_states=states,
+            encoder_attention_mask=batch.mask,
+            **cache,
+        )
+        hidden = dropout(decoded.last_hidden_state, HEAD_DROPOUT, self.training)
+        scores = self._scaled(hidden) @ options.keys.mT
+        return scores.masked_fill(~options.is_real[:, None], -torch.inf), decoded.past_key_values
+
+    def _scaled(self, vectors: Tensor) -> Tensor:
+        width = vectors.shape[-1]
+        return layer_norm(vectors, [width]) / width**0.25 if self._normalises else vectors
+
+
+def _new_decoder(config: Any) -> nn.Module:
+    from transformers.models.bart.modeling_bart import BartConfig, BartDecoder
+
+    return BartDecoder(
+        BartConfig(
+            vocab_size=3,  # it is only given vectors
+            d_model=config.hidden_size,
+            decoder_layers=NEW_DECODER_LAYERS,
+            decoder_attention_heads=config.num_attention_heads,
+            decoder_ffn_dim=4 * config.hidden_size,
+            attn_implementation="sdpa",
+        )
+    )
+
+
+class PointerTagger(OwnTagger):
+    network = "generative"
+    emits_tags = False
+
+    def __init__(self, settings: dict[str, Any], backbone: Any, tokenizer: Any) -> None:
+        network = _Network(backbone, len(settings["types"]))
+        super().__init__(network, tokenizer, most_tokens(backbone), WORDS)
+        self.settings = settings
+        self._bare_space = tokenizer.get_vocab().get("\u2581")
+
+    @classmethod
+    def from_backbone(cls, folder: Path, types: Sequence[str], layers: int | None) -> Self:
+        config = read_config(folder)
+        if config.model_type not in BACKBONES:
+            raise ModelError(f"it is a {config.model_type} model. Choose {', '.join(BACKBONES)}.")
+        for key in ("num_hidden_layers", "decoder_layers", "num_decoder_layers"):
+            if layers and hasattr(config, key):
+                setattr(config, key, min(getattr(config, key), layers))
+        backbone, missing = read_weights(folder, AutoModel, config=config)
+        if lacking := [key for key in missing if "pooler" not in key]:
+            raise ModelError(f"its weights lack {lacking[0]}. Save the whole model again.")
+        tokenizer = read_tokenizer(folder, config)
+        tagger = cls({"types": list(types)}, backbone, tokenizer)
+        names = [f" {type.lower().replace('_', ' ')}" for type in types]
+        end = tokenizer.eos_token_id or tokenizer.sep_token_id
+        start = getattr(config, "decoder_start_token_id", None)
+        named = tokenizer(names, add_special_tokens=False)["input_ids"]
+        marks = [[tokenizer.cls_token_id if start is None else start], [end], *named]
+        with torch.no_grad():
+            tagger.model.marks.copy_(torch.stack([tagger.table[ids].mean(dim=0) for ids in marks]))
+        return tagger
+
+    @classmethod
+    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
+        config = read_config(folder / INNER_MODEL)
+        backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+        return cls(settings, backbone, read_tokenizer(folder / INNER_MODEL, config))
+
+    def save_parts(self, folder: Path) -> None:
+        self.model.backbone.config.save_pretrained(folder / INNER_MODEL)
+        self.tokenizer.save_pretrained(folder / INNER_MODEL)
+
+    def read(self, texts: Sequence[Text]) -> list[Tokens]:
+        rows = word_rows(self.tokenizer, list(map(str, texts)))
+        if (longest := max(len(row.ids) for row in rows)) > self.max_length:
+            raise ValueError(
+                f"a sentence has {longest:,} tokens, and the generative model reads at most "
+                f"{self.max_length:,}. Split it"
+            )
+        return [
+            row._replace(firsts=tuple(at + (row.ids[at] == self._bare_space) for at in row.firsts))
+            for row in rows
+        ]
+
+    def targets(self, labels: Sequence[Entities], batch: Batch) -> tuple[Tensor, Batch]:
+        choices = (as_choices(entities_in(label), self.classes) for label in labels)
+        return pad_sequence([*map(batch.ids.new_tensor, choices)], True, NO_TARGET), batch
+
+    def forward(
+        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
+    ) -> Tensor:
+        """The encoder's states. The decoder runs in `loss`, since it reads the right answers."""
+        with self._training_precision():
+            return self.model.encode(batch)
+
+    def loss(
+        self, logits: Tensor, targets: Any, objective: Objective, log: dict[str, list[float]]
+    ) -> Tensor:
+        choices, batch = targets
+        with self._training_precision():
+            scores = self.scores_along(choices.clamp_min(END), logits, batch)
+        return cross_entropy(scores.float().mT, choices, ignore_index=NO_TARGET)
+
+    def scores_along(self, choices: Tensor, states: Tensor, batch: Batch) -> Tensor:
+        """Each step's scores, if these are the choices before it."""
+        options = self.model.options(states, batch)
+        sentences = torch.arange(len(choices), device=choices.device)[:, None]
+        start = self.model.marks[:1].expand(len(choices), 1, -1)
+        inputs = torch.cat([start, options.inputs[sentences, choices[:, :-1]]], dim=1)
+        return self.model.scores(inputs, states, batch, options, use_cache=False)[0]
+
+    def decoded(self, rows: list[Tokens]) -> tuple[list[list[int]], list[list[float]]]:
+        """Greedily: each sentence's choices, and by how much each beat the next best."""
+        batch = self.batch(rows)
+        states = self.model.encode(batch)
+        options = self.model.options(states, batch)
+        sentences = torch.arange(len(rows), device=states.device)
+        inputs = self.model.marks[:1].expand(len(rows), 1, -1)
+        has_ended = sentences < 0
+        cache = None
+        steps: list[Any] = []
+        while len(steps) < _most_steps(max(batch.word_counts)) and not has_ended.all():
+            scores, cache = self.model.scores(
+                inputs, states, batch, options, past_key_values=cache, use_cache=True
+            )
+            steps.append(scores[:, 0].topk(2))
+            chosen = steps[-1].indices[:, 0]
+            has_ended |= chosen == END
+            inputs = options.inputs[sentences, chosen][:, None]
+        leads = torch.stack([step.values[:, 0] - step.values[:, 1] for step in steps], dim=1)
+        if not leads.isfinite().all():
+            raise FloatingPointError("the model gave logits that are not finite")
+        return torch.stack([step.indices[:, 0] for step in steps], dim=1).tolist(), leads.tolist()
+
+    def tagged(self, rows: list[Tokens]) -> list[Tagged]:
+        found: dict[int, Tagged] = {}
+        for numbers, decoded in self._budget.batches(rows, self.decoded, self.device):
+            for number, choices, leads in zip(numbers, *decoded, strict=True):
+                words = len(rows[number].firsts)
+                steps = _most_steps(words)  # its own, whatever its batch
+                found[number] = from_choices(choices[:steps], leads[:steps], self.classes, words)
+        return [found[number] for number in range(len(rows))]
+
+    def _training_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._trains_in_bfloat16)
+
+
+def _most_steps(words: int) -> int:
+    return FEWEST_STEPS + int(STEPS_PER_WORD * words)
