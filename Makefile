@@ -58,6 +58,11 @@ $(SMS)/successes.jsonl: $(SMS)/train.csv
 	$(BIN)/textsiege run studies/sms_harvest.toml --out runs/sms_harvest
 	cp runs/sms_harvest/report/successes.jsonl $@
 
+study-bert-ner: data/textflint/swap_longer.conll
+
+data/textflint/swap_longer.conll: | .venv/ready
+	$(BIN)/python studies/textflint_files.py
+
 leaderboard: .venv/ready
 	rm -rf studies/leaderboard
 	$(BIN)/textsiege report studies/results --out studies/leaderboard

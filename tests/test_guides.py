@@ -137,6 +137,18 @@ def test_a_filter_or_a_guard(follow, tmp_path):
     assert failing == ["Capitals Aua%"] and "Capitals Aua%" in from_files
 
 
+@pytest.mark.long
+@pytest.mark.plots
+def test_a_named_entity_tagger(follow, tmp_path):
+    follow("tagging.md")
+    ready, trained = (
+        pd.read_csv(tmp_path / f"runs/{name}/report/results.csv") for name in ("ner", "names")
+    )
+    assert (set(ready["clean"]), len(ready)) == ({100}, 4)
+    assert trained["clean"].min() > 80 and trained["aua"].min() < trained["sample_clean"].min()
+    assert "[LOC Lisbon]" in (tmp_path / "runs/ner/report/index.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_resolves(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):

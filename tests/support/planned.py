@@ -144,7 +144,19 @@ DEFENDER_CASES |= {f"{kind}, new default": [{"defenders": [{"kind": kind}]}] for
 ATTACK_CASES = {name: _under_every_threat(table) for name, table in _variants(ATTACKS)}
 TRAINING = {"layers": 1, "max_length": 64, "epochs": 2, "batch_size": 4, "learning_rate": 0.1}
 DETECTION = {"kind": "detection", "positive": "yes"}
+TAGGING = {"task": {"kind": "tagging"}}
+LSTM = {"unknown": "random", "learning_rate": 0.1, "epochs": 3}
+TAGGERS = {"bilstm-crf": LSTM, "teacher-student": LSTM, "generative": {}}
+DEFENDER_CASES |= {name: [TAGGING | {"defenders": [table]}] for name, table in _variants(TAGGERS)}
 RUN_CASES = {
+    "scopes": [
+        TAGGING | {"attacks": [{"kind": kind, "scope": scope}]}
+        for kind in ("textfooler", "exhaustive", "standard")
+        for scope in ("context", "entity-typo", "entity-swap")
+    ],
+    "mimics": [
+        {"defenders": [{"kind": "love", "mimic": each}]} for each in ("mimick", "bos", "kvq-fh")
+    ],
     "seeds": [{"seeds": [3, 4], "defenders": [{"kind": "love"}, {"kind": "ada"}]}],
     "int8": [{"precision": "int8"}],
     "model": [{"model": TRAINING}],
