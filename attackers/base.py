@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from textsiege.core.examples import Answer
+from textsiege.core.examples import Answer, Example
+from textsiege.core.spans import MARKER, Spans, unmarked
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
 from textsiege.core.text import Text, field_of
@@ -47,13 +48,25 @@ class Target:
     field: int = 0
     transfer_texts: tuple[TransferText, ...] | None = ()  # None if an error left them unknown
     task: Task = ANY_CLASSES
+    spans: Spans = ()  # protected, in `attacked`
+
+    @classmethod
+    def of(cls, example: Example, seed: int, field: int, task: Task) -> "Target":
+        return cls(example.text, example.label, seed, field, task=task, spans=example.spans)
 
     def is_right(self, answer: Answer) -> bool:
         return self.task.is_right(answer, self.label)
 
     @property
+    def is_marked(self) -> bool:
+        may_be = self.spans and self.task.marked_spans
+        return bool(may_be and MARKER.search(field_of(self.text, self.field)))
+
+    @property
     def attacked(self) -> str:
-        return field_of(self.text, self.field)
+        """Without any markers, which an attacker never sees."""
+        text = field_of(self.text, self.field)
+        return unmarked(text)[0] if self.is_marked else text
 
     def with_attacked(self, replacement: str) -> Text:
         if isinstance(self.text, str):
@@ -82,4 +95,5 @@ class Verdict:
     stage: str | None = None  # of a suite or a transfer: the attack that made the text
     stages: tuple[dict[str, Any], ...] = ()  # of a suite: the result of each stage that ran
     adversarial_label: Answer | None = None  # where edits can move the right answer
+    adversarial_spans: Spans | None = None  # where the protected spans have moved to
     by_rate: tuple[Answer, ...] = ()  # of typos: the prediction at each rate

@@ -1,13 +1,22 @@
 """What an attack may edit in one example, and what is then the right answer."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from textsiege.core.examples import Answer
+from textsiege.core.spans import Span, Spans
 from textsiege.core.tasks.base import Scores
+from textsiege.core.text import Text
 
 from .base import Target
+
+
+class NameSlot(NamedTuple):
+    spans: list[Span]  # which all take the same name
+    names: list[str]
+    word: int | None = None  # the number of its first word, for a tagger
 
 
 class Fence:
@@ -28,6 +37,18 @@ class Fence:
     def open_spans(self, edited: str) -> list[tuple[int, int]]:
         """Where further edits may be allowed, in characters."""
         return [(0, len(edited))]
+
+    def spans(self, edited: str) -> Spans | None:
+        """Where the protected spans are in this text, if it has any."""
+        return None
+
+    def for_victim(self, edited: str) -> Text:
+        """The whole example with this text, and with any markers."""
+        return self.target.with_attacked(edited)
+
+    def name_slots(self, count: int) -> list[NameSlot]:
+        """What a swap of names may replace, with up to `count` names for each."""
+        return []
 
     def gold(self, edited: str) -> Answer | None:
         """The right answer to this text, if edits can move it."""

@@ -1,6 +1,6 @@
 """The built-in attacks, by the `kind` that a config gives."""
 
-from textsiege.attackers.recipes.adaptive import Charmer, Disguise, Gradient, LabelOnly
+from textsiege.attackers.recipes.adaptive import Charmer, Disguise, Gradient, LabelOnly, NameSwap
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.exhaustive import Exhaustive
 from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
@@ -14,6 +14,7 @@ ATTACKS: dict[str, type[Recipe]] = GREEDY_ATTACKS | {
     "disguise": Disguise,
     "label-only": LabelOnly,
     "gradient": Gradient,
+    "name-swap": NameSwap,
     "transfer": Transfer,
     "typos": Typos,
     "null": Null,

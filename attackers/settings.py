@@ -30,6 +30,7 @@ Edits = Literal[
     "own",
 ]
 Scope = Literal["context", "entity-typo", "entity-swap"]  # of an attack on a tagger
+AnyScope = Scope | Literal["spans", "mention", "acronym"]  # these no config names
 Operation = Literal["insert", "delete", "substitute"]
 Stages = tuple[tuple[str, "Settings"], ...]  # each with its name
 
@@ -51,7 +52,7 @@ class Settings:
 
     search: ClassVar[str]  # its name in the run folder
 
-    scope: Scope | None = field(default=None, kw_only=True, metadata=LATER)
+    scope: AnyScope | None = field(default=None, kw_only=True, metadata=LATER)
 
     @property
     def edit_kinds(self) -> set[Edits]:
@@ -237,9 +238,9 @@ class TyposSettings(Settings):
     def edit_kinds(self) -> set[Edits]:
         return {"characters"}
 
-    def broken_rule(self, original: str, adversarial: str) -> str | None:
+    def broken_rule(self, original: str, adversarial: str, is_fenced: bool = False) -> str | None:
         with_typos = [misspelt(original, rate, self.seed) for rate in self.rates]
-        if self.scope:  # which lets only some of them through
+        if is_fenced:  # which lets only some of them through
             words = list(zip(original.split(" "), adversarial.split(" "), strict=False))
             with_typos = [
                 " ".join(

@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Any
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.data.label_noise import with_label_noise
 from textsiege.bench.models.corrections import Correction
 from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
 from textsiege.defenders.base import Need, Training
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.heads import HEADS, SEQUENCE, Head
+from textsiege.defenders.model.heads import HEADS, SEQUENCE, Head, markers_for
 from textsiege.defenders.model.io import from_backbone
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
+
+
+OF_THE_DATA = "words and names of the data"  # among the resources' roles
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,11 @@ class Inputs:
 
     def resources_key(self, settings: Settings) -> tuple[str, dict[str, str]]:
         """The resource set, and the keys of the parts that an attack with these settings uses."""
+        reads_data = settings.scope is not None or "names" in settings.edit_kinds
         used = {
             role: key
             for role, key in self.resource_keys.items()
-            if role != "masked_lm" or settings.uses_masked_lm
+            if {"masked_lm": settings.uses_masked_lm, OF_THE_DATA: reads_data}.get(role, True)
         }
         return self.config.resources.set, used
 
@@ -78,11 +83,18 @@ class Inputs:
             self.config.model, backbone=str(self.backbone.folder) if self.backbone else ""
         )
 
+    def with_noise(self, share: float | None) -> "Inputs":
+        """With this share of the training labels changed."""
+        if not share:
+            return self
+        return replace(
+            self, dataset=with_label_noise(self.dataset, share, self.config.data.noise_seed)
+        )
+
     def untrained(self) -> Classifier:
         """The backbone under a new head."""
         assert self.backbone is not None
         model = self.config.model
         classes = self.dataset.classes.names
-        return from_backbone(
-            self.backbone.folder, classes, model.max_length, model.layers, self.head
-        )
+        reading = model.max_length, model.layers, self.head, markers_for(self.dataset.task)
+        return from_backbone(self.backbone.folder, classes, *reading)

@@ -46,7 +46,8 @@ def rows_key(rows: Sequence[Any]) -> str:
     for start in range(0, len(rows), 1_000):
         if start:
             digest.update(b", ")
-        digest.update(json.dumps(rows[start : start + 1_000])[1:-1].encode())
+        part = [getattr(row, "keyed", row) for row in rows[start : start + 1_000]]
+        digest.update(json.dumps(part)[1:-1].encode())
     digest.update(b"]]")
     return digest.hexdigest()[:20]
 

@@ -2,14 +2,19 @@
 
 from typing import Any, NamedTuple
 
+from .spans import Spans
 from .text import Text
 
 Answer = Any  # any JSON value but null; its task gives it a meaning
 
 
 class Example(NamedTuple):
-    """Content keys hash an example as a tuple, so they must leave out a new field that is empty."""
-
     id: str
-    text: Text
+    text: Text  # as the victim is given it, with any markers
     label: Answer
+    spans: Spans = ()  # protected, in the attacked text without its markers. Marked ones come first
+
+    @property
+    def keyed(self) -> tuple[Any, ...]:
+        """As content keys hash it. Released ones have no spans."""
+        return self if self.spans else self[:3]

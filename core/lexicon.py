@@ -1,9 +1,10 @@
-"""What tagged data says of its words: which are rare, which are names, and of what."""
+"""What the data says of its words: which are rare, which are names, and of what."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+SHARED = " shared"  # after a role: the names that other labels have too
 RARE_BELOW = 5  # occurrences in the training data
 
 
@@ -18,4 +19,10 @@ class Lexicon:
     training_counts: Counter[str] = field(default_factory=Counter, compare=False)  # by word form
     words: frozenset[str] = field(default=frozenset(), compare=False)  # in lower case
     entity_words: frozenset[str] = field(default=frozenset(), compare=False)  # mostly inside one
-    names: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by their only type
+    names: dict[str, list[str]] = field(default_factory=dict, compare=False)  # by type, or by role
+    links: dict[str, str] = field(default_factory=dict, compare=False)  # each name's entity
+
+
+def role_of(label: object, span: int) -> str:
+    """What the names that may stand in for a protected span are listed under."""
+    return f"{label} {span}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import nn
 
+    from textsiege.core.tasks.base import Task
     from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.step import Step
@@ -175,14 +176,50 @@ class Baseline(Defender):
 
 @dataclass(frozen=True)
 class OwnNetwork(Defender):
-    """A tagger that is no encoder under a new head, and so joins no other defence."""
+    """A defender whose model is not the backbone under its task's usual head."""
 
+    task: ClassVar[str]  # the kind that it serves
     network: ClassVar[str | None] = None  # its name in a report, if it has no backbone at all
-    emits_tags: ClassVar[bool] = True
+    joins: ClassVar[bool] = False  # whether other defences can work on it
+    needs_labels: ClassVar[bool] = True
 
-    def untrained(self, training: Training, types: Sequence[str], examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
         raise NotImplementedError
 
     @property
     def changes_training(self) -> bool:
         return True
+
+    @property
+    def has_gradients(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Fitted(OwnNetwork):
+    """One that the training loop has no part in, such as a table of counts."""
+
+    def fit(
+        self,
+        model: Any,
+        examples: Labelled,
+        validation: Labelled,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        """Finish the `untrained` model, which is on its device. The random seeds are set."""
+
+
+@dataclass(frozen=True)
+class OwnPace(OwnNetwork):
+    """One that trains from scratch, and so needs another rate than a backbone does."""
+
+    learning_rate: float = field(default=1e-3, kw_only=True, metadata={"above": 0})
+    epochs: int | None = field(
+        default=None, kw_only=True, metadata={"min": 1}
+    )  # unset: the model's
+
+    def rate(self, shared_rate: float) -> float:
+        return self.learning_rate
+
+    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
+        return replace(plan, epochs=self.epochs or plan.epochs)

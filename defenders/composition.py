@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from textsiege.core.tasks.base import Task
 from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ada import ADA
+from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.dne import DNE
 from textsiege.defenders.methods.losses import Flooding, Temperature
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.methods.rsmi import RSMI
+from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
-from textsiege.defenders.victims.external import Deployed
 
 from .base import Baseline, Defender, Eased, Need, OwnNetwork
 from .step import Step
@@ -51,6 +51,10 @@ class Composed(Defender):
     @property
     def changes_prediction(self) -> bool:
         return predictor_of(self) is not None
+
+    @property
+    def has_gradients(self) -> bool:
+        return all(part.has_gradients for part in self.parts)
 
     def rate(self, shared_rate: float) -> float:
         for part in self.parts:
@@ -118,7 +122,11 @@ def eases_in(method: Any) -> bool:
 
 def network_of(method: Any) -> str | None:
     """The name of its network, if it has no backbone."""
-    return method.network if isinstance(method, OwnNetwork) else None
+    return part.network if (part := network_part(method)) else None
+
+
+def network_part(method: Any) -> OwnNetwork | None:
+    return next((part for part in parts_of(method) if isinstance(part, OwnNetwork)), None)
 
 
 def needs_of(method: Any) -> list[Need]:
@@ -142,19 +150,6 @@ def caveat_of(classifier: Classifier) -> str:
     return Stabilizer.caveat if classifier.prefix is not None or is_taught else ""
 
 
-def why_unfit(part: Any, task: Task) -> str | None:
-    """Why a defender cannot serve the task, or None if it can."""
-    if task.scores_classes:
-        return (
-            'it finds entities. Set task.kind = "tagging"' if isinstance(part, OwnNetwork) else None
-        )
-    if isinstance(part, Deployed) or (isinstance(part, Defender) and part.changes_prediction):
-        return "it gives one answer for a whole text"
-    if isinstance(part, ADA | SynonymDefender):
-        return "it trains on swapped words, and would swap the entities' too"
-    return None
-
-
 def clash(first: Defender, second: Defender) -> str | None:
     """Why the two cannot be joined, or None if they can."""
     if type(first) is type(second):
@@ -169,6 +164,10 @@ def clash(first: Defender, second: Defender) -> str | None:
 
 def _owns_the_step(part: Defender) -> bool:
     return type(part).train_step not in (Defender.train_step, Smoothed.train_step)
+
+
+def _joins_nothing(part: Defender) -> bool:
+    return isinstance(part, OwnNetwork) and not part.joins
 
 
 def _builds(part: Defender) -> bool:
@@ -190,7 +189,9 @@ def _is(*kinds: type) -> Callable[[Defender], bool]:
 
 _CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str]] = [
     (_is(StabilizerTransfer), _is(Defender), "a transferred module is not trained again"),
-    (_is(OwnNetwork), _is(Defender), "one has a network of its own"),
+    (_joins_nothing, _is(Defender), "one has a network of its own"),
+    (_is(OwnNetwork), _is(OwnNetwork), "each has a network of its own"),
+    (_is(Control), _is(ADA, SENT), "a control reads only a part of each text"),
     (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
     (_owns_the_step, _owns_the_step, "each has its own way to train on a batch"),
     (_predicts, _predicts, "each has its own rule for a prediction"),

@@ -32,6 +32,11 @@ SCOPES = {
     "entity-typo": "allows one typo in each entity word of 4 or more letters. A recipe that "
     "swaps words makes typos there instead",
     "entity-swap": "replaces whole entities by other names of their type, whatever the recipe",
+    "spans": "replaces the protected names by others that their label has in the same role. The "
+    "sentence may become false, though it states the same relation",
+    "mention": "allows one typo in each word of 4 or more letters, but none in a number, and none "
+    "that gives another entry's name",
+    "acronym": "spares the acronym and its long form, and spells out no other candidate",
 }
 
 
@@ -69,6 +74,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest.defenders)),
         *easing_note(results),
+        *_two_classes_note(run),
         *_sweep_note(run),
         *limit_notes(run),
         resource_note(run),
@@ -157,9 +163,26 @@ def easing_note(results: pd.DataFrame) -> list[str]:
     return [note] if shares else []
 
 
+def _two_classes_note(run: RunData) -> list[str]:
+    note = "With two classes, SENT's negative loss is cross-entropy, so only its refining acts."
+    parts = (
+        part
+        for each in run.manifest.defenders
+        for part in (each.settings, *each.settings.get("with", ()))
+    )
+    return (
+        [note]
+        if len(run.task.classes) == 2 and any("negative_epochs" in part for part in parts)
+        else []
+    )
+
+
 def _sweep_note(run: RunData) -> list[str]:
     note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
-    return [note] if any(defender.sweep for defender in run.manifest.defenders) else []
+    sweeps = (defender.sweep for defender in run.manifest.defenders)
+    return (
+        [note] if any(sweep and sweep.values.keys() - {"label_noise"} for sweep in sweeps) else []
+    )
 
 
 def limit_notes(run: RunData) -> list[str]:
@@ -175,6 +198,9 @@ def limit_notes(run: RunData) -> list[str]:
     ]
     used = {attack.settings.get("scope") for attack in run.manifest.attacks}
     scopes = [f'The scope "{name}" {text}.' for name, text in SCOPES.items() if name in used]
+    if protection := run.task.protection:
+        named = [*protection.get("protect", ()), *filter(None, [protection.get("protect_pattern")])]
+        scopes.append(f"Protected from edits: {', '.join(named)}.")
     return ([note] if left_out else []) + scopes + exact + _strict_note(run)
 
 

@@ -66,9 +66,15 @@ def interval_grid(run: RunData, results: pd.DataFrame) -> Grid:
     return Grid(header, rows)
 
 
-def accuracy_grid(run: RunData, accuracies: pd.DataFrame, by: str, labels: dict[Any, str]) -> Grid:
+def accuracy_grid(
+    run: RunData,
+    accuracies: pd.DataFrame,
+    by: str,
+    labels: dict[Any, str],
+    column: str | None = None,
+) -> Grid:
     """A row for each defender, and a column for each value of `by` that has a label."""
-    column, _ = plain_measure(run.task)
+    column = column or plain_measure(run.task)[0]
     rows = []
     for defender, table in accuracies.groupby("defender", sort=False):
         figures = (figure(table[table[by] == value], column) for value in labels)
@@ -101,6 +107,7 @@ def figure(seeds: pd.DataFrame, name: str) -> str:
     """A column's mean over the seeds as text, with any spread and naive Aua%."""
     values = seeds[name]
     digits = 2 if name in ("clean", "false_positive_rate") else 1
+    digits = 0 if name in ("suspected", "parameters") else digits
     if values.empty or values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""

@@ -107,12 +107,13 @@ class AttackEntry(Struct, omit_defaults=True):
         return self.settings["typos"][0] if "typos" in self.settings else []
 
 
-class Scoring(Struct, frozen=True):
+class Scoring(Struct, frozen=True, omit_defaults=True):
     """Where to find one model's predictions on one of the further test sets."""
 
     name: str
     data: str  # the key of its examples
     predictions: str
+    groups: tuple[int, ...] = ()  # the size of each, in order of id
 
 
 class ModelEntry(Struct, omit_defaults=True):

@@ -16,7 +16,8 @@ SECTIONS = ("task", "data", "model", "threat", "resources")
 SPLITS = ("train", "validation", "test")
 NOT_PATHS = (
     "name", "labels", "ignore_labels", "separator", "quote", "columns", "text", "text_pair",
-    "label", "alphabet", "template", "answers", "positive",
+    "label", "alphabet", "template", "answers", "positive", "protect", "protect_pattern", "links",
+    "new", "group", "by", "document",
 )  # fmt: skip
 
 
@@ -73,6 +74,7 @@ class Origin:
         return [
             model | {"backbone": backbone},
             manifest.data.keys,
+            *filter(None, [manifest.config["data"].get("noise_seed")]),
             self.described.code,
         ]
 

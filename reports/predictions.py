@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.base import REPEATS, Task
 
 # `label` and `prediction` hold the task's answers, and `prediction` is None after an error.
 COLUMNS = {
@@ -31,9 +31,21 @@ Counts = tuple[tuple[str, int], ...]  # of one example
 
 
 def counts_in(predictions: pd.DataFrame, task: Task) -> Iterator[Counts]:
-    rows = zip(predictions["prediction"], predictions["label"], predictions["counts"], strict=True)
-    for answer, label, of_text in rows:
-        yield (*task.counts(answer, label).items(), *(of_text.items() if of_text else ()))
+    """Those of each independent draw: an example, together with any that repeat it."""
+    has_repeats = any(counts and counts.get(REPEATS) for counts in predictions["counts"])
+    table = predictions.sort_values("example") if has_repeats else predictions
+    draw: dict[str, int] = {}
+    for answer, label, of_text in zip(
+        table["prediction"], table["label"], table["counts"], strict=True
+    ):
+        counts = task.counts(answer, label) | (of_text or {})
+        if counts.get(REPEATS):
+            counts = {name: draw.get(name, 0) + counts.get(name, 0) for name in draw | counts}
+        elif draw:
+            yield tuple(draw.items())
+        draw = counts
+    if draw:
+        yield tuple(draw.items())
 
 
 def totals_of(predictions: pd.DataFrame, task: Task) -> Counter[str]:

@@ -15,7 +15,7 @@ from textsiege.reports.sections.typos import typo_accuracies
 from textsiege.reports.sections.weak_spots import weak_spots
 from textsiege.reports.stats.contrasts import contrasts, contrasts_by_edits
 from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.tables.csv_files import adversarial_texts, csv_text
+from textsiege.reports.tables.csv_files import adversarial_texts, csv_text, suspects
 from textsiege.reports.tables.latex import latex
 from textsiege.reports.tables.markdown import markdown
 from textsiege.reports.tables.successes import successes_jsonl
@@ -57,6 +57,9 @@ def write_report(
         successes = of_all_boards([adversarial_texts(run) for run in merged_runs])
         # The byte-order mark makes Excel read look-alike letters as they are.
         (folder / "adversarial.csv").write_text(successes, "utf-8-sig")
+        frames = list(map(suspects, merged_runs))
+        if not all(frame.empty for frame in frames):
+            (folder / "suspects.csv").write_text(of_all_boards(frames), "utf-8-sig")
         if rows := successes_jsonl(merged_runs):
             (folder / "successes.jsonl").write_text(rows, "utf-8", newline="\n")
     for name, render in (("results.md", markdown), ("results.tex", latex)):

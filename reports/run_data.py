@@ -28,6 +28,11 @@ def successes_of(record: dict[str, Any]) -> list[dict[str, Any]]:
     return [attempt for attempt in attempts if attempt["outcome"] == "success"]
 
 
+def clean_answer(record: Record) -> Any:
+    """The answer to its original text, which a success had right."""
+    return record["label"] if record["outcome"] == "success" else record["prediction"]
+
+
 def final_label(record: Record) -> Any:
     """The right answer to the record's last text."""
     moved = record.get("adversarial_label")
@@ -78,7 +83,9 @@ class RunData:
             return None if message is None else message.partition(":")[0]
 
         def bare(record: dict[str, Any]) -> dict[str, Any]:
-            hidden = dict.fromkeys(("text", "text_pair", "adversarial"))
+            hidden = dict.fromkeys(
+                ("text", "text_pair", "adversarial", "marked", "adversarial_links")
+            )
             error = error_type(record.get("error"))
             stages = list(map(bare, record.get("stages", ())))
             edits = range(len(record["edits"]))  # only their number

@@ -56,7 +56,7 @@ class OpenWords(PreTransformationConstraint):
         stop = 0
         for index, word in enumerate(text.words):
             stop = text.text.index(word, stop) + len(word)
-            if stop - 1 in is_open:
+            if is_open.issuperset(range(stop - len(word), stop)):
                 indices.add(index)
         return indices
 

@@ -1,12 +1,10 @@
 """The set that an exhaustive attack covers: each place in a text, and what may stand there."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from textsiege.attackers.fence import Fence
-from textsiege.attackers.scopes.fences import EntitySwap
-from textsiege.attackers.settings import ExhaustiveSettings, SearchSettings
+from textsiege.attackers.settings import ExhaustiveSettings
 
 from .resource_sets import Resources
 from .text import words_of
@@ -32,27 +30,14 @@ def places_in(
 ) -> list[Place]:
     """The `fence` may yet refuse some of their options."""
     if fence and settings.edits == "names":
-        return name_places(text, settings, fence)
+        slots = fence.name_slots(settings.max_candidates or 0)
+        return [Place(*slot.spans[0], slot.names, slot.word) for slot in slots if slot.names]
     find = _word_places if settings.level == "word" else _character_places
     places = [place for place in find(text, settings, resources) if place.options]
     if fence is None or fence.is_open:
         return places
     is_open = {at for start, stop in fence.open_spans(text) for at in range(start, stop + 1)}
     return [place for place in places if {place.start, place.stop} <= is_open]
-
-
-def name_places(text: str, settings: SearchSettings, fence: Fence) -> list[Place]:
-    """Here a place's `word` counts the words between spaces."""
-    assert isinstance(fence, EntitySwap) and settings.max_candidates
-    starts = [0, *accumulate(len(word) + 1 for word in fence.words)]
-    places = (
-        Place(
-            starts[start], starts[stop] - 1, fence.names_for(each, settings.max_candidates), start
-        )
-        for each in fence.swappable
-        for start, stop in each.spans
-    )
-    return [place for place in places if place.options]
 
 
 def _word_places(text: str, settings: ExhaustiveSettings, resources: Resources) -> Iterable[Place]:

@@ -21,6 +21,7 @@ from textsiege.attackers.settings import (
     ExhaustiveSettings,
     SearchSettings,
     Settings,
+    TyposSettings,
     WordSwapSettings,
 )
 
@@ -61,7 +62,7 @@ def check_limits(
     """The first limit that the edits break, if any. It needs nothing of the search."""
     if fence and (breach := fence.breach(adversarial)):
         return breach
-    if "names" in settings.edit_kinds:
+    if settings.scope == "entity-swap" and settings.edit_kinds:
         return _check_names(original, adversarial, edits, settings)
     if isinstance(settings, WordSwapSettings):
         return _replay_swaps(original, adversarial, edits, settings, resources)
@@ -71,6 +72,8 @@ def check_limits(
         return check_disguises(original, adversarial, edits, settings)
     if tuple(edits) != changes_between(original, adversarial):
         return "its edits do not give its text"
+    if isinstance(settings, TyposSettings):
+        return settings.broken_rule(original, adversarial, bool(fence and not fence.is_open))
     broken = settings.broken_rule(original, adversarial)
     if broken is None and isinstance(settings, SearchSettings):
         return _check_changed_words(original, edits, settings, resources)

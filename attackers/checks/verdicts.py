@@ -15,7 +15,11 @@ def as_success(failure: Verdict, candidate: Candidate, prediction: Answer, fence
     success = replace(failure, outcome="success", prediction=prediction)
     gold = fence.gold(candidate.text)
     return replace(
-        success, adversarial=candidate.text, edits=candidate.edits, adversarial_label=gold
+        success,
+        adversarial=candidate.text,
+        edits=candidate.edits,
+        adversarial_label=gold,
+        adversarial_spans=fence.spans(candidate.text),
     )
 
 

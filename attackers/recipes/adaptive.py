@@ -11,6 +11,7 @@ from textsiege.attackers.settings import (
     GradientSettings,
     LabelOnlySettings,
     Level,
+    NameSwapSettings,
     ResourceSet,
     Settings,
 )
@@ -85,6 +86,18 @@ class Disguise(Recipe):
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
         return replace(limited(DisguiseSettings(self._chosen), threat, resources), similarities=())
+
+
+@dataclass(frozen=True)
+class NameSwap(Recipe):
+    """Replace each protected span by the worst name that its label has in the same role."""
+
+    title: ClassVar[str] = "Name swap"
+
+    names: int = field(default=50, metadata={"min": 1})
+
+    def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return NameSwapSettings(max_candidates=self.names, scope="spans")
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The three scopes of an attack on a tagger, and how each carries the gold entities along."""
+"""What an attack may edit in each task, and how its edits move the spans and the gold."""

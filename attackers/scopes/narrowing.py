@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from textsiege.attackers.recipes.exhaustive import DEFAULT_CANDIDATES, Exhaustive
 from textsiege.attackers.settings import (
+    AnyScope,
     CascadeSettings,
     ExhaustiveSettings,
     NameSwapSettings,
@@ -52,3 +53,29 @@ def _making_typos(settings: Settings) -> Settings:
         min_word_cosine=None,
         same_part_of_speech=False,
     )
+
+
+def for_linker(settings: Settings, of_acronyms: bool) -> Settings:
+    """Raises ValueError if the attack cannot work there."""
+    if isinstance(settings, TransferSettings):
+        return settings
+    scope: AnyScope = "acronym" if of_acronyms else "mention"
+    if isinstance(settings, CascadeSettings):
+        kept = (each for each in settings.stages if of_acronyms or each[1].level == "character")
+        return CascadeSettings(
+            tuple((name, for_linker(stage, of_acronyms)) for name, stage in kept), scope=scope
+        )
+    if not of_acronyms and settings.edit_kinds and settings.level == "word":
+        raise ValueError(
+            'another word would name another thing. Use "typos", "charmer" or "deepwordbug"'
+        )
+    if not of_acronyms and isinstance(settings, SearchSettings):
+        settings = replace(settings, similarities=(), max_word_share=None)
+    return replace(settings, scope=scope)
+
+
+def for_classes(settings: Settings) -> Settings:
+    """The same search, without its scope."""
+    if isinstance(settings, CascadeSettings):
+        return CascadeSettings(tuple((name, for_classes(stage)) for name, stage in settings.stages))
+    return replace(settings, scope=None)

@@ -8,6 +8,7 @@ from textsiege.attackers.base import Verdict
 from textsiege.attackers.settings import CascadeSettings, Settings
 
 _WORST_FIRST = ("skipped", "success", "error", "failed")
+_MOVED = ("adversarial_label", "adversarial_spans")
 _KEPT_OF_A_STAGE = ("outcome", "queries", "prediction", "adversarial", "edits", "similarity")
 
 
@@ -33,7 +34,7 @@ def cascade(settings: CascadeSettings, attack: Callable[[Settings], Verdict]) ->
     trail: tuple[dict[str, Any], ...] = tuple(
         {"stage": name, "level": stages[name].level, "search": stages[name].search}
         | {key: getattr(verdict, key) for key in _KEPT_OF_A_STAGE}
-        | ({"adversarial_label": verdict.adversarial_label} if settings.scope else {})
+        | {key: value for key in _MOVED if (value := getattr(verdict, key)) is not None}
         for name, verdict in ran.items()
     )
     queries_to_success = worst.queries_to_success

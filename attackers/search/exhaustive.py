@@ -98,11 +98,7 @@ def _likeliest_singles(
             turns[turn].append((place, new))
     singles = [change for changes in turns.values() for change in changes]
     text = context.text.text
-    if (
-        context.goal.fence.is_open
-        and len(singles) >= MIN_RANKED
-        and len(singles) * len(text) <= MAX_RANKED_CHARACTERS
-    ):
+    if len(singles) >= MIN_RANKED and len(singles) * len(text) <= MAX_RANKED_CHARACTERS:
         with suppress(NotImplementedError):
             gains = context.gains(text, [with_changes(text, [change]) for change in singles])
             return [singles[number] for number in np.argsort(-gains, kind="stable")]

@@ -1,6 +1,8 @@
-"""Give each entity in turn the name that hurts most, and keep it if it hurts at all."""
+"""Give each entity or protected span in turn the name that hurts most."""
 
-from textsiege.attackers.adapter.edit_sets import Change, name_places, with_changes
+import numpy as np
+
+from textsiege.attackers.adapter.edit_sets import Change, Place, with_changes
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.settings import NameSwapSettings
 
@@ -13,15 +15,15 @@ def search(context: SearchContext[NameSwapSettings]) -> list[Candidate]:
     goal = context.goal
     text = context.text.text
     kept: tuple[Change, ...] = ()
-    highest = context.clean.raw_output.item()
-    for place in name_places(text, context.settings, goal.fence):
-        trials = [(*kept, (place, name)) for name in place.options]
+    highest = -np.inf
+    for spans, names, word in goal.fence.name_slots(context.settings.max_candidates or 0):
+        trials = [(*kept, *((Place(*span, names, word), name) for span in spans)) for name in names]
         trials = [each for each in trials if goal.fence.allows(with_changes(text, each))]
         for start in range(0, len(trials), AT_ONCE):
             part = trials[start : start + AT_ONCE]
             margins = goal.margins_of(with_changes(text, each) for each in part)
             if len(margins) and margins.max() > highest:
                 kept, highest = part[margins.argmax()], margins.max()
-            if highest > 0:
+            if highest > 0 and goal.holds(with_changes(text, kept)):
                 return [candidate_of(text, kept)]
-    return []
+    return context.last_resort(candidate_of(text, kept))

@@ -41,8 +41,8 @@ def _transfer(target: Target, settings: TransferSettings, checker: PredictionChe
         return replace(verdict, outcome="error", error="Error: an attack on the source raised one")
     for tried in target.transfer_texts or ():
         if verdict.outcome == "failed":
-            prediction = checker.prediction(target.with_attacked(tried.text), target, target.seed)
             fence = fence_for(target, settings.of_stage(tried.stage) or settings)
+            prediction = checker.prediction(fence.for_victim(tried.text), target, target.seed)
             verdict = _after_trying(verdict, tried, prediction, fence)
     return verdict
 
@@ -55,7 +55,7 @@ def _typos(target: Target, settings: TyposSettings, checker: PredictionChecker) 
     for rate in settings.rates:
         text = _within(fence, misspelt(target.attacked, rate, settings.seed))
         occasion = "clean" if text == target.attacked else target.seed
-        prediction = checker.prediction(target.with_attacked(text), target, occasion)
+        prediction = checker.prediction(fence.for_victim(text), target, occasion)
         predictions.append(fence.counted(prediction, text))
         tried = TransferText(text, changes_between(target.attacked, text))
         verdict = _after_trying(verdict, tried, prediction, fence)
@@ -87,7 +87,9 @@ def _null(target: Target, settings: NullSettings, checker: PredictionChecker) ->
         tries += 1
     prediction = checker.prediction(target.text, target, target.seed)
     verdict = replace(verdict, queries=1 + tries, unconfirmed=lucky and target.is_right(prediction))
-    return _after_trying(verdict, TransferText(target.attacked, ()), prediction, Fence(target))
+    return _after_trying(
+        verdict, TransferText(target.attacked, ()), prediction, fence_for(target, settings)
+    )
 
 
 NON_ADAPTIVE: dict[type[Settings], Callable[[Target, Any, PredictionChecker], Verdict]] = {

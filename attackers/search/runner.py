@@ -112,8 +112,10 @@ class SearchRunner:
         clean = self.start.attacked
         text = QuickText(clean)
 
+        fence = fence_for(self.start, self.settings)
+
         def as_input(searched: str) -> Text:
-            return self.target.text if searched == clean else self.start.with_attacked(searched)
+            return self.target.text if searched == clean else fence.for_victim(searched)
 
         goal = Goal(
             lambda texts: logits(list(map(as_input, texts))),
@@ -121,7 +123,7 @@ class SearchRunner:
             self.settings.query_budget(text.num_words),
             self.settings.score,
             reach_in(self.start, self.queries.victim),
-            fence_for(self.target, self.settings),
+            fence,
         )
         verdict = guarded(lambda: self._search(text, goal), self.timeout)
         if verdict.outcome == "error":
@@ -139,11 +141,13 @@ class SearchRunner:
         if checker.drawn:
             prediction = checker.prediction(target.text, target, "clean")
             goal.screen = lambda searched: (
-                naive or checker.is_worth_claiming(self._whole(searched), target)
+                naive or checker.is_worth_claiming(self._whole(searched, goal.fence), target)
             )
         if not target.is_right(prediction):
             return Verdict("skipped", prediction, goal.num_queries, text.num_words)
-        context = SearchContext(text, clean, goal, self.settings, self.resources, self._gains)
+        context = SearchContext(
+            text, clean, goal, self.settings, self.resources, partial(self._gains, goal.fence)
+        )
         candidates = SEARCHES[type(self.settings)](context)
         enough = min(goal.misclassified, default=None) if self.settings.keep_passed_over else None
         failure = Verdict(
@@ -164,12 +168,14 @@ class SearchRunner:
         saw_wrong = goal.crossed or (naive and goal.is_met(clean))
         return replace(verdict, unconfirmed=saw_wrong) if checker.drawn else verdict
 
-    def _gains(self, text: str, others: Sequence[str]) -> np.ndarray:
-        texts = [self.start.with_attacked(searched) for searched in (text, *others)]
+    def _gains(self, fence: Fence, text: str, others: Sequence[str]) -> np.ndarray:
+        texts = [fence.for_victim(searched) for searched in (text, *others)]
         return self.queries.victim.gains(texts[0], texts[1:], self.target.label)
 
-    def _whole(self, searched: str) -> Text:
+    def _whole(self, searched: str, fence: Fence) -> Text:
         """The whole example, with `searched` in place of the part that is searched."""
+        if self.target.spans:
+            return fence.for_victim(searched)
         return self.target.with_attacked(
             searched + self.target.attacked[len(self.start.attacked) :]
         )
@@ -182,7 +188,7 @@ class SearchRunner:
             # The search stopped at a text that it should not have made, so it shows no robustness.
             return replace(failure, outcome="error", error=f"a claimed success is void: {broken}")
         prediction = self.queries.checker.prediction(
-            self._whole(candidate.text), target, target.seed
+            self._whole(candidate.text, fence), target, target.seed
         )
         if fence.is_right(prediction, candidate.text):
             return replace(failure, unconfirmed=True)

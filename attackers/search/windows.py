@@ -15,13 +15,16 @@ _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 def reach_in(target: Target, victim: Victim) -> Reach | None:
     """The victim's reach in the attacked text."""
-    reach = None if victim.is_random else victim.reach  # a draw is seeded by the whole text
+    # A draw is seeded by the whole text, and a span is found in it.
+    reach = None if victim.is_random or target.spans else victim.reach
     return reach and reach.in_field(target.text, target.field)
 
 
 def searched_part(target: Target, settings: Settings, victim: Victim) -> Target:
     """The whole target, if the search needs it and the unread words cost little, or its window."""
     text = target.attacked
+    if target.spans:
+        return target
     if settings.searches_whole(text):
         reach = reach_in(target, victim)
         if reach and reach.part(text) != text:

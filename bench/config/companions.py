@@ -65,6 +65,6 @@ def _part(table: dict[str, Any], where: str) -> Part:
 
 
 def _check_attack(kind: str, where: str) -> None:
-    adaptive = [name for name, recipe in ATTACKS.items() if recipe.adapts]
+    adaptive = [name for name, recipe in ATTACKS.items() if recipe.adapts and name != "name-swap"]
     if kind.lower() not in adaptive:
         raise UsageError(f'{where} cannot be "{kind}". {choices(kind, adaptive)}')

@@ -3,7 +3,7 @@
 import inspect
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -33,6 +33,8 @@ Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
 MAX_NAME = 1_000
 MAX_SWEEP = 1_000
+ENTRY_KEYS = ("threshold", "scope", "label_noise")  # of a table, but not of its method
+NOISE_BOUNDS = {"min": 0, "below": 1}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Entry(Generic[Method]):
     parts: tuple[Part, ...] = ()  # what a defender's `method` is composed of, its own kind first
     threshold: float | None = None  # a detector's own, in place of the task's
     scope: Scope | None = None  # of an attack on a tagger
+    label_noise: float | None = None  # the share of its training labels that are changed
 
     @property
     def trains(self) -> bool:
@@ -56,13 +59,12 @@ class Entry(Generic[Method]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        threshold = {} if self.threshold is None else {"threshold": self.threshold}
-        scope = {"scope": self.scope} if self.scope else {}
+        ours = {key: value for key in ENTRY_KEYS if (value := getattr(self, key)) is not None}
         if isinstance(self.method, Function | External):
-            return threshold | scope
+            return ours
         own = self.parts[0].settings if self.parts else stored_form(self.method)
         joined = [part.resolved() for part in self.parts[1:]]
-        return own | ({"with": joined} if joined else {}) | threshold | scope
+        return own | ({"with": joined} if joined else {}) | ours
 
     @property
     def own_method(self) -> Any:
@@ -83,14 +85,15 @@ class Entry(Generic[Method]):
         return table | ({"depends_on": self.depends_on} if self.depends_on else {})
 
 
-def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
+def parse_entries(listed: Any, section: str, noise: Sequence[float] = ()) -> list[Entry[Any]]:
+    """`noise` has the data's shares of wrong labels. Each trained defender gets a row for each."""
     if not (isinstance(listed, list) and listed and all(isinstance(item, dict) for item in listed)):
         example = f'[[{section}]] and kind = "{next(iter(KINDS[section]))}"'
         raise UsageError(f"{section} must list at least one table. Write {example}.")
     entries: dict[str, Entry[Any]] = {}
     for index, table in enumerate(listed):
         where = f"{section}.{index}"
-        for entry in _entries_of(table, section, where):
+        for entry in _entries_of(table, section, where, noise):
             if entry.scope and entry.name in entries and "name" not in table:
                 entry = replace(entry, name=f"{entry.name} {entry.scope}")
             if len(entry.name) > MAX_NAME:
@@ -103,7 +106,9 @@ def parse_entries(listed: Any, section: str) -> list[Entry[Any]]:
     return list(entries.values())
 
 
-def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Entry[Any]]:
+def _entries_of(
+    table: dict[str, Any], section: str, where: str, noise: Sequence[float]
+) -> Iterator[Entry[Any]]:
     kind, plugin = _kind(table, section, where)
     name = checked(table.get("name", kind), str, f"{where}.name")
     maker: Any = KINDS[section].get(kind) if plugin is None else plugin.found
@@ -127,6 +132,12 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
     if plugin:
         check_class(maker, section, f'{where}.kind: "{kind}"')
         entry_keys += ["depends_on", "checkpoint"] if section == "defenders" else ["depends_on"]
+    is_trained = (
+        inspect.isclass(maker) and issubclass(maker, Defender) and "checkpoint" not in table
+    )
+    if is_trained:
+        entry_keys.append("label_noise")
+        table = _with_noise(table, maker, noise, where)
     hints = hints_of(maker)
     for written in _swept(table, where):
         values = {key: as_meant(value, hints.get(key)) for key, value in written.items()}
@@ -152,6 +163,7 @@ def _entries_of(table: dict[str, Any], section: str, where: str) -> Iterator[Ent
             parts,
             threshold,
             _scope(table | values, maker, where) if section == "attacks" else None,
+            _noise(table | values, maker, where) if is_trained else None,
         )
 
 
@@ -164,6 +176,27 @@ def _threshold(table: dict[str, Any], maker: Any, where: str) -> float | None:
 def _scope(table: dict[str, Any], maker: Any, where: str) -> Scope | None:
     is_given = _is_ours("scope", table, maker)
     return checked(table["scope"], Scope, f"{where}.scope") if is_given else None
+
+
+def _with_noise(
+    table: dict[str, Any], maker: Any, noise: Sequence[float], where: str
+) -> dict[str, Any]:
+    sweep = table.get("sweep", {})
+    if not noise or not isinstance(sweep, dict):
+        return table
+    if not _is_ours("label_noise", {"label_noise": noise}, maker):
+        raise UsageError(f"{where} has a label_noise of its own, beside the data's. Rename that.")
+    if "label_noise" in table | sweep:
+        return table
+    return table | (
+        {"sweep": {"label_noise": list(noise)} | sweep} if noise[1:] else {"label_noise": noise[0]}
+    )
+
+
+def _noise(table: dict[str, Any], maker: Any, where: str) -> float | None:
+    if not _is_ours("label_noise", table, maker):
+        return None
+    return checked(table["label_noise"], float, f"{where}.label_noise", NOISE_BOUNDS)
 
 
 def _is_ours(key: str, table: dict[str, Any], maker: Any) -> bool:

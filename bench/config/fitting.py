@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from textsiege.attackers.recipes.adaptive import NameSwap
 from textsiege.bench.errors import UsageError
 from textsiege.core.tasks.detection import Detection
 from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import OwnNetwork
-from textsiege.defenders.composition import predictor_of, why_unfit
+from textsiege.defenders.composition import network_part, predictor_of
+from textsiege.defenders.fitness import why_incomplete, why_unfit
 
 from .entries import Entry
 from .schema import Config
@@ -16,6 +18,10 @@ def check_fit(config: Config) -> None:
     """Where the config names no task, what needs tagging is left until the models are found."""
     for entry in config.defenders:
         _check_threshold(entry, config)
+        if entry.label_noise and not config.task.scores_classes:
+            raise UsageError(
+                f"label_noise changes classes, and {config.task.kind} has none. Leave it out."
+            )
         if config.names_task:
             _check_defender(entry, config)
     for attack in config.attacks if config.names_task else ():
@@ -35,23 +41,34 @@ def _check_threshold(entry: Entry[Any], config: Config) -> None:
 
 def _check_defender(entry: Entry[Any], config: Config) -> None:
     for kind, method, _ in entry.parts:
+        if (
+            getattr(method, "context", False) is True
+            and isinstance(method, OwnNetwork)
+            and not config.data.text_pair
+        ):
+            raise UsageError(f'"{entry.name}" reads a context. Name its column as data.text_pair.')
         if reason := why_unfit(method, config.task):
             row = "" if kind == entry.name else f' of "{entry.name}"'
             raise UsageError(
                 f'the defender "{kind}"{row} cannot serve {config.task.kind}: {reason}.'
             )
-    if isinstance(entry.method, OwnNetwork) and config.precision != "float32":
+    if reason := why_incomplete(entry.method, config.task):
+        raise UsageError(f'the defender "{entry.name}" cannot serve {config.task.kind}: {reason}.')
+    if network_part(entry.method) and config.precision != "float32":
         raise UsageError(f'"{entry.name}" has no copy in {config.precision}. Leave precision out.')
 
 
 def _check_attack(attack: Entry[Any], config: Config) -> None:
-    if not isinstance(config.task, Tagging):
-        if attack.scope:
-            raise UsageError(f'"{attack.name}" has a scope, which needs task.kind = "tagging".')
-        return
+    task = config.task
+    if attack.scope and not isinstance(task, Tagging):
+        raise UsageError(f'"{attack.name}" has a scope, which needs task.kind = "tagging".')
     try:
-        if attack.method.needs_gradients:
+        if attack.method.needs_gradients and not task.scores_classes:
             raise ValueError("it follows the gradient of one class. Choose another")
+        if isinstance(attack.method, NameSwap) and not (task.scores_classes and task.protect):
+            raise ValueError('it needs task.protect. For a tagger, use scope = "entity-swap"')
         config.attack_settings(attack)
     except ValueError as error:
-        raise UsageError(f'the attack "{attack.name}" cannot serve tagging: {error}.') from error
+        raise UsageError(
+            f'the attack "{attack.name}" cannot serve {task.kind}: {error}.'
+        ) from error

@@ -102,6 +102,9 @@ def config_from_tables(
     if isinstance(trains, list):
         more_train = [n if is_url(str(n)) else anchored("data.train", n, True) for n in more_train]
         tables["data"]["train"] = [tables["data"]["train"], *more_train]
+    for name in ("candidates", "vectors"):
+        if (written := tables.get("task", {}).get(name)) and not is_url(str(written)):
+            tables["task"][name] = anchored(f"task.{name}", written, True)
     files = ["resources.neighbours", "resources.stopwords"]
     for key in [*files, "model.backbone", "resources.masked_lm"]:
         section, name = key.split(".")

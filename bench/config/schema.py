@@ -5,20 +5,21 @@ from typing import Any, Literal
 
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.recipes.non_adaptive import Transfer
-from textsiege.attackers.scopes.narrowing import within
+from textsiege.attackers.scopes.narrowing import for_linker, within
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError, choices
-from textsiege.core.stored import stored_form
+from textsiege.core.stored import LATER, stored_form
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.linking import Linking
 from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.composition import network_of
 from textsiege.defenders.victims.external import Checkpoint, Deployed, Function
 
-from .entries import KINDS, Entry, parse_entries
+from .entries import KINDS, NOISE_BOUNDS, Entry, parse_entries
 from .validation import checked, fill, keyword_among, refuse_unknown
 
 Precision = Literal["float32", "bfloat16", "int8"]
@@ -26,7 +27,16 @@ SECTIONS = [
     "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
     "test_sets", "task",
 ]  # fmt: skip
-NOT_OF_A_TEST_SET = ("train", "validation", "attack_field", "max_train", "sample")
+NOT_OF_A_TEST_SET = (
+    "train",
+    "validation",
+    "attack_field",
+    "max_train",
+    "sample",
+    "label_noise",
+    "noise_seed",
+)
+ONLY_OF_A_TEST_SET = ("group", "by")
 DEFAULT_TIMEOUT = 7_200.0
 TIMEOUT_BOUNDS = {"above": 0, "max": 10**8}
 MAX_CELLS = 100_000
@@ -54,6 +64,10 @@ class DataConfig:
     sheet: str | None = None
     max_train: int | None = field(default=None, metadata={"min": 1})
     sample: int = field(default=1000, metadata={"min": 1})
+    label_noise: float | None = field(default=None, metadata=NOISE_BOUNDS | LATER)
+    noise_seed: int = field(default=0, metadata=LATER)
+    group: str | None = field(default=None, metadata=LATER)  # rows that share it stand together
+    by: str | None = field(default=None, metadata=LATER)  # a column to break the accuracy down by
 
 
 TEST_SET_KEYS = [key.name for key in fields(DataConfig) if key.name not in NOT_OF_A_TEST_SET]
@@ -107,6 +121,8 @@ class Config:
             (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
         )
         settings = recipe.settings(self.threat, self.resources.set)
+        if isinstance(self.task, Linking) and self.task.knowledge:
+            return for_linker(settings, self.task.knowledge.of_acronyms)
         return within(scope or "context", settings) if isinstance(self.task, Tagging) else settings
 
     def transfer_source(self, attack: Entry[Recipe]) -> str | None:
@@ -119,11 +135,13 @@ class Config:
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value or default, in the shape of a config file."""
-        tables = asdict(replace(self, defenders=[], attacks=[]))
+        tables = asdict(replace(self, defenders=[], attacks=[], task=Classification()))
+        tables["data"] = stored_form(self.data)
         for section in KINDS:
             tables[section] = [entry.resolved() for entry in getattr(self, section)]
         tables["test_sets"] = [
-            {key: table[key] for key in TEST_SET_KEYS} for table in tables["test_sets"]
+            {key: value for key, value in stored_form(each).items() if key in TEST_SET_KEYS}
+            for each in self.test_sets
         ]
         if self.more_train:
             tables["data"]["train"] = [self.data.train, *self.more_train]
@@ -141,7 +159,10 @@ def parse_config(tables: dict[str, Any]) -> Config:
     if not seeds or len(set(seeds)) < len(seeds):
         raise UsageError("seeds must list one or more different numbers, such as [0, 1, 2].")
     model = fill(Training, tables.get("model", {}), "model")
-    defenders, attacks = (parse_entries(tables.get(section), section) for section in KINDS)
+    data, more_train = _with_one_train(tables["data"])
+    data, noise = _with_one_noise(data)
+    defenders = parse_entries(tables.get("defenders"), "defenders", noise)
+    attacks = parse_entries(tables.get("attacks"), "attacks")
     if (cells := len(seeds) * len(defenders) * len(attacks)) > MAX_CELLS:
         raise UsageError(
             f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "
@@ -149,7 +170,11 @@ def parse_config(tables: dict[str, Any]) -> Config:
         )
     _check_transfers(defenders, attacks)
     task = _task(tables.get("task", {}))
-    data, more_train = _with_one_train(tables["data"])
+    for key in ONLY_OF_A_TEST_SET:
+        if isinstance(data, dict) and key in data:
+            raise UsageError(
+                f"data.{key} is a key of a test set. List the file under [[test_sets]]."
+            )
     return Config(
         seeds=seeds,
         data=fill(DataConfig, data, "data"),
@@ -176,6 +201,16 @@ def _with_one_train(data: Any) -> tuple[Any, list[str]]:
     return data | {"train": first}, others
 
 
+def _with_one_noise(data: Any) -> tuple[Any, list[float]]:
+    """The table without a list as `label_noise`, and the shares that it gives."""
+    if not (isinstance(data, dict) and "label_noise" in data):
+        return data, []
+    listed = data["label_noise"] if isinstance(data["label_noise"], list) else [data["label_noise"]]
+    shares = [checked(share, float, "data.label_noise", NOISE_BOUNDS) for share in listed]
+    rest = {key: value for key, value in data.items() if key != "label_noise"}
+    return rest | ({"label_noise": shares[0]} if len(shares) == 1 else {}), shares
+
+
 def _task(table: Any) -> Task:
     written = table.get("kind", DEFAULT_KIND) if isinstance(table, dict) else DEFAULT_KIND
     kind = keyword_among(checked(written, str, "task.kind"), TASKS)
@@ -183,6 +218,8 @@ def _task(table: Any) -> Task:
         raise UsageError(f'task.kind cannot be "{written}". {choices(str(written), TASKS)}')
     if isinstance(table, dict) and isinstance(table.get("positive"), bool):
         table = table | {"positive": str(table["positive"]).lower()}
+    if isinstance(table, dict) and isinstance(table.get("protect"), str):
+        table = table | {"protect": [table["protect"]]}
     return fill(TASKS[kind], table, "task", also=["kind"])
 
 

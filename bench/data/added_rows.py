@@ -9,6 +9,7 @@ from textsiege.bench.errors import UsageError
 
 from .dataset import Dataset, examples_of, likeness
 from .harvest import ORIGINAL
+from .protection import columns_of
 from .rows import Row, labelled_rows
 from .sources import read_split
 from .table import Table
@@ -19,14 +20,15 @@ def with_added_rows(
 ) -> Dataset:
     """They join the training split whole, so `max_train` and the validation data do not change."""
     rows: list[Row] = []
+    task = dataset.task.in_training
     for file in files:
         tables = read_split(replace(data, source=None, train=file), "train", warn)
         for table in dataset.harvest.watching(tables):
-            rows += _rows_of(table, data, warn)
+            rows += _rows_of(table, data, warn, columns_of(task))
     for row in rows:
         if isinstance(row.text, str) != isinstance(dataset.test[0].text, str):
             raise UsageError(f"{row.place}: only some files hold pairs. Give all the same columns.")
-    added = examples_of(rows, dataset.classes.indices(rows), dataset.task)
+    added = examples_of(rows, dataset.classes.indices(rows), task, dataset.attack_field)
     dataset.harvest.originals += [example.text for example in added]
     return replace(dataset, train=sorted(dataset.train + added))
 
@@ -49,9 +51,11 @@ def with_harvest_caveats(dataset: Dataset, warn: Callable[[str], None]) -> Datas
     return replace(dataset, caveats=dataset.caveats + caveats)
 
 
-def _rows_of(table: Table, data: DataConfig, warn: Callable[[str], None]) -> list[Row]:
+def _rows_of(
+    table: Table, data: DataConfig, warn: Callable[[str], None], further: list[str]
+) -> list[Row]:
     head = list(islice(table.rows, 1))
     if head and ORIGINAL in (first := head[0][1]):
         pair = "text_pair" if "text_pair" in first else None
         data = DataConfig(text="text", text_pair=pair, label="label")
-    return labelled_rows(replace(table, rows=chain(head, table.rows)), data, (), warn).rows
+    return labelled_rows(replace(table, rows=chain(head, table.rows)), data, (), warn, further).rows

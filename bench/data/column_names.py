@@ -17,6 +17,11 @@ PAIRS = (
     ("text_a", "text_b"),
 )
 IDS = ("", "#", "id", "idx", "index", "indexlevel0", "unnamed0", "no", "row")
+# Of a knowledge base, and of a dictionary of acronyms.
+ENTRY_IDS = ("id", "entity_id", "concept_id", "cui", "identifier")
+NAMES = ("names", "name", "synonyms", "aliases", "train_names")
+ACRONYMS = ("acronym", "short_form", "abbreviation")
+LONG_FORMS = ("long_forms", "long_form", "expansions", "expansion")
 
 
 def plain_name(name: str) -> str:

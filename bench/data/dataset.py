@@ -1,6 +1,5 @@
 """A run's examples: what trains, what validates, and which sample of the test split is attacked."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +18,10 @@ from textsiege.core.text import Text, fields_of
 from .classes import Classes
 from .harvest import Harvest
 from .labels import find_classes
+from .lexicons import names_by_role
+from .protection import columns_of, protected, unprotected
 from .rows import Row, Split, labelled_rows
+from .set_parts import Parts
 from .sources import read_split
 from .table import Table
 
@@ -42,11 +44,16 @@ class Dataset:
     task: Task = field(default_factory=Classification)
     commits: dict[str, str] = field(default_factory=dict)  # of data on the hub, by its source
     harvest: Harvest = field(default_factory=Harvest)  # of the successes in the training data
+    set_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their sizes, by test set
+    noisy: frozenset[str] = frozenset()  # the ids of the training examples whose label was changed
 
     @cached_property
     def keys(self) -> dict[str, str]:
         """The content key of each split that has examples."""
         splits = {"train": self.train, "validation": self.validation, "test": self.test}
+        for name in ("train", "validation"):  # only an attack reads the spans
+            if any(example.spans for example in splits[name]):
+                splits[name] = [example._replace(spans=()) for example in splits[name]]
         return {name: rows_key(sorted(split)) for name, split in splits.items() if split}
 
     @cached_property
@@ -61,19 +68,26 @@ def load_dataset(
     checkpoint_classes: Sequence[str] | None,
     warn: Callable[[str], None],
     task: Task | None = None,
+    swaps_names: bool = False,
 ) -> Dataset:
     task = task or Classification()
     roles = _roles(data, trains, task.calibrates)
+    if swaps_names and data.train and "train" not in roles:
+        roles.append("train")
     harvests = {role: Harvest() for role in roles}
     splits = {
-        role: _split(
-            data, harvest.watching(read_split(data, role, warn)), checkpoint_classes or (), warn
+        role: labelled_split(
+            data,
+            harvest.watching(read_split(data, role, warn)),
+            checkpoint_classes or (),
+            warn,
+            columns_of(task),
         )
         for role, harvest in harvests.items()
     }
     classes = _classes(splits, data, trains, checkpoint_classes, warn)
-    _check_threshold(data, classes)
-    caveats = [caveat for role, split in splits.items() for caveat in _left_out(split, role)]
+    check_threshold(data, classes)
+    caveats = [caveat for role, split in splits.items() for caveat in left_out(split, role)]
     commits: dict[str, str] = {}
     for role in roles:
         commits = with_commit(commits, data, splits[role].commit, role)
@@ -88,17 +102,26 @@ def load_dataset(
             f'the test data has the label "{classes.written[min(unlearnt)]}", and the training '
             "data does not. Add training rows with it, or remove its test rows."
         )
+    attacked = _attack_field(data, splits["test"].rows[0].text, task)
+    for caveat in unprotected(splits["test"].rows, attacked, task):
+        warn(caveat)
+        caveats.append(caveat)
     # Popped, so that a large split is not held twice.
     train, validation, test = (
-        examples_of(splits.pop(role).rows, indices.pop(role), task) if role in splits else []
+        examples_of(splits.pop(role).rows, indices.pop(role), task, attacked)
+        if role in splits
+        else []
         for role in ("train", "validation", "test")
     )
+    if swaps_names:
+        task = replace(task, lexicon=names_by_role(train or test, attacked, task))
+    if not (test := list(filter(task.is_tested, test))):
+        raise UsageError("no test example is of a new class. Check task.known or task.new.")
     train, validation = held_out(train, validation)
     train = train[: data.max_train] if trains else []
     for leak in leaks(train, validation, test):
         warn(leak)
         caveats.append(leak)
-    attacked = _attack_field(data, test[0].text)
     targets = list(filter(task.is_target, test))
     eligible = _eligible(targets, attacked, task)
     if short := len(targets) - len(eligible):
@@ -150,56 +173,12 @@ def _roles(data: DataConfig, trains: bool, calibrates: bool) -> list[str]:
     return ["test", *["train"] * reads_train, *["validation"] * bool(has_validation)]
 
 
-def with_test_set(dataset: Dataset, data: DataConfig, warn: Callable[[str], None]) -> Dataset:
-    title = f'the test set "{data.name}"'
-
-    def reworded(message: object) -> str:
-        """The message with this test set's title, and with its keys in place of [data]'s."""
-        keys = f"test_sets.{len(dataset.test_sets)}."
-        return f"{title}: " + re.sub(r"(?<![\w/\\.-])data\.(?=\w)", keys, str(message))
-
-    def warn_of(message: str) -> None:
-        warn(reworded(message))
-
-    try:
-        _check_threshold(data, dataset.classes)
-        split = _split(data, read_split(data, "test", warn_of), dataset.classes.names, warn_of)
-        labels = _in_classes(dataset.classes, split, data, warn_of)
-        examples = examples_of(split.rows, labels, dataset.task)
-    except UsageError as error:
-        raise UsageError(reworded(error)) from error
-    if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
-        raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
-    caveats = [
-        f"{data.name}: {leak}" for leak in leaks(dataset.train, dataset.validation, examples)
-    ]
-    for leak in caveats:
-        warn(leak)
-    caveats += [f"{data.name}: {caveat}" for caveat in _left_out(split, "test")]
-    commits = with_commit(dataset.commits, data, split.commit, str(data.name))
-    test_sets = dataset.test_sets | {str(data.name): examples}
-    return replace(dataset, caveats=dataset.caveats + caveats, test_sets=test_sets, commits=commits)
+def with_parts(dataset: Dataset, parts: Parts) -> Dataset:
+    test_sets, groups = dataset.test_sets | parts.sets, dataset.set_groups | parts.groups
+    return replace(dataset, test_sets=test_sets, set_groups=groups)
 
 
-def _in_classes(
-    classes: Classes, split: Split, data: DataConfig, warn: Callable[[str], None]
-) -> list[int]:
-    """The class of each row. A set's own labels are matched by name, or else by position."""
-    if data.labels is None:
-        return classes.indices(split.rows)
-    listed = find_classes(data.labels, None, [], split.rows, None, warn)
-    if len(listed.names) != len(classes.names):
-        raise UsageError(
-            f"it lists {len(listed.names)} labels, and the data has {len(classes.names)} classes. "
-            "List one for each, in their order."
-        )
-    are_numbers = all(map(str.isdigit, listed.names))
-    by_name = None if are_numbers else listed.columns_of(classes.names, "the data", warn)
-    class_of_label = by_name or range(len(listed.names))
-    return [class_of_label[index] for index in listed.indices(split.rows)]
-
-
-def _check_threshold(data: DataConfig, classes: Classes) -> None:
+def check_threshold(data: DataConfig, classes: Classes) -> None:
     if data.label_threshold is not None and len(classes.names) > 2:
         raise UsageError(
             f"data.label_threshold makes two classes, but there are {len(classes.names)} "
@@ -218,7 +197,7 @@ def with_commit(
     return commits | {f"{source} ({part})" if is_other else source: commit}
 
 
-def _left_out(split: Split, role: str) -> list[str]:
+def left_out(split: Split, role: str) -> list[str]:
     counts = {"lacked a text or a label": split.left_out, "had an ignored label": split.ignored}
     return [
         f"{plural(count, f'{role} row')} {reason}, and did not count."
@@ -242,10 +221,14 @@ def example_id(text: Text, earlier_copies: int) -> str:
     return content_key(text, earlier_copies)
 
 
-def _split(
-    data: DataConfig, tables: list[Table], classes: Sequence[str], warn: Callable[[str], None]
+def labelled_split(
+    data: DataConfig,
+    tables: list[Table],
+    classes: Sequence[str],
+    warn: Callable[[str], None],
+    further: Sequence[str],
 ) -> Split:
-    shards = [labelled_rows(table, data, classes, warn) for table in tables]
+    shards = [labelled_rows(table, data, classes, warn, further) for table in tables]
     return shards[0]._replace(
         rows=[row for shard in shards for row in shard.rows],
         left_out=sum(shard.left_out for shard in shards),
@@ -275,19 +258,33 @@ def _classes(
     )
 
 
-def examples_of(rows: list[Row], labels: list[int], task: Task) -> list[Example]:
+def examples_of(
+    rows: list[Row], labels: list[int], task: Task, attack_field: int = 0
+) -> list[Example]:
     examples = []
+    protects = task.protect or task.protect_pattern
     copies = Counter[Text]()
     for row, label in zip(rows, labels, strict=True):
-        examples.append(task.example(example_id(row.text, copies[row.text]), row.text, label))
-        copies[row.text] += 1
+        text, spans = (
+            protected(row.text, attack_field, row.cells, task, row.place)
+            if protects
+            else (row.text, ())
+        )
+        example = task.example(example_id(text, copies[text]), text, label)
+        examples.append(example._replace(spans=spans) if spans else example)
+        copies[text] += 1
     return examples
 
 
-def _attack_field(data: DataConfig, text: Text) -> int:
+def _attack_field(data: DataConfig, text: Text, task: Task) -> int:
     if isinstance(text, str) and data.attack_field == "text_pair":
         raise UsageError("data.attack_field is text_pair, but there is none. Set data.text_pair.")
-    return int(not isinstance(text, str) and data.attack_field != "text")
+    if task.mark and data.attack_field == "text_pair":
+        raise UsageError(
+            'task.mark marks the first text of a pair. Set data.attack_field = "text".'
+        )
+    default = "text" if task.protect else "text_pair"
+    return int(not isinstance(text, str) and (data.attack_field or default) != "text")
 
 
 def _eligible(targets: list[Example], attacked: int, task: Task) -> list[Example]:

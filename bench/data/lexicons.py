@@ -1,4 +1,4 @@
-"""Make the lexicon of some tagged data."""
+"""Make the lexicon of some data with entities or protected names."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from textsiege.bench.keys import content_key
 from textsiege.core.entities import entities_in, words_in
 from textsiege.core.examples import Example
-from textsiege.core.lexicon import Lexicon, word_form
+from textsiege.core.lexicon import SHARED, Lexicon, role_of, word_form
+from textsiege.core.spans import links_in, unmarked
+from textsiege.core.tasks.base import Task
+from textsiege.core.text import field_of
 
 
 def lexicon_of(
@@ -37,3 +40,24 @@ def _names_in(example: Example) -> list[tuple[str, str]]:
     words = words_in(str(example.text))
     whole = (entity for entity in entities_in(example.label) if len(entity.spans) == 1)
     return [(" ".join(words[slice(*spans[0])]), type) for spans, type in whole]
+
+
+def names_by_role(examples: Sequence[Example], field: int, task: Task) -> Lexicon:
+    """The names in the protected columns, by their example's label and their column."""
+    roles = defaultdict[str, set[tuple[int, int]]](set)
+    ids = defaultdict[str, Counter[str]](Counter)
+    count = len(task.protect or ())
+    for example in (each for each in examples if len(each.spans) >= count):
+        shown = field_of(example.text, field)
+        text = unmarked(shown)[0] if task.mark else shown
+        for role, span in enumerate(example.spans[:count]):
+            roles[name := text[slice(*span)]].add((example.label, role))
+            if task.links and (link := links_in(shown)[role]):
+                ids[name][link] += 1
+    names = defaultdict[str, list[str]](list)
+    for name, own in sorted(roles.items()):
+        for label, role in own:
+            is_shared = any(other != label for other, _ in own)
+            names[role_of(label, role) + SHARED * is_shared].append(name)
+    links = {name: max(sorted(own), key=own.__getitem__) for name, own in ids.items()}
+    return Lexicon(content_key(names, links), names=dict(names), links=links)

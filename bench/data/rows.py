@@ -7,10 +7,10 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names, plural
+from textsiege.bench.errors import UsageError, choices, listed_names, plural
 from textsiege.core.text import Text
 
-from .column_names import is_blank
+from .column_names import LABELS, called, is_blank
 from .columns import choose_columns, warn_of_second_texts
 from .headers import HEAD_ROWS
 from .label_forms import HIDDEN, WHOLE_NUMBER, label_text
@@ -30,6 +30,7 @@ class Row(NamedTuple):
     position: Position
     text: Text
     label: str  # as written, with 1.0 as "1"; or its name, where the table declares names
+    cells: dict[str, Any] | None = None  # of the further columns that were asked for
 
     @property
     def place(self) -> str:
@@ -46,13 +47,21 @@ class Split(NamedTuple):
 
 
 def labelled_rows(
-    table: Table, data: DataConfig, classes: Sequence[str], warn: Callable[[str], None]
+    table: Table,
+    data: DataConfig,
+    classes: Sequence[str],
+    warn: Callable[[str], None],
+    further: Sequence[str] = (),
 ) -> Split:
     """`classes` are those that the labels are meant for, if known. Only messages use them."""
     if not (head := list(islice(table.rows, HEAD_ROWS))):
         raise UsageError(f"{table.origin} has no rows. Add examples under the column names.")
     first_rows = [row for _, row in head]
     present = list(dict.fromkeys(chain.from_iterable(first_rows)))
+    wanted = {name: column_called(name, present, table.origin) for name in further}
+    in_use = {data.text, data.text_pair, data.label, *called(present, "text_pair", *LABELS)}
+    if apart := set(wanted.values()) - in_use:
+        first_rows = [{key: row[key] for key in row if key not in apart} for row in first_rows]
     columns = choose_columns(first_rows, table.origin, data)
     warn_of_second_texts(first_rows, columns, table.origin, warn)
     declared = table.class_names.get(columns[-1])
@@ -79,7 +88,8 @@ def labelled_rows(
         spills.note(position, row, label)
         verdicts.note(position, row, label)
         text = texts[0] if len(texts) == 1 else (texts[0], texts[1])
-        rows.append(Row(table.origin, position, text, label))
+        kept = {name: row.get(column) for name, column in wanted.items()}
+        rows.append(Row(table.origin, position, text, label, kept or None))
     if _ends_in_a_total(rows, data):
         warn(f"{rows.pop().place} is the total of the labels, and is no example.")
     spills.check(warn)
@@ -92,6 +102,13 @@ def labelled_rows(
     class_names = declared if data.label_threshold is None else None
     left_out = sum(map(len, gaps.values()))
     return Split(rows, class_names, columns, left_out, ignored.total(), table.commit)
+
+
+def column_called(name: str, present: Sequence[str], origin: str) -> str:
+    found = [name] if name in present else called(present, name.lower())
+    if len(found) != 1:
+        raise UsageError(f'{origin} has no column "{name}". {choices(name, present)}')
+    return found[0]
 
 
 def _out_of_list(label: Any) -> Any:

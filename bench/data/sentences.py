@@ -1,9 +1,7 @@
 """A table's rows as sentences with their entities, from tags or from spans."""
 
-import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
@@ -11,7 +9,8 @@ from textsiege.bench.errors import UsageError, listed_names
 from textsiege.core.entities import Entity, from_tags
 from textsiege.core.tasks.tagging import MAX_WORDS
 
-from .table import Table
+from .rows import column_called
+from .table import Table, written_list
 
 WORD_COLUMNS = ("tokens", "words", "sentence")
 ENTITY_COLUMNS = ("entities", "ner_tags", "tags", "ner", "ners", "labels", "label")
@@ -23,9 +22,10 @@ class Sentence(NamedTuple):
     place: str
     text: str
     entities: list[Entity]
+    cells: dict[str, Any]  # of the further columns that were asked for
 
 
-def sentences_of(table: Table, data: DataConfig) -> list[Sentence]:
+def sentences_of(table: Table, data: DataConfig, further: Sequence[str] = ()) -> list[Sentence]:
     sentences = []
     for position, row in table.rows:
         place = f"{table.origin}, line {position}"
@@ -39,7 +39,8 @@ def sentences_of(table: Table, data: DataConfig) -> list[Sentence]:
         except ValueError as error:
             raise UsageError(f"{place}: {error}.") from error
         if words:
-            sentences.append(Sentence(place, " ".join(words), entities))
+            cells = {name: row[column_called(name, list(row), place)] for name in further}
+            sentences.append(Sentence(place, " ".join(words), entities, cells))
     if not sentences:
         raise UsageError(f"{table.origin} has no sentence. Add some.")
     return sentences
@@ -57,12 +58,10 @@ def _column(row: dict[str, Any], given: str | None, usual: Sequence[str], key: s
 
 
 def _listed(cell: Any) -> list[Any]:
-    """A spreadsheet holds a list as Python or JSON writes it, or with spaces between its items."""
+    """A spreadsheet may also hold a list with spaces between its items."""
     if isinstance(cell, str):
-        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-            if cell.startswith("[") and isinstance(parsed := ast.literal_eval(cell), list):
-                return parsed
-        return re.findall(r"[^ \t\n]+", cell)
+        written = written_list(cell)
+        return re.findall(r"[^ \t\n]+", cell) if written is None else written
     if not isinstance(cell, list):
         raise ValueError(f"it has {cell!r:.60} in place of a list")
     return cell

@@ -1,6 +1,8 @@
 """What every kind of data is read as."""
 
+import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,3 +22,11 @@ class Table:
 
 def place_of(origin: str, position: Position) -> str:
     return f"{origin}/{position}" if isinstance(position, str) else f"{origin}, row {position}"
+
+
+def written_list(cell: str) -> list[Any] | None:
+    """The list that a cell holds as Python or JSON writes one, if it does."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if cell.startswith("[") and isinstance(parsed := ast.literal_eval(cell), list):
+            return parsed
+    return None

@@ -13,10 +13,21 @@ from textsiege.core.tasks.tagging import Tagging
 
 from .classes import Classes
 from .conll import read_tagged_table
-from .dataset import Dataset, dataset_name, example_id, held_out, leaks, sampled, with_commit
+from .dataset import (
+    Dataset,
+    dataset_name,
+    example_id,
+    held_out,
+    leaks,
+    sampled,
+    with_commit,
+    with_parts,
+)
 from .harvest import Harvest
 from .lexicons import lexicon_of
+from .protection import columns_of, protected
 from .sentences import Sentence, sentences_of
+from .set_parts import further_columns, parts_of_set
 from .sources import read_split
 
 
@@ -32,8 +43,11 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
         nonlocal commits
         tables = read_split(source, role, warn, read_tagged_table)
         commits = with_commit(commits, source, tables[0].commit, title)
+        further = columns_of(task) if source is data and role == "test" else further_columns(source)
         tables = harvest.watching(tables) if role == "train" else tables
-        sentences = [sentence for table in tables for sentence in sentences_of(table, source)]
+        sentences = [
+            sentence for table in tables for sentence in sentences_of(table, source, further)
+        ]
         if needs_flat:
             _refuse_what_tags_cannot_hold(sentences)
         return sentences
@@ -62,6 +76,10 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     lexicon = lexicon_of([*test, *whole_train, *given], train, given or test)
     names = tuple(sorted(types.values()))
     task = replace(task, classes=names, lexicon=lexicon)
+    test = [
+        each._replace(spans=protected(each.text, 0, sentence.cells, task, sentence.place)[1])
+        for each, sentence in zip(test, splits["test"], strict=True)
+    ]
     test_sets = {name: _examples(sentences, types) for name, sentences in sets.items()}
     caveats = [*leaks(train, validation if config.trains else [], test)]
     caveats += [
@@ -76,7 +94,7 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
         f"The sample is drawn from the {len(eligible):,} of {len(test):,} test sentences that have "
         f"an entity and {MIN_WORDS} or more words."
     )
-    return Dataset(
+    dataset = Dataset(
         dataset_name(data),
         Classes(names),
         train if config.trains else [],
@@ -86,11 +104,14 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
         attack_field=0,
         columns=["tokens", "entities"],
         caveats=caveats,
-        test_sets=test_sets,
         task=task,
         commits=commits,
         harvest=harvest,
     )
+    for source, name in zip(config.test_sets, sets, strict=True):
+        cells = [sentence.cells for sentence in sets[name]]
+        dataset = with_parts(dataset, parts_of_set(source, test_sets[name], cells))
+    return dataset
 
 
 def check_types(
@@ -119,7 +140,7 @@ def _spellings(splits: list[list[Sentence]]) -> dict[str, str]:
 def _examples(sentences: list[Sentence], types: dict[str, str]) -> list[Example]:
     examples = []
     copies = Counter[str]()
-    for _, text, entities in sentences:
+    for _, text, entities, _ in sentences:
         respelt = (Entity(spans, types.get(type.casefold(), type)) for spans, type in entities)
         examples.append(Example(example_id(text, copies[text]), text, as_answer(respelt)))
         copies[text] += 1
@@ -127,7 +148,7 @@ def _examples(sentences: list[Sentence], types: dict[str, str]) -> list[Example]
 
 
 def _refuse_what_tags_cannot_hold(sentences: list[Sentence]) -> None:
-    for place, _, entities in sentences:
+    for place, _, entities, _ in sentences:
         if len(flattened(entities)) < len(set(entities)):
             raise UsageError(
                 f"{place} has entities that overlap or have a gap, which tags cannot hold. Use the "

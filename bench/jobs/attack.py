@@ -181,6 +181,7 @@ class ShardAttacker:
                 self.attack_field,
                 self.transfer_texts.get((cell.key, example.id), ()),
                 cell.model.task,
+                example.spans,
             )
             for cell, example in searches
         ]
@@ -193,12 +194,16 @@ class ShardAttacker:
             self.timeout,
         )
         for index, verdict in verdicts:
-            score = _score_of(verdict.adversarial, targets[index], victim)
+            score = _score_of(verdict.adversarial, targets[index], searches[index][0], victim)
             yield make_record(*searches[index], verdict, score)
 
 
-def _score_of(adversarial: str | None, target: Target, victim: Victim) -> float | None:
+def _score_of(adversarial: str | None, target: Target, cell: Cell, victim: Victim) -> float | None:
     """A success's score, for a task that applies a threshold to one."""
+    from textsiege.attackers.scopes.fences import fence_for
+
     if adversarial is None or not target.task.rule:
         return None
-    return target.task.score(victim.logits([target.with_attacked(adversarial)])[0])
+    return target.task.score(
+        victim.logits([fence_for(target, cell.settings).for_victim(adversarial)])[0]
+    )

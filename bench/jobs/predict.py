@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.core.examples import Answer, Example
+from textsiege.core.examples import Example
 from textsiege.core.faults import blames_the_machine
-from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.base import Scores, Task
 from textsiege.core.victim import Victim
 
 PREDICTED_TOGETHER = 512
@@ -31,22 +31,21 @@ def predict(
 
 def _predictions(victim: Victim, task: Task, examples: Sequence[Example]) -> list[dict[str, Any]]:
     all_logits = victim.logits([example.text for example in examples])
-    answers = map(task.decide, all_logits)
     return [
         {
             "example": example.id,
             "label": example.label,
-            "prediction": answer,
+            "prediction": task.decide(logits),
             "logits": task.stored_logits(logits),
         }
         | score_field(task, logits)
-        | _counts_field(task, example, answer)
-        for example, logits, answer in zip(examples, all_logits, answers, strict=True)
+        | _counts_field(task, example, logits)
+        for example, logits in zip(examples, all_logits, strict=True)
     ]
 
 
-def _counts_field(task: Task, example: Example, answer: Answer | None) -> dict[str, Any]:
-    counts = task.text_counts(example, answer)
+def _counts_field(task: Task, example: Example, scores: Scores | None) -> dict[str, Any]:
+    counts = task.text_counts(example, scores)
     return {"counts": counts} if counts else {}
 
 

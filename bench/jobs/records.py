@@ -2,11 +2,12 @@
 
 from dataclasses import asdict
 
-from textsiege.attackers.base import Verdict
+from textsiege.attackers.base import Target, Verdict
 from textsiege.bench.keys import content_key
 from textsiege.bench.planning.plan import Cell
 from textsiege.bench.store.records import checksum
 from textsiege.core.examples import Example
+from textsiege.core.spans import unmarked
 from textsiege.reports.run_data import Record
 
 
@@ -19,6 +20,13 @@ def make_record(
     cell: Cell, example: Example, verdict: Verdict, score: float | None = None
 ) -> Record:
     text, pair = (example.text, None) if isinstance(example.text, str) else example.text
+    task = cell.model.task
+    protected: Record = {"spans": example.spans} if example.spans else {}
+    if Target.of(example, 0, 0, task).is_marked:
+        protected["marked"], text = text, unmarked(text)[0]
+    if task.lexicon and (links := task.lexicon.links) and verdict.adversarial:
+        names = (verdict.adversarial[slice(*span)] for span in verdict.adversarial_spans or ())
+        protected["adversarial_links"] = {name: links[name] for name in names if name in links}
     record = {
         "cell": cell.key,
         "defender": cell.model.defender,
@@ -29,9 +37,11 @@ def make_record(
         "text": text,
         "text_pair": pair,
         "label": example.label,
+        **protected,
         **asdict(verdict),
         **({} if score is None else {"score": round(score, 4)}),
     }
-    if verdict.adversarial_label is None:
-        del record["adversarial_label"]
+    for name in ("adversarial_label", "adversarial_spans"):
+        if record[name] is None:
+            del record[name]
     return record | {"checksum": checksum(record)}

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textsiege.bench.plugins.loading import Plugin
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.base import Defender
@@ -15,9 +17,11 @@ from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import SEQUENCE, Head
+from textsiege.defenders.victims.answering import AnsweringFunction
 from textsiege.defenders.victims.answers import giving_tables
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.defenders.victims.linking_function import LinkingFunction
 from textsiege.defenders.victims.tagging_function import TaggingFunction
 
 from .deployed import LanguageModel, ServedModel
@@ -101,11 +105,17 @@ class FunctionModel:
         return victim
 
 
-class TaggingFunctionModel(FunctionModel):
-    def load(self, device: str) -> Victim:
-        victim = TaggingFunction(self.function.scores, self.probes)
+@dataclass(frozen=True, kw_only=True)
+class AnsweringModel(FunctionModel):
+    """A function that tags or links."""
+
+    task: Task
+
+    def load(self, device: str) -> AnsweringFunction:
+        kind = TaggingFunction if isinstance(self.task, Tagging) else LinkingFunction
+        victim = kind(self.function.scores, self.probes, self.task)
         stored = [answer for answer, _ in self.fingerprint or ()]
-        if stored and [answer for answer, _ in victim.fingerprint()] != stored:
+        if stored and victim.answers(victim.probes) != stored:
             raise io.ModelError(OTHER_ON_IMPORT)
         return victim
 

@@ -6,13 +6,22 @@ from typing import Any
 from textsiege.bench.errors import listed_names
 from textsiege.bench.inputs import Inputs
 from textsiege.core.tasks.detection import positive_of
+from textsiege.core.tasks.linking import Linking
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import Defender
 
 
 def reading_lines(inputs: Inputs) -> list[str]:
     dataset = inputs.dataset
     classes = dataset.classes
-    if not dataset.task.scores_classes:
+    if isinstance(task := dataset.task, Linking) and task.knowledge:
+        entries = task.knowledge.entries
+        kinds = ("acronyms", "long forms") if task.knowledge.of_acronyms else ("entries", "names")
+        return [
+            f"Task: linking, to {len(entries):,} {kinds[0]} with "
+            f"{sum(map(len, entries.values())):,} {kinds[1]}."
+        ]
+    if isinstance(task, Tagging):
         entities = sum(len(example.label) for example in dataset.test)
         return [
             f"Task: tagging. The test split has {len(dataset.test):,} sentences and {entities:,} "
@@ -39,6 +48,9 @@ def reading_lines(inputs: Inputs) -> list[str]:
         ]
         lines.append(f"Labels for {name}: {listed_names(pairs)}.")
     lines += [f"{name}: {model.reading}." for name, model in inputs.deployed.items()]
+    if task.protection:
+        spans = sum(len(example.spans) for example in dataset.sample)
+        lines.append(f"Protected: {spans:,} spans in the sample's {len(dataset.sample):,} texts.")
     if positive := positive_of(dataset.task):
         lines.append(f'Flagged and attacked: "{positive}".')
     return lines

@@ -18,15 +18,17 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import SUMMARY_FILE
 from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.core.victim import Victim
+from textsiege.defenders.model.linkers.base import LinkingModel
 from textsiege.reports.stats.causes import DETECTOR_REMEDY, TAGGER_REMEDY
 from textsiege.reports.stats.chance import chance_flags
 from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.metrics import OF_TRAINING
+from textsiege.reports.stats.metrics import OF_FILTERING, OF_TRAINING
 from textsiege.reports.stats.task_metrics import clean_figures
 
 # Keys of a training's summary. At these values or below, its defence did nothing.
-IDLE_AT = {"flooded_share": 0, "added": 0, "strength": 0.02}
+IDLE_AT = {"flooded_share": 0, "added": 0, "strength": 0.02, "suspected": 0}
 
 
 def lacks_predictions(key: str, task: Task, store: RunFolder, retry_errors: bool) -> bool:
@@ -84,6 +86,8 @@ def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     )
     profile: dict[str, Any] = {"unsteady": victim.unsteady, **task.rule}
     profile["milliseconds"] = round(1_000 * seconds, 3)
+    if isinstance(victim, LinkingModel):  # whose size is one of its claims
+        profile["parameters"] = sum(weights.numel() for weights in victim.parameters())
     if victim.passes is not None:
         profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
     yield profile
@@ -109,11 +113,11 @@ def warn_of_guessing(
         for name, metric in task.shown.items()
         if name in figures
     ]
-    has = "has a" if task.scores_classes else "has an"
+    has = "has an" if isinstance(task, Tagging) else "has a"
     found = f"{title} {has} {' and '.join(shown)} on {plural(len(predictions), 'example')}"
     if task.rule:
         display.warn(f"{found}, which is no better than chance. {DETECTOR_REMEDY}")
-    elif not task.scores_classes:
+    elif isinstance(task, Tagging):
         display.warn(f"{found}, so it finds next to nothing. {TAGGER_REMEDY}")
     elif "below-chance" in flags:
         display.warn(f"{found}, which is below chance. {FLAGS['below-chance'].remedy}")
@@ -139,4 +143,8 @@ def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, An
             for summary in summaries
             for key in summary.keys() & IDLE_AT
         ),
-    } | {name: model_summary[name] for name in (*OF_TRAINING, "curves") if name in model_summary}
+    } | {
+        name: model_summary[name]
+        for name in (*OF_TRAINING, *OF_FILTERING, "suspects", "curves")
+        if name in model_summary
+    }

@@ -1,6 +1,7 @@
 """Try the config's functions on a few texts, to learn how to read their answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from textsiege.bench.config.entries import Entry
@@ -8,10 +9,11 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.tagged import check_types
 from textsiege.bench.errors import UsageError
-from textsiege.bench.models.loadable import FunctionModel, TaggingFunctionModel
+from textsiege.bench.models.loadable import AnsweringModel, FunctionModel
 from textsiege.bench.models.output_matching import columns_for
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.core.tasks.detection import positive_of
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.victims.answers import (
     giving_tables,
     names_its_classes,
@@ -20,32 +22,31 @@ from textsiege.defenders.victims.answers import (
 )
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
-from textsiege.defenders.victims.tagging_function import TaggingFunction
 
 
 def probed_functions(
     config: Config, dataset: Dataset, warn: Callable[[str], None]
 ) -> dict[str, FunctionModel]:
-    probe = _probed if dataset.task.scores_classes else _probed_tagger
+    probe = _probed if dataset.task.scores_classes else _probed_answering
     entries = (entry for entry in config.defenders if isinstance(entry.method, Function))
     return {entry.name: probe(entry, dataset, warn) for entry in entries}
 
 
-def _probed_tagger(
+def _probed_answering(
     entry: Entry[Any], dataset: Dataset, warn: Callable[[str], None]
 ) -> FunctionModel:
+    model = AnsweringModel(entry.plugin or entry.method, dataset.probes, task=dataset.task)
     try:
-        victim = TaggingFunction(entry.method.scores, dataset.probes)
+        victim = model.load("cpu")
         fingerprint = victim.fingerprint()
     except Exception as error:
         raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
-    types = {entity.type for answer in victim.answers(victim.probes) for entity in answer}
-    # So few sentences need not show every type.
-    if types and not {*map(str.casefold, types)} <= {*map(str.casefold, dataset.classes.names)}:
-        check_types(dataset, sorted(types), f'"{entry.name}"', warn)
-    source = entry.plugin or entry.method
-    return TaggingFunctionModel(
-        source, victim.probes, None, None if victim.unsteady else fingerprint
+    if isinstance(dataset.task, Tagging):
+        types = {entity["type"] for answer, _ in fingerprint for entity in answer}
+        if not types <= set(dataset.classes.names):  # so few sentences need not show every type
+            check_types(dataset, sorted(types), f'"{entry.name}"', warn)
+    return replace(
+        model, probes=victim.probes, fingerprint=None if victim.unsteady else fingerprint
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -72,21 +73,28 @@ def make_plan(inputs: Inputs) -> Plan:
     config = inputs.config
     dataset = inputs.dataset
     set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
+    with_noise = cache(inputs.with_noise)
     models = []
     for entry in config.defenders:
         task = dataset.task
         if isinstance(task, Detection) and entry.threshold is not None:
             task = task.at_threshold(entry.threshold)
         task_key = task.key_parts + ([dataset.keys["validation"]] if task.calibrates else [])
+        noisy = with_noise(entry.label_noise)
         for seed in config.seeds:
-            key, job = _model_key(entry, seed, inputs)
+            key, job = _model_key(entry, seed, noisy)
             predictions = content_key(key, dataset.keys["test"], *task_key)
             predictor = predictor_of(entry.method)
             certificates = None
             if predictor and predictor.certificate_draws:
                 certificates = content_key(predictions, dataset.attack_field)
             scorings = tuple(
-                Scoring(name, set_key, content_key("test set", key, set_key, *task_key))
+                Scoring(
+                    name,
+                    set_key,
+                    content_key("test set", key, set_key, *task_key),
+                    dataset.set_groups.get(name, ()),
+                )
                 for name, set_key in set_keys.items()
             )
             models.append(
@@ -177,7 +185,7 @@ def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, Train
             weights = content_key(weights, "corrected", "batches")
     else:
         code = entry.code_key if entry.own_method.changes_training else None
-        job = training_job(trainer_of(method), seed, inputs, code)
+        job = training_job(trainer_of(method), seed, inputs, code, entry.label_noise)
         weights = job.key
     if predictor := predictor_of(method):
         rule = without_fields(predictor, "unkeyed", "path")

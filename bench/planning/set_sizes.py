@@ -18,7 +18,7 @@ def set_sizes(
 
     dataset = inputs.dataset
     for example in examples:
-        target = Target(example.text, example.label, 0, dataset.attack_field, task=dataset.task)
+        target = Target.of(example, 0, dataset.attack_field, dataset.task)
         places = places_in(target.attacked, settings, inputs.resources, fence_for(target, settings))
         yield set_size(places, settings.radius)
 

@@ -15,7 +15,10 @@ from textsiege.bench.data.files import CONLL_FORMATS, file_format
 from textsiege.bench.models.folders import model_files
 from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import OwnNetwork
-from textsiege.defenders.model.taggers.base import NETWORK_KEY
+from textsiege.defenders.model.own import NETWORK_KEY
+from textsiege.defenders.model.own_files import NETWORKS
+from textsiege.defenders.model.relations.marked import MARKERS_KEY
+from textsiege.defenders.model.taggers.base import Tagger
 
 
 def with_found_task(config: Config, checkpoints: Iterable[Path]) -> Config:
@@ -29,21 +32,25 @@ def with_found_task(config: Config, checkpoints: Iterable[Path]) -> Config:
 
 def trains_on_tags(config: Config) -> bool:
     trained = (entry.method for entry in config.defenders if entry.trains)
-    return any(not isinstance(each, OwnNetwork) or each.emits_tags for each in trained)
+    return any(getattr(each, "emits_tags", True) for each in trained)
 
 
 def _is_of_taggers(config: Config) -> bool:
     data = config.data
     if data.source == travel_notes.NAME or file_format(Path(data.test or "")) in CONLL_FORMATS:
         return True
-    return any(isinstance(entry.method, OwnNetwork) for entry in config.defenders)
+    return any(
+        isinstance(entry.method, OwnNetwork) and entry.method.task == Tagging.kind
+        for entry in config.defenders
+    )
 
 
 def _is_tagger(folder: Path) -> bool:
     for path in model_files(folder, ["config.json"]):
         with suppress(ValueError, AttributeError):  # loading it then says what is wrong
             settings = json.loads(path.read_bytes())
-            return NETWORK_KEY in settings or "ForTokenClassification" in str(
-                settings.get("architectures")
-            )
+            if NETWORK_KEY in settings:
+                return issubclass(NETWORKS.get(settings[NETWORK_KEY], object), Tagger)
+            is_of_tokens = "ForTokenClassification" in str(settings.get("architectures"))
+            return is_of_tokens and MARKERS_KEY not in settings
     return False

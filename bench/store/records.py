@@ -34,7 +34,9 @@ def has_answers(record: Record, task: Task) -> bool:
 
 
 def text_of(record: Record) -> str | tuple[str, str]:
-    return record["text"] if record["text_pair"] is None else (record["text"], record["text_pair"])
+    """As the victim was given it."""
+    text: str = record["marked" if "marked" in record else "text"]
+    return text if record["text_pair"] is None else (text, record["text_pair"])
 
 
 def text_ids(success: Record, manifest: Manifest) -> dict[str, tuple[str | None, ...]]:

@@ -68,6 +68,10 @@ class Profile(Struct, omit_defaults=True):
     perturbed_loss: float | None = None
     strength: float | None = None
     threshold: float | None = None
+    suspected: int | None = None
+    filter_precision: float | None = None
+    filter_recall: float | None = None
+    parameters: int | None = None
     unsteady: str | None = None
     idle: bool = False
     score_flags: list[str] = []
@@ -174,7 +178,10 @@ def _check_whole(manifest: Manifest, test_sets: set[str]) -> None:
     if manifest.config["data"]["sample"] < len(manifest.data.sample):
         raise ValueError("its sample is larger than its config's")
     listed_sets = {table["name"] for table in manifest.config["test_sets"]}
-    if not listed_sets >= {scoring.name for scoring in model.test_sets}:
+    parts_of_sets = tuple(f"{name}: " for name in listed_sets)
+    if not all(
+        each.name in listed_sets or each.name.startswith(parts_of_sets) for each in model.test_sets
+    ):
         raise ValueError("its config lacks one of its test sets")
 
 

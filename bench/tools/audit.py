@@ -24,7 +24,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
     run = store.read()
     if not run.task.scores_classes:
         raise UsageError(
-            "a sheet asks for one class a text, so a tagger's successes cannot be audited."
+            "a sheet asks for one class a text, so only a classifier's successes can be audited."
         )
     rows: dict[str, tuple[str | None, ...]] = {}
     for successes in _successes_by_example(run):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from textsiege.attackers.base import Target
-from textsiege.attackers.scopes.narrowing import within
+from textsiege.attackers.scopes.narrowing import for_classes, within
 from textsiege.attackers.settings import ExhaustiveSettings, NameSwapSettings, Settings
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.planning.plan import Model
@@ -20,10 +20,15 @@ from textsiege.bench.training.maker import Maker
 from textsiege.bench.training.model import ModelMaker
 from textsiege.core.entities import Tagged, words_in
 from textsiege.core.examples import Example
-from textsiege.core.text import Text, field_of
+from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
-from textsiege.defenders.base import OwnNetwork
-from textsiege.defenders.composition import builder_of, needs_of, predictor_of, victim_of
+from textsiege.defenders.composition import (
+    builder_of,
+    needs_of,
+    network_part,
+    predictor_of,
+    victim_of,
+)
 
 TIMED_SEARCHES = 8
 TIMED_WORDS = 20
@@ -78,7 +83,11 @@ class Estimator:
             texts = sum(set_sizes(attack, examples, self._inputs))
             return texts * self._per_query(defender, False), 0.0
         if isinstance(attack, NameSwapSettings):
-            texts = (attack.max_candidates or 0) * sum(len(example.label) for example in examples)
+            texts = (attack.max_candidates or 0) * sum(
+                len(each.spans or each.label)
+                for each in examples
+                if each.spans or attack.scope != "spans"
+            )
             return texts * self._per_query(defender, False), 0.0
         if repr(attack) not in self._per_word:  # a plug-in's settings may not hash
             self._per_word[repr(attack)] = self._time_a_failing_search(attack)
@@ -87,7 +96,8 @@ class Estimator:
         return words * queries * self._per_query(defender, False), words * seconds
 
     def _attacked(self, example: Example) -> str:
-        return field_of(example.text, self._inputs.dataset.attack_field)
+        dataset = self._inputs.dataset
+        return Target.of(example, 0, dataset.attack_field, dataset.task).attacked
 
     def _time_a_query(self, defender: str | None, deployed: bool) -> float:
         victim = self._victim(defender)
@@ -111,7 +121,10 @@ class Estimator:
         texts = [self._attacked(example).split()[:TIMED_WORDS] for example in sample]
         searches = [(Target(" ".join(words), 0, 0), attack) for words in texts]
         victim: Victim = _Unbreakable()
-        if attack.scope:  # as if it were the context, with no entity in the way
+        if attack.scope in ("mention", "acronym"):
+            attack = for_classes(attack)
+            searches = [(target, attack) for target, _ in searches]
+        elif attack.scope:  # as if it were the context, with no entity in the way
             victim, task = _UnbreakableTagger(), self._inputs.dataset.task
             attack = within("context", attack)
             searches = [(Target(" ".join(words), [], 0, task=task), attack) for words in texts]
@@ -135,8 +148,8 @@ class Estimator:
             return inputs.functions[defender].load(inputs.device)
         checkpoint = inputs.checkpoints.get(defender or "")
         method = inputs.config.defender(defender).method if defender else None
-        if isinstance(method, OwnNetwork):
-            return ModelMaker(method).untrained(inputs).to(inputs.device)
+        if own := network_part(method):
+            return ModelMaker(own).untrained(inputs).to(inputs.device)
         plain = checkpoint.stored.load("cpu") if checkpoint else inputs.untrained()
         if builder := builder_of(method):
             plain.attach(builder.build(plain.model))

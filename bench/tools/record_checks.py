@@ -1,7 +1,7 @@
 """What must be true of a stored record, whoever wrote it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,9 @@ from textsiege.attackers.scopes.fences import fence_for
 from textsiege.attackers.settings import Settings
 from textsiege.bench.data.dataset import example_id
 from textsiege.bench.store.records import checksum, has_answers, text_of
-from textsiege.core.examples import Answer
+from textsiege.core.examples import Answer, Example
+from textsiege.core.lexicon import Lexicon
+from textsiege.core.spans import Spans
 from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
@@ -50,9 +52,8 @@ class RecordChecker:
 
     def _target(self, record: Record) -> Target:
         field = self.data.attack_index
-        return Target(
-            text_of(record), record["label"], record.get("example_seed", 0), field, task=self.task
-        )
+        example = Example("", text_of(record), record["label"], _spans(record.get("spans")) or ())
+        return Target.of(example, record.get("example_seed", 0), field, self.task)
 
     def _misplaced(self, record: Record, cell: str) -> str | None:
         text = self._target(record).text
@@ -61,7 +62,9 @@ class RecordChecker:
             return "it belongs to another cell"
         if example not in self._clean.index:
             return "the model has no stored prediction for its example"
-        if all(example_id(text, copies) != example for copies in range(len(self._clean))):
+        if not any(
+            example.endswith(example_id(text, copies)) for copies in range(len(self._clean))
+        ):
             return "its text is not that of its example"
         if record["label"] != self._clean.at[example, "label"]:
             return "its label is not that of its example"
@@ -102,7 +105,15 @@ class RecordChecker:
         original = target.attacked
         adversarial = record["adversarial"]
         claimed = record["prediction"]
-        answer = self._other_than(claimed, target.with_attacked(adversarial), target, target.seed)
+        limits = settings.of_stage(record.get("stage"))
+        if limits is None:
+            return "its stage is none of its attack's"
+        if links := record.get("adversarial_links"):  # of swapped names, which only the data has
+            target = replace(target, task=replace(self.task, lexicon=Lexicon(links=links)))
+        fence = fence_for(target, limits)
+        if breach := fence.breach(adversarial):
+            return breach
+        answer = self._other_than(claimed, fence.for_victim(adversarial), target, target.seed)
         if answer is not None:
             return f"the model gives class {answer} to the adversarial text, not {claimed}"
         if not all(map(_is_edit, record["edits"])):
@@ -111,14 +122,12 @@ class RecordChecker:
         rest = original[len(start) :]
         if not adversarial.endswith(rest):
             return "its edits do not give its text"
-        limits = settings.of_stage(record.get("stage"))
-        if limits is None:
-            return "its stage is none of its attack's"
-        fence = fence_for(target, limits)
         if fence.is_right(claimed, adversarial):
             return f"the model gives the true class, {claimed}, to the adversarial text"
         if record.get("adversarial_label") != fence.gold(adversarial):
             return "its adversarial_label is not what its edits make of its label"
+        if _spans(record.get("adversarial_spans")) != fence.spans(adversarial):
+            return "its spans are not where its edits leave them"
         edits = [Edit(*edit) for edit in record["edits"]]
         edited = adversarial.removesuffix(rest)
         return check_limits(start, edited, edits, limits, self.resources, fence)
@@ -133,6 +142,10 @@ class RecordChecker:
             return None if answer == claimed else answer
         logits = self.victim.logits([text])[0]
         return None if self.task.could_decide(logits, claimed, TIE) else self.task.decide(logits)
+
+
+def _spans(stored: list[list[int]] | None) -> Spans | None:
+    return None if stored is None else tuple((start, stop) for start, stop in stored)
 
 
 def _is_edit(value: Any) -> bool:

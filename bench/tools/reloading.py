@@ -9,10 +9,10 @@ from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.keys import TRAINING_REVISION
 from textsiege.bench.models.hub import find_checkpoint
 from textsiege.bench.models.loadable import (
+    AnsweringModel,
     DefendedModel,
     FunctionModel,
     StoredModel,
-    TaggingFunctionModel,
 )
 from textsiege.bench.planning.deployed import stored_model
 from textsiege.bench.planning.plan import checkpoint_key
@@ -50,7 +50,7 @@ def reloaded(
         if isinstance(entry.method, Deployed):
             return stored_model(entry.method, manifest, used, store.answers, probes).load(device)
         if isinstance(entry.method, Function) and not task.scores_classes:
-            return TaggingFunctionModel(entry.method, probes).load(device)
+            return AnsweringModel(entry.method, probes, task=task).load(device)
         if isinstance(entry.method, Function):
             reading = used.columns, None, task.classes, positive_of(task)
             return FunctionModel(entry.method, probes, *reading).load(device)

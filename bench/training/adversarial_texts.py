@@ -41,6 +41,8 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
 
     def build(self, work: Workplace) -> Summary:
         """Attack the baseline, and store the successes under their true labels, in order."""
+        from textsiege.attackers.scopes.fences import fence_for
+
         [baseline] = filter(None, work.needed)
         victim = io.load(baseline, head=work.inputs.head).to(work.inputs.device)
         examples = to_attack(self.wanted, work.inputs.dataset)
@@ -54,7 +56,8 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
             for index, target in enumerate(targets):
                 verdict = verdicts[index]
                 if verdict.adversarial is not None:
-                    state["found"].append((target.with_attacked(verdict.adversarial), target.label))
+                    fence = fence_for(target, self.attack(work.inputs.config))
+                    state["found"].append((fence.for_victim(verdict.adversarial), target.label))
                 if verdict.error:
                     state["errors"].append(verdict.error)
             if len(state["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
@@ -93,13 +96,8 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
 
 def _target(example: Example, work: Workplace) -> Target:
     seed = int(content_key(work.seed, example.id), 16) % 2**32
-    return Target(
-        example.text,
-        example.label,
-        seed,
-        work.inputs.dataset.attack_field,
-        task=work.inputs.dataset.task.in_training,
-    )
+    dataset = work.inputs.dataset
+    return Target.of(example, seed, dataset.attack_field, dataset.task.in_training)
 
 
 def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:

@@ -35,6 +35,7 @@ class TrainingJob:
     maker: Maker[Any]
     seed: int
     needs: tuple["TrainingJob | None", ...] = ()  # for each part of what is made
+    noise: float | None = None  # the share of its training labels that are changed
 
     def with_prerequisites(self) -> Iterator["TrainingJob"]:
         """The jobs that this one needs, and then itself. One that is needed twice comes twice."""
@@ -50,7 +51,9 @@ class TrainingJob:
         progress: Progress,
         snapshots: Snapshots,
     ) -> None:
-        work = Workplace(folder, needed, self.seed, inputs, progress, snapshots)
+        work = Workplace(
+            folder, needed, self.seed, inputs.with_noise(self.noise), progress, snapshots
+        )
         write_summary(folder, self.maker.build(work), snapshots.seconds)
 
 
@@ -58,15 +61,22 @@ def maker_of(wanted: Need) -> Maker[Any]:
     return next(maker(wanted) for kind, maker in MAKERS.items() if isinstance(wanted, kind))
 
 
-def training_job(wanted: Need, seed: int, inputs: Inputs, code: str | None = None) -> TrainingJob:
-    """The job that makes `wanted`. `code` is the key of the plug-in that trains, if one does."""
+def training_job(
+    wanted: Need, seed: int, inputs: Inputs, code: str | None = None, noise: float | None = None
+) -> TrainingJob:
+    """The job that makes `wanted`. `code` is the key of the plug-in that trains, if one does.
+
+    `inputs` already has the `noise`.
+    """
     needs = tuple(
-        training_job(need, seed, inputs, None if is_built_in(need) else code) if need else None
+        training_job(need, seed, inputs, None if is_built_in(need) else code, noise)
+        if need
+        else None
         for need in (part.needs() for part in parts_of(wanted))
     )
     maker = maker_of(wanted)
     needed = [job.key if job else None for job in needs]
-    return TrainingJob(maker.key(inputs, seed, needed, code), maker, seed, needs)
+    return TrainingJob(maker.key(inputs, seed, needed, code), maker, seed, needs, noise)
 
 
 def write_summary(folder: Path, summary: dict[str, Any], seconds: float) -> None:

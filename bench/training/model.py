@@ -8,16 +8,24 @@ from pathlib import Path
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
-from textsiege.defenders.base import Defender, Labelled, OwnNetwork
-from textsiege.defenders.composition import network_of, validates_at_random
-from textsiege.defenders.methods.taggers import BiLstmCrf
+from textsiege.defenders.base import Defender, Fitted, Labelled, OwnPace
+from textsiege.defenders.composition import (
+    network_of,
+    network_part,
+    predictor_of,
+    validates_at_random,
+)
+from textsiege.defenders.methods.controls import Control
+from textsiege.defenders.methods.sent import NegativeRound
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.batches import SORTED_BATCHES
 from textsiege.defenders.training.loop import train, untrained
 from textsiege.defenders.training.probing import validation_losses
 
 from .maker import Maker, Summary, TimeSearches, Workplace, identity
+from .suspects import stand_in_chances, suspects_summary
 from .timing import time_updates
 
 ENDLESS_EPOCHS = 1_000
@@ -29,7 +37,7 @@ class ModelMaker(Maker[Defender]):
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         dataset = inputs.dataset
         training = replace(inputs.config.model, backbone="")  # its contents count, not its name
-        data = dataset.classes.names, dataset.keys["train"], dataset.keys["validation"]
+        data = dataset.classes.names, dataset.keys.get("train"), dataset.keys.get("validation")
         # Such a model was once chosen on the rows in their file's order, under the key without it.
         resorted = inputs.config.data.validation and validates_at_random(self.wanted)
         return content_key(
@@ -45,12 +53,19 @@ class ModelMaker(Maker[Defender]):
     def build(self, work: Workplace) -> Summary:
         inputs = work.inputs
         dataset = inputs.dataset
+        examples = labelled(dataset.task.for_training(dataset.train))
         validation = labelled(sorted(dataset.validation))  # by id, as in its key
+        if isinstance(self.wanted, Fitted):
+            seed_all(work.seed)
+            model = self.untrained(inputs).to(inputs.device)
+            self.wanted.fit(model, examples, validation, work.progress)
+            io.save(model, work.folder)
+            return {}
         classifier, summary = train(
             self.wanted,
             inputs.training,
             task=dataset.task.in_training,
-            examples=labelled(dataset.train),
+            examples=examples,
             validation=validation,
             seed=work.seed,
             device=inputs.device,
@@ -59,21 +74,24 @@ class ModelMaker(Maker[Defender]):
             snapshots=work.snapshots,
         )
         io.save(classifier, work.folder)
-        if isinstance(self.wanted, OwnNetwork):  # whose embeddings are not perturbed
+        if network_part(self.wanted):  # whose loss is not the one that others are probed by
             return summary
-        return summary | validation_losses(
-            classifier,
-            validation,
-            summary["distance_scale"],
-            inputs.config.model.batch_size,
-        )
+        if isinstance(control := predictor_of(self.wanted), Control):
+            validation = validation._replace(texts=list(map(control.kept, validation.texts)))
+        scale, batch_size = summary["distance_scale"], inputs.config.model.batch_size
+        summary |= validation_losses(classifier, validation, scale, batch_size)
+        return summary | suspects_summary(self.wanted, classifier, work)
 
     def stand_in(self, folder: Path, inputs: Inputs) -> None:
         io.save(self.untrained(inputs), folder)
+        stand_in_chances(self.wanted, folder, inputs.dataset)
 
     def untrained(self, inputs: Inputs) -> Classifier:
         return untrained(
-            self.wanted, inputs.training, inputs.dataset.task, labelled(inputs.dataset.train)
+            self.wanted,
+            inputs.training,
+            inputs.dataset.task,
+            labelled(inputs.dataset.task.for_training(inputs.dataset.train)),
         )
 
     def seconds(
@@ -81,12 +99,14 @@ class ModelMaker(Maker[Defender]):
     ) -> float:
         dataset = inputs.dataset
         training = inputs.training
+        if isinstance(self.wanted, Fitted):
+            return 0.0  # it has no update to time
         per_update, _ = time_updates(
             lambda progress: train(
                 self.wanted,
                 replace(training, epochs=ENDLESS_EPOCHS),
                 task=dataset.task.in_training,
-                examples=labelled(timed_examples(inputs)),
+                examples=labelled(dataset.task.for_training(timed_examples(inputs))),
                 validation=labelled(dataset.train[:1]),
                 seed=0,
                 device=inputs.device,
@@ -94,7 +114,8 @@ class ModelMaker(Maker[Defender]):
                 progress=progress,
             )
         )
-        epochs = self.wanted.epochs if isinstance(self.wanted, BiLstmCrf) else None
+        epochs = self.wanted.epochs if isinstance(self.wanted, OwnPace) else None
+        epochs = self.wanted.negative_epochs if isinstance(self.wanted, NegativeRound) else epochs
         return (
             per_update
             * (epochs or training.epochs)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from textsiege.core.examples import Answer, Example
-from textsiege.core.stored import stored_form
+from textsiege.core.lexicon import Lexicon
+from textsiege.core.stored import LATER, stored_form
 from textsiege.core.text import Text
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ class Metric(NamedTuple):
 
 
 Scores = Any  # of one text, as a victim gives them. For classes, a row of logits
+REPEATS = "repeats"
 FROM_DATA = {"from_data": True}  # marks a field that no config gives
 
 
@@ -36,16 +39,52 @@ class Task(ABC):
 
     kind: ClassVar[str]  # its name in a config
     head: ClassVar[str]  # how a model reads it: a key of `defenders.model.heads.HEADS`
+    unit: ClassVar[str] = "class"  # what an answer is made of
 
     # The `metrics` that every table shows, and that the gate tests.
     shown: ClassVar[dict[str, Metric]] = {"clean": Metric("Clean%")}
 
-    further: ClassVar[dict[str, Metric]] = {}  # those of a side table, where the data has them
     # The name of "clean" on other texts than the test split's. None: the share of right answers.
     plain_metric: ClassVar[str | None] = None
-    scores_classes: ClassVar[bool] = True  # with a row of logits, whose softmax a search can follow
+    overall: ClassVar[dict[str, Metric]] = {}  # the `overall_figures`
 
     classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
+    _: KW_ONLY
+    protect: list[str] | None = field(default=None, metadata=LATER)  # columns of spans or phrases
+    protect_pattern: str | None = field(default=None, metadata=LATER)
+    mark: bool = field(default=False, metadata=LATER)  # wrap each column's span in markers
+    links: list[str] | None = field(default=None, metadata=LATER)  # the column of each one's id
+    lexicon: Lexicon | None = field(default=None, metadata=FROM_DATA)  # None without the data
+
+    def __post_init__(self) -> None:
+        if self.mark and not self.protect:
+            raise ValueError("mark needs the columns of the spans, as protect")
+        if self.links and not (self.mark and len(self.links) == len(self.protect or ())):
+            raise ValueError("links needs mark = true, and a column for each one of protect")
+        try:
+            re.compile(self.protect_pattern or "")
+        except re.error as error:
+            raise ValueError(f"protect_pattern is no regular expression ({error})") from error
+
+    @property
+    def scores_classes(self) -> bool:
+        """Whether its scores are a row of logits, whose softmax a search can follow."""
+        return self.unit == "class"
+
+    @property
+    def marked_spans(self) -> int:
+        """How many of an example's spans the victim is shown."""
+        return len(self.protect or ()) if self.mark else 0
+
+    @property
+    def protection(self) -> dict[str, Any]:
+        """The keys of `table` that say what is protected."""
+        return {key: value for key, value in self.table.items() if key.startswith("protect")}
+
+    @property
+    def further(self) -> dict[str, Metric]:
+        """The `metrics` of a side table, where the data has them."""
+        return {}
 
     @property
     def table(self) -> dict[str, Any]:
@@ -74,6 +113,13 @@ class Task(ABC):
     def in_training(self) -> Task:
         """The task that models are trained for."""
         return self
+
+    def for_training(self, examples: Sequence[Example]) -> list[Example]:
+        """The training split, as a defender may see it."""
+        return list(examples)
+
+    def is_tested(self, example: Example) -> bool:
+        return True
 
     def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
         """The task on some data. `written` has each class as the rows give it."""
@@ -158,8 +204,15 @@ class Task(ABC):
     def counts(self, answer: Answer | None, label: Answer) -> dict[str, int]:
         """One example's part in the metrics. `answer` is None where the model raised an error."""
 
-    def text_counts(self, example: Example, answer: Answer | None) -> dict[str, int]:
-        """Further counts, which need the text, and so are stored with the prediction."""
+    def text_counts(self, example: Example, scores: Scores | None) -> dict[str, int]:
+        """Further counts, which need the text or the scores, and so are stored beside them.
+
+        With `REPEATS` among them, it is one draw together with the example before it, by id.
+        """
+        return {}
+
+    def overall_figures(self, answers: Sequence[tuple[Answer | None, Answer]]) -> dict[str, float]:
+        """Percentages that are no ratio of sums, and so have no interval or test."""
         return {}
 
     @abstractmethod

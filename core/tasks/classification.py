@@ -3,17 +3,20 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from textsiege.core.examples import Example
+from textsiege.core.spans import unmarked
 from textsiege.core.text import Text, field_of
 
-from .base import Share, Task
+from .base import Metric, Share, Task
 
 MIN_WORDS = 5  # Li et al. (2021) attack only texts of more than four words
+RANKING = {"mrr": Metric("MRR"), "hits_1": Metric("Hits@1, over ties")}
+WHOLE = 10**6  # counts are whole numbers
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,23 @@ class Classification(Task):
         # Released keys do not name the task.
         return [] if self.table == {"kind": "classification"} else super().key_parts
 
+    @property
+    def further(self) -> dict[str, Metric]:
+        return RANKING if self.mark and self.kind == Classification.kind else {}
+
+    @property
+    def in_training(self) -> Task:
+        """Only markers bear on a training, and those are in its texts."""
+        return self if self.mark else replace(self, protect=None, protect_pattern=None)
+
     def example(self, id: str, text: Text, label: int) -> Example:
         return Example(id, text, label)
 
     def is_sampled(self, example: Example, attack_field: int) -> bool:
-        return len(field_of(example.text, attack_field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
+        text = field_of(example.text, attack_field)
+        return (
+            len((unmarked(text)[0] if self.mark else text).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
+        )
 
     def decide(self, scores: np.ndarray) -> int:
         return int(scores.argmax())
@@ -62,8 +77,17 @@ class Classification(Task):
     def counts(self, answer: int | None, label: int) -> dict[str, int]:
         return {"right": answer is not None and self.is_right(answer, label), "examples": 1}
 
+    def text_counts(self, example: Example, scores: np.ndarray | None) -> dict[str, int]:
+        if scores is None or not self.further:
+            return {}
+        own = scores[example.label]
+        ranks = 1 + (scores > own).sum() + np.arange((scores == own).sum())
+        means = {"mrr": (1 / ranks).mean(), "hits_1": (ranks == 1).mean()}
+        return {name: round(WHOLE * mean) for name, mean in means.items()}
+
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
-        return {"clean": Share(totals["right"], totals["examples"])}
+        ranking = {name: Share(totals[name], WHOLE * totals["examples"]) for name in self.further}
+        return {"clean": Share(totals["right"], totals["examples"])} | ranking
 
     def class_of(self, label: int) -> str | None:
         return self.classes[label]

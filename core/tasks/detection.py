@@ -40,6 +40,7 @@ class Detection(Classification):
     log_odds: float | None = field(default=None, metadata=FROM_DATA)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.threshold is not None and self.false_positive_rate is not None:
             raise ValueError("give a threshold or a false_positive_rate, and not both")
 
@@ -68,7 +69,8 @@ class Detection(Classification):
 
     @property
     def in_training(self) -> Task:
-        return Classification(self.classes)  # so that a new threshold trains nothing again
+        # So that a new threshold trains nothing again.
+        return Classification(self.classes, protect=self.protect, mark=self.mark).in_training
 
     def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
         wanted = self.positive.strip().casefold()

@@ -6,10 +6,14 @@ from typing import Any
 from .base import Task
 from .classification import Classification
 from .detection import Detection
+from .discovery import Discovery
+from .linking import Linking
 from .tagging import Tagging
 
 DEFAULT_KIND = Classification.kind
-TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Detection, Tagging)}
+TASKS: dict[str, type[Task]] = {
+    task.kind: task for task in (Classification, Detection, Tagging, Discovery, Linking)
+}
 
 
 def task_from(table: dict[str, Any], classes: Sequence[str], written: Sequence[str] = ()) -> Task:

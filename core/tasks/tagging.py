@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,15 +19,24 @@ from textsiege.core.entities import (
     words_in,
 )
 from textsiege.core.examples import Example
-from textsiege.core.lexicon import RARE_BELOW, Lexicon, word_form
+from textsiege.core.lexicon import RARE_BELOW, word_form
 from textsiege.core.text import Text
 
-from .base import FROM_DATA, Metric, Share, Task
+from .base import Metric, Share, Task
 from .classification import MIN_WORDS
 
 MAX_WORDS = 5_000  # of a sentence
 SUREST = 100.0  # in logits: the lead where no word has a rival
 UNSEEN = {"unseen": RARE_BELOW, "never_seen": 1}  # a word that training has less often counts
+
+FURTHER = {
+    "entity_precision": Metric("Precision%"),
+    "entity_recall": Metric("Recall%"),
+    "unseen_f1": Metric("Unseen F1"),
+    "never_seen_f1": Metric("Never-seen F1"),
+    "nested_recall": Metric("Nested recall%"),
+    "discontinuous_recall": Metric("Discontinuous recall%"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,24 +45,24 @@ class Tagging(Task):
 
     kind = "tagging"
     head = "words"
-    scores_classes = False
+    unit = "entity"
     plain_metric = "f1"
     shown: ClassVar[dict[str, Metric]] = {"clean": Metric("F1")}
-    further: ClassVar[dict[str, Metric]] = {
-        "entity_precision": Metric("Precision%"),
-        "entity_recall": Metric("Recall%"),
-        "unseen_f1": Metric("Unseen F1"),
-        "never_seen_f1": Metric("Never-seen F1"),
-        "nested_recall": Metric("Nested recall%"),
-        "discontinuous_recall": Metric("Discontinuous recall%"),
-    }
 
     flatten: bool = False  # let a model that emits tags meet entities that tags cannot hold
-    lexicon: Lexicon | None = field(default=None, metadata=FROM_DATA)  # None without the data
 
     @property
     def measured(self) -> dict[str, Any]:
-        return {"kind": self.kind}
+        return {"kind": self.kind} | self.protection
+
+    @property
+    def further(self) -> dict[str, Metric]:
+        return FURTHER
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mark:
+            raise ValueError("a tagger is shown no markers")
 
     @property
     def key_parts(self) -> list[Any]:
@@ -115,7 +124,7 @@ class Tagging(Task):
             counts |= {name: len(part), f"{name}_matches": len(part & found)}
         return counts
 
-    def text_counts(self, example: Example, answer: Entities | None) -> dict[str, int]:
+    def text_counts(self, example: Example, scores: Tagged | None) -> dict[str, int]:
         if not (seen := self.lexicon and self.lexicon.training_counts):
             return {}
         times = [seen[word_form(word)] for word in words_in(str(example.text))]
@@ -123,7 +132,7 @@ class Tagging(Task):
         for name, below in UNSEEN.items():
             gold, found = (
                 {each for each in entities_in(side) if min(times[n] for n in each.places) < below}
-                for side in (example.label, answer or [])
+                for side in (example.label, self.decide(scores) if scores else [])
             )
             counts |= {name: len(gold) + len(found), f"{name}_matches": len(gold & found)}
         return {name: count for name, count in counts.items() if count}

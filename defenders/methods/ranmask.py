@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from textsiege.core.spans import MARKER
+
 from .smoothing import Smoothed
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ class RanMASK(Smoothed):
     ) -> dict[str, int | None]:
         copies = self.copies(text, CERTIFICATE_DRAWS, seed, self.material(classifier))
         votes = int((classifier.logits(copies).argmax(axis=1) == label).sum())
-        words = len(attacked.split())
+        words = len(MARKER.sub(" ", attacked).split())
         kept = words - self._masked(words)
         radius = certified_radius(votes, CERTIFICATE_DRAWS, words, kept)
         counts = {"votes": votes, "draws": CERTIFICATE_DRAWS, "words": words, "kept": kept}

@@ -166,7 +166,11 @@ class RSMI(Randomised, Eased):
 
 def _ranked(classifier: Classifier, row: Tokens, saliency: np.ndarray) -> list[int]:
     """The places of a text's own tokens, the most salient first."""
-    framing = classifier.tokenizer.cls_token_id, classifier.tokenizer.sep_token_id
+    framing = (
+        classifier.tokenizer.cls_token_id,
+        classifier.tokenizer.sep_token_id,
+        *classifier.marker_ids,
+    )
     order = np.argsort(-saliency[: len(row.ids)], kind="stable").tolist()
     return [place for place in order if row.ids[place] not in framing]
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
+from textsiege.core.spans import MARKER
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Defender, TrainingPlan
 from textsiege.defenders.step import Step
@@ -81,9 +83,23 @@ class Smoothed(Randomised):
                 for offset, half in enumerate(text)
             )
             return list(zip(*halves, strict=True))
+        if MARKER.search(text):
+            return self._marked_copies(text, count, seed, material)
         words = text.split()
         chances = np.random.default_rng(seed).random((len(words), count)).T
         return [" ".join(self.draw(words, copy_chances, material)) for copy_chances in chances]
+
+    def _marked_copies(self, text: str, count: int, seed: int, material: Any) -> list[Text]:
+        """The words between the markers are drawn as one text, and the markers put back."""
+        marks = [mark[0] for mark in MARKER.finditer(text)]
+        parts = [part.split() for part in MARKER.sub("\0", text.replace("\0", " ")).split("\0")]
+        copies: list[Text] = []
+        for copy in self.copies(" ".join(chain(*parts)), count, seed, material):
+            drawn = iter(str(copy).split())
+            pieces = [" ".join(islice(drawn, len(part))) for part in parts[:-1]] + [" ".join(drawn)]
+            spaced = (f" {mark} " for mark in marks)
+            copies.append("".join(chain(*zip_longest(pieces, spaced, fillvalue=""))))
+        return copies
 
     def disturbed(self, step: Step) -> Step:
         seeds = np.random.randint(2**31, size=len(step.texts)).tolist()

@@ -2,37 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from textsiege.defenders.base import Defender, Labelled, OwnNetwork, Training, TrainingPlan
+from textsiege.defenders.base import Defender, Labelled, OwnNetwork, OwnPace, Training
 
 if TYPE_CHECKING:
+    from textsiege.core.tasks.base import Task
     from textsiege.defenders.model.classifier import Classifier
 
 
 @dataclass(frozen=True)
-class BiLstmCrf(OwnNetwork):
+class BiLstmCrf(OwnPace):
     """A BiLSTM-CRF tagger, whose rare words share one vector or keep random ones."""
 
+    task: ClassVar[str] = "tagging"
     network: ClassVar[str] = "BiLSTM-CRF"
 
     unknown: Literal["single", "random"] = "single"
-    learning_rate: float = field(default=1e-3, metadata={"above": 0})
-    epochs: int | None = field(default=None, metadata={"min": 1})  # unset: model.epochs
 
-    def untrained(self, training: Training, types: Sequence[str], examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
         from textsiege.defenders.model.taggers.lstm import LstmTagger
 
-        return LstmTagger.for_data(types, examples.texts, shares_rare=self.unknown == "single")
-
-    def rate(self, shared_rate: float) -> float:
-        return self.learning_rate
-
-    def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
-        return replace(plan, epochs=self.epochs or plan.epochs)
+        return LstmTagger.for_data(
+            task.classes, examples.texts, shares_rare=self.unknown == "single"
+        )
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class TeacherStudent(BiLstmCrf):
     )
 
     def needs(self) -> Defender:
-        return BiLstmCrf(self.unknown, self.learning_rate, self.epochs)
+        return BiLstmCrf(self.unknown, learning_rate=self.learning_rate, epochs=self.epochs)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         from textsiege.defenders.model.io import load
@@ -63,9 +58,10 @@ class TeacherStudent(BiLstmCrf):
 class Generative(OwnNetwork):
     """Point at each entity's words, so that entities may nest or have gaps (Yan et al., 2021)."""
 
+    task: ClassVar[str] = "tagging"
     emits_tags: ClassVar[bool] = False
 
-    def untrained(self, training: Training, types: Sequence[str], examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
         from textsiege.defenders.model.taggers.pointer import PointerTagger
 
-        return PointerTagger.from_backbone(Path(training.backbone), types, training.layers)
+        return PointerTagger.from_backbone(Path(training.backbone), task.classes, training.layers)

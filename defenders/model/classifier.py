@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ class Classifier(nn.Module, Victim):
         self.temperature = 1.0
         # The model's output column for each of the data's classes, where the orders differ.
         self.columns: list[int] | None = None
+        self.marker_ids: list[int] = []  # which no defence may mask or swap
         self.in_bfloat16 = False
         # The packed pass does not see hooks or a replaced `forward`.
         self.may_pack = head.first_token_only
@@ -99,13 +101,29 @@ class Classifier(nn.Module, Victim):
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         if reach := self.reach:
             texts = list(map(reach.cut, texts))
+        return self.tokenised(texts, self.max_length)
+
+    def tokenised(self, texts: Sequence[Text], max_length: int) -> list[Tokens]:
         reader = self.head.encode if self.mimic is None else tokenise_whole_words
-        return [
-            row for part in in_parts(texts) for row in reader(self.tokenizer, part, self.max_length)
-        ]
+        return [row for part in in_parts(texts) for row in reader(self.tokenizer, part, max_length)]
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:
         return collate(rows, self.tokenizer.pad_token_id or 0, self.device)
+
+    def training_batch(
+        self, rows: Sequence[Tokens], texts: Sequence[Text], labels: Sequence[Answer]
+    ) -> Any:
+        """A model may draw something for each batch, such as a ranker's negatives."""
+        return self.batch(rows)
+
+    def constant_loss(self, texts: Sequence[Text], labels: Sequence[Answer]) -> float:
+        return self.head.constant_loss(texts, labels)
+
+    def save_parts(self, folder: Path) -> None:
+        """Write what else it needs to be loaded again."""
+
+    def load_parts(self, folder: Path) -> None:
+        """Read those, if its model is one of transformers'."""
 
     def targets(self, labels: Sequence[Answer], batch: Batch) -> Any:
         return self.head.targets(labels, batch, class_names(self.model.config))
@@ -254,6 +272,9 @@ class Classifier(nn.Module, Victim):
         if self.prefix is not None:
             return self.prefix.replaced_by(prefix)
         return attending_to(self.model, prefix, batch.mask)
+
+    def _training_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._trains_in_bfloat16)
 
     def _outputs(self, logits: Tensor) -> Tensor:
         if logits.shape[-1] == 1:  # the softmax of [0, z] is the sigmoid of z

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,7 +70,8 @@ def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarra
         batch = classifier.batch(part)
         table = classifier.table
         delta = table.new_zeros((*batch.ids.shape, table.shape[1]), requires_grad=True)
-        with finishing_first_token_alone(classifier.model):
+        shortens = classifier.head.first_token_only
+        with finishing_first_token_alone(classifier.model) if shortens else nullcontext():
             logits = classifier.eval()(batch, delta).sort(dim=1).values
         # The cross-entropy's gradient points the same way, but rounds to 0 when the model is sure.
         odds = logits[:, :-1].logsumexp(dim=1) - logits[:, -1]

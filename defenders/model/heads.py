@@ -11,6 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoModelForTokenCl
 
 from textsiege.core.entities import Entities, as_tags, entities_in, tags_for, words_in
 from textsiege.core.examples import Answer
+from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text
 from textsiege.defenders.objective import Objective
 
@@ -102,3 +103,8 @@ def _entropy(values: Sequence[Any]) -> float:
 SEQUENCE: Head = SequenceHead()
 WORDS: Head = WordHead()
 HEADS: dict[str, Head] = {"sequence": SEQUENCE, "words": WORDS}
+
+
+def markers_for(task: Task) -> int:
+    """How many pairs of markers a new classifier of this task reads."""
+    return task.marked_spans if task.scores_classes else 0

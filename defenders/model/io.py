@@ -13,9 +13,12 @@ from .classifier import Classifier
 from .errors import ModelError
 from .families import most_tokens
 from .heads import SEQUENCE, WORDS, Head
+from .linkers.ranker import RANKER_KEY, TransformerRanker
 from .mimic import Mimic
 from .mimics import read_mimic
 from .outputs import SINGLE_LABEL
+from .own import OwnModel
+from .own_files import load_own, own_settings, save_own
 from .prefix import StoredPrefix
 from .pretrained import (
     INNER_MODEL,
@@ -25,9 +28,8 @@ from .pretrained import (
     read_model,
     read_tokenizer,
 )
+from .relations.marked import MARKERS_KEY, MarkedClassifier, MarkerHead
 from .synonyms import SYNONYMS_FILE, Synonyms
-from .taggers.base import OwnTagger
-from .taggers.stored import load_own, own_settings, save_own
 from .taggers.transformer import TransformerTagger
 
 MIMIC_FILE = "mimic.safetensors"
@@ -42,9 +44,16 @@ def from_backbone(
     max_length: int,
     layers: int | None = None,
     head: Head = SEQUENCE,
+    markers: int = 0,
+    ranker: dict[str, Any] | None = None,
 ) -> Classifier:
-    """The pretrained encoder, cut to its first `layers`, with a head for these classes."""
+    """The pretrained encoder, cut to its first `layers`, with a head for these classes.
+
+    With `markers`, it reads that many marked spans. With the settings of a `ranker`, it is one.
+    """
     config = read_config(folder)
+    config.update({MARKERS_KEY: markers} if markers else {RANKER_KEY: ranker} if ranker else {})
+    head = MarkerHead(markers) if markers else head
     if config.model_type not in TRAINABLE_TYPES:
         raise ModelError(
             f"it is a {config.model_type} model, and defenders train on "
@@ -76,8 +85,6 @@ def load(
     With `base`, the folder holds a PEFT adapter for that model.
     """
     if settings := own_settings(folder):
-        if head != WORDS:
-            raise ModelError('it is a tagger. Set task.kind = "tagging".')
         return load_own(folder, settings)
     if base is not None:
         return as_classifier(*read_adapted(folder, base, head), max_length, head).eval()
@@ -98,6 +105,7 @@ def load(
         attach_stored_prefix(classifier, folder)
     if (folder / SYNONYMS_FILE).exists():
         classifier.synonyms = Synonyms.load(folder, classifier.tokenizer)
+    classifier.load_parts(folder)
     return classifier.eval()
 
 
@@ -134,6 +142,10 @@ def as_classifier(
     if max_length is None:
         max_length = min(tokenizer.model_max_length, most_tokens(model))
     max_length = _checked_length(model, tokenizer, max_length)
+    if hasattr(model.config, MARKERS_KEY):
+        return MarkedClassifier(model, tokenizer, max_length)
+    if hasattr(model.config, RANKER_KEY):
+        return TransformerRanker(model, tokenizer, max_length)
     if head == WORDS:
         return TransformerTagger(model, tokenizer, max_length)
     return Classifier(model, tokenizer, max_length, head)
@@ -144,7 +156,7 @@ def load_mimic(folder: Path) -> Mimic:
 
 
 def save(classifier: Classifier, folder: Path) -> None:
-    if isinstance(classifier, OwnTagger):
+    if isinstance(classifier, OwnModel):
         save_own(classifier, folder)
         return
     plain = classifier.mimic is None and classifier.prefix is None and not classifier.needs_code
@@ -157,6 +169,7 @@ def save(classifier: Classifier, folder: Path) -> None:
         classifier.model.save_pretrained(inner)
     classifier.tokenizer.model_max_length = classifier.max_length
     classifier.tokenizer.save_pretrained(inner)
+    classifier.save_parts(folder)
     if classifier.synonyms is not None:
         classifier.synonyms.save(folder)
     if classifier.mimic is not None:
@@ -170,6 +183,8 @@ def save(classifier: Classifier, folder: Path) -> None:
 
 
 def _load(folder: Path, head: Head, **options: Any) -> tuple[Any, Any, list[str]]:
+    if "config" not in options and hasattr(read_config(folder), MARKERS_KEY):
+        head = MarkerHead()
     model, missing = read_model(folder, head, **options)
     return model, read_tokenizer(folder, model.config), missing
 

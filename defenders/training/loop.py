@@ -15,13 +15,13 @@ import torch
 
 from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
-from textsiege.defenders.base import Defender, Labelled, OwnNetwork, Training, TrainingPlan
-from textsiege.defenders.composition import eases_in, is_built_in, parts_of
+from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
+from textsiege.defenders.composition import eases_in, is_built_in, network_part, parts_of
 from textsiege.defenders.easing import next_strength
 from textsiege.defenders.methods.perturb import distance_scale
 from textsiege.defenders.model.anatomy import finishing_first_token_alone
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.heads import HEADS
+from textsiege.defenders.model.heads import HEADS, markers_for
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.seeding import keeping_random_state, seed_all
 from textsiege.defenders.step import Step
@@ -81,9 +81,9 @@ def train(
     strays = StrayParameters(trained)
     packed = training.batching == "packed"
     # A plug-in may read every token's last state, and the packed pass needs no such hook.
-    shortens = head.first_token_only and not (is_plugin or packed)
+    shortens = head.first_token_only and not (is_plugin or packed or network_part(defender))
     eases = eases_in(defender)
-    constant_loss = head.constant_loss(texts, labels) if eases else 0.0
+    constant_loss = classifier.constant_loss(texts, labels) if eases else 0.0
 
     def apply_gradients() -> None:
         if not torch.nn.utils.clip_grad_norm_(trained, MAX_GRADIENT_NORM).isfinite():
@@ -96,9 +96,10 @@ def train(
     batches = all_batches(lengths, plan.epochs, training, random.Random(seed))
     for indices in islice(batches, schedule.last_epoch // plan.updates_per_batch, None):
         classifier.train(defender.uses_dropout)
-        batch = classifier.batch([rows[index] for index in indices])
         batch_texts = [texts[index] for index in indices]
-        targets = classifier.targets([labels[index] for index in indices], batch)
+        batch_labels = [labels[index] for index in indices]
+        batch = classifier.training_batch([rows[n] for n in indices], batch_texts, batch_labels)
+        targets = classifier.targets(batch_labels, batch)
         step = Step(
             classifier, batch, targets, scale, history.state, log, batch_texts,
             plan.objective, apply_gradients,
@@ -172,9 +173,9 @@ def starting_point(
 
 
 def untrained(defender: Defender, training: Training, task: Task, examples: Labelled) -> Classifier:
-    if isinstance(defender, OwnNetwork):
-        return defender.untrained(training, task.classes, examples)
-    reading = training.max_length, training.layers, HEADS[task.head]
+    if own := network_part(defender):
+        return own.untrained(training, task, examples)
+    reading = training.max_length, training.layers, HEADS[task.head], markers_for(task)
     return from_backbone(Path(training.backbone), task.classes, *reading)
 
 

@@ -2,19 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from textsiege.core.entities import Entity, Tagged, as_answer, from_tags, is_tag, tagged_by
+from textsiege.core.entities import Entity, Tagged, from_tags, is_tag, tagged_by
 from textsiege.core.text import Text
-from textsiege.core.victim import Victim
-from textsiege.defenders.model.batching import scored_once
 
+from .answering import AnsweringFunction, is_list
 from .answers import ContractError
-from .function import SMALLEST_PROBABILITY, TEXTS_AT_ONCE, answerable
+from .function import SMALLEST_PROBABILITY
 
 FORMS = (
     'Give for each sentence a list: of a tag for each word, of {"type", "spans"} in words, or of '
@@ -23,50 +22,16 @@ FORMS = (
 TYPE_KEYS = ("type", "label", "entity_group")
 
 
-class TaggingFunction(Victim):
-    def __init__(self, function: Callable[[list[Text]], Any], probes: Sequence[Text]) -> None:
-        self._function = function
-        self.probes = answerable(lambda texts: [[0.0] for _ in self._tagged(texts)], probes)
-        answers = self.answers(self.probes)
-        if answers != self.answers(self.probes):
-            self.unsteady = "random"
-        elif answers != [answer for text in self.probes for answer in self.answers([text])]:
-            self.unsteady = "batch"
+class TaggingFunction(AnsweringFunction):
+    forms = FORMS
 
-    def answers(self, texts: Sequence[Text]) -> list[list[Entity]]:
-        return [sorted(each.entities) for each in self._tagged(list(texts))]
-
-    def fingerprint(self) -> list[Any]:
-        """Its answers to the probes, and their least leads."""
-        found = self._tagged(list(self.probes))
-        return [
-            [as_answer(each.entities), round(float(each.leads.min(initial=99)), 2)]
-            for each in found
-        ]
-
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
-        return scored_once(texts, self._tagged, seen)
-
-    def _tagged(self, texts: list[Text]) -> list[Tagged]:
-        found: list[Tagged] = []
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            part = texts[start : start + TEXTS_AT_ONCE]
-            answers = self._function(list(part))
-            if not _is_list(answers) or len(answers) != len(part):
-                raise ContractError(f"it gave {answers!r:.60} for {len(part)} sentences. {FORMS}")
-            found += map(_read, answers, map(str, part))
-        return found
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | np.ndarray)
+    def read(self, answer: Any, text: Text) -> Tagged:
+        return _read(answer, str(text))
 
 
 def _read(answer: Any, sentence: str) -> Tagged:
     words = [match.span() for match in re.finditer("[^ ]+", sentence)]
-    if not _is_list(answer):
+    if not is_list(answer):
         raise ContractError(f"it gave {answer!r:.60} for a sentence. {FORMS}")
     are_tags = len(answer) > 0 and all(isinstance(item, str) and is_tag(item) for item in answer)
     are_scores = len(answer) > 0 and all(map(_scores_tags, answer))

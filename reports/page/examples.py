@@ -34,7 +34,7 @@ def examples_of(run: RunData) -> dict[str, Any]:
         "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
-        "marks": not run.task.scores_classes,  # its answers are marked in the text
+        "marks": run.task.unit == "entity",  # its answers are marked in the text
     }
 
 

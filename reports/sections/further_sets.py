@@ -8,8 +8,12 @@ from textsiege.core.text import one_line
 from textsiege.reports.grids import Grid, accuracy_grid
 from textsiege.reports.plot_style import error_bars, looks_of
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.outcomes import predictions_by_set
+from textsiege.reports.stats.intervals import rate
+from textsiege.reports.stats.outcomes import predictions_by_set, right_groups
 from textsiege.reports.stats.task_metrics import plain_figures, plain_measure
+
+GROUPED = "group_accuracy"
+GROUP_CAPTION = "The share of each test set's groups in which every row is right"
 
 
 def caption(run: RunData) -> str:
@@ -27,13 +31,30 @@ def set_accuracies(run: RunData) -> pd.DataFrame:
     rows = [
         {"defender": defender, "seed": model.seed, "test_set": name, "n": len(table)}
         | plain_figures([*zip(table["prediction"], table["label"], strict=True)], run.task)
+        | _group_figures(right_groups(run, defender, name, [table]))
         for name, by_defender in predictions_by_set(run).items()
         for defender, seeds in by_defender.items()
         for model, table in zip(run.manifest.models_of(defender), seeds, strict=True)
     ]
     measures = dict.fromkeys(["accuracy", plain_measure(run.task)[0]])
     figures = [column for measure in measures for column in _with_interval(measure)]
+    if any("groups" in row for row in rows):
+        figures += ["groups", *_with_interval(GROUPED)]
     return pd.DataFrame(rows, columns=["defender", "seed", "test_set", "n", *figures])
+
+
+def _group_figures(right: np.ndarray | None) -> dict[str, float]:
+    return (
+        {}
+        if right is None
+        else {"groups": right.size} | rate(GROUPED, int(right.sum()), right.size)
+    )
+
+
+def group_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
+    grouped = accuracies.dropna(subset=GROUPED)
+    names = {name: one_line(name) for name in grouped["test_set"].unique()}
+    return accuracy_grid(run, grouped, "test_set", names, GROUPED)
 
 
 def set_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:

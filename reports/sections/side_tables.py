@@ -46,6 +46,8 @@ def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid
     accuracies = further_sets.set_accuracies(run)
     if not accuracies.empty:
         yield further_sets.caption(run), further_sets.set_grid(run, accuracies)
+    if further_sets.GROUPED in accuracies:
+        yield further_sets.GROUP_CAPTION, further_sets.group_grid(run, accuracies)
     certified = certified_accuracies(run)
     if not certified.empty:
         yield CAPTION, certified_grid(run, certified)

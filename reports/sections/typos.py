@@ -4,7 +4,7 @@ import pandas as pd
 
 from textsiege.core.examples import Answer
 from textsiege.reports.grids import Grid, accuracy_grid
-from textsiege.reports.run_data import Record, RunData
+from textsiege.reports.run_data import Record, RunData, clean_answer
 from textsiege.reports.stats.task_metrics import plain_figures, plain_measure
 
 
@@ -25,9 +25,8 @@ def typo_accuracies(run: RunData) -> pd.DataFrame:
 
 
 def _answer(record: Record, number: int) -> Answer | None:
-    """At the rate of this number, where 0 is the clean text. A success had that right."""
-    clean = record["label"] if record["outcome"] == "success" else record["prediction"]
-    answers = [clean, *record["by_rate"]]
+    """At the rate of this number, where 0 is the clean text."""
+    answers = [clean_answer(record), *record["by_rate"]]
     return answers[number] if number < len(answers) and record["outcome"] != "error" else None
 
 

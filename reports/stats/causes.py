@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.reports.manifest import Table
 from textsiege.reports.run_data import RunData
 
@@ -18,6 +19,7 @@ TAGGER_REMEDY = "Check the types, or train longer or with another seed."
 IDLE_REMEDIES = {
     "level": "The loss stayed above the flooding's level: train longer, or raise level.",
     "share": "The attack gave no text to add: raise share, or choose another attack.",
+    "doubt_below": "It took no row for mislabelled: raise doubt_below or negative_epochs.",
     "ease_in": "The model learnt too little for its perturbation to be eased in: train longer.",
 }
 
@@ -33,7 +35,7 @@ def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Fl
             DETECTOR_REMEDY,
             True,
         )
-    if name == "guessing" and not run.task.scores_classes:
+    if name == "guessing" and isinstance(run.task, Tagging):
         return Flag(f"its F1 is under {LEAST_F1}, so it finds next to nothing", TAGGER_REMEDY, True)
     if name == "guessing":
         return flag._replace(remedy=_guessing_remedy(parts, results) or flag.remedy)

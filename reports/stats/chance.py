@@ -8,6 +8,7 @@ import pandas as pd
 from textsiege.core.examples import Answer
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.detection import Detection
+from textsiege.core.tasks.tagging import Tagging
 
 from .false_alarms import detector_flags
 from .intervals import rate
@@ -25,7 +26,7 @@ def chance_flags(predictions: pd.DataFrame, task: Task) -> set[str]:
         return set()
     if isinstance(task, Detection):
         return detector_flags(predictions, task)
-    if not task.scores_classes:
+    if isinstance(task, Tagging):
         return (
             {"guessing"} if clean_figures(predictions, task).get("clean", 0) < LEAST_F1 else set()
         )

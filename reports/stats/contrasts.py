@@ -12,7 +12,7 @@ from textsiege.reports.run_data import WORST_CASE, RunData
 from .floor import is_at_floor
 from .measures import Measure, measures_of
 from .metrics import FAILURE_FLAGS, flags_of, seeds_of
-from .outcomes import clean_shares, predictions_by_set, right_in, shares_in, survived
+from .outcomes import clean_shares, predictions_by_set, right_groups, right_in, shares_in, survived
 from .paired import LEVEL, MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
@@ -83,6 +83,9 @@ def _main_families(run: RunData, results: pd.DataFrame) -> Families:
     for attack in (*run.attack_titles, WORST_CASE):
         yield "aua", attack, contrasts_in(run, results, Measure(attack))
     for test_set, scored in predictions_by_set(run).items():
+        groups = {name: right_groups(run, name, test_set, seeds) for name, seeds in scored.items()}
+        if grouped := {name: right for name, right in groups.items() if right is not None}:
+            yield "group_accuracy", test_set, _family(run, grouped)
         if task.plain_metric:
             shares = {name: shares_in(seeds, task) for name, seeds in scored.items()}
             yield task.plain_metric, test_set, _family(run, shares, Paired.of_shares)

@@ -11,6 +11,7 @@ from textsiege.reports.run_data import (
     MAX_ERROR_SHARE,
     OUTCOMES,
     Record,
+    clean_answer,
     final_label,
     withstands,
 )
@@ -53,13 +54,12 @@ def attack_figures(
             all(record and withstands(record, budget) for record in records)
             for records in by_example
         )
-    if task.plain_metric:
+    if task.plain_metric or task.overall:
         finals = (
             next(record for record in records if record["outcome"] == outcome)
             for outcome, records in zip(outcomes, by_example, strict=True)
         )
-        answers = ((record["prediction"], final_label(record)) for record in finals)
-        row |= main_figures(f"attacked_{task.plain_metric}", answers, task)
+        row |= _final_figures(list(finals), task)
     survived = [outcome == "failed" for outcome in outcomes]
     if constant_would_do([record["label"] for record in examples], survived, task):
         flags.add("constant")
@@ -76,6 +76,19 @@ def attack_figures(
         successes = [record for record in records if record["outcome"] == "success"]
         validities.append([valid for record in successes for valid in record.get("valid", [None])])
     return row | adjusted(row["n"], row["failed"], validities), flags
+
+
+def _final_figures(records: list[Record], task: Task) -> dict[str, float]:
+    """The task's own figures on the sample's final texts, and some on its clean ones too."""
+    after = [(record["prediction"], final_label(record)) for record in records]
+    if task.plain_metric:
+        return main_figures(f"attacked_{task.plain_metric}", after, task)
+    before = [(clean_answer(record), record["label"]) for record in records]
+    return {
+        f"{side}_{name}": value
+        for side, answers in (("sample", before), ("attacked", after))
+        for name, value in task.overall_figures(answers).items()
+    }
 
 
 def _outcome_figures(outcomes: list[str | None]) -> tuple[dict[str, Any], set[str]]:

@@ -93,6 +93,11 @@ FLAGS = {
         "Do not cite it as the authors' result.",
         True,
     ),
+    "control": Flag(
+        "it reads only a part of each text, so an attack on the rest cannot touch it",
+        "Compare its Clean% with the others', and not its Aua%.",
+        True,
+    ),
     "idle": Flag(
         "its defence never came into play",
         "Train longer.",

@@ -33,6 +33,7 @@ UNRANKED_FLAGS = (
     "random",
     "batch",
     "not-adaptive",
+    "control",
 )
 UNSTEADY = ("randomised", "random", "batch")
 FLAGGED_FIELDS = {
@@ -50,6 +51,7 @@ LATER_RATES = [
     "aua_valid_high",
 ]  # fmt: skip
 OF_TRAINING = ["validation_loss", "perturbed_loss", "strength"]
+OF_FILTERING = ["suspected", "filter_precision", "filter_recall"]  # where a defender filters rows
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
 COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled"]
 COLUMNS += [*OF_TRAINING, *EDIT_BUDGETS]
@@ -92,6 +94,12 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     shared |= clean_figures(run.predictions[model.predictions], task)
     right = run.right_in_sample(model)
     shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in OF_TRAINING}
+    profile = run.profiles.get(model.predictions, {})
+    shared |= {
+        name: profile[name]
+        for name in (*OF_FILTERING, "parameters")
+        if profile.get(name) is not None
+    }
     if task.rule:
         shared["threshold"] = run.profiles.get(model.predictions, {}).get("threshold")
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}

@@ -38,6 +38,17 @@ def right_in(predictions: Iterable[pd.DataFrame]) -> np.ndarray:
     return np.array([table.sort_values("example")["right"].to_numpy() for table in predictions])
 
 
+def right_groups(
+    run: RunData, defender: str, test_set: str, seeds: list[pd.DataFrame]
+) -> np.ndarray | None:
+    """Whether all the rows of each group are right, if the test set has groups."""
+    scorings = run.manifest.models_of(defender)[0].test_sets
+    named = (each for each in scorings if test_set in (each.name, f"{each.name} [{each.data[:6]}]"))
+    if not (sizes := next(named).groups):
+        return None
+    return np.logical_and.reduceat(right_in(seeds), np.cumsum([0, *sizes[:-1]]), axis=1)
+
+
 def survived(run: RunData, defender: str, attack: str, budget: int | None = None) -> np.ndarray:
     """Whether each sampled example survives the attack, in order of id. Needs every record."""
     attacks = run.attacks_in(attack)

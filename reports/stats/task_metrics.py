@@ -14,7 +14,12 @@ from .intervals import pooled_rate, rate
 
 def clean_figures(predictions: pd.DataFrame, task: Task) -> dict[str, float]:
     """The task's metrics on the whole test split."""
-    return _figures(counts_in(predictions, task), task)
+    answers = (
+        [*zip(predictions["prediction"], predictions["label"], strict=True)] if task.overall else []
+    )
+    return _figures(counts_in(predictions, task), task) | (
+        task.overall_figures(answers) if answers else {}
+    )
 
 
 def main_figures(

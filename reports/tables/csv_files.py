@@ -50,3 +50,12 @@ def _inert(cell: object) -> object:
     # A lone carriage return is not quoted, and would end the row.
     text = re.sub("\r\n?", "\n", cell)
     return f"'{text}" if re.match(r"[\t\r]|\s*[-=+@]", cell) else text
+
+
+def suspects(run: RunData) -> pd.DataFrame:
+    """The training rows that a defender took for mislabelled, the least likely label first."""
+    return pd.DataFrame(
+        {"defender": model.defender, "seed": model.seed} | row
+        for model in run.manifest.models
+        for row in run.profiles.get(model.predictions, {}).get("suspects", ())
+    )

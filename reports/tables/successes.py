@@ -3,8 +3,11 @@
 import json
 from collections.abc import Iterable
 from itertools import repeat
+from typing import Any
 
-from textsiege.reports.run_data import RunData, final_label, successes_of
+from textsiege.core.spans import links_in
+from textsiege.core.tasks.base import Task
+from textsiege.reports.run_data import Record, RunData, final_label, successes_of
 
 
 def successes_jsonl(runs: Iterable[RunData]) -> str:
@@ -27,7 +30,23 @@ def successes_jsonl(runs: Iterable[RunData]) -> str:
                     row = fields | {data.attack_field: success["adversarial"]}
                     row["label"] = written.get(name, name)
                     row = run.task.as_row(success["adversarial"], final_label(success)) or row
-                    row["attacked_from"] = original
+                    row |= _span_cells(run.task, success)
+                    row["attacked_from"] = record.get("marked", original)
                     kind = run.manifest.attack(cell.attack).edit_kind_of(success.get("stage"))
                     lines.setdefault(json.dumps(row), json.dumps(row | {"edit_kind": kind}) + "\n")
     return "".join(lines.values())
+
+
+def _span_cells(task: Task, success: Record) -> dict[str, Any]:
+    """The columns that mark a text's spans, as the data has them."""
+    spans = success.get("adversarial_spans", ()) if success.get("marked") else ()
+    cells = dict(zip(task.protect or ["span"], spans, strict=False))
+    links = links_in(success["marked"]) if task.links else ()
+    for column, span, link in zip(task.links or (), spans, links, strict=False):
+        is_same = success["adversarial"][slice(*span)] in success["text"]
+        cells[column] = (
+            link
+            if is_same
+            else success["adversarial_links"].get(success["adversarial"][slice(*span)])
+        )
+    return cells

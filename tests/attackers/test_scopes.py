@@ -6,7 +6,7 @@ import pytest
 
 from support.sentences import random_sentences
 from textsiege.attackers.base import Target
-from textsiege.attackers.scopes.fences import Context, EntitySwap, EntityTypo
+from textsiege.attackers.scopes.entities import Context, EntitySwap, EntityTypo
 from textsiege.core.entities import as_answer, bracketed, entities_in, from_tags
 from textsiege.core.lexicon import Lexicon
 from textsiege.core.tasks.tagging import Tagging

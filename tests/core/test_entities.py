@@ -8,7 +8,15 @@ import pytest
 from seqeval.metrics import f1_score
 
 from support.sentences import TYPES, by_seqeval, random_sentences
-from textsiege.core.entities import Entity, as_answer, as_tags, bracketed, from_tags, tagged_by
+from textsiege.core.entities import (
+    Entity,
+    Tagged,
+    as_answer,
+    as_tags,
+    bracketed,
+    from_tags,
+    tagged_by,
+)
 from textsiege.core.examples import Example
 from textsiege.core.lexicon import Lexicon
 from textsiege.core.tasks.tagging import Tagging
@@ -63,7 +71,7 @@ def test_f1_s_interval_is_that_of_a_bootstrap_over_sentences():
 def test_unseen_f1_keeps_the_entities_with_a_rare_word():
     task = Tagging(lexicon=Lexicon(training_counts=Counter({"ada": 5, "r0d0": 4, "met": 9})))
     gold = as_answer(from_tags(["B-PER", "O", "B-PER", "O", "B-LOC"]))
-    found = as_answer(from_tags(["B-PER", "O", "B-PER", "O", "B-PER"]))
+    found = Tagged(frozenset(from_tags(["B-PER", "O", "B-PER", "O", "B-PER"])), np.zeros(5))
     shares = task.metrics(
         Counter(task.text_counts(Example("", "Ada met R2D2 met Oslo", gold), found))
     )

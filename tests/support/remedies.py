@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.data.dataset import load_dataset, with_test_set
+from textsiege.bench.data.dataset import load_dataset
+from textsiege.bench.data.further_sets import with_test_set
 from textsiege.bench.errors import UsageError
 
 CLEAN = [

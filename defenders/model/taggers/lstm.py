@@ -17,10 +17,11 @@ from textsiege.core.lexicon import RARE_BELOW, word_form
 from textsiege.core.text import Text
 from textsiege.defenders.model.heads import WORDS
 from textsiege.defenders.model.mimic import MAX_CHARACTERS
+from textsiege.defenders.model.own import OwnModel, finite
 from textsiege.defenders.model.tokens import Batch, Tokens, collate
 from textsiege.defenders.objective import Objective
 
-from .base import OwnTagger, finite
+from .base import Tagger
 
 WORD_WIDTH = 100
 CHARACTER_WIDTH = 30
@@ -79,12 +80,12 @@ class _Network(nn.Module):
         return self.emissions(dropout(self.lstm.states(inputs, batch), DROPOUT, drops))
 
 
-class LstmTagger(OwnTagger):
+class LstmTagger(Tagger, OwnModel):
     network = "bilstm-crf"
 
     def __init__(self, settings: dict[str, Any], words: list[str]) -> None:
         """`words` have rows of their own, the commonest first."""
-        tags = tags_for(settings["types"])
+        tags = tags_for(settings["classes"])
         rows = len(words) + settings["shared_rows"]
         super().__init__(_Network(rows, settings["alphabet"], len(tags)), None, 0, WORDS)
         self.tags = tags
@@ -97,7 +98,7 @@ class LstmTagger(OwnTagger):
         words = sorted(counts, key=lambda word: (-counts[word], word))
         common = sum(count >= RARE_BELOW for count in counts.values())
         settings = {
-            "types": list(types),
+            "classes": list(types),
             "alphabet": "".join(sorted({letter for text in texts for letter in str(text)})),
             "common_words": common,
             "shared_rows": 1 if shares_rare else RANDOM_ROWS,

@@ -8,25 +8,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout, layer_norm
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel
 
 from textsiege.core.entities import Entities, Tagged, entities_in
 from textsiege.core.text import Text
-from textsiege.defenders.model.errors import ModelError
+from textsiege.defenders.model.backbones import (
+    bare_backbone,
+    mean_rows,
+    piece_ids,
+    save_shape,
+    stored_shape,
+)
 from textsiege.defenders.model.families import most_tokens
 from textsiege.defenders.model.heads import WORDS
+from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.pretrained import (
-    INNER_MODEL,
     TRAINABLE_TYPES,
-    read_config,
-    read_tokenizer,
-    read_weights,
 )
 from textsiege.defenders.model.tokens import Batch, Tokens
 from textsiege.defenders.model.word_rows import word_rows
 from textsiege.defenders.objective import Objective
 
-from .base import OwnTagger
+from .base import Tagger
 from .pointer_sequences import END, as_choices, from_choices
 
 BACKBONES = ("bart", "t5", *TRAINABLE_TYPES)
@@ -106,47 +108,38 @@ def _new_decoder(config: Any) -> nn.Module:
     )
 
 
-class PointerTagger(OwnTagger):
+class PointerTagger(Tagger, OwnModel):
     network = "generative"
     emits_tags = False
 
     def __init__(self, settings: dict[str, Any], backbone: Any, tokenizer: Any) -> None:
-        network = _Network(backbone, len(settings["types"]))
+        network = _Network(backbone, len(settings["classes"]))
         super().__init__(network, tokenizer, most_tokens(backbone), WORDS)
         self.settings = settings
         self._bare_space = tokenizer.get_vocab().get("\u2581")
 
     @classmethod
     def from_backbone(cls, folder: Path, types: Sequence[str], layers: int | None) -> Self:
-        config = read_config(folder)
-        if config.model_type not in BACKBONES:
-            raise ModelError(f"it is a {config.model_type} model. Choose {', '.join(BACKBONES)}.")
-        for key in ("num_hidden_layers", "decoder_layers", "num_decoder_layers"):
-            if layers and hasattr(config, key):
-                setattr(config, key, min(getattr(config, key), layers))
-        backbone, missing = read_weights(folder, AutoModel, config=config)
-        if lacking := [key for key in missing if "pooler" not in key]:
-            raise ModelError(f"its weights lack {lacking[0]}. Save the whole model again.")
-        tokenizer = read_tokenizer(folder, config)
-        tagger = cls({"types": list(types)}, backbone, tokenizer)
-        names = [f" {type.lower().replace('_', ' ')}" for type in types]
+        backbone, tokenizer = bare_backbone(folder, BACKBONES, layers)
+        tagger = cls({"classes": list(types)}, backbone, tokenizer)
+        names = [type.lower().replace("_", " ") for type in types]
         end = tokenizer.eos_token_id or tokenizer.sep_token_id
-        start = getattr(config, "decoder_start_token_id", None)
-        named = tokenizer(names, add_special_tokens=False)["input_ids"]
-        marks = [[tokenizer.cls_token_id if start is None else start], [end], *named]
+        start = getattr(backbone.config, "decoder_start_token_id", None)
+        marks = [
+            [tokenizer.cls_token_id if start is None else start],
+            [end],
+            *piece_ids(tokenizer, names),
+        ]
         with torch.no_grad():
-            tagger.model.marks.copy_(torch.stack([tagger.table[ids].mean(dim=0) for ids in marks]))
+            tagger.model.marks.copy_(mean_rows(tagger.table, marks))
         return tagger
 
     @classmethod
     def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
-        config = read_config(folder / INNER_MODEL)
-        backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
-        return cls(settings, backbone, read_tokenizer(folder / INNER_MODEL, config))
+        return cls(settings, *stored_shape(folder))
 
     def save_parts(self, folder: Path) -> None:
-        self.model.backbone.config.save_pretrained(folder / INNER_MODEL)
-        self.tokenizer.save_pretrained(folder / INNER_MODEL)
+        save_shape(self.model.backbone, self.tokenizer, folder)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         rows = word_rows(self.tokenizer, list(map(str, texts)))
@@ -218,9 +211,6 @@ class PointerTagger(OwnTagger):
                 steps = _most_steps(words)  # its own, whatever its batch
                 found[number] = from_choices(choices[:steps], leads[:steps], self.classes, words)
         return [found[number] for number in range(len(rows))]
-
-    def _training_precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._trains_in_bfloat16)
 
 
 def _most_steps(words: int) -> int:

@@ -1,0 +1,126 @@
+"""The other way round: the protected columns' names may be replaced, and nothing else."""
+
+import random
+import re
+from functools import lru_cache
+from itertools import combinations
+
+from textsiege.attackers.base import Target
+from textsiege.attackers.fence import Fence, NameSlot
+from textsiege.core.lexicon import SHARED, Lexicon, role_of
+from textsiege.core.spans import Span, Spans, links_in, marked, occurrences, stands_alone
+from textsiege.core.text import Text, field_of
+
+
+class SpanSwap(Fence):
+    """Every repeat of a name changes with it. A name that overlaps another span stays."""
+
+    is_open = False
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._text = text = target.attacked
+        self._lexicon = target.task.lexicon or Lexicon()
+        self._own = target.spans[: len(target.task.protect or ())]
+        self._slots: dict[int, list[Span]] = {}  # by role, with its own span first
+        taken = list(self._own)
+        for role, span in enumerate(self._own):
+            name = text[slice(*span)]
+            others = [each for each in target.spans if text[slice(*each)].lower() != name.lower()]
+            if not any(
+                _overlap(span, each)
+                for each in [*others, *self._own[:role], *self._own[role + 1 :]]
+            ):
+                repeats = [
+                    each
+                    for each in occurrences(name, text)
+                    if stands_alone(each, text)
+                    and not any(_overlap(each, n) for n in taken + others)
+                ]
+                self._slots[role] = [span, *repeats]
+                taken += repeats
+        self._swaps = lru_cache(maxsize=256)(self._swaps_in)
+
+    def name_slots(self, count: int) -> list[NameSlot]:
+        return [
+            NameSlot(spans, self._names_for(role)[:count]) for role, spans in self._slots.items()
+        ]
+
+    def breach(self, edited: str) -> str | None:
+        if (swaps := self._swaps(edited)) is None:
+            return "it is not plainly a swap of the protected names"
+        if self._lexicon.key and any(
+            name not in self._listed(role) for role, name in swaps.items()
+        ):
+            return "it has a name that is not listed for its label and role"
+        return None
+
+    def spans(self, edited: str) -> Spans:
+        swaps = self._swaps(edited) or {}
+        growths = [
+            (span[1], len(name) - (span[1] - span[0]))
+            for role, name in swaps.items()
+            for span in self._slots[role]
+        ]
+
+        def shifted(place: int) -> int:
+            return place + sum(growth for stop, growth in growths if stop <= place)
+
+        return tuple((shifted(start), shifted(stop)) for start, stop in self.target.spans)
+
+    def for_victim(self, edited: str) -> Text:
+        target = self.target
+        if not target.task.marked_spans:
+            return target.with_attacked(edited)
+        links = links_in(field_of(target.text, target.field))
+        for role, name in (self._swaps(edited) or {}).items() if target.task.links else ():
+            links[role] = self._lexicon.links.get(name)
+        return target.with_attacked(marked(edited, self.spans(edited)[: len(links)], links))
+
+    def _listed(self, role: int) -> list[str]:
+        key = role_of(self.target.label, role)
+        return self._lexicon.names.get(key + SHARED, []) + self._lexicon.names.get(key, [])
+
+    def _names_for(self, role: int) -> list[str]:
+        """The same for every model."""
+        key = role_of(self.target.label, role)
+        rng = random.Random(f"{self._text} {role}")
+        groups = (self._lexicon.names.get(each, []) for each in (key + SHARED, key))
+        present = {self._text[slice(*span)].lower() for span in self._own}
+        return [
+            name
+            for group in groups
+            for name in rng.sample(group, len(group))
+            if name.lower() not in present
+        ]
+
+    def _swaps_in(self, edited: str) -> dict[int, str] | None:
+        """The new name by role, with as few as can be. None unless one reading gives the text."""
+        for size in range(len(self._slots) + 1):
+            matches = (
+                re.fullmatch(self._pattern(roles, repeat), edited, re.DOTALL)
+                for roles in combinations(self._slots, size)
+                for repeat in (".+", ".+?")
+            )
+            if readings := {tuple(match.groupdict().items()) for match in matches if match}:
+                [reading, *others] = readings
+                return None if others else {int(group[1:]): name for group, name in reading}
+        return None
+
+    def _pattern(self, roles: tuple[int, ...], repeat: str) -> str:
+        parts: list[str] = []
+        done = 0
+        seen = set()
+        slots = sorted((span, role) for role in roles for span in self._slots[role])
+        for (start, stop), role in slots:
+            parts += (
+                re.escape(self._text[done:start]),
+                f"(?P=r{role})" if role in seen else f"(?P<r{role}>{repeat})",
+            )
+            seen.add(role)
+            done = stop
+        return "".join(parts) + re.escape(self._text[done:])
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]

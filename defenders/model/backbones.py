@@ -1,0 +1,49 @@
+"""A backbone with no head, inside a network of ours."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModel
+
+from .errors import ModelError
+from .pretrained import INNER_MODEL, read_config, read_tokenizer, read_weights
+
+
+def bare_backbone(folder: Path, families: Sequence[str], layers: int | None) -> tuple[Any, Any]:
+    """The pretrained model, cut to its first `layers`, and its tokenizer."""
+    config = read_config(folder)
+    if config.model_type not in families:
+        raise ModelError(f"it is a {config.model_type} model. Choose {', '.join(families)}.")
+    for key in ("num_hidden_layers", "decoder_layers", "num_decoder_layers"):
+        if layers and hasattr(config, key):
+            setattr(config, key, min(getattr(config, key), layers))
+    backbone, missing = read_weights(folder, AutoModel, config=config)
+    if lacking := [key for key in missing if "pooler" not in key]:
+        raise ModelError(f"its weights lack {lacking[0]}. Save the whole model again.")
+    return backbone, read_tokenizer(folder, config)
+
+
+def save_shape(backbone: Any, tokenizer: Any, folder: Path) -> None:
+    """All but its weights, which are stored with the network's."""
+    backbone.config.save_pretrained(folder / INNER_MODEL)
+    tokenizer.save_pretrained(folder / INNER_MODEL)
+
+
+def stored_shape(folder: Path) -> tuple[Any, Any]:
+    config = read_config(folder / INNER_MODEL)
+    backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+    return backbone, read_tokenizer(folder / INNER_MODEL, config)
+
+
+def piece_ids(tokenizer: Any, names: Sequence[str]) -> list[list[int]]:
+    """As inside a sentence. A name with no piece is unknown."""
+    found = tokenizer([f" {name}" for name in names], add_special_tokens=False, verbose=False)
+    return [ids or [tokenizer.unk_token_id] for ids in found["input_ids"]]
+
+
+def mean_rows(table: torch.Tensor, pieces: Sequence[Sequence[int]]) -> torch.Tensor:
+    ids = torch.tensor([each for own in pieces for each in own], device=table.device)
+    counts = ids.new_tensor(list(map(len, pieces)))
+    return torch.nn.functional.embedding_bag(ids, table, counts.cumsum(0) - counts, mode="mean")

@@ -1,0 +1,106 @@
+"""A linker: a generator lists candidates, and a ranker scores each. Neither sees the gold."""
+
+import random
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textsiege.core.knowledge import Ranked
+from textsiege.core.text import Text
+from textsiege.defenders.model.batching import scored_once
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.objective import Objective
+
+from .candidates import Candidate, Generator, mention_of
+
+Trial = tuple[Text, Candidate]
+
+
+class LinkingModel(Classifier):
+    generator: Generator
+    settings: dict[str, Any]
+
+    def scores(self, trials: list[Trial]) -> np.ndarray:
+        """Each is the same alone and in any batch, but for rounding."""
+        raise NotImplementedError
+
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        if self.training:
+            self.eval()
+        return scored_once(texts, self._ranked, seen)
+
+    def _ranked(self, texts: list[Text]) -> list[Ranked]:
+        lists = self.generator.candidates(texts)
+        if self.settings.get("exact_wins"):
+            lists = [[each for each in own if each.cosine >= 1] or own for own in lists]
+        trials = [
+            (text, each) for text, own in zip(texts, lists, strict=True) if own[1:] for each in own
+        ]
+        self.passes += len(trials)
+        scores = iter(self.scores(trials) if trials else ())
+        return [
+            Ranked(
+                tuple(each.answer for each in own),
+                np.array([*islice(scores, len(own))] if own[1:] else [0.0] * len(own)),
+            )
+            for own in lists
+        ]
+
+    @property
+    def read_words(self) -> None:
+        return None
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        raise NotImplementedError("a linker's gradient is not followed")
+
+    def save_parts(self, folder: Path) -> None:
+        self.generator.save(folder)
+
+    def load_parts(self, folder: Path) -> None:
+        self.generator = Generator.load(folder)
+
+
+class TrainedRanker(LinkingModel):
+    """It learns to put the gold's score a `margin` above those of some `negatives`."""
+
+    def training_trials(self, texts: Sequence[Text], golds: Sequence[str]) -> list[Trial]:
+        """For each example, its gold and then its negatives, each under one of its names."""
+        knowledge = self.generator.knowledge
+        trials: list[Trial] = []
+        for text, gold, listed in zip(texts, golds, self.generator.candidates(texts), strict=True):
+            others = [each.answer for each in listed if each.answer != gold] or self._any_but(gold)
+            for answer in (gold, *random.choices(others, k=self.settings["negatives"])):
+                name = answer if knowledge.of_acronyms else random.choice(knowledge.entries[answer])
+                trials.append(
+                    (
+                        text,
+                        Candidate(answer, name, 0.0, self.generator.uses[mention_of(text), answer]),
+                    )
+                )
+        return trials
+
+    def _any_but(self, gold: str) -> list[str]:
+        knowledge = self.generator.knowledge
+        forms = (form for own in knowledge.entries.values() for form in own)
+        return [
+            each for each in (forms if knowledge.of_acronyms else knowledge.entries) if each != gold
+        ]
+
+    def targets(self, labels: Sequence[str], batch: Any) -> Tensor:
+        return torch.zeros(len(labels), dtype=torch.long, device=self.device)  # each gold is first
+
+    def loss(
+        self, logits: Tensor, targets: Tensor, objective: Objective, log: dict[str, list[float]]
+    ) -> Tensor:
+        chances = logits.view(len(targets), -1).sigmoid()
+        return (self.settings["margin"] - chances[:, :1] + chances[:, 1:]).clamp_min(0).mean()
+
+    def constant_loss(self, texts: Sequence[Text], labels: Sequence[str]) -> float:
+        return self.settings["margin"]

@@ -1,0 +1,111 @@
+"""List a text's candidates: from the dictionary, or by the trigrams of a knowledge base's names."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textsiege.core.knowledge import Knowledge, Query
+from textsiege.core.spans import unmarked
+from textsiege.core.text import Text, field_of
+
+KNOWLEDGE_FILE = "vocab.knowledge.json"
+MOST_CANDIDATES = 20
+SCORES_AT_ONCE = 4_000_000
+MAX_REMEMBERED = 50_000
+DECIMALS = 9  # so that equal cosines tie, however they were summed
+
+
+class Candidate(NamedTuple):
+    answer: str
+    name: str  # its best one, which a ranker reads
+    cosine: float
+    uses: int  # of this mention or acronym for it, in training
+
+
+class Generator:
+    def __init__(self, knowledge: Knowledge, uses: Iterable[Sequence[str]]) -> None:
+        """`uses` has each training example's mention or acronym, and its gold."""
+        self.knowledge = knowledge
+        self.uses = Counter((mention, gold) for mention, gold in uses)
+        self._listed: dict[str, list[Candidate]] = {}
+
+    @classmethod
+    def for_data(cls, knowledge: Knowledge, texts: Sequence[Text], golds: Sequence[str]) -> Self:
+        return cls(knowledge, zip(map(mention_of, texts), golds, strict=True))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = json.loads((folder / KNOWLEDGE_FILE).read_bytes())
+        return cls(Knowledge(**stored["knowledge"]), stored["uses"])
+
+    def save(self, folder: Path) -> None:
+        stored = {"knowledge": self.knowledge.__getstate__(), "uses": sorted(self.uses.elements())}
+        (folder / KNOWLEDGE_FILE).write_text(json.dumps(stored), "utf-8")
+
+    def candidates(self, texts: Sequence[Text]) -> list[list[Candidate]]:
+        """The likeliest first: by cosine, then by use in training, then by id."""
+        mentions = list(map(mention_of, texts))
+        if self.knowledge.of_acronyms:
+            return [
+                [
+                    Candidate(form, form, 0.0, self.uses[each, form])
+                    for form in self.knowledge.entries.get(each, ())
+                ]
+                for each in mentions
+            ]
+        if len(self._listed) > MAX_REMEMBERED:
+            self._listed.clear()
+        new = sorted(set(mentions) - self._listed.keys())
+        size = max(1, SCORES_AT_ONCE // len(self._index.names))
+        for start in range(0, len(new), size):
+            part = new[start : start + size]
+            self._listed.update(
+                zip(part, map(self._best, part, self._index.cosines(part)), strict=True)
+            )
+        return [self._listed[mention] for mention in mentions]
+
+    @cached_property
+    def _index(self) -> "_Index":
+        return _Index(self.knowledge)
+
+    def _best(self, mention: str, cosines: np.ndarray) -> list[Candidate]:
+        index = self._index
+        by_entry = np.maximum.reduceat(cosines, index.starts[:-1]).round(DECIMALS)
+        least = np.partition(by_entry, -min(MOST_CANDIDATES, len(by_entry)))[
+            -MOST_CANDIDATES:
+        ].min()
+        found = []
+        for entry in np.flatnonzero((by_entry >= least) & (by_entry > 0)):
+            own = slice(index.starts[entry], index.starts[entry + 1])
+            answer, name = index.ids[entry], index.names[own][cosines[own].round(DECIMALS).argmax()]
+            found.append(
+                Candidate(answer, name, float(by_entry[entry]), self.uses[mention, answer])
+            )
+        return sorted(found, key=lambda each: (-each.cosine, -each.uses, each.answer))[
+            :MOST_CANDIDATES
+        ]
+
+
+class _Index:
+    def __init__(self, knowledge: Knowledge) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self.ids = list(knowledge.entries)
+        self.names = [name for names in knowledge.entries.values() for name in names]
+        self.starts = np.cumsum([0, *map(len, knowledge.entries.values())])
+        self._trigrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
+        self._by_trigram = self._trigrams.fit_transform(self.names).T.tocsr()
+
+    def cosines(self, mentions: list[str]) -> np.ndarray:
+        return (self._trigrams.transform(mentions) @ self._by_trigram).toarray()
+
+
+def mention_of(text: Text) -> str:
+    """The marked acronym, or else the whole mention."""
+    sentence, spans = unmarked(field_of(text, 0))
+    return sentence[slice(*spans[0])] if spans else Query.of(text).mention

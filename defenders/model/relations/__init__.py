@@ -1,0 +1,1 @@
+"""The networks that read a text with marked spans."""
