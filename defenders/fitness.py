@@ -16,7 +16,7 @@ from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
 from textsiege.defenders.victims.external import Deployed
 
-from .base import Defender, OwnNetwork
+from .base import Baseline, Defender, OwnNetwork
 from .composition import is_built_in, network_part
 from .registry import DEFENDERS
 
@@ -41,7 +41,9 @@ def why_unfit(part: Any, task: Task) -> str | None:
     if isinstance(part, ADA | SynonymDefender | SENT):
         return "it trains on swapped words or classes"
     if isinstance(task, Linking) and isinstance(part, Defender) and is_built_in(part):
-        works = isinstance(part, Linker | Ascent | FGM | LOVE) and not isinstance(part, Stabilizer)
+        works = isinstance(part, Baseline | Linker | Ascent | FGM | LOVE) and not isinstance(
+            part, Stabilizer
+        )
         return (
             None if works else 'use "cross-encoder", with a method that perturbs embeddings or LOVE'
         )

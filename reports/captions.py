@@ -112,6 +112,8 @@ def _training_note(run: RunData) -> list[str]:
     if not run.manifest.data.train_size:
         return spread
     training = run.manifest.config["model"]
+    if all(each.network for each in run.manifest.defenders):  # each keeps its own pace
+        return [f"Training: {run.manifest.data.train_size:,} examples.", *spread]
     return [
         f"Training: {run.manifest.data.train_size:,} examples, {training['epochs']} "
         f"{'epochs' if training['epochs'] > 1 else 'epoch'}, "

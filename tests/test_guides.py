@@ -149,6 +149,37 @@ def test_a_named_entity_tagger(follow, tmp_path):
     assert "[LOC Lisbon]" in (tmp_path / "runs/ner/report/index.html").read_text("utf-8")
 
 
+@pytest.mark.long
+@pytest.mark.plots
+def test_protected_spans(follow, tmp_path):
+    follow("protected-spans.md")
+    successes = pd.read_csv(tmp_path / "runs/aspects/report/adversarial.csv")
+    assert len(successes) and successes["adversarial"].str.contains("pasta|waiter").all()
+    sets = pd.read_csv(tmp_path / "runs/aspects/report/test_sets.csv")
+    assert (len(sets), sets["group_accuracy"].count()) == (4, 1)
+    clean = pd.read_csv(tmp_path / "runs/relations/report/results.csv")["clean"]
+    assert clean.iloc[0] > 90 and clean.iloc[-1] < 70
+
+
+@pytest.mark.long
+@pytest.mark.plots
+def test_noisy_labels(follow, tmp_path):
+    follow("noisy-labels.md")
+    report = tmp_path / "runs/noise/report"
+    table = pd.read_csv(report / "results.csv")
+    assert len(set(table["defender"])) == 4 and table["filter_precision"].max() > 50
+    assert len(pd.read_csv(report / "suspects.csv")) and (report / "sweep_1.png").exists()
+
+
+@pytest.mark.long
+@pytest.mark.plots
+def test_an_entity_linker(follow, tmp_path):
+    [printed] = follow("linking.md")
+    assert "1 of 6 test golds are in no entry" in printed
+    table = pd.read_csv(tmp_path / "runs/linking/report/results.csv")
+    assert set(table["candidate_recall"].round()) == {83} and table["success"].any()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_resolves(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):

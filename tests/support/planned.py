@@ -148,7 +148,27 @@ TAGGING = {"task": {"kind": "tagging"}}
 LSTM = {"unknown": "random", "learning_rate": 0.1, "epochs": 3}
 TAGGERS = {"bilstm-crf": LSTM, "teacher-student": LSTM, "generative": {}}
 DEFENDER_CASES |= {name: [TAGGING | {"defenders": [table]}] for name, table in _variants(TAGGERS)}
+MARKED = {"protect": ["head", "tail"], "mark": True}
+LINKING = {"kind": "linking", "candidates": "pinned.py"}
+OF_TASKS = [
+    ({}, {"sent": {"doubt_below": 0.5, "rounds": 2}, "no-aspect": {}}),
+    (MARKED, {"names-only": {}, "no-names": {}, "counts": {}, "colake": {"neighbours": 2}}),
+    (
+        MARKED | {"kind": "discovery", "known": 1},
+        {"k-means": {"layer": 1}, "rocore": {"epochs": 2}},
+    ),
+    (LINKING, {"trigram": {}, "popularity": {}, "bm25": {}, "acrobert": {}}),
+    (LINKING, {"light-linker": {"prior": True}, "cross-encoder": {"exact_wins": False}}),
+]
+DEFENDER_CASES |= {
+    name: [{"task": task, "defenders": [table]}]
+    for task, kinds in OF_TASKS
+    for name, table in _variants(kinds)
+}
+ATTACK_CASES["name-swap"] = [{"task": MARKED, "attacks": [{"kind": "name-swap"}]}]
 RUN_CASES = {
+    "protection": [{"task": {"protect": ["head"]}}, {"task": {"protect_pattern": "n"}}],
+    "label noise": [{"data": {"label_noise": 0.3, "noise_seed": seed}} for seed in (0, 1)],
     "scopes": [
         TAGGING | {"attacks": [{"kind": kind, "scope": scope}]}
         for kind in ("textfooler", "exhaustive", "standard")
@@ -176,7 +196,8 @@ def inputs_of(changes, folder):
     config = config_from_tables(deepcopy(tables | changes), folder)
     train, validation, test = map(_examples, ("train", "validation", "test"))
     dataset = Dataset("films", Classes(("no", "yes")), train, validation, test, test, 0, [])
-    task = config.task.with_classes(("no", "yes"), ("no", "yes"))
+    classes = ("no", "yes", "maybe")[: 2 + (config.task.kind == "discovery")]
+    task = config.task.with_classes(classes, classes)
     checkpoint = CheckpointFiles(ModelFiles(Path("m"), "checkpoint"), 99, [], "", [1, 0])
     names = [entry.name for entry in config.defenders]
     methods = [entry.method for entry in config.defenders]

@@ -4,7 +4,7 @@ import numpy as np
 
 from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.core.victim import Victim
 
@@ -33,7 +33,7 @@ def breaks_after(edits):
 
 
 def settings_of(kind, preset="li2021", **limits):
-    return GREEDY_ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
+    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
 
 
 def verdict(victim, text, settings, resources, label=0, field=0):
