@@ -46,6 +46,10 @@ def occurrences(phrase: str, text: str) -> list[Span]:
     return [span for span in found if stands_alone(span, text)] or found
 
 
+def overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
 def stands_alone(span: Span, text: str) -> bool:
     return not any(map(_is_of_a_word, _neighbours(span, text)))
 
@@ -70,7 +74,11 @@ def _start_in(edited: str, span: Span, text: str) -> int | None:
     phrase = re.compile(f"(?={re.escape(text[start:stop])})")
     before, after = ([match.start() for match in phrase.finditer(each)] for each in (text, edited))
     if len(before) == len(after):
-        return after[before.index(start)]
+        at = after[before.index(start)]
+        sides = (text[:start], edited[:at]), (text[stop:], edited[at + stop - start :])
+        detour = sum(Indel.distance(*side) for side in sides) - Indel.distance(text, edited)
+        if detour <= 2 * (stop - start):  # or else it has changed places with another word
+            return at
     # An edit has made or unmade the same characters, here or elsewhere.
     for step in Indel.opcodes(text, edited):
         if step.tag == "equal" and step.src_start <= start and stop <= step.src_end:

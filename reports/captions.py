@@ -86,7 +86,8 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
     ]
     lines += [
         f"{model.defender}, seed {model.seed}, raised an error on {count:,} "
-        f"of the clean test texts, which count as wrong in {run.task.clean_title}."
+        "of the clean test texts, which count as wrong in "
+        f"{' and '.join(each.title for each in run.task.shown.values())}."
         for model in run.manifest.models
         if (count := run.predictions[model.predictions]["error"].sum())
     ]
@@ -138,18 +139,25 @@ def _listed(settings: dict[str, Any], left_out: str) -> str:
     return ", ".join(
         f'{key} "{textwrap.shorten(value, 80)}"'
         if key == "template" and value
-        else f"{key} {str(without_folders(value)).lower()}"
+        else f"{key} {_as_written(without_folders(value))}"
         for key, value in settings.items()
         if value is not None and key != left_out
     )
 
 
+def _as_written(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_written, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def threshold_note(results: pd.DataFrame) -> list[str]:
+    """In full, since a rounded threshold can flag every text that is tied just under it."""
     if "threshold" not in results:
         return []
     by_defender = results.dropna(subset="threshold").groupby("defender", sort=False)["threshold"]
     listed = (
-        f"{name} {' and '.join(f'{each:.6g}' for each in values.unique())}"
+        f"{name} {' and '.join(str(each) for each in values.unique())}"
         for name, values in by_defender
     )
     return [f"Thresholds: {', '.join(listed)}."]

@@ -63,6 +63,8 @@ def _both(first: str, second: str, if_the_same: str = "") -> str:
 def _same_test_data(first: RunData, second: RunData) -> bool:
     if first.manifest.data.keys["test"] == second.manifest.data.keys["test"]:
         return True
+    if first.task.protect:  # the same texts and labels may have other spans
+        return False
     # Two checkpoints may number the same named classes differently.
     labels = [_label_names(run) for run in (first, second)]
     return bool(labels[0]) and labels[0] == labels[1]

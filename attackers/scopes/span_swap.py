@@ -8,7 +8,7 @@ from itertools import combinations
 from textsiege.attackers.base import Target
 from textsiege.attackers.fence import Fence, NameSlot
 from textsiege.core.lexicon import SHARED, Lexicon, role_of
-from textsiege.core.spans import Span, Spans, links_in, marked, occurrences, stands_alone
+from textsiege.core.spans import Span, Spans, links_in, marked, occurrences, overlap, stands_alone
 from textsiege.core.text import Text, field_of
 
 
@@ -28,14 +28,13 @@ class SpanSwap(Fence):
             name = text[slice(*span)]
             others = [each for each in target.spans if text[slice(*each)].lower() != name.lower()]
             if not any(
-                _overlap(span, each)
-                for each in [*others, *self._own[:role], *self._own[role + 1 :]]
+                overlap(span, each) for each in [*others, *self._own[:role], *self._own[role + 1 :]]
             ):
                 repeats = [
                     each
                     for each in occurrences(name, text)
                     if stands_alone(each, text)
-                    and not any(_overlap(each, n) for n in taken + others)
+                    and not any(overlap(each, n) for n in taken + others)
                 ]
                 self._slots[role] = [span, *repeats]
                 taken += repeats
@@ -120,7 +119,3 @@ class SpanSwap(Fence):
             seen.add(role)
             done = stop
         return "".join(parts) + re.escape(self._text[done:])
-
-
-def _overlap(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]

@@ -19,7 +19,7 @@ from .classes import Classes
 from .harvest import Harvest
 from .labels import find_classes
 from .lexicons import names_by_role
-from .protection import columns_of, protected, unprotected
+from .protection import columns_of, protected, require_spans, unprotected
 from .rows import Row, Split, labelled_rows
 from .set_parts import Parts
 from .sources import read_split
@@ -72,7 +72,7 @@ def load_dataset(
 ) -> Dataset:
     task = task or Classification()
     roles = _roles(data, trains, task.calibrates)
-    if swaps_names and data.train and "train" not in roles:
+    if swaps_names and (data.train or data.source) and "train" not in roles:
         roles.append("train")
     harvests = {role: Harvest() for role in roles}
     splits = {
@@ -106,6 +106,11 @@ def load_dataset(
     for caveat in unprotected(splits["test"].rows, attacked, task):
         warn(caveat)
         caveats.append(caveat)
+    if swaps_names:
+        for split in splits.values():
+            require_spans(split.rows, attacked, task)
+        if "train" not in splits:
+            caveats.append("With no training data, name-swap takes its names from the test split.")
     # Popped, so that a large split is not held twice.
     train, validation, test = (
         examples_of(splits.pop(role).rows, indices.pop(role), task, attacked)

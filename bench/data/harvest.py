@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from textsiege.core.text import Text
 
@@ -19,13 +20,16 @@ class Harvest:
         """The tables, whose successes are noted as their rows are read."""
         return [replace(table, rows=self._noted(table.rows)) for table in tables]
 
+    def note(self, row: dict[str, Any]) -> None:
+        match row.get(ORIGINAL):
+            case [str(first), str(second)]:
+                self.originals.append((first, second))
+            case str(text) if text:
+                self.originals.append(text)
+        if ORIGINAL in row:
+            self.edit_kinds.add(str(row.get("edit_kind")))
+
     def _noted(self, rows: Rows) -> Rows:
         for position, row in rows:
-            match row.get(ORIGINAL):
-                case [str(first), str(second)]:
-                    self.originals.append((first, second))
-                case str(text) if text:
-                    self.originals.append(text)
-            if ORIGINAL in row:
-                self.edit_kinds.add(str(row.get("edit_kind")))
+            self.note(row)
             yield position, row

@@ -25,7 +25,9 @@ def read_knowledge(task: Linking, warn: Callable[[str], None]) -> Knowledge:
     of_acronyms = False
     for place, row in _rows_of(task.candidates, "task.candidates", warn):
         if (present := tuple(row)) not in columns:
-            of_acronyms = of_acronyms or bool(called(present, *ACRONYMS))
+            of_acronyms = of_acronyms or bool(
+                called(present, *ACRONYMS) and not called(present, *NAMES)
+            )
             keys, named = (ACRONYMS, LONG_FORMS) if of_acronyms else (ENTRY_IDS, NAMES)
             columns[present] = (
                 column_among(row, keys, place),

@@ -16,7 +16,8 @@ from textsiege.core.text import Text, field_of
 
 from .classes import Classes
 from .column_names import ACRONYMS, is_blank
-from .dataset import Dataset, dataset_name, example_id, held_out, sampled, with_parts
+from .dataset import Dataset, dataset_name, example_id, held_out, leaks, sampled, with_parts
+from .harvest import Harvest
 from .knowledge_files import PlacedRow, cell_text, column_among, placed_rows, read_knowledge
 from .protection import pattern_spans, spans_in, with_markers
 from .rows import MAX_CHARACTERS, column_called
@@ -42,9 +43,15 @@ def load_linked(config: Config, learns: bool, warn: Callable[[str], None]) -> Da
     validation = read(data, "validation") if config.trains and data.validation else []
     train, validation = held_out(train, validation)
     train = train[: data.max_train]
+    harvest = Harvest()
     for file in config.more_train:
-        train += read(replace(data, source=None, train=file), "train")
+        rows = placed_rows(replace(data, source=None, train=file), "train", warn)
+        train += _examples(rows, data, task)
+        for _, row in rows:
+            harvest.note(row)
     caveats = _caveats(test, train, knowledge)
+    if knowledge.of_acronyms:  # a mention, unlike a sentence, is expected to recur
+        caveats += leaks(train, validation, test)
     for caveat in caveats:
         warn(caveat)
     if not knowledge.of_acronyms:
@@ -60,7 +67,14 @@ def load_linked(config: Config, learns: bool, warn: Callable[[str], None]) -> Da
         raise UsageError(f"no test example has {lack}. Check the data and task.candidates.")
     splits = sorted(train), validation, test, sampled(eligible, data)
     dataset = Dataset(
-        dataset_name(data), Classes(OUTPUTS), *splits, 0, ["text", "gold"], caveats, task=task
+        dataset_name(data),
+        Classes(OUTPUTS),
+        *splits,
+        0,
+        ["text", "gold"],
+        caveats,
+        task=task,
+        harvest=harvest,
     )
     for source in config.test_sets:
         rows = placed_rows(source, "test", warn)
@@ -111,8 +125,6 @@ def _acronym_spans(text: str, gold: str, row: dict[str, Any], task: Linking, pla
     column = column_among(row, ["span", *ACRONYMS], place)
     if not (found := spans_in(row[column], text, f'{place}: "{column}"')):
         raise UsageError(f'{place}: "{column}" is empty or not in the text. Give [start, end].')
-    if isinstance(row[column], str):  # as it is written, if the sentence has it so
-        found.sort(key=lambda span: text[slice(*span)] != row[column].strip())
     repeats = (
         each for each in occurrences(text[slice(*found[0])], text) if stands_alone(each, text)
     )

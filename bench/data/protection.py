@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from textsiege.bench.errors import UsageError
-from textsiege.core.spans import MARKER, Span, Spans, marked, occurrences
+from textsiege.core.spans import MARKER, Span, Spans, marked, occurrences, overlap
 from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text, field_of
 
 from .column_names import is_blank
 from .rows import Row
+from .table import written_list
 
 MAX_SPANS = 1_000  # of one text
 _OFFSETS = re.compile(r"\s*[\[(]\s*(-?\d+)\s*[,; ]\s*(-?\d+)\s*[\])]\s*")
@@ -31,8 +33,8 @@ def protected(
     by_column = [
         spans_in(cells.get(name), attacked, f'{place}: "{name}"') for name in task.protect or ()
     ]
-    firsts = [spans[0] for spans in by_column if spans]
-    others = {span for spans in by_column for span in spans[1:]} | pattern_spans(attacked, task)
+    firsts = _apart([spans for spans in by_column if spans])
+    others = {span for spans in by_column for span in spans} | pattern_spans(attacked, task)
     if len(others) > MAX_SPANS:
         raise UsageError(
             f"{place} has {len(others):,} protected spans, and the limit is {MAX_SPANS:,}."
@@ -52,6 +54,16 @@ def protected(
     return shown if isinstance(text, str) else (shown, text[1]), spans
 
 
+def _apart(by_column: list[list[Span]]) -> list[Span]:
+    """Each column's first span that is clear of a longer one's: not the end of "West Virginia"."""
+    chosen: dict[int, Span] = {}
+    for column, spans in sorted(
+        enumerate(by_column), key=lambda each: each[1][0][0] - each[1][0][1]
+    ):
+        chosen[column] = min(spans, key=lambda span: any(overlap(span, n) for n in chosen.values()))
+    return [chosen[column] for column in sorted(chosen)]
+
+
 def with_markers(text: str, spans: list[Span], links: list[str], place: str) -> str:
     if found := MARKER.search(f" {text} "):
         raise UsageError(
@@ -69,6 +81,8 @@ def spans_in(cell: Any, text: str, where: str) -> list[Span]:
     """A cell holds [start, end], a phrase, or a list of either."""
     if isinstance(cell, str) and (written := _OFFSETS.fullmatch(cell)):
         cell = list(map(int, written.groups()))
+    elif isinstance(cell, str) and cell not in text:
+        cell = written_list(cell.strip()) or cell
     match cell:
         case [int(start), int(stop)] | {"start": int(start), "end": int(stop)}:
             if not 0 <= start < stop <= len(text):
@@ -83,20 +97,31 @@ def spans_in(cell: Any, text: str, where: str) -> list[Span]:
             raise UsageError(
                 f"{where} is {cell!r:.60}. Give [start, end] in characters, or a phrase."
             )
-    return [] if is_blank(cell) else occurrences(str(cell), text)
+    found = [] if is_blank(cell) else occurrences(str(cell), text)
+    return sorted(
+        found, key=lambda span: text[slice(*span)] != str(cell).strip()
+    )  # "US", then "us"
+
+
+def require_spans(rows: list[Row], field: int, task: Task) -> None:
+    for row, name in product(rows, task.protect or ()):
+        if _lacks(row, name, field):
+            raise UsageError(
+                f'{row.place}: "{name}" is empty or not in the text, so it cannot be swapped.'
+            )
+
+
+def _lacks(row: Row, name: str, field: int) -> bool:
+    return not spans_in(
+        (row.cells or {})[name], field_of(row.text, field), f'{row.place}: "{name}"'
+    )
 
 
 def unprotected(rows: list[Row], field: int, task: Task) -> list[str]:
     """A caveat for each column whose phrase some of the attacked texts lack."""
-
-    def lacks(row: Row, name: str) -> bool:
-        return not spans_in(
-            (row.cells or {})[name], field_of(row.text, field), f'{row.place}: "{name}"'
-        )
-
     return [
         f'In {count:,} of {len(rows):,} test rows, "{name}" is empty or not in the text, and '
         "protects nothing."
         for name in task.protect or ()
-        if not task.mark and (count := sum(lacks(row, name) for row in rows))
+        if not task.mark and (count := sum(_lacks(row, name, field) for row in rows))
     ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from textsiege.bench.config.schema import Config, DataConfig
@@ -59,6 +60,9 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
         *["validation"] * bool(data.validation),
     ]
     splits = {role: read(data, role, role) for role in roles}
+    if data.source and "train" not in splits:
+        with suppress(UsageError):  # it may have none
+            splits["train"] = read(data, "train", "train")
     added = [
         sentence
         for file in config.more_train
@@ -71,7 +75,7 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     test, whole_train, given = (
         _examples(splits.get(role, []), types) for role in ("test", "train", "validation")
     )
-    train, validation = held_out(whole_train, given) if config.trains else (whole_train, given)
+    train, validation = held_out(whole_train, given)
     train = sorted(sorted(train)[: data.max_train] + _examples(added, types))
     lexicon = lexicon_of([*test, *whole_train, *given], train, given or test)
     names = tuple(sorted(types.values()))

@@ -115,7 +115,9 @@ class Servers:
     def _reading(self, format: Format, answer: Any, labels: list[list[str]]) -> str:
         if isinstance(format, Moderation) and self._positive is not None:
             category = category_of(answer, labels[self._positive])
-            return f'it flags by "{category}"' if category else "it flags by its highest category"
+            if category:
+                return f'it flags by "{category}"'
+            return f"it flags by its highest category, of {listed_names(list(answer))}"
         if isinstance(answer, list) and answer[1:]:
             return f"its scores are read in this order: {listed_names(self.task.classes)}"
         if isinstance(answer, dict):

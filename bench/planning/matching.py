@@ -26,6 +26,7 @@ from textsiege.defenders.composition import caveat_of, network_part
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.model.linkers.base import LinkingModel
+from textsiege.defenders.model.linkers.candidates import KNOWLEDGE_FILE, Generator
 from textsiege.defenders.model.outputs import check_single_label, is_multi_label
 from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.precision import check_int8
@@ -45,9 +46,22 @@ def matched(config: Config, loaded: dict[str, CheckpointFiles], display: Display
         dataset = load_linked(
             config, any(part and part.needs_labels for part in parts), display.warn
         )
+        for name, checkpoint in loaded.items():
+            _check_knowledge(name, checkpoint, dataset)
         return dataset, loaded, probed_functions(config, dataset, display.warn)
     match = _for_taggers if isinstance(config.task, Tagging) else _for_classifiers
     return match(config, loaded, display)
+
+
+def _check_knowledge(name: str, checkpoint: CheckpointFiles, dataset: Dataset) -> None:
+    """A stored linker lists its candidates from its own copy."""
+    assert isinstance(dataset.task, Linking)
+    for path in checkpoint.files.folder.rglob(KNOWLEDGE_FILE):
+        if Generator.load(path.parent).knowledge != dataset.task.knowledge:
+            raise UsageError(
+                f'"{name}" was made with other entries than those of task.candidates. Give its '
+                "own, or train it again."
+            )
 
 
 def _for_classifiers(

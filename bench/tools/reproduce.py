@@ -164,7 +164,7 @@ def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     again = confidences_of(repeat.again, repeat.model)
     is_same_model = (
         repeat.stored.manifest.device == repeat.again.manifest.device
-        and len(stored) == len(again)
+        and 0 < len(stored) == len(again)
         and np.allclose(stored, again, rtol=0, atol=SAME_CONFIDENCE)
     )
     faults = list(exact_faults(repeat) if is_same_model else rough_faults(repeat, all_seeds))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from textsiege.bench.data.dataset import Dataset
+from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.sent import CHANCES_FILE, FILTERED, SENT, NegativeRound
@@ -42,8 +43,11 @@ def _listed(sent: SENT, chances: np.ndarray, dataset: Dataset) -> Summary:
         suggested = max(
             (n for n in range(len(written)) if n != example.label), key=chances[row].__getitem__
         )
+        fields = (
+            unmarked(each)[0] if dataset.task.mark else each for each in fields_of(example.text)
+        )
         suspects.append(
-            dict(zip(("text", "text_pair"), fields_of(example.text), strict=False))
+            dict(zip(("text", "text_pair"), fields, strict=False))
             | {"label": written[example.label], "suggested_label": written[suggested]}
             | {"label_probability": float(chances[row, example.label])}
             | {"suggested_probability": float(chances[row, suggested])}

@@ -70,7 +70,8 @@ class Detection(Classification):
     @property
     def in_training(self) -> Task:
         # So that a new threshold trains nothing again.
-        return Classification(self.classes, protect=self.protect, mark=self.mark).in_training
+        plain = Classification(self.classes, protect=self.protect, mark=self.mark, links=self.links)
+        return plain.in_training
 
     def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
         wanted = self.positive.strip().casefold()

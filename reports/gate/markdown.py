@@ -59,6 +59,7 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
         rows = [row_of(change) for change in changes if change.defender == after]
         blocks.append(f"### {markdown_text(after if before == after else f'{before} to {after}')}")
         blocks.append(markdown_table(Grid([("", name) for name in HEADER], rows)))
+    blocks += _thresholds(comparison)
     seeds_differ = any(change.paired.seeds_differ for change in changes)
     blocks.append(SEVERAL_SEEDS if seeds_differ else ONE_SEED)
     blocks += [f"> **Warning:** {markdown_text(warning)}" for warning in warnings_of(comparison)]
@@ -70,6 +71,22 @@ def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
             "\n".join(broken[:shown]),
         ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _thresholds(comparison: Comparison) -> list[str]:
+    before, after = (
+        " and ".join(
+            dict.fromkeys(
+                str(each["threshold"]) for each in run.profiles.values() if "threshold" in each
+            )
+        )
+        for run in (comparison.base, comparison.new)
+    )
+    moved = (
+        f"The threshold was {before}, and is now {after}. Deploy the new one with the model, or "
+        "gate with a fixed task.threshold."
+    )
+    return [moved] * (before != after)
 
 
 def warnings_of(comparison: Comparison) -> list[str]:

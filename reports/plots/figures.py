@@ -152,7 +152,7 @@ def _clean_against_worst_case(run: RunData, means: pd.DataFrame) -> Figure:
             place = row["clean"].item(), row["aua"].item()
             axes.annotate("not ranked", place, (5, 5), textcoords="offset points", size=7)
     axes.set_xlabel(f"{run.task.clean_title} with no attack, 95% interval")
-    axes.set_ylabel("Worst-case accuracy under attack (%), 95% interval")
+    axes.set_ylabel("Worst-case Aua%, 95% interval")
     return figure
 
 

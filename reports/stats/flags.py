@@ -68,7 +68,7 @@ FLAGS = {
         True,
     ),
     "coarse": Flag(
-        "its scores are rounded, which hides the small gains that searches follow",
+        "its scores take few values, which hides the small gains that searches follow",
         _USE_THE_SUITE,
         True,
     ),

@@ -42,11 +42,8 @@ def _span_cells(task: Task, success: Record) -> dict[str, Any]:
     spans = success.get("adversarial_spans", ()) if success.get("marked") else ()
     cells = dict(zip(task.protect or ["span"], spans, strict=False))
     links = links_in(success["marked"]) if task.links else ()
-    for column, span, link in zip(task.links or (), spans, links, strict=False):
-        is_same = success["adversarial"][slice(*span)] in success["text"]
-        cells[column] = (
-            link
-            if is_same
-            else success["adversarial_links"].get(success["adversarial"][slice(*span)])
-        )
+    for role, (column, link) in enumerate(zip(task.links or (), links, strict=False)):
+        name = success["adversarial"][slice(*spans[role])]
+        is_same = name == success["text"][slice(*success["spans"][role])]
+        cells[column] = link if is_same else success["adversarial_links"].get(name)
     return cells

@@ -31,6 +31,10 @@ def test_a_span_keeps_to_its_own_copy_of_a_word(edited, expected):
     assert moved("the cat and the cat", ((16, 19),), edited) == expected
 
 
+def test_a_span_may_not_change_places_with_another_word():
+    assert moved("good food and a fine meal", ((5, 9),), "good meal and a fine food") is None
+
+
 def test_a_phrase_is_found_in_any_case_and_spacing_and_inside_words_only_at_a_pinch():
     assert occurrences("hard disk", "Hard  Disk, hard disks") == [(0, 10)]
     assert occurrences("电池", "这个电池很好") == [(2, 4)]

@@ -49,6 +49,8 @@ class Format:
         named = [str(answer).casefold() in map(str.casefold, names) for names in labels]
         if isinstance(answer, bool) and positive is not None and not any(named):
             return float(answer)  # whether it is flagged
+        if isinstance(answer, str) and positive is not None and not any(named):
+            named[positive == 0] = True  # a detector may call the rest what it likes
         if isinstance(answer, int) and 0 <= answer < len(labels) and not any(named):
             named[answer] = True
         if not any(named):

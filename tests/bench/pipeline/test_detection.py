@@ -114,11 +114,9 @@ def test_the_gate_fails_on_lost_recall_and_on_more_false_positives(threshold, fa
     ran(out="new", task=f"threshold={threshold}")
     capsys.readouterr()
     assert main(["compare", "base", "new"]) == bool(failing)
-    rows = [
-        line.split("|")[1:4]
-        for line in capsys.readouterr().out.splitlines()
-        if "REGRESSION" in line
-    ]
+    printed = capsys.readouterr().out
+    assert (f"The threshold was 0.5, and is now {threshold}" in printed) == (threshold != 0.5)
+    rows = [line.split("|")[1:4] for line in printed.splitlines() if "REGRESSION" in line]
     by_metric = {name.strip(): float(new) for name, _, new in rows}
     label = "spam" if failing == "Recall%" else "ham"
     assert not failing or by_metric[failing] == pytest.approx(flagged(label, threshold), abs=0.06)

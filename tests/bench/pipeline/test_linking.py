@@ -154,3 +154,22 @@ def test_acronyms(tmp_path):
 def test_a_defender_that_does_not_fit_is_refused(defender, message, tmp_path, capsys):
     assert main(command_for(tmp_path, f'{{kind="{defender}"}}')) == 2
     assert message in capsys.readouterr().err
+
+
+def test_training_on_attacked_test_mentions_draws_a_warning(tmp_path, capsys):
+    command = command_for(tmp_path, '{kind="trigram"}', '{kind="charmer"}')
+    assert main(command) == 0
+    files = [f"{tmp_path}/train.jsonl", f"{tmp_path}/run/report/successes.jsonl"]
+    assert main([*command, f"--set=data.train={files}", "--dry-run"]) == 0
+    assert "or attacks on them, were added" in capsys.readouterr().err
+
+
+def test_a_stored_linker_is_refused_for_other_entries(tmp_path, capsys):
+    assert main(command_for(tmp_path, '{kind="trigram"}')) == 0
+    [model] = (tmp_path / "run/models").iterdir()
+    command = command_for(tmp_path, f'{{kind="checkpoint",path="{model}"}}')
+    write_rows(tmp_path / "known.jsonl", [row | {"abbreviation": "X"} for row in KNOWLEDGE])
+    assert main(command) == 0
+    write_rows(tmp_path / "known.jsonl", KNOWLEDGE[1:])
+    assert main(command) == 2
+    assert "other entries" in capsys.readouterr().err

@@ -197,7 +197,11 @@ def test_a_text_that_crashes_the_server_costs_only_its_own_answer(keys, ask, tmp
 
 def test_labels_alone_get_the_attacks_that_need_no_scores(ask, tmp_path, capsys):
     def labelling(body, *_):
-        return 200, {"labels": [("ham", "Spam")[chance(text) >= 0.5] for text in body["texts"]]}, {}
+        return (
+            200,
+            {"labels": [("fine", "Spam")[chance(text) >= 0.5] for text in body["texts"]]},
+            {},
+        )
 
     with serving(labelling) as log:
         assert ask(log) == 2 and "deepwordbug cannot do without scores" in capsys.readouterr().err
