@@ -93,6 +93,8 @@ class Study:
         for row in self._contrasts[self._contrasts["on"] == measure].itertuples():
             if (row.defender, row.against) == (defender, against):
                 return Difference(row.points, row.low, row.high, float(row.p_holm), row.flags)
+            if (row.against, row.defender) == (defender, against):
+                return Difference(-row.points, -row.high, -row.low, float(row.p_holm), row.flags)
         return None
 
     def figure(self, defender: str, column: str, attack: str = WORST_CASE) -> str:
