@@ -17,6 +17,7 @@ import msgspec
 import pandas as pd
 
 from textsiege.bench.config.schema import parse_config
+from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.results import runs_in
 from textsiege.reports.boards import make_boards
 from textsiege.reports.grids import MISSING, Grid, figure
@@ -125,6 +126,7 @@ class Studies:
 
     def _runs_of(self, name: str) -> list[RunData]:
         """In the config's order."""
+        search_in([STUDIES / "cpu"])
         config = parse_config(tomllib.loads((STUDIES / f"cpu/{name}.toml").read_text("utf-8")))
         wanted = json.loads(json.dumps(config.resolved()))
         wanted["data"] = {key: _as_stored(value) for key, value in wanted["data"].items()}
