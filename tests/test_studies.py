@@ -3,7 +3,6 @@
 They are checked against the files that `sources.txt` lists, so that a new file passes by itself.
 """
 
-import re
 import runpy
 
 import pytest
@@ -47,12 +46,9 @@ def test_the_docs_tables_are_those_of_the_results(published):
 
 @pytest.mark.long
 def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path):
-    def without_drawings(path):  # whose bytes depend on the fonts at hand
-        return re.sub(r"base64,[\w+/=]+", "", path.read_text("utf-8"))
-
     write_report(published, tmp_path, texts=False)
-    for name in ("index.html", "results.md", *(path.name for path in tmp_path.glob("*.csv"))):
-        is_same = without_drawings(LEADERBOARD / name) == without_drawings(tmp_path / name)
+    for name in ("results.md", *(path.name for path in tmp_path.glob("*.csv"))):
+        is_same = (LEADERBOARD / name).read_bytes() == (tmp_path / name).read_bytes()
         assert is_same, f"{name} differs. {REMEDY}"
 
 

@@ -50,7 +50,12 @@ def test_server(batch_size, concurrency, timed, benchmark, tmp_path):
     with serving(latency=LATENCY) as log:
         keys = f'url="{log.url}",batch_size={batch_size},concurrency={concurrency}'
         config = write_config(tmp_path, f'{{kind="http",{keys}}}', attacks=attacks)
-        command = ["run", config, "--set=data.test=train.jsonl", "--out", str(tmp_path / "run")]
+        command = [
+            "run",
+            config,
+            f"--set=data.test={tmp_path}/train.jsonl",
+            f"--out={tmp_path}/run",
+        ]
         assert (
             timed(f"server, {batch_size} by {concurrency}", "textsiege", lambda: main(command)) == 0
         )
