@@ -67,12 +67,12 @@ def recall_figure(run: RunData, results: pd.DataFrame) -> Figure | None:
                 **look,
             )
             axes.set_xscale("symlog", linthresh=100 * one, linscale=0.3)
+            # A tick under one negative's share would run into the 0.
+            axes.set_xticks([0, *(tick for tick in (0.01, 0.1, 1, 10, 100) if tick >= 100 * one)])
     titles = "Clean", "On the texts found, which were searched\nfor the marked threshold alone"
     for axes, title in zip(panels, titles, strict=True):
         axes.set(xlabel="False-positive rate (%)", xlim=(0, 100), ylim=(-2, 102))
         axes.set_title(title, fontsize=9)
-        # A tick under one negative's share would run into the 0.
-        axes.set_xticks([tick for tick in axes.get_xticks() if tick == 0 or tick >= 100 * one])
         axes.xaxis.set_major_formatter("{x:g}")
     panels[0].set_ylabel("Recall (%)")
     return figure
