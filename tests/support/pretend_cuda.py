@@ -21,6 +21,12 @@ MEMORY = 80 * 2**30
 READS = {"item", "tolist", "__bool__", "__float__", "__int__", "__index__", "equal", "allclose"}
 INDEXING = {"__getitem__", "__setitem__", "index_put", "index_put_"}
 FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor"}
+PACKING = {
+    "_pack_padded_sequence",
+    "_pad_packed_sequence",
+    "lstm",
+    "gru",
+}  # lengths stay on the host
 
 
 def _owner(tensor):
@@ -72,6 +78,8 @@ class PretendCuda(TorchFunctionMode):
         if name in ("to", "cpu", "cuda", "type_as"):
             return self._moved(name, *args, **kwargs)
         tensors = list(_tensors([*args, *kwargs.values()]))
+        if name in PACKING:
+            tensors = [each for each in tensors if each.is_floating_point()]
         there = any(map(_on_device, tensors))
         if name == "copy_":
             if _on_device(args[0]) != _on_device(args[1]):
@@ -89,6 +97,9 @@ class PretendCuda(TorchFunctionMode):
             result = func(*args, **kwargs)
         finally:
             self.is_computing = False
+        if name in PACKING:
+            _tagged([each for each in result if each.is_floating_point()])
+            return result
         if name in FROM_DATA:
             source = args[name == "new_tensor"]
             if not (isinstance(source, Tensor) and _on_device(source)):

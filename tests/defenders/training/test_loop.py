@@ -13,13 +13,14 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
 from textsiege.core.tasks.classification import Classification
-from textsiege.defenders.base import Baseline, Labelled, Training
+from textsiege.defenders.base import Baseline, Labelled, OwnNetwork, Training
 from textsiege.defenders.composition import composed, parts_of
 from textsiege.defenders.methods.freeat import FreeAT
 from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.methods.safer import SAFER
+from textsiege.defenders.methods.sent import CHANCES_FILE, NegativeRound
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
@@ -33,7 +34,11 @@ from textsiege.defenders.training.snapshots import Snapshots
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
 UNTRAINED = ("checkpoint", "stabilizer-transfer", "normalise", "http", "prompt", "zero-shot")
-METHODS = [method() for kind, method in DEFENDERS.items() if kind not in UNTRAINED]
+METHODS = [
+    method()
+    for kind, method in DEFENDERS.items()
+    if kind not in (*UNTRAINED, "names-only", "no-names") and not issubclass(method, OwnNetwork)
+]
 METHODS += [Stabilizer(variant="freelb"), composed([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
 METHODS.append(composed([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -55,6 +60,8 @@ def prerequisite(method, backbone, folder, device="cpu"):
         (folder / SYNONYMS_FILE).write_text(json.dumps(SYNONYMS))
     elif isinstance(needed, AdversarialTexts):
         (folder / TEXTS_FILE).write_text("[]")
+    elif isinstance(needed, NegativeRound):
+        np.save(folder / CHANCES_FILE, np.full((len(SINGLES.texts), 2), 0.5))
     elif needed is not None:
         io.save(fit(needed, backbone)[0], folder)
     return folder

@@ -1,0 +1,80 @@
+"""Every network that is no plain classifier trains and reloads, on either device."""
+
+import pytest
+from torch.testing import assert_close
+
+from support.relations import VERBS, relation_rows
+from textsiege.core.entities import as_answer, from_tags
+from textsiege.core.knowledge import Knowledge
+from textsiege.core.spans import marked
+from textsiege.core.tasks.classification import Classification
+from textsiege.core.tasks.discovery import Discovery
+from textsiege.core.tasks.linking import Linking
+from textsiege.core.tasks.tagging import Tagging
+from textsiege.defenders.base import Fitted, Labelled, OwnNetwork, Training
+from textsiege.defenders.model import io
+from textsiege.defenders.model.heads import HEADS
+from textsiege.defenders.registry import DEFENDERS
+from textsiege.defenders.training.loop import train
+
+CLASSES = tuple(sorted(VERBS))
+ROWS = list(relation_rows(16))
+RELATIONS = Labelled(
+    [marked(row["text"], [row["head"], row["tail"]]) for row in ROWS],
+    [CLASSES.index(row["label"]) for row in ROWS],
+)
+MARKED = {"protect": ["head", "tail"], "mark": True}
+NAMES = Labelled(
+    ["Ann saw the sea"] * 6 + ["Bo saw the sea"], [as_answer(from_tags(["B-PER", *"OOO"]))] * 7
+)
+ENTRIES = {"A": ["lung cancer"], "B": ["skin cancer"]}
+DICTIONARY = {"CPU": ["central unit", "child unit"]}
+
+
+def linking(entries):
+    knowledge = Knowledge("", entries is DICTIONARY, entries)
+    return Linking(classes=("wrong", "right"), candidates="", knowledge=knowledge)
+
+
+MENTIONS = linking(ENTRIES), Labelled(["lung cancers", "cancer of skin"], ["A", "B"])
+ACRONYMS = linking(DICTIONARY), Labelled(["a [E1] CPU [/E1] child"], ["child unit"])
+DATA = {
+    "classification": (Classification(CLASSES, **MARKED), RELATIONS),
+    "discovery": (Discovery(known=2, **MARKED).with_classes(CLASSES, CLASSES), RELATIONS),
+    "tagging": (Tagging(classes=("PER",)), NAMES),
+    "linking": MENTIONS,
+}
+CASES = [(kind, each.task) for kind, each in DEFENDERS.items() if issubclass(each, OwnNetwork)]
+CASES += [("freelb", "classification"), ("freelb", "tagging")]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize(("kind", "task_kind"), CASES)
+def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
+    training = Training(str(pretrained), epochs=1, batch_size=8)
+
+    def trained(method):
+        task, examples = ACRONYMS if getattr(method, "of_acronyms", False) else DATA[task_kind]
+        if isinstance(method, Fitted):
+            seen = task.for_training(
+                [task.example("", *each) for each in zip(*examples, strict=True)]
+            )
+            model = method.untrained(training, task, examples).to(device)
+            hidden = Labelled(examples.texts, [each.label for each in seen])
+            method.fit(model, hidden, examples, lambda *_: None)
+            return model, task, examples
+        if needed := method.needs():
+            io.save(trained(needed)[0], tmp_path / "needed")
+        model, _ = train(
+            method, training, task=task, examples=examples, validation=examples, seed=0,
+            device=device, needed=needed and tmp_path / "needed",
+        )  # fmt: skip
+        return model, task, examples
+
+    model, task, examples = trained(DEFENDERS[kind](**{"epochs": 1} if kind == "rocore" else {}))
+    io.save(model, tmp_path / "saved")
+    ours, reloaded = (
+        task.margins(each.logits(examples.texts), examples.labels[-1])
+        for each in (model, io.load(tmp_path / "saved", head=HEADS[task.head]))
+    )
+    assert_close(reloaded, ours, atol=1e-3, rtol=0)
