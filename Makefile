@@ -63,6 +63,11 @@ study-bert-ner: data/textflint/swap_longer.conll
 data/textflint/swap_longer.conll: | .venv/ready
 	$(BIN)/python studies/textflint_files.py
 
+$(addprefix study-,arts semeval colake rocore ncbi sciad): data/sciad/dictionary.jsonl
+
+data/sciad/dictionary.jsonl: | .venv/ready
+	$(BIN)/python studies/span_files.py
+
 leaderboard: .venv/ready
 	rm -rf studies/leaderboard
 	$(BIN)/textsiege report studies/results --out studies/leaderboard
