@@ -41,7 +41,7 @@ def whole_texts_part(
 
 
 def rows_key(rows: Sequence[Any]) -> str:
-    """The same as `content_key(rows)`, without holding all the rows as one text."""
+    """The `content_key` of the rows as they are keyed, without holding them all as one text."""
     digest = hashlib.sha256(b"[[")
     for start in range(0, len(rows), 1_000):
         if start:

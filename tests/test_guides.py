@@ -190,7 +190,8 @@ def test_every_link_resolves(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.+?\]\((docs/.+?)\)", prose_of(ROOT / "README.md"), re.M)
+    _, table = prose_of(ROOT / "README.md").split("## Docs")
+    listed = re.findall(r"^\| \[.+?\]\((docs/.+?)\)", table, re.M)
     assert sorted(ROOT / each for each in listed) == PAGES[1:]
 
 

@@ -249,7 +249,7 @@ def test_list_gives_kinds_and_defaults(capsys):
     assert (
         len(listed["attacks"]),
         listed["presets"]["li2021"]["parameters"]["max_candidates"],
-    ) == (15, 50)
+    ) == (16, 50)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from textsiege import bench
 from textsiege.bench.in_memory import as_function
 from textsiege.bench.models.corrections import corrections_for
 from textsiege.bench.models.hub import find_checkpoint
-from textsiege.bench.planning import gathering
+from textsiege.bench.planning import matching
 from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.defenders.model import io
 from textsiege.defenders.model.precision import Int8Linear, check_int8, in_low_precision
@@ -179,7 +179,7 @@ def test_a_corrected_result_has_a_new_key(family, options, kept, tmp_path, monke
     folder = saved(tmp_path / "model", *new_pair(family))
     corrected = keys()
     assert not results(tmp_path / "run")["flags"].str.contains("error").any()
-    monkeypatch.setattr(gathering, "corrections_for", lambda _: frozenset())
+    monkeypatch.setattr(matching, "corrections_for", lambda _: frozenset())
     released = keys()
     assert released[0] == checkpoint_key(find_checkpoint(str(folder), "").key, LIMIT, None)
     assert tuple(old == new for old, new in zip(released, corrected, strict=True)) == kept

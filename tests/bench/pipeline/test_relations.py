@@ -132,7 +132,7 @@ def test_discovery_is_blind_to_the_new_labels(tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [([3, 400], "test.jsonl, row 3"), ("Nobody", "cannot be marked"), ([1, 2, 3], "or a phrase")],
+    [([3, 400], "test.jsonl, row 3"), ("Nobody", "not in the text"), ([1, 2, 3], "or a phrase")],
 )
 def test_a_span_that_is_not_in_its_text(cell, message, tmp_path, capsys):
     command = command_for(tmp_path, '{kind="counts"}')

@@ -58,7 +58,9 @@ def test_contents_decide_a_key_and_places_do_not():
 def test_the_key_of_many_rows_is_their_content_key():
     for count in (0, 1, 1_000, 2_001):
         rows = [Example(str(n), ("naïve", "pair"), n % 2) for n in range(count)]
-        assert rows_key(rows) == content_key(rows)
+        assert rows_key(rows) == content_key(
+            [row[:3] for row in rows]
+        )  # as released, with no spans
 
 
 def test_rsmi_s_other_noise_changes_its_predictions_and_not_its_training():

@@ -86,7 +86,7 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
     backbone = io.from_backbone(pretrained, ("a", "b"), 16)
     long_words = [item for item in whole_words(backbone.tokenizer).items() if len(item[0]) > 5]
     words = dict(long_words[:512])
-    monkeypatch.setattr(mimic_training, "whole_words", lambda tokenizer: words)
+    monkeypatch.setattr(mimic_training, "whole_words", lambda *_: words)
     mimic = train_mimic(40, backbone.tokenizer, backbone.table, lambda *_: None)
     rng = random.Random(99)
     rows = normalize(backbone.table[list(words.values())])

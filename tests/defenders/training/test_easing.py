@@ -24,8 +24,8 @@ PLAIN_AT_ZERO = [
 
 
 def test_the_constant_loss_is_the_labels_entropy():
-    assert SEQUENCE.constant_loss([0, 1, 2, 3]) == pytest.approx(math.log(4))
-    assert SEQUENCE.constant_loss([0, 0, 0, 1]) == pytest.approx(0.5623, abs=1e-4)
+    assert SEQUENCE.constant_loss([""] * 4, [0, 1, 2, 3]) == pytest.approx(math.log(4))
+    assert SEQUENCE.constant_loss([""] * 4, [0, 0, 0, 1]) == pytest.approx(0.5623, abs=1e-4)
 
 
 def test_the_strength_never_grows_while_the_model_does_no_better_than_a_constant():

@@ -24,7 +24,7 @@ def plain(pretrained):
 @pytest.fixture
 def words(plain, monkeypatch):
     chosen = dict([item for item in whole_words(plain.tokenizer).items() if len(item[0]) > 5][:600])
-    monkeypatch.setattr(ngram_training, "whole_words", lambda tokenizer: chosen)
+    monkeypatch.setattr(ngram_training, "whole_words", lambda *_: chosen)
     return chosen
 
 
