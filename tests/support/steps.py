@@ -1,5 +1,7 @@
 """One training step in float64 with dropout off, where the methods' identities are exact."""
 
+from dataclasses import replace
+
 import torch
 
 from support.reviews import SYNONYMS
@@ -28,7 +30,7 @@ def new_step(classifier, texts=TEXTS, labels=(1, 0), extra_padding=0, **options)
     )
     batch = classifier.batch([*rows, filler._replace(spelled=())])
     batch = type(batch)(batch.ids[:-1], batch.segments[:-1], batch.mask[:-1], batch.spelled)
-    batch = batch._replace(word_counts=classifier.batch(rows).word_counts)
+    batch = replace(batch, word_counts=classifier.batch(rows).word_counts)
     return Step(classifier, batch, torch.tensor(labels), texts=texts, **options)
 
 
