@@ -1,13 +1,14 @@
 """A backbone with no head, inside a network of ours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import AutoModel
 
 from .errors import ModelError
+from .own import OwnModel
 from .pretrained import INNER_MODEL, read_config, read_tokenizer, read_weights
 
 
@@ -25,16 +26,20 @@ def bare_backbone(folder: Path, families: Sequence[str], layers: int | None) -> 
     return backbone, read_tokenizer(folder, config)
 
 
-def save_shape(backbone: Any, tokenizer: Any, folder: Path) -> None:
-    """All but its weights, which are stored with the network's."""
-    backbone.config.save_pretrained(folder / INNER_MODEL)
-    tokenizer.save_pretrained(folder / INNER_MODEL)
+class OwnModelOnBackbone(OwnModel):
+    """It is made from its settings, a backbone and a tokenizer, and holds `model.backbone`."""
 
+    @classmethod
+    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
+        config = read_config(folder / INNER_MODEL)
+        backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+        make: Callable[..., Self] = cls
+        return make(settings, backbone, read_tokenizer(folder / INNER_MODEL, config))
 
-def stored_shape(folder: Path) -> tuple[Any, Any]:
-    config = read_config(folder / INNER_MODEL)
-    backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
-    return backbone, read_tokenizer(folder / INNER_MODEL, config)
+    def save_parts(self, folder: Path) -> None:
+        """All but the backbone's weights, which are stored with the network's."""
+        self.model.backbone.config.save_pretrained(folder / INNER_MODEL)
+        self.tokenizer.save_pretrained(folder / INNER_MODEL)
 
 
 def piece_ids(tokenizer: Any, names: Sequence[str]) -> list[list[int]]:

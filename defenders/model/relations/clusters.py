@@ -1,8 +1,7 @@
 """Clusters of the two spans' pooled states, each matched to one of the new classes."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import save_shape, stored_shape
+from textsiege.defenders.model.backbones import OwnModelOnBackbone
 from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.own import OwnModel, finite
+from textsiege.defenders.model.own import finite
 
 from .triples import Pair
 
@@ -23,7 +22,7 @@ NEVER = -1e4  # the logit of a known class
 Lower = tuple[Tensor, Tensor]
 
 
-class ClusterModel(OwnModel):
+class ClusterModel(OwnModelOnBackbone):
     """Its backbone is cut after the layer that is read. A linear layer scores the clusters."""
 
     network = "clusters"
@@ -36,13 +35,6 @@ class ClusterModel(OwnModel):
         network.register_buffer("matching", torch.tensor(settings["new"]))  # each cluster's class
         super().__init__(network, tokenizer, settings["max_length"])
         self.settings = settings
-
-    @classmethod
-    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
-        return cls(settings, *stored_shape(folder))
-
-    def save_parts(self, folder: Path) -> None:
-        save_shape(self.model.backbone, self.tokenizer, folder)
 
     @property
     def last_layer(self) -> nn.Module:

@@ -3,8 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +11,13 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import mean_rows, piece_ids, save_shape, stored_shape
+from textsiege.defenders.model.backbones import (
+    OwnModelOnBackbone,
+    mean_rows,
+    piece_ids,
+)
 from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.own import OwnModel, finite
+from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.tokens import Tokens
 from textsiege.defenders.objective import Objective
 
@@ -46,7 +49,7 @@ class _Network(nn.Module):
         return self.backbone.get_input_embeddings()
 
 
-class GraphModel(OwnModel):
+class GraphModel(OwnModelOnBackbone):
     network = "colake"
 
     def __init__(self, settings: dict[str, Any], backbone: Any, tokenizer: Any) -> None:
@@ -62,13 +65,6 @@ class GraphModel(OwnModel):
         with torch.no_grad():
             names = [name.replace("_", " ") for name in self.classes]
             network.relations.copy_(mean_rows(self.table, piece_ids(tokenizer, names)))
-
-    @classmethod
-    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
-        return cls(settings, *stored_shape(folder))
-
-    def save_parts(self, folder: Path) -> None:
-        save_shape(self.model.backbone, self.tokenizer, folder)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         """Only their lengths count, since a graph is drawn anew for each batch."""

@@ -12,15 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 from textsiege.core.entities import Entities, Tagged, entities_in
 from textsiege.core.text import Text
 from textsiege.defenders.model.backbones import (
+    OwnModelOnBackbone,
     bare_backbone,
     mean_rows,
     piece_ids,
-    save_shape,
-    stored_shape,
 )
 from textsiege.defenders.model.families import most_tokens
 from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.pretrained import (
     TRAINABLE_TYPES,
 )
@@ -108,7 +106,7 @@ def _new_decoder(config: Any) -> nn.Module:
     )
 
 
-class PointerTagger(Tagger, OwnModel):
+class PointerTagger(Tagger, OwnModelOnBackbone):
     network = "generative"
     emits_tags = False
 
@@ -133,13 +131,6 @@ class PointerTagger(Tagger, OwnModel):
         with torch.no_grad():
             tagger.model.marks.copy_(mean_rows(tagger.table, marks))
         return tagger
-
-    @classmethod
-    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
-        return cls(settings, *stored_shape(folder))
-
-    def save_parts(self, folder: Path) -> None:
-        save_shape(self.model.backbone, self.tokenizer, folder)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         rows = word_rows(self.tokenizer, list(map(str, texts)))
