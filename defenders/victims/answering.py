@@ -37,10 +37,9 @@ class AnsweringFunction(Victim):
 
     def fingerprint(self) -> list[Any]:
         """Its answers to the probes, and by how much each led."""
-        leads = (self._task.stored_logits(each)[0] for each in self._scores(list(self.probes)))
         return [
-            [answer, round(lead, 2)]
-            for answer, lead in zip(self.answers(self.probes), leads, strict=True)
+            [self._task.decide(each), round(self._task.stored_logits(each)[0], 2)]
+            for each in self._scores(list(self.probes))
         ]
 
     def logits(

@@ -93,15 +93,15 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     shared |= {"seed": model.seed, "precision": run.manifest.precision_of(model.defender)}
     shared |= clean_figures(run.predictions[model.predictions], task)
     right = run.right_in_sample(model)
-    shared |= {name: run.profiles.get(model.predictions, {}).get(name) for name in OF_TRAINING}
     profile = run.profiles.get(model.predictions, {})
+    shared |= {name: profile.get(name) for name in OF_TRAINING}
     shared |= {
         name: profile[name]
         for name in (*OF_FILTERING, "parameters")
         if profile.get(name) is not None
     }
     if task.rule:
-        shared["threshold"] = run.profiles.get(model.predictions, {}).get("threshold")
+        shared["threshold"] = profile.get("threshold")
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
     seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
     done = {attack: list(filter(None, sample)) for attack, sample in records.items() if all(sample)}

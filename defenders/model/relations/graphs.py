@@ -10,7 +10,6 @@ from textsiege.defenders.model.backbones import piece_ids
 from .triples import Pair, Triple
 
 WORD, ENTITY, RELATION = range(3)
-MOST_NEIGHBOURS = 15
 NEIGHBOUR_CHANCE = 0.5  # of each entity, in training
 MASKED = -1  # in place of a node's value
 

@@ -19,6 +19,7 @@ from textsiege.defenders.model.backbones import (
 )
 from textsiege.defenders.model.families import most_tokens
 from textsiege.defenders.model.heads import WORDS
+from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.pretrained import (
     TRAINABLE_TYPES,
 )
@@ -190,9 +191,8 @@ class PointerTagger(Tagger, OwnModelOnBackbone):
             has_ended |= chosen == END
             inputs = options.inputs[sentences, chosen][:, None]
         leads = torch.stack([step.values[:, 0] - step.values[:, 1] for step in steps], dim=1)
-        if not leads.isfinite().all():
-            raise FloatingPointError("the model gave logits that are not finite")
-        return torch.stack([step.indices[:, 0] for step in steps], dim=1).tolist(), leads.tolist()
+        choices = torch.stack([step.indices[:, 0] for step in steps], dim=1)
+        return choices.tolist(), finite(leads).tolist()
 
     def tagged(self, rows: list[Tokens]) -> list[Tagged]:
         found: dict[int, Tagged] = {}
