@@ -13,6 +13,10 @@ class UsageError(ValueError):
     """Bad usage, config or data. The message gives the cause and the remedy."""
 
 
+class MissingSplit(UsageError):
+    """The data has no such split, as against one that is ill-formed."""
+
+
 class CauseElsewhere(Exception):
     """An error in another process. The message is what `cause_of` said there."""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.errors import MissingSplit, UsageError, choices
 
 from .files import table_of
 from .table import Table
@@ -110,7 +110,7 @@ def _repository(name: str) -> Path:
 
 def _chosen(splits: dict[str, Any], source: str, split: str) -> Any:
     if split not in splits:
-        raise UsageError(f'{source} has no split "{split}". {choices(split, splits)}')
+        raise MissingSplit(f'{source} has no split "{split}". {choices(split, splits)}')
     return splits[split]
 
 

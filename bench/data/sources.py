@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.errors import MissingSplit, UsageError, choices
 from textsiege.bench.web_files import downloaded, is_url
 
 from . import travel_notes, wordnet_topics
@@ -76,7 +76,7 @@ def _in_folder(
     if has_class_folders(folder) and not any(map(SPLITS.fullmatch, splits)):
         if may_be_the_split:
             return [class_folder_table(folder, data, warn)]
-        raise UsageError(
+        raise MissingSplit(
             f'{folder} has no split "{split}". If it is one split with a folder for each class, '
             "leave source out, and give it as data.train or data.test."
         )
@@ -86,7 +86,7 @@ def _in_folder(
             "for each class with a file for each text."
         )
     remedy = choices(split, splits) if data.source else "Name the file or folder of one split."
-    raise UsageError(f'{folder} has no file for the split "{split}". {remedy}')
+    raise MissingSplit(f'{folder} has no file for the split "{split}". {remedy}')
 
 
 def _files_by_split(folder: Path) -> dict[str, list[Path]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import UsageError, listed_names
+from textsiege.bench.errors import MissingSplit, UsageError, listed_names
 from textsiege.core.entities import Entity, as_answer, flattened
 from textsiege.core.examples import Example
 from textsiege.core.tasks.classification import MIN_WORDS
@@ -61,7 +61,7 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     ]
     splits = {role: read(data, role, role) for role in roles}
     if data.source and "train" not in splits:
-        with suppress(UsageError):  # it may have none
+        with suppress(MissingSplit):
             splits["train"] = read(data, "train", "train")
     added = [
         sentence

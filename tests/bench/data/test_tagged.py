@@ -118,3 +118,11 @@ def test_tags_refuse_entities_that_they_cannot_hold(tmp_path):
     with pytest.raises(UsageError, match="line 1 has entities that overlap"):
         read(path)
     assert read(path, False) == read(path, task={"flatten": True}) == [("a b c d e", entities)]
+
+
+def test_a_source_may_lack_its_training_split_but_not_have_a_broken_one(tmp_path):
+    (tmp_path / "test.conll").write_text(columns(), "utf-8")
+    assert read(tmp_path / "test.conll", source=str(tmp_path), test="test") == EXPECTED
+    (tmp_path / "train.conll").write_text("Ada B-PER\nleft\nOslo B-LOC\n", "utf-8")
+    with pytest.raises(UsageError, match=r"train\.conll, line 2"):
+        read(tmp_path / "test.conll", source=str(tmp_path), test="test")
