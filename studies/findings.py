@@ -23,8 +23,10 @@ from textsiege.reports.boards import make_boards
 from textsiege.reports.grids import MISSING, Grid, figure
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.sections.further_sets import set_accuracies
-from textsiege.reports.stats.contrasts import contrasts
+from textsiege.reports.sections.further_metrics import COSTS, FILTERING
+from textsiege.reports.sections.further_sets import GROUPED, set_accuracies
+from textsiege.reports.sections.typos import typo_accuracies
+from textsiege.reports.stats.contrasts import baselines_first, contrasts
 from textsiege.reports.stats.metrics import flags_of, results_table, seeds_of
 from textsiege.reports.stats.paired import LEVEL, p_text
 from textsiege.reports.stats.task_metrics import plain_measure
@@ -32,6 +34,7 @@ from textsiege.reports.tables.markdown import markdown_table
 
 STUDIES = Path(__file__).parent
 PAGES = [STUDIES.parent / "README.md", STUDIES.parent / "docs/findings.md"]
+CLAIMS = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
 SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
@@ -51,7 +54,7 @@ class Claim(msgspec.Struct, forbid_unknown_fields=True):
     text: str
     study: str
     defender: str
-    against: str = "baseline"
+    against: str | None = None
     measure: str = WORST_CASE
     published: float | None = None
 
@@ -88,9 +91,17 @@ class Study:
     @cached_property
     def _contrasts(self) -> pd.DataFrame:
         table = contrasts(self.run, self.results)
-        return table.assign(on=table["on"].replace("", "clean"))
+        on = table["on"].mask(table["on"] == "", table["measure"])
+        return table.assign(on=on.mask(table["measure"] == GROUPED, on + " groups"))
 
-    def difference(self, defender: str, against: str, measure: str) -> Difference | None:
+    @property
+    def baseline(self) -> str:
+        return baselines_first(self.run)[0]
+
+    def difference(
+        self, defender: str, measure: str, against: str | None = None
+    ) -> Difference | None:
+        against = against or self.baseline
         for row in self._contrasts[self._contrasts["on"] == measure].itertuples():
             if (row.defender, row.against) == (defender, against):
                 return Difference(row.points, row.low, row.high, float(row.p_holm), row.flags)
@@ -129,7 +140,7 @@ class Studies:
         search_in([STUDIES / "cpu"])
         config = parse_config(tomllib.loads((STUDIES / f"cpu/{name}.toml").read_text("utf-8")))
         wanted = json.loads(json.dumps(config.resolved()))
-        wanted["data"] = {key: _as_stored(value) for key, value in wanted["data"].items()}
+        wanted |= {key: _as_stored(wanted[key]) for key in ("task", "data") if key in wanted}
         return [
             run
             for defender in wanted["defenders"]
@@ -140,6 +151,8 @@ class Studies:
 
 def _as_stored(value: Any) -> Any:
     """A result file names a local file without its folder."""
+    if isinstance(value, dict):
+        return {key: _as_stored(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_as_stored, value))
     return PurePosixPath(value).name if str(value).startswith("../") else value
@@ -152,11 +165,10 @@ def _has_settings(run: RunData, wanted: dict[str, Any]) -> bool:
 
 
 def claims_rows(studies: Studies) -> list[dict[str, str]]:
-    listed = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))["claims"]
     rows = []
-    for claim in msgspec.convert(listed, list[Claim]):
+    for claim in msgspec.convert(CLAIMS["claims"], list[Claim]):
         study = studies.get(claim.study)
-        found = study and study.difference(claim.defender, claim.against, claim.measure)
+        found = study and study.difference(claim.defender, claim.measure, claim.against)
         rows.append(
             {
                 "Claim": claim.text,
@@ -170,26 +182,30 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
 
 
 def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]]:
-    """Each defender's Aua% by attack. A single attack gets its test against the baseline."""
+    """Each defender's Aua% by attack. A single attack gets its test against the baseline.
+
+    An extra is "cost", "flags", or a column of results.csv.
+    """
     if not (study := studies.get(name)):
         return []
-    attacks = study.run.attack_titles
+    attacks, task = study.run.attack_titles, study.run.task
+    titles = {key: each.title for key, each in (task.shown | task.further | task.overall).items()}
+    titles |= COSTS | FILTERING | {"sample_clean": "Sample right%", "suc": "Suc%"}
+    figures = [*task.shown, *(each for each in extras if each not in ("cost", "flags"))]
     rows = []
     for defender in study.run.defender_titles:
         seeds = seeds_of(study.results, defender, WORST_CASE)
         row = {"Defender": defender, "Seeds": str(len(seeds))}
-        row |= {
-            each.title: study.figure(defender, key) for key, each in study.run.task.shown.items()
-        }
+        row |= {titles[key]: study.figure(defender, key) for key in figures}
         row |= {title: study.figure(defender, "aua", each) for each, title in attacks.items()}
         if len(attacks) == 1:
-            found = study.difference(defender, "baseline", WORST_CASE)
+            found = study.difference(defender, WORST_CASE)
             row["Gain (95% interval)"] = str(found or "")
             row["Corrected p"] = p_text(found.p_holm) if found else ""
         else:
             row["Worst case"] = study.figure(defender, "aua")
         if "cost" in extras:
-            row["Cost"] = f"{study.seconds(defender) / study.seconds('baseline'):.1f}"
+            row["Cost"] = f"{study.seconds(defender) / study.seconds(study.baseline):.1f}"
         if "flags" in extras:
             row["Flags"] = ", ".join(flag for flag in flags_of(seeds) if flag in SHOWN_FLAGS)
         rows.append(row)
@@ -208,20 +224,33 @@ def clean_rows(studies: Studies, *names: str) -> list[dict[str, str]]:
     return list(table.rename_axis("Defender").reset_index().to_dict("records"))
 
 
-def set_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]]:
-    """One defender's gain over the baseline on each further test set."""
+def set_rows(studies: Studies, name: str, defender: str | None = None) -> list[dict[str, str]]:
+    """Each further test set's figures, with this defender's gain over the baseline."""
     if not (study := studies.get(name)):
         return []
-    accuracies = set_accuracies(study.run)
+    published = CLAIMS["published_sets"].get(name)
+    rows = []
+    for test_set, scored in set_accuracies(study.run).groupby("test_set", sort=False):
+        row = {"Test set": test_set} | _by_defender(scored, plain_measure(study.run.task)[0])
+        if defender:
+            row["Gain (95% interval)"] = str(study.difference(defender, test_set) or MISSING)
+        rows.append(row | ({"Published": published[test_set]} if published else {}))
+        if GROUPED in scored and scored[GROUPED].notna().all():
+            rows.append({"Test set": f"{test_set}, whole groups"} | _by_defender(scored, GROUPED))
+    return rows
+
+
+def typo_rows(studies: Studies, name: str) -> list[dict[str, str]]:
+    if not (study := studies.get(name)):
+        return []
     return [
-        {"Test set": test_set}
-        | {
-            each: figure(seeds, plain_measure(study.run.task)[0])
-            for each, seeds in rows.groupby("defender", sort=False)
-        }
-        | {"Gain (95% interval)": str(study.difference(defender, "baseline", test_set) or MISSING)}
-        for test_set, rows in accuracies.groupby("test_set", sort=False)
+        {"Typo rate": f"{rate:.0%}"} | _by_defender(scored, plain_measure(study.run.task)[0])
+        for rate, scored in typo_accuracies(study.run).groupby("rate")
     ]
+
+
+def _by_defender(table: pd.DataFrame, column: str) -> dict[str, str]:
+    return {name: figure(seeds, column) for name, seeds in table.groupby("defender", sort=False)}
 
 
 TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
@@ -229,6 +258,7 @@ TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
     "board": board_rows,
     "clean": clean_rows,
     "sets": set_rows,
+    "typos": typo_rows,
 }
 
 
