@@ -64,10 +64,8 @@ def semeval() -> Files:
             ends = [len("".join(parts[:count])) for count in range(1, 5)]
             yield {"text": "".join(parts), "head": ends[:2], "tail": ends[2:], "label": label}
 
-    return {
-        "train": list(rows("training/TRAIN_FILE.TXT")),
-        "test": list(rows("testing_keys/TEST_FILE_FULL.TXT")),
-    }
+    splits = apart(rows("training/TRAIN_FILE.TXT"), "text", {"validation": 800})
+    return splits | {"test": list(rows("testing_keys/TEST_FILE_FULL.TXT"))}
 
 
 def fewrel() -> Files:
