@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.entities import Entity, Tagged, from_tags, is_tag, tagged_by
+from textsiege.core.entities import Entity, Tagged, from_tags, is_tag, tagged_by, words_in
+from textsiege.core.tasks.base import Scores
 from textsiege.core.text import Text
 
 from .answering import AnsweringFunction, is_list
@@ -27,6 +28,10 @@ class TaggingFunction(AnsweringFunction):
 
     def read(self, answer: Any, text: Text) -> Tagged:
         return _read(answer, str(text))
+
+    def _scores(self, texts: list[Text]) -> list[Scores]:
+        # An attack that drops a word leaves its spaces, which `split(" ")` would take for a word.
+        return super()._scores([" ".join(words_in(str(text))) for text in texts])
 
 
 def _read(answer: Any, sentence: str) -> Tagged:
