@@ -11,10 +11,10 @@ from textsiege.bench.models.corrections import Correction
 from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
-from textsiege.defenders.base import Need, Training
+from textsiege.defenders.base import Baseline, Defender, Labelled, Need, Training
 from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.heads import HEADS, SEQUENCE, Head, markers_for
-from textsiege.defenders.model.io import from_backbone
+from textsiege.defenders.model.heads import HEADS, SEQUENCE, Head
+from textsiege.defenders.training.loop import untrained
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -91,10 +91,11 @@ class Inputs:
             self, dataset=with_label_noise(self.dataset, share, self.config.data.noise_seed)
         )
 
-    def untrained(self) -> Classifier:
-        """The backbone under a new head."""
-        assert self.backbone is not None
-        model = self.config.model
-        classes = self.dataset.classes.names
-        reading = model.max_length, model.layers, self.head, markers_for(self.dataset.task)
-        return from_backbone(self.backbone.folder, classes, *reading)
+    def untrained(self, method: Defender | None = None) -> Classifier:
+        """The method's own network, or else the backbone under a new head."""
+        return untrained_for(method or Baseline(), self.training, self.dataset)
+
+
+def untrained_for(method: Defender, training: Training, dataset: Dataset) -> Classifier:
+    examples = Labelled.of(dataset.task.for_training(dataset.train))
+    return untrained(method, training, dataset.task, examples)

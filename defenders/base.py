@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from textsiege.core.examples import Answer
+from textsiege.core.examples import Answer, Example
 from textsiege.core.stored import LATER, formerly
 
 from .objective import Objective
@@ -47,6 +47,10 @@ class Training:
 class Labelled(NamedTuple):
     texts: Sequence[Text]
     labels: Sequence[Answer]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> Labelled:
+        return cls([example.text for example in examples], [example.label for example in examples])
 
 
 @dataclass(frozen=True)

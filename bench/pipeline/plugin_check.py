@@ -15,11 +15,10 @@ from textsiege.attackers.recipes.base import Attack, checked_candidates
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.training.model import labelled
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.text import field_of
 from textsiege.core.victim import Victim
-from textsiege.defenders.base import Defender
+from textsiege.defenders.base import Defender, Labelled
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.kernels import deterministic_kernels
@@ -89,7 +88,7 @@ def _training_findings(
     """Train in small, on the CPU, where one seed gives one result. It returns the stored model."""
     task = inputs.dataset.task.in_training
     training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
-    examples = labelled(inputs.dataset.train[:EXAMPLES])
+    examples = Labelled.of(inputs.dataset.train[:EXAMPLES])
     baseline = None
     if defender.starts_from_baseline:
         baseline = scratch / "baseline"

@@ -11,17 +11,15 @@ from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error
-from textsiege.bench.inputs import OF_THE_DATA, Inputs
+from textsiege.bench.inputs import OF_THE_DATA, Inputs, untrained_for
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import ModelFiles, find_checkpoint, find_model
 from textsiege.bench.training.jobs import maker_of
 from textsiege.bench.training.maker import Maker
-from textsiege.bench.training.model import labelled
 from textsiege.core.tasks.linking import Linking
 from textsiege.defenders.base import Baseline, Defender
 from textsiege.defenders.composition import needs_of, network_of, network_part
 from textsiege.defenders.model.precision import check_int8
-from textsiege.defenders.training.loop import untrained
 
 from .deployed import deployed_models
 from .matching import inspected, matched
@@ -87,9 +85,7 @@ def _backbone(config: Config, dataset: Dataset) -> ModelFiles:
         for method in {
             network_part(each) or Baseline() for each in trained if not network_of(each)
         }:
-            classifier = untrained(
-                method, training, dataset.task, labelled(dataset.task.for_training(dataset.train))
-            )
+            classifier = untrained_for(method, training, dataset)
             if config.precision == "int8":  # now, and not after the training
                 check_int8(classifier)
     return backbone

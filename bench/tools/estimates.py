@@ -17,7 +17,6 @@ from textsiege.bench.planning.plan import Model
 from textsiege.bench.planning.set_sizes import set_sizes
 from textsiege.bench.training.jobs import TrainingJob, maker_of
 from textsiege.bench.training.maker import Maker
-from textsiege.bench.training.model import ModelMaker
 from textsiege.core.entities import Tagged, words_in
 from textsiege.core.examples import Example
 from textsiege.core.text import Text
@@ -149,7 +148,7 @@ class Estimator:
         checkpoint = inputs.checkpoints.get(defender or "")
         method = inputs.config.defender(defender).method if defender else None
         if own := network_part(method):
-            return ModelMaker(own).untrained(inputs).to(inputs.device)
+            return inputs.untrained(own).to(inputs.device)
         plain = checkpoint.stored.load("cpu") if checkpoint else inputs.untrained()
         if builder := builder_of(method):
             plain.attach(builder.build(plain.model))

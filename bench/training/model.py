@@ -18,10 +18,9 @@ from textsiege.defenders.composition import (
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.sent import NegativeRound
 from textsiege.defenders.model import io
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.batches import SORTED_BATCHES
-from textsiege.defenders.training.loop import train, untrained
+from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.probing import validation_losses
 
 from .maker import Maker, Summary, TimeSearches, Workplace, identity
@@ -53,11 +52,11 @@ class ModelMaker(Maker[Defender]):
     def build(self, work: Workplace) -> Summary:
         inputs = work.inputs
         dataset = inputs.dataset
-        examples = labelled(dataset.task.for_training(dataset.train))
-        validation = labelled(sorted(dataset.validation))  # by id, as in its key
+        examples = Labelled.of(dataset.task.for_training(dataset.train))
+        validation = Labelled.of(sorted(dataset.validation))  # by id, as in its key
         if isinstance(self.wanted, Fitted):
             seed_all(work.seed)
-            model = self.untrained(inputs).to(inputs.device)
+            model = inputs.untrained(self.wanted).to(inputs.device)
             self.wanted.fit(model, examples, validation, work.progress)
             io.save(model, work.folder)
             return {}
@@ -83,16 +82,8 @@ class ModelMaker(Maker[Defender]):
         return summary | suspects_summary(self.wanted, classifier, work)
 
     def stand_in(self, folder: Path, inputs: Inputs) -> None:
-        io.save(self.untrained(inputs), folder)
+        io.save(inputs.untrained(self.wanted), folder)
         stand_in_chances(self.wanted, folder, inputs.dataset)
-
-    def untrained(self, inputs: Inputs) -> Classifier:
-        return untrained(
-            self.wanted,
-            inputs.training,
-            inputs.dataset.task,
-            labelled(inputs.dataset.task.for_training(inputs.dataset.train)),
-        )
 
     def seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
@@ -106,8 +97,8 @@ class ModelMaker(Maker[Defender]):
                 self.wanted,
                 replace(training, epochs=ENDLESS_EPOCHS),
                 task=dataset.task.in_training,
-                examples=labelled(dataset.task.for_training(timed_examples(inputs))),
-                validation=labelled(dataset.train[:1]),
+                examples=Labelled.of(dataset.task.for_training(timed_examples(inputs))),
+                validation=Labelled.of(dataset.train[:1]),
                 seed=0,
                 device=inputs.device,
                 needed=needed,
@@ -126,7 +117,3 @@ class ModelMaker(Maker[Defender]):
 def timed_examples(inputs: Inputs) -> list[Example]:
     """The training examples that the dry run uses."""
     return inputs.dataset.train[: inputs.config.model.batch_size * SORTED_BATCHES]
-
-
-def labelled(examples: Sequence[Example]) -> Labelled:
-    return Labelled([example.text for example in examples], [example.label for example in examples])

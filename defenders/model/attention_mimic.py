@@ -10,7 +10,7 @@ from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 
 from .floats import widened
-from .mimic import MAX_CHARACTERS, Mimic
+from .mimic import Mimic, as_read
 
 KEY_WIDTH = 32
 PADDING = -1
@@ -18,7 +18,7 @@ PADDING = -1
 
 def spellings(words: Sequence[str], tokenizer: Any, keeps_case: bool = False) -> list[list[int]]:
     """`[CLS] characters [SUB] subwords [SEP]`, where [SUB] is one id past the vocabulary."""
-    read = [(word if keeps_case else word.lower())[:MAX_CHARACTERS] for word in words]
+    read = [as_read(word, keeps_case) for word in words]
     # The space makes byte-level BPE split the word as it would inside a sentence.
     subwords = tokenizer([f" {word}" for word in read], add_special_tokens=False)["input_ids"]
     alphabet = sorted(set("".join(read)))

@@ -13,6 +13,10 @@ MAX_CACHED_WORDS = 100_000
 KEEPS_CASE = "keeps_case"
 
 
+def as_read(word: str, keeps_case: bool) -> str:
+    return (word if keeps_case else word.lower())[:MAX_CHARACTERS]
+
+
 class Mimic(nn.Module):
     row_length: Tensor
 
@@ -23,7 +27,7 @@ class Mimic(nn.Module):
         self._cache: dict[str, Tensor] = {}
 
     def spelling(self, word: str) -> str:
-        return (word if self.keeps_case else word.lower())[:MAX_CHARACTERS]
+        return as_read(word, self.keeps_case)
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""

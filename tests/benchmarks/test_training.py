@@ -12,9 +12,8 @@ from support.plain_training import plain_training
 from support.reviews import TINY
 from support.workloads import BERT_BASE, GENTLE_ALPHA, dataset, short_data
 from textsiege.bench.models.hub import find_model
-from textsiege.bench.training.model import labelled
 from textsiege.core.tasks.classification import Classification
-from textsiege.defenders.base import Baseline, Training
+from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.methods.freelb import FreeLBPlusPlus
 from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.methods.tavat import TAVAT
@@ -40,13 +39,15 @@ SEEDS = range(int(os.environ.get("SEEDS", 3)))
 def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
     training = Training(backbone, epochs=1, learning_rate=5e-4)
     if loop == "plain":
-        return plain_training(DEFENDERS[kind], training, labelled(examples), classes, seed, device)
+        return plain_training(
+            DEFENDERS[kind], training, Labelled.of(examples), classes, seed, device
+        )
     return train(
         DEFENDERS[kind],
         replace(training, **LOOPS[loop]),
         task=Classification(classes),
-        examples=labelled(examples),
-        validation=labelled(examples[:1]),  # with one epoch there is none to choose
+        examples=Labelled.of(examples),
+        validation=Labelled.of(examples[:1]),  # with one epoch there is none to choose
         seed=seed,
         device=device,
     )[0]
