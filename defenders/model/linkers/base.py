@@ -16,7 +16,7 @@ from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.objective import Objective
 
-from .candidates import Candidate, Generator, mention_of
+from .candidates import MOST_CANDIDATES, Candidate, Generator, mention_of
 
 Trial = tuple[Text, Candidate]
 
@@ -87,11 +87,10 @@ class TrainedRanker(LinkingModel):
         return trials
 
     def _any_but(self, gold: str) -> list[str]:
-        knowledge = self.generator.knowledge
-        forms = (form for own in knowledge.entries.values() for form in own)
-        return [
-            each for each in (forms if knowledge.of_acronyms else knowledge.entries) if each != gold
-        ]
+        """A few, so that a step does not take longer with a larger knowledge base."""
+        answers = self.generator.answers
+        drawn = random.sample(answers, min(len(answers), MOST_CANDIDATES))
+        return [each for each in drawn if each != gold]
 
     def targets(self, labels: Sequence[str], batch: Any) -> Tensor:
         return torch.zeros(len(labels), dtype=torch.long, device=self.device)  # each gold is first

@@ -70,6 +70,12 @@ class Generator:
         return [self._listed[mention] for mention in mentions]
 
     @cached_property
+    def answers(self) -> list[str]:
+        """Every id, or every long form."""
+        entries = self.knowledge.entries
+        return sorted(set().union(*entries.values()) if self.knowledge.of_acronyms else entries)
+
+    @cached_property
     def _index(self) -> "_Index":
         return _Index(self.knowledge)
 

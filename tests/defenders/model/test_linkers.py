@@ -79,3 +79,9 @@ def test_a_tie_goes_to_the_first_in_sorted_order_and_an_unlisted_gold_loses():
 def test_macro_f1_is_over_the_answers_that_occur_as_gold():
     figures = TASK.overall_figures([("a", "a"), ("z", "a"), ("b", "b")])
     assert figures["macro_f1"] == pytest.approx(100 * (2 / 3 + 1) / 2)
+
+
+def test_a_mention_with_no_candidate_takes_its_negatives_from_all_other_entries(pretrained):
+    linker = Light().untrained(Training(str(pretrained)), TASK, EXAMPLES)
+    trials = linker.training_trials([("xyz", "")] * 60, ["D3"] * 60)
+    assert {each.answer for _, each in trials[1::2]} == {"D1", "D2", "D4"}
