@@ -115,11 +115,14 @@ def _training_note(run: RunData) -> list[str]:
     training = run.manifest.config["model"]
     if all(each.network for each in run.manifest.defenders):  # each keeps its own pace
         return [f"Training: {run.manifest.data.train_size:,} examples.", *spread]
+    has_own = any(
+        {"epochs", "learning_rate"} & each.settings.keys() for each in run.manifest.defenders
+    )
     return [
         f"Training: {run.manifest.data.train_size:,} examples, {training['epochs']} "
         f"{'epochs' if training['epochs'] > 1 else 'epoch'}, "
         f"learning rate {training['learning_rate']:g}, batch size {training['batch_size']}"
-        f"{further_training(training)}.",
+        f"{further_training(training)}{', unless a defender states its own' * has_own}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
 

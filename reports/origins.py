@@ -56,7 +56,9 @@ class Origin:
     def training(self) -> str:
         if not self.is_trained:
             return "trained elsewhere"
+        own = self.described.settings
         model = self.run.manifest.config["model"]
+        model = model | {key: own[key] for key in ("epochs", "learning_rate") if own.get(key)}
         return (
             f"{self.run.manifest.data.train_size:,} examples, {model['epochs']} "
             f"{'epochs' if model['epochs'] > 1 else 'epoch'}, rate {model['learning_rate']:g}"

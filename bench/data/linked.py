@@ -152,19 +152,24 @@ def _with_contexts(
 
 
 def _caveats(test: list[Example], train: list[Example], knowledge: Knowledge) -> list[str]:
-    def unlisted(examples: list[Example]) -> int:
+    def unlisted(examples: list[Example]) -> list[str]:
         if knowledge.of_acronyms:
-            return sum(each.label not in knowledge.long_forms(each.text) for each in examples)
-        return sum(each.label not in knowledge.entries for each in examples)
+            return [
+                each.label for each in examples if each.label not in knowledge.long_forms(each.text)
+            ]
+        return [each.label for each in examples if each.label not in knowledge.entries]
 
-    if (count := unlisted(test)) == len(test):
+    if len(golds := unlisted(test)) == len(test):
         raise UsageError(
             f'no test gold is in task.candidates. The first is "{test[0].label[:60]}".'
         )
-    caveats = [f"{count:,} of {len(test):,} test golds are in no entry, and count as mistakes."] * (
-        count > 0
-    )
-    if not knowledge.of_acronyms and (count := unlisted(train)):
+    caveats = []
+    if golds:
+        caveats.append(
+            f"{len(golds):,} of {len(test):,} test golds are in no entry, and count as mistakes. "
+            f'One is "{min(golds)[:60]}".'
+        )
+    if not knowledge.of_acronyms and (count := len(unlisted(train))):
         caveats.append(
             f"{plural(count, 'training row')} had a gold in no entry, and did not count."
         )

@@ -120,8 +120,8 @@ def _lacks(row: Row, name: str, field: int) -> bool:
 def unprotected(rows: list[Row], field: int, task: Task) -> list[str]:
     """A caveat for each column whose phrase some of the attacked texts lack."""
     return [
-        f'In {count:,} of {len(rows):,} test rows, "{name}" is empty or not in the text, and '
-        "protects nothing."
+        f'In {len(bare):,} of {len(rows):,} test rows, "{name}" is empty or not in the text, and '
+        f"protects nothing. The first is row {bare[0].position}."
         for name in task.protect or ()
-        if not task.mark and (count := sum(_lacks(row, name, field) for row in rows))
+        if not task.mark and (bare := [row for row in rows if _lacks(row, name, field)])
     ]

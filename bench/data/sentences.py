@@ -94,7 +94,8 @@ def _tag(written: str, names: Sequence[Any] | None) -> str:
         return written
     if names is None or int(written) >= len(names):
         raise ValueError(
-            f"it has the tag {written}. List the numbers' tags, from 0 up, as data.labels"
+            f"it has the number {written} as a tag. Write a tag such as O or B-PER, or list the "
+            "numbers' tags, from 0 up, as data.labels"
         )
     return str(names[int(written)])
 

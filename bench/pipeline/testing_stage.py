@@ -124,7 +124,7 @@ def warn_of_guessing(
     else:
         display.warn(
             f"{found}, which is not clearly above chance, or always giving the commonest class. "
-            "Check the labels printed above and the training, or use a larger test split."
+            "Check the data's labels and the training, or use a larger test split."
         )
 
 

@@ -65,7 +65,10 @@ def export(run: RunData, folder: Path) -> Iterator[str]:
         raise UsageError(f"{folder} is a run folder or a file. Choose another --out.")
     finished = finished_models(run)
     if not finished:
-        raise UsageError("no row of the run is finished. Run it again, and then export.")
+        raise UsageError(
+            "no row of the run is finished. Run it again, with --retry-errors if searches ended "
+            "in errors, and then export."
+        )
     for result in result_files(run, finished):
         yield _added(result, _path_of(result.runs()[0], folder))
     for model in run.manifest.models:

@@ -12,6 +12,7 @@ from textsiege.core.text import one_line
 from textsiege.reports.plot_style import COLOURS, MARKERS, UNRANKED_LOOK, error_bars
 from textsiege.reports.run_data import WORST_CASE, RunData
 
+NOISE = "label_noise"
 LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
 
 
@@ -24,7 +25,10 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
             }
             shared = json.dumps([fixed, sweep.origin], sort_keys=True)
             key = one_line(sweep.name), tuple(sweep.values), shared
-            groups.setdefault(key, {})[defender.name] = sweep.values
+            values = sweep.values
+            if list(values) == [NOISE] and not sweep.origin:  # a run's defenders share its noise
+                key, values = ("each defender", (NOISE,), ""), values | {"defender": key[0]}
+            groups.setdefault(key, {})[defender.name] = values
     for (name, settings, _), rows in groups.items():
         yield (
             f"{run.task.clean_title} and worst-case Aua% of {name} by {settings[0]}.",

@@ -112,8 +112,9 @@ FLAGS = {
         "Compare an attack with other edits.",
     ),
     "floor": Flag(
-        "even the best row keeps next to nothing, so the figure is too near 0 to rank by",
-        'Go by Aua% within one to three words, or by the "exhaustive" attack.',
+        "even the best ranked row keeps next to nothing, so the figure is too near 0 to rank by",
+        'Go by Aua% within one to three words, or by "exhaustive" with radius 1. If that is at the '
+        "floor too, train a better model or attack more examples.",
     ),
     "inexact": Flag(
         "its answers vary, so other draws could break an example that stood",

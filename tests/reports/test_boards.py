@@ -109,3 +109,11 @@ def test_a_row_s_config_names_no_folder_and_keeps_its_splits_apart():
     config = tomllib.loads(Origin(run, "a").config_text([0]))
     assert config["data"] == {"train": "train/data.csv", "test": "test/data.csv"}
     assert config["defenders"][0]["words"] == "words.txt"
+
+
+def test_a_row_states_its_own_epochs_and_rate():
+    own = {"epochs": 7, "learning_rate": 0.5}
+    run = made_up_run(
+        {"a": "SF"}, edit=lambda manifest: manifest["defenders"][0].update(settings=own)
+    )
+    assert Origin(run, "base").training.endswith("7 epochs, rate 0.5")

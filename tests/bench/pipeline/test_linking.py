@@ -72,7 +72,8 @@ def nearest(mention):
 def test_trigrams_are_scikit_learn_s_and_every_success_is_a_typo_a_word(tmp_path, capsys):
     attacks = '{kind="charmer"},{kind="deepwordbug"},{kind="typos"},{kind="standard"}'
     assert main([*command_for(tmp_path, '{kind="trigram"}', attacks), "--sample=16"]) == 0
-    assert "1 of 49 test golds are in no entry" in capsys.readouterr().out
+    warning = '1 of 49 test golds are in no entry, and count as mistakes. One is "D99".'
+    assert warning in capsys.readouterr().out
     row = results(tmp_path / "run").iloc[0]
     right = sum(nearest(each["mention"]) == each["gold"] for each in TEST)
     assert (row.clean, row.candidate_recall) == pytest.approx(
