@@ -1,4 +1,6 @@
-"""Every network that is no plain classifier trains and reloads, on either device."""
+"""Every network that is no plain classifier trains, resumes and reloads."""
+
+from functools import partial
 
 import pytest
 from torch.testing import assert_close
@@ -16,6 +18,7 @@ from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training.loop import train
+from textsiege.defenders.training.snapshots import Snapshots
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(16))
@@ -78,3 +81,31 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
         for each in (model, io.load(tmp_path / "saved", head=HEADS[task.head]))
     )
     assert_close(reloaded, ours, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "task_kind"), [each for each in CASES if not issubclass(DEFENDERS[each[0]], Fitted)]
+)
+def test_it_resumes_to_the_same_weights(kind, task_kind, pretrained, tmp_path):
+    method = DEFENDERS[kind]()
+    task, examples = ACRONYMS if getattr(method, "of_acronyms", False) else DATA[task_kind]
+    options = {"task": task, "examples": examples, "validation": examples, "seed": 0}
+    training = Training(str(pretrained), epochs=3, batch_size=8)
+    if needed := method.needs():
+        io.save(train(needed, training, **options)[0], tmp_path / "needed")
+    trained = partial(train, method, training, needed=needed and tmp_path / "needed", **options)
+
+    def stop(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trained(progress=stop, snapshots=Snapshots(tmp_path / "state", always=True))
+    updates = []
+    resumed, summary = trained(
+        progress=lambda done, _: updates.append(done), snapshots=Snapshots(tmp_path / "state")
+    )
+    whole, whole_summary = trained()
+    assert updates[0] == 3
+    assert summary == whole_summary
+    assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
