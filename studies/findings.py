@@ -57,6 +57,7 @@ class Claim(msgspec.Struct, forbid_unknown_fields=True):
     against: str | None = None
     measure: str = WORST_CASE
     published: float | None = None
+    against_a_guess: bool = False  # by design, so the flag is no sign of a failed training
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,8 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
     for claim in msgspec.convert(CLAIMS["claims"], list[Claim]):
         study = studies.get(claim.study)
         found = study and study.difference(claim.defender, claim.measure, claim.against)
+        if found and claim.against_a_guess:
+            found = replace(found, flags=found.flags.replace("guessing", ""))
         rows.append(
             {
                 "Claim": claim.text,
