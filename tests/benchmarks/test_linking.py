@@ -50,6 +50,7 @@ def test_ranker(kind, tmp_path, timed):
     write_tables(tmp_path, 65_000)
     tables = {
         "defenders": [{"kind": kind}],
+        "attacks": [{"kind": "typos"}],
         "task": {"kind": "linking", "candidates": "names.csv"},
         "data": {"train": "mentions.csv", "test": "mentions.csv"},
         "model": {"backbone": "sentence-transformers/all-MiniLM-L6-v2"},

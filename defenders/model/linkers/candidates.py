@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,7 +15,6 @@ from textsiege.core.text import Text, field_of
 
 KNOWLEDGE_FILE = "vocab.knowledge.json"
 MOST_CANDIDATES = 20
-SCORES_AT_ONCE = 4_000_000
 MAX_REMEMBERED = 50_000
 DECIMALS = 9  # so that equal cosines tie, however they were summed
 
@@ -61,12 +60,9 @@ class Generator:
         if len(self._listed) > MAX_REMEMBERED:
             self._listed.clear()
         new = sorted(set(mentions) - self._listed.keys())
-        size = max(1, SCORES_AT_ONCE // len(self._index.names))
-        for start in range(0, len(new), size):
-            part = new[start : start + size]
-            self._listed.update(
-                zip(part, map(self._best, part, self._index.cosines(part)), strict=True)
-            )
+        if new:
+            lists = map(self._best, new, self._index.cosines(new))
+            self._listed.update(zip(new, lists, strict=True))
         return [self._listed[mention] for mention in mentions]
 
     @cached_property
@@ -107,8 +103,10 @@ class _Index:
         self._trigrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
         self._by_trigram = self._trigrams.fit_transform(self.names).T.tocsr()
 
-    def cosines(self, mentions: list[str]) -> np.ndarray:
-        return (self._trigrams.transform(mentions) @ self._by_trigram).toarray()
+    def cosines(self, mentions: list[str]) -> Iterator[np.ndarray]:
+        """One at a time, and straight into a dense row: a sparse product is slower."""
+        for weights in self._trigrams.transform(mentions):
+            yield self._by_trigram[weights.indices].T @ weights.data
 
 
 def mention_of(text: Text) -> str:
