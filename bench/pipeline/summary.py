@@ -65,17 +65,17 @@ def _output_text(column: int, outputs: list[str] | None) -> str:
 def training_lines(inputs: Inputs) -> list[str]:
     dataset = inputs.dataset
     training = inputs.config.model
-    own_rates = []
+    own_paces = []
     for entry in inputs.config.defenders:
         if isinstance(entry.method, Defender):
             rate = entry.method.rate(training.learning_rate)
             if rate != training.learning_rate:
-                own_rates.append(f"; {entry.name} has its own, {rate:g}")
+                own_paces.append(f"; {entry.name} has its own, {rate:g}")
             if isinstance(entry.method, OwnPace) and entry.method.epochs:
-                own_rates.append(f"; {entry.name} has epochs {entry.method.epochs}")
+                own_paces.append(f"; {entry.name} has epochs {entry.method.epochs}")
     line = (
         f"Every defender trains on {len(dataset.train):,} examples, and validates on "
         f"{len(dataset.validation):,}: "
-        f"epochs {training.epochs}, learning rate {training.learning_rate:g}{''.join(own_rates)}."
+        f"epochs {training.epochs}, learning rate {training.learning_rate:g}{''.join(own_paces)}."
     )
     return [line] if dataset.train else []

@@ -19,16 +19,15 @@ LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
 def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     groups: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
     for defender in run.manifest.defenders:
-        if sweep := defender.sweep:
-            fixed = {
-                name: value for name, value in defender.settings.items() if name not in sweep.values
-            }
+        if not (sweep := defender.sweep):
+            continue
+        title, values, shared = one_line(sweep.name), sweep.values, ""
+        if list(values) == [NOISE] and not sweep.origin:  # a run's defenders share its noise
+            title, values = "each defender", values | {"defender": title}
+        else:
+            fixed = {name: value for name, value in defender.settings.items() if name not in values}
             shared = json.dumps([fixed, sweep.origin], sort_keys=True)
-            key = one_line(sweep.name), tuple(sweep.values), shared
-            values = sweep.values
-            if list(values) == [NOISE] and not sweep.origin:  # a run's defenders share its noise
-                key, values = ("each defender", (NOISE,), ""), values | {"defender": key[0]}
-            groups.setdefault(key, {})[defender.name] = values
+        groups.setdefault((title, tuple(sweep.values), shared), {})[defender.name] = values
     for (name, settings, _), rows in groups.items():
         yield (
             f"{run.task.clean_title} and worst-case Aua% of {name} by {settings[0]}.",
