@@ -106,7 +106,7 @@ def config_from_tables(
         if (written := tables.get("task", {}).get(name)) and not is_url(str(written)):
             tables["task"][name] = anchored(f"task.{name}", written, True)
     files = ["resources.neighbours", "resources.stopwords"]
-    for key in [*files, "model.backbone", "resources.masked_lm"]:
+    for key in [*files, "model.backbone", "resources.masked_lm", "resources.sentence_encoder"]:
         section, name = key.split(".")
         if name in tables.get(section, {}):
             written = tables[section][name]

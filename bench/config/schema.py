@@ -79,6 +79,11 @@ class ResourceConfig:
     neighbours: str | None = None
     stopwords: str | None = None
     masked_lm: str = "google-bert/bert-base-uncased"
+    sentence_encoder: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.sentence_encoder and self.set != "portable":
+            raise ValueError(f'sentence_encoder is for the portable set, and not "{self.set}"')
 
 
 @dataclass(frozen=True)
@@ -146,6 +151,8 @@ class Config:
         if self.more_train:
             tables["data"]["train"] = [self.data.train, *self.more_train]
         tables["model"] = stored_form(self.model)  # or equal trainings of two releases would differ
+        if not self.resources.sentence_encoder:  # likewise
+            del tables["resources"]["sentence_encoder"]
         tables["task"] = self.task.table if self.task.key_parts else {}  # the default is left out
         return {section: tables[section] for section in SECTIONS if tables[section]}
 

@@ -62,7 +62,11 @@ def load_resources(
         keys["stopwords"] = content_key(sorted(parts["own_stopwords"]))
         names["stop words"] = Path(wanted.stopwords).name
     if wanted.set == "portable":
-        encoder = find_model(SENTENCE_ENCODER, "the sentence encoder", recorded)
+        if own := wanted.sentence_encoder:
+            encoder = find_model(own, "resources.sentence_encoder", recorded)
+            names["sentence encoder"] = without_folders(own)
+        else:
+            encoder = find_model(SENTENCE_ENCODER, "the sentence encoder", recorded)
         parts["encoder_folder"] = encoder.folder
         keys["encoder"] = encoder.key
         commits |= encoder.commits

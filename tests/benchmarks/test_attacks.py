@@ -6,7 +6,14 @@ from collections import defaultdict
 import pytest
 
 from support import contenders
-from support.workloads import BERT_BASE, DISTILBERT, SIX_DEFENDERS, Workload
+from support.workloads import (
+    BERT_BASE,
+    DISTILBERT,
+    FOUR_ATTACKS,
+    SIX_DEFENDERS,
+    SIX_LAYERS,
+    Workload,
+)
 from textsiege.bench.devices import MAX_DEFAULT_WORKERS, cores
 
 BASELINE = ("baseline",)
@@ -29,6 +36,15 @@ WORK = {
         ["textsiege", "int8", "bfloat16"],
     ),
     "gpu": (Workload(BASELINE, 512, backbone=BERT_BASE, device="cuda"), [*USUAL, "bfloat16"]),
+    # These need no masked LM, and so run on a host that has only MiniLM.
+    "minilm-on-gpu": (
+        Workload(BASELINE, 64, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
+        ["textsiege", "floor", "tuned", "shipped"],
+    ),
+    "minilm-many-on-gpu": (
+        Workload(BASELINE, 400, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
+        ["textsiege", "workers", "bfloat16"],
+    ),
 }
 CASES = [
     pytest.param(name, contender, marks=[pytest.mark.cuda] * (work.device == "cuda"))

@@ -10,7 +10,7 @@ import torch
 
 from support.plain_training import plain_training
 from support.reviews import TINY
-from support.workloads import BERT_BASE, GENTLE_ALPHA, dataset, short_data
+from support.workloads import BERT_BASE, GENTLE_ALPHA, SIX_LAYERS, dataset, short_data
 from textsiege.bench.models.hub import find_model
 from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
@@ -19,7 +19,6 @@ from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.methods.tavat import TAVAT
 from textsiege.defenders.training.loop import train
 
-SIX_LAYERS = "sentence-transformers/all-MiniLM-L6-v2"
 DEFENDERS = {
     "baseline": Baseline(),
     "pgd": PGD(alpha=GENTLE_ALPHA),
@@ -85,8 +84,12 @@ def test_training_speed(kind, loop, repeat, data, timed):
 @pytest.mark.parametrize("loop", ["packed, bfloat16", "packed", "by length", "plain"])
 @pytest.mark.parametrize("kind", BATCHES)
 def test_training_speed_on_a_gpu(kind, loop, repeat, data, timed):
-    work = loop, kind, folder_of(BERT_BASE), data.train, data.classes.names
-    timed(f"training {kind} on BERT-base", loop, lambda: trained(*work, device="cuda"))
+    def on(examples):
+        trained(loop, kind, folder, examples, data.classes.names, device="cuda")
+
+    folder = folder_of(BERT_BASE)
+    on(data.train[:32])  # CUDA loads each kernel at its first use
+    timed(f"training {kind} on BERT-base", loop, lambda: on(data.train[: 4 * 32 * BATCHES[kind]]))
 
 
 @pytest.mark.parametrize("loop", LOOPS)

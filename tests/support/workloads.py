@@ -22,6 +22,7 @@ from textsiege.defenders.model.packed import packed_states
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 BERT_BASE = "google-bert/bert-base-uncased"
+SIX_LAYERS = "sentence-transformers/all-MiniLM-L6-v2"
 FOUR_ATTACKS = ("textfooler", "textbugger", "pwws", "bert-attack")
 SIX_DEFENDERS = ("baseline", "pgd", "freelb++", "tavat", "stabilizer", "love")
 TRAINED = RunFolder(Path(".benchmarks/trained").resolve())
