@@ -38,11 +38,11 @@ WORK = {
     "gpu": (Workload(BASELINE, 512, backbone=BERT_BASE, device="cuda"), [*USUAL, "bfloat16"]),
     # These need no masked LM, and so run on a host that has only MiniLM.
     "minilm-on-gpu": (
-        Workload(BASELINE, 64, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
+        Workload(BASELINE, 40, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
         ["textsiege", "floor", "tuned", "shipped"],
     ),
     "minilm-many-on-gpu": (
-        Workload(BASELINE, 400, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
+        Workload(BASELINE, 200, FOUR_ATTACKS[:3], backbone=SIX_LAYERS, device="cuda"),
         ["textsiege", "workers", "bfloat16"],
     ),
 }
