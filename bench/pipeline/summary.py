@@ -8,7 +8,7 @@ from textsiege.bench.inputs import Inputs
 from textsiege.core.tasks.detection import positive_of
 from textsiege.core.tasks.linking import Linking
 from textsiege.core.tasks.tagging import Tagging
-from textsiege.defenders.base import Defender, OwnPace
+from textsiege.defenders.base import Defender
 
 
 def reading_lines(inputs: Inputs) -> list[str]:
@@ -71,8 +71,8 @@ def training_lines(inputs: Inputs) -> list[str]:
             rate = entry.method.rate(training.learning_rate)
             if rate != training.learning_rate:
                 own_paces.append(f"; {entry.name} has its own, {rate:g}")
-            if isinstance(entry.method, OwnPace) and entry.method.epochs:
-                own_paces.append(f"; {entry.name} has epochs {entry.method.epochs}")
+            if epochs := getattr(entry.method, "epochs", None):
+                own_paces.append(f"; {entry.name} has epochs {epochs}")
     line = (
         f"Every defender trains on {len(dataset.train):,} examples, and validates on "
         f"{len(dataset.validation):,}: "

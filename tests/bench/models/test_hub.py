@@ -9,10 +9,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
+import torch
 import transformers
 
 from support.checkpoint_runs import assert_close, manifest_of, run_model, stored_logits
-from support.project import TEST_ROWS
+from support.project import TEST_ROWS, records
 from support.reviews import write_reviews
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
@@ -75,6 +76,39 @@ def test_the_backbone_s_and_the_resources_commits_are_recorded(hub, tmp_path, mo
     }
     bench.run(config, out=tmp_path / "run")
     assert manifest_of(tmp_path).commits == commits
+
+
+def test_a_config_s_own_sentence_encoder_gives_the_similarities(
+    victim_folder, pretrained, tmp_path
+):
+    shutil.copytree(pretrained, tmp_path / "encoder")
+    write_reviews(tmp_path / "data.jsonl", TEST_ROWS)
+    (tmp_path / "own.toml").write_text(f"""
+        defenders = [{{ kind = "checkpoint", path = "{victim_folder}" }}]
+        attacks = [{{ kind = "deepwordbug" }}]
+        data = {{ test = "data.jsonl", sample = 4 }}
+        threat.preset = "stock"
+        resources.sentence_encoder = "./encoder"
+    """)
+    assert main(["run", str(tmp_path / "own.toml"), "--out", str(tmp_path / "run")]) == 0
+    assert "sentence encoder: encoder;" in (tmp_path / "run/report/results.md").read_text()
+    found = next(each for each in records(tmp_path / "run") if each["adversarial"])
+    embed = transformers.pipeline("feature-extraction", str(pretrained), return_tensors=True)
+    means = (embed(found[key]).mean(dim=1) for key in ("text", "adversarial"))
+    cosine = torch.cosine_similarity(*means).item()
+    assert found["similarity"] == pytest.approx(cosine, abs=1e-3)
+
+
+def test_the_reference_set_takes_no_other_encoder():
+    with pytest.raises(UsageError, match="sentence_encoder is for the portable set"):
+        bench.run(
+            {
+                "data": {"source": "wordnet-topics"},
+                "resources": {"set": "reference", "sentence_encoder": "lab/encoder"},
+                "defenders": [{"kind": "baseline"}],
+                "attacks": [{"kind": "textfooler"}],
+            }
+        )
 
 
 def test_models_that_moved_under_their_names_still_verify(
