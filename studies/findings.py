@@ -38,6 +38,7 @@ CLAIMS = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
 SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
+OPTIONS = ("cost", "flags", "no-gain")  # of a board
 SHOWN_FLAGS = {
     "false-alarms",
     "guessing",
@@ -74,11 +75,12 @@ class Difference:
     def verdict(self, published: float | None) -> str:
         if {"floor", "guessing"} & set(self.flags.split(";")):
             return "Cannot tell"
-        if self.p_holm <= LEVEL:
-            return "Holds" if self.points > 0 else "Does not hold"
-        if self.high < 0:
+        is_less = published is not None and self.high < published
+        if self.high < 0 or (self.p_holm <= LEVEL and self.points <= 0):
             return "Does not hold"
-        return "Less than published" if published and self.high < published else "Cannot tell"
+        if self.p_holm <= LEVEL:
+            return "Holds, less than published" if is_less else "Holds"
+        return "Less than published" if is_less else "Cannot tell"
 
 
 @dataclass(frozen=True)
@@ -187,26 +189,26 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
 def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]]:
     """Each defender's Aua% by attack. A single attack gets its test against the baseline.
 
-    An extra is "cost", "flags", or a column of results.csv.
+    An extra is "cost", "flags", "no-gain" (which drops that test), or a column of results.csv.
     """
     if not (study := studies.get(name)):
         return []
     attacks, task = study.run.attack_titles, study.run.task
     titles = {key: each.title for key, each in (task.shown | task.further | task.overall).items()}
     titles |= COSTS | FILTERING | {"sample_clean": "Sample right%", "suc": "Suc%"}
-    figures = [*task.shown, *(each for each in extras if each not in ("cost", "flags"))]
+    figures = [*task.shown, *(each for each in extras if each not in OPTIONS)]
     rows = []
     for defender in study.run.defender_titles:
         seeds = seeds_of(study.results, defender, WORST_CASE)
         row = {"Defender": defender, "Seeds": str(len(seeds))}
         row |= {titles[key]: study.figure(defender, key) for key in figures}
         row |= {title: study.figure(defender, "aua", each) for each, title in attacks.items()}
-        if len(attacks) == 1:
+        if len(attacks) > 1:
+            row["Worst case"] = study.figure(defender, "aua")
+        elif "no-gain" not in extras:
             found = study.difference(defender, WORST_CASE)
             row["Gain (95% interval)"] = str(found or "")
             row["Corrected p"] = p_text(found.p_holm) if found else ""
-        else:
-            row["Worst case"] = study.figure(defender, "aua")
         if "cost" in extras:
             row["Cost"] = f"{study.seconds(defender) / study.seconds(study.baseline):.1f}"
         if "flags" in extras:
@@ -234,12 +236,14 @@ def set_rows(studies: Studies, name: str, defender: str | None = None) -> list[d
     published = CLAIMS["published_sets"].get(name)
     rows = []
     for test_set, scored in set_accuracies(study.run).groupby("test_set", sort=False):
-        row = {"Test set": test_set} | _by_defender(scored, plain_measure(study.run.task)[0])
-        if defender:
-            row["Gain (95% interval)"] = str(study.difference(defender, test_set) or MISSING)
-        rows.append(row | ({"Published": published[test_set]} if published else {}))
+        measures = {test_set: plain_measure(study.run.task)[0]}
         if GROUPED in scored and scored[GROUPED].notna().all():
-            rows.append({"Test set": f"{test_set}, whole groups"} | _by_defender(scored, GROUPED))
+            measures[f"{test_set} groups"] = GROUPED
+        for title, measure in measures.items():
+            row = {"Test set": title} | _by_defender(scored, measure)
+            if defender:
+                row["Gain (95% interval)"] = str(study.difference(defender, title) or MISSING)
+            rows.append(row | ({"Published": published[title]} if published else {}))
     return rows
 
 

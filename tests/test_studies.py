@@ -56,6 +56,8 @@ def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path):
     ("figures", "published_gain", "verdict"),
     [
         ((4, 1, 7, 0.04), None, "Holds"),
+        ((4, 1, 7, 0.04), 6, "Holds"),
+        ((4, 1, 7, 0.04), 12, "Holds, less than published"),
         ((4, 1, 7, 0.06), None, "Cannot tell"),
         ((-4, -7, -1, 0.04), None, "Does not hold"),
         ((0, -3, 3, 1), None, "Cannot tell"),
