@@ -58,6 +58,13 @@ $(SMS)/successes.jsonl: $(SMS)/train.csv
 	$(BIN)/textsiege run studies/sms_harvest.toml --out runs/sms_harvest
 	cp runs/sms_harvest/report/successes.jsonl $@
 
+ifeq ($(SIZE),gpu)
+study-sst2: data/all-MiniLM-L6-v2-float16
+endif
+
+data/all-MiniLM-L6-v2-float16: | .venv/ready
+	$(BIN)/python studies/float16_backbone.py
+
 study-bert-ner: data/textflint/swap_longer.conll
 
 data/textflint/swap_longer.conll: | .venv/ready
