@@ -74,6 +74,7 @@ def notes(run: RunData, results: pd.DataFrame) -> list[str]:
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest.defenders)),
         *easing_note(results),
+        *noise_note(run),
         *_two_classes_note(run),
         *_sweep_note(run),
         *limit_notes(run),
@@ -174,6 +175,16 @@ def easing_note(results: pd.DataFrame) -> list[str]:
         f"size was: {shares}."
     )
     return [note] if shares else []
+
+
+def noise_note(run: RunData) -> list[str]:
+    noisy = ", ".join(
+        f"{each.name} ({share})"
+        for each in run.manifest.defenders
+        if (share := each.settings.get("label_noise"))
+    )
+    note = f"Trained on noisy labels (label_noise): {noisy}. Compare rows with the same noise."
+    return [note] if noisy else []
 
 
 def _two_classes_note(run: RunData) -> list[str]:

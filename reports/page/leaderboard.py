@@ -16,6 +16,7 @@ from textsiege.reports.boards import Board
 from textsiege.reports.captions import (
     easing_note,
     limit_notes,
+    noise_note,
     precision_note,
     resource_note,
     threat_text,
@@ -100,6 +101,7 @@ def _board(
             *threshold_note(results),
             *data.caveats,
             *easing_note(results),
+            *noise_note(run),
             *limit_notes(run),
             resource_note(run),
         ],

@@ -62,3 +62,6 @@ def test_sent_finds_the_changed_labels_and_noise_makes_a_curve(tmp_path):
     assert float(sent.filter_recall) == pytest.approx(100 * was_changed.sum() / 108, abs=1e-3)
     assert float(sent.filter_recall) > 80
     assert (run / "report/sweep_1.png").exists()
+    for name in ("index.html", "results.md"):
+        noisy = "(label_noise): baseline label_noise=0.3 (0.3), sent (0.3)."
+        assert noisy in (run / "report" / name).read_text()
