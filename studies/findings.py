@@ -38,6 +38,7 @@ CLAIMS = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
 SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
+OF_GROUPS = " groups"  # after a test set's name, for its figure by whole groups
 OPTIONS = ("cost", "flags", "no-gain")  # of a board
 SHOWN_FLAGS = {
     "false-alarms",
@@ -95,7 +96,7 @@ class Study:
     def _contrasts(self) -> pd.DataFrame:
         table = contrasts(self.run, self.results)
         on = table["on"].mask(table["on"] == "", table["measure"])
-        return table.assign(on=on.mask(table["measure"] == GROUPED, on + " groups"))
+        return table.assign(on=on.mask(table["measure"] == GROUPED, on + OF_GROUPS))
 
     @property
     def baseline(self) -> str:
@@ -238,7 +239,7 @@ def set_rows(studies: Studies, name: str, defender: str | None = None) -> list[d
     for test_set, scored in set_accuracies(study.run).groupby("test_set", sort=False):
         measures = {test_set: plain_measure(study.run.task)[0]}
         if GROUPED in scored and scored[GROUPED].notna().all():
-            measures[f"{test_set} groups"] = GROUPED
+            measures[test_set + OF_GROUPS] = GROUPED
         for title, measure in measures.items():
             row = {"Test set": title} | _by_defender(scored, measure)
             if defender:
