@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from support.guides import DOCS, anchors_of, prose_of, saved_with_commands
-from support.paths import ROOT
+from support.paths import ROOT, is_in_a_clone
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.origins import Origin
@@ -185,7 +185,7 @@ def test_every_link_resolves(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
-        assert target.exists(), link
+        assert is_in_a_clone(target), link
         assert not anchor or anchor in anchors_of(target), link
 
 
@@ -200,7 +200,8 @@ def test_every_file_that_contributing_names_exists():
         r"`([\w.-]+/[\w./-]*|\w+\.(?:py|toml|txt))`", prose_of(DOCS / "contributing.md")
     )
     assert "bench/pipeline/runner.py" in paths
-    assert [path for path in paths if not (ROOT / path).exists()] == []
+    made_by_a_script = ["build/gpu-kit"]
+    assert [path for path in paths if not is_in_a_clone(ROOT / path)] == made_by_a_script
 
 
 def test_the_glossary_marks_the_flags_that_cost_a_rank():
