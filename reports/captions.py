@@ -11,7 +11,7 @@ from textsiege.reports.stats.causes import flag_of
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.measures import words
 
-from .manifest import DefenderEntry, Manifest, further_training
+from .manifest import LABEL_NOISE, DefenderEntry, Manifest, further_training
 from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -181,7 +181,7 @@ def noise_note(run: RunData) -> list[str]:
     noisy = ", ".join(
         f"{each.name} ({share})"
         for each in run.manifest.defenders
-        if (share := each.settings.get("label_noise"))
+        if (share := each.settings.get(LABEL_NOISE))
     )
     note = f"Trained on noisy labels (label_noise): {noisy}. Compare rows with the same noise."
     return [note] if noisy else []
@@ -204,9 +204,7 @@ def _two_classes_note(run: RunData) -> list[str]:
 def _sweep_note(run: RunData) -> list[str]:
     note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
     sweeps = (defender.sweep for defender in run.manifest.defenders)
-    return (
-        [note] if any(sweep and sweep.values.keys() - {"label_noise"} for sweep in sweeps) else []
-    )
+    return [note] if any(sweep and sweep.values.keys() - {LABEL_NOISE} for sweep in sweeps) else []
 
 
 def limit_notes(run: RunData) -> list[str]:

@@ -11,6 +11,7 @@ from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.registry import task_from
 
 Table = dict[str, Any]  # a table of the config, or a method's settings
+LABEL_NOISE = "label_noise"  # among a defender's settings, or its sweep's values
 
 
 class DataEntry(Struct, kw_only=True):

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from textsiege.core.text import one_line
+from textsiege.reports.manifest import LABEL_NOISE
 from textsiege.reports.plot_style import COLOURS, MARKERS, UNRANKED_LOOK, error_bars
 from textsiege.reports.run_data import WORST_CASE, RunData
 
-NOISE = "label_noise"
 LOG_SCALE_FROM = 20  # the ratio of the largest value to the smallest
 
 
@@ -22,7 +22,7 @@ def sweep_figures(run: RunData, means: pd.DataFrame) -> Iterator[tuple[str, Figu
         if not (sweep := defender.sweep):
             continue
         title, values, shared = one_line(sweep.name), sweep.values, ""
-        if list(values) == [NOISE] and not sweep.origin:  # a run's defenders share its noise
+        if list(values) == [LABEL_NOISE] and not sweep.origin:  # a run's defenders share its noise
             title, values = "each defender", values | {"defender": title}
         else:
             fixed = {name: value for name, value in defender.settings.items() if name not in values}
