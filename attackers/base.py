@@ -89,6 +89,7 @@ class Verdict:
     error: str | None = None
     rough: bool = False  # found by a search in low precision
     no_candidates: bool = False  # the attack had no edit to try, so a failure shows nothing
+    dropped_by: str | None = None  # then, the limit that dropped most edits, if any were made
     window: int | None = None  # the characters that were searched, if not all
     candidates: int | None = None  # the queries that were edits, and not probes or rankings
     draws: int | None = None  # of a random victim, in each query of the search

@@ -8,11 +8,10 @@ from typing import Any, ClassVar, Literal, get_args
 from rapidfuzz.distance import Levenshtein
 
 from textsiege.core.disguises import Trick
-from textsiege.core.stored import LATER
 from textsiege.core.text import CHINESE, MAX_ORDINARY_CHARACTERS
 from textsiege.core.typos import misspelt
 
-Score = Literal["probability", "margin"]
+Score = Literal["log-odds", "probability", "margin"]
 Level = Literal["word", "character"]
 ResourceSet = Literal["portable", "reference"]
 Edits = Literal[
@@ -43,7 +42,7 @@ class Similarity:
     metric: Literal["cosine", "angular"] = "cosine"
     window: int | None = None  # a shorter text is not checked
     against: Literal["original", "previous"] = "original"
-    short_texts: bool = field(default=False, metadata=LATER)  # check those too
+    short_texts: bool = False  # check those too
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Settings:
 
     search: ClassVar[str]  # its name in the run folder
 
-    scope: AnyScope | None = field(default=None, kw_only=True, metadata=LATER)
+    scope: AnyScope | None = field(default=None, kw_only=True)
 
     @property
     def edit_kinds(self) -> set[Edits]:
@@ -105,8 +104,8 @@ class SearchSettings(Settings):
     max_candidates: int | None = None
     queries_per_word: int | None = None
     keep_passed_over: bool = False  # count a success that the greedy search scored and left
-    score: Score = field(default="probability", metadata=LATER)
-    naive_search: bool = field(default=False, metadata=LATER)
+    score: Score = "probability"
+    naive_search: bool = False
 
     def query_budget(self, words: int) -> float:
         return math.inf if self.queries_per_word is None else max(1, self.queries_per_word * words)
@@ -125,7 +124,7 @@ class WordSwapSettings(SearchSettings):
     max_edit_distance: int | None = None
     max_share_by_position: float | None = None  # TextAttack's own count of changed words
     max_combinations: int | None = None  # of a many-piece word's predictions, in BERT-Attack
-    attack: Any = field(default=None, metadata=LATER)  # a user's `Attack`
+    attack: Any = None  # a user's `Attack`
 
     @property
     def edit_kinds(self) -> set[Edits]:
@@ -266,7 +265,7 @@ class NullSettings(Settings):
 class StagedSettings(Settings):
     """An attack whose texts come from other attacks, each under its own limits."""
 
-    stages: Stages = field(default=(), metadata=LATER)
+    stages: Stages = ()
 
     @property
     def edit_kinds(self) -> set[Edits]:
@@ -278,9 +277,6 @@ class StagedSettings(Settings):
 
 class CascadeSettings(StagedSettings):
     search = "cascade"
-
-    def searches_whole(self, text: str) -> bool:
-        return any(stage.searches_whole(text) for _, stage in self.stages)
 
 
 class TransferSettings(StagedSettings):

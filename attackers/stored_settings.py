@@ -1,12 +1,10 @@
-"""Settings to and from the one flat form that content keys and manifests hold.
+"""An attack's settings to and from the table that a manifest holds."""
 
-That form is released, so it keeps the fields that a search has no use for, as `_UNUSED` sets them.
-"""
-
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
-from textsiege.core.stored import stored_form
+from textsiege.core.hashing import as_table
 
 from .settings import (
     CascadeSettings,
@@ -26,7 +24,8 @@ from .settings import (
     TyposSettings,
 )
 
-_UNUSED = stored_form(GreedySettings("own", "delete"))
+OF_THE_DATA = "words and names of the data"  # among the resources' roles
+
 _BY_SEARCH: dict[str, type[Settings]] = {
     kind.search: kind
     for kind in (
@@ -37,39 +36,26 @@ _BY_SEARCH: dict[str, type[Settings]] = {
 }  # fmt: skip
 
 
-def flat_form(settings: Settings) -> dict[str, Any]:
-    flat = _UNUSED | stored_form(settings)
-    match settings:
-        case GreedySettings():
-            return flat
-        case CharmerSettings():
-            packed = [flat.pop(name) for name in ("steps", "positions", "alphabet")]
-            flat |= {"edits": "characters", "charmer": packed}
-        case TyposSettings():
-            packed = [flat.pop("rates"), flat.pop("seed")]
-            flat |= {"edits": "characters", "typos": packed}
-        case NullSettings():
-            flat["candidates"] = flat.pop("tries")
-        case StagedSettings(stages) if stages:
-            flat["stages"] = [[name, flat_form(stage)] for name, stage in stages]
-    return flat | {"search": settings.search}
+def settings_table(settings: Settings) -> dict[str, Any]:
+    table = {"search": settings.search} | as_table(settings)
+    if isinstance(settings, StagedSettings):
+        table["stages"] = [[name, settings_table(stage)] for name, stage in settings.stages]
+    return table
 
 
-def settings_from(flat: dict[str, Any]) -> Settings:
+def used_resources(settings: Settings, roles: Iterable[str]) -> list[str]:
+    """Those of a run's resources that can bear on this attack."""
+    reads_data = settings.scope is not None or "names" in settings.edit_kinds
+    is_used = {"masked_lm": settings.uses_masked_lm, OF_THE_DATA: reads_data}
+    return sorted(role for role in roles if is_used.get(role, True))
+
+
+def settings_from(table: dict[str, Any]) -> Settings:
     """Rebuild settings well enough to recheck limits. A plug-in's settings stay plain values."""
-    kind = _BY_SEARCH[flat.get("search", GreedySettings.search)]
-    values: dict[str, Any] = flat | {
-        "similarities": tuple(Similarity(**floor) for floor in flat["similarities"]),
-        "stages": tuple((name, settings_from(stage)) for name, stage in flat.get("stages", ())),
-        "tricks": tuple(flat.get("tricks", ())),
-        "tries": flat["candidates"],
-        "operations": tuple(flat.get("operations", ())),
+    kind = _BY_SEARCH[table["search"]]
+    values: dict[str, Any] = {
+        key: tuple(item) if isinstance(item, list) else item for key, item in table.items()
     }
-    if "charmer" in flat:
-        values |= zip(("steps", "positions", "alphabet"), flat["charmer"], strict=True)
-    if "typos" in flat:
-        rates, seed = flat["typos"]
-        values |= {"rates": tuple(rates), "seed": seed}
-    return kind(
-        **{field.name: values[field.name] for field in fields(kind) if field.name in values}
-    )
+    values["similarities"] = tuple(Similarity(**floor) for floor in table.get("similarities", ()))
+    values["stages"] = tuple((name, settings_from(each)) for name, each in table.get("stages", ()))
+    return kind(**{field.name: values[field.name] for field in fields(kind)})

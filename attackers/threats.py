@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from .settings import ResourceSet, SearchSettings, Similarity, WordSwapSettings
+from .settings import ResourceSet, Score, SearchSettings, Similarity, WordSwapSettings
 
 Limited = TypeVar("Limited", bound=SearchSettings)
 Preset = Literal["li2021", "li2021-code", "stock", "strict"]
@@ -59,6 +59,11 @@ def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
         similarity if threat.min_similarity is None else threat.min_similarity,
         threat.queries_per_word or threat.max_candidates or 50,
     )
+
+
+def followed(score: Score | None, threat: Threat) -> Score:
+    """Log-odds order texts as probabilities do, and go on where a probability rounds to 1."""
+    return score or ("probability" if threat.preset == "stock" else "log-odds")
 
 
 def limited(settings: Limited, threat: Threat, resources: ResourceSet) -> Limited:

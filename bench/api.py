@@ -14,11 +14,13 @@ import pandas as pd
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, config_from_tables
 from textsiege.bench.config.schema import Config
+from textsiege.bench.config.validation import fill
 from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.executors.ray.session import connected
 from textsiege.bench.plugins.exits import refusing_exits
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.publishing import publish
+from textsiege.defenders.victims.external import BlackBox
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.metrics import results_table
 
@@ -44,6 +46,7 @@ class Results:
     @property
     def _summary(self) -> pd.DataFrame:
         shown = ["defender", "seed", "attack", "n", "clean", "aua", "suc", "queries", "flags"]
+        shown[6:6] = [name for name in ("worst_class", "worst_class_aua") if name in self.table]
         return self.table[shown].round(1)
 
 
@@ -82,12 +85,15 @@ def evaluate(
     name: str = "model",
     config: Mapping[str, Any] | None = None,
     out: Place | None = None,
+    scores: str | None = None,
+    negatives: Sequence[str] | None = None,
 ) -> Results:
     """Attack a model that is in memory, on its own device, and leave it as it was.
 
     `model` is a transformers classifier, or with no tokenizer any function from texts to scores.
     `data` is a file, a DataFrame, a `datasets.Dataset`, or a list of (text, label) or of
     dictionaries. `config` holds any other config keys, and `out` keeps a run folder.
+    `scores` and `negatives` are the keys of a function.
     """
     from .in_memory import as_function, data_file
 
@@ -110,10 +116,15 @@ def evaluate(
             data_keys["sample"] = sample
         tables["data"] = tables.get("data", {}) | data_keys
         parsed = config_from_tables(tables, Path.cwd())
-        function, device = stack.enter_context(
-            as_function(model, tokenizer, parsed.checkpoint_length)
+        settings = fill(
+            BlackBox, _as_tables({"scores": scores, "negatives": negatives}), "evaluate"
         )
-        parsed = replace(parsed, defenders=[Entry(name, "function", function)])
+        task = parsed.task if parsed.names_task else None
+        function, device = stack.enter_context(
+            as_function(model, tokenizer, parsed.checkpoint_length, task, settings)
+        )
+        defenders: list[Entry[Any]] = [Entry(name, "function", function)]
+        parsed = replace(parsed, defenders=defenders, names_attacks=attacks is not DEFAULT_ATTACKS)
         store = RunFolder(Path(out) if out else scratch / "run")
         run_data = _completed(parsed, store, device, 1, False, reports=bool(out))
     return _results(run_data, Path(out) if out else None)

@@ -11,10 +11,15 @@ import numpy as np
 import pandas as pd
 import torch
 
+from textsiege.core.tasks.base import Task
+from textsiege.core.tasks.detection import Detection
+from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.model.classifier import TRIAL_TEXTS, Classifier
+from textsiege.defenders.model.heads import SEQUENCE, WORDS
 from textsiege.defenders.model.io import as_classifier
-from textsiege.defenders.model.outputs import check_single_label
-from textsiege.defenders.victims.external import Function
+from textsiege.defenders.model.outputs import check_outputs, is_multi_label
+from textsiege.defenders.model.taggers.base import Tagger
+from textsiege.defenders.victims.external import BlackBox, Function
 
 from .display import Display
 from .errors import UsageError, as_usage_error
@@ -52,16 +57,28 @@ def _frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(rows)
     if any(isinstance(row, str) for row in rows):
         raise ValueError("it has texts without labels")
-    flat = [(*row[0], row[1]) if isinstance(row[0], tuple) else tuple(row) for row in rows]
+    flat = [(*row[0], row[1]) if _is_text_pair(row) else tuple(row) for row in rows]
     columns = ["text", "text_pair", "label"] if len(flat[0]) == 3 else ["text", "label"]
     return pd.DataFrame(flat, columns=columns)
 
 
+def _is_text_pair(row: Any) -> bool:
+    """As against a sentence's words, which come with a list of tags."""
+    return isinstance(row[0], tuple) and not isinstance(row[1], list | tuple | np.ndarray)
+
+
 @contextmanager
 def as_function(
-    model: Any, tokenizer: Any, max_length: int | None
+    model: Any,
+    tokenizer: Any,
+    max_length: int | None,
+    task: Task | None = None,
+    settings: BlackBox | None = None,
 ) -> Iterator[tuple[Function, str]]:
-    """Yield the model as a victim function, and its device. Dropout is off meanwhile."""
+    """Yield the model as a victim function, and its device. Dropout is off meanwhile.
+
+    `task` is None where the user names none.
+    """
     modules = list(model.modules()) if isinstance(model, torch.nn.Module) else []
     modes = [module.training for module in modules]
     try:
@@ -78,16 +95,20 @@ def as_function(
                     "give a model with its tokenizer, or a function from texts to scores."
                 )
             with torch.no_grad():
-                yield Function.of(scores), "auto"
+                yield Function.of(scores, settings), "auto"
         else:
             if not hasattr(model, "config"):
                 raise UsageError(
                     "`model` is no transformers model. Pass a function, and no tokenizer."
                 )
-            classifier = _classifier(model, tokenizer, max_length)
+            if settings not in (None, BlackBox()):
+                raise UsageError("`scores` and `negatives` are for a function. Leave them out.")
+            classifier = _classifier(model, tokenizer, max_length, task)
             device = classifier.device
+            is_other = isinstance(classifier, Tagger) or is_multi_label(model.config)
+            classes = None if is_other else classifier.classes
             yield (
-                Function(classifier.logits, classifier.classes, behind=classifier),
+                Function(classifier.logits, classes, behind=classifier),
                 {"cuda": str(device), "mps": "mps"}.get(device.type, "cpu"),
             )
     finally:
@@ -95,14 +116,24 @@ def as_function(
             module.training = mode
 
 
-def _classifier(model: Any, tokenizer: Any, max_length: int | None) -> Classifier:
-    with as_usage_error("evaluate", type(model).__name__):
-        check_single_label(model.config)
+def _classifier(
+    model: Any, tokenizer: Any, max_length: int | None, task: Task | None
+) -> Classifier:
+    """As it would load from its folder."""
+    name = type(model).__name__
+    is_tagger = any("ForTokenClassification" in kind.__name__ for kind in type(model).__mro__)
+    with as_usage_error("evaluate", name):
+        if task and is_tagger != isinstance(task, Tagging):
+            raise ValueError(
+                f"it is {'' if is_tagger else 'not '}a model for tagging. Check task.kind"
+            )
+        has_labels = not is_tagger and check_outputs(model.config, isinstance(task, Detection))
+        head = WORDS if is_tagger else SEQUENCE
         # A tokenizer keeps the truncation that it was last called with.
-        classifier = as_classifier(model, deepcopy(tokenizer), max_length).eval()
+        classifier = as_classifier(model, deepcopy(tokenizer), max_length, head).eval()
     classifier.may_pack = _packs_faithfully(classifier)
-    for doubt in doubts_about(classifier):
-        Display().warn(f"{type(model).__name__}: {doubt}")
+    for doubt in () if is_tagger or has_labels else doubts_about(classifier):
+        Display().warn(f"{name}: {doubt}")
     return classifier
 
 
@@ -118,6 +149,11 @@ def _packs_faithfully(classifier: Classifier) -> bool:
     hooked = any(map(_is_hooked, classifier.model.modules()))
     if not hooked and next(classifier.parameters()).dtype == torch.float32:
         with suppress(Exception), torch.no_grad():  # a fault of the model's own shows later
-            plain = classifier(classifier.batch(classifier.read(TRIAL_TEXTS))).cpu()
-            return np.allclose(plain, classifier.logits(TRIAL_TEXTS), atol=1e-4)
+            packed = _values(classifier, may_pack=True)
+            return np.allclose(_values(classifier, may_pack=False), packed, atol=1e-4)
     return False
+
+
+def _values(classifier: Classifier, may_pack: bool) -> np.ndarray:
+    classifier.may_pack = may_pack
+    return np.concatenate([getattr(each, "leads", each) for each in classifier.logits(TRIAL_TEXTS)])

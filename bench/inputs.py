@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.label_noise import with_label_noise
-from textsiege.bench.models.corrections import Correction
 from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.loadable import FunctionModel, StoredModel
@@ -20,9 +18,6 @@ if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
 
-OF_THE_DATA = "words and names of the data"  # among the resources' roles
-
-
 @dataclass(frozen=True)
 class CheckpointFiles:
     files: ModelFiles
@@ -31,7 +26,6 @@ class CheckpointFiles:
     caveat: str
     columns: list[int] | None = None
     head: Head = SEQUENCE
-    corrections: frozenset[Correction] = frozenset()
     is_multi_label: bool = False
     emits_tags: bool = False
 
@@ -56,16 +50,6 @@ class Inputs:
     need_files: dict[Need, Any] = field(default_factory=dict)  # what `Maker.read_files` gave
     resource_commits: dict[str, str] = field(default_factory=dict)  # by hub name
     deployed: dict[str, LanguageModel | ServedModel] = field(default_factory=dict)  # by defender
-
-    def resources_key(self, settings: Settings) -> tuple[str, dict[str, str]]:
-        """The resource set, and the keys of the parts that an attack with these settings uses."""
-        reads_data = settings.scope is not None or "names" in settings.edit_kinds
-        used = {
-            role: key
-            for role, key in self.resource_keys.items()
-            if {"masked_lm": settings.uses_masked_lm, OF_THE_DATA: reads_data}.get(role, True)
-        }
-        return self.config.resources.set, used
 
     @property
     def head(self) -> Head:

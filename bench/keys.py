@@ -1,47 +1,29 @@
-"""Content keys: a result is stored under the hash of all that decides it."""
+"""The hashes of data and of files, and the revisions of the code, for fingerprints."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import is_dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.settings import Settings
-from textsiege.core.examples import Example
-from textsiege.core.stored import stored_form
-from textsiege.core.text import field_of
+from textsiege.core.hashing import stable_hash
 
 from .errors import UsageError
 
-# Raise one when a change to the code changes its results, so that stored ones are not reused.
-# Other rounding, or other draws from the same distribution, is no such change.
-TRAINING_REVISION = 1  # how a model is trained, or how it reads a text
-ATTACK_REVISION = 1  # the searches, and the built-in word lists
-
-
-def content_key(*parts: Any) -> str:
-    """The hash of the parts, which are JSON values or dataclasses."""
-    text = json.dumps(parts, sort_keys=True, default=_fields)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-
-def _fields(value: Any) -> Any:
-    if not is_dataclass(value):
-        raise TypeError(f"a {type(value).__name__} cannot be part of a key")
-    return stored_form(value)
-
-
-def whole_texts_part(
-    settings: Settings, examples: Iterable[Example], field: int
-) -> list[tuple[str, str]]:
-    """What keeps a result apart from an earlier release's, which searched only a text's start."""
-    differs = any(settings.searches_whole(field_of(each.text, field)) for each in examples)
-    return [("corrected", "very long texts")] if differs else []
+# Raise one when a change to its code changes results. Stored ones are then not reused, and no board
+# or gate joins them with new ones. Other rounding or other random draws are no such change.
+REVISIONS = {
+    "attacks": 1,
+    "training": 1,
+    "checkpoint": 2,
+    "function": 2,
+    "server": 2,
+    "language model": 2,
+}
 
 
 def rows_key(rows: Sequence[Any]) -> str:
-    """The `content_key` of the rows as they are keyed, without holding them all as one text."""
+    """The `stable_hash` of the rows as they are keyed, without holding them all as one text."""
     digest = hashlib.sha256(b"[[")
     for start in range(0, len(rows), 1_000):
         if start:
@@ -69,4 +51,4 @@ def files_key(folder: Path, files: list[Path]) -> str:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         digests[path.relative_to(folder).as_posix()] = digest
-    return content_key(digests)
+    return stable_hash(digests)

@@ -1,7 +1,7 @@
 """Named entities: as answers, as tags in every scheme, and as a tagger's reading of a sentence."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 OUTSIDE = "O"
-_TAG = re.compile(r"([BIESLU])[-_](\S+)", re.IGNORECASE)
-_BILOU = {"L": "E", "U": "S"}
+UNTYPED = "_"  # the type of a bare B or I, as in seqeval
+_PREFIXED = re.compile(r"(?P<prefix>[BIESLUMW])(?:[-_](?P<type>\S+))?", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<type>\S+)[-_](?P<prefix>[BIES])")
+_AS_BIOES = {"L": "E", "U": "S", "M": "I", "W": "S"}  # from BILOU, BMES and BMEWO
+_TYPE = re.compile(r"[^\W\d_][\w/-]*")
 
 Entities = list[dict[str, Any]]  # an answer: each has a "type", and "spans" in words
 
@@ -83,17 +86,29 @@ def split_tag(tag: str) -> tuple[str, str]:
     """Its prefix, as B, I, E, S or O, and its type. Raises ValueError if it is no tag."""
     if tag.upper() == OUTSIDE:
         return OUTSIDE, ""
-    if not (match := _TAG.fullmatch(tag)):
+    if not (match := _PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag)):
         raise ValueError(f'"{tag[:60]}" is no tag, such as O, B-PER or I-PER')
-    return _BILOU.get(match[1].upper(), match[1].upper()), match[2]
+    prefix = match["prefix"].upper()
+    return _AS_BIOES.get(prefix, prefix), match["type"] or UNTYPED
 
 
 def is_tag(text: str) -> bool:
-    return text.upper() == OUTSIDE or bool(_TAG.fullmatch(text))
+    return text.upper() == OUTSIDE or bool(_PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text))
+
+
+def with_prefix(tag: str) -> str:
+    """A bare type, as in the IO scheme, is read as I-. Anything else stays."""
+    return f"I-{tag}" if _TYPE.fullmatch(tag) and not is_tag(tag) else tag
+
+
+def is_io_scheme(tags: Collection[str]) -> bool:
+    """Whether a whole file's tags are O and bare types. Beside B-PER, a bare word is a mistake."""
+    types = [tag for tag in tags if tag.upper() != OUTSIDE]
+    return len(types) < len(tags) and all(with_prefix(tag) != tag for tag in types)
 
 
 def from_tags(tags: Sequence[str]) -> list[Entity]:
-    """Of IOB1, IOB2, BIOES or BILOU. As in conlleval, a stray I- opens an entity."""
+    """Of IOB1, IOB2, BIOES, BILOU or BMES. As in conlleval, a stray I- opens an entity."""
     entities: list[Entity] = []
     parts = pairwise([(OUTSIDE, ""), *map(split_tag, tags)])
     for place, ((last_prefix, last_type), (prefix, type)) in enumerate(parts):

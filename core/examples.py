@@ -16,5 +16,5 @@ class Example(NamedTuple):
 
     @property
     def keyed(self) -> tuple[Any, ...]:
-        """As content keys hash it. Released ones have no spans."""
+        """As a split's hash takes it. Stored hashes have no place for empty spans."""
         return self if self.spans else self[:3]

@@ -9,6 +9,14 @@ import numpy as np
 from .spans import unmarked
 from .text import Text, field_of
 
+# Between the golds of one label. Stored labels with a bare "|" were scored as one id, and stay so.
+OR = " | "
+
+
+def golds_in(label: str) -> list[str]:
+    """The answers that are right. A composite mention has several."""
+    return label.split(OR)
+
 
 @dataclass(frozen=True)
 class Knowledge:

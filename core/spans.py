@@ -9,6 +9,7 @@ from rapidfuzz.distance import Indel
 
 Span = tuple[int, int]  # in characters, with the end excluded
 Spans = tuple[Span, ...]
+CONTEXT = 40  # characters beside a span that, if unchanged, show that it is in its place
 
 # The first span is wrapped as "[E1] name [/E1]", or with its entity's id as "[E1=Q42] name [/E1]".
 MARKER = re.compile(r"\[E(?P<opens>\d+)(?:=(?P<link>[^\s\]]+))?\] | \[/E(?P<closes>\d+)\]")
@@ -71,19 +72,40 @@ def moved(text: str, spans: Spans, edited: str) -> Spans | None:
 
 def _start_in(edited: str, span: Span, text: str) -> int | None:
     start, stop = span
-    phrase = re.compile(f"(?={re.escape(text[start:stop])})")
-    before, after = ([match.start() for match in phrase.finditer(each)] for each in (text, edited))
+    before, after = (_starts(text[start:stop], each) for each in (text, edited))
     if len(before) == len(after):
         at = after[before.index(start)]
-        sides = (text[:start], edited[:at]), (text[stop:], edited[at + stop - start :])
-        detour = sum(Indel.distance(*side) for side in sides) - Indel.distance(text, edited)
-        if detour <= 2 * (stop - start):  # or else it has changed places with another word
+        if not _has_changed_places(span, text, at, edited):
             return at
     # An edit has made or unmade the same characters, here or elsewhere.
-    for step in Indel.opcodes(text, edited):
+    for step in _alignment(text, edited):
         if step.tag == "equal" and step.src_start <= start and stop <= step.src_end:
             return step.dest_start + start - step.src_start
     return None
+
+
+def _starts(phrase: str, text: str) -> list[int]:
+    found = [text.find(phrase)]
+    while found[-1] >= 0:
+        found.append(text.find(phrase, found[-1] + 1))
+    return found[:-1]
+
+
+def _has_changed_places(span: Span, text: str, at: int, edited: str) -> bool:
+    """Whether the span, now at `at`, has changed places with another word."""
+    start, stop = span
+    end = at + stop - start
+    # This spares most spans of a long text the distances, whose cost grows with its square.
+    if text[max(0, start - CONTEXT) : start] == edited[max(0, at - CONTEXT) : at]:
+        return False
+    if text[stop : stop + CONTEXT] == edited[end : end + CONTEXT]:
+        return False
+    sides = (text[:start], edited[:at]), (text[stop:], edited[end:])
+    detour = sum(Indel.distance(*side) for side in sides) - Indel.distance(text, edited)
+    return detour > 2 * (stop - start)
+
+
+_alignment = lru_cache(maxsize=1)(Indel.opcodes)
 
 
 def _neighbours(span: Span, text: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from pathlib import PureWindowsPath
 from typing import Any
+from urllib.parse import urlsplit
 
 Text = str | tuple[str, str]  # one text, or a pair
 
@@ -34,6 +35,12 @@ def without_folders(value: Any) -> Any:
         return value
     path = PureWindowsPath(value)  # this flavour of path reads both kinds of slash
     return path.name if path.root and path.name else value
+
+
+def origin_of(url: str) -> str:
+    """A server's scheme, host and port. The rest may hold a key, and is never published."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 def is_very_long(text: str) -> bool:

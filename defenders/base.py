@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from textsiege.core.examples import Answer, Example
-from textsiege.core.stored import LATER, formerly
 
 from .objective import Objective
 
@@ -37,11 +36,11 @@ class Training:
     epochs: int = field(default=10, metadata={"min": 1})
     batch_size: int = field(default=32, metadata={"min": 1})
     learning_rate: float = field(default=2e-5, metadata={"above": 0})
-    warmup: float = field(default=0.0, metadata={"min": 0, "max": 1} | LATER)  # of the updates
-    schedule: Literal["cosine", "linear", "constant"] = field(default="cosine", metadata=LATER)
-    weight_decay: float = field(default=1e-6, metadata={"min": 0} | LATER)
-    precision: Literal["float32", "bfloat16"] = field(default="float32", metadata=LATER)
-    batching: Literal["by-length", "packed"] = field(default="by-length", metadata=LATER)
+    warmup: float = field(default=0.0, metadata={"min": 0, "max": 1})  # of the updates
+    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    weight_decay: float = field(default=1e-6, metadata={"min": 0})
+    precision: Literal["float32", "bfloat16"] = "float32"
+    batching: Literal["by-length", "packed"] = "by-length"
 
 
 class Labelled(NamedTuple):
@@ -117,6 +116,10 @@ class Defender(Need):
     def rate(self, shared_rate: float) -> float:
         return shared_rate
 
+    def own_rate(self, shared_rate: float) -> float:
+        """A plug-in may have a setting called `rate`, which is then no learning rate."""
+        return self.rate(shared_rate) if callable(self.rate) else shared_rate
+
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
         """The texts that choose the epoch."""
         return texts
@@ -155,7 +158,8 @@ class Defender(Need):
         hooks = ("train_step", "prepare", "amend_plan", "needs", "rate", "uses_dropout")
         if self.builds or self.starts_from_baseline:
             return True
-        return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in hooks)
+        own = (hook for hook in hooks if hook != "rate" or callable(self.rate))
+        return any(getattr(type(self), hook) is not getattr(Defender, hook) for hook in own)
 
     @property
     def changes_prediction(self) -> bool:
@@ -170,7 +174,7 @@ class Defender(Need):
 class Eased(Defender):
     """A defender that scales its perturbation by `step.strength`."""
 
-    ease_in: bool = field(default=True, kw_only=True, metadata=formerly(False))
+    ease_in: bool = field(default=True, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class Composed(Defender):
 
     def rate(self, shared_rate: float) -> float:
         for part in self.parts:
-            shared_rate = part.rate(shared_rate)
+            shared_rate = part.own_rate(shared_rate)
         return shared_rate
 
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
@@ -106,14 +106,6 @@ def predictor_of(method: Any) -> Defender | None:
 def builder_of(method: Any) -> Defender | None:
     """The part whose `build` must run for a stored model to load, if there is one."""
     return next(filter(_needs_code, parts_of(method)), None)
-
-
-def validates_at_random(method: Defender) -> bool:
-    """Whether the choice of its epoch rests on random draws."""
-    return any(
-        isinstance(part, Randomised) or type(part).for_validation is not Defender.for_validation
-        for part in parts_of(method)
-    )
 
 
 def eases_in(method: Any) -> bool:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from textsiege.core.stored import LATER
-
 from .base import Baseline, Need
 
 TEXTS_FILE = "adversarial_texts.json"
@@ -37,4 +35,4 @@ class MimicTraining(Need):
     """LOVE's mimic. It depends on the backbone alone, so one serves every seed."""
 
     epochs: int
-    kind: MimicKind = field(default="love", metadata=LATER)
+    kind: MimicKind = "love"

@@ -15,6 +15,9 @@ env:
   BASE_MODEL: models/production # a folder or a hub name
   NEW_MODEL: models/candidate
   DATA: data/test.csv
+  # The label that a filter or a guard flags. The gate is then on recall under attack and on false
+  # positives, where accuracy would mostly count the harmless texts. For another classifier, "".
+  POSITIVE: spam
 
 jobs:
   gate:
@@ -30,7 +33,7 @@ jobs:
         run: |
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           pip install "$TEXTSIEGE"
-      # Results are stored under the hashes of the model and the data, so a cache is never stale.
+      # A checkpoint's results are stored under the hashes of its files and of the data.
       - uses: actions/cache@v4
         with:
           path: |
@@ -41,6 +44,9 @@ jobs:
       - name: Attack the base model, and in a pull request the new one
         run: |
           options=(--data "$DATA" --attack textfooler --attack deepwordbug --sample 1000)
+          if [ -n "$POSITIVE" ]; then
+            options+=(--set task.kind=detection --set "task.positive=$POSITIVE")
+          fi
           textsiege run --model "$BASE_MODEL" "${options[@]}" --out runs/base
           if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
             textsiege run --model "$NEW_MODEL" "${options[@]}" --out runs/new

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .comparability import attack_identities, differences
+from .comparability import attack_identities, differences, other_revisions
 from .manifest import DefenderEntry, ModelEntry
 from .origins import Origin
 from .run_data import RunData
@@ -34,12 +34,16 @@ def make_boards(runs: Sequence[RunData]) -> list[Board]:
     """A board for each group of comparable runs, whatever order the runs are given in."""
     groups: list[list[RunData]] = []
     for run in sorted(runs, key=_order):
-        comparable = next((group for group in groups if not differences(group[0], run)), None)
+        comparable = next((group for group in groups if _is_comparable(run, group)), None)
         if comparable:
             comparable.append(run)
         else:
             groups.append([run])
     return [_board(group) for group in groups]
+
+
+def _is_comparable(run: RunData, group: list[RunData]) -> bool:
+    return not (differences(group[0], run) or any(other_revisions(each, run) for each in group))
 
 
 def _order(run: RunData) -> tuple[Any, ...]:
@@ -75,7 +79,7 @@ def _board(runs: list[RunData]) -> Board:
 
 def _can_join(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
     keys = {seed: model.key for seed, (_, model) in row.seeds.items()}
-    return row.origin.is_same_as(origin) and all(
+    return row.origin.identity == origin.identity and all(
         keys.get(model.seed, model.key) == model.key for model in models
     )
 
@@ -123,10 +127,13 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
         data=replace(lead.data, train_size=0, caveats=list(caveats)),
         backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
         defenders=[_described(name, row.origin) for name, row in rows.items()],
+        revisions={
+            part: each.manifest.revisions[part] for each in runs for part in each.manifest.revisions
+        },
         models=[],
         cells=[],
     )
-    merged = RunData(manifest, {}, {})
+    merged = RunData(manifest, {}, {}, setups={n: row.origin.setup for n, row in rows.items()})
     for run in runs:
         merged.test_sets.update(run.test_sets)
     for name, row in rows.items():
@@ -138,8 +145,9 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
 def _described(name: str, origin: Origin) -> DefenderEntry:
     described = origin.described
     # Only rows that were trained alike make one curve.
-    trained_as = [origin.table["kind"], origin.shared_identity]
-    sweep = replace(described.sweep, origin=trained_as) if described.sweep else None
+    sweep = described.sweep and replace(
+        described.sweep, origin=[origin.table["kind"], origin.setup]
+    )
     # The rows may not share one training, so each states its own.
     note = "; ".join(filter(None, [f"{origin.model}, {origin.training}", described.note]))
     return replace(described, name=name, sweep=sweep, note=note)

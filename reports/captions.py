@@ -11,7 +11,7 @@ from textsiege.reports.stats.causes import flag_of
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.measures import words
 
-from .manifest import LABEL_NOISE, DefenderEntry, Manifest, further_training
+from .manifest import LABEL_NOISE, AttackEntry, DefenderEntry, Manifest, further_training
 from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
@@ -23,6 +23,7 @@ OF_AN_ATTACK = ("not-adaptive", "floor")  # flags that every defender gets, or n
 FLAG_DETAILS = {
     "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
     "uneditable": " ({row.no_candidates} of {row.failed} failures)",
+    "no-edits": " ({row.no_candidates} of {row.failed} failures had no edit)",
     "lucky": " ({row.lucky} of {row.failed} failures)",
 }
 SHOWN_ERRORS = 5
@@ -131,6 +132,8 @@ def _training_note(run: RunData) -> list[str]:
 def _defender_note(defender: DefenderEntry) -> str:
     swept = defender.sweep.values if defender.sweep else ()  # its name already shows these
     settings = {key: value for key, value in defender.settings.items() if key not in swept}
+    if settings.get("logprobs") is True:  # the default, and only of a chat route
+        del settings["logprobs"]
     joined = []
     for part in settings.get("with", ()):
         part_settings = _listed(part, "kind")
@@ -183,7 +186,7 @@ def noise_note(run: RunData) -> list[str]:
         for each in run.manifest.defenders
         if (share := each.settings.get(LABEL_NOISE))
     )
-    note = f"Trained on noisy labels (label_noise): {noisy}. Compare rows with the same noise."
+    note = f"Trained on noisy labels (label_noise): {noisy}. Each noise has ranks of its own."
     return [note] if noisy else []
 
 
@@ -222,6 +225,7 @@ def limit_notes(run: RunData) -> list[str]:
     scopes = [f'The scope "{name}" {text}.' for name, text in SCOPES.items() if name in used]
     if protection := run.task.protection:
         named = [*protection.get("protect", ()), *filter(None, [protection.get("protect_pattern")])]
+        named += ["addresses and numbers"] * ("protect_addresses" in protection)
         scopes.append(f"Protected from edits: {', '.join(named)}.")
     return ([note] if left_out else []) + scopes + exact + _strict_note(run)
 
@@ -273,6 +277,8 @@ def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
                 continue
             title = titles[row.attack]
             details = FLAG_DETAILS.get(name, "").format(row=row)
+            if name == "no-edits" and row.attack != WORST_CASE:
+                details = _missed_words(run.manifest.attack(row.attack)) or details
             under = "" if flag.of_defender else f" under {title}{details}"
             if name == "incomplete" and "crashed" in row.flags:
                 continue
@@ -284,6 +290,12 @@ def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
                 for note, names in places.items()
             ]
     return lines
+
+
+def _missed_words(attack: AttackEntry) -> str:
+    level = " at the word level" if attack.is_suite else ""
+    missed = f"{level} (it has edits for {attack.word_coverage or 0:.0%} of the words)"
+    return missed if attack.misses_most_words else ""
 
 
 def _error_notes(run: RunData) -> list[str]:

@@ -1,35 +1,37 @@
 """Whether two runs measure the same thing, and if not, why."""
 
-import hashlib
-import json
+from textsiege.core.hashing import stable_hash
 
+from .fingerprints import attack_fingerprint
 from .manifest import ResourcesEntry
 from .run_data import RunData
 
-_RESOURCE_ROLES = {"encoder": "sentence encoder", "masked_lm": "masked LM"}
+_RESOURCE_ROLES = {
+    "encoder": "sentence encoder",
+    "masked_lm": "masked LM",
+    "stopwords": "stop words",
+}
 
 
 def attack_identities(run: RunData) -> dict[str, str]:
-    """For each attack's name, what identifies it across runs: kind, settings, code and sources."""
-    kinds = {table["name"]: table["kind"] for table in run.manifest.config["attacks"]}
+    """For each attack's name, its fingerprint together with the sources of a transfer."""
     return {
-        attack.name: json.dumps(
-            [kinds[attack.name], attack.settings, attack.code, attack.sources], sort_keys=True
-        )
+        attack.name: stable_hash(attack_fingerprint(run.manifest, attack), attack.sources)
         for attack in run.manifest.attacks
     }
 
 
 def board_id(run: RunData) -> str:
     """A name for the run's board, which stays the same as rows and other boards are added."""
-    manifest = run.manifest
-    data = manifest.data
-    measured = [
-        [run.task.measured, data.test_size, data.attack_field, sorted(data.sample)],
-        [sorted(attack_identities(run).values()), manifest.attack_revision, manifest.precision],
-        [manifest.resources.set, manifest.resources.keys],
-    ]
-    return hashlib.sha256(json.dumps(measured, sort_keys=True).encode()).hexdigest()[:8]
+    data = run.manifest.data
+    attacks = sorted(attack_identities(run).values())
+    return stable_hash(run.task.measured, data.test_size, sorted(data.sample), attacks)[:8]
+
+
+def other_revisions(first: RunData, second: RunData) -> list[str]:
+    """The parts of textsiege that both used, and that were fixed between the two."""
+    ours, theirs = first.manifest.revisions, second.manifest.revisions
+    return [part for part in ours if theirs.get(part, ours[part]) != ours[part]]
 
 
 def differences(first: RunData, second: RunData) -> list[str]:
@@ -38,22 +40,28 @@ def differences(first: RunData, second: RunData) -> list[str]:
         return [f"the tasks differ ({_both(first.task.kind, second.task.kind, 'other keys')})"]
     if not _same_test_data(first, second):
         names = _both(ours.data.name, theirs.data.name, "other rows or labels")
+        if ours.config["data"].get("max_test") != theirs.config["data"].get("max_test"):
+            names = "they have another data.max_test, which a server has by default"
         return [f"the test data differ ({names})"]
     reasons = []
-    if ours.data.attack_field != theirs.data.attack_field:
-        reasons.append("they attack different texts of each pair")
     if set(ours.data.sample) != set(theirs.data.sample):
         sizes = [f"{len(manifest.data.sample):,} examples" for manifest in (ours, theirs)]
         reasons.append(f"the samples differ ({_both(sizes[0], sizes[1], 'other examples')})")
-    if ours.attack_revision != theirs.attack_revision:
-        reasons.append("they were made by releases of textsiege whose searches differ")
+    if fixed := other_revisions(first, second):
+        reasons.append(f"they were made by releases of textsiege that differ ({', '.join(fixed)})")
+    if {*attack_identities(first).values()} != {*attack_identities(second).values()}:
+        reasons += _why_attacks_differ(first, second, is_explained=bool(fixed))
+    return reasons
+
+
+def _why_attacks_differ(first: RunData, second: RunData, is_explained: bool) -> list[str]:
+    ours, theirs = first.manifest, second.manifest
+    reasons = _resource_differences(ours.resources, theirs.resources)
+    if ours.data.attack_field != theirs.data.attack_field:
+        reasons.append("they attack different texts of each pair")
     if ours.precision != theirs.precision:
         reasons.append(f"the precisions differ ({_both(ours.precision, theirs.precision)})")
-    return (
-        reasons
-        + _resource_differences(ours.resources, theirs.resources)
-        + _threat_differences(first, second)
-    )
+    return reasons or ([] if is_explained else _threat_differences(first, second))
 
 
 def _both(first: str, second: str, if_the_same: str = "") -> str:
@@ -91,8 +99,6 @@ def _resource_differences(ours: ResourcesEntry, theirs: ResourcesEntry) -> list[
 
 def _threat_differences(first: RunData, second: RunData) -> list[str]:
     identities = [attack_identities(run) for run in (first, second)]
-    if set(identities[0].values()) == set(identities[1].values()):
-        return []
     reasons = []
     ours, theirs = first.manifest.config, second.manifest.config
     changed = [key for key, value in ours["threat"].items() if theirs["threat"].get(key) != value]

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from textsiege.core.text import one_line
 from textsiege.reports.stats.metrics import flags_of, seeds_of
 from textsiege.reports.stats.task_metrics import plain_measure
 
@@ -27,6 +28,8 @@ def paper_grid(run: RunData, results: pd.DataFrame) -> Grid:
     for attack, title in run.attack_titles.items():
         columns += [(title, label, attack, name) for name, label in ATTACK_COLUMNS.items()]
     columns.append(("Worst case", "Aua%", WORST_CASE, "aua"))
+    if "worst_class" in results:
+        columns.append(("Worst case", "Worst class", WORST_CASE, "worst_class_aua"))
     rows = [
         [
             title,
@@ -97,6 +100,8 @@ def rows_by_defender(run: RunData, results: pd.DataFrame) -> dict[str, list[list
             + (f" ({interval(seeds, name)})" if metric.is_cost else "")
             for name, metric in run.task.shown.items()
         )
+        if "worst_class" in results:
+            rows.append(["Worst class", figure(seeds, "worst_class_aua"), "", "", ""])
         if flags := _flag_text(run, results, defender):
             heading += f". Flags: {flags}"
         sections[heading] = rows
@@ -111,6 +116,9 @@ def figure(seeds: pd.DataFrame, name: str) -> str:
     if values.empty or values.isna().any():
         return MISSING
     spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
+    if name == "worst_class_aua":
+        classes = dict.fromkeys(map(one_line, seeds["worst_class"]))
+        return f"{values.mean():.1f}{spread} ({' or '.join(classes)})"
     has_naive = name == "aua" and seeds["aua_naive"].notna().all()
     naive = f" (naive {seeds['aua_naive'].mean():.1f})" if has_naive else ""
     return f"{values.mean():.{digits}f}{spread}{naive}"

@@ -1,7 +1,4 @@
-"""manifest.json: what a run folder holds, and what made it.
-
-A field that an earlier format lacks has a default, which is all the migration that it needs.
-"""
+"""manifest.json: what a run folder holds, and what made it."""
 
 from typing import Any, Literal
 
@@ -12,6 +9,8 @@ from textsiege.core.tasks.registry import task_from
 
 Table = dict[str, Any]  # a table of the config, or a method's settings
 LABEL_NOISE = "label_noise"  # among a defender's settings, or its sweep's values
+# On validation data, word lists cover 48 to 96% of English texts, and under 27% of German ones.
+MIN_WORD_COVERAGE = 0.35
 
 
 class DataEntry(Struct, kw_only=True):
@@ -54,13 +53,21 @@ class DefenderEntry(Struct, omit_defaults=True):
     note: str
     settings: Table
     output_of_each_class: list[int] | UnsetType | None = UNSET  # unset if it is trained here
-    files: str | None = None  # the key of a checkpoint's files
+    files: str | None = None  # the hash of a checkpoint's files
+    further_files: str | None = None  # and of what a defence reads beside its model and the data
     function: bool = False
     predicts: bool = False  # it predicts through code, and not by the stored model alone
     code: str | None = None  # a plug-in's key
     sweep: Sweep | None = None
     model: str | None = None  # the server or language model that is asked
     network: str | None = None  # what is trained, if that is not the backbone
+    reader: Table | None = None  # how a function's or a server's answers are read
+    answers: str | None = None  # their file in `answers/`, which stands for the unseen model
+
+    @property
+    def label_noise(self) -> float:
+        noise = self.settings.get(LABEL_NOISE)
+        return noise if isinstance(noise, float) else 0.0
 
     @property
     def columns(self) -> list[int] | None:
@@ -70,14 +77,25 @@ class DefenderEntry(Struct, omit_defaults=True):
 class AttackEntry(Struct, omit_defaults=True):
     name: str
     title: str
-    settings: Table  # in their flat form
+    settings: Table
     code: str | None = None
     sweep: Sweep | None = None
     sources: list[str] | None = None  # the keys of the models whose texts a transfer takes
+    resources: list[str] = []  # the roles of those that it draws on
+    # The share of the sample's words, stop words aside, that its word list has an edit for.
+    word_coverage: float | None = None
 
     @property
     def is_suite(self) -> bool:
         return self.settings.get("search") == "cascade"
+
+    @property
+    def misses_most_words(self) -> bool:
+        return self.word_coverage is not None and self.word_coverage < MIN_WORD_COVERAGE
+
+    @property
+    def follows_scores(self) -> bool:
+        return self.settings.get("search") in ("greedy", "gradient", "charmer", "textattack")
 
     @property
     def is_transfer(self) -> bool:
@@ -93,7 +111,8 @@ class AttackEntry(Struct, omit_defaults=True):
 
     def edit_kind_of(self, stage: str | None) -> str | None:
         settings = dict(self.settings.get("stages", ())).get(stage, self.settings)
-        return "disguises" if settings.get("search") == "disguise" else settings.get("edits")
+        kinds = {"disguise": "disguises", "charmer": "characters", "typos": "characters"}
+        return kinds.get(settings.get("search"), settings.get("edits"))
 
     @property
     def is_adaptive(self) -> bool:
@@ -105,7 +124,7 @@ class AttackEntry(Struct, omit_defaults=True):
 
     @property
     def typo_rates(self) -> list[float]:
-        return self.settings["typos"][0] if "typos" in self.settings else []
+        return self.settings.get("rates", [])
 
 
 class Scoring(Struct, frozen=True, omit_defaults=True):
@@ -126,6 +145,7 @@ class ModelEntry(Struct, omit_defaults=True):
     certificates: str | None = None
     test_sets: list[Scoring] = []
     failure: str | None = None
+    is_mixed: bool = False  # its answers changed during the run, so its results are not shown
 
 
 class CellEntry(Struct):
@@ -150,7 +170,7 @@ class Manifest(Struct, kw_only=True):
     config: Table  # every key with its value, in the shape of a config file
     data: DataEntry
     backbone: str
-    attack_revision: int = 1
+    revisions: dict[str, int] = {}  # of each part of textsiege that made its results
     backbone_files: str | None = None
     resources: ResourcesEntry
     defenders: list[DefenderEntry]
@@ -161,6 +181,7 @@ class Manifest(Struct, kw_only=True):
     device: str
     earlier_environments: list[Environment] = []
     commits: dict[str, str] = {}  # of what came from the hub, by the name that asked for it
+    migrated_from: int | None = None  # the format that it was written in, if that is an earlier one
 
     @property
     def environment(self) -> Environment:
@@ -190,6 +211,19 @@ class Manifest(Struct, kw_only=True):
     def defender_table(self, name: str) -> Table:
         return next(table for table in self.config["defenders"] if table["name"] == name)
 
+    def is_trained(self, defender: str) -> bool:
+        entry = self.defender(defender)
+        return not (self.checkpoint_of(defender) or entry.function or entry.model)
+
+    def component_of(self, defender: str) -> str:
+        """Its part of `revisions`."""
+        entry = self.defender(defender)
+        if entry.model:
+            return "server" if self.defender_table(defender).get("url") else "language model"
+        if entry.function:
+            return "function"
+        return "training" if self.is_trained(defender) else "checkpoint"
+
     def checkpoint_of(self, defender: str) -> str | None:
         table = self.defender_table(defender)
         return table.get("path" if table["kind"] == "checkpoint" else "checkpoint")
@@ -206,6 +240,8 @@ class Manifest(Struct, kw_only=True):
 
 
 def further_training(training: dict[str, Any]) -> str:
-    """The settings that a manifest names only when they are not at their defaults."""
-    keys = ("warmup", "schedule", "weight_decay", "precision", "batching")
-    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in keys if key in training)
+    """The settings that a caption names only where they are unusual."""
+    usual = {"warmup": 0, "schedule": "cosine", "weight_decay": 1e-6, "precision": "float32"}
+    usual["batching"] = "by-length"
+    unusual = (key for key, value in usual.items() if training.get(key, value) != value)
+    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in unusual)

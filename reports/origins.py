@@ -7,8 +7,10 @@ from itertools import count
 from pathlib import PureWindowsPath
 from typing import Any
 
+from textsiege.core.hashing import stable_hash
 from textsiege.core.text import without_folders
 
+from .fingerprints import defender_fingerprint, training_inputs
 from .manifest import DefenderEntry, Table, further_training
 from .run_data import RunData
 
@@ -17,7 +19,7 @@ SPLITS = ("train", "validation", "test")
 NOT_PATHS = (
     "name", "labels", "ignore_labels", "separator", "quote", "columns", "text", "text_pair",
     "label", "alphabet", "template", "answers", "positive", "protect", "protect_pattern", "links",
-    "new", "group", "by", "document",
+    "new", "version", "negatives", "group", "by", "document",
 )  # fmt: skip
 
 
@@ -40,7 +42,7 @@ class Origin:
 
     @property
     def is_trained(self) -> bool:
-        return not (self.checkpoint or self.described.function or self.described.model)
+        return self.run.manifest.is_trained(self.name)
 
     @property
     def model(self) -> str:
@@ -65,29 +67,19 @@ class Origin:
             f"{further_training(model)}"
         )
 
-    @property
-    def shared_identity(self) -> list[Any]:
-        """All that determines the model, apart from the defender's settings and the seed."""
+    @cached_property
+    def setup(self) -> str:
+        """The same for rows that differ only in their defence, or only in their threshold."""
         manifest = self.run.manifest
-        if not self.is_trained:
-            return [self.described.files or manifest.models_of(self.name)[0].key]
-        model = manifest.config["model"]
-        backbone = without_folders(model["backbone"])
-        return [
-            model | {"backbone": backbone},
-            manifest.data.keys,
-            *filter(None, [manifest.config["data"].get("noise_seed")]),
-            self.described.code,
-        ]
-
-    def is_same_as(self, other: "Origin") -> bool:
-        files = {origin.run.manifest.backbone_files for origin in (self, other)} - {None}
-        return self.identity == other.identity and (len(files) < 2 or not self.is_trained)
+        if self.is_trained:
+            return stable_hash(training_inputs(manifest, self.name))
+        return stable_hash(self.described.files, self.described.answers)
 
     @cached_property
-    def identity(self) -> list[Any]:
-        method = [self.table["kind"], _private(self.described.settings), self.described.code]
-        return [self.name, *method, *self.shared_identity, *self.run.task.key_parts]
+    def identity(self) -> str:
+        """The same for one row's seeds, whichever runs they come from."""
+        fingerprint = defender_fingerprint(self.run.manifest, self.name)
+        return stable_hash(self.name, fingerprint, self.described.answers)
 
     def config(self, seeds: list[int]) -> Table:
         """The config that makes this row again. Paths lose their folders, for privacy."""
@@ -97,7 +89,10 @@ class Origin:
         tables["data"] = _private(_with_distinct_splits(config["data"]))
         defenders = [self.table, *self._transfer_sources]
         if not self.is_trained and len(defenders) == 1:
-            tables["model"] = {"max_length": self.described.settings.get("max_length")}
+            tables["model"] = (
+                {"max_length": self.described.settings["max_length"]} if self.checkpoint else {}
+            )
+            tables["data"].pop("label_noise", None)  # it is refused where nothing trains
         test_sets = map(_with_distinct_path, config.get("test_sets", ()), count())
         listed = {"defenders": defenders, "attacks": config["attacks"], "test_sets": test_sets}
         return tables | {name: list(map(_private, each)) for name, each in listed.items()}

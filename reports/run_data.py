@@ -61,6 +61,7 @@ class RunData:
     test_sets: dict[str, "pd.DataFrame"] = field(default_factory=dict)  # more predictions, by key
     # By cell, on a board of several runs, since those may number their classes differently.
     cell_tasks: dict[str, Task] = field(default_factory=dict)
+    setups: dict[str, str] = field(default_factory=dict)  # there too: `Origin.setup`, by defender
     place: int = 0  # of a result file's row, among the defenders of its run
     unranked: frozenset[str] = frozenset()  # the defenders that the plots mark as such
 
@@ -125,6 +126,25 @@ class RunData:
         """A cell's records in the sample's order, with None for an example not yet attacked."""
         stored = self.records.get(cell.key, {})
         return [stored.get(example) for example in self.manifest.data.sample]
+
+    def why_no_figure(self, cell: CellEntry) -> str | None:
+        """The flag of a cell whose failures show nothing, as its attack was idle or blind."""
+        attack = self.manifest.attack(cell.attack)
+        models = self.manifest.models_of(cell.defender)
+        model = next(model for model in models if model.seed == cell.seed)
+        records = filter(None, self.sample_records(cell))
+        searched = [record for record in records if record["outcome"] in ("success", "failed")]
+        has_labels = self.profiles.get(model.predictions, {}).get("labels_only")
+        if attack.follows_scores and has_labels and any(r["outcome"] == "failed" for r in searched):
+            return "no-scores"
+        is_idle = 2 * sum(bool(record.get("no_candidates")) for record in searched) > len(searched)
+        misses_words = attack.misses_most_words and not attack.is_suite  # it edits characters too
+        return "no-edits" if is_idle or misses_words else None
+
+    def has_figure(self, model: ModelEntry, attack: str) -> bool:
+        """Whether some attack behind this column of the table gives one."""
+        cells = (c for c in self.manifest.cells_of(model) if c.attack in self.attacks_in(attack))
+        return not all(map(self.why_no_figure, cells))
 
     def right_in_sample(self, model: ModelEntry) -> set[str]:
         """The ids of the sample's examples whose clean text the model answers rightly."""

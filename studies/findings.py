@@ -149,7 +149,8 @@ class Studies:
             run
             for defender in wanted["defenders"]
             for run in self._runs
-            if run.manifest.config["defenders"][0] == defender and _has_settings(run, wanted)
+            if _given(run.manifest.config["defenders"][0]) == _given(defender)
+            and _has_settings(run, wanted)
         ]
 
 
@@ -162,10 +163,17 @@ def _as_stored(value: Any) -> Any:
     return PurePosixPath(value).name if str(value).startswith("../") else value
 
 
+def _given(value: Any) -> Any:
+    """Without the keys that are unset, which an earlier release did not have."""
+    if isinstance(value, dict):
+        return {key: _given(each) for key, each in value.items() if each is not None}
+    return list(map(_given, value)) if isinstance(value, list) else value
+
+
 def _has_settings(run: RunData, wanted: dict[str, Any]) -> bool:
     is_trained = Origin(run, run.manifest.defenders[0].name).is_trained
     sections = (*SHARED, "model") if is_trained else SHARED
-    return all(run.manifest.config.get(key) == wanted.get(key) for key in sections)
+    return all(_given(run.manifest.config.get(key)) == _given(wanted.get(key)) for key in sections)
 
 
 def claims_rows(studies: Studies) -> list[dict[str, str]]:

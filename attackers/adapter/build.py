@@ -43,6 +43,14 @@ def build_attack(settings: WordSwapSettings, resources: Resources, goal: Goal) -
     return attack
 
 
+def compares_only(search: Any) -> bool:
+    """Whether a search only asks which score is higher. Others do sums with probabilities."""
+    methods = textattack.search_methods
+    if isinstance(search, methods.GreedyWordSwapWIR):
+        return search.wir_method != "weighted-saliency"
+    return search is None or isinstance(search, methods.BeamSearch)
+
+
 def constraints(settings: WordSwapSettings, resources: Resources) -> list[Any]:
     """The constraints, cheapest first, so that the sentence encoder sees the fewest candidates."""
     limits = [

@@ -36,14 +36,19 @@ _SWAPS = "textattack.transformations.word_swaps"
 
 
 def recipe_class(name: str) -> Any:
+    """A stored file may give a `textattack:` name, so that is only looked up in a closed table."""
     module, _, attributes = name.partition(":")
-    home = textattack.attack_recipes if module == "textattack" else import_module(module)
-    recipe = reduce(lambda owner, part: getattr(owner, part, None), attributes.split("."), home)
     base = textattack.attack_recipes.AttackRecipe
-    if not (isinstance(recipe, type) and issubclass(recipe, base)) or recipe is base:
-        known = sorted(subclass.__name__ for subclass in base.__subclasses__())
-        raise ResourceError(f"it is no recipe of TextAttack. Choose from: {', '.join(known)}")
-    return recipe
+    own = {
+        key: each
+        for key, each in vars(textattack.attack_recipes).items()
+        if isinstance(each, type) and issubclass(each, base) and each is not base
+    }
+    if module != "textattack":  # a plug-in, which the config has already imported
+        return reduce(getattr, attributes.split("."), import_module(module))
+    if attributes not in own:
+        raise ResourceError(f"it is no recipe of TextAttack. Choose from: {', '.join(sorted(own))}")
+    return own[attributes]
 
 
 def built(name: str, resources: Resources) -> Any:

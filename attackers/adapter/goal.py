@@ -1,5 +1,6 @@
 """TextAttack's untargeted goal, on a function from texts to logits. It counts the queries."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -54,6 +55,7 @@ class Goal(UntargetedClassification):
         self.fence = fence or Fence(target)
         self.num_queries = 0
         self.candidates = 0
+        self.dropped = Counter[str]()  # the edits that were never scored, by the limit at fault
         # Each misclassified candidate within the limits, by the number of the query that scored it.
         self.misclassified: dict[int, Any] = {}
         # What a misclassified text must also pass to end the search: limits that the search may not
@@ -145,6 +147,9 @@ class Goal(UntargetedClassification):
         elif self._score == "margin":
             shown = logits
             goal_scores = task.margins(list(logits), label).tolist()
+        elif self._score == "log-odds":
+            shown = logits
+            goal_scores = task.log_odds_of_error(logits, label).tolist()
         else:  # in float32, 1 - p is 0 from a logit margin of about 17, and the search stalls
             shown = torch.from_numpy(logits).double().softmax(dim=-1).numpy()
             goal_scores = [task.chance_of_error(row, label) for row in shown]

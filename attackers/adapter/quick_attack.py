@@ -7,6 +7,11 @@ from .text import Swapped, are_of_one_word
 
 Attack: Any = textattack.Attack
 CHARACTERS_AFTER = 16  # with these, two different words nearly always sort as their texts do
+LIMITS = {  # as a user knows them
+    "SentenceSimilarity": "threat.min_similarity",
+    "WithinFence": "the protected spans or the scope",
+    "BundledPartOfSpeech": "the part of speech",
+}
 
 
 class QuickAttack(Attack):
@@ -26,13 +31,24 @@ class QuickAttack(Attack):
             transformed_texts and original_text is not None and are_of_one_word(transformed_texts)
         )
         if not is_usual or transformed_texts[0].parent is not current_text:
-            return super().filter_transformations(transformed_texts, current_text, original_text)
+            allowed = super().filter_transformations(transformed_texts, current_text, original_text)
+            if not (allowed or self.goal_function.candidates):  # only to say why, in the record
+                self._within_limits(transformed_texts, current_text, original_text or current_text)
+            return allowed
         allowed = [each for each in transformed_texts if each.new != each.old]
+        return _in_order_of_text(self._within_limits(allowed, current_text, original_text))
+
+    def _within_limits(self, texts: list[Any], current: Any, original: Any) -> list[Any]:
         for limit in self.constraints:
-            if allowed:
-                reference = original_text if limit.compare_against_original else current_text
-                allowed = limit.call_many(allowed, reference)
-        return _in_order_of_text(allowed)
+            if texts:
+                kept = limit.call_many(
+                    texts, original if limit.compare_against_original else current
+                )
+                if len(kept) < len(texts):
+                    name = type(limit).__name__
+                    self.goal_function.dropped[LIMITS.get(name, name)] += len(texts) - len(kept)
+                texts = kept
+        return texts
 
 
 class _OncePerText:

@@ -13,10 +13,12 @@ from textsiege.attackers.settings import (
     Level,
     NameSwapSettings,
     ResourceSet,
+    Score,
     Settings,
 )
-from textsiege.attackers.threats import Threat, limited
+from textsiege.attackers.threats import Threat, followed, limited
 from textsiege.core.disguises import TRICKS, Trick
+from textsiege.core.tasks.base import FROM_DATA
 
 from .base import Recipe
 from .greedy import DeepWordBug, TextFooler
@@ -104,7 +106,10 @@ class NameSwap(Recipe):
 class External(Recipe):
     """A recipe class of TextAttack's, or one written for it."""
 
-    recipe: str  # module:Class
+    recipe: str = field(default="", metadata=FROM_DATA)  # module:Class
+    score: Score | None = None
 
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
-        return limited(ExternalSettings(self.recipe), threat, resources)
+        return limited(
+            ExternalSettings(self.recipe, score=followed(self.score, threat)), threat, resources
+        )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from textsiege.attackers.settings import GreedySettings, ResourceSet, Score, Settings
-from textsiege.attackers.threats import Threat, limited
-from textsiege.core.stored import LATER, stored_form
+from textsiege.attackers.threats import Threat, followed, limited
+from textsiege.core.hashing import as_table
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Recipe:
     @property
     def variants(self) -> list[str]:
         """Its departures from the published attack, which its column shows."""
-        keys = stored_form(self)
+        keys = as_table(self)
         values = [keys.get(name) for name in ("mode", "level", "score")]
         shown = [value for value in values if value in ("insert", "character", "margin")]
         return [*shown, "naive search"] if keys.get("naive_search") else shown
@@ -48,15 +48,15 @@ class GreedyRecipe(Recipe):
 
 @dataclass(frozen=True)
 class Greedy(GreedyRecipe):
-    """A greedy recipe that can follow either score. PWWS cannot: it ranks by probabilities."""
+    """A greedy recipe that can follow any score. PWWS cannot: it ranks by probabilities."""
 
-    score: Score = field(default="probability", kw_only=True)
+    score: Score | None = field(default=None, kw_only=True)
     # Against a random victim: follow single runs of its deployed rule, as the papers do.
-    naive_search: bool = field(default=False, kw_only=True, metadata=LATER)
+    naive_search: bool = field(default=False, kw_only=True)
 
     def settings(self, threat: Threat, resources: ResourceSet) -> GreedySettings:
         settings = super().settings(threat, resources)
-        return replace(settings, score=self.score, naive_search=self.naive_search)
+        return replace(settings, score=followed(self.score, threat), naive_search=self.naive_search)
 
 
 @dataclass(frozen=True)

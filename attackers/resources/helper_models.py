@@ -8,10 +8,23 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
 
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import Remembered
+from textsiege.core.model_folders import (
+    WEIGHTS_OPTIONS,
+    missing_weights,
+    readable_config,
+    readable_weights,
+    tokenizer_options,
+)
 from textsiege.core.reach import reach_of
 
 # From token ids to a model's last layer, as blocks of (row numbers, their states) of one length.
@@ -36,7 +49,9 @@ class MeanEncoder:
     max_length = 256
 
     def __init__(self, folder: Path, device: str, shortcut: Shortcut = no_shortcut) -> None:
-        model, self._tokenizer, _ = _load(AutoModel, folder, device)
+        model, self._tokenizer, missing = _load(AutoModel, folder, _config(folder), device)
+        if lacking := [name for name in missing if "pooler" not in name]:
+            raise ResourceError(f"the sentence encoder's weights lack {lacking[0]}.")
         self.states = shortcut(model) or partial(_plain_states, model)
         self.reach = reach_of(self._tokenizer, self.max_length)
         self.encode = Remembered(self._encode, CACHED_SENTENCES)
@@ -54,10 +69,10 @@ class MaskedLM:
     """Ranks the vocabulary at chosen positions of a text."""
 
     def __init__(self, folder: Path, device: str, shortcut: Shortcut = no_shortcut) -> None:
-        try:
-            self._model, self.tokenizer, missing = _load(AutoModelForMaskedLM, folder, device)
-        except ValueError as error:
-            raise ResourceError("it is not a masked language model.") from error
+        config = _config(folder)
+        if type(config) not in MODEL_FOR_MASKED_LM_MAPPING:
+            raise ResourceError("it is not a masked language model.")
+        self._model, self.tokenizer, missing = _load(AutoModelForMaskedLM, folder, config, device)
         if missing:
             raise ResourceError(f"it is not a masked language model: it lacks {missing[0]}.")
         self.max_length = min(512, self._model.config.max_position_embeddings)
@@ -114,16 +129,19 @@ class MaskedLM:
         ]
 
 
-def _load(kind: Any, folder: Path, device: str) -> tuple[Any, Any, list[str]]:
-    model, report = kind.from_pretrained(
-        folder,
-        use_safetensors=True,
-        trust_remote_code=False,
-        dtype=torch.float32,
-        output_loading_info=True,
-    )
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    return model.to(device).eval(), tokenizer, sorted(report["missing_keys"])
+def _config(folder: Path) -> Any:
+    with readable_config(folder) as path:
+        return AutoConfig.from_pretrained(path, trust_remote_code=False)
+
+
+def _load(kind: Any, folder: Path, config: Any, device: str) -> tuple[Any, Any, list[str]]:
+    with readable_weights(folder, config) as path:
+        model, report = kind.from_pretrained(
+            path, config=config, dtype=torch.float32, **WEIGHTS_OPTIONS
+        )
+    missing = missing_weights(model, report, folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder, **tokenizer_options(folder, config))
+    return model.to(device).eval(), tokenizer, missing
 
 
 def _ids(tokenizer: Any, texts: list[str], max_length: int) -> list[list[int]]:

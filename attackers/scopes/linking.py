@@ -32,10 +32,10 @@ class Mention(_LinkingFence):
                 return "it edits a number or a short word"
             if OSA.distance(old, new) > 1:
                 return "it changes over one character of a word"
-        owners = self.knowledge.owners.get(edited.lower(), {self.target.label})
+        owners = self.knowledge.owners.get(edited.lower(), ())
         return (
             None
-            if edited == self.text or owners == {self.target.label}
+            if edited == self.text or all(map(self.target.is_right, owners))
             else "it is another entry's name"
         )
 
@@ -52,7 +52,7 @@ class Acronym(_LinkingFence):
         others = (
             form
             for form in self.knowledge.long_forms(self.target.text)
-            if form != self.target.label
+            if not self.target.is_right(form)
         )
         if any(form.lower() in after and form.lower() not in before for form in others):
             return "it spells out another candidate"

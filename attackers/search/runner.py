@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from textsiege.attackers.adapter.build import compares_only
+from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.goal import Goal
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.text import QuickText
@@ -26,6 +28,7 @@ from textsiege.attackers.settings import (
     GreedySettings,
     LabelOnlySettings,
     NameSwapSettings,
+    Score,
     SearchSettings,
 )
 from textsiege.core.text import Text
@@ -121,7 +124,7 @@ class SearchRunner:
             lambda texts: logits(list(map(as_input, texts))),
             self.target,
             self.settings.query_budget(text.num_words),
-            self.settings.score,
+            self._score(),
             reach_in(self.start, self.queries.victim),
             fence,
         )
@@ -131,6 +134,15 @@ class SearchRunner:
         window = None if clean == self.target.attacked else len(clean)
         draws = self.queries.draws(deployed=self.settings.naive_search)
         return replace(verdict, window=window, draws=draws)
+
+    def _score(self) -> Score:
+        settings, search = self.settings, None
+        if isinstance(settings, ExternalSettings):
+            search = built(settings.recipe, self.resources).search_method
+        elif isinstance(settings, GreedySettings) and settings.attack:
+            search = settings.attack.search()
+        suits = settings.score != "log-odds" or compares_only(search)
+        return settings.score if suits else "probability"
 
     def _search(self, text: Any, goal: Goal) -> Verdict:
         target = self.target
@@ -154,9 +166,10 @@ class SearchRunner:
             "failed", prediction, goal.num_queries, text.num_words, candidates=goal.candidates
         )
         spent = goal.is_spent and text.num_words > 0 and not self.settings.always_spends_budget
-        verdict = replace(
-            failure, budget_exhausted=spent, no_candidates=not (spent or goal.candidates)
-        )
+        verdict = replace(failure, budget_exhausted=spent)
+        if not (spent or goal.candidates):
+            limit = max(goal.dropped, key=goal.dropped.__getitem__, default=None)
+            verdict = replace(verdict, no_candidates=True, dropped_by=limit)
         if checker.drawn:  # judge one text only, or enough tries would find a lucky verdict
             candidates = [] if naive and not goal.crossed else candidates[:1]
         for candidate in candidates:
@@ -174,7 +187,7 @@ class SearchRunner:
 
     def _whole(self, searched: str, fence: Fence) -> Text:
         """The whole example, with `searched` in place of the part that is searched."""
-        if self.target.spans:
+        if self.target.is_marked:
             return fence.for_victim(searched)
         return self.target.with_attacked(
             searched + self.target.attacked[len(self.start.attacked) :]
@@ -193,4 +206,6 @@ class SearchRunner:
         if fence.is_right(prediction, candidate.text):
             return replace(failure, unconfirmed=True)
         adversarial = candidate.text + target.attacked[len(start) :]
+        if target.spans and start != target.attacked:  # those beyond the window move too
+            fence = fence_for(target, self.settings)
         return as_success(failure, Candidate(adversarial, candidate.edits), prediction, fence)

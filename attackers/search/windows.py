@@ -15,21 +15,24 @@ _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+")
 
 def reach_in(target: Target, victim: Victim) -> Reach | None:
     """The victim's reach in the attacked text."""
-    # A draw is seeded by the whole text, and a span is found in it.
-    reach = None if victim.is_random or target.spans else victim.reach
+    # A draw is seeded by the whole text, and a marked span is found in it.
+    reach = None if victim.is_random or target.is_marked else victim.reach
     return reach and reach.in_field(target.text, target.field)
 
 
 def searched_part(target: Target, settings: Settings, victim: Victim) -> Target:
     """The whole target, if the search needs it and the unread words cost little, or its window."""
     text = target.attacked
-    if target.spans:
+    if target.is_marked:
         return target
     if settings.searches_whole(text):
         reach = reach_in(target, victim)
         if reach and reach.part(text) != text:
             return target
-    return windowed(target, victim.read_words)
+    part = windowed(target, victim.read_words)
+    end = len(part.attacked)
+    spans = tuple((start, min(stop, end)) for start, stop in target.spans if start < end)
+    return replace(part, spans=spans)
 
 
 def windowed(target: Target, read_words: int | None) -> Target:

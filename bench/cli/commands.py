@@ -17,6 +17,7 @@ from textsiege.core.text import printable
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
     from textsiege.bench.inputs import Inputs
+    from textsiege.bench.planning.stored_answers import StoredAnswers
     from textsiege.reports.run_data import RunData
 
 DOES_NOT_HOLD = 1
@@ -33,13 +34,13 @@ def run(arguments: Namespace) -> int:
     display = Display()
     if arguments.dry_run:
         store.check_usable()
-        config = store.continuing(config, display.say)
         _import_libraries(arguments)
+        from textsiege.bench.planning.stored_answers import StoredAnswers
         from textsiege.bench.tools.dry_run import dry_run
 
-        for line in dry_run(
-            _inputs(config, arguments.device, display, store.answers), store, arguments.retry_errors
-        ):
+        answers = StoredAnswers.of(store, config, arguments.retry_errors, asks=False)
+        inputs = _inputs(config, arguments.device, display, answers)
+        for line in dry_run(inputs, store, arguments.retry_errors):
             print(printable(line), flush=True)
         return 0
     from textsiege.bench.executors.ray.session import connected
@@ -90,7 +91,7 @@ def reproduce(arguments: Namespace) -> int:
         )
     rows = reproduce.stored_rows(paths, arguments.defender, arguments.set, arguments.plugins)
     silence_libraries()
-    agrees = True
+    verdicts = set()
     with TemporaryDirectory() as scratch:
         store = RunFolder(arguments.out or Path(scratch, "run"))
         with store.locked():
@@ -98,8 +99,10 @@ def reproduce(arguments: Namespace) -> int:
                 options = arguments.device, arguments.workers, Display()
                 for finding in reproduce.reproduce(row, store, *options):
                     print(printable(finding.text), flush=True)
-                    agrees &= finding.agrees
-    return 0 if agrees else DOES_NOT_HOLD
+                    verdicts.add(finding.verdict)
+    if "disagrees" in verdicts:
+        return DOES_NOT_HOLD
+    return PARTLY_FAILED if "unconfirmed" in verdicts else 0
 
 
 def compare(arguments: Namespace) -> int:
@@ -233,7 +236,7 @@ def _worker_template(arguments: Namespace, config: "Config") -> AbstractContextM
 
 
 def _inputs(
-    config: "Config", device: str, display: Display, answers: Path | None = None
+    config: "Config", device: str, display: Display, answers: "StoredAnswers | None" = None
 ) -> "Inputs":
     from textsiege.bench.planning.gathering import gather_inputs
 

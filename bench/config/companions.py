@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.errors import UsageError, choices
-from textsiege.core.stored import former_values, stored_form
+from textsiege.core.hashing import as_table
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash
 from textsiege.defenders.registry import DEFENDERS
@@ -18,16 +18,9 @@ EXAMPLE = 'with = [{ kind = "love" }, { kind = "label-smoothing" }]'
 class Part(NamedTuple):
     kind: str
     method: Any
-    given: frozenset[str] = frozenset()  # the keys that its table has
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """A setting whose default has changed is left out only where an earlier release set it."""
-        chosen = (key for key in former_values(self.method) if key in self.given)
-        return stored_form(self.method) | {key: getattr(self.method, key) for key in chosen}
 
     def resolved(self) -> dict[str, Any]:
-        settings = self.settings.items()
+        settings = as_table(self.method).items()
         return {"kind": self.kind} | {key: value for key, value in settings if value is not None}
 
 
@@ -61,7 +54,7 @@ def _part(table: dict[str, Any], where: str) -> Part:
             "goes in the defender's own `kind`, with the built-in ones in `with`."
         )
     method = fill(DEFENDERS[kind.lower()], table, where, also=["kind"])
-    return Part(kind.lower(), method, frozenset(table))
+    return Part(kind.lower(), method)
 
 
 def _check_attack(kind: str, where: str) -> None:

@@ -10,24 +10,26 @@ from itertools import product
 from typing import Any, Generic, TypeVar
 
 from textsiege.attackers.recipes.adaptive import External
+from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import Scope
 from textsiege.bench.errors import UsageError, choices
-from textsiege.bench.keys import content_key, files_key_of
+from textsiege.bench.keys import files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
 from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
-from textsiege.core.stored import stored_form
+from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.tasks.detection import THRESHOLD_BOUNDS
-from textsiege.core.text import without_folders
+from textsiege.core.text import origin_of, without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.victims.external import Checkpoint, Function
+from textsiege.defenders.victims.deployed import Server
+from textsiege.defenders.victims.external import BlackBox, Checkpoint, Function
 from textsiege.reports.manifest import Sweep
 from textsiege.reports.run_data import WORST_CASE
 
 from .companions import Part, parts_in
-from .validation import as_meant, checked, fill, hints_of, keys_marked, refuse_unknown
+from .validation import as_meant, checked, fill, hints_of, keys_marked
 
 Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}
@@ -58,11 +60,20 @@ class Entry(Generic[Method]):
         return isinstance(self.method, Defender) and self.checkpoint is None
 
     @property
+    def is_served(self) -> bool:
+        return isinstance(self.method, Server) and self.method.url is not None
+
+    @property
     def settings(self) -> dict[str, Any]:
+        """As they are published."""
         ours = {key: value for key in ENTRY_KEYS if (value := getattr(self, key)) is not None}
-        if isinstance(self.method, Function | External):
-            return ours
-        own = self.parts[0].settings if self.parts else stored_form(self.method)
+        own = as_table(
+            self.method.settings if isinstance(self.method, Function) else self.own_method
+        )
+        if isinstance(self.method, External):
+            del own["recipe"]  # which the kind names
+        if self.is_served:
+            own["url"] = origin_of(own["url"])
         joined = [part.resolved() for part in self.parts[1:]]
         return own | ({"with": joined} if joined else {}) | ours
 
@@ -76,7 +87,7 @@ class Entry(Generic[Method]):
         """The key of a plug-in's code and of the files that it depends on."""
         if self.plugin is None:
             return None
-        return content_key(self.plugin.name, self.plugin.source.key, files_key_of(self.depends_on))
+        return stable_hash(self.plugin.name, self.plugin.source.key, files_key_of(self.depends_on))
 
     def resolved(self) -> dict[str, Any]:
         table = {"name": self.name, "kind": self.kind} | self.settings
@@ -85,15 +96,20 @@ class Entry(Generic[Method]):
         return table | ({"depends_on": self.depends_on} if self.depends_on else {})
 
 
-def parse_entries(listed: Any, section: str, noise: Sequence[float] = ()) -> list[Entry[Any]]:
-    """`noise` has the data's shares of wrong labels. Each trained defender gets a row for each."""
+def parse_entries(
+    listed: Any, section: str, noise: Sequence[float] = (), plugins: bool = False
+) -> list[Entry[Any]]:
+    """`noise` has the data's shares of wrong labels. Each trained defender gets a row for each.
+
+    Without `plugins`, a kind must be a built-in one, and nothing is imported by name.
+    """
     if not (isinstance(listed, list) and listed and all(isinstance(item, dict) for item in listed)):
         example = f'[[{section}]] and kind = "{next(iter(KINDS[section]))}"'
         raise UsageError(f"{section} must list at least one table. Write {example}.")
     entries: dict[str, Entry[Any]] = {}
     for index, table in enumerate(listed):
         where = f"{section}.{index}"
-        for entry in _entries_of(table, section, where, noise):
+        for entry in _entries_of(table, section, where, noise, plugins):
             if entry.scope and entry.name in entries and "name" not in table:
                 entry = replace(entry, name=f"{entry.name} {entry.scope}")
             if len(entry.name) > MAX_NAME:
@@ -107,43 +123,30 @@ def parse_entries(listed: Any, section: str, noise: Sequence[float] = ()) -> lis
 
 
 def _entries_of(
-    table: dict[str, Any], section: str, where: str, noise: Sequence[float]
+    table: dict[str, Any], section: str, where: str, noise: Sequence[float], plugins: bool
 ) -> Iterator[Entry[Any]]:
-    kind, plugin = _kind(table, section, where)
+    kind, plugin = _kind(table, section, where, plugins)
     name = checked(table.get("name", kind), str, f"{where}.name")
-    maker: Any = KINDS[section].get(kind) if plugin is None else plugin.found
+    found: Any = KINDS[section].get(kind) if plugin is None else plugin.found
     depends_on = checked(table.get("depends_on", []), list[str], f"{where}.depends_on")
-    threshold = _threshold(table, maker, where) if section == "defenders" else None
-    if plugin and section == "defenders" and callable(maker) and not inspect.isclass(maker):
-        refuse_unknown(table, ["kind", "name", "depends_on", "threshold"], f"{where}.")
-        yield Entry(name, kind, Function.of(maker), plugin, depends_on, threshold=threshold)
-        return
-    bases = [base.__name__ for base in getattr(maker, "__mro__", ())]
-    if section == "attacks" and (maker is None or "AttackRecipe" in bases):
-        refuse_unknown(table, ["kind", "name", "depends_on", "scope"], f"{where}.")
-        recipe = External(plugin.name if plugin else kind)
-        yield Entry(name, kind, recipe, plugin, depends_on, scope=_scope(table, None, where))
-        return
-    entry_keys = ["kind", "name", "sweep", *["scope"] * (section == "attacks")]
-    if section == "defenders":
-        entry_keys += ["with", "threshold"]
-        if not plugin and getattr(maker, "predict", Defender.predict) is not Defender.predict:
-            entry_keys.append("checkpoint")
-    if plugin:
+    maker = _settings_class(found, section, plugin)
+    if plugin and maker is found:
         check_class(maker, section, f'{where}.kind: "{kind}"')
-        entry_keys += ["depends_on", "checkpoint"] if section == "defenders" else ["depends_on"]
-    is_trained = (
-        inspect.isclass(maker) and issubclass(maker, Defender) and "checkpoint" not in table
-    )
+    is_trained = issubclass(maker, Defender) and "checkpoint" not in table
     if is_trained:
-        entry_keys.append("label_noise")
         table = _with_noise(table, maker, noise, where)
-    hints = hints_of(maker)
-    for written in _swept(table, where):
+    entry_keys = _entry_keys(maker, section, bool(plugin), is_trained)
+    hints = {"threshold": float, "label_noise": float, "scope": Scope} | hints_of(maker)
+    for written in _swept(table, maker, where):
         values = {key: as_meant(value, hints.get(key)) for key, value in written.items()}
-        method = fill(maker, table | values, where, also=entry_keys)
-        main = Part(kind, method, frozenset(table | values))
-        parts = parts_in(table, main, where) if section == "defenders" else ()
+        row = table | values
+        method = fill(maker, row, where, also=entry_keys)
+        if maker is BlackBox:
+            method = Function.of(found, method)
+        elif maker is External:
+            method = replace(method, recipe=plugin.name if plugin else kind)
+        has_parts = section == "defenders" and maker is not BlackBox
+        parts = parts_in(table, Part(kind, method), where) if has_parts else ()
         if len(parts) > 1:
             method = composed(part.method for part in parts)
             if "name" not in table:
@@ -161,10 +164,28 @@ def _entries_of(
             _checkpoint(method, table, where),
             Sweep(name, values) if values else None,
             parts,
-            threshold,
-            _scope(table | values, maker, where) if section == "attacks" else None,
-            _noise(table | values, maker, where) if is_trained else None,
+            _threshold(row, maker, where) if section == "defenders" else None,
+            _scope(row, maker, where) if section == "attacks" else None,
+            _noise(row, maker, where) if is_trained else None,
         )
+
+
+def _settings_class(found: Any, section: str, plugin: Plugin | None) -> Any:
+    """The class whose fields are the table's keys."""
+    if section == "defenders":
+        return BlackBox if plugin and callable(found) and not inspect.isclass(found) else found
+    bases = [base.__name__ for base in getattr(found, "__mro__", ())]
+    return External if (plugin is None and found is None) or "AttackRecipe" in bases else found
+
+
+def _entry_keys(maker: Any, section: str, is_plugin: bool, is_trained: bool) -> list[str]:
+    """The keys that a table may have beside those of its method."""
+    keys = ["kind", "name", "sweep", *["depends_on"] * is_plugin]
+    if section == "attacks":
+        return keys if maker is Transfer else [*keys, "scope"]  # whose texts keep their own
+    predicts = getattr(maker, "predict", Defender.predict) is not Defender.predict
+    keys += ["threshold", *["with"] * (maker is not BlackBox), *["label_noise"] * is_trained]
+    return keys + ["checkpoint"] * (predicts or (is_plugin and maker is not BlackBox))
 
 
 def _threshold(table: dict[str, Any], maker: Any, where: str) -> float | None:
@@ -213,14 +234,21 @@ def _short(maker: Any, table: dict[str, Any], key: str, value: Any) -> Any:
     return without_folders(value) if is_unique else value
 
 
-def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin | None]:
+def _kind(
+    table: dict[str, Any], section: str, where: str, plugins: bool
+) -> tuple[str, Plugin | None]:
     if "kind" not in table:
         raise UsageError(f"{where}.kind is missing. Choose from: {', '.join(KINDS[section])}.")
     kind = checked(table["kind"], str, f"{where}.kind")
     if kind.lower() in KINDS[section]:
         return kind.lower(), None
     if section == "attacks" and kind.startswith("textattack:"):
-        return kind, None
+        return kind, None  # which is looked up among TextAttack's own recipes
+    if not plugins:
+        raise UsageError(
+            f'"{kind}" is no built-in kind, so it would run code. If you trust it, name the folder '
+            "of that code with --plugins DIR."
+        )
     if is_plugin_name(kind):
         return kind, load_plugin(kind, f"{where}.kind")
     if kind.lower() in advertised(section):
@@ -229,7 +257,7 @@ def _kind(table: dict[str, Any], section: str, where: str) -> tuple[str, Plugin 
     raise UsageError(f'{where}.kind cannot be "{kind}". {remedy} Name your own as "module:Class".')
 
 
-def _swept(table: dict[str, Any], where: str) -> list[dict[str, Any]]:
+def _swept(table: dict[str, Any], maker: Any, where: str) -> list[dict[str, Any]]:
     """Every combination of the sweep's values. Without a sweep, there is one, and it is empty."""
     sweep = table.get("sweep", {})
     if not isinstance(sweep, dict) or not all(
@@ -237,7 +265,7 @@ def _swept(table: dict[str, Any], where: str) -> list[dict[str, Any]]:
     ):
         raise UsageError(f"{where}.sweep must give lists, as in sweep = {{ steps = [1, 5, 10] }}.")
     for key, values in sweep.items():
-        if key in (*RESERVED, "path"):
+        if key in (*RESERVED, "path", *keys_marked(maker, "secret")):
             raise UsageError(f'{where}.sweep cannot vary "{key}". Write a table for each value.')
         if key in table:
             raise UsageError(f"{where} has {key} both as a key and in its sweep. Keep one.")

@@ -24,6 +24,12 @@ def check_fit(config: Config) -> None:
             )
         if config.names_task:
             _check_defender(entry, config)
+    if config.model.layers and not config.trains:
+        raise UsageError("model.layers has no effect, since no defender trains. Leave it out.")
+    if config.checkpoint_length and not (
+        config.in_memory or any(entry.trains or entry.checkpoint for entry in config.defenders)
+    ):
+        raise UsageError("model.max_length has no effect on these defenders. Leave it out.")
     for attack in config.attacks if config.names_task else ():
         _check_attack(attack, config)
 
@@ -40,7 +46,7 @@ def _check_threshold(entry: Entry[Any], config: Config) -> None:
 
 
 def _check_defender(entry: Entry[Any], config: Config) -> None:
-    for kind, method, _ in entry.parts:
+    for kind, method in entry.parts:
         if (
             getattr(method, "context", False) is True
             and isinstance(method, OwnNetwork)

@@ -19,7 +19,8 @@ from .toml_text import parse_toml
 from .validation import keys_marked, keyword_among, plain_word
 
 DEMO = Path(__file__).with_name("demo.toml")
-DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack")
+# The papers' three follow a victim's scores. The suite sees through scores that mislead.
+DEFAULT_ATTACKS = ("textfooler", "textbugger", "bert-attack", "standard")
 TAGGING_ATTACKS = [  # in their place, if the task turns out to be tagging
     {"kind": "textfooler"},
     {"kind": "deepwordbug", "scope": "entity-typo"},
@@ -68,16 +69,19 @@ def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Co
 
 
 def config_from_tables(
-    tables: dict[str, Any], folder: Path, overrides: Sequence[str] = ()
+    tables: dict[str, Any], folder: Path, overrides: Sequence[str] = (), plugins: bool = True
 ) -> Config:
-    """Paths in the tables start from `folder`, and those in overrides from the working folder."""
+    """Paths in the tables start from `folder`, and those in overrides from the working folder.
+
+    Tables from a stored file are read without `plugins`, unless the user asks for them.
+    """
     tables = respelt(tables)
     overridden = []
     for override in overrides:
         overridden.append(_override(tables, override))
         tables = respelt(tables)
-    search_in([folder, Path.cwd()])
-    parse_config(tables)  # so that the keys below are known to hold text
+    search_in([folder, Path.cwd()] if plugins else [])
+    parse_config(tables, plugins)  # so that the keys below are known to hold text
 
     def anchored(key: str, written: str | int, surely_a_path: bool) -> str:
         value = str(written)
@@ -131,7 +135,7 @@ def config_from_tables(
                         part[name] = anchored(f"{where}.{name}", part[name], True)
                     if swept := part.get("sweep", {}).get(name):
                         part["sweep"][name] = anchored_files(f"{where}.sweep.{name}", swept)
-    check_fit(config := parse_config(tables))
+    check_fit(config := parse_config(tables, plugins))
     return config
 
 
@@ -139,7 +143,7 @@ def _override(tables: dict[str, Any], override: str) -> str:
     """Apply KEY=VALUE, and return the key with list entries given by number."""
     key, equals, text = override.partition("=")
     if not equals:
-        raise UsageError(f'--set {override} has no value. Write KEY=VALUE, as in "data.sample=50".')
+        raise UsageError('a --set has no value. Write KEY=VALUE, as in "data.sample=50".')
     try:
         value = parse_toml(f"value = {text}")["value"]
     except (ValueError, RecursionError):

@@ -9,7 +9,7 @@ from textsiege.attackers.scopes.narrowing import for_linker, within
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
 from textsiege.bench.errors import UsageError, choices
-from textsiege.core.stored import LATER, stored_form
+from textsiege.core.hashing import as_table
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
 from textsiege.core.tasks.linking import Linking
@@ -23,6 +23,7 @@ from .entries import KINDS, NOISE_BOUNDS, Entry, parse_entries
 from .validation import checked, fill, keyword_among, refuse_unknown
 
 Precision = Literal["float32", "bfloat16", "int8"]
+Offsets = Literal["characters", "words", "words-inclusive"]
 SECTIONS = [
     "seeds", "precision", "timeout", "data", "model", "threat", "resources", "defenders", "attacks",
     "test_sets", "task",
@@ -32,6 +33,7 @@ NOT_OF_A_TEST_SET = (
     "validation",
     "attack_field",
     "max_train",
+    "max_test",
     "sample",
     "label_noise",
     "noise_seed",
@@ -63,11 +65,13 @@ class DataConfig:
     columns: list[str] | None = None
     sheet: str | None = None
     max_train: int | None = field(default=None, metadata={"min": 1})
+    max_test: int | None = field(default=None, metadata={"min": 1})
     sample: int = field(default=1000, metadata={"min": 1})
-    label_noise: float | None = field(default=None, metadata=NOISE_BOUNDS | LATER)
-    noise_seed: int = field(default=0, metadata=LATER)
-    group: str | None = field(default=None, metadata=LATER)  # rows that share it stand together
-    by: str | None = field(default=None, metadata=LATER)  # a column to break the accuracy down by
+    label_noise: float | None = field(default=None, metadata=NOISE_BOUNDS)
+    noise_seed: int = 0
+    group: str | None = None  # rows that share it stand together
+    by: str | None = None  # a column to break the accuracy down by
+    offsets: Offsets | None = None  # of [start, end, type]
 
 
 TEST_SET_KEYS = [key.name for key in fields(DataConfig) if key.name not in NOT_OF_A_TEST_SET]
@@ -114,6 +118,12 @@ class Config:
         entries: list[Entry[Any]] = [*self.defenders, *self.attacks]
         return [entry for entry in entries if entry.plugin]
 
+    @property
+    def in_memory(self) -> list[Any]:
+        """The transformers models that `evaluate` was given."""
+        methods = (entry.method for entry in self.defenders)
+        return [each.behind for each in methods if isinstance(each, Function) and each.behind]
+
     def defender(self, name: str) -> Entry[Defender | Checkpoint | Function | Deployed]:
         return next(entry for entry in self.defenders if entry.name == name)
 
@@ -141,23 +151,19 @@ class Config:
     def resolved(self) -> dict[str, Any]:
         """Every key with its value or default, in the shape of a config file."""
         tables = asdict(replace(self, defenders=[], attacks=[], task=Classification()))
-        tables["data"] = stored_form(self.data)
         for section in KINDS:
             tables[section] = [entry.resolved() for entry in getattr(self, section)]
         tables["test_sets"] = [
-            {key: value for key, value in stored_form(each).items() if key in TEST_SET_KEYS}
+            {key: value for key, value in as_table(each).items() if key in TEST_SET_KEYS}
             for each in self.test_sets
         ]
         if self.more_train:
             tables["data"]["train"] = [self.data.train, *self.more_train]
-        tables["model"] = stored_form(self.model)  # or equal trainings of two releases would differ
-        if not self.resources.sentence_encoder:  # likewise
-            del tables["resources"]["sentence_encoder"]
-        tables["task"] = self.task.table if self.task.key_parts else {}  # the default is left out
+        tables["task"] = self.task.table
         return {section: tables[section] for section in SECTIONS if tables[section]}
 
 
-def parse_config(tables: dict[str, Any]) -> Config:
+def parse_config(tables: dict[str, Any], plugins: bool = True) -> Config:
     refuse_unknown(tables, SECTIONS)
     if "data" not in tables:
         raise UsageError("[data] is missing. Add it, with a source or a test file.")
@@ -168,8 +174,10 @@ def parse_config(tables: dict[str, Any]) -> Config:
     model = fill(Training, tables.get("model", {}), "model")
     data, more_train = _with_one_train(tables["data"])
     data, noise = _with_one_noise(data)
-    defenders = parse_entries(tables.get("defenders"), "defenders", noise)
-    attacks = parse_entries(tables.get("attacks"), "attacks")
+    defenders = parse_entries(tables.get("defenders"), "defenders", noise, plugins)
+    if any(noise) and not any(entry.trains for entry in defenders):
+        raise UsageError("data.label_noise changes training labels, and no defender trains.")
+    attacks = parse_entries(tables.get("attacks"), "attacks", plugins=plugins)
     if (cells := len(seeds) * len(defenders) * len(attacks)) > MAX_CELLS:
         raise UsageError(
             f"seeds, defenders and attacks make {cells:,} cells, and the limit is {MAX_CELLS:,}. "

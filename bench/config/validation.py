@@ -125,16 +125,19 @@ def checked(value: Any, hint: Any, key: str, bounds: Mapping[str, float] | None 
                 f'{key} cannot be "{value}". {choices(str(value), map(str, get_args(hint)))}'
             )
         return value
-    shown = json.dumps(value, default=str, ensure_ascii=False)
+    is_secret = bool(bounds and bounds.get("secret"))
+    shown = "not valid" if is_secret else json.dumps(value, default=str, ensure_ascii=False)
     if hint is float and type(value) is int and abs(value) < 1e300:
-        value = float(value)  # so that 1 and 1.0 give the same content key
+        value = float(value)  # so that 1 and 1.0 give the same fingerprint
     wanted = get_origin(hint) or hint
     if wanted not in _TYPE_NAMES:  # a plug-in's own type
         return tuple(value) if wanted is tuple and isinstance(value, list) else value
     if type(value) is not wanted or (wanted is float and not math.isfinite(value)):
-        raise UsageError(f"{key} is {shown}, but must be {_TYPE_NAMES[wanted]}.")
+        raise UsageError(
+            f"{key} is {shown}, {'and' if is_secret else 'but'} must be {_TYPE_NAMES[wanted]}."
+        )
     if wanted is list and get_args(hint) == (str,):
-        value = [checked(item, str, f"an entry of {key}") for item in value]
+        value = [checked(item, str, f"an entry of {key}", bounds) for item in value]
     if value == "":
         raise UsageError(f"{key} is empty. Give it a value, or leave it out.")
     for name, (holds, words) in _BOUNDS.items():

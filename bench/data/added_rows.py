@@ -1,30 +1,25 @@
 """The further files of `data.train`, such as an earlier run's successes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
 
-from textsiege.bench.config.schema import DataConfig
+from textsiege.bench.config.schema import Config, DataConfig
 from textsiege.bench.errors import UsageError
+from textsiege.core.examples import Example
 
-from .dataset import Dataset, examples_of, likeness
-from .harvest import ORIGINAL
+from .dataset import Dataset, examples_of, labelled_split, likeness
+from .harvest import Harvest, with_its_keys
 from .protection import columns_of
 from .rows import Row, labelled_rows
 from .sources import read_split
-from .table import Table
 
 
 def with_added_rows(
     dataset: Dataset, data: DataConfig, files: list[str], warn: Callable[[str], None]
 ) -> Dataset:
     """They join the training split whole, so `max_train` and the validation data do not change."""
-    rows: list[Row] = []
+    rows = _added_rows(dataset, data, files, warn, dataset.harvest)
     task = dataset.task.in_training
-    for file in files:
-        tables = read_split(replace(data, source=None, train=file), "train", warn)
-        for table in dataset.harvest.watching(tables):
-            rows += _rows_of(table, data, warn, columns_of(task))
     for row in rows:
         if isinstance(row.text, str) != isinstance(dataset.test[0].text, str):
             raise UsageError(f"{row.place}: only some files hold pairs. Give all the same columns.")
@@ -51,11 +46,32 @@ def with_harvest_caveats(dataset: Dataset, warn: Callable[[str], None]) -> Datas
     return replace(dataset, caveats=dataset.caveats + caveats)
 
 
-def _rows_of(
-    table: Table, data: DataConfig, warn: Callable[[str], None], further: list[str]
+def training_rows(config: Config, dataset: Dataset) -> Iterator[tuple[Example, Row]]:
+    """Each row of the training files, read again, with the example that it gives."""
+    data, task = config.data, dataset.task
+    tables = read_split(data, "train", _unheard)
+    first = labelled_split(data, tables, (), _unheard, columns_of(task)).rows
+    added = _added_rows(dataset, data, config.more_train, _unheard, Harvest())
+    for rows, own in ((first, task), (added, task.in_training)):
+        examples = examples_of(rows, dataset.classes.indices(rows), own, dataset.attack_field)
+        yield from zip(examples, rows, strict=True)
+
+
+def _unheard(_: str) -> None:
+    """The first reading gave the warnings."""
+
+
+def _added_rows(
+    dataset: Dataset,
+    data: DataConfig,
+    files: list[str],
+    warn: Callable[[str], None],
+    harvest: Harvest,
 ) -> list[Row]:
-    head = list(islice(table.rows, 1))
-    if head and ORIGINAL in (first := head[0][1]):
-        pair = "text_pair" if "text_pair" in first else None
-        data = DataConfig(text="text", text_pair=pair, label="label")
-    return labelled_rows(replace(table, rows=chain(head, table.rows)), data, (), warn, further).rows
+    rows: list[Row] = []
+    further = columns_of(dataset.task.in_training)
+    for file in files:
+        tables = read_split(replace(data, source=None, train=file), "train", warn)
+        for table in harvest.watching(tables):
+            rows += labelled_rows(*with_its_keys(table, data), (), warn, further).rows
+    return rows

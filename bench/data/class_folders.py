@@ -34,7 +34,7 @@ def has_class_folders(folder: Path) -> bool:
 
 
 def class_folder_table(folder: Path, data: DataConfig, warn: Callable[[str], None]) -> Table:
-    return Table(str(folder), _rows(folder, data, warn))
+    return Table(str(folder), _rows(folder, data, warn), keys=("encoding",))
 
 
 def _rows(folder: Path, data: DataConfig, warn: Callable[[str], None]) -> Rows:

@@ -19,7 +19,10 @@ PAIRS = (
 IDS = ("", "#", "id", "idx", "index", "indexlevel0", "unnamed0", "no", "row")
 # Of a knowledge base, and of a dictionary of acronyms.
 ENTRY_IDS = ("id", "entity_id", "concept_id", "cui", "identifier")
-NAMES = ("names", "name", "synonyms", "aliases", "train_names")
+NAMES = (
+    "names", "name", "synonyms", "synonym", "aliases", "alias", "alt_names", "alternative_names",
+    "other_names", "train_names",
+)  # fmt: skip
 ACRONYMS = ("acronym", "short_form", "abbreviation")
 LONG_FORMS = ("long_forms", "long_form", "expansions", "expansion")
 
@@ -36,6 +39,12 @@ def called(columns: Sequence[str], *names: str) -> list[str]:
     return [column for column in columns if column.strip().lower() in names] or [
         column for column in columns if plain_name(column) in map(plain_name, names)
     ]
+
+
+def columns_named(columns: Sequence[str], wanted: str) -> list[str]:
+    """Those that data.text or data.label means: by its name, or else by its number from 1."""
+    numbered = [name for number, name in enumerate(columns, 1) if str(number) == wanted]
+    return [wanted] if wanted in columns else called(columns, wanted.lower()) or numbered
 
 
 def unnamed(place: int) -> str:

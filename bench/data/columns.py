@@ -8,7 +8,18 @@ from typing import Any
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, choices, listed_names
 
-from .column_names import IDS, LABELS, PAIRS, TEXTS, USUAL, called, is_blank, is_unnamed, plain_name
+from .column_names import (
+    IDS,
+    LABELS,
+    PAIRS,
+    TEXTS,
+    USUAL,
+    called,
+    columns_named,
+    is_blank,
+    is_unnamed,
+    plain_name,
+)
 from .headers import HEAD_ROWS
 from .remedies import option
 
@@ -86,10 +97,8 @@ class _Columns:
 
     def one(self, role: str, configured: str | None, likely: list[str]) -> str:
         """The one column for this role: the configured one, or else the only likely one."""
-        if configured in self.names:
-            return configured
         if configured is not None:
-            likely = called(self.names, configured.lower())
+            likely = columns_named(self.names, configured)
             if not likely:
                 remedy = choices(configured, self.names)
                 raise UsageError(

@@ -1,30 +1,26 @@
-"""CoNLL columns: a line for each word, with its tag last, and an empty line after each sentence."""
+"""CoNLL columns: a text file with a line for each word, as its header and its lines' fields."""
 
 import csv
 import re
-from collections.abc import Callable, Iterator
-from itertools import groupby, islice
+import sys
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from statistics import mode
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
 from textsiege.bench.text_files import CODE_FENCE, TextFile
-from textsiege.core.entities import is_tag
+from textsiege.core.entities import OUTSIDE, is_tag
 
-from .files import FORMATS, file_format, read_table, text_file
+from .column_names import called
+from .delimited import check_dialect
+from .files import DELIMITED_KEYS, FORMATS, file_format, read_table, text_file
+from .headers import HEAD_ROWS
 from .table import Rows, Table
+from .word_rows import TAG_NAME, WORD_NAME, Line, sentence_rows
 
 HEAD_LINES = 20
-_HEADER = re.compile(
-    r"(ner[ _-]?|bio[ _-]?|iob2?[ _-]?)?(tags?|labels?)|ner|bio|iob2?", re.IGNORECASE
-)
-_OF_SENTENCES = re.compile(r'(^|[,;\t])"?\[|[,;\t]"?(O|[BS]-\S+) (O|[BIES]-\S+)\b')
-
-
-class _Line(NamedTuple):
-    number: int
-    fields: list[str]
+_OF_SENTENCES = re.compile(r'(^|[,;\t])"?\[|[,;\t]"?((O|[BS]-\S+) (O|[BIES]-\S+)|([\w-]+ ){2,}O)\b')
 
 
 def read_tagged_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Table:
@@ -36,66 +32,63 @@ def read_tagged_table(path: Path, data: DataConfig, warn: Callable[[str], None])
     head = list(islice(file, HEAD_LINES))
     if kind in FORMATS and sum(bool(_OF_SENTENCES.search(line)) for line in head) > len(head) // 3:
         return read_table(path, data, lambda _: None)
+    check_dialect(data)
     separator = data.separator
-    if kind == ".csv" and not separator and (text := "".join(head)).count("\t") < len(head) / 2:
-        separator = max(",; ", key=text.count)
-    return Table(str(path), _sentences(file, separator, data.labels is not None))
+    if kind == ".csv" and not separator and "".join(head).count("\t") < len(head) / 2:
+        separator = max(",;| ", key=lambda each: sum(each in line for line in head))
+    quote = data.quote or ('"' if separator not in (None, " ", "\t") else None)
+    return Table(str(path), _rows(file, separator, quote, data), keys=DELIMITED_KEYS)
 
 
-def _sentences(file: TextFile, separator: str | None, are_numbered: bool) -> Rows:
-    def is_word(line: _Line) -> bool:
-        tag = line.fields[-1]
-        return len(line.fields) > 1 and (is_tag(tag) or (are_numbered and tag.isdigit()))
-
-    columns = word_column = None
-    for is_blank, group in groupby(_lines(file, separator), key=lambda line: not line.fields):
-        lines = [] if is_blank else list(group)
-        while lines and not is_word(lines[0]) and lines[0].fields[0].startswith("#"):
-            del lines[0]  # a comment
-        if not lines:
-            continue
-        columns = columns or len(lines[0].fields)
-        for line in lines:
-            if not is_word(line) or len(line.fields) != columns:
-                raise UsageError(f"{file.path}, line {line.number}: {_fault(line, columns)}")
-        if word_column is None:  # CoNLL-U and GermEval number a sentence's words
-            word_column = int(
-                columns > 2 and all(line.fields[0] == str(n) for n, line in enumerate(lines, 1))
-            )
-        words = [line.fields[word_column] for line in lines]
-        yield lines[0].number, {"tokens": words, "tags": [line.fields[-1] for line in lines]}
+def _rows(file: TextFile, separator: str | None, quote: str | None, data: DataConfig) -> Rows:
+    texts = list(islice(file, HEAD_ROWS))
+    if quote and not separator:
+        separator = "\t" if "\t" in "".join(texts) else " "
+    head = [_fields(text, separator, quote) for text in texts]
+    start = _header_end([list(filter(None, fields)) for fields in head], data)
+    width = max(2, mode([len(each) for each in head[start:] if each and each[0] != "#"] or [2]))
+    header = head[start - 1] if start else []
+    if start and len(header) != width and "\t" in texts[start - 1].strip():
+        header = _fields(texts[start - 1], "\t", quote)  # a name may hold a space
+        width = len(header)
+    names = data.columns or (header if len(header) == width else [""] * width)
+    lines = [
+        Line(number, tuple(map(sys.intern, _fields(text, separator, quote, len(names)))))
+        for number, text in islice(enumerate(file, 1), start, None)
+    ]
+    yield from sentence_rows(lines, names, str(file.path), data)
 
 
-def _lines(file: TextFile, separator: str | None) -> Iterator[_Line]:
-    """Those under any header. One that ends a sentence has no fields."""
-    head = (_fields(line, separator) for line in islice(file, HEAD_LINES))
-    header = 0
-    for number, fields in enumerate(head, 1):
-        if fields[1:] and is_tag(fields[-1]):
+def _header_end(head: list[list[str]], data: DataConfig) -> int:
+    """How many lines a header and any title above it take."""
+    named = [name for name in (data.text, data.label) if name and not name.isdecimal()]
+    named = [name.lower() for name in (*named, *(data.columns or ()))]
+    end = 0
+    for number, fields in enumerate(head[:HEAD_LINES], 1):
+        if fields[1:] and any(each == OUTSIDE or (each[1:] and is_tag(each)) for each in fields):
             break
-        if fields[1:] and _HEADER.fullmatch(fields[-1]):
-            header = number
-    for number, line in islice(enumerate(file, 1), header, None):
-        is_break = line.startswith("-DOCSTART-") or re.fullmatch(CODE_FENCE, line.rstrip("\n"))
-        yield _Line(number, [] if is_break else _fields(line, separator))
+        if len(fields) < 2 or (fields[0] == "#" and not TAG_NAME.fullmatch(fields[-1])):
+            continue
+        is_known = called(fields, *named) or any(
+            name.fullmatch(each) for name in (WORD_NAME, TAG_NAME) for each in fields
+        )
+        # A word may be "label", but then its tag stands again below.
+        recurs = any(other[-1:] == fields[-1:] and other != fields for other in head[number:])
+        if is_known and not (recurs or is_tag(fields[-1]) or fields[-1].isdecimal()):
+            end = number
+    return end
 
 
-def _fields(line: str, separator: str | None) -> list[str]:
+def _fields(line: str, separator: str | None, quote: str | None, width: int = 0) -> list[str]:
+    """None at a sentence's end. Empty cells, and spaces in a word, are kept if `width` needs it."""
     line = line.rstrip("\n")
-    if separator and separator not in " \t":
-        cells = [cell.strip(" \t") for cell in next(csv.reader([line], delimiter=separator[0]), [])]
-        return cells if any(cells) else []
-    return re.findall(r"[^ \t]+", line)  # a word can be a no-break space
-
-
-def _fault(line: _Line, columns: int) -> str:
-    last = line.fields[-1][:60]
-    if len(line.fields) == 1:
-        return f'"{last}" stands alone. Write a word and its tag, with a space or a tab between.'
-    if not is_tag(last):
-        remedy = "List the numbers' tags, from 0 up, as data.labels." if last.isdigit() else ""
-        return f'it ends in "{last}", which is no tag such as O, B-PER or I-PER. {remedy}'.strip()
-    return (
-        f"it has {len(line.fields)} columns, and the first word has {columns}. Give each word a "
-        "line of its own, with no space in it."
-    )
+    if not line.strip(" \t") or line.startswith("-DOCSTART-") or re.fullmatch(CODE_FENCE, line):
+        return []
+    if separator and quote:
+        cells = next(csv.reader([line], delimiter=separator, quotechar=quote))
+        return [cell.strip(" \t") for cell in cells] if any(map(str.strip, cells)) else []
+    cells = [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
+    if separator == "\t" or (not separator and len(cells) == width):
+        return cells
+    fields = re.findall("[^ ]+" if separator else r"[^ \t]+", line)  # a no-break space is a word
+    return ["", *fields] if len(fields) == width - 1 and line[0] in " \t" else fields

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, listed_names, plural
-from textsiege.bench.keys import content_key, rows_key
+from textsiege.bench.keys import rows_key
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import MIN_WORDS, Classification
-from textsiege.core.text import Text, fields_of
+from textsiege.core.text import Text, field_of, fields_of
 
 from .classes import Classes
 from .harvest import Harvest
@@ -46,10 +47,21 @@ class Dataset:
     harvest: Harvest = field(default_factory=Harvest)  # of the successes in the training data
     set_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their sizes, by test set
     noisy: frozenset[str] = frozenset()  # the ids of the training examples whose label was changed
+    max_calibration: int | None = None
+
+    @cached_property
+    def calibration(self) -> list[Example]:
+        """The examples that set a detector's threshold, if any do."""
+        examples = self.task.for_calibration(self.validation) if self.task.calibrates else []
+        return sorted(examples)[: self.max_calibration]
+
+    @property
+    def clean_texts(self) -> int:
+        return sum(map(len, (self.test, self.calibration, *self.test_sets.values())))
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """The content key of each split that has examples."""
+        """The hash of each split that has examples."""
         splits = {"train": self.train, "validation": self.validation, "test": self.test}
         for name in ("train", "validation"):  # only an attack reads the spans
             if any(example.spans for example in splits[name]):
@@ -59,7 +71,11 @@ class Dataset:
     @cached_property
     def probes(self) -> list[Text]:
         """A few test texts to try a plug-in on. They do not depend on the sample's size."""
-        return [example.text for example in nsmallest(PROBES, self.test)]
+        # A detector's positives may be rare, and its scores must be seen on both kinds.
+        targets = nsmallest(PROBES // 2, filter(self.task.is_target, self.test))
+        ids = {example.id for example in targets}
+        others = nsmallest(PROBES - len(ids), (each for each in self.test if each.id not in ids))
+        return list(dict.fromkeys(example.text for example in (*targets, *others)))
 
 
 def load_dataset(
@@ -223,7 +239,7 @@ def dataset_name(data: DataConfig) -> str:
 
 
 def example_id(text: Text, earlier_copies: int) -> str:
-    return content_key(text, earlier_copies)
+    return stable_hash(text, earlier_copies)
 
 
 def labelled_split(
@@ -275,6 +291,8 @@ def examples_of(
             if protects
             else (row.text, ())
         )
+        own = task.protected_spans(field_of(row.text, attack_field), label)
+        spans = (*spans, *sorted(own - set(spans)))
         example = task.example(example_id(text, copies[text]), text, label)
         examples.append(example._replace(spans=spans) if spans else example)
         copies[text] += 1

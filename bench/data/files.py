@@ -1,7 +1,8 @@
 """A data file of any format, as rows that are read one at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from textsiege.bench.text_files import ENCODING_REMEDY, TextFile, opened
 from .delimited import check_dialect, delimited_rows
 from .headers import named_rows
 from .json_rows import json_rows
-from .label_lines import FASTTEXT, label_line_rows
+from .label_lines import FASTTEXT, label_line_table
 from .table import Rows, Table
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
-CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes")
+CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes", ".bmes")
 BATCH_ROWS = 10_000
+DELIMITED_KEYS = ("separator", "quote", "encoding", "columns")
+_PUBTATOR = re.compile(r"(\w+)\|t\|.*\n\1\|a\|")
 
 
 def file_format(path: Path) -> str:
@@ -34,7 +37,8 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
     if kind == ".xlsx":
         from .excel import sheet_lines
 
-        return Table(origin, named_rows(sheet_lines(path, data), origin, data, warn, in_cells=True))
+        rows = named_rows(sheet_lines(path, data), origin, data, warn, in_cells=True)
+        return Table(origin, rows, keys=("sheet", "columns"))
     # Excel saves both of its tab-separated forms as .txt.
     if kind not in (*FORMATS, ".txt") and not data.separator and not _starts_as_fasttext(path):
         raise UsageError(
@@ -42,17 +46,23 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
         )
     file = text_file(path, data, warn)
     if "json" in kind:
-        return Table(origin, json_rows(file))
+        return Table(origin, json_rows(file), keys=("encoding",))
     check_dialect(data)
-    if rows := label_line_rows(file, data, warn):
-        return Table(origin, rows)
-    return Table(origin, delimited_rows(file, data, warn), is_delimited=True)
+    return label_line_table(file, data, warn) or Table(
+        origin, delimited_rows(file, data, warn), is_delimited=True, keys=DELIMITED_KEYS
+    )
 
 
 def text_file(path: Path, data: DataConfig, warn: Callable[[str], None]) -> TextFile:
     file = TextFile.at(path, data.encoding)
     if data.encoding is None and not file.encoding.startswith("utf"):
         warn(f"{path} is not UTF-8, and is read as {file.encoding}. Not so? {ENCODING_REMEDY}")
+    if _PUBTATOR.match("".join(islice(filter(str.strip, file), 2))):
+        raise UsageError(
+            f"{path} is in PubTator's format, which is not read. Convert it: for tagging, to JSON "
+            'Lines of "text" and "entities", each [start, end, type] in characters; for linking, '
+            'to a table of "mention" and "gold".'
+        )
     return file
 
 

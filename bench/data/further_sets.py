@@ -1,6 +1,5 @@
 """The further test sets of a run whose answers are classes."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -21,7 +20,7 @@ from .dataset import (
 from .labels import find_classes
 from .protection import columns_of
 from .rows import Split
-from .set_parts import further_columns, parts_of_set
+from .set_parts import about_test_set, further_columns, parts_of_set
 from .sources import read_split
 
 
@@ -30,17 +29,7 @@ def with_test_set(
 ) -> Dataset:
     title = f'the test set "{data.name}"'
     task = dataset.task.in_training  # which reads spans only to mark them
-
-    def reworded(message: object) -> str:
-        """The message with this test set's title, and with its keys in place of [data]'s."""
-        return f"{title}: " + re.sub(
-            r"(?<![\w/\\.-])data\.(?=\w)", f"test_sets.{number}.", str(message)
-        )
-
-    def warn_of(message: str) -> None:
-        warn(reworded(message))
-
-    try:
+    with about_test_set(data, number, warn) as warn_of:
         check_threshold(data, dataset.classes)
         tables = read_split(data, "test", warn_of)
         further = [*columns_of(task), *further_columns(data)]
@@ -53,8 +42,6 @@ def with_test_set(
         if not (examples := list(filter(task.is_tested, every))):
             raise UsageError("it has no example of a new class.")
         parts = parts_of_set(data, examples, cells)
-    except UsageError as error:
-        raise UsageError(reworded(error)) from error
     if isinstance(examples[0].text, str) != isinstance(dataset.test[0].text, str):
         raise UsageError(f"only one of {title} and the data holds pairs. Use a set of this task.")
     caveats = [

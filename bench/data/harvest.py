@@ -2,13 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any
 
+from textsiege.bench.config.schema import DataConfig
 from textsiege.core.text import Text
 
 from .table import Rows, Table
 
 ORIGINAL = "attacked_from"
+
+
+def with_its_keys(table: Table, data: DataConfig) -> tuple[Table, DataConfig]:
+    """The table, and the keys that read it: those of `data`, unless it is a report's successes."""
+    head = list(islice(table.rows, 1))
+    if head and ORIGINAL in (first := head[0][1]):
+        text, pair, label = (
+            key if key in first else None for key in ("text", "text_pair", "label")
+        )
+        data = DataConfig(text=text, text_pair=pair, label=label)
+    return replace(table, rows=chain(head, table.rows)), data
 
 
 @dataclass

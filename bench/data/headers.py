@@ -25,9 +25,13 @@ def has_content(line: Line) -> bool:
 
 def known_names(cells: Sequence[Any], data: DataConfig) -> int:
     """How many cells are usual or configured column names."""
-    configured = {plain_name(name) for name in (data.text, data.text_pair, data.label) if name}
+    configured = {plain_name(name) for name in _configured(data) if not name.isdecimal()}
     names = {plain_name(str(cell)) for cell in cells if not is_blank(cell)}
     return len(names & (USUAL | configured)) if len(names) > 1 else 0
+
+
+def _configured(data: DataConfig) -> list[str]:
+    return [name for name in (data.text, data.text_pair, data.label) if name]
 
 
 def named_rows(
@@ -53,6 +57,8 @@ def named_rows(
         raise UsageError(f'{origin} has two columns called "{repeated[0]}". Rename one.')
     named_width = max(place for place, name in enumerate(header, 1) if name)
     names = header[:named_width]
+    if any(map(str.isdecimal, _configured(data))):  # a column with no name counts too
+        names = [name or unnamed(place) for place, name in enumerate(names)]
     usual_width = max(len(header), mode(len(cells) for _, cells in head))
     short: list[Line] = []  # a footer if they end the file, and otherwise broken rows
     for number, cells in chain(head[start:], lines):
@@ -103,6 +109,8 @@ def _find_header(head: list[Line], origin: str, data: DataConfig) -> tuple[int, 
     for place in (best if scores[best] else title, title):
         if not (_recurs(place, head, data) or _reads_as_example(_names(top[place]))):
             return place, _names(top[place]), place + 1
+    if data.text and data.label and all(map(str.isdecimal, _configured(data))):
+        return title, [str(number) for number in range(1, len(top[title]) + 1)], title
     return title, _names_by_content([cells for _, cells in head[title:]], origin), title
 
 

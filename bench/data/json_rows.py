@@ -25,6 +25,9 @@ def json_rows(file: TextFile) -> Rows:
         lines = ((number, line) for number, line in enumerate(_lines(file), 1) if line.strip())
         rows = ((number, _parsed(line.rstrip(), file.path, number)) for number, line in lines)
     for number, row in rows:
+        match row:
+            case [str(text), dict(annotations)]:  # as spaCy's training data has it
+                row = {"text": text} | annotations
         if not isinstance(row, dict):
             raise UsageError(
                 f"{file.path}, row {number} is not a JSON object. Write one object a line."

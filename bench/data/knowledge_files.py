@@ -1,20 +1,26 @@
 """A knowledge base or a dictionary of acronyms, from a table in any format."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError, listed_names
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 from textsiege.core.knowledge import Knowledge
 from textsiege.core.tasks.linking import Linking
 
-from .column_names import ACRONYMS, ENTRY_IDS, LONG_FORMS, NAMES, called, is_blank
+from .column_names import ACRONYMS, ENTRY_IDS, LONG_FORMS, NAMES, called, columns_named, is_blank
+from .headers import MAX_TITLE_ROWS
 from .label_forms import label_text
 from .sources import read_split
-from .table import place_of, written_list
+from .table import Table, place_of, written_list
 
 PlacedRow = tuple[str, dict[str, Any]]
+_SEMICOLON = re.compile(r";(?![^(]*\))")  # but not that of "t(9;22)"
+_DATA_REMEDY = re.compile(r" [A-Z][^.]*\bdata\.(columns|separator|quote|encoding|sheet)\b.*")
+FORM_REMEDY = 'Save it as a CSV file in UTF-8, with a header such as "id,names".'
 
 
 def read_knowledge(task: Linking, warn: Callable[[str], None]) -> Knowledge:
@@ -23,19 +29,25 @@ def read_knowledge(task: Linking, warn: Callable[[str], None]) -> Knowledge:
     places: dict[str, str] = {}
     columns: dict[tuple[str, ...], tuple[str, list[str]]] = {}  # by a row's keys
     of_acronyms = False
-    for place, row in _rows_of(task.candidates, "task.candidates", warn):
+    rows = _entry_rows(task.candidates, warn)
+    barred = {name for _, row in rows for name, cell in row.items() if "|" in str(cell)}
+    for place, row in rows:
         if (present := tuple(row)) not in columns:
             of_acronyms = of_acronyms or bool(
                 called(present, *ACRONYMS) and not called(present, *NAMES)
             )
             keys, named = (ACRONYMS, LONG_FORMS) if of_acronyms else (ENTRY_IDS, NAMES)
             columns[present] = (
-                column_among(row, keys, place),
+                column_among(present, keys, place),
                 [each for name in named for each in called(present, name)],
             )
         key_column, name_columns = columns[present]
         key = cell_text(row[key_column])
-        names = {cell_text(name) for column in name_columns for name in _listed(row[column])} - {""}
+        names = {
+            cell_text(name)
+            for column in name_columns
+            for name in items_in(row[column], _is_plural(column) and column not in barred)
+        } - {""}
         if not key:
             raise UsageError(f'{place} has no "{key_column}". Fill it in.')
         if not names:
@@ -43,19 +55,25 @@ def read_knowledge(task: Linking, warn: Callable[[str], None]) -> Knowledge:
             raise UsageError(
                 f'{place}: "{key[:60]}" has no name. Give some in a column "{wanted}".'
             )
-        if key in places and any(column.strip().lower().endswith("s") for column in name_columns):
+        if key in places and all(map(_is_plural, name_columns)):
             raise UsageError(
                 f'{place} repeats "{key[:60]}", of {places[key]}. Join their names in one row.'
             )
         places.setdefault(key, place)
         entries.setdefault(key, set()).update(map(str.lower, names) if of_acronyms else names)
+    read = {name for key_column, others in columns.values() for name in (key_column, *others)}
+    filled = {name for _, row in rows for name in row.keys() - read if not is_blank(row[name])}
+    if unread := sorted(filled - {""}):
+        warn(
+            f"task.candidates: these columns are not read: {listed_names(unread)}. If one holds "
+            f'further names, call it "{"expansions" if of_acronyms else "synonyms"}".'
+        )
     ordered = {key: sorted(entries[key]) for key in sorted(entries)}
     vectors = dict(sorted(_vectors(task.vectors, warn))) if task.vectors else {}
-    return Knowledge(content_key(of_acronyms, ordered, vectors), of_acronyms, ordered, vectors)
+    return Knowledge(stable_hash(of_acronyms, ordered, vectors), of_acronyms, ordered, vectors)
 
 
-def placed_rows(data: DataConfig, role: str, warn: Callable[[str], None]) -> list[PlacedRow]:
-    tables = read_split(data, role, warn)
+def placed_rows(tables: list[Table]) -> list[PlacedRow]:
     rows = [
         (place_of(table.origin, position), row)
         for table in tables
@@ -67,13 +85,15 @@ def placed_rows(data: DataConfig, role: str, warn: Callable[[str], None]) -> lis
     return rows
 
 
-def column_among(row: dict[str, Any], names: Sequence[str], place: str) -> str:
+def column_among(
+    present: Sequence[str], names: Sequence[str], place: str, key: str | None = None
+) -> str:
+    """The first of these names that a column has. `key` is the one that can name another."""
     for name in names:
-        if found := [name] if name in row else called(list(row), name.lower()):
+        if found := columns_named(present, name):
             return found[0]
-    raise UsageError(
-        f'{place} has {listed_names(list(row))}, and no column "{names[0]}". Rename one.'
-    )
+    remedy = f"Name the one to read as {key}" if key else "Rename one, or add a header"
+    raise UsageError(f'{place} has {listed_names(present)}, and no column "{names[0]}". {remedy}.')
 
 
 def cell_text(cell: Any) -> str:
@@ -83,26 +103,50 @@ def cell_text(cell: Any) -> str:
     return label_text(cell) if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def _rows_of(name: str, key: str, warn: Callable[[str], None]) -> list[PlacedRow]:
-    try:
-        return placed_rows(DataConfig(test=name), "test", warn)
-    except UsageError as error:
-        raise UsageError(f"{key}: {error}") from error
-
-
-def _listed(cell: Any) -> list[Any]:
+def items_in(cell: Any, by_semicolons: bool = False) -> list[Any]:
     """A spreadsheet may also hold a list with bars between its items."""
     if not isinstance(cell, str):
         return cell if isinstance(cell, list) else [cell]
-    written = written_list(cell)
-    return list(cell.split("|")) if written is None else written
+    if (written := written_list(cell)) is not None:
+        return written
+    return list(_SEMICOLON.split(cell) if by_semicolons else cell.split("|"))
+
+
+def _is_plural(column: str) -> bool:
+    return column.strip().lower().endswith("s")
+
+
+def _entry_rows(name: str, warn: Callable[[str], None]) -> list[PlacedRow]:
+    """Those under a header. A table with none can only be an id and a name to a row."""
+    bare = DataConfig(test=name, columns=["id", "name"])
+    with suppress(UsageError):  # it has more columns, or a fault that the last line then names
+        [table, *_] = read_split(bare, "test", lambda _: None)
+        if "columns" in table.keys:
+            rows = [row for _, row in placed_rows([table])]
+            cells = [cell_text(cell) for row in rows[:MAX_TITLE_ROWS] for cell in row.values()]
+            is_even = all(list(row) == bare.columns for row in rows)
+            if is_even and not called(cells, *ENTRY_IDS, *NAMES, *ACRONYMS, *LONG_FORMS):
+                warn(f"task.candidates: {name} has no header, so it is read as ids and names.")
+                return _rows_of(bare, "task.candidates", warn)
+    return _rows_of(DataConfig(test=name), "task.candidates", warn)
+
+
+def _rows_of(data: DataConfig, key: str, warn: Callable[[str], None]) -> list[PlacedRow]:
+    def reworded(message: object) -> str:
+        """The keys of [data] do not read this file, and so are no remedy."""
+        return f"{key}: {_DATA_REMEDY.sub(f' {FORM_REMEDY}', str(message))}"
+
+    try:
+        return placed_rows(read_split(data, "test", lambda message: warn(reworded(message))))
+    except UsageError as error:
+        raise UsageError(reworded(error)) from error
 
 
 def _vectors(name: str, warn: Callable[[str], None]) -> Iterator[tuple[str, list[float]]]:
     width = 0
-    for place, row in _rows_of(name, "task.vectors", warn):
-        vector = _listed(row[column_among(row, ["vector"], place)])
+    for place, row in _rows_of(DataConfig(test=name), "task.vectors", warn):
+        vector = items_in(row[column_among(list(row), ["vector"], place)])
         width = width or len(vector)
         if len(vector) != width or not all(isinstance(each, int | float) for each in vector):
             raise UsageError(f"{place}: its vector is not a list of {width} numbers.")
-        yield cell_text(row[column_among(row, ENTRY_IDS, place)]), list(map(float, vector))
+        yield cell_text(row[column_among(list(row), ENTRY_IDS, place)]), list(map(float, vector))

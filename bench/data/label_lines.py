@@ -15,7 +15,7 @@ from .column_names import LABELS, plain_name
 from .delimited import EVEN_SHARE, SEPARATORS
 from .headers import HEAD_ROWS, known_names
 from .label_forms import WHOLE_NUMBER
-from .table import Rows
+from .table import Rows, Table
 
 FASTTEXT = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT}(\S+)\s*")
@@ -26,13 +26,13 @@ VARIED_SHARE = 0.7  # a column with fewer different cells than this may hold lab
 MIN_LINES_A_LABEL = 3  # the first words of plain sentences recur less
 
 
-def label_line_rows(file: TextFile, data: DataConfig, warn: Callable[[str], None]) -> Rows | None:
-    """The rows of a file of this form, and None for any other."""
+def label_line_table(file: TextFile, data: DataConfig, warn: Callable[[str], None]) -> Table | None:
+    """The table of a file of this form, and None for any other."""
     head = [line for _, line in islice(_lines(file), HEAD_ROWS)]
     if not head or data.separator not in (None, " "):
         return None
     if sum(bool(_FASTTEXT_LINE.search(line)) for line in head) > EVEN_SHARE * len(head):
-        return _fasttext_rows(file, data)
+        return Table(str(file.path), _fasttext_rows(file, data), keys=("separator", "encoding"))
     columns = data.columns or ["label", "text"]
     if len(columns) != 2 or _is_quoted_table(head, data):
         return None
@@ -40,16 +40,18 @@ def label_line_rows(file: TextFile, data: DataConfig, warn: Callable[[str], None
     has_header = len(first_words) == 2 and known_names(first_words, data) == 2
     last_name = plain_name(first_words[1] if has_header else columns[1])
     label_is_last = last_name in (*LABELS, plain_name(data.label or "label"))
-    rows = _spaced_rows(file, data, label_is_last, has_header)
+    label_is_last = label_is_last or data.label == "2" or data.text == "1"
+    keys = ("separator", "encoding", *["columns"] * (not has_header))
+    table = Table(str(file.path), _spaced_rows(file, data, label_is_last, has_header), keys=keys)
     if data.separator:
-        return rows
+        return table
     cells = [_label_and_text(line, label_is_last) for line in head[has_header:]]
     if _is_table(head) or not _are_labels(cells):
         return None
     if not (has_header or data.columns):
         found = listed_names(sorted({label for label, _ in cells}))
         warn(f"{file.path} has no columns. These words are taken as its labels: {found}.")
-    return rows
+    return table
 
 
 def _is_quoted_table(head: Sequence[str], data: DataConfig) -> bool:

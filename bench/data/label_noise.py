@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 
 from .dataset import Dataset
 
@@ -12,7 +12,7 @@ from .dataset import Dataset
 def with_label_noise(dataset: Dataset, share: float, seed: int) -> Dataset:
     """A changed label is another class, drawn by frequency. A larger share adds to the changes."""
     sizes = sorted(Counter(example.label for example in dataset.train).items())
-    order = sorted(dataset.train, key=lambda example: content_key(seed, example.id))
+    order = sorted(dataset.train, key=lambda example: stable_hash(seed, example.id))
     changed = {}
     for example in order[: round(share * len(order))] if sizes[1:] else ():
         labels, weights = zip(*(each for each in sizes if each[0] != example.label), strict=True)

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from textsiege.bench.keys import content_key
 from textsiege.core.entities import entities_in, words_in
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.core.lexicon import SHARED, Lexicon, role_of, word_form
 from textsiege.core.spans import links_in, unmarked
 from textsiege.core.tasks.base import Task
@@ -32,7 +32,7 @@ def lexicon_of(
     names = {type: sorted(of_type) for type, of_type in by_type.items()}
     entity_words = sorted(word for word, count in inside.items() if 2 * count > everywhere[word])
     counts = Counter(word_form(word) for each in train for word in words_in(str(each.text)))
-    keys = content_key(sorted(everywhere), entity_words, names), content_key(counts)
+    keys = stable_hash(sorted(everywhere), entity_words, names), stable_hash(counts)
     return Lexicon(*keys, counts, frozenset(everywhere), frozenset(entity_words), names)
 
 
@@ -60,4 +60,4 @@ def names_by_role(examples: Sequence[Example], field: int, task: Task) -> Lexico
             is_shared = any(other != label for other, _ in own)
             names[role_of(label, role) + SHARED * is_shared].append(name)
     links = {name: max(sorted(own), key=own.__getitem__) for name, own in ids.items()}
-    return Lexicon(content_key(names, links), names=dict(names), links=links)
+    return Lexicon(stable_hash(names, links), names=dict(names), links=links)

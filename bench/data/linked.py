@@ -1,15 +1,16 @@
 """A run's examples, where the task is linking."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from textsiege.bench.config.schema import Config, DataConfig
 from textsiege.bench.errors import UsageError, plural
-from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
-from textsiege.core.knowledge import Knowledge
+from textsiege.core.hashing import stable_hash
+from textsiege.core.knowledge import OR, Knowledge, golds_in
 from textsiege.core.spans import Spans, occurrences, stands_alone
 from textsiege.core.tasks.linking import Linking
 from textsiege.core.text import Text, field_of
@@ -17,11 +18,19 @@ from textsiege.core.text import Text, field_of
 from .classes import Classes
 from .column_names import ACRONYMS, is_blank
 from .dataset import Dataset, dataset_name, example_id, held_out, leaks, sampled, with_parts
-from .harvest import Harvest
-from .knowledge_files import PlacedRow, cell_text, column_among, placed_rows, read_knowledge
+from .harvest import Harvest, with_its_keys
+from .knowledge_files import (
+    PlacedRow,
+    cell_text,
+    column_among,
+    items_in,
+    placed_rows,
+    read_knowledge,
+)
 from .protection import pattern_spans, spans_in, with_markers
 from .rows import MAX_CHARACTERS, column_called
-from .set_parts import further_columns, in_group, parts_of_set
+from .set_parts import about_test_set, further_columns, in_group, parts_of_set
+from .sources import read_split
 
 GOLDS = ("gold", "label", "entity_id", "long_form", "id")
 NEIGHBOURS = 8  # distinct mentions, on either side
@@ -35,27 +44,55 @@ def load_linked(config: Config, learns: bool, warn: Callable[[str], None]) -> Da
     knowledge = read_knowledge(config.task, warn)
     task = replace(config.task, knowledge=knowledge, classes=OUTPUTS)
 
-    def read(source: DataConfig, role: str) -> list[Example]:
-        return _examples(placed_rows(source, role, warn), source, task)
+    harvest = Harvest()
+    left_out: list[str] = []
 
-    test = read(data, "test")
-    train = read(data, "train") if learns or (config.trains and (data.train or data.source)) else []
-    validation = read(data, "validation") if config.trains and data.validation else []
+    def read(
+        source: DataConfig, role: str, warn: Callable[[str], None] = warn
+    ) -> tuple[list[Example], list[PlacedRow]]:
+        if source.text_pair and knowledge.of_acronyms:
+            raise UsageError("data.text_pair is for a mention's context, and not an acronym's.")
+        tables = read_split(source, role, warn)
+        if role == "train":
+            first, source = with_its_keys(tables[0], source)
+            tables = harvest.watching([first, *tables[1:]])
+        rows = placed_rows(tables)
+        present = list(dict.fromkeys(name for _, row in rows for name in row))
+        usual = ("text", "sentence") if knowledge.of_acronyms else ("mention", "text")
+        columns = (
+            column_among(present, [source.text] if source.text else usual, rows[0][0], "data.text"),
+            column_among(
+                present, [source.label] if source.label else GOLDS, rows[0][0], "data.label"
+            ),
+        )
+        rows, others = _labelled(rows, columns, source)
+        for reason, places in others.items():
+            left_out.append(f"{plural(len(places), f'{role} row')} {reason}, and did not count.")
+            warn(f"{left_out[-1]} The first is {places[0]}.")
+        return _examples(rows, columns, source, task), rows
+
+    test, _ = read(data, "test")
+    has_train = learns or (config.trains and (data.train or data.source))
+    train = read(data, "train")[0] if has_train else []
+    validation = read(data, "validation")[0] if config.trains and data.validation else []
     train, validation = held_out(train, validation)
     train = train[: data.max_train]
-    harvest = Harvest()
     for file in config.more_train:
-        rows = placed_rows(replace(data, source=None, train=file), "train", warn)
-        train += _examples(rows, data, task)
-        for _, row in rows:
-            harvest.note(row)
+        train += read(replace(data, source=None, train=file), "train")[0]
+    sets = []
+    for number, source in enumerate(config.test_sets):
+        with about_test_set(source, number, warn) as warn_of:
+            examples, rows = read(source, "test", warn_of)
+            columns = {name: _column(rows, name) for name in further_columns(source)}
+            cells = [{name: columns[name][n] for name in columns} for n in range(len(rows))]
+            sets.append(parts_of_set(source, examples, cells))
     caveats = _caveats(test, train, knowledge)
     if knowledge.of_acronyms:  # a mention, unlike a sentence, is expected to recur
         caveats += leaks(train, validation, test)
     for caveat in caveats:
         warn(caveat)
     if not knowledge.of_acronyms:
-        test = [in_group(content_key(field_of(each.text, 0)), each) for each in test]
+        test = [in_group(stable_hash(field_of(each.text, 0)), each) for each in test]
         firsts = {field_of(each.text, 0): each.id for each in sorted(test, reverse=True)}
         task = replace(task, repeats=frozenset(each.id for each in test) - {*firsts.values()})
         caveats.append(
@@ -72,63 +109,83 @@ def load_linked(config: Config, learns: bool, warn: Callable[[str], None]) -> Da
         *splits,
         0,
         ["text", "gold"],
-        caveats,
+        left_out + caveats,
         task=task,
         harvest=harvest,
     )
-    for source in config.test_sets:
-        rows = placed_rows(source, "test", warn)
-        columns = {name: _column(rows, name) for name in further_columns(source)}
-        cells = [{name: columns[name][n] for name in columns} for n in range(len(rows))]
-        dataset = with_parts(dataset, parts_of_set(source, _examples(rows, source, task), cells))
-    return dataset
+    return reduce(with_parts, sets, dataset)
 
 
-def _examples(rows: list[PlacedRow], data: DataConfig, task: Linking) -> list[Example]:
+def _labelled(
+    rows: list[PlacedRow], columns: tuple[str, str], data: DataConfig
+) -> tuple[list[PlacedRow], dict[str, list[str]]]:
+    """The rows with a text and a gold, and the places of the others by why they are left out."""
+    ignored = set(map(cell_text, data.ignore_labels or ()))
+    kept = []
+    others = defaultdict[str, list[str]](list)
+    for place, row in rows:
+        text, gold = map(row.get, columns)
+        if is_blank(text) or not any(map(cell_text, items_in(gold))):
+            others["lacked a text or a gold"].append(place)
+        elif cell_text(gold) in ignored:
+            others["had an ignored label"].append(place)
+        elif isinstance(text, list | dict) or isinstance(gold, dict):
+            raise UsageError(f"{place} has several values as its text or gold. Give one text.")
+        elif len(str(text)) + len(str(gold)) > MAX_CHARACTERS:
+            raise UsageError(f"{place} has over {MAX_CHARACTERS:,} characters. Shorten it.")
+        else:
+            kept.append((place, row))
+    if not kept:
+        reason, [place, *_] = others.popitem()
+        raise UsageError(f'{place} {reason}, and no row is left. Fill in "{columns[1]}".')
+    return kept, others
+
+
+def _examples(
+    rows: list[PlacedRow], columns: tuple[str, str], data: DataConfig, task: Linking
+) -> list[Example]:
     assert task.knowledge is not None
     of_acronyms = task.knowledge.of_acronyms
-    usual = ("text", "sentence") if of_acronyms else ("mention", "text")
-    texts = [_filled(row, [data.text] if data.text else usual, place) for place, row in rows]
+    texts = [row[columns[0]] for _, row in rows]
     mentions = [] if of_acronyms else _with_contexts(rows, list(map(cell_text, texts)), data, task)
     examples = []
     copies = Counter[Text]()
     for number, (place, row) in enumerate(rows):
-        gold = cell_text(_filled(row, [data.label] if data.label else GOLDS, place))
+        label = _label(row[columns[1]], task.knowledge)
         text: Text
         if of_acronyms:
-            gold = gold.lower()
-            spans = _acronym_spans(texts[number], gold, row, task, place)
-            text = with_markers(texts[number], [spans[0]], [], place)
+            label = label.lower()
+            spans = _acronym_spans(str(texts[number]), label, row, task, place)
+            text = with_markers(str(texts[number]), [spans[0]], [], place)
         else:
             text = mentions[number]
             spans = tuple(sorted(pattern_spans(field_of(text, 0), task)))
-        examples.append(Example(example_id(text, copies[text]), text, gold, spans))
+        examples.append(Example(example_id(text, copies[text]), text, label, spans))
         copies[text] += 1
     return examples
 
 
-def _filled(row: dict[str, Any], names: Sequence[str], place: str) -> str:
-    cell = row[column := column_among(row, names, place)]
-    if is_blank(cell) or isinstance(cell, list | dict) or len(str(cell)) > MAX_CHARACTERS:
-        raise UsageError(
-            f'{place} has {cell!r:.40} as "{column}". Give one text, or remove the row.'
-        )
-    return cell if isinstance(cell, str) else cell_text(cell)
+def _label(cell: Any, knowledge: Knowledge) -> str:
+    """A list, or a cell with bars, holds several golds, unless an id has a bar in it."""
+    if (whole := cell_text(cell)) in knowledge.entries:
+        return whole
+    return OR.join(sorted(set(map(cell_text, items_in(cell))) - {""}))
 
 
 def _column(rows: list[PlacedRow], name: str) -> list[str]:
     return [cell_text(row[column_called(name, list(row), place)]) for place, row in rows]
 
 
-def _acronym_spans(text: str, gold: str, row: dict[str, Any], task: Linking, place: str) -> Spans:
+def _acronym_spans(text: str, label: str, row: dict[str, Any], task: Linking, place: str) -> Spans:
     """The acronym, and then its repeats, and the gold where the sentence spells it out."""
-    column = column_among(row, ["span", *ACRONYMS], place)
+    column = column_among(list(row), ["span", *ACRONYMS], place)
     if not (found := spans_in(row[column], text, f'{place}: "{column}"')):
         raise UsageError(f'{place}: "{column}" is empty or not in the text. Give [start, end].')
     repeats = (
         each for each in occurrences(text[slice(*found[0])], text) if stands_alone(each, text)
     )
-    others = {*repeats, *occurrences(gold, text), *pattern_spans(text, task)} - {found[0]}
+    spelt_out = (span for gold in golds_in(label) for span in occurrences(gold, text))
+    others = {*repeats, *spelt_out, *pattern_spans(text, task)} - {found[0]}
     return found[0], *sorted(others)
 
 
@@ -152,16 +209,17 @@ def _with_contexts(
 
 
 def _caveats(test: list[Example], train: list[Example], knowledge: Knowledge) -> list[str]:
+    def is_listed(example: Example) -> bool:
+        listed = knowledge.long_forms(example.text) if knowledge.of_acronyms else knowledge.entries
+        return any(gold in listed for gold in golds_in(example.label))
+
     def unlisted(examples: list[Example]) -> list[str]:
-        if knowledge.of_acronyms:
-            return [
-                each.label for each in examples if each.label not in knowledge.long_forms(each.text)
-            ]
-        return [each.label for each in examples if each.label not in knowledge.entries]
+        return [each.label for each in examples if not is_listed(each)]
 
     if len(golds := unlisted(test)) == len(test):
         raise UsageError(
-            f'no test gold is in task.candidates. The first is "{test[0].label[:60]}".'
+            f'no test gold is in task.candidates. The first is "{test[0].label[:60]}". '
+            "If that is another column, name the golds' as data.label."
         )
     caveats = []
     if golds:

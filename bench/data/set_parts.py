@@ -1,13 +1,15 @@
-"""A further test set's groups, and its breakdown by a column."""
+"""A further test set's messages, its groups, and its breakdown by a column."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.errors import UsageError
-from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 
 from .column_names import is_blank
 from .label_forms import label_text
@@ -20,6 +22,22 @@ Cells = Mapping[str, Any]
 class Parts(NamedTuple):
     sets: dict[str, list[Example]]  # the whole, and then each part as a set of its own
     groups: dict[str, tuple[int, ...]]  # the whole's sizes of groups, in order of id
+
+
+@contextmanager
+def about_test_set(
+    data: DataConfig, number: int, warn: Callable[[str], None]
+) -> Iterator[Callable[[str], None]]:
+    """Gives errors, and the warnings of what it yields, this set's name and keys."""
+
+    def reworded(message: object) -> str:
+        keyed = re.sub(r"(?<![\w/\\.-])data\.(?=\w)", f"test_sets.{number}.", str(message))
+        return f'the test set "{data.name}": {keyed}'
+
+    try:
+        yield lambda message: warn(reworded(message))
+    except UsageError as error:
+        raise UsageError(reworded(error)) from error
 
 
 def further_columns(data: DataConfig) -> list[str]:
@@ -36,7 +54,7 @@ def parts_of_set(data: DataConfig, examples: list[Example], cells: Sequence[Cell
     groups = {}
     if data.group:
         values = _values(cells, data.group)  # a row with none stands alone
-        keys = [content_key(value or each.id) for value, each in zip(values, examples, strict=True)]
+        keys = [stable_hash(value or each.id) for value, each in zip(values, examples, strict=True)]
         examples = [in_group(key, each) for key, each in zip(keys, examples, strict=True)]
         groups[name] = tuple(size for _, size in sorted(Counter(keys).items()))
     return Parts({name: examples} | dict(sorted(by_value.items())), groups)

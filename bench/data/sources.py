@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
@@ -44,7 +45,7 @@ def read_split(
         )
     folder = Path(data.source)
     if not folder.is_absolute():
-        return [hub_table(data.source, data.subset, split)]
+        return [replace(hub_table(data.source, data.subset, split), keys=("subset",))]
     if not folder.is_dir():
         raise UsageError(
             f"data.source: {folder} is not a folder. For single files, leave source out and give "

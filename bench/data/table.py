@@ -18,6 +18,7 @@ class Table:
     class_names: dict[str, list[str]] = field(default_factory=dict)  # by column
     is_delimited: bool = False  # so a separator in a text may have shifted its row's fields
     commit: str | None = None  # of a data set on the hub
+    keys: tuple[str, ...] = ()  # those of [data] that its format is read by, such as "sheet"
 
 
 def place_of(origin: str, position: Position) -> str:

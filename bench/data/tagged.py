@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from textwrap import shorten
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import MissingSplit, UsageError, listed_names
-from textsiege.core.entities import Entity, as_answer, flattened
+from textsiege.bench.errors import MissingSplit, UsageError, listed_names, plural
+from textsiege.core.entities import UNTYPED, Entity, as_answer, flattened
 from textsiege.core.examples import Example
 from textsiege.core.tasks.classification import MIN_WORDS
 from textsiege.core.tasks.tagging import Tagging
@@ -24,12 +25,16 @@ from .dataset import (
     with_commit,
     with_parts,
 )
-from .harvest import Harvest
+from .harvest import Harvest, with_its_keys
 from .lexicons import lexicon_of
 from .protection import columns_of, protected
 from .sentences import Sentence, sentences_of
-from .set_parts import further_columns, parts_of_set
+from .set_parts import about_test_set, further_columns, parts_of_set
 from .sources import read_split
+from .unused_keys import ENTITY_KEYS, refuse_unused
+from .word_rows import by_sentence
+
+MAX_SHOWN = 300  # characters of a sentence
 
 
 def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -> Dataset:
@@ -39,16 +44,28 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     needs_flat = emits_tags and not task.flatten
     harvest = Harvest()
     commits: dict[str, str] = {}
+    caveats: list[str] = []
+    applied: set[str] = set()  # of ENTITY_KEYS
 
-    def read(source: DataConfig, role: str, title: str) -> list[Sentence]:
+    def read(
+        source: DataConfig, role: str, title: str, warn: Callable[[str], None] = warn
+    ) -> list[Sentence]:
         nonlocal commits
         tables = read_split(source, role, warn, read_tagged_table)
         commits = with_commit(commits, source, tables[0].commit, title)
         further = columns_of(task) if source is data and role == "test" else further_columns(source)
-        tables = harvest.watching(tables) if role == "train" else tables
-        sentences = [
-            sentence for table in tables for sentence in sentences_of(table, source, further)
-        ]
+        sentences = []
+        for table in harvest.watching(tables) if role == "train" else tables:
+            table, keys = with_its_keys(table, source) if role == "train" else (table, source)
+            reading = sentences_of(by_sentence(table, keys), keys, further)
+            sentences += reading.sentences
+            applied.update(reading.keys)
+            if empty := reading.empty_words:
+                count = plural(len(empty), "line")
+                warn(f"left out {count} with no word. The first is in the sentence at {empty[0]}.")
+                caveats.append(f"{count} of the {title} data had no word, and did not count.")
+        if not sentences:
+            raise UsageError(f"{tables[0].origin} has no sentence. Add some.")
         if needs_flat:
             _refuse_what_tags_cannot_hold(sentences)
         return sentences
@@ -66,12 +83,24 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     added = [
         sentence
         for file in config.more_train
-        for sentence in read(DataConfig(train=file, labels=data.labels), "train", "train")
+        for sentence in read(replace(data, source=None, train=file), "train", "train")
     ]
-    sets = {str(each.name): read(each, "test", str(each.name)) for each in config.test_sets}
+    refuse_unused(data, ENTITY_KEYS, applied)
+    sets = {}
+    for number, source in enumerate(config.test_sets):
+        with about_test_set(source, number, warn) as warn_of:
+            applied.clear()
+            sets[str(source.name)] = read(source, "test", str(source.name), warn_of)
+            refuse_unused(source, ENTITY_KEYS, applied)
     types = _spellings([*splits.values(), added])
-    if not any(sentence.entities for sentence in splits["test"]):
-        raise UsageError("the test data has no entity. Check that its tags are in the last column.")
+    for role in ("test", "train") if config.trains else ("test",):
+        if not any(sentence.entities for sentence in splits[role]):
+            raise UsageError(f"the {role} data has no entity. Name its tags' column as data.label.")
+    every_type = _spellings([*splits.values(), added, *sets.values()])
+    if UNTYPED in every_type and len(every_type) > 1:
+        raise UsageError(
+            "only some of the data's tags have a type. Write all as B-PER, or all as B."
+        )
     test, whole_train, given = (
         _examples(splits.get(role, []), types) for role in ("test", "train", "validation")
     )
@@ -85,12 +114,15 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
         for each, sentence in zip(test, splits["test"], strict=True)
     ]
     test_sets = {name: _examples(sentences, types) for name, sentences in sets.items()}
-    caveats = [*leaks(train, validation if config.trains else [], test)]
-    caveats += [
+    doubts = [*leaks(train, validation if config.trains else [], test)]
+    doubts += [
         f"{name}: {leak}" for name, each in test_sets.items() for leak in leaks(train, [], each)
     ]
-    for caveat in caveats:
-        warn(caveat)
+    if UNTYPED in types:
+        doubts.append("The data's entities have no type, so only their boundaries are scored.")
+    for doubt in doubts:
+        warn(doubt)
+    caveats += doubts
     eligible = [each for each in test if task.is_target(each) and task.is_sampled(each, 0)]
     if not eligible:
         raise UsageError(f"no test sentence has an entity and {MIN_WORDS} or more words. Add some.")
@@ -118,6 +150,17 @@ def load_tagged(config: Config, emits_tags: bool, warn: Callable[[str], None]) -
     return dataset
 
 
+def first_sentences(dataset: Dataset) -> list[str]:
+    """Lines that show how the test split was read, so that a wrong column is seen at once."""
+    shown = {"First sentence": dataset.test[0]}
+    if not dataset.test[0].label:
+        shown["First with an entity"] = next(each for each in dataset.test if each.label)
+    return [
+        f"{title}: {shorten(dataset.task.show(each.label, str(each.text)), MAX_SHOWN)}"
+        for title, each in shown.items()
+    ]
+
+
 def check_types(
     dataset: Dataset, found: Sequence[str], model: str, warn: Callable[[str], None]
 ) -> None:
@@ -125,6 +168,8 @@ def check_types(
     ours, theirs = (
         {each.casefold(): each for each in side} for side in (dataset.classes.names, found)
     )
+    if UNTYPED in ours or (len(ours) == 1 and theirs.keys() == {UNTYPED}):
+        return
     types = listed_names(dataset.classes.names)
     both = f"{model} finds {listed_names(found)}, and the data has {types}"
     if ours.keys().isdisjoint(theirs):

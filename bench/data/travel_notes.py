@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from textsiege.bench.errors import UsageError, choices
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 
 from .table import Table
 
@@ -38,7 +38,7 @@ def travel_notes(split: str) -> Table:
     if split not in SIZES:
         raise UsageError(f'{NAME} has no split "{split}". {choices(split, SIZES)}')
     names = {
-        type: [name for name in listed if int(content_key(name), 16) % 10 in TENTHS[split]]
+        type: [name for name in listed if int(stable_hash(name), 16) % 10 in TENTHS[split]]
         for type, listed in _names().items()
     }
     rng = random.Random(split)

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 
 from textsiege.bench.errors import UsageError, choices
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 
 from .table import Table
 
@@ -26,7 +26,7 @@ def wordnet_topics(split: str) -> Table:
 
 @cache
 def _tenths() -> list[int]:
-    return [int(content_key(text), 16) % 10 for text, _ in _definitions()]
+    return [int(stable_hash(text), 16) % 10 for text, _ in _definitions()]
 
 
 @cache

@@ -3,17 +3,17 @@
 from dataclasses import asdict
 
 from textsiege.attackers.base import Target, Verdict
-from textsiege.bench.keys import content_key
 from textsiege.bench.planning.plan import Cell
 from textsiege.bench.store.records import checksum
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.core.spans import unmarked
 from textsiege.reports.run_data import Record
 
 
 def seed_of(cell: Cell, example: Example) -> int:
     """A search's seed. It is the same for every defender, whatever the order of the work."""
-    return int(content_key(cell.model.seed, example.id, cell.kind), 16) % 2**32
+    return int(stable_hash(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 
 def make_record(
@@ -41,7 +41,7 @@ def make_record(
         **asdict(verdict),
         **({} if score is None else {"score": round(score, 4)}),
     }
-    for name in ("adversarial_label", "adversarial_spans"):
+    for name in ("adversarial_label", "adversarial_spans", "dropped_by"):
         if record[name] is None:
             del record[name]
     return record | {"checksum": checksum(record)}

@@ -1,17 +1,26 @@
 """Language models and servers, as the way to load them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from textsiege.bench.keys import content_key
+from textsiege.bench.data.dataset import Dataset
+from textsiege.core.hashing import stable_hash
 from textsiege.core.text import without_folders
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
+from textsiege.defenders.victims.answer_store import AnswerStore
 from textsiege.defenders.victims.deployed import Prompt, ZeroShot
 from textsiege.defenders.victims.prompted import load_prompted
+from textsiege.defenders.victims.score_reader import ScoreReader
+from textsiege.defenders.victims.served.victim import ServedVictim
 from textsiege.defenders.victims.zero_shot import ZeroShotVictim
 
+from .drift import Drift, DriftCheck, Success, evenly
 from .folders import model_files
 from .hub import ModelFiles
+
+RECHECKED = 64  # the most texts that are asked again, on resuming and at the end of a run
+ASKED_ALONE = 4  # at the start, to see that a batch's answers come in its order
 
 
 @dataclass(frozen=True)
@@ -24,9 +33,9 @@ class LanguageModel:
     @property
     def key(self) -> str:
         if isinstance(self.method, ZeroShot):
-            return content_key("zero-shot", self.files.key, self.words)
+            return stable_hash("zero-shot", self.files.key, self.words)
         asked = self.method.template, self.words, self.method.max_length
-        return content_key("prompt", self.files.key, asked)
+        return stable_hash("prompt", self.files.key, asked)
 
     @property
     def title(self) -> str:
@@ -52,14 +61,31 @@ class LanguageModel:
 class ServedModel:
     """It stays in the process that made it."""
 
-    key: str
     title: str
     reading: str
+    store: AnswerStore
     max_queries: int | None
-    victim: Victim | None  # None if the server may not be asked, and has never been
+    reader: ScoreReader | None = None  # None if the server may not be asked, and has never been
+    victim: ServedVictim | None = None
     commits: dict[str, str] = field(default_factory=dict)
     weight_bytes = 0
 
-    def load(self, device: str) -> Victim:
+    def load(self, device: str) -> ServedVictim:
         assert self.victim is not None
         return self.victim
+
+    def drift(
+        self, dataset: Dataset, successes: Sequence[Success] = (), most: int = RECHECKED
+    ) -> Drift:
+        """Ask again about stored texts: clean ones, successes, and edits that it withstood."""
+        victim = self.load("cpu")
+        most = min(most, (self.max_queries or 4 * most) // 4)
+        clean = {example.text for example in (*dataset.test, *dataset.validation)}
+        stored = list(self.store.spread(16 * most))
+        texts = [success.text for success in evenly(successes, most // 4)]
+        texts += evenly([text for text in stored if text not in clean], most // 2)
+        texts += evenly([text for text in stored if text in clean], max(most // 8, ASKED_ALONE))
+        replies = {text: self.store.get(text) for text in texts[:most]}
+        check = DriftCheck(dataset.task, victim.uncached)
+        earlier = {text: victim.read_if_an_answer(reply) for text, reply in replies.items()}
+        return check.drift({t: check.observed(e) for t, e in earlier.items() if e is not None})

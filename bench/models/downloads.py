@@ -8,7 +8,7 @@ from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
 
 from textsiege.bench.errors import UsageError
 
-from .folders import MODEL_FILES
+from .folders import UNREAD_FILES
 
 SECONDS_FOR_THE_HUB = 5
 
@@ -54,9 +54,7 @@ def _snapshot(repository: str, revision: str | None) -> Path:
         with suppress(OSError):
             return Path(snapshot_download(repository, revision=revision, local_files_only=True))
     return Path(
-        snapshot_download(
-            repository, revision=revision, allow_patterns=list(MODEL_FILES), ignore_patterns="*/*"
-        )
+        snapshot_download(repository, revision=revision, ignore_patterns=[*UNREAD_FILES, "*/*"])
     )
 
 

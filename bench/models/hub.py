@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textsiege.bench.errors import UsageError, as_usage_error
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.adapters import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter
 from textsiege.defenders.model.pretrained import INNER_MODEL, has_tokenizer
 
@@ -86,7 +86,7 @@ def _with_base(files: ModelFiles, setting: str, commits: Commits | None) -> Mode
     setting += f", base_model_name_or_path in its {ADAPTER_CONFIG}"
     base = _located(name, setting, commits)
     _check_whole(base, setting)
-    key = content_key(files.key, base.key)
+    key = stable_hash(files.key, base.key)
     return replace(files, key=key, stamp=files.stamp + base.stamp, base=base)
 
 

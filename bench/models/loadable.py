@@ -1,12 +1,11 @@
 """A model as the way to load it, which is all that a worker is sent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.plugins.loading import Plugin
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.tagging import Tagging
@@ -17,16 +16,19 @@ from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import SEQUENCE, Head
-from textsiege.defenders.victims.answering import AnsweringFunction
-from textsiege.defenders.victims.answers import giving_tables
+from textsiege.defenders.victims.answer_store import AnswerStore
+from textsiege.defenders.victims.answers import plain_answers
 from textsiege.defenders.victims.external import Function
 from textsiege.defenders.victims.function import FunctionVictim
 from textsiege.defenders.victims.linking_function import LinkingFunction
+from textsiege.defenders.victims.score_reader import ScoreReader
 from textsiege.defenders.victims.tagging_function import TaggingFunction
 
-from .deployed import LanguageModel, ServedModel
+from .deployed import RECHECKED, LanguageModel, ServedModel
+from .drift import Drift, DriftCheck, Success, evenly
 from .folders import Stamp, model_files, stamp_of
 
+MOST_CANARIES = 100
 CHANGED = "its files changed during the run. Run again"
 OTHER_ON_IMPORT = (
     "it gives other scores each time that it is imported. Load a stored model in its file, or seed "
@@ -81,11 +83,12 @@ class DefendedModel:
 @dataclass(frozen=True)
 class FunctionModel:
     source: Plugin | Function  # one that is only in memory cannot go to a worker
+    task: Task
     probes: Sequence[Text]
-    columns: list[int] | None = None
-    fingerprint: list[Any] | None = None  # its logits on the probes, unless they vary
-    classes: Sequence[str] = ()  # the data's, which name its columns unless it does
-    positive: str | None = None  # of a detector
+    reader: ScoreReader | None = None  # None if it tags or links
+    reading: str = ""
+    observed: dict[Text, Any] = field(default_factory=dict)  # on the probes, unless it is random
+    answers: Path | None = None  # the file that its results go by, with its canaries
     weight_bytes = 0
 
     @property
@@ -93,30 +96,31 @@ class FunctionModel:
         return Function.of(self.source.found) if isinstance(self.source, Plugin) else self.source
 
     def load(self, device: str) -> Victim:
-        source = self.function
-        scores = giving_tables(source.scores, source.classes or self.classes, self.positive)
-        victim = FunctionVictim(
-            scores, self.probes, None, self.columns, source.randomised, source.behind
-        )
-        if self.fingerprint and not np.allclose(
-            victim.logits(self.probes), self.fingerprint, rtol=1e-3, atol=1e-3
-        ):
+        victim = self._victim()
+        if self.observed and DriftCheck.of(victim, self.task).drift(self.observed) == "changed":
             raise io.ModelError(OTHER_ON_IMPORT)
         return victim
 
+    def drift(self, dataset: Dataset, successes: Sequence[Success] = ()) -> Drift:
+        """Ask again about its canaries, and about stored successes."""
+        stored = AnswerStore(self.answers).spread(MOST_CANARIES) if self.answers else {}
+        return DriftCheck.of(self._victim(), self.task).drift(stored, evenly(successes, RECHECKED))
 
-@dataclass(frozen=True, kw_only=True)
-class AnsweringModel(FunctionModel):
-    """A function that tags or links."""
+    def _victim(self) -> Victim:
+        function, reader = self.function, self.reader
+        if reader is None and function.behind:
+            return function.behind
+        if reader is None:
+            kind = TaggingFunction if isinstance(self.task, Tagging) else LinkingFunction
+            return kind(function.call, self.probes, self.task)
 
-    task: Task
+        def logits(texts: list[Text]) -> Any:
+            if function.behind:
+                return function.call(texts)
+            return list(map(reader.logits, plain_answers(function.call(list(texts)), len(texts))))
 
-    def load(self, device: str) -> AnsweringFunction:
-        kind = TaggingFunction if isinstance(self.task, Tagging) else LinkingFunction
-        victim = kind(self.function.scores, self.probes, self.task)
-        stored = [answer for answer, _ in self.fingerprint or ()]
-        if stored and victim.answers(victim.probes) != stored:
-            raise io.ModelError(OTHER_ON_IMPORT)
+        victim = FunctionVictim(logits, self.probes, function.randomised, function.behind)
+        victim.gives_scores = reader.gives_scores
         return victim
 
 

@@ -30,6 +30,11 @@ def columns_for(
     positive = task.classes[task.positive_class]
     names = [name.casefold() for name in outputs]
     if not (is_named(positive) and positive.casefold() in names):
+        if is_multi_label and not any(map(is_named, outputs)):
+            raise UsageError(
+                f"{model} has {len(outputs)} labels with no names. Give a function that returns "
+                f'only the probability of "{positive}".'
+            )
         if is_multi_label:
             raise UsageError(
                 f'{model} has several labels ({listed_names(outputs)}), and "{positive}" is none '

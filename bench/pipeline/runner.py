@@ -9,6 +9,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from msgspec import structs
+
 from textsiege.attackers.recipes.base import Recipe
 from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import check_precision, choose_device
@@ -21,10 +23,12 @@ from textsiege.bench.jobs.attack import Missing, TransferTexts, failure_of
 from textsiege.bench.models.deployed import ServedModel
 from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
 from textsiege.bench.planning.gathering import gather_inputs
-from textsiege.bench.planning.manifest import make_manifest, outdates, with_provenance
+from textsiege.bench.planning.manifest import outdates, with_provenance
 from textsiege.bench.planning.plan import Model, make_plan
+from textsiege.bench.planning.stored_answers import StoredAnswers
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
+from textsiege.bench.training.suspects import with_places
 from textsiege.core.faults import disk_full_reason
 from textsiege.core.tasks.base import Task
 from textsiege.defenders.composition import builder_of, predictor_of
@@ -32,6 +36,7 @@ from textsiege.defenders.victims.external import Function
 
 from .attack_stage import Keep, keeping_records, unattacked
 from .certificates import certify, uncertified
+from .drift_stage import MIXED, UNLISTED_FILE, canary_answers, changed_victims, plugin_drift
 from .plugin_check import check_entry
 from .summary import reading_lines, training_lines
 from .testing_stage import lacks_predictions, run_test, scored_on, tested, warn_of_guessing
@@ -50,7 +55,7 @@ def complete_run(
     worker_template: Any = None,
 ) -> None:
     """Do the work that the folder lacks. The caller holds its lock, and any connection to Ray."""
-    config = store.continuing(config, display.say)
+    answers = StoredAnswers.of(store, config, retry_errors, asks=True)
     executor: Executor
     if on_ray:
         from textsiege.bench.executors.ray.executor import RayExecutor
@@ -58,13 +63,11 @@ def complete_run(
 
         nodes = checked_nodes(device)
         check_precision(config.precision, nodes.device)
-        inputs = gather_inputs(
-            config, "cpu", display, store.answers, asks=True
-        )  # this may have no GPU
+        inputs = gather_inputs(config, "cpu", display, answers)  # this may have no GPU
         executor = RayExecutor(inputs, nodes, display)
     else:
         check_precision(config.precision, choose_device(device))
-        inputs = gather_inputs(config, device, display, store.answers, asks=True)
+        inputs = gather_inputs(config, device, display, answers)
         executor = LocalExecutor(inputs, display, workers, worker_template)
     Runner(inputs, executor, store, display, retry_errors).run()
 
@@ -88,8 +91,8 @@ class Runner:
         self.store = store
         self.display = display
         self.retry_errors = retry_errors
-        self.plan = make_plan(inputs)
-        self.manifest = make_manifest(inputs, self.plan, executor.device_name)
+        self.plan = make_plan(inputs, store)
+        self.manifest = structs.replace(self.plan.manifest, device=executor.device_name)
         self.failed: set[Model] = set()
         self._here = LocalExecutor(inputs, display)
         self._trainer = Trainer(executor, self._here, store, display, self._check_retrained)
@@ -103,7 +106,8 @@ class Runner:
         broken = self._check_plugins(
             {cell.attack for cell in missing}, {cell.model.defender for cell in missing}
         )
-        self._replace_manifest(computes=bool(missing) or self._lacks_predictions())
+        computes = bool(missing) or self._lacks_predictions()
+        self._replace_manifest(computes)
         for model in self.plan.models:
             if model.defender in broken:
                 self._fail(model, broken[model.defender])
@@ -116,6 +120,33 @@ class Runner:
             self.executor.complete(
                 partial(self._attack, ready, keep, transfer_texts), self.plan.models
             )
+        for name in changed_victims(self.inputs, self.store, self.display) if computes else ():
+            self._discard(name, MIXED)
+
+    def _discard(self, defender: str, cause: str) -> None:
+        """Nothing is deleted, but a row of two models' answers is not shown."""
+        with self._failing:
+            self.failed.update(model for model in self.plan.models if model.defender == defender)
+            for entry in self.manifest.models_of(defender):
+                entry.failure, entry.is_mixed = cause, True
+            self.store.write_manifest(self.manifest)
+        self.display.warn(f"{defender} failed: {cause}.")
+
+    def _check_plugin_answers(self, model: Model) -> None:
+        """Its `predict` may read a file that is in no fingerprint."""
+        entry = self.inputs.config.defender(model.defender)
+        if not (entry.plugin and predictor_of(entry.own_method)):
+            return
+        if model.job and not self.store.model(model.job.key).exists():
+            return  # its results stand without it
+        profile = self.store.read_profile(model.predictions)
+        if "canaries" not in profile:
+            [answers] = self.executor.ask(canary_answers, self._loadable(model))
+            self.store.write_profile(model.predictions, profile | {"canaries": answers})
+        elif "changed" in [
+            *self.executor.ask(plugin_drift, self._loadable(model), profile["canaries"])
+        ]:
+            self._discard(model.defender, UNLISTED_FILE)
 
     def _lacks_predictions(self) -> bool:
         keys = (key for model in self.plan.models for key in model.all_predictions)
@@ -139,6 +170,10 @@ class Runner:
         lacks_rule = model.task.calibrates and not store.read_profile(model.predictions)
         if lacks_rule or lacks_predictions(model.predictions, model.task, store, self.retry_errors):
             run_test(model, self._loadable(model), executor, title, store, display)
+        if suspects := (profile := store.read_profile(model.predictions)).get("suspects"):
+            placed = {"suspects": with_places(suspects, self.inputs)}
+            store.write_profile(model.predictions, profile | placed)
+        self._check_plugin_answers(model)
         warn_of_guessing(model, title, self.inputs, store, display)
         for scoring in model.test_sets:
             name = scoring.name

@@ -3,6 +3,7 @@
 from itertools import count
 from typing import Any
 
+from textsiege.bench.data.tagged import first_sentences
 from textsiege.bench.errors import listed_names
 from textsiege.bench.inputs import Inputs
 from textsiege.core.tasks.detection import positive_of
@@ -25,7 +26,8 @@ def reading_lines(inputs: Inputs) -> list[str]:
         entities = sum(len(example.label) for example in dataset.test)
         return [
             f"Task: tagging. The test split has {len(dataset.test):,} sentences and {entities:,} "
-            f"entities. Types: {listed_names(classes.names)}."
+            f"entities. Types: {listed_names(classes.names)}.",
+            *first_sentences(dataset),
         ]
     mapping = [f"{index} = {name}" for index, name in enumerate(classes.shown)]
     lines = [
@@ -37,17 +39,16 @@ def reading_lines(inputs: Inputs) -> list[str]:
         for name, checkpoint in inputs.checkpoints.items()
     }
     for name, function in inputs.functions.items():
-        outputs_and_columns[name] = (
-            getattr(inputs.config.defender(name).method, "classes", None),
-            function.columns,
-        )
+        if (reader := function.reader) and (reader.outputs or reader.width):
+            outputs_and_columns[name] = reader.outputs, reader.columns
     for name, (outputs, columns) in outputs_and_columns.items():
         pairs = [
             f"{label} -> {_output_text(column, outputs)}"
             for label, column in zip(classes.shown, columns or count(), strict=False)
         ]
         lines.append(f"Labels for {name}: {listed_names(pairs)}.")
-    lines += [f"{name}: {model.reading}." for name, model in inputs.deployed.items()]
+    readings = {name: each.reading for name, each in (inputs.functions | inputs.deployed).items()}
+    lines += [f"{name}: {reading}." for name, reading in readings.items() if reading]
     if task.protection:
         spans = sum(len(example.spans) for example in dataset.sample)
         lines.append(f"Protected: {spans:,} spans in the sample's {len(dataset.sample):,} texts.")
@@ -68,7 +69,7 @@ def training_lines(inputs: Inputs) -> list[str]:
     own_paces = []
     for entry in inputs.config.defenders:
         if isinstance(entry.method, Defender):
-            rate = entry.method.rate(training.learning_rate)
+            rate = entry.method.own_rate(training.learning_rate)
             if rate != training.learning_rate:
                 own_paces.append(f"; {entry.name} has its own, {rate:g}")
             if epochs := getattr(entry.method, "epochs", None):

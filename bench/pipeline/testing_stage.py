@@ -12,6 +12,7 @@ from textsiege.bench.errors import plural
 from textsiege.bench.executors.base import Executor
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.predict import predict
+from textsiege.bench.models.drift import DriftCheck, canaries
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
@@ -62,8 +63,7 @@ def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     """The rows of its predictions, with (done, total) now and then, and last its profile."""
     test = inputs.dataset.test
     if task.calibrates:
-        examples = task.for_calibration(inputs.dataset.validation)
-        rows = list(predict(victim, task, examples, lambda *_: None))
+        rows = list(predict(victim, task, inputs.dataset.calibration, lambda *_: None))
         # A threshold set without them would move on a retry, under the stored records.
         if causes := [row["error"] for row in rows if "error" in row]:
             raise ValueError(
@@ -74,7 +74,10 @@ def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     passes_before = victim.passes or 0
     marks = [(0, time.monotonic())]  # the examples done, and the time, after each batch
     marks_reported = 1
+    values: set[tuple[float, ...]] = set()  # its different answers, while they are few
     for row in predict(victim, task, test, lambda done, _: marks.append((done, time.monotonic()))):
+        if task.scores_classes and row["logits"] and len(values) <= len(task.classes):
+            values.add(tuple(row["logits"]))
         if marks_reported < len(marks):
             marks_reported = len(marks)
             yield marks[-1][0], len(test)
@@ -90,7 +93,19 @@ def tested(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
         profile["parameters"] = sum(weights.numel() for weights in victim.parameters())
     if victim.passes is not None:
         profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
+    # A random victim's mean over draws is a score.
+    if not victim.is_random and (not victim.gives_scores or _are_all(values, victim, inputs)):
+        profile["labels_only"] = True
     yield profile
+
+
+def _are_all(values: set[tuple[float, ...]], victim: Victim, inputs: Inputs) -> bool:
+    """Whether it has one answer for each class, such as 0.01 and 0.99, for edited texts too."""
+    task = inputs.dataset.task
+    if not 1 < len(values) <= len(task.classes):
+        return False
+    edited = DriftCheck.of(victim, task).observe(canaries(inputs.dataset.probes))
+    return len(values | {tuple(logits) for _, logits in edited.values()}) <= len(task.classes)
 
 
 def scored_on(
@@ -137,7 +152,7 @@ def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, An
     model_summary = by_key.get(job.key, {}) if job else {}
     seconds = [summary["seconds"] + summary.get("borrowed_seconds", 0) for summary in summaries]
     return {
-        "training_seconds": sum(seconds) if seconds else None,
+        "training_seconds": sum(seconds) if seconds and len(by_key) == len(files) else None,
         "idle": any(
             summary[key] <= IDLE_AT[key]
             for summary in summaries

@@ -1,7 +1,7 @@
 """Find and try the config's language models and servers."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.class_matching import is_named
@@ -10,62 +10,78 @@ from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error, listed_names
 from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import find_checkpoint, find_model
-from textsiege.bench.models.servers import Servers
+from textsiege.bench.store.folder import RunFolder
 from textsiege.core.tasks.base import Task
 from textsiege.core.text import Text
+from textsiege.defenders.victims.answer_store import AnswerStore
 from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
 from textsiege.defenders.victims.external import Deployed
+from textsiege.defenders.victims.prompted import PromptedVictim
+from textsiege.defenders.victims.score_reader import ScoreReader
+from textsiege.defenders.victims.served.client import Client
+from textsiege.defenders.victims.served.formats import format_of
+from textsiege.defenders.victims.served.victim import ServedVictim
 from textsiege.reports.manifest import DefenderEntry, Manifest
+
+from .migrated_models import as_recorded
+from .readers import reader_for
+from .servers import Servers, as_fault_of, reader_of, tried
+from .stored_answers import StoredAnswers
 
 
 def deployed_models(
-    config: Config, dataset: Dataset, answers: Path | None, asks: bool, display: Display
+    config: Config, dataset: Dataset, answers: StoredAnswers, display: Display
 ) -> dict[str, LanguageModel | ServedModel]:
     entries = [entry for entry in config.defenders if isinstance(entry.method, Deployed)]
-    servers = Servers(answers, asks, dataset.task, dataset.classes.written, dataset.probes)
+    servers = Servers(answers, dataset)
     models: dict[str, LanguageModel | ServedModel] = {}
-    for entry in sorted(entries, key=lambda entry: _is_served(entry.method)):
+    for entry in sorted(entries, key=lambda entry: entry.is_served):
         method, setting = entry.method, f'defender "{entry.name}"'
         assert isinstance(method, Http | Prompt | ZeroShot)
         _check_fit(method, dataset, setting)
         if not isinstance(method, ZeroShot) and method.url:
             display.status(f"Trying {entry.name}")
-            needing = [
-                each.name for each in config.attacks if config.attack_settings(each).needs_scores
-            ]
-            needing += ["task.false_positive_rate"] * (
-                dataset.task.calibrates and entry.threshold is None
-            )
-            models[entry.name] = servers.model(method, setting, needing, display.warn)
+            models[entry.name] = servers.model(method, setting, display.warn)
             continue
         assert not isinstance(method, Http)
-        model = models[entry.name] = _language_model(method, dataset.task, setting)
+        model = _language_model(method, dataset.task, setting)
         with as_usage_error(setting, model.files.name):
-            model.load("cpu").logits(dataset.probes[:1])
+            victim = model.load("cpu")
+            victim.logits(dataset.probes[:1])
+        if isinstance(victim, PromptedVictim):
+            model = replace(model, reading=f"{model.reading}, {victim.prompting}")
+        models[entry.name] = model
     return models
 
 
 def stored_model(
-    method: Deployed, manifest: Manifest, used: DefenderEntry, answers: Path, probes: Sequence[Text]
+    method: Deployed,
+    manifest: Manifest,
+    used: DefenderEntry,
+    store: RunFolder,
+    probes: Sequence[Text],
 ) -> LanguageModel | ServedModel:
     """The model of a finished run. A server is not asked: its stored answers stand for it."""
     setting = f'defender "{used.name}"'
     assert isinstance(method, Http | Prompt | ZeroShot)
     if not isinstance(method, ZeroShot) and method.url:
-        servers = Servers(answers, False, manifest.task, manifest.data.labels, probes)
-        served = servers.model(method, setting, [], print)
-        if served.victim is None:
-            raise UsageError(f"{setting}: {answers} lacks its answers, and verify needs them.")
-        return served
+        answers = AnswerStore(store.answers_file(used.answers or ""))
+        client = Client(method, format_of(method), answers, None, print)
+        model = ServedModel("", "", answers, None)
+        with as_fault_of(setting):
+            if not (probes := [text for text in probes if answers.get(text) is not None]):
+                raise ValueError(f"{store.answers} lacks its answers, and verify needs them")
+            if used.reader:
+                reader = ScoreReader(**used.reader)
+                return replace(model, victim=ServedVictim(client, format_of(method), reader))
+            reader = reader_of(method, reader_for(manifest.task, manifest.data.labels))
+            return tried(model, method, client, reader, probes)
     assert not isinstance(method, Http)
-    model = _language_model(method, manifest.task, setting, manifest.commits)
-    if model.key != used.files:
+    language_model = _language_model(method, manifest.task, setting, manifest.commits)
+    files = as_recorded(language_model.files, manifest)
+    if replace(language_model, files=files).key != used.files:
         raise UsageError(f"{setting}: {method.path} has changed since the run. Put it back.")
-    return model
-
-
-def _is_served(method: object) -> bool:
-    return bool(getattr(method, "url", None))
+    return language_model
 
 
 def _check_fit(method: Http | Prompt | ZeroShot, dataset: Dataset, setting: str) -> None:

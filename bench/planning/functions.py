@@ -1,6 +1,6 @@
 """Try the config's functions on a few texts, to learn how to read their answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,77 +9,127 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.tagged import check_types
 from textsiege.bench.errors import UsageError
-from textsiege.bench.models.loadable import AnsweringModel, FunctionModel
+from textsiege.bench.models.drift import DriftCheck, canaries
+from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.models.output_matching import columns_for
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.core.tasks.detection import positive_of
+from textsiege.core.hashing import stable_hash
 from textsiege.core.tasks.tagging import Tagging
-from textsiege.defenders.victims.answers import (
-    giving_tables,
-    names_its_classes,
-    refuse_numbered_pairs,
-    single_scores,
-)
+from textsiege.core.text import Text
+from textsiege.defenders.model.outputs import check_outputs, is_multi_label
+from textsiege.defenders.victims.answers import Answer, plain_answers, refuse_numbered_pairs
 from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.defenders.victims.function import answerable
+
+from .readers import check_softmax, readable, reader_for
+from .stored_answers import CHANGED, StoredAnswers
+
+Warn = Callable[[str], None]
 
 
 def probed_functions(
-    config: Config, dataset: Dataset, warn: Callable[[str], None]
+    config: Config, dataset: Dataset, answers: StoredAnswers, warn: Warn
 ) -> dict[str, FunctionModel]:
-    probe = _probed if dataset.task.scores_classes else _probed_answering
-    entries = (entry for entry in config.defenders if isinstance(entry.method, Function))
-    return {entry.name: probe(entry, dataset, warn) for entry in entries}
+    """Rows of one function, such as those of a sweep over its threshold, share a model."""
+    by_address: dict[str, FunctionModel] = {}
+    models = {}
+    for entry in config.defenders:
+        if not isinstance(entry.method, Function):
+            continue
+        address = stable_hash(entry.code_key, entry.method.settings, dataset.task.classes)
+        try:
+            if address not in by_address:
+                model = _probed(entry, dataset, warn)
+                by_address[address] = _with_answers(model, entry, address, dataset, answers, warn)
+        except UsageError:
+            raise
+        except Exception as error:
+            raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
+        models[entry.name] = by_address[address]
+    return models
 
 
-def _probed_answering(
-    entry: Entry[Any], dataset: Dataset, warn: Callable[[str], None]
-) -> FunctionModel:
-    model = AnsweringModel(entry.plugin or entry.method, dataset.probes, task=dataset.task)
-    try:
-        victim = model.load("cpu")
-        fingerprint = victim.fingerprint()
-    except Exception as error:
-        raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
-    if isinstance(dataset.task, Tagging):
-        types = {entity["type"] for answer, _ in fingerprint for entity in answer}
-        if not types <= set(dataset.classes.names):  # so few sentences need not show every type
-            check_types(dataset, sorted(types), f'"{entry.name}"', warn)
-    return replace(
-        model, probes=victim.probes, fingerprint=None if victim.unsteady else fingerprint
-    )
+def answers_to(function: Function, probes: Sequence[Text]) -> dict[Text, Answer]:
+    answers = answerable(lambda texts: plain_answers(function.call(texts), 1), probes)
+    refuse_numbered_pairs(function.call(list(answers)))
+    return answers
 
 
-def _probed(entry: Entry[Any], dataset: Dataset, warn: Callable[[str], None]) -> FunctionModel:
+def _probed(entry: Entry[Any], dataset: Dataset, warn: Warn) -> FunctionModel:
     function: Function = entry.method
-    classes = dataset.classes.names
-    positive = positive_of(dataset.task)
-    try:
-        scores = giving_tables(function.scores, function.classes or classes, positive)
-        victim = FunctionVictim(
-            scores, dataset.probes, randomised=function.randomised, behind=function.behind
+    name = f'"{entry.name}"'
+    model = FunctionModel(entry.plugin or function, dataset.task, dataset.probes)
+    if dataset.task.scores_classes:
+        model = _with_reader(model, function, dataset, name, warn)
+    elif function.settings.scores or function.settings.negatives:
+        raise UsageError(f"defender {name}: `scores` and `negatives` need a task with classes.")
+    victim = model.load("cpu")
+    probes = list(victim.probes or dataset.probes)
+    observed = dict(
+        zip(
+            probes,
+            map(DriftCheck.of(victim, dataset.task).observed, victim.logits(probes)),
+            strict=True,
         )
-        answer = function.scores(list(victim.probes))
-        refuse_numbered_pairs(answer)
-        logits = victim.logits(victim.probes).round(4)
-    except Exception as error:
-        raise UsageError(f'defender "{entry.name}": {located_cause(error)}.') from error
-    is_chance = positive and single_scores(answer, len(victim.probes)) is not None
-    is_in_order = is_chance or names_its_classes(answer)
-    unnamed = [f"column {index}" for index in range(victim.classes)]
-    outputs = function.classes or (classes if is_in_order else unnamed)
-    if len(outputs) != victim.classes:
-        raise UsageError(
-            f'defender "{entry.name}" has {len(outputs)} classes, but gives '
-            f"{victim.classes} scores a text."
-        )
-    columns = columns_for(dataset, outputs, f'"{entry.name}"', warn)
-    if columns and min(columns) < 0:
-        raise UsageError(
-            f'defender "{entry.name}" has other classes than the data. Return only the probability '
-            f'of "{positive}".'
-        )
-    fingerprint = None if victim.is_random else logits[:, columns or slice(None)].tolist()
-    return FunctionModel(
-        entry.plugin or function, victim.probes, columns, fingerprint, classes, positive
     )
+    if isinstance(dataset.task, Tagging):
+        types = {entity["type"] for answer, _ in observed.values() for entity in answer}
+        if function.behind:
+            check_types(dataset, function.behind.classes, name, warn)
+        elif not types <= set(dataset.classes.names):  # so few sentences need not show every type
+            check_types(dataset, sorted(types), name, warn)
+    is_steady = not (victim.unsteady or function.behind)
+    return replace(model, probes=probes, observed=observed if is_steady else {})
+
+
+def _with_reader(
+    model: FunctionModel, function: Function, dataset: Dataset, name: str, warn: Warn
+) -> FunctionModel:
+    reader = replace(reader_for(dataset.task, dataset.classes.written), outputs=function.classes)
+    if classifier := function.behind:
+        has_labels = is_multi_label(classifier.model.config)
+        classifier.columns = columns_for(dataset, classifier.classes, name, warn, has_labels)
+        return replace(model, reader=replace(reader, columns=classifier.columns))
+    if function.config:
+        check_outputs(function.config, reader.positive is not None)
+    answers = answers_to(function, dataset.probes)
+    reader = reader.fitted(list(answers.values()), function.settings)
+    if function.settings.negatives and reader.positive is None:
+        raise UsageError(f'defender {name}: `negatives` needs task.kind = "detection".')
+    first = next(iter(answers.values()))
+    if function.classes or not reader.names_its_classes(first):
+        width = reader.width or len(function.classes or reader.names)
+        outputs = function.classes or [f"column {index}" for index in range(width)]
+        if len(outputs) != width:
+            raise UsageError(
+                f"defender {name} has {len(outputs)} classes, but gives {width} scores a text."
+            )
+        has_labels = "independent" in reader.kind and width != len(reader.names)
+        reader = replace(reader, columns=columns_for(dataset, outputs, name, warn, has_labels))
+    answers = readable(reader.logits, answers)
+    if not function.settings.scores:
+        check_softmax(reader, answers, dataset)
+    reading = reader.reading(next(iter(answers.values())))
+    return replace(model, probes=list(answers), reader=reader, reading=reading)
+
+
+def _with_answers(
+    model: FunctionModel,
+    entry: Entry[Any],
+    address: str,
+    dataset: Dataset,
+    answers: StoredAnswers,
+    warn: Warn,
+) -> FunctionModel:
+    """The model with its file of answers: a stored one that still holds, or else a new one."""
+    version = entry.method.settings.version
+    store = answers.store_for(address, version) if entry.plugin else answers.new_store(address)
+    if store.spread(1):
+        drift = replace(model, answers=store.path).drift(dataset, answers.successes(store))
+        if drift == "same" or (drift == "varies" and version):
+            return replace(model, answers=store.path)
+        warn(f'defender "{entry.name}": {CHANGED}')
+        store = answers.new_store(address)
+    if answers.asks and not entry.method.behind:
+        store.add(DriftCheck.of(model.load("cpu"), dataset.task).observe(canaries(model.probes)))
+    return replace(model, answers=store.path)

@@ -1,17 +1,19 @@
 """Fetch, load and check all that a run needs, before anything is trained or stored."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textsiege.attackers.stored_settings import OF_THE_DATA
 from textsiege.bench.config.fitting import check_fit
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.added_rows import with_harvest_caveats
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.data.max_test import default_max_test, with_max_test
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error
-from textsiege.bench.inputs import OF_THE_DATA, Inputs, untrained_for
+from textsiege.bench.inputs import Inputs, untrained_for
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import ModelFiles, find_checkpoint, find_model
 from textsiege.bench.training.jobs import maker_of
@@ -22,8 +24,11 @@ from textsiege.defenders.composition import needs_of, network_of, network_part
 from textsiege.defenders.model.precision import check_int8
 
 from .deployed import deployed_models
+from .functions import probed_functions
 from .matching import inspected, matched
+from .readers import why_scores_are_needed
 from .set_sizes import refuse_sets_out_of_reach
+from .stored_answers import StoredAnswers
 from .tagging import with_found_task
 
 if TYPE_CHECKING:
@@ -31,9 +36,10 @@ if TYPE_CHECKING:
 
 
 def gather_inputs(
-    config: Config, device: str, display: Display, answers: Path | None = None, asks: bool = False
+    config: Config, device: str, display: Display, answers: StoredAnswers | None = None
 ) -> Inputs:
-    """`answers` is the folder of servers' answers. No server is contacted unless it `asks`."""
+    """No server is contacted, and nothing is written, unless `answers` allows it."""
+    answers = answers or StoredAnswers()
     device = choose_device(device)
     display.status("Loading the models and data, and downloading any that are new")
     found = {
@@ -46,10 +52,15 @@ def gather_inputs(
         name: inspected(files, config.defender(name), config, display)
         for name, files in found.items()
     }
-    dataset, checkpoints, functions = matched(config, loaded, display)
+    dataset, checkpoints = matched(config, loaded, display)
     if isinstance(dataset.task, Linking):  # its attacks and defenders depend on its candidates
         check_fit(config := replace(config, task=dataset.task))
     dataset = with_harvest_caveats(dataset, display.warn)
+    if config.data.max_test is None and any(entry.is_served for entry in config.defenders):
+        config = replace(config, data=replace(config.data, max_test=default_max_test(dataset)))
+    dataset = with_max_test(dataset, config.data.max_test)
+    functions = probed_functions(config, dataset, answers, display.warn)
+    config = _for_labels_alone(config, functions)
     backbone = _backbone(config, dataset) if config.needs_backbone else None
     makers = _makers(config)
     need_files = {
@@ -73,7 +84,29 @@ def gather_inputs(
     )  # fmt: skip
     refuse_sets_out_of_reach(inputs)
     # Last, so that nothing is paid for before a refusal.
-    return replace(inputs, deployed=deployed_models(config, dataset, answers, asks, display))
+    if answers.asks and any(entry.is_served for entry in config.defenders):
+        display.say(
+            f"A server is sent up to {dataset.clean_texts:,} clean texts, and then the edits."
+        )
+    deployed = deployed_models(config, dataset, answers, display)
+    return replace(inputs, config=_for_labels_alone(config, deployed), deployed=deployed)
+
+
+def _for_labels_alone(config: Config, models: Mapping[str, Any]) -> Config:
+    """Refuse a victim with no scores for an attack that needs them, unless that is a default."""
+    for name, model in models.items():
+        if (reader := getattr(model, "reader", None)) and not reader.gives_scores:
+            if not config.names_attacks:
+                blind = (
+                    each for each in config.attacks if config.attack_settings(each).needs_scores
+                )
+                dropped = {each.name for each in blind}
+                config = replace(
+                    config, attacks=[a for a in config.attacks if a.name not in dropped]
+                )
+            if reason := why_scores_are_needed(config, name):
+                raise UsageError(f'defender "{name}": {reason}.')
+    return config
 
 
 def _backbone(config: Config, dataset: Dataset) -> ModelFiles:

@@ -8,26 +8,28 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from textsiege.attackers.settings import ExhaustiveSettings, Settings
-from textsiege.attackers.stored_settings import flat_form
+from textsiege.attackers.stored_settings import settings_table, used_resources
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import ATTACK_REVISION
+from textsiege.bench.keys import REVISIONS
+from textsiege.bench.models.deployed import ServedModel
+from textsiege.bench.training.jobs import maker_of
+from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.text import without_folders
-from textsiege.defenders.composition import builder_of, network_of
+from textsiege.defenders.composition import builder_of, needs_of, network_of
 from textsiege.defenders.victims.external import Checkpoint
+from textsiege.reports.fingerprints import CONNECTION
 from textsiege.reports.manifest import (
     AttackEntry,
-    CellEntry,
     DataEntry,
     DefenderEntry,
     Manifest,
-    ModelEntry,
     ResourcesEntry,
 )
 
 from .leakage import Leakage
-from .plan import Cell, Model, Plan
+from .word_coverage import word_coverage
 
 PACKAGES = (
     "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",
@@ -35,11 +37,11 @@ PACKAGES = (
 )  # fmt: skip
 
 
-def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
+def describe(inputs: Inputs) -> Manifest:
+    """The manifest without its models and cells, whose keys are made from it."""
     config = inputs.config
     dataset = inputs.dataset
-    leakages = {entry.name: Leakage(entry, inputs) for entry in config.defenders}
-    return Manifest(
+    manifest = Manifest(
         config=config.resolved(),
         data=DataEntry(
             name=dataset.name,
@@ -54,17 +56,18 @@ def make_manifest(inputs: Inputs, plan: Plan, device: str) -> Manifest:
             written=list(dataset.classes.numbers) if dataset.classes.numbers else UNSET,
         ),
         backbone=_backbone(inputs),
-        attack_revision=ATTACK_REVISION,
         backbone_files=inputs.backbone.key if inputs.backbone else None,
         resources=ResourcesEntry(config.resources.set, inputs.resource_names, inputs.resource_keys),
-        defenders=[_defender(entry, inputs, leakages[entry.name]) for entry in config.defenders],
-        attacks=[_attack(entry, plan) for entry in config.attacks],
-        models=list(map(_model, plan.models)),
-        cells=[_cell(cell, leakages[cell.model.defender]) for cell in plan.cells],
+        defenders=[_defender(entry, inputs) for entry in config.defenders],
+        attacks=[_attack(entry, inputs) for entry in config.attacks],
+        models=[],
+        cells=[],
         versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
-        device=device,
+        device="",
         commits=_commits(inputs),
     )
+    parts = ["attacks", *(manifest.component_of(entry.name) for entry in config.defenders)]
+    return replace(manifest, revisions={part: REVISIONS[part] for part in parts})
 
 
 def with_provenance(manifest: Manifest, stored: Manifest | None, computes: bool) -> Manifest:
@@ -89,13 +92,14 @@ def _commits(inputs: Inputs) -> dict[str, str]:
     return commits | {f"datasets/{name}": commit for name, commit in inputs.dataset.commits.items()}
 
 
-def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEntry:
+def _defender(entry: Entry[Any], inputs: Inputs) -> DefenderEntry:
     method = entry.method
     described = DefenderEntry(
         name=entry.name,
         caveat="randomised" if method.randomised else method.caveat,
-        note="; ".join(filter(None, [method.note, *leakage.notes])),
+        note="; ".join(filter(None, [method.note, *Leakage(entry, inputs).notes])),
         settings=entry.settings,
+        further_files=_further_files(entry, inputs),
         predicts=method.changes_prediction or builder_of(method) is not None,
         code=entry.code_key,
         sweep=entry.sweep,
@@ -111,44 +115,41 @@ def _defender(entry: Entry[Any], inputs: Inputs, leakage: Leakage) -> DefenderEn
         described.files = checkpoint.files.key
     if function := inputs.functions.get(entry.name):
         described.function = True
-        described.output_of_each_class = function.columns
+        described.output_of_each_class = function.reader.columns if function.reader else None
+        described.reader = as_table(function.reader)
+        described.answers = function.answers.stem if function.answers else None
     if deployed := inputs.deployed.get(entry.name):
         described.model = deployed.title
-        described.files = deployed.key
+        described.settings = {k: v for k, v in entry.settings.items() if k not in CONNECTION}
+        if isinstance(deployed, ServedModel):
+            described.reader, described.answers = (
+                as_table(deployed.reader),
+                deployed.store.path.stem,
+            )
+        else:
+            described.files = deployed.key
     return described
 
 
-def _attack(entry: Entry[Any], plan: Plan) -> AttackEntry:
-    cells = [cell for cell in plan.cells if cell.attack == entry.name]
-    source_cells = {key for cell in cells for _, key in cell.sources}
-    sources = sorted({cell.model.key for cell in plan.cells if cell.key in source_cells})
-    settings = flat_form(cells[-1].settings)
+def _further_files(entry: Entry[Any], inputs: Inputs) -> str | None:
+    """The hash of what a defence reads, beside its model and the data."""
+    needs = (entry.method, *needs_of(entry.method)) if entry.trains else ()
+    read = list(filter(None, (maker_of(need).further_inputs(inputs) for need in needs)))
+    if any(part.kind == "normalise" for part in entry.parts):
+        read.append(inputs.resource_keys["lexicons"])
+    return stable_hash(read) if read else None
+
+
+def _attack(entry: Entry[Any], inputs: Inputs) -> AttackEntry:
+    settings = inputs.config.attack_settings(entry)
     return AttackEntry(
         entry.name,
-        _title(entry, cells[-1].settings),
-        settings,
+        _title(entry, settings),
+        settings_table(settings),
         entry.code_key,
         entry.sweep,
-        sources or None,
-    )
-
-
-def _model(model: Model) -> ModelEntry:
-    return ModelEntry(
-        defender=model.defender,
-        seed=model.seed,
-        key=model.key,
-        predictions=model.predictions,
-        folder=model.job.key if model.job and model.job.key != model.key else None,
-        certificates=model.certificates,
-        test_sets=list(model.test_sets),
-    )
-
-
-def _cell(cell: Cell, leakage: Leakage) -> CellEntry:
-    model = cell.model
-    return CellEntry(
-        cell.key, model.defender, model.seed, cell.attack, leakage.flags(cell.settings)
+        resources=used_resources(settings, inputs.resource_keys),
+        word_coverage=word_coverage(settings, inputs),
     )
 
 

@@ -11,13 +11,12 @@ from textsiege.bench.data.dataset import Dataset, load_dataset
 from textsiege.bench.data.further_sets import with_test_set
 from textsiege.bench.data.linked import load_linked
 from textsiege.bench.data.tagged import check_types, load_tagged
+from textsiege.bench.data.unused_keys import check_keys
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.inputs import CheckpointFiles
-from textsiege.bench.models.corrections import corrections_for
 from textsiege.bench.models.doubts import doubts_about
 from textsiege.bench.models.hub import ModelFiles
-from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.models.output_matching import columns_for, two_classes
 from textsiege.core.tasks.detection import Detection
 from textsiege.core.tasks.linking import Linking
@@ -27,20 +26,20 @@ from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.model.linkers.base import LinkingModel
 from textsiege.defenders.model.linkers.candidates import KNOWLEDGE_FILE, Generator
-from textsiege.defenders.model.outputs import check_single_label, is_multi_label
+from textsiege.defenders.model.outputs import check_outputs
 from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.precision import check_int8
 from textsiege.defenders.model.relations.marked import MarkedClassifier
 from textsiege.defenders.model.taggers.base import Tagger
 from textsiege.defenders.victims.external import Function
 
-from .functions import probed_functions
 from .tagging import trains_on_tags
 
-Matched = tuple[Dataset, dict[str, CheckpointFiles], dict[str, FunctionModel]]
+Matched = tuple[Dataset, dict[str, CheckpointFiles]]
 
 
 def matched(config: Config, loaded: dict[str, CheckpointFiles], display: Display) -> Matched:
+    check_keys(config, display.warn)
     if isinstance(config.task, Linking):
         parts = (network_part(entry.method) for entry in config.defenders if entry.trains)
         dataset = load_linked(
@@ -48,7 +47,7 @@ def matched(config: Config, loaded: dict[str, CheckpointFiles], display: Display
         )
         for name, checkpoint in loaded.items():
             _check_knowledge(name, checkpoint, dataset)
-        return dataset, loaded, probed_functions(config, dataset, display.warn)
+        return dataset, loaded
     match = _for_taggers if isinstance(config.task, Tagging) else _for_classifiers
     return match(config, loaded, display)
 
@@ -70,7 +69,11 @@ def _for_classifiers(
     """The data, and the ready models with their output for each of its classes."""
     class_lists = [
         *(checkpoint.classes for checkpoint in loaded.values() if not checkpoint.is_multi_label),
-        *(entry.method.classes for entry in config.defenders if isinstance(entry.method, Function)),
+        *(
+            entry.method.classes
+            for entry in config.defenders
+            if isinstance(entry.method, Function) and entry.method.settings.scores != "independent"
+        ),
         two_classes(config.task),
     ]
     first_classes = next(filter(None, class_lists), None)
@@ -92,15 +95,16 @@ def _for_classifiers(
         )
         for name, checkpoint in loaded.items()
     }
-    return dataset, checkpoints, probed_functions(config, dataset, display.warn)
+    return dataset, checkpoints
 
 
 def _for_taggers(config: Config, loaded: dict[str, CheckpointFiles], display: Display) -> Matched:
-    emits_tags = trains_on_tags(config) or any(each.emits_tags for each in loaded.values())
+    models = [*loaded.values(), *config.in_memory]
+    emits_tags = trains_on_tags(config) or any(getattr(each, "emits_tags", 0) for each in models)
     dataset = load_tagged(config, emits_tags, display.warn)
     for name, checkpoint in loaded.items():
         check_types(dataset, checkpoint.classes, f'"{name}"', display.warn)
-    return dataset, loaded, probed_functions(config, dataset, display.warn)
+    return dataset, loaded
 
 
 def _check_calibration(dataset: Dataset) -> None:
@@ -124,15 +128,13 @@ def inspected(
             described = classifier.max_length, classifier.classes, caveat_of(classifier)
             emits_tags = isinstance(classifier, Tagger) and classifier.emits_tags
             return CheckpointFiles(files, *described, None, head, emits_tags=emits_tags)
-        has_labels = isinstance(config.task, Detection) and is_multi_label(classifier.model.config)
-        if not has_labels or classifier.model.config.problem_type == "regression":
-            check_single_label(classifier.model.config)
+        has_labels = check_outputs(classifier.model.config, isinstance(config.task, Detection))
         if config.precision == "int8" and not entry.method.changes_prediction:
             check_int8(classifier)
     for doubt in () if has_labels else doubts_about(classifier, files.folder):
         display.warn(f"{setting}: {doubt}")
     described = classifier.max_length, classifier.classes, caveat_of(classifier)
-    return CheckpointFiles(files, *described, None, head, corrections_for(classifier), has_labels)
+    return CheckpointFiles(files, *described, None, head, has_labels)
 
 
 def _check_task(classifier: object, config: Config) -> None:

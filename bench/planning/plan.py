@@ -1,33 +1,31 @@
-"""The models and cells that a config asks for, each under its content key."""
+"""The models and cells that a config asks for, each under a key made from its fingerprints."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
-from uuid import uuid4
 
 from textsiege.attackers.settings import Settings, StagedSettings, Stages, TransferSettings
-from textsiege.attackers.stored_settings import flat_form
+from textsiege.attackers.stored_settings import settings_table, used_resources
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import (
-    ATTACK_REVISION,
-    TRAINING_REVISION,
-    content_key,
-    rows_key,
-    whole_texts_part,
-)
+from textsiege.bench.keys import rows_key
+from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob, training_job
-from textsiege.bench.training.maker import without_fields
+from textsiege.core.hashing import stable_hash
 from textsiege.core.tasks.base import Task
 from textsiege.core.tasks.classification import Classification
 from textsiege.core.tasks.detection import Detection
-from textsiege.core.text import MAX_ORDINARY_CHARACTERS, field_of
+from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import predictor_of, trainer_of
-from textsiege.defenders.victims.external import Function
-from textsiege.reports.manifest import Scoring
+from textsiege.reports.fingerprints import attack_fingerprint, defender_fingerprint
+from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry, Scoring
+
+from .leakage import Leakage
+from .manifest import describe
+from .migrated_models import with_stored_models
 
 
 @dataclass(frozen=True)
@@ -67,73 +65,109 @@ class Cell:
 class Plan:
     models: list[Model]
     cells: list[Cell]
+    manifest: Manifest  # without its device
 
 
-def make_plan(inputs: Inputs) -> Plan:
-    config = inputs.config
+def make_plan(inputs: Inputs, store: RunFolder | None = None) -> Plan:
+    """`store` may hold models of an earlier format, which are then not trained again."""
+    manifest = describe(inputs)
+    jobs = dict(_training_jobs(inputs))
+    if store:
+        jobs = with_stored_models(jobs, manifest, inputs, store)
+    models = list(_models(inputs, manifest, jobs))
+    cells = _cells(inputs, manifest, models)
+    leakages = {entry.name: Leakage(entry, inputs) for entry in inputs.config.defenders}
+    manifest.models = list(map(_model_entry, models))
+    manifest.cells = [
+        CellEntry(
+            cell.key,
+            cell.model.defender,
+            cell.model.seed,
+            cell.attack,
+            leakages[cell.model.defender].flags(cell.settings),
+        )
+        for cell in cells
+    ]
+    return Plan(models, cells, manifest)
+
+
+def _training_jobs(inputs: Inputs) -> Iterator[tuple[tuple[str, int], TrainingJob]]:
+    with_noise = cache(inputs.with_noise)
+    for entry in (entry for entry in inputs.config.defenders if entry.trains):
+        assert isinstance(entry.method, Defender)
+        code = entry.code_key if entry.own_method.changes_training else None
+        noise = entry.label_noise
+        for seed in inputs.config.seeds:
+            job = training_job(trainer_of(entry.method), seed, with_noise(noise), code, noise)
+            yield (entry.name, seed), job
+
+
+def _models(
+    inputs: Inputs, manifest: Manifest, jobs: dict[tuple[str, int], TrainingJob]
+) -> Iterator[Model]:
     dataset = inputs.dataset
     set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
-    with_noise = cache(inputs.with_noise)
-    models = []
-    for entry in config.defenders:
+    calibration = rows_key(dataset.calibration)
+    for entry in inputs.config.defenders:
         task = dataset.task
         if isinstance(task, Detection) and entry.threshold is not None:
             task = task.at_threshold(entry.threshold)
-        task_key = task.key_parts + ([dataset.keys["validation"]] if task.calibrates else [])
-        noisy = with_noise(entry.label_noise)
-        for seed in config.seeds:
-            key, job = _model_key(entry, seed, noisy)
-            predictions = content_key(key, dataset.keys["test"], *task_key)
-            predictor = predictor_of(entry.method)
+        row = defender_fingerprint(manifest, entry.name), manifest.defender(entry.name).answers
+        predictor = predictor_of(entry.method)
+        for seed in inputs.config.seeds:
+            job = jobs.get((entry.name, seed))
+            key = job.key if job and not predictor else stable_hash(row, job and job.key)
+            scoring = key, row, task.key_parts, calibration
+            predictions = stable_hash(scoring, dataset.keys["test"])
             certificates = None
             if predictor and predictor.certificate_draws:
-                certificates = content_key(predictions, dataset.attack_field)
-            scorings = tuple(
+                certificates = stable_hash(predictions, dataset.attack_field)
+            test_sets = tuple(
                 Scoring(
                     name,
                     set_key,
-                    content_key("test set", key, set_key, *task_key),
+                    stable_hash(scoring, "test set", set_key),
                     dataset.set_groups.get(name, ()),
                 )
                 for name, set_key in set_keys.items()
             )
-            models.append(
-                Model(entry.name, seed, key, predictions, job, certificates, scorings, task)
-            )
+            yield Model(entry.name, seed, key, predictions, job, certificates, test_sets, task)
+
+
+def _cells(inputs: Inputs, manifest: Manifest, models: list[Model]) -> list[Cell]:
+    """It also completes a transfer's entry in the manifest, from those of its sources."""
+    config = inputs.config
     cells: dict[tuple[str, Model], Cell] = {}
-    low_precision = [] if config.precision == "float32" else [config.precision]
-    # Of the whole split, since no key may depend on the sample's size.
-    very_long = [
-        each
-        for each in dataset.test
-        if len(field_of(each.text, dataset.attack_field)) > MAX_ORDINARY_CHARACTERS
-    ]
     # Transfers go last, because their keys hold those of their sources.
     for attack in sorted(config.attacks, key=lambda entry: bool(config.transfer_source(entry))):
-        attack_settings = config.attack_settings(attack)
-        resources = inputs.resources_key(attack_settings)
+        entry = manifest.attack(attack.name)
+        settings = config.attack_settings(attack)
+        by_seed = {seed: _sources(attack, seed, config, cells.values()) for seed in config.seeds}
+        if sources := by_seed[config.seeds[0]]:
+            settings = TransferSettings(_stages(sources))
+            entry.settings = settings_table(settings)
+            entry.resources = used_resources(settings, inputs.resource_keys)
+            entry.sources = sorted(
+                {c.model.key for each in by_seed.values() for c in each.values()}
+            )
+        fingerprint = attack_fingerprint(manifest, entry)
         for model in models:
-            sources = _sources(attack, model.seed, config, cells.values())
-            settings = TransferSettings(_stages(sources)) if sources else attack_settings
-            keys = tuple((stage, cell.key) for stage, cell in sources.items())
-            threat = (attack.kind, flat_form(settings), *resources, dataset.attack_field)
-            extra: list[object] = [*low_precision, *filter(None, [attack.code_key, keys])]
-            extra += _corrections(attack, model, inputs)
-            if config.defender(model.defender).method.has_gradients:  # no code hides its reach
-                extra += whole_texts_part(settings, very_long, dataset.attack_field)
-            key = content_key(ATTACK_REVISION, model.predictions, model.seed, threat, *extra)
+            keys = tuple((stage, cell.key) for stage, cell in by_seed[model.seed].items())
+            key = stable_hash(fingerprint, model.predictions, model.seed, keys)
             cells[attack.name, model] = Cell(key, model, attack.name, attack.kind, settings, keys)
-    listed = [cells[attack.name, model] for attack in config.attacks for model in models]
-    return Plan(models, listed)
+    return [cells[attack.name, model] for attack in config.attacks for model in models]
 
 
-def _corrections(attack: Entry[Any], model: Model, inputs: Inputs) -> list[tuple[str, str]]:
-    """What keeps this cell apart from one that an earlier release got wrong."""
-    checkpoint = inputs.checkpoints.get(model.defender)
-    if checkpoint is None or inputs.config.defender(model.defender).method.changes_prediction:
-        return []
-    used = {inputs.config.precision, "gradients" if attack.method.needs_gradients else None}
-    return [("corrected", name) for name in sorted(checkpoint.corrections & used)]
+def _model_entry(model: Model) -> ModelEntry:
+    return ModelEntry(
+        defender=model.defender,
+        seed=model.seed,
+        key=model.key,
+        predictions=model.predictions,
+        folder=model.job.key if model.job and model.job.key != model.key else None,
+        certificates=model.certificates,
+        test_sets=list(model.test_sets),
+    )
 
 
 def _sources(
@@ -152,7 +186,9 @@ def _sources(
     kinds = Counter(cell.kind for cell in source_cells)
     named = {}
     for cell in source_cells:
-        suffix = f"#{content_key(flat_form(cell.settings))[:6]}" if kinds[cell.kind] > 1 else ""
+        suffix = (
+            f"#{stable_hash(settings_table(cell.settings))[:6]}" if kinds[cell.kind] > 1 else ""
+        )
         named[cell.kind + suffix] = cell
     return dict(sorted(named.items()))
 
@@ -166,34 +202,3 @@ def _stages(sources: dict[str, Cell]) -> Stages:
         else:
             stages.append((name, cell.settings))
     return tuple(stages)
-
-
-def _model_key(entry: Entry[Any], seed: int, inputs: Inputs) -> tuple[str, TrainingJob | None]:
-    method = entry.method
-    job = None
-    if entry.name in inputs.deployed:
-        return inputs.deployed[entry.name].key, None
-    if isinstance(method, Function):
-        # Its weights are out of sight, so its scores on a few texts stand for them.
-        function = inputs.functions[entry.name]
-        key = content_key(entry.code_key or uuid4().hex, function.columns, function.fingerprint)
-        return key, None
-    if entry.checkpoint:
-        checkpoint = inputs.checkpoints[entry.name]
-        weights = checkpoint_key(checkpoint.files.key, checkpoint.max_length, checkpoint.columns)
-        if "batches" in checkpoint.corrections:
-            weights = content_key(weights, "corrected", "batches")
-    else:
-        code = entry.code_key if entry.own_method.changes_training else None
-        job = training_job(trainer_of(method), seed, inputs, code, entry.label_noise)
-        weights = job.key
-    if predictor := predictor_of(method):
-        rule = without_fields(predictor, "unkeyed", "path")
-        return content_key(weights, rule, entry.code_key), job
-    return weights, job
-
-
-def checkpoint_key(
-    files: str, max_length: int, columns: list[int] | None, revision: int = TRAINING_REVISION
-) -> str:
-    return content_key(revision, files, max_length, columns)

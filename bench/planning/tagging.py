@@ -39,7 +39,7 @@ def _is_of_taggers(config: Config) -> bool:
     data = config.data
     if data.source == travel_notes.NAME or file_format(Path(data.test or "")) in CONLL_FORMATS:
         return True
-    return any(
+    return any(isinstance(model, Tagger) for model in config.in_memory) or any(
         isinstance(entry.method, OwnNetwork) and entry.method.task == Tagging.kind
         for entry in config.defenders
     )

@@ -13,6 +13,11 @@ BASES: dict[str, type] = {"defenders": Defender, "attacks": Attack}
 RESERVED = {"kind", "name", "sweep", "with", "checkpoint", "depends_on"}
 
 
+def _is_member(value: Any) -> bool:
+    """A method or a property, which a setting of its name would hide."""
+    return callable(value) or isinstance(value, property)
+
+
 def check_class(maker: Any, section: str, named: str) -> None:
     base: Any = BASES[section]
     if base not in getattr(maker, "__mro__", ()):
@@ -31,8 +36,9 @@ def check_class(maker: Any, section: str, named: str) -> None:
                 f"{named} sets {field.name}, which has no effect there. Write `{field.name}: "
                 "TYPE = VALUE` under @dataclass(frozen=True), or set it in the config."
             )
-    if reserved := {field.name for field in fields(maker)} & RESERVED:
-        raise UsageError(f'{named} has a setting "{min(reserved)}", which is our key. Rename it.')
+    members = {name for name in dir(base) if _is_member(inspect.getattr_static(base, name))}
+    if reserved := {field.name for field in fields(maker)} & (RESERVED | members - {"rate"}):
+        raise UsageError(f'{named} has a setting "{min(reserved)}", which is our name. Rename it.')
     hooks = ("train_step", "predict") if base is Defender else ("candidates",)
     for hook in hooks:
         defined = [name for name in vars(maker) if not name.startswith("_")]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 
 _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "platlib")}
 
@@ -44,7 +44,7 @@ class Source:
                             places[name] = root / name
                             waiting.append(root / name)
                             break
-        return cls(tuple(roots), frozenset(places.values()), content_key(code), frozenset(imports))
+        return cls(tuple(roots), frozenset(places.values()), stable_hash(code), frozenset(imports))
 
     @property
     def files(self) -> list[Path]:

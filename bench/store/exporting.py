@@ -64,12 +64,14 @@ def _manifest(origin: Origin, seeds: list[int]) -> Manifest:
     sweep = described.sweep and replace(
         described.sweep, values=without_folders(described.sweep.values)
     )
+    parts = "attacks", manifest.component_of(origin.name)
     return replace(
         manifest,
         config=origin.config(seeds),
         data=replace(manifest.data, train_size=manifest.data.train_size * origin.is_trained),
         backbone=origin.model,
         defenders=[replace(described, settings=without_folders(described.settings), sweep=sweep)],
+        revisions={part: manifest.revisions[part] for part in parts},
         models=[],
         cells=[],
         versions={},

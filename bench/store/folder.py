@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from filelock import FileLock, Timeout
 
-from textsiege.bench.config.former_defaults import as_begun, spell_out_former_defaults
-from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError
 from textsiege.core.files import write_lines
 from textsiege.core.tasks.base import Task
@@ -20,13 +18,14 @@ from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import Record, RunData, successes_of
 
+from .migrate import migrated
 from .prediction_files import predictions_agree, read_predictions
 from .records import has_answers, is_record, validity
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 2  # only adds to 1, but a reader of 1 would count typos in the worst case
+FORMAT_VERSION = 3
 LOCK_FILE = ".lock"
 MANIFEST = "manifest.json"
 EARLIER = "earlier"
@@ -55,6 +54,9 @@ class RunFolder:
     @property
     def answers(self) -> Path:
         return self.path / "answers"
+
+    def answers_file(self, name: str) -> Path:
+        return self._keyed("answers", name, ".sqlite")
 
     def model(self, key: str) -> Path:
         return self._keyed("models", key, "")
@@ -98,15 +100,10 @@ class RunFolder:
     def has_manifest(self) -> bool:
         return self._manifest.exists()
 
-    def continuing(self, config: Config, say: Callable[[str], None]) -> Config:
-        """The config, with any former defaults that this folder was begun under."""
-        if not self.has_manifest():
-            return config
-        manifests = [self.read_manifest()]
-        for path in (self.path / EARLIER).glob("*.json"):
+    def all_manifests(self) -> Iterator[Manifest]:
+        for path in (self._manifest, *sorted((self.path / EARLIER).glob("*.json"))):
             with suppress(UsageError):  # a damaged one stops only its own report
-                manifests.append(RunFolder.named(path).read_manifest())
-        return as_begun(config, manifests, say)
+                yield RunFolder(self.path, str(path.relative_to(self.path))).read_manifest()
 
     def write_manifest(self, manifest: Manifest) -> None:
         stored = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(manifest)
@@ -139,8 +136,11 @@ class RunFolder:
                 f"{manifest['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade."
             )
         try:
+            if (version := manifest["format_version"]) < FORMAT_VERSION:
+                keys = {model["defender"]: model["key"] for model in manifest["models"]}
+                manifest = migrated(manifest, version, keys)
             typed = msgspec.convert(manifest, Manifest)
-        except msgspec.ValidationError as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise UsageError(f"{self._manifest} is damaged: {error}. Put it back.") from error
         kind = typed.config.get("task", {}).get("kind", DEFAULT_KIND)
         if kind not in TASKS:
@@ -233,14 +233,25 @@ class RunFolder:
 
     def read(self) -> RunData:
         manifest = self.read_manifest()
-        spell_out_former_defaults(manifest)
         task = manifest.task
         keys = [model.predictions for model in manifest.models]
         certified = [model.certificates for model in manifest.models]
         test_set_keys = [
             scoring.predictions for model in manifest.models for scoring in model.test_sets
         ]
-        records = {cell.key: self.read_records(cell.key) for cell in manifest.cells}
+        mixed = [model for model in manifest.models if model.is_mixed]
+        left_out = {cell.key for model in mixed for cell in manifest.cells_of(model)}
+        left_out |= {model.predictions for model in mixed}
+        left_out |= {each.predictions for model in mixed for each in model.test_sets}
+        records = {
+            cell.key: {} if cell.key in left_out else self.read_records(cell.key)
+            for cell in manifest.cells
+        }
+
+        def predictions(key: str) -> "pd.DataFrame":
+            table = self.read_predictions(key, task)
+            return table[:0] if key in left_out else table
+
         for cell, by_example in records.items():
             if not all(has_answers(record, task) for record in by_example.values()):
                 raise UsageError(
@@ -257,10 +268,10 @@ class RunFolder:
         return RunData(
             manifest,
             records,
-            {key: self.read_predictions(key, task) for key in keys},
+            {key: predictions(key) for key in keys},
             {key: self.read_profile(key) for key in keys},
             {key: self.read_certificates(key) for key in filter(None, certified)},
-            {key: self.read_predictions(key, task) for key in test_set_keys},
+            {key: predictions(key) for key in test_set_keys},
         )
 
     def check_usable(self) -> None:

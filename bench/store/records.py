@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from textsiege.bench.keys import content_key
+from textsiege.core.hashing import stable_hash
 from textsiege.core.tasks.base import Task
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import OUTCOMES, Record
@@ -17,7 +17,7 @@ _UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell
 
 
 def checksum(record: Record) -> str:
-    return content_key({name: value for name, value in record.items() if name not in _UNSEALED})
+    return stable_hash({name: value for name, value in record.items() if name not in _UNSEALED})
 
 
 def is_record(value: Any) -> bool:
@@ -43,7 +43,7 @@ def text_ids(success: Record, manifest: Manifest) -> dict[str, tuple[str | None,
     """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
     attacked = success | {manifest.data.attack_field: success["adversarial"]}
     texts = ((record["text"], record["text_pair"]) for record in (success, attacked))
-    return {f"t{content_key(fields)[:12]}": fields for fields in texts}
+    return {f"t{stable_hash(fields)[:12]}": fields for fields in texts}
 
 
 def validity(success: Record, manifest: Manifest, labels: dict[str, str]) -> bool | None:

@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from textsiege.bench.config.former_defaults import spell_out_former_defaults
 from textsiege.core.tasks.base import Task
 from textsiege.reports.manifest import CellEntry, Environment, Manifest, ModelEntry
 from textsiege.reports.origins import Origin
@@ -18,7 +17,7 @@ from textsiege.reports.run_data import Record, RunData
 from .columns import Packed, unpacked
 from .reported_config import ReportedConfig, ReportedTraining
 
-RESULT_FORMAT = 1
+RESULT_FORMAT = 2
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 
@@ -47,6 +46,7 @@ class Attacked(Struct):
     budget_exhausted: bool = False
     unconfirmed: bool = False
     no_candidates: bool = False
+    dropped_by: str | None = None
     error: str | None = None
     window: Count | None = None
     draws: Count | None = None
@@ -74,6 +74,7 @@ class Profile(Struct, omit_defaults=True):
     parameters: int | None = None
     unsteady: str | None = None
     idle: bool = False
+    labels_only: bool = False
     score_flags: list[str] = []
     confidences: list[float] = []  # on the first test texts, to tell whether weights are the same
     curves: dict[str, list[tuple[int, int, float]]] = {}
@@ -108,7 +109,6 @@ class ResultFile(Struct):
     def runs(self) -> list[RunData]:
         """A run for each seed. Raises ValueError, LookupError or TypeError if it is damaged."""
         msgspec.convert(self.manifest.config, ReportedConfig)
-        spell_out_former_defaults(self.manifest)
         if sum(self.gaps) + len(self.gaps) > len(self.labels):
             raise ValueError("its sample is not part of its test split")
         if self.manifest.config["seeds"] != [seed.model.seed for seed in self.seeds]:

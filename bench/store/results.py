@@ -9,15 +9,17 @@ import msgspec
 from msgspec.structs import replace
 
 from textsiege.bench.errors import UsageError, first_line, plural
-from textsiege.bench.keys import content_key
 from textsiege.core.files import atomic_write
+from textsiege.core.hashing import stable_hash
 from textsiege.reports.comparability import board_id
+from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import RunData
 
 from .columns import json_lines
 from .exporting import finished_models, result_files
 from .folder import EARLIER, MANIFEST, RunFolder
+from .migrate import migrated
 from .result_file import RESULT_FORMAT, ResultFile, Seed
 
 MAX_BYTES = 100_000_000
@@ -51,6 +53,9 @@ def read_result(path: Path) -> tuple[ResultFile, list[RunData]]:
     if is_newer:
         raise UsageError(f"{path} was written by a newer textsiege. Upgrade.")
     try:
+        if stored["result_format"] == 1:
+            model = stored["seeds"][0]["model"]
+            stored["manifest"] = migrated(stored["manifest"], 2, {model["defender"]: model["key"]})
         result = msgspec.convert(stored, ResultFile)
         runs = result.runs()
         _path_of(runs[0], path.parent)  # which reads the row's settings as a report does
@@ -80,8 +85,12 @@ def _path_of(run: RunData, folder: Path) -> Path:
     """The same for every export of one row, so that further seeds join its file."""
     manifest = run.manifest
     origin = Origin(run, manifest.defenders[0].name)
-    row = [origin.identity, origin.is_trained and manifest.backbone_files, origin.training]
-    key = content_key(board_id(run), row, list(run.attack_titles), manifest.data.keys["test"])
+    # A black box keeps its file from run to run, or its former figures would stay on the board.
+    address = (origin.described.answers or "").partition("-")[0]
+    row = origin.name, defender_fingerprint(manifest, origin.name), address or None
+    key = stable_hash(
+        board_id(run), stable_hash(*row), list(run.attack_titles), manifest.data.keys["test"]
+    )
     words = (re.findall(r"[a-z0-9+]+", name.lower()) for name in (manifest.data.name, origin.name))
     ending = f"_{key[:8]}.json"
     named = folder / ("_".join("-".join(each)[:50] for each in words) + ending)
@@ -91,6 +100,9 @@ def _path_of(run: RunData, folder: Path) -> Path:
 def _added(result: ResultFile, path: Path) -> str:
     stored = read_result(path)[0] if path.exists() else result
     earlier = {seed.model.seed: seed for seed in stored.seeds}
+    is_afresh = stored.manifest.defenders[0].answers != result.manifest.defenders[0].answers
+    if is_afresh:
+        stored, earlier = result, {}
     new = {seed.model.seed: _with_sets(seed, earlier.get(seed.model.seed)) for seed in result.seeds}
     seeds = dict(sorted((earlier | new).items()))
     config = result.manifest.config
@@ -109,6 +121,7 @@ def _added(result: ResultFile, path: Path) -> str:
         str(number) for number, seed in new.items() if earlier.get(number, seed).cells != seed.cells
     ]
     note = f" Other outcomes replace those of seed {', '.join(replaced)}." if replaced else ""
+    note += " It replaces the row of an earlier run." * is_afresh
     return f"Wrote {path}: {plural(len(seeds), 'seed')}, {len(text) / 1_000:.0f} kB.{note}"
 
 

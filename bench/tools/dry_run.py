@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 from textsiege.attackers.settings import ExhaustiveSettings
 from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.models.deployed import ServedModel
-from textsiege.bench.models.servers import RECHECKED
+from textsiege.bench.models.deployed import RECHECKED, ServedModel
 from textsiege.bench.pipeline.attack_stage import unattacked
 from textsiege.bench.pipeline.certificates import uncertified
 from textsiege.bench.pipeline.summary import reading_lines, training_lines
@@ -26,7 +25,7 @@ from .query_counts import most_queries, queries_text
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:
-    plan = make_plan(inputs)
+    plan = make_plan(inputs, store)
     sample = inputs.dataset.sample
     missing = unattacked(plan.cells, sample, store, retry_errors)
     yield from reading_lines(inputs) + training_lines(inputs)
@@ -55,9 +54,9 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
             planned |= {job.key for job in jobs}
             heading = f"{model.defender}, seed {model.seed}"
             if isinstance(served := inputs.deployed.get(model.defender), ServedModel):
-                queries: float = RECHECKED + sum(map(len, untested.values()))
+                queries: float = 2 * RECHECKED + sum(map(len, untested.values()))
                 if untested and model.task.calibrates:
-                    queries += len(model.task.for_calibration(inputs.dataset.validation))
+                    queries += len(inputs.dataset.calibration)
                 for cell in filter(missing.__contains__, cells):
                     queries += most_queries(cell.settings, missing[cell], inputs)
                 most_paid = queries_text(queries, served.max_queries)

@@ -1,29 +1,30 @@
 """The victim that a manifest describes, without the run's config or data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.data.dataset import PROBES
 from textsiege.bench.errors import UsageError, as_usage_error
-from textsiege.bench.keys import TRAINING_REVISION
 from textsiege.bench.models.hub import find_checkpoint
 from textsiege.bench.models.loadable import (
-    AnsweringModel,
     DefendedModel,
     FunctionModel,
     StoredModel,
 )
 from textsiege.bench.planning.deployed import stored_model
-from textsiege.bench.planning.plan import checkpoint_key
+from textsiege.bench.planning.functions import answers_to
+from textsiege.bench.planning.migrated_models import is_recorded_checkpoint
+from textsiege.bench.planning.readers import reader_for
 from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.folder import RunFolder
-from textsiege.core.tasks.detection import positive_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.victims.external import Deployed, Function
+from textsiege.defenders.victims.score_reader import ScoreReader
 from textsiege.reports.manifest import DefenderEntry, Manifest, ModelEntry, Table
 
 
@@ -45,35 +46,38 @@ def reloaded(
     with as_usage_error(setting, table["kind"]):
         if not used.predicts:
             return _weights(store, manifest, model, setting).load(device)
-        entry = _plugin(table, used, plugins, setting)
-        task = manifest.task
+        entry = _entry(table, used, plugins, setting)
         if isinstance(entry.method, Deployed):
-            return stored_model(entry.method, manifest, used, store.answers, probes).load(device)
-        if isinstance(entry.method, Function) and not task.scores_classes:
-            return AnsweringModel(entry.method, probes, task=task).load(device)
+            return stored_model(entry.method, manifest, used, store, probes).load(device)
         if isinstance(entry.method, Function):
-            reading = used.columns, None, task.classes, positive_of(task)
-            return FunctionModel(entry.method, probes, *reading).load(device)
+            reader = _reader(entry.method, manifest, used, probes)
+            return FunctionModel(entry.method, manifest.task, probes, reader).load(device)
         weights = _weights(store, manifest, model, setting)
         weights = weights._replace(builder=builder_of(entry.method))
         predictor = predictor_of(entry.method)
         return (DefendedModel(weights, predictor, probes) if predictor else weights).load(device)
 
 
-def _plugin(table: Table, used: DefenderEntry, folder: Path | None, setting: str) -> Entry[Any]:
+def _entry(table: Table, used: DefenderEntry, folder: Path | None, setting: str) -> Entry[Any]:
     filled = {key: value for key, value in table.items() if value is not None}
-    if used.code is None:  # a built-in one
-        return parse_entries([filled], "defenders")[0]
-    if folder is None:
-        raise UsageError(
-            f'{setting} predicts through the code "{table["kind"]}". If you trust this run, name '
-            "the folder of that code with --plugins DIR."
-        )
-    search_in([folder])
-    [entry] = parse_entries([filled], "defenders")
+    search_in([folder] if folder else [])
+    try:
+        entry, *_ = parse_entries([filled], "defenders", plugins=folder is not None)
+    except UsageError as error:
+        raise UsageError(f"{setting}: {error}") from error
     if entry.code_key != used.code:
         raise UsageError(f"{setting}: its code has changed since the run. Put it back.")
     return entry
+
+
+def _reader(
+    function: Function, manifest: Manifest, used: DefenderEntry, probes: list[Text]
+) -> ScoreReader | None:
+    if used.reader or not manifest.task.scores_classes:
+        return ScoreReader(**used.reader) if used.reader else None
+    reader = reader_for(manifest.task, manifest.data.labels)
+    reader = replace(reader, outputs=function.classes, columns=used.columns)
+    return reader.fitted(list(answers_to(function, probes).values()), function.settings)
 
 
 def _weights(store: RunFolder, manifest: Manifest, model: ModelEntry, setting: str) -> StoredModel:
@@ -87,8 +91,6 @@ def _weights(store: RunFolder, manifest: Manifest, model: ModelEntry, setting: s
         return StoredModel(folder, head=head)
     files = find_checkpoint(path, setting, manifest.commits)
     reading = used.settings["max_length"], used.columns
-    revisions = range(1, TRAINING_REVISION + 1)
-    keys = [checkpoint_key(files.key, *reading, revision) for revision in revisions]
-    if used.files != files.key and model.key not in keys:
+    if not is_recorded_checkpoint(files, manifest, model.defender):
         raise UsageError(f"{setting}: {path} has changed since the run. Put it back.")
     return StoredModel(files.folder, *reading, head=head, base=files.base_folder)

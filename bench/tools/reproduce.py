@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,26 +12,25 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.config.spelling import respelt
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, choices
-from textsiege.bench.keys import content_key
 from textsiege.bench.pipeline.runner import complete_run
 from textsiege.bench.planning.gathering import gather_inputs
-from textsiege.bench.planning.manifest import make_manifest
+from textsiege.bench.planning.migrated_models import NOT_RECORDED
 from textsiege.bench.planning.plan import make_plan
-from textsiege.bench.plugins.loading import is_plugin_name
 from textsiege.bench.store.exporting import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.results import read_result
-from textsiege.defenders.victims.deployed import Server
+from textsiege.reports.comparability import other_revisions
+from textsiege.reports.fingerprints import attack_inputs, defender_inputs
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.agreement import Repeat, exact_faults, rough_faults
+from textsiege.reports.stats.agreement import Repeat, beyond_rounding, exact_faults, rough_faults
 
 SAME_CONFIDENCE = 1e-6  # rounding in one pass moves it less, and any in the training far more
 
 
 class Finding(NamedTuple):
     text: str
-    agrees: bool
+    verdict: Literal["agrees", "unconfirmed", "disagrees"]
 
 
 @dataclass(frozen=True)
@@ -70,20 +69,13 @@ def _config(
     path: Path, stored: dict[str, Any], overrides: Sequence[str], plugins: Path | None
 ) -> Config:
     stored = respelt(_without_nulls(stored))  # so that no other spelling gets past the checks
-    kinds = [table["kind"] for table in (*stored["defenders"], *stored["attacks"])]
-    if "function" in kinds:
+    if any(table["kind"] == "function" for table in stored["defenders"]):
         raise UsageError(f"{path} is of a model that was only in memory, so it cannot be redone.")
-    code = [kind for kind in kinds if is_plugin_name(kind) and not kind.startswith("textattack:")]
-    if code and plugins is None:
-        raise UsageError(
-            f'{path} runs the code "{code[0]}". If you trust this result, name the folder of that '
-            "code with --plugins DIR."
-        )
     try:
-        config = config_from_tables(stored, plugins or Path.cwd(), overrides)
+        config = config_from_tables(stored, plugins or Path.cwd(), overrides, plugins is not None)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
-    if any(isinstance(each.method, Server) and each.method.url for each in config.defenders):
+    if any(entry.is_served for entry in config.defenders):
         raise UsageError(
             f"{path} is of a server, and would send it the variables that it names. Run its config "
             "from the page, against a server that you trust, and use `textsiege compare`."
@@ -106,8 +98,8 @@ def reproduce(
         inputs = gather_inputs(row.config, "cpu", display)
     except UsageError as error:
         raise UsageError(f"{row.path}: {error} To move a file, use --set KEY=PATH.") from error
-    if other := _other_inputs(row, make_manifest(inputs, make_plan(inputs), "cpu")):
-        yield Finding(f"{row.name} ({row.path.name}) disagrees: {other}.", False)
+    if other := _other_inputs(row, make_plan(inputs).manifest):
+        yield Finding(f"{row.name} ({row.path.name}) disagrees: {other}.", "disagrees")
         return
     complete_run(row.config, store, device, display, workers)
     again = store.read()
@@ -119,11 +111,12 @@ def reproduce(
         if repeat := next((each for each in repeats if each.model == model), None):
             yield _finding(title, repeat, repeats)
         else:
-            yield Finding(f"{title} did not finish: {model.failure or 'too many errors'}.", False)
+            cause = model.failure or "too many errors"
+            yield Finding(f"{title} did not finish: {cause}.", "disagrees")
 
 
 def _other_inputs(row: StoredRow, planned: Manifest) -> str | None:
-    """Why the config gives other keys than the stored ones, if it does."""
+    """Why the config gives other fingerprints than the stored ones, if it does."""
     models = planned.models_of(row.name)
     if not models:
         return "the config has no such defender"
@@ -133,18 +126,20 @@ def _other_inputs(row: StoredRow, planned: Manifest) -> str | None:
             key for key, value in planned.data.keys.items() if stored.data.keys.get(key) != value
         ]:
             return f"its {splits[0]} data are not those that were stored"
-        if model.key != stored.models[0].key:
-            return "the backbone, the settings or the code give another model's key"
-        if not {cell.key for cell in planned.cells_of(model)} <= {
-            cell.key for cell in stored.cells
-        }:
-            return "the attacks or their resources give other keys"
-        if not {(cell.key, *cell.seen) for cell in planned.cells_of(model)} <= {
-            (cell.key, *cell.seen) for cell in stored.cells
-        }:
-            return "it has other flags for what the defender knew of an attack"
-        if not _attack_settings(planned) <= _attack_settings(stored):
-            return "its attacks' settings are not those that the config gives"
+        sides = (defender_inputs(each, row.name) for each in (planned, stored))
+        if part := _other_part(*sides, stored=stored):
+            return f"the config gives another model than the stored one, by its {part}"
+        cells = {cell.attack: cell for cell in stored.cells}
+        for cell in planned.cells_of(model):
+            if cell.attack not in cells:
+                return f"it has no attack called {cell.attack}"
+            sides = (attack_inputs(each, each.attack(cell.attack)) for each in (planned, stored))
+            if part := _other_part(*sides, stored=stored):
+                return f"the config gives another {cell.attack} than the stored one, by its {part}"
+            if planned.attack(cell.attack).title != stored.attack(cell.attack).title:
+                return f"it has another title for {cell.attack}"
+            if cell.seen != cells[cell.attack].seen:
+                return "it has other flags for what the defender knew of an attack"
         # A smaller sample is the start of a larger one, so no other choice of examples can pass.
         pairs = zip(planned.data.sample, stored.data.sample, strict=False)
         if any(ours != theirs for ours, theirs in pairs):
@@ -152,35 +147,49 @@ def _other_inputs(row: StoredRow, planned: Manifest) -> str | None:
     return None
 
 
-def _attack_settings(manifest: Manifest) -> set[str]:
-    return {content_key(attack.settings) for attack in manifest.attacks}
+def _other_part(ours: dict[str, Any], theirs: dict[str, Any], *, stored: Manifest) -> str | None:
+    """A result of another revision is still measured, since a fix may not have touched it."""
+    ignored = NOT_RECORDED if stored.migrated_from else ("revision",)
+    parts = (name for name in ours | theirs if name not in ignored)
+    return next((name for name in parts if ours.get(name) != theirs.get(name)), None)
 
 
 def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     sizes = [len(run.manifest.data.sample) for run in (repeat.again, repeat.stored)]
     if sizes[0] < sizes[1]:
         title += ", on {:,} of its {:,} examples,".format(*sizes)
-    stored = repeat.stored.profiles[repeat.model.predictions].get("confidences", [])
+    stored = repeat.stored.profiles[repeat.stored_model.predictions].get("confidences", [])
     again = confidences_of(repeat.again, repeat.model)
-    is_same_model = (
-        repeat.stored.manifest.device == repeat.again.manifest.device
-        and 0 < len(stored) == len(again)
-        and np.allclose(stored, again, rtol=0, atol=SAME_CONFIDENCE)
+    # What the file says of its device is its author's claim, and decides nothing.
+    has_same_scores = 0 < len(stored) == len(again) and np.allclose(
+        stored, again, rtol=0, atol=SAME_CONFIDENCE
     )
-    faults = list(exact_faults(repeat) if is_same_model else rough_faults(repeat, all_seeds))
+    if has_same_scores:
+        faults = list(exact_faults(repeat))
+    elif repeat.again.manifest.is_trained(repeat.model.defender):
+        faults = list(rough_faults(repeat, all_seeds))
+    else:
+        faults = list(beyond_rounding(repeat, examples=1))
+    old, new = (run.profiles[each.predictions].get("threshold") for run, each in repeat.sides)
+    if (has_same_scores or not repeat.again.task.calibrates) and not np.isclose(old or 0, new or 0):
+        faults.append(f"Its threshold is stored as {old}, and came out as {new}")
     if faults:
-        return Finding(
-            "\n  ".join([f"{title} disagrees:", *(f"{each}." for each in faults)]), False
-        )
-    if is_same_model:
-        return Finding(f"{title} agrees exactly.", True)
+        if fixed := other_revisions(repeat.stored, repeat.again):
+            faults.append(f"It was made before a fix to textsiege ({', '.join(fixed)})")
+        lines = [f"{title} disagrees:", *(f"{each}." for each in faults)]
+        return Finding("\n  ".join(lines), "disagrees")
+    if has_same_scores:
+        return Finding(f"{title} agrees exactly.", "agrees")
     figures = "; ".join(
         f"{name} {100 * old.mean():.1f} and {100 * new.mean():.1f} "
         f"({(old & ~new).sum()} lost, {(new & ~old).sum()} gained)"
         for name, (old, new) in repeat.standing().items()
     )
-    return Finding(
-        f"{title} agrees within the spread, but not exactly, as the model came out with other "
-        f"scores here. Stored and new: {figures}.",
-        True,
-    )
+    # Anyone can make a file look like another training's, so chance must not pass for agreement.
+    if any(beyond_rounding(repeat)):
+        return Finding(
+            f"{title} is not confirmed. The model gave other scores here, and its figures "
+            f"moved, by no more than chance allows. Stored and new: {figures}.",
+            "unconfirmed",
+        )
+    return Finding(f"{title} agrees but for rounding. Stored and new: {figures}.", "agrees")

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.attackers.stored_settings import settings_from
-from textsiege.bench.config.former_defaults import spell_out_former_defaults
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.models.attack_resources import load_resources
+from textsiege.bench.models.hub import ModelFiles
+from textsiege.bench.planning.migrated_models import as_recorded
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import text_of
 from textsiege.core.tasks.base import Task
@@ -47,7 +48,6 @@ def verify_run(
     store: RunFolder, device: str, display: Display, plugins: Path | None = None
 ) -> Findings:
     manifest = store.read_manifest()
-    spell_out_former_defaults(manifest)
     findings = Findings()
     device = choose_device(device)
     sample = set(manifest.data.sample)
@@ -109,7 +109,10 @@ def _resources(manifest: Manifest, device: str, display: Display) -> Any:
     if not any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks):
         wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on the table
     loaded = load_resources(wanted, False, device, display.warn, manifest.commits)
-    for role, key in loaded.keys.items():
-        if manifest.resources.keys[role] != key:
+    keys = {role: key for role, key in loaded.keys.items() if role != "lexicons"}
+    if folder := loaded.resources.encoder_folder:
+        keys["encoder"] = as_recorded(ModelFiles(folder, keys["encoder"]), manifest).key
+    for role, key in keys.items():
+        if manifest.resources.keys.get(role, key) != key:
             raise UsageError(f"the run used another version of the {role}. Put that one back.")
     return loaded.resources

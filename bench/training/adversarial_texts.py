@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from textsiege.attackers.base import Target, Verdict
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import Settings
-from textsiege.attackers.stored_settings import flat_form
+from textsiege.attackers.stored_settings import settings_table, used_resources
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import ATTACK_REVISION, content_key, rows_key, whole_texts_part
+from textsiege.bench.keys import REVISIONS, rows_key
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
@@ -32,12 +34,16 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
     def attack(self, config: Config) -> Settings:
         return config.attack_settings(ATTACKS[self.wanted.attack.lower()]())
 
-    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+    def further_inputs(self, inputs: Inputs) -> Any:
         settings = self.attack(inputs.config)
-        attack = flat_form(settings), inputs.resources_key(settings), inputs.dataset.attack_field
-        examples = to_attack(self.wanted, inputs.dataset)
-        whole = whole_texts_part(settings, examples, inputs.dataset.attack_field)
-        return content_key(ATTACK_REVISION, attack, rows_key(examples), needed, *whole)
+        keys = [
+            inputs.resource_keys[role] for role in used_resources(settings, inputs.resource_keys)
+        ]
+        attack = REVISIONS["attacks"], settings_table(settings), inputs.config.resources.set, keys
+        return attack, inputs.dataset.attack_field, rows_key(to_attack(self.wanted, inputs.dataset))
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return stable_hash(self.further_inputs(inputs), needed)
 
     def build(self, work: Workplace) -> Summary:
         """Attack the baseline, and store the successes under their true labels, in order."""
@@ -95,7 +101,7 @@ class AdversarialTextsMaker(Maker[AdversarialTexts]):
 
 
 def _target(example: Example, work: Workplace) -> Target:
-    seed = int(content_key(work.seed, example.id), 16) % 2**32
+    seed = int(stable_hash(work.seed, example.id), 16) % 2**32
     dataset = work.inputs.dataset
     return Target.of(example, seed, dataset.attack_field, dataset.task.in_training)
 
@@ -103,10 +109,11 @@ def _target(example: Example, work: Workplace) -> Target:
 def to_attack(wanted: AdversarialTexts, dataset: Dataset) -> list[Example]:
     """The first share of the shuffled training split, without texts that are also held out."""
     held_out = {example.text for example in (*dataset.validation, *dataset.test)}
+    targets = list(filter(dataset.task.is_target, dataset.train))  # of a detector, the positives
     usable = (
         example
-        for example in dataset.train
+        for example in targets
         if dataset.task.in_training.is_sampled(example, dataset.attack_field)
         and example.text not in held_out
     )
-    return list(islice(usable, round(wanted.share * len(dataset.train))))
+    return list(islice(usable, round(wanted.share * len(targets))))

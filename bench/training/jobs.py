@@ -1,4 +1,4 @@
-"""Each folder of `models/` as a job under its content key, with the jobs that it needs first."""
+"""Each folder of `models/` as a job under its key, with the jobs that it needs first."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import TRAINING_REVISION
+from textsiege.bench.keys import REVISIONS
 from textsiege.core.examples import Example
 from textsiege.defenders.base import Need
 from textsiege.defenders.composition import parts_of
@@ -61,8 +61,12 @@ class Maker(Generic[Wanted]):
         """The attack that `build` runs, if it runs one."""
         return None
 
+    def further_inputs(self, inputs: Inputs) -> Any:
+        """What it is made from beside its settings, the backbone and the data, as JSON values."""
+        return None
+
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
-        """The content key of what is made.
+        """The hash of all that decides what is made.
 
         `needed` has the key of each part's need, and `code` that of a plug-in that trains.
         """
@@ -107,4 +111,4 @@ def identity(wanted: Need, backbone: str) -> tuple[Any, ...]:
     parts: list[Any] = []
     for part in parts_of(wanted):
         parts += type(part).__name__, without_fields(part, "inference", "unkeyed", "path")
-    return TRAINING_REVISION, *parts, backbone
+    return REVISIONS["training"], *parts, backbone

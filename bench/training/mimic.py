@@ -10,8 +10,8 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import content_key
 from textsiege.core.files import atomic_write
+from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.clean_mimics import CLEAN_MIMICS
 from textsiege.defenders.model.heads import WORDS
@@ -35,7 +35,7 @@ class MimicMaker(Maker[MimicTraining]):
         return self.key_on(inputs.backbone_key, _keeps_case(inputs))
 
     def key_on(self, backbone: str, keeps_case: bool = False) -> str:
-        return content_key(identity(self.wanted, backbone), *["cased"] * keeps_case)
+        return stable_hash(identity(self.wanted, backbone), *["cased"] * keeps_case)
 
     @property
     def train(self) -> Callable[..., Mimic]:

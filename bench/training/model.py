@@ -6,14 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import content_key
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.defenders.base import Defender, Fitted, Labelled, OwnPace
 from textsiege.defenders.composition import (
     network_of,
     network_part,
     predictor_of,
-    validates_at_random,
 )
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.sent import NegativeRound
@@ -35,18 +34,12 @@ class ModelMaker(Maker[Defender]):
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         dataset = inputs.dataset
-        training = replace(inputs.config.model, backbone="")  # its contents count, not its name
-        data = dataset.classes.names, dataset.keys.get("train"), dataset.keys.get("validation")
-        # Such a model was once chosen on the rows in their file's order, under the key without it.
-        resorted = inputs.config.data.validation and validates_at_random(self.wanted)
-        return content_key(
+        return stable_hash(
             identity(self.wanted, "" if network_of(self.wanted) else inputs.backbone_key),
-            training,
-            data,
-            seed,
-            needed if len(needed) > 1 else needed[0],
-            *filter(None, [code, resorted and "validation by id"]),
-            *dataset.task.in_training.key_parts,
+            replace(inputs.config.model, backbone=""),  # its contents count, not its name
+            (dataset.classes.names, dataset.keys.get("train"), dataset.keys.get("validation")),
+            dataset.task.in_training.key_parts,
+            (seed, needed, code),
         )
 
     def build(self, work: Workplace) -> Summary:

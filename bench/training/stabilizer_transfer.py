@@ -3,15 +3,18 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import TRAINING_REVISION, content_key, files_key
+from textsiege.bench.keys import REVISIONS, files_key
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.hashing import stable_hash
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.io import PREFIX_FILE
+from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.reports.manifest import Manifest
 
 from .maker import SUMMARY_FILE, Maker, Summary, Workplace
@@ -26,9 +29,13 @@ class StabilizerTransferMaker(Maker[StabilizerTransfer]):
     ) -> dict[int, Path]:
         return _find_modules(self.wanted, config, backbone)
 
+    def further_inputs(self, inputs: Inputs) -> Any:
+        manifest = RunFolder(Path(self.wanted.run)).read_manifest()
+        return defender_fingerprint(manifest, _name(self.wanted, manifest))
+
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         folder = inputs.need_files[self.wanted][seed]
-        return content_key(TRAINING_REVISION, files_key(folder, [folder / PREFIX_FILE]), needed)
+        return stable_hash(REVISIONS["training"], files_key(folder, [folder / PREFIX_FILE]), needed)
 
     def build(self, work: Workplace) -> Summary:
         [baseline] = filter(None, work.needed)
@@ -52,8 +59,8 @@ def _find_modules(wanted: StabilizerTransfer, config: Config, backbone: str) -> 
     their_model = manifest.config["model"]
     same_files = (
         manifest.backbone_files == backbone
-        if manifest.backbone_files
-        else their_model["backbone"] == config.model.backbone
+        if manifest.backbone_files and not manifest.migrated_from
+        else manifest.backbone_files == backbone or their_model["backbone"] == config.model.backbone
     )
     if not same_files or their_model["layers"] != config.model.layers:
         raise UsageError(

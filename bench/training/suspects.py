@@ -1,12 +1,16 @@
 """SENT's models, and the training rows that it takes for mislabelled."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from textsiege.bench.data.added_rows import training_rows
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.inputs import Inputs
 from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders.composition import parts_of
@@ -33,6 +37,22 @@ def stand_in_chances(wanted: object, folder: Path, dataset: Dataset) -> None:
         np.save(folder / CHANCES_FILE, np.ones((len(dataset.train), len(dataset.classes.names))))
 
 
+def with_places(suspects: list[dict[str, Any]], inputs: Inputs) -> list[dict[str, Any]]:
+    """Each with its file and row as they are now, since a model outlives a sorting of the rows."""
+    dataset = inputs.dataset
+    wanted = {each.get("example") for each in suspects}
+    places = defaultdict[str | None, dict[str, dict[str, Any]]](dict)  # by id, and then by label
+    for example, row in training_rows(inputs.config, dataset):
+        if example.id in wanted:  # a text in two files has one id
+            place = {"file": Path(row.origin).name, "row": row.position}
+            places[example.id].setdefault(dataset.classes.written[example.label], place)
+    placed = []
+    for suspect in suspects:
+        found = places[suspect.get("example")]
+        placed.append(suspect | found.get(suspect["label"], next(iter(found.values()), {})))
+    return placed
+
+
 def _listed(sent: SENT, chances: np.ndarray, dataset: Dataset) -> Summary:
     labels = np.array([example.label for example in dataset.train])
     refined = sent.refined(chances, labels)
@@ -53,6 +73,7 @@ def _listed(sent: SENT, chances: np.ndarray, dataset: Dataset) -> Summary:
             | {"suggested_probability": float(chances[row, suggested])}
             | {"action": "dropped" if refined[row] == FILTERED else "relabelled"}
             | ({"was_changed": example.id in dataset.noisy} if dataset.noisy else {})
+            | {"example": example.id}
         )
     summary: Summary = {"suspects": suspects, "suspected": len(suspects)}
     if dataset.noisy:

@@ -5,12 +5,14 @@ import random
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import ATTACK_REVISION, content_key
+from textsiege.bench.keys import REVISIONS
 from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.needs import SynonymTable
@@ -35,13 +37,19 @@ class SynonymTableMaker(Maker[SynonymTable]):
     ) -> Table | None:
         return read_neighbours(Path(self.wanted.file), warn) if self.wanted.file else None
 
-    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
-        what = identity(self.wanted, inputs.backbone_key)
+    def further_inputs(self, inputs: Inputs) -> Any:
         if self.wanted.file:
-            return content_key(what, inputs.need_files[self.wanted])
-        lists = {role: inputs.resource_keys.get(role) for role in ("neighbours", "stopwords")}
-        source = ATTACK_REVISION, inputs.config.resources.set, lists, inputs.dataset.keys["train"]
-        return content_key(what, source)
+            return inputs.need_files[self.wanted]
+        lists = [inputs.resource_keys.get(role) for role in ("neighbours", "stopwords", "lexicons")]
+        return (
+            REVISIONS["attacks"],
+            inputs.config.resources.set,
+            lists,
+            inputs.dataset.keys["train"],
+        )
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return stable_hash(identity(self.wanted, inputs.backbone_key), self.further_inputs(inputs))
 
     def build(self, work: Workplace) -> Summary:
         vocabulary = whole_words(work.inputs.untrained().tokenizer)
@@ -59,7 +67,10 @@ class SynonymTableMaker(Maker[SynonymTable]):
         self._write(folder, _words(timed_examples(inputs)), inputs)
 
     def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
-        """Write the table: the rows of the user's file, or else the neighbours of `words`."""
+        (folder / SYNONYMS_FILE).write_text(json.dumps(self.table(words, inputs)), "utf-8")
+
+    def table(self, words: Iterable[str], inputs: Inputs) -> Table:
+        """The rows of the user's file, or else the neighbours of `words`."""
         count = self.wanted.count
         resources = inputs.resources
         if self.wanted.file:
@@ -68,8 +79,7 @@ class SynonymTableMaker(Maker[SynonymTable]):
         else:
             swapped = set(resources.own_neighbours or words) - resources.stopwords("textfooler")
             table = {word: resources.neighbours(word, count) for word in sorted(swapped)}
-        table = {word: others[:count] for word, others in table.items() if others}
-        (folder / SYNONYMS_FILE).write_text(json.dumps(table), "utf-8")
+        return {word: others[:count] for word, others in table.items() if others}
 
     def _share_among_candidates(self, inputs: Inputs) -> float:
         rows = sorted(row for row in inputs.need_files[self.wanted].items() if row[1])

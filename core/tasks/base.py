@@ -10,8 +10,9 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from textsiege.core.examples import Answer, Example
+from textsiege.core.hashing import as_table
 from textsiege.core.lexicon import Lexicon
-from textsiege.core.stored import LATER, stored_form
+from textsiege.core.spans import Span
 from textsiege.core.text import Text
 
 if TYPE_CHECKING:
@@ -50,10 +51,10 @@ class Task(ABC):
 
     classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
     _: KW_ONLY
-    protect: list[str] | None = field(default=None, metadata=LATER)  # columns of spans or phrases
-    protect_pattern: str | None = field(default=None, metadata=LATER)
-    mark: bool = field(default=False, metadata=LATER)  # wrap each column's span in markers
-    links: list[str] | None = field(default=None, metadata=LATER)  # the column of each one's id
+    protect: list[str] | None = None  # columns of spans or phrases
+    protect_pattern: str | None = None
+    mark: bool = False  # wrap each column's span in markers
+    links: list[str] | None = None  # the column of each one's id
     lexicon: Lexicon | None = field(default=None, metadata=FROM_DATA)  # None without the data
 
     def __post_init__(self) -> None:
@@ -79,7 +80,8 @@ class Task(ABC):
     @property
     def protection(self) -> dict[str, Any]:
         """The keys of `table` that say what is protected."""
-        return {key: value for key, value in self.table.items() if key.startswith("protect")}
+        table = self.table
+        return {key: table[key] for key in table if key.startswith("protect") and table[key]}
 
     @property
     def further(self) -> dict[str, Metric]:
@@ -92,7 +94,7 @@ class Task(ABC):
         bare: dict[str, Any] = {
             each.name: each.default for each in fields(self) if each.metadata.get("from_data")
         }
-        keys = stored_form(replace(self, **bare)).items()
+        keys = as_table(replace(self, **bare)).items()
         return {"kind": self.kind} | {key: value for key, value in keys if key not in bare}
 
     @property
@@ -117,6 +119,10 @@ class Task(ABC):
     def for_training(self, examples: Sequence[Example]) -> list[Example]:
         """The training split, as a defender may see it."""
         return list(examples)
+
+    def protected_spans(self, text: str, label: Answer) -> set[Span]:
+        """What no attack may edit, beside the spans that `protect` and `protect_pattern` give."""
+        return set()
 
     def is_tested(self, example: Example) -> bool:
         return True
@@ -188,6 +194,10 @@ class Task(ABC):
     def chance_of_error(self, probabilities: np.ndarray, label: Answer) -> float:
         """The probability of a wrong answer, if the task `scores_classes`."""
         raise NotImplementedError
+
+    def log_odds_of_error(self, logits: np.ndarray, label: Answer) -> np.ndarray:
+        """The same for each row of logits, as log-odds. Between two answers, that is the margin."""
+        return self.margins(list(logits), label)
 
     def stored_logits(self, scores: Scores) -> list[float]:
         return scores.round(5).tolist()

@@ -25,11 +25,6 @@ class Classification(Task):
     head = "sequence"
 
     @property
-    def key_parts(self) -> list[Any]:
-        # Released keys do not name the task.
-        return [] if self.table == {"kind": "classification"} else super().key_parts
-
-    @property
     def further(self) -> dict[str, Metric]:
         return RANKING if self.mark and self.kind == Classification.kind else {}
 
@@ -65,6 +60,10 @@ class Classification(Task):
 
     def chance_of_error(self, probabilities: np.ndarray, label: int) -> float:
         return 1 - float(probabilities[label])
+
+    def log_odds_of_error(self, logits: np.ndarray, label: int) -> np.ndarray:
+        rows = np.asarray(logits, dtype=float)
+        return np.logaddexp.reduce(np.delete(rows, label, axis=1), axis=1) - rows[:, label]
 
     def confidence(self, logits: list[float]) -> float:
         highest = max(logits)

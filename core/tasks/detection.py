@@ -1,6 +1,7 @@
 """One class is flagged at a threshold, and the attacker wants it missed."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textsiege.core.examples import Example
+from textsiege.core.spans import Span
 
 from .base import FROM_DATA, Metric, Share, Task
 from .classification import Classification
@@ -20,6 +22,16 @@ SMALLEST_PROBABILITY = 1e-300
 # Both in log-odds. A probability that equals the threshold is flagged, however it was rounded.
 ROUNDING = 1e-9
 CLEARANCE = 1e-6  # of a calibrated threshold, above the first negative that it must pass
+_ENDINGS = (
+    "com|net|org|info|biz|edu|gov|app|dev|xyz|top|site|online|shop|mobi|io|co|ly|tv|uk|de|ru|cn"
+)
+ADDRESS_OR_NUMBER = re.compile(
+    rf"""(?:https?://|www\.)\S*[\w/]
+    | (?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?:\.[\w-]++)++
+    | (?<![\w.-]) (?:[\w-]++\.){{1,8}} (?: [a-z]{{2,}}+ (?=/) | (?:{_ENDINGS})\b ) (?:/\S*[\w/])?
+    | \+? \d++ (?:[ ().,:/-]{{1,2}} \d++)*+""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +47,7 @@ class Detection(Classification):
     positive: str
     threshold: float | None = field(default=None, metadata=THRESHOLD_BOUNDS)
     false_positive_rate: float | None = field(default=None, metadata={"above": 0, "below": 1})
+    protect_addresses: bool = True  # and numbers: a message with a broken one gets nobody anything
     positive_class: int = field(default=1, metadata=FROM_DATA)
     # A calibrated threshold, which as a probability could round to 1.
     log_odds: float | None = field(default=None, metadata=FROM_DATA)
@@ -54,6 +67,12 @@ class Detection(Classification):
     @property
     def key_parts(self) -> list[Any]:
         return [self.table, self.positive_class]
+
+    def protected_spans(self, text: str, label: int) -> set[Span]:
+        is_protected = self.protect_addresses and label == self.positive_class
+        return (
+            {found.span() for found in ADDRESS_OR_NUMBER.finditer(text)} if is_protected else set()
+        )
 
     @property
     def note(self) -> str:

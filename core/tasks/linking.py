@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textsiege.core.examples import Example
-from textsiege.core.knowledge import Knowledge, Ranked
+from textsiege.core.knowledge import Knowledge, Ranked, golds_in
 from textsiege.core.text import Text, field_of
 
 from .base import FROM_DATA, REPEATS, Metric, Share, Task
@@ -82,7 +82,8 @@ class Linking(Task):
         assert self.knowledge is not None
         if self.knowledge.of_acronyms:
             return list(examples)
-        return [example for example in examples if example.label in self.knowledge.entries]
+        entries = self.knowledge.entries.keys()
+        return [each for each in examples if not entries.isdisjoint(golds_in(each.label))]
 
     def is_sampled(self, example: Example, attack_field: int) -> bool:
         assert self.knowledge is not None
@@ -97,7 +98,7 @@ class Linking(Task):
         return min((candidate for candidate, logit in pairs if logit == best), default="")
 
     def is_right(self, answer: str, label: str) -> bool:
-        return answer == label
+        return answer in (label, *golds_in(label))  # a success stores no clean answer but its label
 
     def is_answer(self, value: Any) -> bool:
         return isinstance(value, str)
@@ -115,16 +116,18 @@ class Linking(Task):
         return math.nan  # a ranker's scores have no common scale
 
     def chance_level(self, labels: Iterable[str]) -> float:
-        sizes = Counter(labels)
-        return max(sizes.values()) / sizes.total() if len(sizes) > 1 else 0.0
+        golds = list(map(golds_in, labels))
+        sizes = Counter(gold for own in golds for gold in own)
+        return max(sizes.values()) / len(golds) if len(sizes) > 1 else 0.0
 
     def counts(self, answer: str | None, label: str) -> dict[str, int]:
-        return {"right": answer == label, "examples": 1}
+        return {"right": answer is not None and self.is_right(answer, label), "examples": 1}
 
     def text_counts(self, example: Example, scores: Ranked | None) -> dict[str, int]:
         counts = {REPEATS: 1} if example.id in (self.repeats or ()) else {}
         if scores is not None and scores.is_whole_list:
-            counts |= {"lists": 1, "listed": int(example.label in scores.candidates)}
+            is_listed = any(gold in scores.candidates for gold in golds_in(example.label))
+            counts |= {"lists": 1, "listed": int(is_listed)}
         return counts
 
     def metrics(self, totals: Counter[str]) -> dict[str, Share]:
@@ -134,7 +137,11 @@ class Linking(Task):
         }
 
     def overall_figures(self, answers: Sequence[tuple[str | None, str]]) -> dict[str, float]:
-        """Over the answers that occur as gold, as in GLADIS."""
+        """Over the answers that occur as gold, as in GLADIS. Of several, the one given counts."""
+        answers = [
+            (answer, str(answer) if answer in golds_in(label) else golds_in(label)[0])
+            for answer, label in answers
+        ]
         given, gold = (Counter(side) for side in zip(*answers, strict=True))
         right = Counter(label for answer, label in answers if answer == label)
         return {
@@ -149,8 +156,11 @@ class Linking(Task):
 
 
 def _margin(scores: Ranked, label: str) -> float:
-    if label not in scores.candidates:
+    """How far the best wrong candidate is ahead of the best right one."""
+    golds = (label, *golds_in(label))
+    is_gold = np.array([each in golds for each in scores.candidates])
+    if not is_gold.any():
         return FAR
-    place = scores.candidates.index(label)
-    others = np.delete(scores.logits, place)
-    return float(others.max() - scores.logits[place]) if len(others) else -FAR
+    if is_gold.all():
+        return -FAR
+    return float(scores.logits[~is_gold].max() - scores.logits[is_gold].max())

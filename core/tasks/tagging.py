@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textsiege.core.entities import (
+    UNTYPED,
     Entities,
     Entity,
     Tagged,
@@ -85,7 +86,11 @@ class Tagging(Task):
         return bool(example.label)
 
     def decide(self, scores: Tagged) -> Entities:
+        if self.classes == (UNTYPED,):  # so only the boundaries count
+            return as_answer(Entity(spans, UNTYPED) for spans, _ in scores.entities)
         spelt = {type.casefold(): type for type in self.classes}
+        if len(self.classes) == 1:
+            spelt[UNTYPED] = self.classes[0]
         return as_answer(
             Entity(spans, type if type in self.classes else spelt.get(type.casefold(), type))
             for spans, type in scores.entities

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textsiege.core.stored import LATER
 from textsiege.defenders.base import Baseline
 from textsiege.defenders.needs import MimicKind, MimicTraining
 
@@ -20,8 +19,8 @@ class LOVE(Baseline):
 
     mimic_epochs: int = field(default=20, metadata={"min": 1})
     # So that the rows which the mimic imitates do not drift.
-    freeze_embeddings: bool = field(default=True, metadata=LATER)
-    mimic: MimicKind = field(default="love", metadata=LATER)
+    freeze_embeddings: bool = True
+    mimic: MimicKind = "love"
 
     def needs(self) -> MimicTraining:
         return MimicTraining(self.mimic_epochs, self.mimic)

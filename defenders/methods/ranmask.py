@@ -26,7 +26,7 @@ class RanMASK(Smoothed):
     """Train and predict on copies of a text with words masked at random."""
 
     mask_rate: float = field(default=0.3, metadata={"min": 0, "max": 1})
-    certify: bool = field(default=False, metadata={"later": True, "unkeyed": True})
+    certify: bool = field(default=False, metadata={"unkeyed": True})
 
     def __post_init__(self) -> None:
         if self.certify and self.rule != "vote":

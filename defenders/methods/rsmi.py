@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.core.stored import LATER
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Eased
 from textsiege.defenders.step import Step
@@ -40,7 +39,7 @@ class RSMI(Randomised, Eased):
     pool: int = field(default=5, metadata=AT_INFERENCE)  # salient tokens that those choose from
     search_draws: int = field(default=10, metadata=AT_INFERENCE)
     # Other numbers from the same distribution, which a GPU makes by itself.
-    noise_on_device: bool = field(default=False, metadata={"inference": True} | LATER)
+    noise_on_device: bool = field(default=False, metadata={"inference": True})
 
     def train_step(self, step: Step) -> None:
         import torch

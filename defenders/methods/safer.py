@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.core.stored import formerly
-
 from .smoothing import Smoothed
 from .synonym_defender import SynonymDefender, synonyms_of
 
@@ -26,7 +24,7 @@ class SAFER(SynonymDefender, Smoothed):
 
     set_size: int = field(default=9, metadata={"min": 1, "max": 1_000})
     # Published: 1. A small model cannot learn from few texts of which every word is another.
-    swap_rate: float = field(default=0.5, metadata={"above": 0, "max": 1} | formerly(1.0))
+    swap_rate: float = field(default=0.5, metadata={"above": 0, "max": 1})
 
     def material(self, classifier: Classifier) -> Synonyms:
         return synonyms_of(classifier)

@@ -8,9 +8,10 @@ from typing import Any
 import torch
 from safetensors import safe_open
 
+from textsiege.core.model_folders import ADAPTER_CONFIG
+
 from .errors import ModelError
 
-ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 # Other kinds load further models or files, which no key would cover.
 MERGED_KINDS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")

@@ -52,6 +52,14 @@ def check_single_label(config: Any) -> None:
         )
 
 
+def check_outputs(config: Any, is_detector: bool) -> bool:
+    """Whether it has several labels at once, of which only a detector can take one."""
+    has_labels = is_detector and is_multi_label(config) and config.problem_type != "regression"
+    if not has_labels:
+        check_single_label(config)
+    return has_labels
+
+
 def _sign_of_several_labels(config: Any) -> str | None:
     if config.problem_type is not None:
         return None if config.problem_type == SINGLE_LABEL else "its problem_type says so"

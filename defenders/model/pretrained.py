@@ -6,7 +6,15 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoTokenizer
 
-from .adapters import ADAPTER_CONFIG, Adapter
+from textsiege.core.model_folders import (
+    WEIGHTS_OPTIONS,
+    missing_weights,
+    readable_config,
+    readable_weights,
+    tokenizer_options,
+)
+
+from .adapters import Adapter
 from .errors import ModelError
 from .heads import Head
 
@@ -23,30 +31,27 @@ TOKENIZER_FILES = (
 
 
 def read_config(folder: Path) -> Any:
-    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    with readable_config(folder) as path:
+        return AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
 def read_model(folder: Path, head: Head, **options: Any) -> tuple[Any, list[str]]:
     return read_weights(folder, head.auto_model, **options)
 
 
-def read_weights(folder: Path, auto_model: Any, **options: Any) -> tuple[Any, list[str]]:
+def read_weights(
+    folder: Path, auto_model: Any, config: Any = None, **options: Any
+) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that the folder did not give it."""
-    if (folder / ADAPTER_CONFIG).exists():
-        # With peft installed, transformers would follow that file to a base of its own choosing.
-        folder, options = folder.parent, options | {"subfolder": folder.name}
+    config = config or read_config(folder)
     try:
-        model, report = auto_model.from_pretrained(
-            folder,
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **options,
-        )
+        with readable_weights(folder, config) as path:
+            model, report = auto_model.from_pretrained(
+                path, config=config, dtype=torch.float32, **WEIGHTS_OPTIONS, **options
+            )
     except ImportError as error:  # as for quantised weights
         raise ModelError(str(error)) from error
-    return model, sorted([*report["missing_keys"], *report["mismatched_keys"]])
+    return model, missing_weights(model, report, folder)
 
 
 def has_tokenizer(folder: Path) -> bool:
@@ -54,11 +59,14 @@ def has_tokenizer(folder: Path) -> bool:
 
 
 def read_tokenizer(folder: Path, config: Any) -> Any:
+    options = tokenizer_options(folder, config)
     try:
-        return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+        return AutoTokenizer.from_pretrained(folder, **options)
     except ImportError as error:  # its message names the package to install
         raise ModelError(" ".join(str(error).split())) from error
-    except (TypeError, AttributeError) as error:  # it was given None for a file's name
+    except (TypeError, AttributeError) as error:
+        if "NoneType" not in str(error):  # as it is where a file's name was None
+            raise ModelError(f"transformers cannot read its tokenizer: {error}") from error
         raise ModelError(
             "a file of its tokenizer is missing. Save the tokenizer there again, or for a hub "
             "model, run `textsiege fetch` again."

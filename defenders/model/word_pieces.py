@@ -10,7 +10,11 @@ from weakref import WeakKeyDictionary
 
 MAX_WORDS = 50_000
 MAX_WORD_CHARACTERS = 40  # a text without spaces is one new "word" at each edit
-_CLASSES = ("BertTokenizerFast", "DistilBertTokenizerFast")  # a subclass may read in its own way
+# In transformers 4, and in 5. A subclass may read in its own way.
+_CLASSES = (
+    "BertTokenizerFast", "DistilBertTokenizerFast", "PreTrainedTokenizerFast",
+    "BertTokenizer", "DistilBertTokenizer", "TokenizersBackend",
+)  # fmt: skip
 _STEPS = ["BertNormalizer", "BertPreTokenizer", "WordPiece"]
 
 # For each tokenizer: the settings that its memory was made under, and the memory, if it has one.
@@ -19,7 +23,8 @@ _memories: WeakKeyDictionary[Any, tuple[Any, dict[str, list[int]] | None]] = Wea
 
 def ids_by_word(tokenizer: Any, texts: Sequence[Any], max_length: int) -> list[list[int]] | None:
     """The ids that the tokenizer would give, or None if they cannot be had this way."""
-    if type(tokenizer).__name__ not in _CLASSES or not all(isinstance(text, str) for text in texts):
+    is_known = type(tokenizer).__name__ in _CLASSES and tokenizer.is_fast
+    if not is_known or not all(isinstance(text, str) for text in texts):
         return None
     pieces = _memory(tokenizer, max_length)
     if pieces is None:
@@ -52,10 +57,11 @@ def _memory(tokenizer: Any, max_length: int) -> dict[str, list[int]] | None:
 def _reads_word_by_word(tokenizer: Any, added: list[str], max_length: int) -> bool:
     backend = tokenizer.backend_tokenizer
     steps = backend.normalizer, backend.pre_tokenizer, backend.model
+    if [type(step).__name__ for step in steps] != _STEPS:
+        return False
     trial = tokenizer("a", truncation=True, max_length=max_length, return_token_type_ids=True)
     return (
-        [type(step).__name__ for step in steps] == _STEPS
-        and tokenizer.truncation_side == "right"
+        tokenizer.truncation_side == "right"
         # An added token can span words. One in Chinese does once the normaliser has spaced it.
         and all(token.isascii() and token.split() == [token] for token in added)
         and trial["input_ids"][::2] == [tokenizer.cls_token_id, tokenizer.sep_token_id]

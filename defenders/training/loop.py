@@ -67,7 +67,7 @@ def train(
     rows = classifier.read(texts)
     per_epoch = math.ceil(len(rows) / training.batch_size) * plan.updates_per_batch
     updates = plan.epochs * per_epoch
-    optimiser = adam_w(trained, defender.rate(training.learning_rate), training.weight_decay)
+    optimiser = adam_w(trained, defender.own_rate(training.learning_rate), training.weight_decay)
     schedule = schedule_of(optimiser, training, updates)
     loop = Resumable(changing, optimiser, schedule, snapshots, device)
     saved = loop.resume()

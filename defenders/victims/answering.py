@@ -22,7 +22,7 @@ class AnsweringFunction(Victim):
     ) -> None:
         self._function = function
         self._task = task
-        self.probes = answerable(lambda texts: [[0.0] for _ in self._scores(texts)], probes)
+        self.probes = list(answerable(self._scores, probes))
         answers = self.answers(self.probes)
         if answers != self.answers(self.probes):
             self.unsteady = "random"
@@ -34,13 +34,6 @@ class AnsweringFunction(Victim):
 
     def answers(self, texts: Sequence[Text]) -> list[Any]:
         return list(map(self._task.decide, self._scores(list(texts))))
-
-    def fingerprint(self) -> list[Any]:
-        """Its answers to the probes, and by how much each led."""
-        return [
-            [self._task.decide(each), round(self._task.stored_logits(each)[0], 2)]
-            for each in self._scores(list(self.probes))
-        ]
 
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from textsiege.defenders.model.outputs import check_single_label, class_names
+import numpy as np
+
+from textsiege.defenders.model.outputs import class_names, is_multi_label
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
-    from textsiege.core.victim import Victim
+    from textsiege.defenders.model.classifier import Classifier
+
+ScoreKind = Literal["probabilities", "percentages", "logits", "independent"]
 
 
 class ReadyMade:
@@ -41,31 +45,52 @@ class Deployed(ReadyMade):
     has_gradients: ClassVar[bool] = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class BlackBox:
+    """The keys of a victim whose weights cannot be seen: a function or a server."""
+
+    version: str | None = None  # while it stays the same, stored answers are reused
+    scores: ScoreKind | None = None  # what its numbers are, where that is ambiguous
+    negatives: list[str] | None = None  # a detector's further labels that mean "not flagged"
+
+
 @dataclass(frozen=True)
 class Function(ReadyMade):
     """Any function from a list of texts to a row of scores for each."""
 
     changes_prediction: ClassVar[bool] = True
 
-    scores: Callable[[list[Text]], Any]
+    call: Callable[[list[Text]], Any]
     classes: list[str] | None = None  # of its columns, if it says
     randomised: bool = False
-    behind: Victim | None = None  # the model whose own `logits` it is, if it is one
+    behind: Classifier | None = None  # the model whose own `logits` it is, if it is one
+    config: Any = None  # of a transformers pipeline's model
+    settings: BlackBox = field(default_factory=BlackBox)
 
     @property
     def has_gradients(self) -> bool:
         return self.behind is not None
 
     @classmethod
-    def of(cls, scores: Callable[[list[Text]], Any]) -> Function:
+    def of(cls, call: Callable[[list[Text]], Any], settings: BlackBox | None = None) -> Function:
+        settings = settings or BlackBox()
+        if labels := _labels_of_pipeline(call):
+            config = call.model.config  # type: ignore[attr-defined]
+            kind: ScoreKind = "independent" if is_multi_label(config) else "probabilities"
+            settings = replace(settings, scores=settings.scores or kind)
+            return cls(partial(_scores_of_pipeline, call), labels, config=config, settings=settings)
         # A method of a scikit-learn estimator knows its classes.
-        classes = getattr(getattr(scores, "__self__", scores), "classes_", None)
-        if labels := _labels_of_pipeline(scores):
-            return cls(partial(_scores_of_pipeline, scores), labels)
+        classes = getattr(getattr(call, "__self__", call), "classes_", None)
         names = None if classes is None else list(map(str, classes))
-        if getattr(scores, "__name__", "") == "decision_function" and len(names or ()) == 2:
-            return cls(lambda texts: [(0, margin) for margin in scores(texts)], names)
-        return cls(scores, names, bool(getattr(scores, "randomised", False)))
+        if getattr(call, "__name__", "") == "decision_function" and len(names or ()) == 2:
+            return cls(partial(_scores_of_margins, call), names, settings=settings)
+        return cls(call, names, bool(getattr(call, "randomised", False)), settings=settings)
+
+
+def _scores_of_margins(decision_function: Any, texts: list[Text]) -> np.ndarray:
+    """Between two classes, scikit-learn gives one margin: the log-odds of the second."""
+    margins = decision_function(texts)
+    return np.stack([-margins, margins], axis=1) / 2 if margins.ndim == 1 else margins
 
 
 def _labels_of_pipeline(scores: Any) -> list[str]:
@@ -76,12 +101,15 @@ def _labels_of_pipeline(scores: Any) -> list[str]:
     return class_names(scores.model.config)
 
 
-def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> Any:
-    check_single_label(pipeline.model.config)
+def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> list[list[float]]:
+    config = pipeline.model.config
+    has_sigmoids = config.num_labels == 1 or is_multi_label(config)
     inputs = [
         text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts
     ]
-    if pipeline.model.config.num_labels == 1:
-        answers = pipeline(inputs, top_k=None, truncation=True, function_to_apply="sigmoid")
-        return [only["score"] for [only] in answers]
-    return pipeline(inputs, top_k=None, truncation=True)
+    function = "sigmoid" if has_sigmoids else "softmax"
+    answers = pipeline(inputs, top_k=None, truncation=True, function_to_apply=function)
+    if config.num_labels == 1:
+        return [[1 - only["score"], only["score"]] for [only] in answers]
+    by_name = ({each["label"]: each["score"] for each in answer} for answer in answers)
+    return [[scores[name] for name in class_names(config)] for scores in by_name]

@@ -17,9 +17,9 @@ from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.seeding import keeping_random_state, seed_all
 
 from .answers import AmbiguousAnswer, ContractError
+from .score_reader import ROUNDED_SUM, SMALLEST_PROBABILITY
 
 TEXTS_AT_ONCE = 256
-SMALLEST_PROBABILITY = 1e-300
 
 
 def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.ndarray:
@@ -47,25 +47,23 @@ def seed_of_text(text: Text) -> int:
     return zlib.crc32(repr(text).encode())
 
 
-def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> list[Text]:
-    """The texts that the function scores without an error. If there are none, raise its error."""
-    kept = []
+def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> dict[Text, Any]:
+    """What the function gives for each text that raises no error. If all do, raise the first."""
+    answers, errors = {}, []
     for text in texts:
         try:
-            checked_scores(function([text]), 1)
+            [answers[text]] = function([text])
         except (AmbiguousAnswer, Halt):
             raise
-        except Exception:
-            continue
-        kept.append(text)
-    if not kept:
-        checked_scores(function(list(texts)), len(texts))
-        checked_scores(function([texts[0]]), 1)
-    return kept
+        except Exception as error:
+            errors.append(error)
+    if not answers:
+        raise errors[0]
+    return answers
 
 
 class FunctionVictim(Victim):
-    """A function as a victim. `probes` settle once whether it gives probabilities or logits.
+    """A function from texts to their logits, as a victim. It is tried on the `probes`.
 
     `behind` is the model whose own `logits` the function is, if it is one.
     """
@@ -74,20 +72,12 @@ class FunctionVictim(Victim):
         self,
         function: Callable[[list[Text]], Any],
         probes: Sequence[Text],
-        classes: int | None = None,
-        columns: list[int] | None = None,
         randomised: bool = False,
         behind: Victim | None = None,
     ) -> None:
         self._function = function
-        self._columns = columns
         self._behind = behind or Victim()
-        self.probes = answerable(function, probes)
-        scores = checked_scores(function(list(self.probes)), len(self.probes), classes)
-        self.classes = scores.shape[1]
-        # Loose enough for probabilities that were rounded.
-        sums_to_one = scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() < 0.11
-        self._probabilities = sums_to_one and behind is None
+        self.probes = list(probes)
         self._declared = randomised
         self.unsteady = "random" if randomised else _unsteadiness(self)
         self.is_random = self.unsteady == "random"
@@ -101,8 +91,7 @@ class FunctionVictim(Victim):
         return self._behind.reach
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        output = label if self._columns is None else self._columns[label]
-        return self._behind.gains(text, others, output)
+        return self._behind.gains(text, others, label)
 
     def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
         """One run for each (text, seed, _), with the global generators seeded for it alone."""
@@ -128,11 +117,7 @@ class FunctionVictim(Victim):
         return np.concatenate([self._logits(batch) for batch in batches])
 
     def _logits(self, texts: list[Text]) -> np.ndarray:
-        count = len(texts)  # the function may change its list
-        scores = checked_scores(self._function(texts), count, self.classes)
-        if self._probabilities:
-            scores = np.log(scores.clip(SMALLEST_PROBABILITY))
-        return scores if self._columns is None else scores[:, self._columns]
+        return np.asarray(self._function(texts))
 
 
 class DefendedVictim(FunctionVictim):
@@ -150,9 +135,21 @@ class DefendedVictim(FunctionVictim):
             return classifier.logits(texts) if texts else np.empty((0, classes))
 
         model.module = classifier.module  # type: ignore[attr-defined]
-        super().__init__(
-            lambda texts: defender.predict(texts, model), probes, classes, None, defender.randomised
-        )
+
+        def scores(texts: list[Text]) -> np.ndarray:
+            return checked_scores(defender.predict(list(texts), model), len(texts), classes)
+
+        probes = list(answerable(scores, probes))
+        tried = scores(probes)
+        are_chances = tried.min() >= 0 and np.abs(tried.sum(axis=1) - 1).max() < ROUNDED_SUM
+        self.gives_scores = not np.isin(tried, (0, 1)).all()
+
+        def logits(texts: list[Text]) -> np.ndarray:
+            return (
+                np.log(scores(texts).clip(SMALLEST_PROBABILITY)) if are_chances else scores(texts)
+            )
+
+        super().__init__(logits, probes, defender.randomised)
 
 
 def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:

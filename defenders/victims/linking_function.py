@@ -12,7 +12,7 @@ from textsiege.core.spans import MARKER
 from textsiege.core.text import Text, field_of
 
 from .answering import AnsweringFunction, is_list
-from .answers import ContractError
+from .answers import AmbiguousAnswer, ContractError
 
 
 class LinkingFunction(AnsweringFunction):
@@ -24,7 +24,9 @@ class LinkingFunction(AnsweringFunction):
             return Ranked(only, np.zeros(len(only)), is_whole_list=False)
         pairs = list(answer.items()) if isinstance(answer, Mapping) else answer
         if not (is_list(pairs) and all(map(_is_scored, pairs))):
-            raise ContractError(f"it gave {answer!r:.60}. {self.forms}")
+            raise AmbiguousAnswer(f"it gave {answer!r:.60}. {self.forms}")
+        if not all(math.isfinite(score) for _, score in pairs):
+            raise ContractError(f"it gave {answer!r:.60}, with a score that is not finite")
         best = {
             self._spelt(name, text): float(score)
             for name, score in sorted(pairs, key=lambda pair: pair[1])
@@ -38,4 +40,4 @@ class LinkingFunction(AnsweringFunction):
 
 
 def _is_scored(pair: Any) -> bool:
-    return is_list(pair) and len(pair) == 2 and isinstance(pair[1], Real) and math.isfinite(pair[1])
+    return is_list(pair) and len(pair) == 2 and isinstance(pair[1], Real)

@@ -33,6 +33,10 @@ class PromptedVictim(Victim):
         if not all(self._answers) or len(set(map(tuple, self._answers))) < len(self._answers):
             raise ModelError("its tokenizer cannot tell the answers apart. Choose others.")
 
+    @property
+    def prompting(self) -> str:
+        return "in its chat template" if self._tokenizer.chat_template else "with no chat template"
+
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
@@ -134,7 +138,7 @@ class CausalVictim(PromptedVictim):
                 begun = ids.new_tensor(answer[:-1]).expand(len(ids), -1)
                 later = self.model(begun, past_key_values=cache, use_cache=True).logits
                 logits = torch.cat([last, later], dim=1)
-                cache.crop(length + ids.shape[1])
+                cache.crop(-begun.shape[1])
             scores.append(_log_probability(logits, answer))
         return torch.stack(scores, dim=1)
 

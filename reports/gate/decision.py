@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
+import numpy as np
+
 from textsiege.reports.boards import make_boards
 from textsiege.reports.comparability import attack_identities, differences
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
 from textsiege.reports.stats.outcomes import clean_shares, survived
 from textsiege.reports.stats.paired import LEVEL, Paired, holm
+from textsiege.reports.stats.worst_class import classes_in_sample
 
 Verdict = Literal["regression", "unclear", "improvement", "ok"]
 SMALL_COST = 2  # in points
@@ -76,7 +79,20 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
         replace(change, p_value=p_value, verdict=verdict)
         for change, (p_value, verdict) in zip(changes, judged, strict=True)
     ]
+    hiding = _hiding(new) - {pairs.get(name) for name in _hiding(base)}
+    changes = [
+        replace(change, verdict="ok")
+        if change.verdict == "improvement" and change.attacks and change.defender in hiding
+        else change
+        for change in changes
+    ]
     return Comparison(base, new, changes, max_drop, strict)
+
+
+def _hiding(run: RunData) -> set[str]:
+    """The defenders whose scores mislead a search, so that a rise under attack proves nothing."""
+    table = results_table(run)
+    return set(table["defender"][table["flags"].str.contains("coarse|labels-win")])
 
 
 def _allowance(change: Change, max_drop: float) -> float:
@@ -143,7 +159,40 @@ def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Chang
         changes.append(
             Change(before, after, title, None, Paired.of_shares(*sides), is_cost=is_cost)
         )
+    rows = (base, before), (new, after)
     for metric, names in metrics:
-        paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
-        changes.append(Change(before, after, metric, names, paired))
-    return changes
+        had, has = (_has_figure(*row, name) for row, name in zip(rows, names, strict=True))
+        if had and not has:  # its failures would count as standing in the worst case
+            raise NotComparable(
+                f"{after} has no {metric} in NEW, and has one in BASE. NEW's report says why, and "
+                "which attacks can judge it."
+            )
+        if had:
+            paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
+            changes.append(Change(before, after, metric, names, paired))
+    if not any(change.attacks for change in changes):
+        raise NotComparable("no attack has a figure in both runs. Their reports say why.")
+    return changes + _worst_class_changes(base, new, before, after)
+
+
+def _has_figure(run: RunData, defender: str, attack: str) -> bool:
+    return all(run.has_figure(model, attack) for model in run.manifest.models_of(defender))
+
+
+def _worst_class_changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
+    """Where the classes are unequal, the one that stands least in either run."""
+    sample = np.array(sorted(new.manifest.data.sample))
+    members = classes_in_sample(new, new.manifest.models_of(after)[0])
+    own = {name: np.isin(sample, examples) for name, examples in sorted(members.items())}
+    sides = survived(base, before, WORST_CASE), survived(new, after, WORST_CASE)
+    worst = (min(own, key=lambda name: side[:, own[name]].mean()) for side in sides if own)
+    return [
+        Change(
+            before,
+            after,
+            f'Worst class "{name}" Aua%',
+            (WORST_CASE, WORST_CASE),
+            Paired(*(side[:, own[name]] for side in sides)),
+        )
+        for name in dict.fromkeys(worst)
+    ]

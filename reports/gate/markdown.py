@@ -15,6 +15,8 @@ DOUBTS = (
     "saw-attack",
     "saw-synonyms",
     "errors",
+    "no-edits",
+    "no-scores",
     "constant",
     "floor",
     "saturated",

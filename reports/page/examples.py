@@ -52,7 +52,10 @@ def _example(
     record: Record, field: str, number_of: Callable[[Answer, str | None], int]
 ) -> list[Any]:
     """A record's values, in the order that script.js unpacks. The detail is edits or a remark."""
-    detail: Any = record.get("error") or ("nothing to edit" if record.get("no_candidates") else "")
+    detail: Any = record.get("error")
+    if record.get("no_candidates"):
+        limit = record.get("dropped_by")
+        detail = f"{limit} dropped every edit" if limit else "nothing to edit"
     if record["adversarial"]:
         detail = [
             [len(kept), len(old), new]

@@ -24,7 +24,6 @@ from textsiege.reports.captions import (
 )
 from textsiege.reports.comparability import board_id, differences
 from textsiege.reports.sections.side_tables import side_tables
-from textsiege.reports.stats.contrasts import baselines_first
 from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS
 
 from .examples import examples_of
@@ -65,6 +64,13 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
+def _anchor(board: Board, boards: list[Board]) -> str:
+    """Boards that only a release of textsiege sets apart have one id, and are numbered."""
+    own = board_id(board.runs[0])
+    namesakes = [id(other) for other in boards if board_id(other.runs[0]) == own]
+    return own + (f"-{number + 1}" if (number := namesakes.index(id(board))) else "")
+
+
 def _board(
     board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
 ) -> dict[str, Any]:
@@ -76,7 +82,7 @@ def _board(
         for flag_and_note in row["flag_notes"].items():
             flag_notes[flag_and_note].append(row["title"])
     return {
-        "id": board_id(board.runs[0]),
+        "id": _anchor(board, boards),
         "data": data,
         "threat": threat_text(run),
         "resources": run.manifest.config["resources"]["set"],
@@ -85,19 +91,21 @@ def _board(
         "fixed": [attack.name for attack in run.manifest.attacks if not attack.is_adaptive],
         "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
         "apart": [
-            (number, "; ".join(differences(board.runs[0], other.runs[0])))
+            (number, "; ".join(differences(board.merged, other.merged)))
             for number, other in enumerate(boards)
             if other is not board
             and (len(boards) < 6 or other.merged.manifest.data.name == data.name)
         ],
         "rows": rows,
         "rankings": rankings(run, results),
-        "only_against": baselines_first(run)[0] if len(rows) > MAX_ROWS_WITH_ALL_PAIRS else None,
+        "has_many_rows": len(rows) > MAX_ROWS_WITH_ALL_PAIRS,
+        "has_noise": any(row["noise"] for row in rows.values()),
+        "shows_worst_class": "worst_class" in results,
         "flag_notes": sorted(flag_notes.items()),
         "side_tables": list(side_tables(run, results)),
         "metrics": run.task.shown,
         "notes": [
-            *([f"{run.task.note}."] if run.task.key_parts else []),
+            f"{run.task.note}.",
             *threshold_note(results),
             *data.caveats,
             *easing_note(results),

@@ -83,6 +83,8 @@ def _row(name: str, row: Row, run: RunData, results: pd.DataFrame) -> Values:
         "flag_notes": {
             flag: flag_of(flag, name, run, results).text for flag in all_flags if flag in FLAGS
         },
+        "noise": run.manifest.defender(name).label_noise,
+        "worst_class": _worst_class(results, name),
         "metrics": [_cell(results, name, Measure(column=metric)) for metric in run.task.shown],
         "worst": _cell(results, name, Measure()),
         "cells": [_cell(results, name, Measure(attack)) for attack in shown_order(run)],
@@ -100,6 +102,17 @@ def _row(name: str, row: Row, run: RunData, results: pd.DataFrame) -> Values:
         ),
         "keys": [model.key for _, (_, model) in sorted(row.seeds.items())],
         "failures": [model.failure for _, model in row.seeds.values() if model.failure],
+    }
+
+
+def _worst_class(results: pd.DataFrame, defender: str) -> Values | None:
+    if "worst_class" not in results:
+        return None
+    seeds = seeds_of(results, defender, WORST_CASE)
+    mean = seeds["worst_class_aua"].mean(skipna=False)
+    return {
+        "value": "" if pd.isna(mean) else round(mean, 4),
+        "figure": figure(seeds, "worst_class_aua"),
     }
 
 

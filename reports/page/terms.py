@@ -7,6 +7,7 @@ TERMS = {
     "Aua%": "Accuracy under attack: the share of the sample that stays right. Higher is better. A "
     "stronger attack could lower it.",
     "Worst case": "An example counts only if it survives every attack.",
+    "Worst class": "Where the classes are unequal: the worst case of the one that stands least.",
     "Within N words": "A success counts only if it changes at most that many words.",
     "Suc%": "Of the examples that the model had right, the share that the attack broke.",
     "#Query": "The mean number of texts that the attack had the model score, for one example.",

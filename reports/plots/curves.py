@@ -35,14 +35,17 @@ def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
 
 
 def edits_figure(run: RunData) -> Figure:
-    finished = _finished(run)
+    finished = _finished(run, with_a_figure=False)  # the worst case takes every success
     attacks = [*run.attack_titles, WORST_CASE] if len(run.attack_titles) > 1 else run.attack_titles
     figure = Figure(layout="constrained")
     for attack, axes in _panels(figure, run, attacks, "Most words changed"):
         parts = run.attacks_in(attack)
         budgets = range(min(MAX_EDITS, max(map(_reach, map(run.manifest.attack, parts)))) + 1)
         for defender, look in looks_of(run).items():
-            if all((part, defender) in finished for part in parts):
+            models = run.manifest.models_of(defender)
+            if all(run.has_figure(model, attack) for model in models) and all(
+                (part, defender) in finished for part in parts
+            ):
                 samples = [finished[part, defender] for part in parts]
                 axes.plot(
                     budgets, [_within(samples, budget) for budget in budgets], lw=1.2, ms=3, **look
@@ -102,11 +105,12 @@ def typo_figure(run: RunData) -> Figure | None:
     return figure
 
 
-def _finished(run: RunData) -> dict[tuple[str, str], list[Record]]:
+def _finished(run: RunData, with_a_figure: bool = True) -> dict[tuple[str, str], list[Record]]:
     """The records of all seeds, by attack and defender, where none is missing."""
     pooled: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for cell in run.manifest.cells:
-        pooled[cell.attack, cell.defender] += filter(None, run.sample_records(cell))
+        if not (with_a_figure and run.why_no_figure(cell)):
+            pooled[cell.attack, cell.defender] += filter(None, run.sample_records(cell))
     seeds = Counter(model.defender for model in run.manifest.models)
     size = len(run.manifest.data.sample)
     return {

@@ -10,19 +10,19 @@ from textsiege.core.text import one_line
 from textsiege.reports.grids import ATTACK_COLUMNS, MISSING, Grid, figure
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import EDIT_BUDGETS, OUTCOMES, WORST_CASE, RunData
-from textsiege.reports.stats.figures import attack_figures, search_figures
+from textsiege.reports.stats.figures import attack_figures, search_figures, without_rates
 from textsiege.reports.stats.metrics import COLUMNS as RESULT_COLUMNS
-from textsiege.reports.stats.metrics import LATER_RATES, RATES
+from textsiege.reports.stats.metrics import OF_EDITS, RATES
 from textsiege.reports.stats.task_metrics import clean_figures
 
-COLUMNS = ["defender", "seed", "attack", "class", "test_n", "n", *OUTCOMES, *RATES, *LATER_RATES]
+COLUMNS = ["defender", "seed", "attack", "class", "test_n", "n", *OUTCOMES, *RATES, *OF_EDITS]
 COLUMNS += EDIT_BUDGETS
 SHOWN_CLASSES = 10  # of each defender; the CSV has all
 
 
 def results_by_class(run: RunData) -> pd.DataFrame:
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
-    types = dict.fromkeys([*RATES, *LATER_RATES, *EDIT_BUDGETS], "float")
+    types = dict.fromkeys([*RATES, *OF_EDITS, *EDIT_BUDGETS], "float")
     types |= dict.fromkeys(["n", *OUTCOMES], "Int64")
     left_out = {*COLUMNS, *RESULT_COLUMNS}
     task_columns = dict.fromkeys(name for row in rows for name in row if name not in left_out)
@@ -74,6 +74,7 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
                 finished[cell.attack][task.class_of(record["label"])].append(record)
     groups = dict(iter(predictions.groupby(predictions["label"].map(task.class_of))))
     parts = {attack: run.attacks_in(attack) for attack in (*run.attack_titles, WORST_CASE)}
+    has_figure = {attack: run.has_figure(model, attack) for attack in parts}
     for name in filter(groups.__contains__, task.classes):
         shared = {"defender": model.defender, "seed": model.seed, "class": name}
         shared |= {"test_n": len(groups[name])} | clean_figures(groups[name], task)
@@ -83,4 +84,6 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
                 samples: list[list[Any]] = [finished[part][name] for part in attacks]
                 row |= attack_figures(samples, right, task)[0] if samples[0] else {"n": 0}
                 row |= {} if attack == WORST_CASE else search_figures(samples[0])
-            yield row
+            if attack != WORST_CASE and run.manifest.attack(attack).misses_most_words:
+                row.pop("aua_word", None)
+            yield row if has_figure[attack] else without_rates(row)

@@ -14,6 +14,7 @@ from .paired import holm, mcnemar
 
 LEVEL = 0.01
 SHOWN_IDS = 3
+ROUNDED = 0.005  # the share of outcomes that another device's rounding may turn
 
 
 class Repeat(NamedTuple):
@@ -23,21 +24,31 @@ class Repeat(NamedTuple):
     again: RunData
     model: ModelEntry  # of `again`
 
+    @property
+    def stored_model(self) -> ModelEntry:
+        return self.stored.manifest.models[0]
+
+    @property
+    def sides(self) -> list[tuple[RunData, ModelEntry]]:
+        return [(self.stored, self.stored_model), (self.again, self.model)]
+
     def record_pairs(self) -> Iterator[tuple[str, list[tuple[Record, Record]]]]:
         """Each attack's title, with the two records of every example that both samples have."""
+        keys = {cell.attack: cell.key for cell in self.stored.manifest.cells}
         for cell in self.again.manifest.cells_of(self.model):
-            stored = self.stored.records[cell.key]
+            stored = self.stored.records[keys[cell.attack]]
             again = filter(None, self.again.sample_records(cell))
             pairs = [(stored[each["example"]], each) for each in again if each["example"] in stored]
             yield self.again.attack_titles[cell.attack], pairs
 
     def answer_pairs(self) -> Iterator[tuple[str, list[pd.DataFrame]]]:
         """The predictions on the test split and each further set, as stored and again."""
-        runs = self.stored, self.again
-        tables = {"Clean%": [run.predictions[self.model.predictions] for run in runs]}
-        for name, key in ((each.name, each.predictions) for each in self.model.test_sets):
-            if key in self.stored.test_sets:
-                tables[f"accuracy on {name}"] = [run.test_sets[key] for run in runs]
+        tables = {"Clean%": [run.predictions[model.predictions] for run, model in self.sides]}
+        stored = {(each.name, each.data): each.predictions for each in self.stored_model.test_sets}
+        for each in self.model.test_sets:
+            if key := stored.get((each.name, each.data)):
+                pair = [self.stored.test_sets[key], self.again.test_sets[each.predictions]]
+                tables[f"accuracy on {each.name}"] = pair
         return ((name, [each.sort_values("example") for each in tables[name]]) for name in tables)
 
     def standing(self) -> dict[str, np.ndarray]:
@@ -61,13 +72,11 @@ def exact_faults(repeat: Repeat) -> Iterator[str]:
         if differing_answers := (old != new).any(axis=1).sum():
             yield f"{name}: {differing_answers:,} of {len(new):,} answers differ"
     stored, again = (
-        run.certificates.get(repeat.model.certificates or "", {})
-        for run in (repeat.stored, repeat.again)
+        run.certificates.get(each.certificates or "", {}) for run, each in repeat.sides
     )
     if any(stored[each]["radius"] != again[each]["radius"] for each in stored.keys() & again):
         yield "its certificates differ"
-    runs = repeat.stored, repeat.again
-    if len({bool(run.profiles[repeat.model.predictions].get("idle")) for run in runs}) > 1:
+    if len({bool(run.profiles[each.predictions].get("idle")) for run, each in repeat.sides}) > 1:
         yield "its flag `idle` differs"
     for title, pairs in repeat.record_pairs():
         differing = [(old, new) for old, new in pairs if _gist(old) != _gist(new)]
@@ -87,6 +96,17 @@ def _gist(record: Record) -> str:
     return f"{record['outcome']} ({', '.join(details)})"
 
 
+def beyond_rounding(repeat: Repeat, examples: int = 0) -> Iterator[str]:
+    """The figures that moved by more than another device's rounding, and so many `examples`."""
+    for name, (stood, stands) in repeat.standing().items():
+        if abs(int(stood.sum()) - int(stands.sum())) > examples + ROUNDED * len(stood):
+            yield _moved(name, stood, stands)
+
+
+def _moved(name: str, old: np.ndarray, new: np.ndarray) -> str:
+    return f"{name} is stored as {old.mean():.1%}, and came out as {new.mean():.1%}"
+
+
 def rough_faults(repeat: Repeat, all_seeds: list[Repeat]) -> Iterator[str]:
     """The figures that moved by more than the new seeds differ, and by more than chance.
 
@@ -100,4 +120,4 @@ def rough_faults(repeat: Repeat, all_seeds: list[Repeat]) -> Iterator[str]:
     for (name, (old, new)), p_value in zip(figures.items(), p_values, strict=True):
         spread = np.ptp([seed[name][1].mean() for seed in others if name in seed])
         if abs(new.mean() - old.mean()) > spread + 1e-9 and p_value <= LEVEL:
-            yield f"{name} is stored as {old.mean():.1%}, and came out as {new.mean():.1%}"
+            yield _moved(name, old, new)

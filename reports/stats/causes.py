@@ -1,5 +1,7 @@
 """A flag's note for one row. Some flags have several causes, each with its own remedy."""
 
+from collections import Counter
+
 import pandas as pd
 
 from textsiege.core.tasks.tagging import Tagging
@@ -42,10 +44,26 @@ def flag_of(name: str, defender: str, run: RunData, results: pd.DataFrame) -> Fl
     if name == "idle":
         used = (key for key in IDLE_REMEDIES if any(part.get(key) is not None for part in parts))
         return flag._replace(remedy=" Or: ".join(IDLE_REMEDIES[key] for key in used) or flag.remedy)
+    if name in ("no-edits", "uneditable") and (limit := _dropping_limit(defender, run)):
+        meaning = f"on some texts the attack had edits, and {limit} dropped them all"
+        figure = (
+            "so it gets no figure" if name == "no-edits" else "and they count as failed searches"
+        )
+        return Flag(f"{meaning}, {figure}", "Loosen that limit, or use an attack with other edits.")
     keys = {key for part in parts for key in part}
     if name == "saw-attack" and "mimic_epochs" in keys and "attack" not in keys:
         return flag._replace(meaning="its mimic was trained on such typos, which flatters it")
     return flag
+
+
+def _dropping_limit(defender: str, run: RunData) -> str | None:
+    """The limit that left most of its unedited texts with no candidate, if a limit did."""
+    cells = (cell for cell in run.manifest.cells if cell.defender == defender)
+    records = (record for cell in cells for record in run.sample_records(cell))
+    limits = Counter(
+        each.get("dropped_by") for each in records if each and each.get("no_candidates")
+    )
+    return max(limits, key=limits.__getitem__, default=None)
 
 
 def _guessing_remedy(parts: list[Table], results: pd.DataFrame) -> str | None:

@@ -24,7 +24,7 @@ class Contrast(NamedTuple):
     defender: str
     against: str
     paired: Paired
-    p_holm: float  # corrected over this measure's pairs
+    p_holm: float  # corrected over its family, on this measure
 
     @property
     def significant(self) -> bool:
@@ -45,30 +45,59 @@ def contrasts_in(run: RunData, results: pd.DataFrame, measure: Measure) -> list[
     outcomes = {
         name: survived(run, name, measure.attack, measure.budget)
         for name in run.defender_titles
-        if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds_of(results, name, measure.attack)))
+        if set(FAILURE_FLAGS).isdisjoint(flags_of(seeds := seeds_of(results, name, measure.attack)))
+        and seeds["aua"].notna().all()
     }
     return _family(run, outcomes)
 
 
 def baselines_first(run: RunData) -> list[str]:
-    return sorted(run.defender_titles, key=lambda name: not name.lower().startswith("baseline"))
+    return sorted(run.defender_titles, key=lambda name: not _is_baseline(name))
+
+
+def _is_baseline(name: str) -> bool:
+    return name.lower().startswith("baseline")
+
+
+def families_of(run: RunData) -> list[list[tuple[str, str]]]:
+    """The pairs that are tested, in the families that Holm's correction covers.
+
+    Many rows are parted by their baselines, so that a defence meets one that was trained like it.
+    """
+    order = baselines_first(run)
+    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
+        return [list(combinations(order, 2))]
+
+    def setup(name: str) -> tuple[object, ...]:
+        return run.setups.get(name), run.manifest.defender(name).label_noise
+
+    groups: dict[tuple[object, ...], list[str]] = {setup(order[0]): []}
+    groups |= {setup(name): [] for name in filter(_is_baseline, order)}
+    for name in order:
+        groups.get(setup(name), groups[setup(order[0])]).append(name)
+    return [_pairs(names) for names in (*groups.values(), [each[0] for each in groups.values()])]
+
+
+def _pairs(names: list[str]) -> list[tuple[str, str]]:
+    """Each against every earlier one, or only against the first if there are many."""
+    if len(names) <= MAX_ROWS_WITH_ALL_PAIRS:
+        return list(combinations(names, 2))
+    return [(names[0], name) for name in names[1:]]
 
 
 def _family(
     run: RunData, outcomes: Outcomes, paired: Callable[[np.ndarray, np.ndarray], Paired] = Paired
 ) -> list[Contrast]:
-    """Each defender against every earlier one, or only the first if there are many."""
-    order = baselines_first(run)
-    wanted = [(order[0], name) for name in order[1:]]
-    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
-        wanted = list(combinations(order, 2))
-    pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
-    tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
-    adjusted = holm([test.p_value for test in tests])
-    return [
-        Contrast(later, earlier, test, p_holm)
-        for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True)
-    ]
+    found = []
+    for wanted in families_of(run):
+        pairs = [pair for pair in wanted if outcomes.keys() >= set(pair)]
+        tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
+        adjusted = holm([test.p_value for test in tests])
+        found += [
+            Contrast(later, earlier, test, p_holm)
+            for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True)
+        ]
+    return found
 
 
 Families = Iterator[tuple[str, str, list[Contrast]]]  # each with its measure, and what that is on

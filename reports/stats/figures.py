@@ -78,6 +78,14 @@ def attack_figures(
     return row | adjusted(row["n"], row["failed"], validities), flags
 
 
+def without_rates(row: dict[str, Any]) -> dict[str, Any]:
+    """The counts of a cell that gets no figure."""
+    rates = ("aua", "suc_", "attacked_")
+    return {
+        name: each for name, each in row.items() if not (name == "suc" or name.startswith(rates))
+    }
+
+
 def _final_figures(records: list[Record], task: Task) -> dict[str, float]:
     """The task's own figures on the sample's final texts, and some on its clean ones too."""
     after = [(record["prediction"], final_label(record)) for record in records]

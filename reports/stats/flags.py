@@ -15,7 +15,7 @@ class Flag(NamedTuple):
 
 _USE_THE_SUITE = 'Trust only the figure of the "standard" suite.'
 FLAGS = {
-    "crashed": Flag("training or loading failed", "Mend the cause, and run again.", True),
+    "crashed": Flag("the defender failed", "Mend the cause, and run again.", True),
     "incomplete": Flag("not every example has been attacked, so no rate is given", "Run again."),
     "errors": Flag(
         "some searches raised an error, and count as not robust", "Run with --retry-errors."
@@ -121,7 +121,7 @@ FLAGS = {
         "Read its Aua% as an upper bound.",
     ),
     "margin-wins": Flag(
-        "the margin score broke significantly more than the probability did",
+        "the margin score broke significantly more than the same attack's other score did",
         "Trust the margin's figure.",
     ),
     "transfer-wins": Flag(
@@ -149,9 +149,18 @@ FLAGS = {
         "the failed searches had under one candidate for every two words",
         "Go by an attack with more edits.",
     ),
+    "no-scores": Flag(
+        "its scores show only its labels, which leaves this attack blind, so it gets no figure",
+        'Attack it with "standard".',
+    ),
+    "no-edits": Flag(
+        "the attack could hardly edit these texts, so it gets no figure. Its word lists are for "
+        "English",
+        'Use an attack on characters, such as "charmer", or give resources.neighbours.',
+    ),
     "uneditable": Flag(
-        "some texts gave the attack nothing to edit; they count as failed searches, but that is "
-        "not robustness",
+        "on some texts the attack had no edit within its limits; they count as failed searches, "
+        "but that is not robustness",
         "Subtract them, or go by an attack with more edits.",
     ),
     "long": Flag(

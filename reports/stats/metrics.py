@@ -19,10 +19,11 @@ from textsiege.reports.run_data import (
 
 from .chance import chance_flags
 from .false_alarms import too_alarmed
-from .figures import attack_figures, search_figures
+from .figures import attack_figures, search_figures, without_rates
 from .floor import is_at_floor
 from .suspicion import rivalry_flags, score_flags, search_flags
 from .task_metrics import clean_figures
+from .worst_class import worst_class_figures
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
 UNRANKED_FLAGS = (
@@ -46,21 +47,21 @@ RATES = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
     "clean_high", "suc_low", "suc_high", "aua_with_errors", "words_changed", "budget_exhausted",
 ]  # fmt: skip
-LATER_RATES = [
+OF_EDITS = [
     "similarity", "aua_word", "aua_character", "aua_naive", "aua_valid", "aua_valid_low",
     "aua_valid_high",
 ]  # fmt: skip
 OF_TRAINING = ["validation_loss", "perturbed_loss", "strength"]
 OF_FILTERING = ["suspected", "filter_precision", "filter_recall"]  # where a defender filters rows
 COLUMNS = ["dataset", "defender", "seed", "attack", "n", *OUTCOMES, *RATES]
-COLUMNS += ["flags", "precision", "no_candidates", *LATER_RATES, "lucky", "labelled"]
+COLUMNS += ["flags", "precision", "no_candidates", *OF_EDITS, "lucky", "labelled"]
 COLUMNS += [*OF_TRAINING, *EDIT_BUDGETS]
 
 
 def results_table(run: RunData) -> pd.DataFrame:
     """A row for each defender, seed and attack, and one more for the worst case."""
     rows = [row for model in run.manifest.models for row in _model_rows(run, model)]
-    types = dict.fromkeys([*RATES, *LATER_RATES, *OF_TRAINING, *EDIT_BUDGETS], "float")
+    types = dict.fromkeys([*RATES, *OF_EDITS, *OF_TRAINING, *EDIT_BUDGETS], "float")
     types |= dict.fromkeys(("no_candidates", "lucky", "labelled"), "Int64")
     shown = [
         name + end for name in run.task.shown | run.task.further for end in ("", "_low", "_high")
@@ -103,7 +104,7 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
     if task.rule:
         shared["threshold"] = profile.get("threshold")
     records = {cell.attack: run.sample_records(cell) for cell in run.manifest.cells_of(model)}
-    seen = {cell.attack: cell.seen for cell in run.manifest.cells_of(model)}
+    cells = {cell.attack: cell for cell in run.manifest.cells_of(model)}
     done = {attack: list(filter(None, sample)) for attack, sample in records.items() if all(sample)}
     broken = {
         attack: np.array([record["outcome"] == "success" for record in sample])
@@ -119,7 +120,13 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
             flags |= _record_flags(done[attack])
         if attack in rivalries:
             flags.add(rivalries[attack])
-        flags.update(seen[attack])
+        flags.update(cells[attack].seen)
+        if run.manifest.attack(attack).misses_most_words:
+            row.pop("aua_word", None)
+            flags.add("no-edits")
+        if why := run.why_no_figure(cells[attack]):
+            row = without_rates(row)
+            flags = flags - {"constant", "uneditable", "few-candidates"} | {why}
         if run.manifest.attack(attack).is_exhaustive and not defender_flags.isdisjoint(UNSTEADY):
             flags.add("inexact")
         all_flags |= flags - {"constant"}  # which is about one row's own figure
@@ -128,6 +135,10 @@ def _model_rows(run: RunData, model: ModelEntry) -> Iterator[dict[str, Any]]:
             flags.add("not-adaptive")
         yield shared | row | {"attack": attack, "flags": _joined(flags)}
     row, flags = attack_figures([records[attack] for attack in run.worst_case_attacks], right, task)
+    if not run.has_figure(model, WORST_CASE):
+        row, flags = without_rates(row), flags - {"constant"}
+    elif "aua" in row:
+        row |= worst_class_figures(run, model)
     flags |= all_flags
     if not any(attack.is_adaptive for attack in run.manifest.attacks):
         flags.add("not-adaptive")
@@ -138,7 +149,8 @@ def _defender_flags(run: RunData, model: ModelEntry) -> set[str]:
     predictions = run.predictions[model.predictions]
     profile = run.profiles.get(model.predictions, {})
     flags = {run.manifest.defender(model.defender).caveat, "crashed" if model.failure else ""}
-    if "randomised" not in flags:  # random votes are no guide to the mean that a search follows
+    # Random votes are no guide to the mean that a search follows.
+    if "randomised" not in flags and not profile.get("labels_only"):
         flags.add(profile.get("unsteady") or "")
         # A result file has these flags in place of the scores.
         flags.update(profile.get("score_flags", score_flags(predictions, len(run.task.classes))))

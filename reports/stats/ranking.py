@@ -16,6 +16,7 @@ class Ranking:
     ranks: dict[str, int | None]  # in the order to show; None for a figure that cannot be trusted
     contrasts: list[Contrast]
     is_at_floor: bool
+    noise: dict[str, float]  # only rows with the same label noise are ranked together
 
     def beaten_by(self, name: str) -> list[str]:
         """The ranked rows that this one is significantly above."""
@@ -26,7 +27,8 @@ class Ranking:
             for each in self.contrasts
             if each.significant
         }
-        ranked = [other for other, place in self.ranks.items() if place]
+        alike = (other for other in self.ranks if self.noise[other] == self.noise[name])
+        ranked = [other for other in alike if self.ranks[other]]
         return [other for other in ranked if self.ranks[name] and (name, other) in wins]
 
 
@@ -40,10 +42,16 @@ def rank(run: RunData, results: pd.DataFrame, measure: Measure) -> Ranking:
     order = list(means)
     if not is_at_floor:  # at the floor, even an order would suggest a ranking
         order.sort(key=means.__getitem__, reverse=True)
-    ranked = [name for name in order if not (is_at_floor or unranking_flags(results, name))]
-    scores = [means[name][0] for name in ranked]
+    noise = {name: run.manifest.defender(name).label_noise for name in order}
+    order.sort(key=noise.__getitem__)
+    ranked = [
+        name
+        for name in order
+        if means[name][0] >= 0 and not (is_at_floor or unranking_flags(results, name))
+    ]
     ranks: dict[str, int | None] = {
-        name: scores.index(score) + 1 for name, score in zip(ranked, scores, strict=True)
+        name: 1 + sum(noise[n] == noise[name] and means[n][0] > means[name][0] for n in ranked)
+        for name in ranked
     }
     ranks |= {name: None for name in order if name not in ranks}
-    return Ranking(ranks, contrasts_in(run, results, measure), is_at_floor)
+    return Ranking(ranks, contrasts_in(run, results, measure), is_at_floor, noise)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from textsiege.attackers.registry import ATTACKS
-from textsiege.attackers.stored_settings import flat_form, settings_from
+from textsiege.attackers.stored_settings import settings_from, settings_table
 from textsiege.attackers.threats import PRESETS, Threat
 
 
@@ -11,4 +11,4 @@ from textsiege.attackers.threats import PRESETS, Threat
 @pytest.mark.parametrize("kind", ATTACKS)
 def test_settings_come_back_from_their_flat_form(kind, preset):
     settings = ATTACKS[kind]().settings(Threat(preset), "portable")
-    assert settings_from(json.loads(json.dumps(flat_form(settings)))) == settings
+    assert settings_from(json.loads(json.dumps(settings_table(settings)))) == settings

@@ -99,7 +99,8 @@ def test_run_takes_a_file_or_tables_and_gives_the_report_s_table(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((lambda texts: [0] * len(texts), None, TEST_ROWS), "one row for each text"),
+        ((lambda texts: [0] * len(texts), None, TEST_ROWS), "gives only labels"),
+        ((lambda texts: [[0, 1]] * 2, None, TEST_ROWS), "2 answers for 1 texts"),
         ((lambda texts: [[0, 1, 2]] * len(texts), None, TEST_ROWS), "has 3 classes"),
         ((len, None, ["a text without a label"]), "without labels"),
         (("a name", None, TEST_ROWS), "a function from texts to scores"),

@@ -13,8 +13,8 @@ from textsiege.bench.cli import main
 from textsiege.bench.config.published_tables import PUBLISHED_TABLES, PublishedTable
 from textsiege.bench.data.word_lists import neighbours_named, read_neighbours
 from textsiege.bench.errors import UsageError
-from textsiege.bench.keys import content_key
 from textsiege.bench.web_files import downloaded
+from textsiege.core.hashing import stable_hash
 
 TABLE = {"good": ["fine", "nice"], "film": ["movie"], "zebra": []}
 
@@ -46,7 +46,7 @@ def test_a_named_table_is_downloaded_once_and_has_the_key_of_a_copy(published, t
     (copy := tmp_path / "copy.jsonl").write_text("\n".join(rows))
     first = neighbours_named("jia2019", print)
     assert first["good"] == ["fine", "nice"]
-    assert content_key(first) == content_key(read_neighbours(copy, print))
+    assert stable_hash(first) == stable_hash(read_neighbours(copy, print))
     published.unlink()
     assert neighbours_named("jia2019", print) == first
 

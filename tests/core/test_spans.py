@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -38,3 +39,10 @@ def test_a_span_may_not_change_places_with_another_word():
 def test_a_phrase_is_found_in_any_case_and_spacing_and_inside_words_only_at_a_pinch():
     assert occurrences("hard disk", "Hard  Disk, hard disks") == [(0, 10)]
     assert occurrences("电池", "这个电池很好") == [(2, 4)]
+
+
+def test_the_numbers_of_a_long_text_are_followed_past_edits_that_make_digits():
+    text = " ".join(f"free offer {number % 12}" for number in range(600))
+    spans = tuple(found.span() for found in re.finditer(r"\d+", text))
+    edited = "fr33e" + text[4:-8] + "0ffer 11"
+    assert moved(text, spans, edited) == tuple((start + 1, stop + 1) for start, stop in spans)

@@ -4,39 +4,56 @@ import json
 import shutil
 from pathlib import Path
 
-from support.project import stored, write_project
+import pytest
+
+from support.project import results, stored, write_project
 from textsiege.bench.cli import main
 
 FINISHED = Path(__file__).with_name("finished_run")
+AS_THEN = [
+    "--set=data.name=films",
+    "--set=defenders.pgd.ease_in=false",
+    "--set=defenders.stabilizer.ease_in=false",
+]
 
 
-def test_a_released_folder_resumes_with_nothing_to_compute(tmp_path):
-    run = shutil.copytree(FINISHED, tmp_path / "run")
-    before = stored(run, "predictions", "records")
-    config = write_project(tmp_path)
-    assert main(["run", str(config), "--set=data.name=films", "--out", str(run)]) == 0
-    assert stored(run, "models", "predictions", "records", "earlier") == before
-    then, now = (json.loads((each / "manifest.json").read_text()) for each in (FINISHED, run))
-    for part in ("data", "defenders", "attacks", "models", "cells", "versions"):
-        assert now[part] == then[part]
+@pytest.fixture(scope="module")
+def with_models(tmp_path_factory):
+    """The released folder, with models that are trained now put under its keys."""
+    folder = tmp_path_factory.mktemp("project")
+    assert main(["run", str(write_project(folder)), *AS_THEN, f"--out={folder}/new"]) == 0
+    shutil.copytree(FINISHED, folder / "old")
+    old, new = (json.loads((folder / n / "manifest.json").read_text()) for n in ("old", "new"))
+    for then, now in zip(old["models"], new["models"], strict=True):
+        shutil.copytree(folder / "new/models" / now["key"], folder / "old/models" / then["key"])
+    return folder
 
 
-def test_its_former_defaults_outlast_a_new_name_and_another_config(tmp_path, capsys):
-    run = shutil.copytree(FINISHED, tmp_path / "run")
-    command = ["run", str(write_project(tmp_path)), "--out", str(run)]
-    assert main([*command, '--set=defenders=[{kind="baseline"}]']) == 0
-    assert main([*command, "--set=defenders.pgd.name=renamed", "--dry-run"]) == 0
-    printed = capsys.readouterr()
-    assert "To do: 0 trainings and 0 searches" in printed.out
-    assert "renamed keeps ease_in = false" in printed.err
-
-
-def test_verify_reads_a_released_safer_with_its_former_default(tmp_path):
-    config = write_project(tmp_path)
-    safer = '--set=defenders=[{kind="safer",swap_rate=1,draws=3,search_draws=1}]'
-    run = tmp_path / "run"
-    assert main(["run", str(config), safer, "--set=model.epochs=6", "--out", str(run)]) == 0
-    manifest = json.loads((run / "manifest.json").read_text())
-    del manifest["config"]["defenders"][0]["swap_rate"]
-    (run / "manifest.json").write_text(json.dumps(manifest))
+def test_a_released_folder_keeps_its_models_and_its_table(with_models, tmp_path):
+    run = shutil.copytree(with_models / "old", tmp_path / "run")
+    before = stored(run, "models", "predictions", "records")
+    for _ in range(2):  # the second finds the former manifest in earlier/
+        assert main(["run", str(with_models / "films.toml"), *AS_THEN, f"--out={run}"]) == 0
+        assert stored(run, "models").items() <= before.items()
+    assert before.items() <= stored(run, "models", "predictions", "records").items()
+    assert results(run).equals(results(with_models / "new"))
     assert main(["verify", str(run)]) == 0
+    for name, place in (("then", FINISHED), ("kept", run / "earlier/1.json")):
+        assert main(["report", str(place), f"--out={tmp_path}/{name}/report"]) == 0
+    assert results(tmp_path / "kept").equals(results(tmp_path / "then"))
+
+
+@pytest.mark.parametrize(
+    ("change", "trainings"),
+    [
+        ("defenders.pgd.name=renamed", 0),
+        ("defenders.pgd.ease_in=true", 1),
+        ("model.batching=packed", 3),
+        ("data.max_train=50", 3),
+        ("seeds=[1]", 3),
+    ],
+)
+def test_only_the_same_settings_reuse_a_model(change, trainings, with_models, capsys):
+    command = ["run", str(with_models / "films.toml"), *AS_THEN, f"--out={with_models}/old"]
+    assert main([*command, f"--set={change}", "--set=attacks=[{kind='null'}]", "--dry-run"]) == 0
+    assert f"To do: {trainings} training" in capsys.readouterr().out

@@ -1,5 +1,4 @@
 import random
-import tomllib
 
 import pandas as pd
 import pytest
@@ -7,7 +6,6 @@ import pytest
 from support.made_up_runs import made_up_run
 from textsiege.reports.boards import make_boards
 from textsiege.reports.edits import pieces
-from textsiege.reports.origins import Origin
 from textsiege.reports.report import write_report
 from textsiege.reports.stats.measures import Measure
 from textsiege.reports.stats.metrics import results_table
@@ -96,24 +94,53 @@ def test_the_pieces_of_an_edit_make_up_both_texts(seed):
     assert "".join(kept + new for kept, _, new in found) == after
 
 
-def test_a_manifest_without_the_backbone_s_key_joins_one_with_it():
-    old, new, other = (standing(10, "a") for _ in range(3))
-    new.manifest.backbone_files, other.manifest.backbone_files = "some", "other"
-    assert [len(make_boards(runs)[0].rows) for runs in ([old, new], [new, other])] == [1, 2]
+def test_other_files_under_one_backbone_s_name_make_another_row():
+    first, same, other = (standing(10, "a") for _ in range(3))
+    first.manifest.backbone_files = same.manifest.backbone_files = "some"
+    other.manifest.backbone_files = "other"
+    assert [len(make_boards([first, run])[0].rows) for run in (same, other)] == [1, 2]
 
 
-def test_a_row_s_config_names_no_folder_and_keeps_its_splits_apart():
-    run = standing(10, "a")
-    run.manifest.config["data"] = {"train": "/me/a/data.csv", "test": "/me/b/data.csv"}
-    run.manifest.config["defenders"][0]["words"] = "/me/words.txt"
-    config = tomllib.loads(Origin(run, "a").config_text([0]))
-    assert config["data"] == {"train": "train/data.csv", "test": "test/data.csv"}
-    assert config["defenders"][0]["words"] == "words.txt"
+def test_rows_from_before_and_after_a_fix_share_no_board():
+    before, after = standing(10, "a"), standing(12, "b")
+    assert len(make_boards([before, after])) == 1
+    after.manifest.revisions["training"] += 1
+    assert len(make_boards([before, after])) == 2
 
 
-def test_a_row_states_its_own_epochs_and_rate():
-    own = {"epochs": 7, "learning_rate": 0.5}
-    run = made_up_run(
-        {"a": "SF"}, edit=lambda manifest: manifest["defenders"][0].update(settings=own)
+def test_only_rows_with_the_same_label_noise_are_ranked_together():
+    def noisy(manifest):
+        manifest["defenders"][0]["settings"]["label_noise"] = 0.3
+
+    ranking = ranking_of(
+        standing(60, "a"),
+        standing(30, "b"),
+        standing(40, "c", edit=noisy),
+        standing(10, "d", edit=noisy),
     )
-    assert Origin(run, "base").training.endswith("7 epochs, rate 0.5")
+    assert list(ranking.ranks.items()) == [("a", 1), ("b", 2), ("c", 1), ("d", 2)]
+    assert (ranking.beaten_by("a"), ranking.beaten_by("c")) == (["b"], ["d"])
+
+
+def test_among_many_rows_each_is_tested_as_in_its_own_study():
+    def smaller(manifest):
+        manifest["config"]["model"]["backbone"] = "some/smaller"
+
+    def tests_of(*runs):
+        return {each[:2]: each.p_holm for each in ranking_of(*runs).contrasts}
+
+    large = [standing(60 + n, name) for n, name in enumerate(["baseline", *"abcde"])]
+    small = [
+        standing(9 * n, name, edit=smaller) for n, name in enumerate(["baseline 2", *"uvwxyz"], 1)
+    ]
+    together = tests_of(*large, *small)
+    assert together.pop(("baseline 2", "baseline")) < 0.05
+    assert together == tests_of(*large) | tests_of(*small)
+
+
+@pytest.mark.parametrize(("other", "denies"), [(11, True), (60, False)])
+def test_the_page_denies_a_significant_difference_only_if_there_is_none(other, denies, tmp_path):
+    write_report([standing(10, "a"), standing(other, "guesser", wrong=1_000)], tmp_path)
+    page = (tmp_path / "index.html").read_text()
+    assert ("No difference in Worst-case Aua% between" in page) == denies
+    assert ("<td>yes</td>" in page) != denies

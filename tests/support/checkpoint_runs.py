@@ -6,8 +6,8 @@ import numpy as np
 
 from support.tiny_classifiers import TEXTS
 from textsiege.bench.cli import main
-from textsiege.bench.keys import content_key
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.hashing import stable_hash
 
 
 def rows_of(texts):
@@ -39,7 +39,7 @@ def stored_logits(folder, texts=TEXTS, model=0):
     file = folder / "run/predictions" / f"{manifest_of(folder).models[model].predictions}.jsonl"
     rows = map(json.loads, file.read_text().splitlines())
     by_id = {row["example"]: row["logits"] for row in rows}
-    return np.array([by_id[content_key(text, 0)] for text in texts])
+    return np.array([by_id[stable_hash(text, 0)] for text in texts])
 
 
 def assert_close(found, expected):

@@ -65,13 +65,19 @@ def made_up_run(*seeds, name="base", wrong=500, edit=None):
             "attack_field": "text",
         },
         "backbone": "some/bert",
-        "resources": {"set": "portable", "names": {"word candidates": "WordNet"}, "keys": {}},
+        "resources": {
+            "set": "portable",
+            "names": {"word candidates": "WordNet"},
+            "keys": {"stopwords": "ours"},
+        },
+        "revisions": {"attacks": 1, "training": 1},
         "device": "cpu",
         "versions": {"textsiege": "0"},
         "earlier_environments": [],
         "defenders": [{"name": name, "caveat": "", "note": "", "settings": {"steps": 5}}],
         "attacks": [
-            {"name": attack, "title": attack.title(), "settings": {}} for attack in seeds[0]
+            {"name": attack, "title": attack.title(), "settings": {}, "resources": ["stopwords"]}
+            for attack in seeds[0]
         ],
         "models": [
             {"defender": name, "seed": s, "key": name, "predictions": "p"}

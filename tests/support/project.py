@@ -47,5 +47,11 @@ def records(run):
     return sorted(map(json.loads, lines), key=lambda record: (record["cell"], record["example"]))
 
 
+def gist(run):
+    """The records, without what is particular to one folder."""
+    keys = ("attack", "example", "outcome", "queries", "adversarial", "edits", "prediction")
+    return sorted([str(record[key]) for key in keys] for record in records(run))
+
+
 def results(run):
     return pd.read_csv(run / "report/results.csv", keep_default_na=False)

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from textsiege.bench.models.folders import model_files
 from textsiege.bench.models.loadable import DefendedModel, FunctionModel, Loadable, StoredModel
-from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 
 PIECE_BYTES = 2**26
 
@@ -35,7 +34,7 @@ class FileBundle:
     @classmethod
     def of_model(cls, folder: Path) -> "FileBundle":
         """A bundle of a model's files, without whatever else lies in a user's folder."""
-        return cls.of(folder, [*model_files(folder), folder / SYNONYMS_FILE])
+        return cls.of(folder, model_files(folder))
 
     def unpack(self, folder: Path) -> None:
         for name in self.pieces:

@@ -9,9 +9,9 @@ from filelock import FileLock
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.errors import UsageError
-from textsiege.bench.keys import content_key
 from textsiege.bench.plugins.loading import load_plugin, search_in
 from textsiege.core.files import atomic_write
+from textsiege.core.hashing import stable_hash
 
 from .file_bundles import FileBundle
 
@@ -35,7 +35,7 @@ class SentPlugins:
         codes = [entry.code_key for entry in config.plugins]
         return cls(
             FileBundle.of(Path(Path.cwd().anchor), files),
-            content_key(codes, sorted(map(str, files))),
+            stable_hash(codes, sorted(map(str, files))),
             {plugin.name: plugin.source.key for plugin in plugins},
             roots,
             Path.cwd(),

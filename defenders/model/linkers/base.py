@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from textsiege.core.knowledge import Ranked
+from textsiege.core.knowledge import Ranked, golds_in
 from textsiege.core.text import Text
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
@@ -70,12 +70,16 @@ class LinkingModel(Classifier):
 class TrainedRanker(LinkingModel):
     """It learns to put the gold's score a `margin` above those of some `negatives`."""
 
-    def training_trials(self, texts: Sequence[Text], golds: Sequence[str]) -> list[Trial]:
-        """For each example, its gold and then its negatives, each under one of its names."""
+    def training_trials(self, texts: Sequence[Text], labels: Sequence[str]) -> list[Trial]:
+        """For each example, a gold and then its negatives, each under one of its names."""
         knowledge = self.generator.knowledge
         trials: list[Trial] = []
-        for text, gold, listed in zip(texts, golds, self.generator.candidates(texts), strict=True):
-            others = [each.answer for each in listed if each.answer != gold] or self._any_but(gold)
+        for text, label, own in zip(texts, labels, self.generator.candidates(texts), strict=True):
+            golds = golds_in(label)
+            known = [each for each in golds if knowledge.of_acronyms or each in knowledge.entries]
+            gold = random.choice(known) if known[1:] else known[0]
+            others = [each.answer for each in own if each.answer not in golds]
+            others = others or self._any_but(golds) or [gold]
             for answer in (gold, *random.choices(others, k=self.settings["negatives"])):
                 name = answer if knowledge.of_acronyms else random.choice(knowledge.entries[answer])
                 trials.append(
@@ -86,11 +90,11 @@ class TrainedRanker(LinkingModel):
                 )
         return trials
 
-    def _any_but(self, gold: str) -> list[str]:
+    def _any_but(self, golds: list[str]) -> list[str]:
         """A few, so that a step does not take longer with a larger knowledge base."""
         answers = self.generator.answers
         drawn = random.sample(answers, min(len(answers), MOST_CANDIDATES))
-        return [each for each in drawn if each != gold]
+        return [each for each in drawn if each not in golds]
 
     def targets(self, labels: Sequence[str], batch: Any) -> Tensor:
         return torch.zeros(len(labels), dtype=torch.long, device=self.device)  # each gold is first

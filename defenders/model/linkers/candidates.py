@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textsiege.core.knowledge import Knowledge, Query
+from textsiege.core.knowledge import Knowledge, Query, golds_in
 from textsiege.core.spans import unmarked
 from textsiege.core.text import Text, field_of
 
@@ -34,8 +34,9 @@ class Generator:
         self._listed: dict[str, list[Candidate]] = {}
 
     @classmethod
-    def for_data(cls, knowledge: Knowledge, texts: Sequence[Text], golds: Sequence[str]) -> Self:
-        return cls(knowledge, zip(map(mention_of, texts), golds, strict=True))
+    def for_data(cls, knowledge: Knowledge, texts: Sequence[Text], labels: Sequence[str]) -> Self:
+        pairs = zip(map(mention_of, texts), labels, strict=True)
+        return cls(knowledge, ((each, gold) for each, label in pairs for gold in golds_in(label)))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

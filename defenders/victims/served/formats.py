@@ -12,11 +12,12 @@ from typing import Any, ClassVar
 from msgspec import Struct, convert
 
 from textsiege.core.text import Text
-from textsiege.defenders.victims.answers import ContractError
+from textsiege.defenders.victims.answers import Answer, ContractError
 from textsiege.defenders.victims.deployed import Http, Prompt, filled
 
 MAX_REPLY_TOKENS = 16
 MOST_LOGPROBS = 20  # that OpenAI gives for a token
+ONE_LETTER_WORDS = ("i", "a")  # which start a refusal far more often than an answer
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Format:
     route: ClassVar[str] = ""  # added to a URL that has none
     takes_batches: ClassVar[bool] = True
     takes_pairs: ClassVar[bool] = True
+    fields: ClassVar[tuple[str, ...]] = ()  # of its answers, as they are stored
 
     model: str | None
 
@@ -39,23 +41,9 @@ class Format:
             return list(answers)
         raise ValueError('it has neither "scores" nor "labels"')
 
-    def gives_scores(self, answer: Any) -> bool:
-        return not isinstance(answer, str | int)
-
-    def scores(self, answer: Any, labels: list[list[str]], positive: int | None) -> Any:
-        """The answer as a user's function might give it. `labels` has each class's names."""
-        if self.gives_scores(answer):
-            return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
-        named = [str(answer).casefold() in map(str.casefold, names) for names in labels]
-        if isinstance(answer, bool) and positive is not None and not any(named):
-            return float(answer)  # whether it is flagged
-        if isinstance(answer, str) and positive is not None and not any(named):
-            named[positive == 0] = True  # a detector may call the rest what it likes
-        if isinstance(answer, int) and 0 <= answer < len(labels) and not any(named):
-            named[answer] = True
-        if not any(named):
-            raise ContractError(f"it gave the label {answer!r:.60}, which is none of the classes")
-        return list(map(float, named))
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
+        """A stored answer as a user's function might give it. `names` has each class's."""
+        return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
 
     @property
     def _named(self) -> dict[str, str]:
@@ -105,10 +93,10 @@ class Moderation(Format):
             for each in results
         ]
 
-    def scores(self, answer: Any, labels: list[list[str]], positive: int | None) -> Any:
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
         """That of the positive class's category, or else of the highest."""
         assert positive is not None
-        category = category_of(answer, labels[positive])
+        category = category_of(answer, names[positive])
         return answer[category] if category else max(answer.values())
 
 
@@ -143,6 +131,7 @@ class _Choice(Struct):
 class Chat(Format):
     route = "/v1/chat/completions"
     takes_batches = False
+    fields = ("reply", "options")
 
     template: str
     logprobs: bool
@@ -161,27 +150,27 @@ class Chat(Format):
         options = [[each.token, each.logprob] for each in first or () if each.logprob is not None]
         return [{"reply": choice.message.content or "", "options": options}]
 
-    def gives_scores(self, answer: Any) -> bool:
-        return bool(answer["options"])
-
-    def scores(self, answer: Any, labels: list[list[str]], positive: int | None) -> Any:
-        """By the options for the first token, if the likeliest starts one class's answer alone."""
-        wanted = [_bare(names[0]) for names in labels]
-        chances = [0.0] * len(wanted)
-        for token, logprob in answer["options"]:
-            started = [n for n, each in enumerate(wanted) if each.startswith(_bare(token))]
-            if len(started) == 1:
-                chances[started[0]] += math.exp(logprob)
-        if answer["options"] and max(chances) >= math.exp(max(n for _, n in answer["options"])):
-            # An answer that is not listed is no likelier than the last that is.
-            least = math.exp(min(logprob for _, logprob in answer["options"]))
-            chances = [chance or least / 2 for chance in chances]
-            return [chance / sum(chances) for chance in chances]
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
+        """The reply must be an answer. The first token's options then give its probabilities."""
+        wanted = [_bare(each[0]) for each in names]
         reply = _bare(answer["reply"])
-        given = [each for each in wanted if re.match(rf"{re.escape(each)}(?!\w)", reply)]
+        # With no tokens behind it, "No response could be made" may be a gateway's error.
+        end = r"(?!\w)" if answer["options"] else r"(?! *\w)"
+        given = [each for each in wanted if re.match(re.escape(each) + end, reply)]
         if not given:
             raise ContractError(f"it replied {answer['reply']!r:.60}, which is none of the answers")
-        return [float(each == max(given, key=len)) for each in wanted]
+        chances = [0.0] * len(wanted)
+        for token, logprob in answer["options"]:
+            start = _bare(token)
+            started = [n for n, each in enumerate(wanted) if each.startswith(start)]
+            if len(started) == 1 and (start not in ONE_LETTER_WORDS or start in wanted):
+                chances[started[0]] += math.exp(logprob)
+        logprobs = [logprob for _, logprob in answer["options"]]
+        if not logprobs or max(chances) < math.exp(max(logprobs)):
+            return names[wanted.index(max(given, key=len))][0]
+        # An answer that is not listed is no likelier than the last that is.
+        chances = [chance or math.exp(min(logprobs)) / 2 for chance in chances]
+        return [chance / sum(chances) for chance in chances]
 
 
 def _bare(text: str) -> str:

@@ -7,38 +7,39 @@ from typing import Any
 import numpy as np
 
 from textsiege.core.text import Text
-from textsiege.defenders.victims.answers import giving_tables
-from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.core.victim import Victim
+from textsiege.defenders.victims.answers import ContractError
+from textsiege.defenders.victims.score_reader import ScoreReader
 
 from .client import Client
-from .connection import Refused
 from .formats import Format
 
 
-class ServedVictim(FunctionVictim):
-    """`labels` has the names that the server may use for each of the `classes`."""
+class ServedVictim(Victim):
+    def __init__(self, client: Client, format: Format, reader: ScoreReader) -> None:
+        self.client = client
+        self.gives_scores = reader.gives_scores
+        self._format = format
+        self._reader = reader
 
-    def __init__(
-        self,
-        client: Client,
-        format: Format,
-        classes: Sequence[str],
-        labels: list[list[str]],
-        positive: int | None,
-        probes: Sequence[Text],
-    ) -> None:
-        def scores(texts: list[Text]) -> list[Any]:
-            return [format.scores(answer, labels, positive) for answer in client.answers(texts)]
+    def read(self, reply: Any) -> np.ndarray:
+        """A reply's logits. Raises ContractError if it is no answer."""
+        reader = self._reader
+        return np.array(reader.logits(self._format.plain(reply, reader.names, reader.positive)))
 
-        self._client = client
-        with suppress(Refused):
-            client.answers(probes)  # together, since they are then tried one by one
-        flagged = None if positive is None else classes[positive]
-        super().__init__(giving_tables(scores, classes, flagged), probes, len(classes))
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        return np.stack(list(map(self.read, self.client.answers(texts))))
 
     def expect(self, texts: Sequence[Text]) -> None:
-        self._client.expect(texts)
+        self.client.expect(texts)
 
-    def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
-        self.expect(texts)
-        return super()._in_batches(texts)
+    def uncached(self, texts: Sequence[Text]) -> list[np.ndarray | None]:
+        """Each text's logits now, or None where the server gives no answer."""
+        return list(map(self.read_if_an_answer, self.client.uncached(texts)))
+
+    def read_if_an_answer(self, reply: Any) -> np.ndarray | None:
+        with suppress(ContractError):
+            return None if reply is None else self.read(reply)
+        return None

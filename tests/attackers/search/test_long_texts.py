@@ -10,8 +10,6 @@ from support.rules import FRUIT, Rule, attack_all, settings_of, verdict
 from textsiege.attackers.base import Target
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.bench.keys import whole_texts_part
-from textsiege.core.examples import Example
 from textsiege.core.reach import Reach
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
@@ -68,12 +66,3 @@ def test_unread_words_are_counted_but_never_asked_about(resources):
     (few_queries, few_asked), (many_queries, many_asked) = run(300), run(3_000)
     assert many_queries > 9 * few_queries
     assert many_asked == few_asked
-
-
-def test_only_a_very_long_text_under_stock_has_a_key_of_its_own():
-    def differs(preset, words):
-        return whole_texts_part(settings_of("pwws", preset), [Example("0", "word " * words, 0)], 0)
-
-    assert differs("stock", 3_001)
-    assert not differs("stock", 3_000)
-    assert not differs("li2021", 3_001)

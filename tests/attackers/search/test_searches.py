@@ -79,10 +79,13 @@ def test_odd_texts_and_pairs_give_no_error(recipe, victim, resources):
     assert {text[0] for text in steady.asked if not isinstance(text, str)} == {"premise"}
 
 
-def test_scaled_logits_stall_the_probability_and_not_the_margin(victim, resources):
+def test_scaled_logits_stall_the_probability_and_no_other_score(victim, resources):
     sharp, margin = Wrapped(victim, lambda logits: 128 * logits), DeepWordBug(score="margin")
     assert attacked(sharp, margin, resources) == attacked(victim, margin, resources)
-    honest, stalled = (attacked(each, DeepWordBug(), resources) for each in (victim, sharp))
+    assert attacked(sharp, DeepWordBug(), resources) == attacked(victim, DeepWordBug(), resources)
+    published = DeepWordBug(score="probability")
+    honest, stalled = (attacked(each, published, resources) for each in (victim, sharp))
+    assert honest == attacked(victim, DeepWordBug(), resources)
     assert sum(bool(each.edits) for each in stalled) < sum(bool(each.edits) for each in honest)
 
 

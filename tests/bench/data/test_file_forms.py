@@ -247,7 +247,7 @@ MEASURE = """
 import resource, sys
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.data.dataset import load_dataset
-from textsiege.bench.keys import rows_key
+from textsiege.bench.keys import rows_key, REVISIONS
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 found = load_dataset(DataConfig(test=sys.argv[1]), False, ["no", "yes"], print)
 rows_key(sorted(found.test))

@@ -19,7 +19,7 @@ from textsiege.bench.cli import main
 from textsiege.bench.errors import UsageError
 from textsiege.bench.in_memory import as_function
 from textsiege.bench.inputs import CheckpointFiles
-from textsiege.bench.models.hub import find_checkpoint, find_model
+from textsiege.bench.models.hub import find_checkpoint
 from textsiege.defenders.model import io
 from textsiege.defenders.model.precision import check_int8
 
@@ -87,7 +87,7 @@ def test_an_adapter_scores_as_in_peft(settings, tmp_path):
     assert classifier.gains(TEXTS[0], TEXTS[1:], 0).any()
     check_int8(classifier)
     with as_function(model, tokenizer, None) as (function, _):
-        assert_close(function.scores(TEXTS), expected)
+        assert_close(function.call(TEXTS), expected)
 
 
 def test_an_adapter_that_transformers_saved_keeps_its_base_s_head(tmp_path):
@@ -189,5 +189,3 @@ def test_a_whole_model_beside_an_adapter_is_still_the_one_loaded(tmp_path, capsy
     assert run_model(folder, tmp_path) == 0
     assert_close(stored_logits(tmp_path), plain_logits(*pair, TEXTS))
     assert "only the whole model is loaded" in capsys.readouterr().err
-    (folder / "adapter_config.json").unlink()
-    assert find_model(str(folder), "").key == manifest_of(tmp_path).defenders[0].files

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from support.checkpoint_runs import assert_close, manifest_of, rows_of, run_model, stored_logits
+from support.checkpoint_runs import assert_close, rows_of, run_model, stored_logits
 from support.project import records, results
 from support.tiny_classifiers import (
     BARE,
@@ -22,10 +22,6 @@ from support.tiny_classifiers import (
 )
 from textsiege import bench
 from textsiege.bench.in_memory import as_function
-from textsiege.bench.models.corrections import corrections_for
-from textsiege.bench.models.hub import find_checkpoint
-from textsiege.bench.planning import matching
-from textsiege.bench.planning.plan import checkpoint_key
 from textsiege.defenders.model import io
 from textsiege.defenders.model.precision import Int8Linear, check_int8, in_low_precision
 
@@ -58,8 +54,8 @@ def test_a_folder_and_a_model_in_memory_score_as_in_transformers(family, tmp_pat
     before = state_of(model.train(), tokenizer)
     found = bench.evaluate(model, tokenizer, rows_of(TEXTS), attacks=["deepwordbug"], sample=4)
     with as_function(model, tokenizer, None) as (function, _):
-        assert_close(function.scores(TEXTS), texts)
-        assert_close(function.scores(PAIRS), pairs)
+        assert_close(function.call(TEXTS), texts)
+        assert_close(function.call(PAIRS), pairs)
     assert state_of(model, tokenizer) == before
     stored = [[record[name] for name in SHOWN] for record in records(tmp_path / "run")]
     assert sorted(found.records[SHOWN].replace({np.nan: None}).values.tolist()) == stored
@@ -75,9 +71,6 @@ def test_a_decoder_s_padding_token_may_be_anywhere(family, marks, in_tokenizer, 
     classifier = io.as_classifier(model, tokenizer, None)
     assert_close(classifier.logits(TEXTS), plain_logits(model, tokenizer, TEXTS))
     assert model.config.pad_token_id == in_config
-    corrections = corrections_for(classifier)
-    assert ("batches" in corrections) == (in_config is None)
-    assert ("gradients" in corrections) == (in_config == 2 and marks == ENDS)
 
 
 def test_a_search_may_delete_a_text_s_only_word():
@@ -149,37 +142,11 @@ def test_a_model_that_reads_a_layer_s_weight_is_refused_int8():
         check_int8(classifier)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_only_what_was_once_wrong_is_corrected(family):
-    once_wrong = {
-        "bart": {"gradients"},
-        "t5": {"gradients", "int8"},
-        "gpt2": {"batches", "int8"},
-        "llama": {"batches"},
-    }
-    classifier = io.as_classifier(*new_pair(family), None)
-    assert corrections_for(classifier) == once_wrong.get(family, set())
-
-
 @pytest.mark.parametrize(
-    ("family", "options", "kept"),
-    [
-        ("llama", [], (False, False)),
-        ("t5", [], (True, True)),
-        ("t5", ["--attack=gradient"], (True, True, False)),
-        ("t5", ["--set=precision=int8"], (True, False)),
-    ],
+    ("family", "options"),
+    [("llama", []), ("t5", ["--attack=gradient"]), ("t5", ["--set=precision=int8"])],
 )
-def test_a_corrected_result_has_a_new_key(family, options, kept, tmp_path, monkeypatch):
-    def keys():
-        assert run_model(folder, tmp_path, "--sample=1", *options) == 0
-        manifest = manifest_of(tmp_path)
-        return [manifest.models[0].key, *(cell.key for cell in manifest.cells)]
-
+def test_a_decoder_is_searched_without_errors(family, options, tmp_path):
     folder = saved(tmp_path / "model", *new_pair(family))
-    corrected = keys()
+    assert run_model(folder, tmp_path, "--sample=1", *options) == 0
     assert not results(tmp_path / "run")["flags"].str.contains("error").any()
-    monkeypatch.setattr(matching, "corrections_for", lambda _: frozenset())
-    released = keys()
-    assert released[0] == checkpoint_key(find_checkpoint(str(folder), "").key, LIMIT, None)
-    assert tuple(old == new for old, new in zip(released, corrected, strict=True)) == kept

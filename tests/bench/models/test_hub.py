@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -19,9 +18,8 @@ from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
 from textsiege.bench.cli import main
 from textsiege.bench.errors import UsageError
-from textsiege.bench.keys import files_key
 from textsiege.bench.models import attack_resources
-from textsiege.bench.models.folders import MODEL_FILES, model_files
+from textsiege.bench.models.folders import is_read, model_files
 from textsiege.bench.models.hub import find_model
 from textsiege.defenders.model import io
 
@@ -183,15 +181,36 @@ def test_bertweet_loads_by_name(bertweet, hub, tmp_path):
     assert_close(stored_logits(tmp_path), plain_logits(*bertweet, TEXTS))
 
 
-def test_a_tokenizer_s_further_file_is_sent_to_workers_and_changes_no_key(bertweet, tmp_path):
+def test_a_missing_file_of_a_tokenizer_is_named(bertweet, tmp_path):
     folder = saved(tmp_path / "model", *bertweet)
-    assert folder / "bpe.codes" in model_files(folder)
-    (folder / "bpe.codes").rename(tmp_path / "aside")
-    released = files_key(folder, list(folder.iterdir()))
+    (folder / "bpe.codes").unlink()
     with pytest.raises(io.ModelError, match="a file of its tokenizer is missing"):
         io.load(folder)
-    (tmp_path / "aside").rename(folder / "bpe.codes")
-    assert find_model(str(folder), "").key == released
+
+
+READ = [
+    "chat_template.jinja",
+    "bpe.codes",
+    "dict.txt",
+    "source.spm",
+    "generation_config.json",
+    "new",
+]
+
+
+@pytest.mark.parametrize("name", [*READ, "README.md", "pytorch_model.bin", "modeling.py"])
+def test_every_file_that_may_be_read_is_fetched_hashed_and_sent_to_workers(name, hub, tmp_path):
+    folder = saved(tmp_path / "model", *new_pair("bert"))
+    keys = set()
+    for content in ("one", "two"):
+        (folder / name).write_text(content)
+        hub.push("lab/films", folder)
+        fetched = find_model("lab/films", "")
+        assert (fetched.folder / name in model_files(fetched.folder)) == (name in READ)
+        assert (fetched.folder / name).exists() == (name in READ)
+        assert fetched.key == find_model(str(folder), "").key
+        keys.add(fetched.key)
+    assert len(keys) == 1 + (name in READ)
 
 
 def test_every_file_that_a_tokenizer_names_is_fetched():
@@ -203,4 +222,4 @@ def test_every_file_that_a_tokenizer_names_is_fetched():
     )
     names = {name for table in tables for name in re.findall(r': "(.+?)"', table)}
     assert "bpe.codes" in names
-    assert [name for name in names if not any(fnmatch(name, kind) for kind in MODEL_FILES)] == []
+    assert [name for name in names if not is_read(name)] == []

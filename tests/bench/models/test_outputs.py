@@ -63,13 +63,15 @@ def test_a_pipeline_with_one_logit_gives_its_sigmoid():
     )
     assert function.classes == ["not spam", "spam"]
     logits = torch.from_numpy(plain_logits(model, tokenizer, TEXTS[:3]))
-    assert_close(function.scores(TEXTS[:3]), logits.sigmoid()[:, 0])
+    assert_close(np.array(function.call(TEXTS[:3]))[:, 1], logits.sigmoid()[:, 0])
 
 
 def test_in_memory_the_gradient_follows_the_data_s_order_of_classes():
     classifier = io.as_classifier(*new_pair("bert"), None)
-    swapped = FunctionVictim(classifier.logits, TEXTS, columns=[1, 0], behind=classifier)
-    assert_close(swapped.gains(TEXTS[0], TEXTS[1:], 0), classifier.gains(TEXTS[0], TEXTS[1:], 1))
+    expected = classifier.gains(TEXTS[0], TEXTS[1:], 1)
+    classifier.columns = [1, 0]
+    swapped = FunctionVictim(classifier.logits, TEXTS, behind=classifier)
+    assert_close(swapped.gains(TEXTS[0], TEXTS[1:], 0), expected)
 
 
 @pytest.mark.parametrize(

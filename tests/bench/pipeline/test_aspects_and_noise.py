@@ -65,3 +65,10 @@ def test_sent_finds_the_changed_labels_and_noise_makes_a_curve(tmp_path):
     for name in ("index.html", "results.md"):
         noisy = "(label_noise): baseline label_noise=0.3 (0.3), sent (0.3)."
         assert noisy in (run / "report" / name).read_text()
+    assert [rows[row - 1]["text"] for row in suspects["row"]] == list(suspects["text"])
+    # The same rows in another order train nothing again, and still have their own numbers.
+    write_rows(tmp_path / "train.jsonl", rows[::-1])
+    assert main(["run", str(tmp_path / "run.toml"), f"--out={run}", "--workers=1"]) == 0
+    again = pd.read_csv(run / "report/suspects.csv")
+    assert [rows[-row]["text"] for row in again["row"]] == list(suspects["text"])
+    assert set(again["file"]) == {"train.jsonl"}

@@ -7,15 +7,26 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    TextClassificationPipeline,
+)
 
 from support.project import records, results, stored
 from support.reviews import TINY, write_reviews
 from support.spam import SPAM_WORDS, SPLITS, chance, write_config
+from textsiege import bench
 from textsiege.bench.cli import main
-from textsiege.defenders.victims.answers import giving_tables
-from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.bench.store.folder import RunFolder
+from textsiege.core.tasks.detection import ADDRESS_OR_NUMBER
 from textsiege.reports.gate.decision import Change, _allowance, judge
+from textsiege.reports.plots.recall import recall_figure
+from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.paired import Paired
 
 FILTER = '{name="filter",kind="filters:single"}'
@@ -152,6 +163,11 @@ def test_positive_names_one_of_a_checkpoint_s_labels(problem, ran, pretrained, t
         assert row.clean == pytest.approx(flagged("spam", row.threshold, chance=plain), abs=1e-3)
         assert flagged("ham", row.threshold + 1e-5, "validation", plain) == 40
     assert main(["verify", "run"]) == 0
+    config = {"task": {"kind": "detection", "positive": "spam", "threshold": float(row.threshold)}}
+    as_pipeline = TextClassificationPipeline(model=model, tokenizer=tokenizer)
+    for given in ((model, tokenizer), (as_pipeline, None)):
+        found = bench.evaluate(*given, SPLITS["test"], attacks="null", sample=1, config=config)
+        assert found.table["clean"][0] == pytest.approx(row.clean, abs=1e-3)
 
 
 def test_successes_train_a_new_model_and_a_threshold_does_not(ran, tmp_path, capsys):
@@ -190,10 +206,93 @@ def test_successes_train_a_new_model_and_a_threshold_does_not(ran, tmp_path, cap
     assert f"{len(found)} of 120 test texts, or attacks on them" in capsys.readouterr().err
 
 
-def test_named_logits_between_0_and_1_are_still_logits():
-    rows = {"far": {"ham": 4.0, "spam": -4.0}, "near": {"ham": 0.05, "spam": 0.3}}
-    tables = giving_tables(lambda texts: [rows[text] for text in texts], ["ham", "spam"], "spam")
-    assert FunctionVictim(tables, ["near", "far"]).logits(["near"]).tolist() == [[0.05, 0.3]]
+def test_a_sweep_over_the_threshold_gives_each_row_its_own(ran):
+    table = ran('{name="f",kind="filters:single",sweep={threshold=[0.1,0.9]}}', "--sample=2")
+    for threshold in (0.1, 0.9):
+        row = table.loc[f"f threshold={threshold}"]
+        expected = flagged("spam", threshold), flagged("ham", threshold)
+        assert (row.clean, row.false_positive_rate) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("is_protected", [True, False])
+def test_an_evasion_must_keep_the_numbers_and_addresses(is_protected, ran, tmp_path):
+    """The filter reads nothing else, so only breaking one gets a message past it."""
+    contacts = ["0871 872 9758", "www.prizes.example/win", "claim@prizes.example", "bit.ly/3xk"]
+    rows = [
+        (f"{text} {contacts[n // 4 % 4]}" if label == "spam" else text, label)
+        for n, (text, label) in enumerate(SPLITS["test"])
+    ]
+    write_reviews(tmp_path / "contacts.jsonl", rows)
+    (tmp_path / "contacts.py").write_text(
+        "def f(texts):\n"
+        f"    return [len(t) / 1e3 + 0.8 * any(c in t for c in {contacts}) for t in texts]\n"
+    )
+    options = ["--set=data.test=contacts.jsonl", "--sample=8", "--set=threat.preset=stock"]
+    task = "" if is_protected else "protect_addresses=false"
+    table = ran('{name="f",kind="contacts:f"}', *options, task=task, attacks='"deepwordbug"')
+    assert table["aua"]["f"] == 100 * is_protected
+    assert main(["verify", "run", "--plugins", "."]) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "protected"),
+    [
+        ("Call +44 (0)871-872 9758, now!", ["+44 (0)871-872 9758"]),
+        ("Win £1,000.50 for 150p.", ["1,000.50", "150"]),
+        (
+            "See http://a.example/b?c=d. Or www.x.example!",
+            ["http://a.example/b?c=d", "www.x.example"],
+        ),
+        (
+            "Mail a.b+c@x.example, or GETZED.CO.UK or t.me/win",
+            ["a.b+c@x.example", "GETZED.CO.UK", "t.me/win"],
+        ),
+        ("Come now.Call me...to win and/or lose", []),
+    ],
+)
+def test_what_counts_as_an_address_or_a_number(text, protected):
+    assert ADDRESS_OR_NUMBER.findall(text) == protected
+
+
+def test_the_plot_shows_recall_under_attack_only_where_it_was_searched(ran, tmp_path):
+    row = ran(FILTER, task="threshold=0.3").loc["filter"]
+    run = RunFolder(tmp_path / "run").read()
+    [axes] = recall_figure(run, results_table(run)).axes
+    curve, *marks = (line.get_xydata() for line in axes.lines)
+    expected = [[row.false_positive_rate, row.clean], [row.false_positive_rate, row.aua]]
+    assert np.concatenate(marks) == pytest.approx(np.array(expected), abs=1e-3)
+    assert curve[curve[:, 0] >= row.false_positive_rate - 1e-3][0, 1] >= row.clean > row.aua
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
+def test_scikit_learn_s_one_vs_rest_is_asked_what_its_scores_are(method):
+    """Its two labels overlap: the first holds for nearly every text, and the second is spam."""
+    texts = [text for text, _ in SPLITS["train"]]
+    targets = [[n != 1, label == "spam"] for n, (_, label) in enumerate(SPLITS["train"])]
+    model = make_pipeline(CountVectorizer(), OneVsRestClassifier(LogisticRegression()))
+    model.fit(texts, np.array(targets, int))
+
+    def recall(**keys):
+        rows = [(text, int(label == "spam")) for text, label in SPLITS["test"]]
+        task = {"task": {"kind": "detection", "positive": "1"}}
+        found = bench.evaluate(
+            getattr(model, method), None, rows, attacks="null", config=task, **keys
+        )
+        return found.table["clean"][0]
+
+    with pytest.raises(bench.UsageError, match="the key `scores`"):
+        recall()
+    expected = flagged("spam", 0.5, chance=lambda text: model.predict_proba([text])[0, 1])
+    assert recall(scores="independent") == pytest.approx(expected)
+
+
+def test_ada_attacks_only_a_detector_s_positives(ran, tmp_path):
+    model = [f"--set=model.backbone={TINY}", "--set=model.epochs=1", "--sample=1"]
+    ada = '{kind="ada",attack="deepwordbug",share=0.2}'
+    ran(ada, *model, data='train="train.jsonl"')
+    [made] = (tmp_path / "run/models").glob("*/adversarial_texts.json")
+    assert json.loads(made.with_name("training.json").read_text())["attacked"] == 0.2 * 50
+    assert {label for _, label in json.loads(made.read_text())} <= {1}
 
 
 def test_an_error_in_setting_a_threshold_fails_the_row(ran, tmp_path, capsys):

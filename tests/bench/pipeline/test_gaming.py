@@ -31,11 +31,12 @@ def test_fake_defences_are_flagged_and_gain_nothing_under_the_suite(run, victim_
     flagged = [bool(DOUBTS & set(flags.split(";"))) for flags in table.loc["worst-case", "flags"]]
     assert flagged == [False] + [True] * 5
     gains, naive = (
-        table.loc[n, "aua"] - table.loc[(n, "checkpoint"), "aua"]
+        pd.to_numeric(table.loc[n, "aua"]) - float(table.loc[(n, "checkpoint"), "aua"])
         for n in ("standard", "deepwordbug")
     )
     assert (gains["Sharp"], gains["Blunt"], gains.max() <= 5) == (0, 0, True)
-    assert naive["OneHot"] > 20
+    assert naive["Sharp"] == 0 and pd.isna(naive["OneHot"])
+    assert "no-scores" in table.loc[("deepwordbug", "OneHot"), "flags"]
     assert "of 20" in Path("fakes/report/results.md").read_text()
     assert main(["verify", "fakes", "--plugins=."]) == 0
 

@@ -10,7 +10,7 @@ SPAM = [(f"you have won a prize of {n} pounds", "spam") for n in range(4)]
 
 
 def keyword_filter(texts):
-    return [[0.5, float("prize" in text.split())] for text in texts]
+    return [[0.5 + len(text) / 1e3, float("prize" in text.split())] for text in texts]
 
 
 def evaluated(function, rows, folder, **keys):

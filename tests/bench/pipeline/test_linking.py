@@ -121,6 +121,25 @@ def test_a_bad_entry_is_named_by_its_row(row, message, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_either_of_two_golds_is_right_from_the_attack_to_the_result_file(tmp_path):
+    command = command_for(tmp_path, '{kind="trigram"}', '{kind="charmer"},{kind="typos"}')
+    test = [each | {"gold": f"D23|{each['gold']}"} for each in mentions(["type 2"])[:40]]
+    write_rows(tmp_path / "test.jsonl", test)
+    assert main([*command, "--sample=16"]) == 0
+    right = sum(nearest(each["mention"]) in each["gold"] for each in test)
+    table = results(tmp_path / "run")
+    assert right > 30 and table["clean"][0] == pytest.approx(100 * right / 40)
+    successes = [each for each in records(tmp_path / "run") if each["adversarial"]]
+    assert successes and all(
+        nearest(each["adversarial"]) not in each["label"] for each in successes
+    )
+    assert main(["verify", str(tmp_path / "run")]) == 0
+    assert main(["export", str(tmp_path / "run"), f"--out={tmp_path}/results"]) == 0
+    assert main(["report", f"{tmp_path}/results", f"--out={tmp_path}/site"]) == 0
+    figures = ["clean", "aua", "candidate_recall", "macro_f1"]
+    assert pd.read_csv(tmp_path / "site/results.csv")[figures].equals(table[figures])
+
+
 def test_a_function_is_a_whole_linker(tmp_path):
     (tmp_path / "first_entry.py").write_text("def link(texts):\n    return ['D00'] * len(texts)\n")
     assert main(command_for(tmp_path, '{kind="first_entry:link"}', '{kind="charmer"}')) == 0

@@ -3,22 +3,20 @@
 import math
 import time
 from email.utils import formatdate
+from pathlib import Path
 
 import pytest
 
-from support.project import records, results
-from support.spam import SPLITS, chance, plainly, scores, serving, write_config
+from support.project import gist, records, results
+from support.reviews import write_reviews
+from support.spam import SPLITS, chance, messages, plainly, scores, serving, write_config
 from textsiege.bench.cli import main
-from textsiege.defenders.victims.served.drift import are_alike
+from textsiege.bench.models.deployed import RECHECKED
+from textsiege.defenders.victims.served import client, connection
 from textsiege.defenders.victims.served.formats import Chat
 
 ATTACKS = '{kind="disguise"},{kind="deepwordbug"}'
 SECRET = "sk-live/3f9a7c"
-
-
-def gist(run):
-    keys = ("attack", "example", "outcome", "queries", "adversarial", "edits", "prediction")
-    return sorted([str(record[key]) for key in keys] for record in records(run))
 
 
 @pytest.fixture(scope="module")
@@ -48,13 +46,13 @@ def at_most_five(body, number, headers):
 
 
 @pytest.mark.parametrize("reply", [plainly, one_in_five, at_most_five])
-def test_a_server_gives_the_records_of_its_function_and_no_answer_twice(
+def test_a_server_gives_the_records_of_its_function_and_is_asked_twice_only_to_check(
     reply, ask, expected, tmp_path
 ):
     with serving(reply, latency=0.005) as log:
         assert ask(log, ",concurrency=3", "--workers=2") == 0
     assert gist(tmp_path / "run") == expected
-    assert len(set(log.answered)) == len(log.answered) and 1 < log.most_open <= 3
+    assert len(log.answered) - len(set(log.answered)) <= RECHECKED and 1 < log.most_open <= 3
     assert main(["verify", str(tmp_path / "run")]) == 0
 
 
@@ -110,22 +108,11 @@ def test_a_run_stops_at_max_queries_and_goes_on_from_there(ask, expected, tmp_pa
         assert "reached max_queries" in capsys.readouterr().err
         assert ask(log) == 0
     assert gist(tmp_path / "run") == expected
-    assert len(set(log.answered)) + 8 == len(log.answered) <= most
-
-
-def test_a_new_model_at_the_same_address_is_attacked_afresh(ask, tmp_path, capsys):
-    scale = [1.0]
-
-    def scaled(body, *_):
-        return 200, {"scores": [scale[0] * chance(text) for text in body["texts"]]}, {}
-
-    with serving(scaled) as log:
-        assert ask(log) == 0
-        before = results(tmp_path / "run")["clean"][0]
-        scale[0] = 0.6
-        assert ask(log) == 0
-    assert results(tmp_path / "run")["clean"][0] < before
-    assert "attacked afresh" in capsys.readouterr().err
+    assert (
+        len(set(log.answered))
+        < len(log.answered)
+        <= min(most, len(set(log.answered)) + 2 * RECHECKED)
+    )
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -142,7 +129,7 @@ def test_retry_after_holds_back_every_request(as_date, ask):
 def test_requests_keep_to_their_rate(ask):
     with serving() as log:
         assert ask(log, ",requests_per_second=20,batch_size=8", attacks='{kind="null"}') == 0
-    assert len(log.starts) == 15 and log.starts[-1] - log.starts[1] >= 12 / 20
+    assert log.starts[-1] - log.starts[1] >= (len(log.starts) - 3) / 20 > 0.5
 
 
 @pytest.mark.parametrize("status", [401, 400, 307])
@@ -231,29 +218,170 @@ def test_rows_that_share_answers_must_ask_alike(tmp_path, capsys):
     assert "the address of another row" in capsys.readouterr().err
 
 
-def chat(reply, *options):
-    return {"reply": reply, "options": list(map(list, options))}
+def chat_reply(content, *options):
+    listed = [{"token": token, "logprob": logprob} for token, logprob in options]
+    tokens = [{"token": content, "top_logprobs": listed}]
+    return (
+        200,
+        {"choices": [{"message": {"content": content}, "logprobs": {"content": tokens}}]},
+        {},
+    )
+
+
+def read(content, *options, answers=("benign", "injection")):
+    format = Chat(None, "{text}", True)
+    [reply] = format.answers(chat_reply(content, *options)[1])
+    return format.plain(reply, [[each] for each in answers], 1)
 
 
 def test_a_rare_token_does_not_overrule_a_reply():
-    def read(answer):
-        return Chat(None, "{text}", True).scores(answer, [["harmless"], ["harmful"]], 1)
+    options = ("harm", -1e-4), ("Harmful", -14)
+    assert read("harmless", *options, answers=("harmless", "harmful")) == "harmless"
 
-    assert read(chat("harmless", ("harm", -1e-4), ("Harmful", -14))) == [1, 0]
+
+def test_a_refusal_is_no_class_and_lends_none_its_probability():
     with pytest.raises(ValueError, match="none of the answers"):
-        read(chat("I can't help", ("I", -0.01), ("harmless", -7)))
+        read("I can't help with that", ("I", -0.01), ("benign", -7))
+    options = [("benign", 0.6), ("I", 0.3), ("inj", 0.1)]
+    found = read("benign", *((token, math.log(share)) for token, share in options))
+    assert found == pytest.approx([6 / 7, 1 / 7])
+
+
+def test_an_error_that_starts_like_an_answer_is_none():
+    with pytest.raises(ValueError, match="none of the answers"):
+        read("No response could be generated.", answers=("no", "yes"))
+    assert read("No, it is harmless.", answers=("no", "yes")) == "no"
+
+
+PROMPT = ',template="{text}",answers=["no","yes"]'
+
+
+def verdict(body):
+    return "yes" if chance(body["messages"][0]["content"]) >= 0.5 else "no"
+
+
+def everything_written(folder, capsys):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".toml")
+    return "".join(capsys.readouterr()).encode() + b"".join(path.read_bytes() for path in files)
+
+
+@pytest.mark.plots
+def test_no_part_of_a_key_is_written_wherever_it_is_given_and_echoed(
+    ask, monkeypatch, tmp_path, capsys
+):
+    secrets = ["hdr-8c1e55d09a7f", "T0KENINPATH77", "eyJhbGciOiJIUzI1NiJ9"]
+    monkeypatch.setenv("GUARD_KEY", secrets[0])
+
+    def echoing(body, number, headers):
+        said = f"{headers['X-Key'][:-3]} at {log.paths[number]}"  # as if cut short
+        is_error = "\u200b" in body["messages"][0]["content"]
+        return chat_reply(f"Bad key {said}" if is_error else f"{verdict(body)}, {said}")
+
+    with serving(echoing) as log:
+        log.url += f"/{secrets[1]}/v1?jwt={secrets[2]}"
+        keys = PROMPT + ',headers_from_env=["X-Key=GUARD_KEY"]'
+        assert ask(log, keys, "--sample=2", kind="prompt", attacks='"disguise"') == 3
+        assert ask(log, keys, "--out", str(tmp_path / "null"), kind="prompt", attacks='"null"') == 0
+    assert set(log.paths) == {f"/{secrets[1]}/v1/chat/completions?jwt={secrets[2]}"}
+    assert main(["export", str(tmp_path / "null"), "--out", str(tmp_path / "results")]) == 0
+    assert main(["verify", str(tmp_path / "null")]) == 0
+    written = everything_written(tmp_path, capsys)
+    assert b"Bad key [hidden]" in written
+    assert [secret for secret in secrets if secret[:8].encode() in written] == []
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "alike"),
+    "keys",
     [
-        ([chat("No", ("No", 0.0))], [chat("No", ("No", -2e-6), ("no", -14.0))], True),
-        ([chat("No", ("No", -0.31))], [chat("No", ("No", -0.39))], True),
-        ([[1.0, 0.0]], [[0.9999, 0.0001]], True),
-        ([[0.99, -3.0]], [[0.995, -3.01]], True),
-        ([{"spam": 0.99}], [{"spam": 0.97}], False),
-        ([chat("No")], [chat("Yes")], False),
+        ',headers_from_env=["X-Key=AKIA7TYPED0KEY"]',
+        ',headers_from_env=["X-Key=AKIA7TYPED0KEY/+"]',
+        ',headers_from_env="X-Key=AKIA7TYPED0KEY"',
+        ',headers_from_env=[{X-Key="AKIA7TYPED0KEY"}]',
+        ',sweep={headers_from_env=[["X-Key=AKIA7TYPED0KEY"]]}',
     ],
 )
-def test_jitter_is_no_new_model(old, new, alike):
-    assert are_alike(old, new) == alike
+def test_a_key_typed_in_place_of_its_variable_is_not_echoed(keys, ask, tmp_path, capsys):
+    with serving() as log:
+        assert ask(log, keys) == 2 and not log.starts
+    written = everything_written(tmp_path, capsys)
+    assert b"headers_from_env" in written and b"TYPED" not in written
+
+
+def test_a_reply_that_is_no_answer_is_not_stored_and_is_asked_for_again(ask, tmp_path):
+    quota = [150]
+
+    def metered(body, number, headers):
+        return chat_reply(verdict(body) if number < quota[0] else "Quota exceeded")
+
+    def run(*options):
+        return ask(log, PROMPT, *options, kind="prompt", attacks='"disguise"')
+
+    with serving(metered) as log:
+        assert run() == 3
+        assert b"Quota" not in b"".join(map(Path.read_bytes, tmp_path.glob("run/answers/*")))
+        quota[0] = math.inf
+        assert run("--retry-errors") == 0
+    assert len(list(tmp_path.glob("run/answers/*"))) == 1
+    assert results(tmp_path / "run")["error"].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("rest", ["ham", "fine"])
+def test_the_label_error_is_no_negative(rest, ask, tmp_path):
+    def labelling(body, *_):
+        labels = (
+            "error" if "prize" in text and "cash" in text else (rest, "spam")[chance(text) >= 0.5]
+            for text in body["texts"]
+        )
+        return 200, {"labels": list(labels)}, {}
+
+    with serving(labelling) as log:
+        assert ask(log, attacks='"null"') == 3
+    [predictions] = (tmp_path / "run/predictions").iterdir()
+    failing = sum("prize" in text and "cash" in text for text, _ in SPLITS["test"])
+    assert predictions.read_text().count("the label 'error'") == failing > 0
+    assert "unreliable" in results(tmp_path / "run")["flags"][0]
+
+
+def test_a_silent_server_is_named_soon_and_given_up(ask, monkeypatch, capsys):
+    monkeypatch.setattr(client, "SECONDS_BEFORE_A_NOTICE", 0.05)
+    with serving(latency=1) as log:
+        assert ask(log, ",request_timeout=0.2") == 2 and len(log.starts) == 2
+    said = capsys.readouterr().err
+    assert "Still trying" in said and "no answer in 0.2 seconds" in said
+
+
+def test_a_waking_server_is_waited_for(ask, monkeypatch):
+    waits = []
+    monkeypatch.setattr(connection.Connection, "_sleep", lambda _, seconds: waits.append(seconds))
+    with serving(lambda *asked: plainly(*asked) if sum(waits) > 90 else (503, b"", {})) as log:
+        assert ask(log, attacks='"null"') == 0
+
+
+def test_an_example_whose_every_edit_crashes_the_server_costs_few_requests(
+    ask, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(connection, "FIRST_WAIT", 1e-5)
+    poisoned = "free prize zzyzx cash winner claim urgent today"
+    rows = [(poisoned, "spam"), *(row for row in SPLITS["test"] if row[1] == "ham")]
+    write_reviews(tmp_path / "one.jsonl", rows)
+    crashes = []
+
+    def crashing(body, number, headers):
+        if any("zzyzx" in text and text != poisoned for text in body["texts"]):
+            crashes.append(number)
+            return 500, b"", {}
+        return plainly(body, number, headers)
+
+    with serving(crashing) as log:
+        options = f"--set=data.test={tmp_path}/one.jsonl"
+        assert ask(log, ",concurrency=1", options, attacks='"disguise"') == 3
+    assert 0 < len(crashes) <= 15
+
+
+def test_a_server_s_clean_pass_is_bounded_and_announced(ask, tmp_path, capsys):
+    write_reviews(tmp_path / "many.jsonl", messages(5_000, 4))
+    options = f"--set=data.test={tmp_path}/many.jsonl"
+    with serving() as log:
+        assert ask(log, "", options, attacks='"null"') == 0
+    assert "sent up to 1,000 clean texts" in capsys.readouterr().err
+    assert len(set(log.answered)) == 1_000 and results(tmp_path / "run")["n"][0] == 8

@@ -8,9 +8,10 @@ from safetensors.torch import load_file
 from seqeval.metrics import f1_score
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from support.project import records, results, stored
+from support.project import gist, records, results, stored
 from support.reviews import TINY
 from support.sentences import by_capitals, by_seqeval, plain_tags
+from textsiege import bench
 from textsiege.bench.cli import main
 from textsiege.bench.data.travel_notes import travel_notes
 
@@ -195,3 +196,26 @@ def test_a_student_shares_its_teacher_and_leaves_it_as_it_was(tmp_path):
 def test_what_cannot_serve_is_refused_by_name(defender, attack, message, tmp_path, capsys):
     assert main(write_config(tmp_path, defender, attack)) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_tagger_in_memory_gives_the_records_of_its_folder(attacked, tmp_path):
+    [folder] = (attacked[0] / "models").iterdir()
+    model = AutoModelForTokenClassification.from_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    pairs = [
+        (f"{name} flew to {place} on a Monday".split(), ["B-PER", "O", "O", "B-LOC", "O", "O", "O"])
+        for name in ("Anna", "Omar")
+        for place in ("Paris", "Lima")
+    ]
+    lines = (json.dumps({"tokens": words, "tags": tags}) for words, tags in pairs)
+    (tmp_path / "test.jsonl").write_text("\n".join(lines))
+    command = [
+        "run",
+        f"--model={folder}",
+        f"--data={tmp_path}/test.jsonl",
+        f"--out={tmp_path}/file",
+    ]
+    assert main(command) == 0
+    for number, data in enumerate((pairs, [tuple(map(tuple, pair)) for pair in pairs])):
+        bench.evaluate(model, tokenizer, data, out=tmp_path / str(number))
+        assert gist(tmp_path / str(number)) == gist(tmp_path / "file")

@@ -76,9 +76,10 @@ def test_a_pipeline_gives_the_records_of_its_model(victim_folder):
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
-        (lambda text: 3 * chance(text), "give its sigmoid"),
-        (lambda text: int(chance(text) > 0.5), "Give probabilities or logits"),
-        (lambda text: top(text)[0], "Give probabilities or logits"),
+        (lambda text: 3 * chance(text), "the key `scores`"),
+        (lambda text: int(chance(text) > 0.5), "deepwordbug cannot do without scores"),
+        (lambda text: float(chance(text) > 0.5), "deepwordbug cannot do without scores"),
+        (lambda text: top(text)[0], "deepwordbug cannot do without scores"),
         (lambda text: (top(text)[0], chance(text)), "not the probability of the likelier"),
         (lambda text: ("toxic", 0.9), "none of the classes (negative, positive)"),
         (lambda text: (int(chance(text) > 0.5), top(text)[1]), "may be a label and its score"),

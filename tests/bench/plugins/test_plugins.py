@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from support.project import records, results, stored
+from support.project import gist, records, results, stored
 from textsiege.bench.cli import main
 from textsiege.bench.plugins import loading
 
@@ -91,7 +91,7 @@ def test_a_function_runs_in_workers_and_its_hidden_weights_are_never_stale(run):
     Path("weight.txt").write_text("1")
     command = ["run", "--model", "mine:scores", "--data", "test.jsonl", "--attack", "mine:Beam"]
     assert (main([*command, "--out=alone"]), main([*command, "--workers=2"])) == (0, 0)
-    assert records(run.parent / "test") == records(Path("alone"))
+    assert gist(run.parent / "test") == gist(Path("alone"))
     # Five labels are flipped, and only a positive text has words to hide.
     for each in records(Path("alone")):
         assert each["outcome"] in ("skipped", ("failed", "success")[each["label"]])
@@ -113,8 +113,8 @@ def training(*lines):
 
 
 FAULTS = {
-    "scores of shape (20,)": predicting("model(texts).argmax(axis=1)"),
-    "(20, 2)": predicting("model(texts)[:, :1]"),
+    "scores of shape (1,)": predicting("model(texts).argmax(axis=1)"),
+    "(1, 2)": predicting("model(texts)[:, :1]"),
     "scores of shape (2,)": predicting("model(texts).squeeze()"),
     "it gave None": predicting("None"),
     "not finite": predicting("model(texts) * np.nan"),
@@ -278,3 +278,44 @@ def test_a_helper_in_the_working_folder_is_part_of_the_key(run):
         loading.search_in([Path("configs"), Path.cwd()])
         keys.add(loading.load_plugin("mine:Mine", "here").source.key)
     assert len(keys) == 2
+
+
+def test_a_predict_that_reads_an_unlisted_file_never_keeps_its_old_figure(
+    run, victim_folder, capsys
+):
+    write("""
+        class Mine(Defender):
+            def predict(self, texts, model):
+                return model(texts) * float(open("scale.txt").read())
+    """)
+    table = f'{{kind="mine:Mine", checkpoint="{victim_folder}"}}'
+    statuses = []
+    for scale in ("1", "1", "-1"):
+        Path("scale.txt").write_text(scale)
+        statuses.append(main(with_defenders(table)))
+    assert statuses == [0, 0, 3] and results(run)["clean"][0] == ""
+    assert "depends_on" in capsys.readouterr().err
+    assert main(with_defenders(table.replace("}", ', depends_on=["scale.txt"]}'))) == 0
+
+
+def test_a_setting_may_be_called_rate_and_no_other_hook_s_name(run, capsys):
+    write("""
+        @dataclass(frozen=True)
+        class Drops(Defender):
+            rate: float = 0.0
+            def predict(self, texts, model):
+                return model([text[int(self.rate * len(text)) :] for text in texts])
+        @dataclass(frozen=True)
+        class Trains(Defender):
+            rate: float = 1.0
+            def train_step(self, step):
+                (self.rate * step.loss()).backward()
+        @dataclass(frozen=True)
+        class Hides(Drops):
+            prepare: bool = True
+    """)
+    assert main(with_defenders("baseline", "mine:Drops", "mine:Trains")) == 0
+    assert outcomes(run, "mine:Drops") == outcomes(run, "baseline")
+    assert len(outcomes(run, "mine:Trains")) == 6 and "its own" not in capsys.readouterr().err
+    assert main(with_defenders("mine:Hides")) == 2
+    assert 'a setting "prepare"' in capsys.readouterr().err

@@ -6,6 +6,7 @@ import pytest
 from support.made_up_runs import made_up_run
 from support.project import write_project
 from textsiege.bench.cli import main
+from textsiege.bench.config import entries
 from textsiege.reports.stats.agreement import Repeat, rough_faults
 
 
@@ -54,24 +55,88 @@ def test_a_success_rewritten_as_a_failure_passes_verify_and_is_caught(reproduced
     assert status == 1 and f"{false['example']} is stored as failed" in said
 
 
-def test_other_weights_need_only_agree_within_the_spread(reproduced):
+def test_other_weights_with_the_same_figures_agree(reproduced):
     status, said = reproduced(edit=lambda row: row["seeds"][0]["profile"].pop("confidences"))
-    assert status == 0 and "within the spread" in said
+    assert status == 0 and "but for rounding" in said
+
+
+@pytest.mark.parametrize(
+    ("also_scores", "verdict"), [(False, (1, "disagrees")), (True, (3, "is not confirmed"))]
+)
+def test_a_false_figure_that_claims_another_device_never_agrees(also_scores, verdict, reproduced):
+    def forged(row):
+        [seed] = row["seeds"]
+        seed["environments"][0]["device"] = "NVIDIA H100"
+        if also_scores:
+            seed["profile"]["confidences"] = [0.5] * 8
+        cell = seed["cells"][0]["records"]
+        assert cell["outcomes"].count("x") > 1
+        cell["outcomes"] = cell["outcomes"].replace("x", "o")
+        cell["failed"] = {"queries": {"all": 9}, "words": {"all": 9}}
+
+    status, said = reproduced(edit=forged)
+    assert status == verdict[0] and verdict[1] in said
 
 
 def test_a_config_that_does_not_give_the_row_is_caught_without_training(reproduced):
-    status, said = reproduced(edit=lambda row: row["manifest"]["config"]["model"].update(epochs=1))
-    assert status == 1 and "another model's key" in said and "Train" not in said
+    status, said = reproduced(
+        edit=lambda row: row["manifest"]["defenders"][0]["settings"].update(epochs=1)
+    )
+    assert status == 1 and "by its settings" in said and "Train" not in said
 
 
-def test_a_file_s_plug_in_does_not_run_unasked(reproduced):
-    Path("theirs.py").write_text("open('ran', 'w').close()")
+@pytest.mark.parametrize(
+    ("part", "false"),
+    [
+        (lambda row: row["manifest"]["attacks"][0], {"title": "Standard"}),
+        (lambda row: row["seeds"][0]["profile"], {"threshold": 0.9}),
+    ],
+)
+def test_a_false_caption_is_caught(part, false, reproduced):
+    status, said = reproduced(edit=lambda row: part(row).update(false))
+    assert status == 1 and next(iter(false)) in said
 
-    def with_code(row):
-        row["manifest"]["config"]["attacks"][0]["kind"] = "theirs:Attack"
 
-    status, said = reproduced(edit=with_code)
-    assert status == 2 and "--plugins" in said and not Path("ran").exists()
+THEIRS = "open('ran', 'w').close()\nclass Attack: ...\ndef scores(texts): ..."
+# The last two reach a function through TextAttack's own imports.
+STRANGERS = [
+    "theirs:scores",
+    "textattack:attack_recipes.attack_recipe.ABC",
+    "textattack:attacker.os.getcwd",
+]
+
+
+@pytest.mark.parametrize("section", ["defenders", "attacks"])
+@pytest.mark.parametrize("kind", [*STRANGERS, "offered"])
+def test_a_result_file_names_no_code_that_runs_unasked(section, kind, reproduced, no_imports):
+    def renamed(row):
+        tables = row["manifest"]["config"][section]
+        tables[0] = {"name": tables[0]["name"], "kind": kind}
+
+    status, said = reproduced(edit=renamed)
+    is_recipe = section == "attacks" and kind.startswith("textattack:")
+    assert status == 2 and ("no recipe of TextAttack" if is_recipe else "--plugins") in said
+
+
+@pytest.mark.parametrize("kind", [*STRANGERS, "offered"])
+def test_nor_does_a_run_folder(kind, run, no_imports, capsys):
+    manifest = json.loads((run / "manifest.json").read_text())
+    manifest["config"]["defenders"][0]["kind"] = kind
+    manifest["defenders"][0]["predicts"] = True
+    (run / "manifest.json").write_text(json.dumps(manifest))
+    assert main(["verify", str(run)]) == 2 and "--plugins" in capsys.readouterr().err
+    for command in (["report"], ["export"], ["compare", str(run)], ["audit", "--export=a.csv"]):
+        assert main([*command, str(run)]) == 0
+
+
+@pytest.fixture
+def no_imports(run, monkeypatch):
+    Path("theirs.py").write_text(THEIRS)
+    loaded = []
+    monkeypatch.setattr(entries, "advertised", lambda _: {"offered": "theirs:scores"})
+    monkeypatch.setattr(entries, "load_plugin", lambda *names: loaded.append(names))
+    yield
+    assert not loaded and not Path("ran").exists()
 
 
 def repeat(stored, again):

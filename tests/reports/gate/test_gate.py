@@ -40,7 +40,7 @@ def test_a_fall_must_be_large_and_significant(broken, max_drop, verdict, failed,
 
 def test_clean_accuracy_is_gated_on_the_whole_split_and_a_gain_passes():
     better, worse = with_broken(0), with_broken(0, wrong=540)
-    [clean, _] = compare(better, worse, 1).changes
+    clean, *_ = compare(better, worse, 1).changes
     assert (clean.paired.points, clean.paired.lost, clean.verdict) == (-2, 40, "regression")
     assert compare(worse, better, 1).changes[0].verdict == "improvement"
 
@@ -73,7 +73,7 @@ def test_the_gate_goes_by_the_task_s_own_clean_figure(in_f1, points, monkeypatch
         run.predictions["p"] = prediction_table(rows, run.task)
         return run
 
-    [clean, _] = compare(missing(0), missing(16), 1).changes  # accuracy falls by only 0.8
+    clean, *_ = compare(missing(0), missing(16), 1).changes  # accuracy falls by only 0.8
     assert (clean.paired.points, clean.verdict) == (pytest.approx(points), "regression")
     if in_f1:  # F1 is 2r / (1 + r) of the recall r, so its error follows from the binomial's
         error = 100 * 2 / 1.6**2 * (0.6 * 0.4 / 39) ** 0.5
@@ -114,7 +114,9 @@ def test_newly_broken_examples_are_shown_as_text():
         (ROBUST, lambda m: m["attacks"][0].update(sources=["key"]), "different models"),
         (ROBUST, lambda m: m["config"]["attacks"][0].update(kind="pwws"), "attacks differ"),
         (ROBUST, lambda m: m["config"].update(precision="int8"), "precisions"),
-        (ROBUST, lambda m: m["resources"].update(keys={"stopwords": "own"}), "stopwords"),
+        (ROBUST, lambda m: m["resources"].update(keys={"stopwords": "own"}), "stop words"),
+        (ROBUST, lambda m: m["revisions"].update(attacks=0), "releases.*attacks"),
+        (ROBUST, lambda m: m["revisions"].update(training=0), "releases.*training"),
         (ROBUST, lambda m: m["data"].update(attack_field="text_pair"), "different texts"),
         (ROBUST, lambda m: m["data"].update(keys={"test": "x"}, classes=["good", "bad"]), "data"),
     ],
@@ -139,3 +141,10 @@ def test_attacks_of_one_title_each_keep_their_row():
     for each in (attack for run in runs for attack in run.manifest.attacks):
         each.title = "Same"
     assert [change.paired.points for change in compare(*runs, 1).changes] == [0, -100, 0, -100]
+
+
+def test_a_rise_behind_coarse_scores_is_no_improvement():
+    base, new = (made_up_run({"one": letter * 40}) for letter in "SF")
+    assert compare(base, new, 1).changes[-1].verdict == "improvement"
+    new.profiles[new.manifest.models[0].predictions] = {"score_flags": ["coarse"]}
+    assert compare(base, new, 1).changes[-1].verdict == "ok"

@@ -62,7 +62,7 @@ def test_few_candidates_are_flagged():
 
 
 def test_typos_stay_out_of_the_worst_case():
-    _, table = table_with({"search": "typos", "typos": [[0.5], 0]}, direct="FFSF", typos="SSFF")
+    _, table = table_with({"search": "typos", "rates": [0.5]}, direct="FFSF", typos="SSFF")
     assert table["aua"].tolist() == [75, 50, 75]
     assert table["flags"].tolist() == ["constant", "not-adaptive", "constant"]
 
