@@ -43,7 +43,7 @@ def test_the_tutorial(follow, tmp_path, capsys):
     )
     # Rounding differs between processors, and grows in training. It can also decide a flag.
     worst_case = shown[0].index("Worst case Aua%")
-    assert got[0] in (shown[0], shown[0][: worst_case + 1])
+    assert got[0] in (shown[0], shown[0][:-1])
     for ours, its in zip(got[2:4], shown[2:], strict=True):
         assert ours[0] == its[0]
         assert float(ours[1]) == pytest.approx(float(its[1]), abs=3)

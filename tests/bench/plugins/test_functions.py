@@ -91,11 +91,11 @@ def test_an_ambiguous_answer_is_told_what_to_be(answer, message):
     assert message in str(error.value)
 
 
-def leaving(how):
-    """A function that ends the program on the first text that an attack has edited."""
+def leaving(how, only_if="True"):
+    """A function that ends the program on the first edited text."""
     Path("mine.py").write_text(
         f"import os, sys\nKNOWN = { ({text for text, _ in TEST_ROWS})!r}\n"
-        f"def scores(texts):\n    if not KNOWN.issuperset(texts): {how}\n"
+        f"def scores(texts):\n    if not KNOWN.issuperset(texts) and {only_if}: {how}\n"
         f"    return [[0.5, sum(word in text for word in {GOOD})] for text in texts]"
     )
     return ["run", "--model=mine:scores", "--data=test.jsonl", "--attack=deepwordbug"]
@@ -120,7 +120,12 @@ def test_sys_exit_in_a_plug_in_is_an_error(run, capsys):
 )
 def test_no_way_of_leaving_gives_status_0(how, workers, status, run):
     program = Path(sys.executable).with_name("textsiege")
-    command = [program, *leaving(how), f"--workers={workers}"]
+    in_a_worker = "__import__('multiprocessing').parent_process()"
+    command = [
+        program,
+        *leaving(how, in_a_worker if workers > 1 else "True"),
+        f"--workers={workers}",
+    ]
     assert subprocess.run(command, capture_output=True, check=False).returncode == status
 
 
