@@ -7,17 +7,16 @@ from functools import partial
 
 from textsiege.attackers.adapter.external_recipes import built
 from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.base import Target, Verdict
 from textsiege.attackers.checks.similarity import with_similarities
 from textsiege.attackers.checks.verdicts import guarded
+from textsiege.attackers.engine import run_pooled
 from textsiege.attackers.search.cascade import cascade
 from textsiege.attackers.search.non_adaptive import NON_ADAPTIVE
 from textsiege.attackers.search.runner import SearchRunner, VictimQueries
 from textsiege.attackers.search.windows import searched_part
+from textsiege.attackers.settings import CascadeSettings, ExternalSettings, SearchSettings, Settings
 from textsiege.core.victim import Victim
-
-from .base import Target, Verdict
-from .engine import run_pooled
-from .settings import CascadeSettings, ExternalSettings, SearchSettings, Settings
 
 POOL_WIDTH = 64
 GPU_POOL_WIDTH = 256

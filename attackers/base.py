@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from textsiege.core.examples import Answer, Example
 from textsiege.core.spans import MARKER, Spans, unmarked
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.classification import Classification
+from textsiege.core.task import Task
 from textsiege.core.text import Text, field_of
+from textsiege.tasks.classification.task import Classification
 
 ANY_CLASSES = Classification()  # a search never needs their names
 

@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from .timeout import Allowance
+from textsiege.attackers.timeout import Allowance
 
 Question = TypeVar("Question")
 Key = TypeVar("Key", bound=Hashable)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textsiege.attackers.base import Target
 from textsiege.core.examples import Answer
 from textsiege.core.spans import Span, Spans
-from textsiege.core.tasks.base import Scores
+from textsiege.core.task import Scores
 from textsiege.core.text import Text
-
-from .base import Target
 
 
 class NameSlot(NamedTuple):

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
-from textsiege.core.hashing import as_table
-
-from .settings import (
+from textsiege.attackers.settings import (
     CascadeSettings,
     CharmerSettings,
     DisguiseSettings,
@@ -23,6 +21,7 @@ from .settings import (
     TransferSettings,
     TyposSettings,
 )
+from textsiege.core.hashing import as_table
 
 OF_THE_DATA = "words and names of the data"  # among the resources' roles
 

@@ -3,7 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from .settings import ResourceSet, Score, SearchSettings, Similarity, WordSwapSettings
+from textsiege.attackers.settings import (
+    ResourceSet,
+    Score,
+    SearchSettings,
+    Similarity,
+    WordSwapSettings,
+)
 
 Limited = TypeVar("Limited", bound=SearchSettings)
 Preset = Literal["li2021", "li2021-code", "stock", "strict"]

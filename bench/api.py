@@ -15,18 +15,17 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, config_from_tables
 from textsiege.bench.config.schema import Config
 from textsiege.bench.config.validation import fill
+from textsiege.bench.display import Display
 from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.libraries import quiet_libraries
 from textsiege.bench.plugins.exits import refusing_exits
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.publishing import publish
-from textsiege.defenders.victims.external import BlackBox
+from textsiege.core.errors import UsageError
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.metrics import results_table
-
-from .display import Display
-from .errors import UsageError
-from .libraries import quiet_libraries
+from textsiege.victims.external import BlackBox
 
 Place = str | PathLike[str]
 
@@ -95,7 +94,7 @@ def evaluate(
     dictionaries. `config` holds any other config keys, and `out` keeps a run folder.
     `scores` and `negatives` are the keys of a function.
     """
-    from .in_memory import as_function, data_file
+    from textsiege.bench.in_memory import as_function, data_file
 
     tables = _as_tables(config or {})
     if "defenders" in tables or "attacks" in tables:

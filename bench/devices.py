@@ -8,8 +8,7 @@ import psutil
 import torch
 
 from textsiege.bench.config.schema import Precision
-
-from .errors import UsageError
+from textsiege.core.errors import UsageError
 
 MAX_DEFAULT_WORKERS = 8
 MAX_IDLE_SHARE = 0.1

@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 import torch
 
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.detection import Detection
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.bench.display import Display
+from textsiege.bench.models.doubts import doubts_about
+from textsiege.core.errors import UsageError, as_usage_error
+from textsiege.core.task import Task
 from textsiege.defenders.model.classifier import TRIAL_TEXTS, Classifier
 from textsiege.defenders.model.heads import SEQUENCE, WORDS
 from textsiege.defenders.model.io import as_classifier
 from textsiege.defenders.model.outputs import check_outputs, is_multi_label
 from textsiege.defenders.model.taggers.base import Tagger
-from textsiege.defenders.victims.external import BlackBox, Function
-
-from .display import Display
-from .errors import UsageError, as_usage_error
-from .models.doubts import doubts_about
+from textsiege.tasks.detection.task import Detection
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.external import BlackBox, Function
 
 
 def data_file(data: Any, scratch: Path) -> Path:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from textsiege.core.errors import UsageError
 from textsiege.core.hashing import stable_hash
-
-from .errors import UsageError
 
 # Raise one when a change to its code changes results. Stored ones are then not reused, and no board
 # or gate joins them with new ones. Other rounding or other random draws are no such change.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import UsageError, first_line
+from textsiege.core.errors import UsageError, first_line
 
 ENCODING_REMEDY = "Save it as UTF-8, or name its encoding, as in --set data.encoding=cp1251."
 CODE_FENCE = r"[ \t]*```[\w-]*[ \t]*"  # the line above and below what was copied from Markdown

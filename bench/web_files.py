@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from textsiege.core.errors import UsageError, first_line
 from textsiege.core.files import atomic_write
-
-from .errors import UsageError, first_line
 
 SECONDS_OF_SILENCE = 30
 

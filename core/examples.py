@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from .spans import Spans
-from .text import Text
+from textsiege.core.spans import Spans
+from textsiege.core.text import Text
 
 Answer = Any  # any JSON value but null; its task gives it a meaning
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .spans import unmarked
-from .text import Text, field_of
+from textsiege.core.spans import unmarked
+from textsiege.core.text import Text, field_of
 
 # Between the golds of one label. Stored labels with a bare "|" were scored as one id, and stay so.
 OR = " | "

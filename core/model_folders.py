@@ -7,8 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .transformers5 import config_for_4, tied_as_in_5, tokenizer_options_for_4
-from .untrusted_models import check_config, check_tokenizer, check_weights, without_hub_kernels
+from textsiege.core.transformers5 import config_for_4, tied_as_in_5, tokenizer_options_for_4
+from textsiege.core.untrusted_models import (
+    check_config,
+    check_tokenizer,
+    check_weights,
+    without_hub_kernels,
+)
 
 ADAPTER_CONFIG = "adapter_config.json"
 SHARD_INDEX = "model.safetensors.index.json"

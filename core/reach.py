@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from .text import Text
+from textsiege.core.text import Text
 
 SPARE_WORDS = 8  # the words at a cut may get other tokens than they have in the whole text
 _TRIED_LETTERS = string.ascii_letters + string.digits + "éж好ᚠ"

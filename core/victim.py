@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from .reach import Reach
-from .text import Text
+from textsiege.core.reach import Reach
+from textsiege.core.text import Text
 
 if TYPE_CHECKING:
     import numpy as np

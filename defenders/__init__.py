@@ -1,6 +1,6 @@
 """Defences: one training loop, and a short file for each method."""
 
-from .base import Defender
-from .step import Step
+from textsiege.defenders.base import Defender
+from textsiege.defenders.step import Step
 
 __all__ = ["Defender", "Step"]

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from textsiege.core.examples import Answer, Example
-
-from .objective import Objective
+from textsiege.defenders.objective import Objective
 
 if TYPE_CHECKING:
     import numpy as np
     from torch import nn
 
-    from textsiege.core.tasks.base import Task
+    from textsiege.core.task import Task
     from textsiege.core.text import Text
     from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.step import Step

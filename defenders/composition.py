@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textsiege.core.victim import Victim
+from textsiege.defenders.base import Baseline, Defender, Eased, Need, OwnNetwork
 from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.dne import DNE
@@ -17,9 +18,7 @@ from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
-
-from .base import Baseline, Defender, Eased, Need, OwnNetwork
-from .step import Step
+from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
@@ -128,8 +127,8 @@ def needs_of(method: Any) -> list[Need]:
 
 def victim_of(predictor: Defender, classifier: Classifier, probes: Sequence[Text]) -> Victim:
     """The classifier as its users meet it. `probes` are texts to try a `predict` on."""
-    from textsiege.defenders.victims.function import DefendedVictim
-    from textsiege.defenders.victims.randomised import SmoothedVictim
+    from textsiege.victims.function import DefendedVictim
+    from textsiege.victims.randomised import SmoothedVictim
 
     if isinstance(predictor, Randomised):
         return SmoothedVictim(predictor, classifier)

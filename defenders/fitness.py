@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.linking import Linking
+from textsiege.core.task import Task
+from textsiege.defenders.base import Baseline, Defender, OwnNetwork
+from textsiege.defenders.composition import is_built_in, network_part
 from textsiege.defenders.methods.ada import ADA, MixADA
 from textsiege.defenders.methods.controls import Control, NoAspect
 from textsiege.defenders.methods.fast_gradient import FGM
@@ -14,11 +15,9 @@ from textsiege.defenders.methods.relations import CoLAKE, Counts
 from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.defenders.methods.synonym_defender import SynonymDefender
-from textsiege.defenders.victims.external import Deployed
-
-from .base import Baseline, Defender, OwnNetwork
-from .composition import is_built_in, network_part
-from .registry import DEFENDERS
+from textsiege.defenders.registry import DEFENDERS
+from textsiege.tasks.linking.task import Linking
+from textsiege.victims.external import Deployed
 
 WITHOUT_A_BASELINE = ("discovery", "linking")  # whose every trained model has its own network
 

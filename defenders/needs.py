@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .base import Baseline, Need
+from textsiege.defenders.base import Baseline, Need
 
 TEXTS_FILE = "adversarial_texts.json"
 PATH = {"path": True}  # the file's contents are in a key, and its place is not

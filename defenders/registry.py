@@ -1,5 +1,6 @@
 """The built-in defenders, by the `kind` that a config gives."""
 
+from textsiege.defenders.base import Baseline, Defender
 from textsiege.defenders.methods.ada import ADA, MixADA
 from textsiege.defenders.methods.ascc import ASCC
 from textsiege.defenders.methods.controls import NamesOnly, NoAspect, NoNames
@@ -28,10 +29,8 @@ from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
 from textsiege.defenders.methods.taggers import BiLstmCrf, Generative, TeacherStudent
 from textsiege.defenders.methods.tavat import TAVAT
-from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
-from textsiege.defenders.victims.external import Checkpoint, ReadyMade
-
-from .base import Baseline, Defender
+from textsiege.victims.deployed import Http, Prompt, ZeroShot
+from textsiege.victims.external import Checkpoint, ReadyMade
 
 DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
     "baseline": Baseline,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from .objective import Objective
+from textsiege.defenders.objective import Objective
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .comparability import attack_identities, differences, other_revisions
-from .manifest import DefenderEntry, ModelEntry
-from .origins import Origin
-from .run_data import RunData
+from textsiege.reports.comparability import attack_identities, differences, other_revisions
+from textsiege.reports.manifest import DefenderEntry, ModelEntry
+from textsiege.reports.origins import Origin
+from textsiege.reports.run_data import RunData
 
 Seed = tuple[RunData, ModelEntry]  # a model, with its run
 

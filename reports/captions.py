@@ -7,12 +7,17 @@ from typing import Any
 import pandas as pd
 
 from textsiege.core.text import one_line, without_folders
+from textsiege.reports.manifest import (
+    LABEL_NOISE,
+    AttackEntry,
+    DefenderEntry,
+    Manifest,
+    further_training,
+)
+from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.causes import flag_of
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.measures import words
-
-from .manifest import LABEL_NOISE, AttackEntry, DefenderEntry, Manifest, further_training
-from .run_data import WORST_CASE, RunData
 
 INTERVALS = "95% Wilson intervals"
 METRICS_NOTE = (

@@ -1,10 +1,9 @@
 """Whether two runs measure the same thing, and if not, why."""
 
 from textsiege.core.hashing import stable_hash
-
-from .fingerprints import attack_fingerprint
-from .manifest import ResourcesEntry
-from .run_data import RunData
+from textsiege.reports.fingerprints import attack_fingerprint
+from textsiege.reports.manifest import ResourcesEntry
+from textsiege.reports.run_data import RunData
 
 _RESOURCE_ROLES = {
     "encoder": "sentence encoder",

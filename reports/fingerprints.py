@@ -8,8 +8,7 @@ gate and `reproduce` cannot disagree. A setting counts unless it is listed here.
 from typing import Any
 
 from textsiege.core.hashing import stable_hash
-
-from .manifest import AttackEntry, Manifest, Table
+from textsiege.reports.manifest import AttackEntry, Manifest, Table
 
 # Where a file lies. The hash of its contents counts in its place.
 PLACES = ("path", "synonyms", "run", "url")

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from textsiege.core.text import one_line
+from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import flags_of, seeds_of
 from textsiege.reports.stats.task_metrics import plain_measure
-
-from .run_data import WORST_CASE, RunData
 
 MISSING = "-"
 ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}

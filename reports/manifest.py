@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.registry import task_from
+from textsiege.core.task import Task
+from textsiege.tasks.registry import task_from
 
 Table = dict[str, Any]  # a table of the config, or a method's settings
 LABEL_NOISE = "label_noise"  # among a defender's settings, or its sweep's values

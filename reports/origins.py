@@ -9,10 +9,9 @@ from typing import Any
 
 from textsiege.core.hashing import stable_hash
 from textsiege.core.text import without_folders
-
-from .fingerprints import defender_fingerprint, training_inputs
-from .manifest import DefenderEntry, Table, further_training
-from .run_data import RunData
+from textsiege.reports.fingerprints import defender_fingerprint, training_inputs
+from textsiege.reports.manifest import DefenderEntry, Table, further_training
+from textsiege.reports.run_data import RunData
 
 SECTIONS = ("task", "data", "model", "threat", "resources")
 SPLITS = ("train", "validation", "test")

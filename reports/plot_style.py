@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .run_data import RunData
+from textsiege.reports.run_data import RunData
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#4d4d4d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from textsiege.core.tasks.base import REPEATS, Task
+from textsiege.core.task import REPEATS, Task
 
 # `label` and `prediction` hold the task's answers, and `prediction` is None after an error.
 COLUMNS = {

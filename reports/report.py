@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from textsiege.reports.boards import make_boards
 from textsiege.reports.page.leaderboard import page
 from textsiege.reports.plots.figures import write_plots
+from textsiege.reports.run_data import RunData
 from textsiege.reports.sections.by_class import results_by_class
 from textsiege.reports.sections.certified import certified_accuracies
 from textsiege.reports.sections.further_sets import set_accuracies
@@ -19,9 +21,6 @@ from textsiege.reports.tables.csv_files import adversarial_texts, csv_text, susp
 from textsiege.reports.tables.latex import latex
 from textsiege.reports.tables.markdown import markdown
 from textsiege.reports.tables.successes import successes_jsonl
-
-from .boards import make_boards
-from .run_data import RunData
 
 
 def write_report(

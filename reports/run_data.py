@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.core.text import one_line
-
-from .manifest import CellEntry, Manifest, ModelEntry
+from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry
 
 if TYPE_CHECKING:
     import pandas as pd

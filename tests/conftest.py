@@ -12,11 +12,11 @@ from support.paths import TESTS
 from support.pretend_cuda import pretend_cuda
 from support.reviews import TINY, reviews
 from support.tiny_models import FAMILIES, save_backbone
-from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, Training
 from textsiege.defenders.model import io
 from textsiege.defenders.model.packed import packed_states
 from textsiege.defenders.training.loop import train
+from textsiege.tasks.classification.task import Classification
 
 # cuBLAS reads this when it starts, and is deterministic only with it.
 os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")

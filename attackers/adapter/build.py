@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
-from textsiege.attackers.settings import WordSwapSettings
-
-from .constraints import MaxWordShare, SentenceSimilarity, fence_limits
-from .edit_distance import LevenshteinEditDistance
-from .goal import Goal
-from .imports import textattack
-from .masked_swaps import BAEInsertion, BAESwap, BERTAttackSwap
-from .quick_attack import QuickAttack
-from .resource_sets import Resources
-from .swaps import (
+from textsiege.attackers.adapter.constraints import MaxWordShare, SentenceSimilarity, fence_limits
+from textsiege.attackers.adapter.edit_distance import LevenshteinEditDistance
+from textsiege.attackers.adapter.goal import Goal
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.masked_swaps import BAEInsertion, BAESwap, BERTAttackSwap
+from textsiege.attackers.adapter.quick_attack import QuickAttack
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.adapter.swaps import (
     Capped,
     Composite,
     NeighbourSwap,
@@ -22,6 +19,8 @@ from .swaps import (
     bug_swaps,
     character_swaps,
 )
+from textsiege.attackers.resources.wordnet_neighbours import wordnet_synonyms
+from textsiege.attackers.settings import WordSwapSettings
 
 _constraints = textattack.constraints
 

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.text import QuickText
 from textsiege.attackers.fence import Fence
 from textsiege.attackers.resources.pos import universal_tag
 from textsiege.attackers.settings import Similarity
 from textsiege.core.reach import Reach
-
-from .imports import textattack
-from .text import QuickText
 
 _constraints = textattack.constraints
 PreTransformationConstraint: Any = _constraints.PreTransformationConstraint

@@ -4,8 +4,8 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein, Postfix
 
-from .imports import textattack
-from .text import Swapped
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.text import Swapped
 
 _Plain: Any = textattack.constraints.overlap.LevenshteinEditDistance
 BLOCK = 8  # characters

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from textsiege.attackers.adapter.resource_sets import Resources
+from textsiege.attackers.adapter.text import words_of
 from textsiege.attackers.fence import Fence
 from textsiege.attackers.settings import ExhaustiveSettings
-
-from .resource_sets import Resources
-from .text import words_of
 
 
 class Place(NamedTuple):

@@ -10,13 +10,12 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import mock_open, patch
 
+from textsiege.attackers.adapter.goal import UntargetedClassification
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
+from textsiege.attackers.adapter.swaps import WordNetSwap
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.resources.pos import universal_tag
-
-from .goal import UntargetedClassification
-from .imports import textattack
-from .resource_sets import ReferenceResources, Resources
-from .swaps import WordNetSwap
 
 # What a component needs that the portable set lacks. Its stand-ins are calibrated recipe by recipe.
 NEEDS = {

@@ -9,15 +9,14 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.text import is_candidate, part_read
 from textsiege.attackers.base import Target
 from textsiege.attackers.fence import Fence
 from textsiege.attackers.settings import Score
 from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach
 from textsiege.core.text import digest
-
-from .imports import textattack
-from .text import is_candidate, part_read
 
 UntargetedClassification: Any = textattack.goal_functions.UntargetedClassification
 _STATUS = textattack.goal_function_results.GoalFunctionResultStatus

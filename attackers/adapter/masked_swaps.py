@@ -6,12 +6,11 @@ from functools import lru_cache
 from itertools import islice, product
 from typing import Any
 
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.swaps import WordSwap
+from textsiege.attackers.adapter.text import is_one_word, part_read
 from textsiege.attackers.resources.helper_models import MaskedLM
 from textsiege.core.reach import reach_of
-
-from .imports import textattack
-from .swaps import WordSwap
-from .text import is_one_word, part_read
 
 utils = textattack.shared.utils
 SPARE_PREDICTIONS = 1_024  # BAE passes over punctuation until it has enough words

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .imports import textattack
-from .text import Swapped, are_of_one_word
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.text import Swapped, are_of_one_word
 
 Attack: Any = textattack.Attack
 CHARACTERS_AFTER = 16  # with these, two different words nearly always sort as their texts do

@@ -13,6 +13,9 @@ from typing import Any
 import nltk
 import numpy as np
 
+from textsiege.attackers.adapter.constraints import BundledPartOfSpeech, PartOfSpeech
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.swaps import NeighbourSwap
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import Remembered
 from textsiege.attackers.resources.helper_models import (
@@ -25,10 +28,6 @@ from textsiege.attackers.resources.helper_models import (
 from textsiege.attackers.resources.wordnet import load_wordnet
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
 from textsiege.core.reach import Reach
-
-from .constraints import BundledPartOfSpeech, PartOfSpeech
-from .imports import textattack
-from .swaps import NeighbourSwap
 
 NLTK_DATA = (
     "stopwords",

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.adapter.text import are_of_one_word, is_one_word
 from textsiege.attackers.recipes.base import Attack, checked_candidates
-
-from .imports import textattack
-from .text import are_of_one_word, is_one_word
 
 _swaps = textattack.transformations
 WordSwap: Any = _swaps.WordSwap

@@ -8,10 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
+from textsiege.attackers.adapter.imports import textattack
 from textsiege.core.reach import Reach
 from textsiege.core.text import CHINESE
-
-from .imports import textattack
 
 AttackedText: Any = textattack.shared.AttackedText
 # TextAttack finds a window's words in lower case, where these change length or go by the context.

@@ -15,6 +15,8 @@ from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.adapter.swaps import WordSwap
 from textsiege.attackers.adapter.text import QuickText, words_of
 from textsiege.attackers.base import Edit
+from textsiege.attackers.checks.disguised import check_disguises
+from textsiege.attackers.checks.word_changes import changes_between
 from textsiege.attackers.fence import Fence
 from textsiege.attackers.settings import (
     DisguiseSettings,
@@ -24,9 +26,6 @@ from textsiege.attackers.settings import (
     TyposSettings,
     WordSwapSettings,
 )
-
-from .disguised import check_disguises
-from .word_changes import changes_between
 
 MAX_PLAIN_CHARACTERS = 4_000  # TextAttack's own text splits every word again for each edit
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from textsiege.attackers.adapter.constraints import Encode
 from textsiege.attackers.base import Verdict
-from textsiege.core.faults import blames_the_machine
-
-from .verdicts import as_error
+from textsiege.attackers.checks.verdicts import as_error
+from textsiege.core.errors import blames_the_machine
 
 SECONDS_APART = 2.0  # at least, between batches. A killed run repeats the searches that wait.
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from textsiege.attackers.base import Candidate, Verdict
 from textsiege.attackers.engine import time_limit
 from textsiege.attackers.fence import Fence
+from textsiege.core.errors import blames_the_machine
 from textsiege.core.examples import Answer
-from textsiege.core.faults import blames_the_machine
 
 
 def as_success(failure: Verdict, candidate: Candidate, prediction: Answer, fence: Fence) -> Verdict:

@@ -4,6 +4,8 @@ import string
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from textsiege.attackers.recipes.base import Recipe
+from textsiege.attackers.recipes.greedy import DeepWordBug, TextFooler
 from textsiege.attackers.settings import (
     CharmerSettings,
     DisguiseSettings,
@@ -18,10 +20,7 @@ from textsiege.attackers.settings import (
 )
 from textsiege.attackers.threats import Threat, followed, limited
 from textsiege.core.disguises import TRICKS, Trick
-from textsiege.core.tasks.base import FROM_DATA
-
-from .base import Recipe
-from .greedy import DeepWordBug, TextFooler
+from textsiege.core.task import FROM_DATA
 
 
 @dataclass(frozen=True)

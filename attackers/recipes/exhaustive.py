@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, get_args
 
+from textsiege.attackers.recipes.adaptive import Charmer
+from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.settings import ExhaustiveSettings, Level, Operation, ResourceSet
 from textsiege.attackers.threats import Threat
-
-from .adaptive import Charmer
-from .base import Recipe
 
 OPERATIONS = get_args(Operation)
 DEFAULT_CANDIDATES = 50

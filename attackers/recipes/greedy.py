@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
+from textsiege.attackers.recipes.base import Greedy, GreedyRecipe, Recipe
 from textsiege.attackers.settings import GreedySettings, ResourceSet
 from textsiege.attackers.threats import SIMILARITIES
-
-from .base import Greedy, GreedyRecipe, Recipe
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from textsiege.attackers.recipes.base import Recipe
 from textsiege.attackers.settings import (
     NullSettings,
     ResourceSet,
@@ -11,8 +12,6 @@ from textsiege.attackers.settings import (
     TyposSettings,
 )
 from textsiege.attackers.threats import Threat
-
-from .base import Recipe
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from textsiege.attackers.recipes.adaptive import Charmer, LabelOnly
+from textsiege.attackers.recipes.base import Recipe
+from textsiege.attackers.recipes.greedy import DeepWordBug, TextFooler
 from textsiege.attackers.settings import CascadeSettings, ResourceSet, Settings
 from textsiege.attackers.threats import Threat
-
-from .adaptive import Charmer, LabelOnly
-from .base import Recipe
-from .greedy import DeepWordBug, TextFooler
 
 # A version never changes once released. docs/standard-suite.md says how the stages were chosen.
 SUITES: dict[int, dict[str, Recipe]] = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from lemminflect import getInflection
 
-from .pos import penn_tag
-from .wordnet import load_wordnet
+from textsiege.attackers.resources.pos import penn_tag
+from textsiege.attackers.resources.wordnet import load_wordnet
 
 _WORDNET_PARTS = {"NN": "n", "VB": "v", "JJ": "a", "RB": "r"}
 _INFLECTED_TAGS = {"NNS", "VBD", "VBG", "VBN", "VBZ", "JJR", "JJS", "RBR", "RBS"}

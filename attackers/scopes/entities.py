@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA
 from textsiege.attackers.base import Target
 from textsiege.attackers.fence import Fence, NameSlot
 from textsiege.attackers.resources.pos import is_english
+from textsiege.attackers.scopes.alignment import Images, aligned, with_names_swapped
 from textsiege.core.entities import (
     Entities,
     Entity,
@@ -23,9 +24,7 @@ from textsiege.core.entities import (
     words_in,
 )
 from textsiege.core.lexicon import Lexicon
-from textsiege.core.tasks.tagging import Tagging
-
-from .alignment import Images, aligned, with_names_swapped
+from textsiege.tasks.tagging.task import Tagging
 
 MIN_TYPO_LETTERS = 4
 _WORD = re.compile("[^ ]+")

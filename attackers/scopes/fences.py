@@ -2,12 +2,11 @@
 
 from textsiege.attackers.base import Target
 from textsiege.attackers.fence import Fence
+from textsiege.attackers.scopes.entities import Context, EntitySwap, EntityTypo
+from textsiege.attackers.scopes.linking import Acronym, Mention
+from textsiege.attackers.scopes.protected import Protected
+from textsiege.attackers.scopes.span_swap import SpanSwap
 from textsiege.attackers.settings import AnyScope, Settings
-
-from .entities import Context, EntitySwap, EntityTypo
-from .linking import Acronym, Mention
-from .protected import Protected
-from .span_swap import SpanSwap
 
 FENCES: dict[AnyScope | None, type[Fence]] = {
     None: Fence,

@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA
 from textsiege.attackers.base import Target
 from textsiege.attackers.fence import Fence
 from textsiege.core.knowledge import Knowledge
-from textsiege.core.tasks.linking import Linking, is_editable
+from textsiege.tasks.linking.task import Linking, is_editable
 
 
 class _LinkingFence(Fence):

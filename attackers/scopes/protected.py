@@ -7,7 +7,7 @@ import numpy as np
 from textsiege.attackers.fence import Fence, NameSlot
 from textsiege.core.examples import Answer
 from textsiege.core.spans import MARKER, Spans, links_in, marked, moved
-from textsiege.core.tasks.base import Scores
+from textsiege.core.task import Scores
 from textsiege.core.text import Text, field_of
 
 

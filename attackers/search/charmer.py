@@ -11,10 +11,9 @@ import numpy as np
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import CharmerSettings
 from textsiege.core.text import digest
-
-from .context import SearchContext
 
 CHECKED_PER_STEP = 20  # of the best candidates, against the limits
 

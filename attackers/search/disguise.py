@@ -8,9 +8,8 @@ import numpy as np
 
 from textsiege.attackers.base import Candidate, Edit
 from textsiege.attackers.checks.disguised import allowance_for, options_for, with_disguises
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import DisguiseSettings
-
-from .context import SearchContext
 
 RANDOM_TRIES_PER_WORD = 10
 RANDOM_AT_ONCE = 16

@@ -9,9 +9,8 @@ import numpy as np
 
 from textsiege.attackers.adapter.edit_sets import Change, Place, places_in, with_changes
 from textsiege.attackers.base import Candidate
+from textsiege.attackers.search.context import SearchContext, candidate_of
 from textsiege.attackers.settings import ExhaustiveSettings
-
-from .context import SearchContext, candidate_of
 
 FIRST_BATCH = 4  # each further one doubles, so a broken text costs at most twice what it must
 LARGEST_BATCH = 512

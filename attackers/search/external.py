@@ -8,9 +8,8 @@ from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import Capped
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.word_changes import changes_between
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import ExternalSettings
-
-from .context import SearchContext
 
 
 def search(context: SearchContext[ExternalSettings]) -> list[Candidate]:

@@ -4,9 +4,8 @@ import numpy as np
 
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.base import Candidate
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import GradientSettings
-
-from .context import SearchContext
 
 TRIED_AT_ONCE = 20
 ROUNDS_WITHOUT_GAIN = 3

@@ -3,9 +3,8 @@
 from textsiege.attackers.adapter.build import build_attack
 from textsiege.attackers.base import Candidate
 from textsiege.attackers.checks.limits import edits_of
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import GreedySettings
-
-from .context import SearchContext
 
 
 def search(context: SearchContext[GreedySettings]) -> list[Candidate]:

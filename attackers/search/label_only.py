@@ -10,9 +10,8 @@ from scipy.special import expit
 
 from textsiege.attackers.adapter.constraints import word_allowance
 from textsiege.attackers.base import Candidate
+from textsiege.attackers.search.context import SearchContext
 from textsiege.attackers.settings import LabelOnlySettings
-
-from .context import SearchContext
 
 QUERIES_PER_WORD = 50  # where the threat model sets no budget
 BATCH = 12  # probes, and as many guesses

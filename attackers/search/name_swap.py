@@ -4,9 +4,8 @@ import numpy as np
 
 from textsiege.attackers.adapter.edit_sets import Change, Place, with_changes
 from textsiege.attackers.base import Candidate
+from textsiege.attackers.search.context import SearchContext, candidate_of
 from textsiege.attackers.settings import NameSwapSettings
-
-from .context import SearchContext, candidate_of
 
 AT_ONCE = 10
 

@@ -19,6 +19,18 @@ from textsiege.attackers.checks.verdicts import as_success, guarded
 from textsiege.attackers.engine import Pooled, seed_search
 from textsiege.attackers.fence import Fence
 from textsiege.attackers.scopes.fences import fence_for
+from textsiege.attackers.search import (
+    charmer,
+    disguise,
+    exhaustive,
+    external,
+    gradient,
+    greedy,
+    label_only,
+    name_swap,
+)
+from textsiege.attackers.search.context import SearchContext
+from textsiege.attackers.search.windows import reach_in
 from textsiege.attackers.settings import (
     CharmerSettings,
     DisguiseSettings,
@@ -33,10 +45,6 @@ from textsiege.attackers.settings import (
 )
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
-
-from . import charmer, disguise, exhaustive, external, gradient, greedy, label_only, name_swap
-from .context import SearchContext
-from .windows import reach_in
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 

@@ -1,5 +1,5 @@
 """The `textsiege` command."""
 
-from .entry import main
+from textsiege.bench.cli.entry import main
 
 __all__ = ["main"]

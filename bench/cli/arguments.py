@@ -5,11 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
+from textsiege.bench.cli import commands
 from textsiege.defenders.base import Training
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.needs import MimicKind
-
-from . import commands
 
 
 def make_parser() -> ArgumentParser:

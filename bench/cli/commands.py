@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.libraries import import_libraries, limit_kernel_caches, silence_libraries
 from textsiege.bench.store.folder import RunFolder, default_folder
+from textsiege.core.errors import UsageError
 from textsiege.core.text import printable
 
 if TYPE_CHECKING:
@@ -189,7 +189,7 @@ def mimic(arguments: Namespace) -> int:
 
 
 def list_kinds(arguments: Namespace) -> int:
-    from .listing import catalogue, catalogue_text
+    from textsiege.bench.cli.listing import catalogue, catalogue_text
 
     print(json.dumps(catalogue(), indent=2) if arguments.json else catalogue_text())
     return 0
@@ -268,10 +268,9 @@ def _write_junit(path: Path | None, content: bytes) -> None:
 
 def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
+    from textsiege.bench.cli.printing import print_results
     from textsiege.bench.store.publishing import publish
     from textsiege.reports.stats.metrics import FAILURE_FLAGS
-
-    from .printing import print_results
 
     failed = False
     for number, (board, results) in enumerate(publish(runs, folder, display.warn, texts)):

@@ -6,13 +6,11 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
-from textsiege.bench.errors import BAD_USAGE, UsageError
+from textsiege.bench.cli.arguments import make_parser
+from textsiege.bench.cli.signals import INTERRUPTED, MESSAGE, leave_on_signals
 from textsiege.bench.plugins.exits import keep_failure, refusing_exits
-from textsiege.core.faults import disk_full_reason
+from textsiege.core.errors import BAD_USAGE, UsageError, disk_full_reason
 from textsiege.core.text import printable
-
-from .arguments import make_parser
-from .signals import INTERRUPTED, MESSAGE, leave_on_signals
 
 CRASHED = 1  # Python's status after a traceback
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from textsiege.attackers.threats import PRESETS, Threat, with_preset_limits
 from textsiege.bench.config.entries import KINDS
-from textsiege.bench.errors import UsageError
 from textsiege.bench.plugins.loading import advertised, load_plugin
+from textsiege.core.errors import UsageError
 
 
 def catalogue() -> dict[str, dict[str, dict[str, Any]]]:

@@ -4,13 +4,12 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from textsiege.attackers.registry import ATTACKS
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.config.validation import checked, fill, keys_marked
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import as_table
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash
 from textsiege.defenders.registry import DEFENDERS
-
-from .validation import checked, fill, keys_marked
 
 EXAMPLE = 'with = [{ kind = "love" }, { kind = "label-smoothing" }]'
 

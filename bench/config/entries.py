@@ -13,23 +13,22 @@ from textsiege.attackers.recipes.adaptive import External
 from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.settings import Scope
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.config.companions import Part, parts_in
+from textsiege.bench.config.validation import as_meant, checked, fill, hints_of, keys_marked
 from textsiege.bench.keys import files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
 from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import as_table, stable_hash
-from textsiege.core.tasks.detection import THRESHOLD_BOUNDS
 from textsiege.core.text import origin_of, without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import composed
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.victims.deployed import Server
-from textsiege.defenders.victims.external import BlackBox, Checkpoint, Function
 from textsiege.reports.manifest import Sweep
 from textsiege.reports.run_data import WORST_CASE
-
-from .companions import Part, parts_in
-from .validation import as_meant, checked, fill, hints_of, keys_marked
+from textsiege.tasks.detection.task import THRESHOLD_BOUNDS
+from textsiege.victims.deployed import Server
+from textsiege.victims.external import BlackBox, Checkpoint, Function
 
 Method = TypeVar("Method")
 KINDS: dict[str, dict[str, Any]] = {"defenders": DEFENDERS, "attacks": ATTACKS}

@@ -3,15 +3,14 @@
 from typing import Any
 
 from textsiege.attackers.recipes.adaptive import NameSwap
-from textsiege.bench.errors import UsageError
-from textsiege.core.tasks.detection import Detection
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.bench.config.entries import Entry
+from textsiege.bench.config.schema import Config
+from textsiege.core.errors import UsageError
 from textsiege.defenders.base import OwnNetwork
 from textsiege.defenders.composition import network_part, predictor_of
 from textsiege.defenders.fitness import why_incomplete, why_unfit
-
-from .entries import Entry
-from .schema import Config
+from textsiege.tasks.detection.task import Detection
+from textsiege.tasks.tagging.task import Tagging
 
 
 def check_fit(config: Config) -> None:

@@ -5,18 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.config.entries import KINDS
+from textsiege.bench.config.fitting import check_fit
+from textsiege.bench.config.published_tables import PUBLISHED_TABLES
+from textsiege.bench.config.schema import Config, parse_config
+from textsiege.bench.config.spelling import is_of_a_plugin, plugin_key, respelt
+from textsiege.bench.config.toml_text import parse_toml
+from textsiege.bench.config.validation import keys_marked, keyword_among, plain_word
 from textsiege.bench.plugins.loading import is_plugin_name, search_in
 from textsiege.bench.text_files import TextFile
 from textsiege.bench.web_files import is_url
-
-from .entries import KINDS
-from .fitting import check_fit
-from .published_tables import PUBLISHED_TABLES
-from .schema import Config, parse_config
-from .spelling import is_of_a_plugin, plugin_key, respelt
-from .toml_text import parse_toml
-from .validation import keys_marked, keyword_among, plain_word
+from textsiege.core.errors import UsageError, choices
 
 DEMO = Path(__file__).with_name("demo.toml")
 # The papers' three follow a victim's scores. The suite sees through scores that mislead.

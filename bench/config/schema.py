@@ -8,19 +8,18 @@ from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.scopes.narrowing import for_linker, within
 from textsiege.attackers.settings import ResourceSet, Settings
 from textsiege.attackers.threats import Threat
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.config.entries import KINDS, NOISE_BOUNDS, Entry, parse_entries
+from textsiege.bench.config.validation import checked, fill, keyword_among, refuse_unknown
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import as_table
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.core.task import Task
 from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.composition import network_of
-from textsiege.defenders.victims.external import Checkpoint, Deployed, Function
-
-from .entries import KINDS, NOISE_BOUNDS, Entry, parse_entries
-from .validation import checked, fill, keyword_among, refuse_unknown
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.external import Checkpoint, Deployed, Function
 
 Precision = Literal["float32", "bfloat16", "int8"]
 Offsets = Literal["characters", "words", "words-inclusive"]

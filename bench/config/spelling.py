@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from textsiege.bench.errors import UsageError
+from textsiege.bench.config.entries import KINDS
+from textsiege.bench.config.validation import keyword_among, plain_word
 from textsiege.bench.plugins.class_checks import RESERVED
-
-from .entries import KINDS
-from .validation import keyword_among, plain_word
+from textsiege.core.errors import UsageError
 
 LISTS_OF_TABLES = (*KINDS, "test_sets")
 

@@ -10,9 +10,8 @@ from dataclasses import MISSING, Field, asdict, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from textsiege.bench.errors import UsageError, cause_of, choices
-
-from .written_numbers import number_in
+from textsiege.bench.config.written_numbers import number_in
+from textsiege.core.errors import UsageError, cause_of, choices
 
 Filled = TypeVar("Filled")
 _BOUNDS = {

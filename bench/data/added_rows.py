@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.dataset import Dataset, examples_of, labelled_split, likeness
+from textsiege.bench.data.harvest import Harvest, with_its_keys
+from textsiege.bench.data.protection import columns_of
+from textsiege.bench.data.rows import Row, labelled_rows
+from textsiege.bench.data.sources import read_split
+from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
-
-from .dataset import Dataset, examples_of, labelled_split, likeness
-from .harvest import Harvest, with_its_keys
-from .protection import columns_of
-from .rows import Row, labelled_rows
-from .sources import read_split
 
 
 def with_added_rows(

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names, plural
+from textsiege.bench.data.files import FORMATS, file_format
+from textsiege.bench.data.table import Rows, Table
 from textsiege.bench.text_files import ENCODING_REMEDY, TextFile
-
-from .files import FORMATS, file_format
-from .table import Rows, Table
+from textsiege.core.errors import UsageError, listed_names, plural
 
 SPLITS = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval", re.IGNORECASE)
 _CLUTTER = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)

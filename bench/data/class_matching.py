@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from .label_forms import label_key
+from textsiege.bench.data.label_forms import label_key
 
 # Such names give a place in a count, which may start at 0 on one side and at 1 on the other.
 _NUMBERED = re.compile(r"(?:_*(?:label|class|column)[\s_-]*)?[-+]?[\d.,]+")

@@ -3,12 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from textsiege.bench.errors import UsageError, listed_names
-
-from .class_matching import is_named, matches_by_name
-from .label_forms import BOOLEANS, FRACTION, HIDDEN, WHOLE_NUMBER, label_key, marks_of_none
-from .remedies import ORDER_REMEDY, labels_option, threshold_option
-from .rows import Row
+from textsiege.bench.data.class_matching import is_named, matches_by_name
+from textsiege.bench.data.label_forms import (
+    BOOLEANS,
+    FRACTION,
+    HIDDEN,
+    WHOLE_NUMBER,
+    label_key,
+    marks_of_none,
+)
+from textsiege.bench.data.remedies import ORDER_REMEDY, labels_option, threshold_option
+from textsiege.bench.data.rows import Row
+from textsiege.core.errors import UsageError, listed_names
 
 MAX_LISTED = 20  # labels that a remedy spells out
 

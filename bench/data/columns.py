@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, choices, listed_names
-
-from .column_names import (
+from textsiege.bench.data.column_names import (
     IDS,
     LABELS,
     PAIRS,
@@ -20,8 +18,9 @@ from .column_names import (
     is_unnamed,
     plain_name,
 )
-from .headers import HEAD_ROWS
-from .remedies import option
+from textsiege.bench.data.headers import HEAD_ROWS
+from textsiege.bench.data.remedies import option
+from textsiege.core.errors import UsageError, choices, listed_names
 
 MIN_SENTENCE_WORDS = 3
 

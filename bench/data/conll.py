@@ -9,15 +9,14 @@ from pathlib import Path
 from statistics import mode
 
 from textsiege.bench.config.schema import DataConfig
+from textsiege.bench.data.column_names import called
+from textsiege.bench.data.delimited import check_dialect
+from textsiege.bench.data.files import DELIMITED_KEYS, FORMATS, file_format, read_table, text_file
+from textsiege.bench.data.headers import HEAD_ROWS
+from textsiege.bench.data.table import Rows, Table
+from textsiege.bench.data.word_rows import TAG_NAME, WORD_NAME, Line, sentence_rows
 from textsiege.bench.text_files import CODE_FENCE, TextFile
 from textsiege.core.entities import OUTSIDE, is_tag
-
-from .column_names import called
-from .delimited import check_dialect
-from .files import DELIMITED_KEYS, FORMATS, file_format, read_table, text_file
-from .headers import HEAD_ROWS
-from .table import Rows, Table
-from .word_rows import TAG_NAME, WORD_NAME, Line, sentence_rows
 
 HEAD_LINES = 20
 _OF_SENTENCES = re.compile(r'(^|[,;\t])"?\[|[,;\t]"?((O|[BS]-\S+) (O|[BIES]-\S+)|([\w-]+ ){2,}O)\b')

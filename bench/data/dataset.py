@@ -8,23 +8,22 @@ from heapq import nsmallest
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names, plural
+from textsiege.bench.data.classes import Classes
+from textsiege.bench.data.harvest import Harvest
+from textsiege.bench.data.labels import find_classes
+from textsiege.bench.data.lexicons import names_by_role
+from textsiege.bench.data.protection import columns_of, protected, require_spans, unprotected
+from textsiege.bench.data.rows import Row, Split, labelled_rows
+from textsiege.bench.data.set_parts import Parts
+from textsiege.bench.data.sources import read_split
+from textsiege.bench.data.table import Table
 from textsiege.bench.keys import rows_key
+from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.classification import MIN_WORDS, Classification
+from textsiege.core.task import Task
 from textsiege.core.text import Text, field_of, fields_of
-
-from .classes import Classes
-from .harvest import Harvest
-from .labels import find_classes
-from .lexicons import names_by_role
-from .protection import columns_of, protected, require_spans, unprotected
-from .rows import Row, Split, labelled_rows
-from .set_parts import Parts
-from .sources import read_split
-from .table import Table
+from textsiege.tasks.classification.task import MIN_WORDS, Classification
 
 MAX_HELD_OUT = 2_000
 PROBES = 32

@@ -10,12 +10,18 @@ from itertools import chain, islice
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.headers import (
+    HEAD_ROWS,
+    MAX_TITLE_ROWS,
+    Line,
+    has_content,
+    known_names,
+    named_rows,
+)
+from textsiege.bench.data.remedies import option
+from textsiege.bench.data.table import Rows
 from textsiege.bench.text_files import ENCODING_REMEDY, TextFile
-
-from .headers import HEAD_ROWS, MAX_TITLE_ROWS, Line, has_content, known_names, named_rows
-from .remedies import option
-from .table import Rows
+from textsiege.core.errors import UsageError
 
 SEPARATORS = "\t;|,"  # the comma last, since texts are full of them
 EVEN_SHARE = 0.65  # of lines with one number of tabs; the rest are then footers, or refused

@@ -11,10 +11,9 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, choices, listed_names
+from textsiege.bench.data.headers import MAX_TITLE_ROWS, Line, has_content, known_names
 from textsiege.bench.text_files import opened
-
-from .headers import MAX_TITLE_ROWS, Line, has_content, known_names
+from textsiege.core.errors import UsageError, choices, listed_names
 
 
 def sheet_lines(path: Path, data: DataConfig) -> Iterator[Line]:

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.delimited import check_dialect, delimited_rows
+from textsiege.bench.data.headers import named_rows
+from textsiege.bench.data.json_rows import json_rows
+from textsiege.bench.data.label_lines import FASTTEXT, label_line_table
+from textsiege.bench.data.table import Rows, Table
 from textsiege.bench.text_files import ENCODING_REMEDY, TextFile, opened
-
-from .delimited import check_dialect, delimited_rows
-from .headers import named_rows
-from .json_rows import json_rows
-from .label_lines import FASTTEXT, label_line_table
-from .table import Rows, Table
+from textsiege.core.errors import UsageError
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
 CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes", ".bmes")
@@ -35,7 +34,7 @@ def read_table(path: Path, data: DataConfig, warn: Callable[[str], None]) -> Tab
     if kind == ".parquet":
         return _parquet(path)
     if kind == ".xlsx":
-        from .excel import sheet_lines
+        from textsiege.bench.data.excel import sheet_lines
 
         rows = named_rows(sheet_lines(path, data), origin, data, warn, in_cells=True)
         return Table(origin, rows, keys=("sheet", "columns"))

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
-
-from .classes import Classes
-from .dataset import (
+from textsiege.bench.data.classes import Classes
+from textsiege.bench.data.dataset import (
     Dataset,
     check_threshold,
     examples_of,
@@ -17,11 +15,12 @@ from .dataset import (
     with_commit,
     with_parts,
 )
-from .labels import find_classes
-from .protection import columns_of
-from .rows import Split
-from .set_parts import about_test_set, further_columns, parts_of_set
-from .sources import read_split
+from textsiege.bench.data.labels import find_classes
+from textsiege.bench.data.protection import columns_of
+from textsiege.bench.data.rows import Split
+from textsiege.bench.data.set_parts import about_test_set, further_columns, parts_of_set
+from textsiege.bench.data.sources import read_split
+from textsiege.core.errors import UsageError
 
 
 def with_test_set(

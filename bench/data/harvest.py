@@ -6,9 +6,8 @@ from itertools import chain, islice
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
+from textsiege.bench.data.table import Rows, Table
 from textsiege.core.text import Text
-
-from .table import Rows, Table
 
 ORIGINAL = "attacked_from"
 

@@ -8,9 +8,8 @@ from statistics import mode
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names, plural
-
-from .column_names import USUAL, is_blank, plain_name, unnamed
+from textsiege.bench.data.column_names import USUAL, is_blank, plain_name, unnamed
+from textsiege.core.errors import UsageError, listed_names, plural
 
 MAX_TITLE_ROWS = 30
 MAX_FOOTER_ROWS = 3

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.errors import MissingSplit, UsageError, choices
-
-from .files import table_of
-from .table import Table
+from textsiege.bench.data.files import table_of
+from textsiege.bench.data.table import Table
+from textsiege.core.errors import MissingSplit, UsageError, choices
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _COMMIT_IN_ADDRESS = re.compile(rf"@({_COMMIT.pattern})/")

@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.table import Rows
 from textsiege.bench.text_files import CODE_FENCE, TextFile
-
-from .table import Rows
+from textsiege.core.errors import UsageError
 
 _COMMENT_OR_FENCE = re.compile(rf"\s*(//|#)|{CODE_FENCE}$")
 # A string is matched first and put back, so that nothing inside it is changed.

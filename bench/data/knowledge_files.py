@@ -6,16 +6,23 @@ from contextlib import suppress
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names
+from textsiege.bench.data.column_names import (
+    ACRONYMS,
+    ENTRY_IDS,
+    LONG_FORMS,
+    NAMES,
+    called,
+    columns_named,
+    is_blank,
+)
+from textsiege.bench.data.headers import MAX_TITLE_ROWS
+from textsiege.bench.data.label_forms import label_text
+from textsiege.bench.data.sources import read_split
+from textsiege.bench.data.table import Table, place_of, written_list
+from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.hashing import stable_hash
 from textsiege.core.knowledge import Knowledge
-from textsiege.core.tasks.linking import Linking
-
-from .column_names import ACRONYMS, ENTRY_IDS, LONG_FORMS, NAMES, called, columns_named, is_blank
-from .headers import MAX_TITLE_ROWS
-from .label_forms import label_text
-from .sources import read_split
-from .table import Table, place_of, written_list
+from textsiege.tasks.linking.task import Linking
 
 PlacedRow = tuple[str, dict[str, Any]]
 _SEMICOLON = re.compile(r";(?![^(]*\))")  # but not that of "t(9;22)"

@@ -8,14 +8,13 @@ from itertools import islice
 from statistics import mode
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import listed_names
+from textsiege.bench.data.column_names import LABELS, plain_name
+from textsiege.bench.data.delimited import EVEN_SHARE, SEPARATORS
+from textsiege.bench.data.headers import HEAD_ROWS, known_names
+from textsiege.bench.data.label_forms import WHOLE_NUMBER
+from textsiege.bench.data.table import Rows, Table
 from textsiege.bench.text_files import CODE_FENCE, TextFile
-
-from .column_names import LABELS, plain_name
-from .delimited import EVEN_SHARE, SEPARATORS
-from .headers import HEAD_ROWS, known_names
-from .label_forms import WHOLE_NUMBER
-from .table import Rows, Table
+from textsiege.core.errors import listed_names
 
 FASTTEXT = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT}(\S+)\s*")

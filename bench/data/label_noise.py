@@ -4,9 +4,8 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+from textsiege.bench.data.dataset import Dataset
 from textsiege.core.hashing import stable_hash
-
-from .dataset import Dataset
 
 
 def with_label_noise(dataset: Dataset, share: float, seed: int) -> Dataset:

@@ -8,11 +8,10 @@ import numpy as np
 
 from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.config.written_numbers import number_in
-from textsiege.bench.errors import UsageError
-
-from .label_forms import HIDDEN, label_key, label_text
-from .remedies import labels_option
-from .table import Position, place_of
+from textsiege.bench.data.label_forms import HIDDEN, label_key, label_text
+from textsiege.bench.data.remedies import labels_option
+from textsiege.bench.data.table import Position, place_of
+from textsiege.core.errors import UsageError
 
 
 class LabelReader:

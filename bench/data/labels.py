@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
-from textsiege.bench.errors import UsageError, listed_names
-
-from .classes import MAX_LISTED, Classes
-from .label_forms import (
+from textsiege.bench.data.classes import MAX_LISTED, Classes
+from textsiege.bench.data.label_forms import (
     BOOLEANS,
     DOUBTFUL,
     FRACTION,
@@ -17,8 +15,9 @@ from .label_forms import (
     label_text,
     marks_of_none,
 )
-from .remedies import ORDER_REMEDY, labels_option, threshold_option
-from .rows import Row
+from textsiege.bench.data.remedies import ORDER_REMEDY, labels_option, threshold_option
+from textsiege.bench.data.rows import Row
+from textsiege.core.errors import UsageError, listed_names
 
 
 def find_classes(

@@ -8,7 +8,7 @@ from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.core.lexicon import SHARED, Lexicon, role_of, word_form
 from textsiege.core.spans import links_in, unmarked
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.core.text import field_of
 
 

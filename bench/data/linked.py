@@ -7,19 +7,19 @@ from functools import reduce
 from typing import Any
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import UsageError, plural
-from textsiege.core.examples import Example
-from textsiege.core.hashing import stable_hash
-from textsiege.core.knowledge import OR, Knowledge, golds_in
-from textsiege.core.spans import Spans, occurrences, stands_alone
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.text import Text, field_of
-
-from .classes import Classes
-from .column_names import ACRONYMS, is_blank
-from .dataset import Dataset, dataset_name, example_id, held_out, leaks, sampled, with_parts
-from .harvest import Harvest, with_its_keys
-from .knowledge_files import (
+from textsiege.bench.data.classes import Classes
+from textsiege.bench.data.column_names import ACRONYMS, is_blank
+from textsiege.bench.data.dataset import (
+    Dataset,
+    dataset_name,
+    example_id,
+    held_out,
+    leaks,
+    sampled,
+    with_parts,
+)
+from textsiege.bench.data.harvest import Harvest, with_its_keys
+from textsiege.bench.data.knowledge_files import (
     PlacedRow,
     cell_text,
     column_among,
@@ -27,10 +27,17 @@ from .knowledge_files import (
     placed_rows,
     read_knowledge,
 )
-from .protection import pattern_spans, spans_in, with_markers
-from .rows import MAX_CHARACTERS, column_called
-from .set_parts import about_test_set, further_columns, in_group, parts_of_set
-from .sources import read_split
+from textsiege.bench.data.protection import pattern_spans, spans_in, with_markers
+from textsiege.bench.data.rows import MAX_CHARACTERS, column_called
+from textsiege.bench.data.set_parts import about_test_set, further_columns, in_group, parts_of_set
+from textsiege.bench.data.sources import read_split
+from textsiege.core.errors import UsageError, plural
+from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
+from textsiege.core.knowledge import OR, Knowledge, golds_in
+from textsiege.core.spans import Spans, occurrences, stands_alone
+from textsiege.core.text import Text, field_of
+from textsiege.tasks.linking.task import Linking
 
 GOLDS = ("gold", "label", "entity_id", "long_form", "id")
 NEIGHBOURS = 8  # distinct mentions, on either side

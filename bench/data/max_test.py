@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from .dataset import Dataset
+from textsiege.bench.data.dataset import Dataset
 
 FOR_A_SERVER = 1_000
 FALSE_POSITIVES = 20  # among the negatives that set a threshold, so that it is not one text's luck

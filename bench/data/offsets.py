@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from textsiege.bench.config.schema import Offsets
-from textsiege.bench.errors import UsageError
-
-from .remedies import option
+from textsiege.bench.data.remedies import option
+from textsiege.core.errors import UsageError
 
 _KEYS = (("start", "start_offset"), ("end", "end_offset"), ("label", "type", "labels"))
 

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.column_names import is_blank
+from textsiege.bench.data.rows import Row
+from textsiege.bench.data.table import written_list
+from textsiege.core.errors import UsageError
 from textsiege.core.spans import MARKER, Span, Spans, marked, occurrences, overlap
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.core.text import Text, field_of
-
-from .column_names import is_blank
-from .rows import Row
-from .table import written_list
 
 MAX_SPANS = 1_000  # of one text
 _OFFSETS = re.compile(r"\s*[\[(]\s*(-?\d+)\s*[,; ]\s*(-?\d+)\s*[\])]\s*")

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from textsiege.bench.config.written_numbers import number_in
-
-from .label_forms import WHOLE_NUMBER
+from textsiege.bench.data.label_forms import WHOLE_NUMBER
 
 ORDER_REMEDY = (
     """List the data's labels in the model's order, as in --set 'data.labels=["a", "b"]'."""

@@ -7,17 +7,16 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, choices, listed_names, plural
+from textsiege.bench.data.column_names import LABELS, called, is_blank
+from textsiege.bench.data.columns import choose_columns, warn_of_second_texts
+from textsiege.bench.data.headers import HEAD_ROWS
+from textsiege.bench.data.label_forms import HIDDEN, WHOLE_NUMBER, label_text
+from textsiege.bench.data.label_reader import LabelReader
+from textsiege.bench.data.spills import Spills
+from textsiege.bench.data.table import Position, Table, place_of
+from textsiege.bench.data.verdicts import Verdicts
+from textsiege.core.errors import UsageError, choices, listed_names, plural
 from textsiege.core.text import Text
-
-from .column_names import LABELS, called, is_blank
-from .columns import choose_columns, warn_of_second_texts
-from .headers import HEAD_ROWS
-from .label_forms import HIDDEN, WHOLE_NUMBER, label_text
-from .label_reader import LabelReader
-from .spills import Spills
-from .table import Position, Table, place_of
-from .verdicts import Verdicts
 
 MAX_CHARACTERS = 1_000_000
 TAGGED = ("tokens", "tags", "ner_tags", "entities")  # columns

@@ -6,14 +6,13 @@ from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names
+from textsiege.bench.data.column_names import called, columns_named
+from textsiege.bench.data.offsets import Annotated, in_words, offset_in, unit_of
+from textsiege.bench.data.rows import column_called
+from textsiege.bench.data.table import Table, written_list
 from textsiege.core.entities import Entity, from_tags, is_io_scheme, with_prefix
-from textsiege.core.tasks.tagging import MAX_WORDS
-
-from .column_names import called, columns_named
-from .offsets import Annotated, in_words, offset_in, unit_of
-from .rows import column_called
-from .table import Table, written_list
+from textsiege.core.errors import UsageError, listed_names
+from textsiege.tasks.tagging.task import MAX_WORDS
 
 # A later group counts only where no column has a name of an earlier one.
 WORD_COLUMNS = [["tokens"], ["words"], ["sentence"], ["text"]]

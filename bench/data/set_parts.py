@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.column_names import is_blank
+from textsiege.bench.data.label_forms import label_text
+from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
-
-from .column_names import is_blank
-from .label_forms import label_text
 
 MAX_PARTS = 100  # of one column
 

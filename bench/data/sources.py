@@ -6,14 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import MissingSplit, UsageError, choices
+from textsiege.bench.data import travel_notes, wordnet_topics
+from textsiege.bench.data.class_folders import (
+    SPLITS,
+    class_folder_table,
+    entries,
+    has_class_folders,
+    subfolders,
+)
+from textsiege.bench.data.files import CONLL_FORMATS, FORMATS, file_format, read_table
+from textsiege.bench.data.hub import hub_table, is_saved_dataset, saved_table
+from textsiege.bench.data.table import Table
 from textsiege.bench.web_files import downloaded, is_url
-
-from . import travel_notes, wordnet_topics
-from .class_folders import SPLITS, class_folder_table, entries, has_class_folders, subfolders
-from .files import CONLL_FORMATS, FORMATS, file_format, read_table
-from .hub import hub_table, is_saved_dataset, saved_table
-from .table import Table
+from textsiege.core.errors import MissingSplit, UsageError, choices
 
 Reader = Callable[[Path, DataConfig, Callable[[str], None]], Table]
 

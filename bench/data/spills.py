@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from textsiege.bench.errors import UsageError, listed_names
-
-from .column_names import IDS, is_blank, is_unnamed, plain_name
-from .label_forms import label_key, label_text
-from .table import Position, Table, place_of
+from textsiege.bench.data.column_names import IDS, is_blank, is_unnamed, plain_name
+from textsiege.bench.data.label_forms import label_key, label_text
+from textsiege.bench.data.table import Position, Table, place_of
+from textsiege.core.errors import UsageError, listed_names
 
 MAX_SUSPECTS = 100_000  # a column that is filled so often is no accident
 

@@ -7,15 +7,9 @@ from dataclasses import replace
 from textwrap import shorten
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import MissingSplit, UsageError, listed_names, plural
-from textsiege.core.entities import UNTYPED, Entity, as_answer, flattened
-from textsiege.core.examples import Example
-from textsiege.core.tasks.classification import MIN_WORDS
-from textsiege.core.tasks.tagging import Tagging
-
-from .classes import Classes
-from .conll import read_tagged_table
-from .dataset import (
+from textsiege.bench.data.classes import Classes
+from textsiege.bench.data.conll import read_tagged_table
+from textsiege.bench.data.dataset import (
     Dataset,
     dataset_name,
     example_id,
@@ -25,14 +19,19 @@ from .dataset import (
     with_commit,
     with_parts,
 )
-from .harvest import Harvest, with_its_keys
-from .lexicons import lexicon_of
-from .protection import columns_of, protected
-from .sentences import Sentence, sentences_of
-from .set_parts import about_test_set, further_columns, parts_of_set
-from .sources import read_split
-from .unused_keys import ENTITY_KEYS, refuse_unused
-from .word_rows import by_sentence
+from textsiege.bench.data.harvest import Harvest, with_its_keys
+from textsiege.bench.data.lexicons import lexicon_of
+from textsiege.bench.data.protection import columns_of, protected
+from textsiege.bench.data.sentences import Sentence, sentences_of
+from textsiege.bench.data.set_parts import about_test_set, further_columns, parts_of_set
+from textsiege.bench.data.sources import read_split
+from textsiege.bench.data.unused_keys import ENTITY_KEYS, refuse_unused
+from textsiege.bench.data.word_rows import by_sentence
+from textsiege.core.entities import UNTYPED, Entity, as_answer, flattened
+from textsiege.core.errors import MissingSplit, UsageError, listed_names, plural
+from textsiege.core.examples import Example
+from textsiege.tasks.classification.task import MIN_WORDS
+from textsiege.tasks.tagging.task import Tagging
 
 MAX_SHOWN = 300  # characters of a sentence
 

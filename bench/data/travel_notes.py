@@ -3,10 +3,9 @@
 import random
 from functools import cache
 
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.data.table import Table
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import stable_hash
-
-from .table import Table
 
 NAME = "travel-notes"
 TYPES = {"18": "PER", "15": "LOC"}  # by lexicographer file

@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from textsiege.bench.config.schema import Config, DataConfig
-from textsiege.bench.errors import MissingSplit, UsageError
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.tasks.tagging import Tagging
-
-from .conll import read_tagged_table
-from .files import read_table
-from .set_parts import about_test_set
-from .sources import read_split
+from textsiege.bench.data.conll import read_tagged_table
+from textsiege.bench.data.files import read_table
+from textsiege.bench.data.set_parts import about_test_set
+from textsiege.bench.data.sources import read_split
+from textsiege.core.errors import MissingSplit, UsageError
+from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.tagging.task import Tagging
 
 FORMAT_KEYS = {
     "subset": "a data set on the hub",

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
-
-from .column_names import called, is_blank
-from .label_forms import label_key
-from .remedies import labels_option, option
-from .table import Position, place_of
+from textsiege.bench.data.column_names import called, is_blank
+from textsiege.bench.data.label_forms import label_key
+from textsiege.bench.data.remedies import labels_option, option
+from textsiege.bench.data.table import Position, place_of
+from textsiege.core.errors import UsageError
 
 VERDICTS = ("accept", "reject", "ignore")
 

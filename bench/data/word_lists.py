@@ -6,12 +6,11 @@ from pathlib import Path
 
 from textsiege.bench.config.published_tables import PUBLISHED_TABLES
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError
+from textsiege.bench.data.files import read_table
+from textsiege.bench.data.table import Rows
 from textsiege.bench.text_files import TextFile
 from textsiege.bench.web_files import downloaded
-
-from .files import read_table
-from .table import Rows
+from textsiege.core.errors import UsageError
 
 
 def neighbours_named(name: str, warn: Callable[[str], None]) -> dict[str, list[str]]:

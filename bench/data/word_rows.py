@@ -9,14 +9,13 @@ from itertools import chain, dropwhile, groupby, islice, pairwise
 from typing import NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names
+from textsiege.bench.data.column_names import called, columns_named
+from textsiege.bench.data.headers import HEAD_ROWS
+from textsiege.bench.data.remedies import option
+from textsiege.bench.data.set_parts import further_columns
+from textsiege.bench.data.table import Rows, Table, written_list
 from textsiege.core.entities import OUTSIDE, is_io_scheme, is_tag, split_tag
-
-from .column_names import called, columns_named
-from .headers import HEAD_ROWS
-from .remedies import option
-from .set_parts import further_columns
-from .table import Rows, Table, written_list
+from textsiege.core.errors import UsageError, listed_names
 
 WORD_NAME = re.compile(r"(word|token|form)s?", re.IGNORECASE)
 TAG_NAME = re.compile(

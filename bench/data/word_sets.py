@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textsiege.bench.config.schema import DataConfig
-from textsiege.bench.errors import UsageError, listed_names
-
-from .files import read_table
+from textsiege.bench.data.files import read_table
+from textsiege.core.errors import UsageError, listed_names
 
 PAIR_COLUMNS = ("word1", "word2", "score")
 CATEGORY_COLUMNS = ("word", "category")

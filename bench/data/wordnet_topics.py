@@ -3,10 +3,9 @@
 from collections import Counter
 from functools import cache
 
-from textsiege.bench.errors import UsageError, choices
+from textsiege.bench.data.table import Table
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import stable_hash
-
-from .table import Table
 
 NAME = "wordnet-topics"
 TOPICS = {"05": "animal", "06": "artifact", "13": "food", "20": "plant"}  # by lexicographer file

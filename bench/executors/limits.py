@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 MAX_WORKERS = 256
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from textsiege.bench.devices import cores, default_workers, device_name, release_cached_memory
 from textsiege.bench.display import Display
+from textsiege.bench.executors import forks
+from textsiege.bench.executors.pool import Lost, Work, serve, working
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import SERVER, Missing, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.libraries import import_libraries
@@ -20,9 +22,6 @@ from textsiege.bench.planning.plan import Model
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import Progress
 from textsiege.defenders.training.snapshots import Snapshots
-
-from . import forks
-from .pool import Lost, Work, serve, working
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
 

@@ -12,7 +12,7 @@ from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
-from . import forks
+from textsiege.bench.executors import forks
 
 # Each task gives any number of results, none of them None.
 Work = Callable[[Iterable[Any]], Iterator[Any]]

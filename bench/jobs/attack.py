@@ -16,20 +16,19 @@ from textsiege.attackers.base import Target, TransferText
 from textsiege.bench.config.schema import Precision
 from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.jobs.records import make_record, seed_of
 from textsiege.bench.libraries import silence_libraries
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
+from textsiege.core.errors import Halt
 from textsiege.core.examples import Example
-from textsiege.core.faults import Halt
 from textsiege.core.text import fields_of
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.precision import in_low_precision
-from textsiege.defenders.victims.function import FunctionVictim
-from textsiege.defenders.victims.served.victim import ServedVictim
-
-from .records import make_record, seed_of
+from textsiege.victims.function import FunctionVictim
+from textsiege.victims.served.victim import ServedVictim
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources

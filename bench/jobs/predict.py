@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from textsiege.bench.plugins.loading import located_cause
+from textsiege.core.errors import blames_the_machine
 from textsiege.core.examples import Example
-from textsiege.core.faults import blames_the_machine
-from textsiege.core.tasks.base import Scores, Task
+from textsiege.core.task import Scores, Task
 from textsiege.core.victim import Victim
 
 PREDICTED_TOGETHER = 512

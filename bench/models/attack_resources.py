@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textsiege.bench.config.published_tables import name_of_table
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.data.word_lists import neighbours_named, read_stopwords
-from textsiege.bench.errors import as_usage_error
 from textsiege.bench.keys import files_key
+from textsiege.bench.models.hub import Commits, find_model
+from textsiege.core.errors import as_usage_error
 from textsiege.core.hashing import stable_hash
 from textsiege.core.text import without_folders
 from textsiege.defenders.model.packed import packed_states
-
-from .hub import Commits, find_model
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources

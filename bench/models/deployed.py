@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.models.drift import Drift, DriftCheck, Success, evenly
+from textsiege.bench.models.folders import model_files
+from textsiege.bench.models.hub import ModelFiles
 from textsiege.core.hashing import stable_hash
 from textsiege.core.text import without_folders
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
-from textsiege.defenders.victims.answer_store import AnswerStore
-from textsiege.defenders.victims.deployed import Prompt, ZeroShot
-from textsiege.defenders.victims.prompted import load_prompted
-from textsiege.defenders.victims.score_reader import ScoreReader
-from textsiege.defenders.victims.served.victim import ServedVictim
-from textsiege.defenders.victims.zero_shot import ZeroShotVictim
-
-from .drift import Drift, DriftCheck, Success, evenly
-from .folders import model_files
-from .hub import ModelFiles
+from textsiege.victims.answer_store import AnswerStore
+from textsiege.victims.deployed import Prompt, ZeroShot
+from textsiege.victims.prompted import load_prompted
+from textsiege.victims.score_reader import ScoreReader
+from textsiege.victims.served.victim import ServedVictim
+from textsiege.victims.zero_shot import ZeroShotVictim
 
 RECHECKED = 64  # the most texts that are asked again, on resuming and at the end of a run
 ASKED_ALONE = 4  # at the start, to see that a batch's answers come in its order

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from textsiege.bench.models.folders import is_adapter
 from textsiege.defenders.model.adapters import ADAPTER_CONFIG
 from textsiege.defenders.model.classifier import TRIAL_TEXTS, Classifier
 from textsiege.defenders.model.outputs import IF_SINGLE_LABEL
-
-from .folders import is_adapter
 
 SURE_NO = -3.0  # the logit of a sigmoid under 5%
 

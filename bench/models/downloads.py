@@ -6,9 +6,8 @@ from pathlib import Path
 from huggingface_hub import model_info, snapshot_download
 from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
 
-from textsiege.bench.errors import UsageError
-
-from .folders import UNREAD_FILES
+from textsiege.bench.models.folders import UNREAD_FILES
+from textsiege.core.errors import UsageError
 
 SECONDS_FOR_THE_HUB = 5
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import softmax
 
 from textsiege.core.disguises import TRICKS, disguises_of
+from textsiege.core.errors import blames_the_machine
 from textsiege.core.examples import Answer
-from textsiege.core.faults import blames_the_machine
-from textsiege.core.tasks.base import Scores, Task
+from textsiege.core.task import Scores, Task
 from textsiege.core.text import Text, fields_of
 from textsiege.core.typos import misspelt
 from textsiege.core.victim import Victim

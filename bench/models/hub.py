@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from textsiege.bench.errors import UsageError, as_usage_error
+from textsiege.bench.models.downloads import download, split_revision
+from textsiege.bench.models.folders import Stamp, is_adapter, key_of, model_files, stamp_of
+from textsiege.core.errors import UsageError, as_usage_error
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.adapters import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter
 from textsiege.defenders.model.pretrained import INNER_MODEL, has_tokenizer
-
-from .downloads import download, split_revision
-from .folders import Stamp, is_adapter, key_of, model_files, stamp_of
 
 Commits = Mapping[str, str]  # by the name that asked for each
 

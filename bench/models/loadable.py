@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.models.deployed import RECHECKED, LanguageModel, ServedModel
+from textsiege.bench.models.drift import Drift, DriftCheck, Success, evenly
+from textsiege.bench.models.folders import Stamp, model_files, stamp_of
 from textsiege.bench.plugins.loading import Plugin
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.core.task import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.base import Defender
@@ -16,17 +18,14 @@ from textsiege.defenders.composition import victim_of
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import SEQUENCE, Head
-from textsiege.defenders.victims.answer_store import AnswerStore
-from textsiege.defenders.victims.answers import plain_answers
-from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import FunctionVictim
-from textsiege.defenders.victims.linking_function import LinkingFunction
-from textsiege.defenders.victims.score_reader import ScoreReader
-from textsiege.defenders.victims.tagging_function import TaggingFunction
-
-from .deployed import RECHECKED, LanguageModel, ServedModel
-from .drift import Drift, DriftCheck, Success, evenly
-from .folders import Stamp, model_files, stamp_of
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.answer_store import AnswerStore
+from textsiege.victims.answers import plain_answers
+from textsiege.victims.external import Function
+from textsiege.victims.function import FunctionVictim
+from textsiege.victims.linking_function import LinkingFunction
+from textsiege.victims.score_reader import ScoreReader
+from textsiege.victims.tagging_function import TaggingFunction
 
 MOST_CANARIES = 100
 CHANGED = "its files changed during the run. Run again"

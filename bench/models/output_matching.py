@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from textsiege.bench.data.class_matching import is_named
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.errors import UsageError, listed_names
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.detection import Detection
+from textsiege.core.errors import UsageError, listed_names
+from textsiege.core.task import Task
 from textsiege.defenders.model.outputs import ITS_ABSENCE, THE_REST
+from textsiege.tasks.detection.task import Detection
 
 
 def two_classes(task: Task) -> list[str] | None:

@@ -13,7 +13,7 @@ from textsiege.bench.planning.stored_answers import StoredAnswers
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.victim import Victim
-from textsiege.defenders.victims.answer_store import AnswerStore
+from textsiege.victims.answer_store import AnswerStore
 
 MIXED = (
     "its answers changed during the run, or came out of order, so its results mix two models and "

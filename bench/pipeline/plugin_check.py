@@ -15,7 +15,7 @@ from textsiege.attackers.recipes.base import Attack, checked_candidates
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.core.faults import disk_full_reason
+from textsiege.core.errors import disk_full_reason
 from textsiege.core.text import field_of
 from textsiege.core.victim import Victim
 from textsiege.defenders.base import Defender, Labelled
@@ -25,8 +25,8 @@ from textsiege.defenders.model.kernels import deterministic_kernels
 from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.loop import starting_point, train
 from textsiege.defenders.training.snapshots import Snapshots
-from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import DefendedVictim
+from textsiege.victims.external import Function
+from textsiege.victims.function import DefendedVictim
 
 BATCH_SIZE = 4
 EXAMPLES = 9  # so that the last batch is a single example

@@ -15,13 +15,32 @@ from textsiege.attackers.recipes.base import Recipe
 from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import check_precision, choose_device
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.base import Executor
 from textsiege.bench.executors.local import LocalExecutor
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Missing, TransferTexts, failure_of
 from textsiege.bench.models.deployed import ServedModel
 from textsiege.bench.models.loadable import DefendedModel, Loadable, StoredModel
+from textsiege.bench.pipeline.attack_stage import Keep, keeping_records, unattacked
+from textsiege.bench.pipeline.certificates import certify, uncertified
+from textsiege.bench.pipeline.drift_stage import (
+    MIXED,
+    UNLISTED_FILE,
+    canary_answers,
+    changed_victims,
+    plugin_drift,
+)
+from textsiege.bench.pipeline.plugin_check import check_entry
+from textsiege.bench.pipeline.summary import reading_lines, training_lines
+from textsiege.bench.pipeline.testing_stage import (
+    lacks_predictions,
+    run_test,
+    scored_on,
+    tested,
+    warn_of_guessing,
+)
+from textsiege.bench.pipeline.training_stage import Trainer
+from textsiege.bench.pipeline.transfer import with_transfer_texts
 from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.planning.manifest import outdates, with_provenance
 from textsiege.bench.planning.plan import Model, make_plan
@@ -29,19 +48,10 @@ from textsiege.bench.planning.stored_answers import StoredAnswers
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.suspects import with_places
-from textsiege.core.faults import disk_full_reason
-from textsiege.core.tasks.base import Task
+from textsiege.core.errors import UsageError, disk_full_reason
+from textsiege.core.task import Task
 from textsiege.defenders.composition import builder_of, predictor_of
-from textsiege.defenders.victims.external import Function
-
-from .attack_stage import Keep, keeping_records, unattacked
-from .certificates import certify, uncertified
-from .drift_stage import MIXED, UNLISTED_FILE, canary_answers, changed_victims, plugin_drift
-from .plugin_check import check_entry
-from .summary import reading_lines, training_lines
-from .testing_stage import lacks_predictions, run_test, scored_on, tested, warn_of_guessing
-from .training_stage import Trainer
-from .transfer import with_transfer_texts
+from textsiege.victims.external import Function
 
 
 def complete_run(

@@ -4,12 +4,12 @@ from itertools import count
 from typing import Any
 
 from textsiege.bench.data.tagged import first_sentences
-from textsiege.bench.errors import listed_names
 from textsiege.bench.inputs import Inputs
-from textsiege.core.tasks.detection import positive_of
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.core.errors import listed_names
 from textsiege.defenders.base import Defender
+from textsiege.tasks.detection.task import positive_of
+from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.tagging.task import Tagging
 
 
 def reading_lines(inputs: Inputs) -> list[str]:

@@ -8,7 +8,6 @@ from statistics import median
 from typing import Any
 
 from textsiege.bench.display import Display
-from textsiege.bench.errors import plural
 from textsiege.bench.executors.base import Executor
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.predict import predict
@@ -18,8 +17,8 @@ from textsiege.bench.planning.plan import Model
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import SUMMARY_FILE
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.core.errors import plural
+from textsiege.core.task import Task
 from textsiege.core.victim import Victim
 from textsiege.defenders.model.linkers.base import LinkingModel
 from textsiege.reports.stats.causes import DETECTOR_REMEDY, TAGGER_REMEDY
@@ -27,6 +26,7 @@ from textsiege.reports.stats.chance import chance_flags
 from textsiege.reports.stats.flags import FLAGS
 from textsiege.reports.stats.metrics import OF_FILTERING, OF_TRAINING
 from textsiege.reports.stats.task_metrics import clean_figures
+from textsiege.tasks.tagging.task import Tagging
 
 # Keys of a training's summary. At these values or below, its defence did nothing.
 IDLE_AT = {"flooded_share": 0, "added": 0, "strength": 0.02, "suspected": 0}

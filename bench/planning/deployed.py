@@ -7,26 +7,25 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.class_matching import is_named
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, as_usage_error, listed_names
 from textsiege.bench.models.deployed import LanguageModel, ServedModel
 from textsiege.bench.models.hub import find_checkpoint, find_model
+from textsiege.bench.planning.migrated_models import as_recorded
+from textsiege.bench.planning.readers import reader_for
+from textsiege.bench.planning.servers import Servers, as_fault_of, reader_of, tried
+from textsiege.bench.planning.stored_answers import StoredAnswers
 from textsiege.bench.store.folder import RunFolder
-from textsiege.core.tasks.base import Task
+from textsiege.core.errors import UsageError, as_usage_error, listed_names
+from textsiege.core.task import Task
 from textsiege.core.text import Text
-from textsiege.defenders.victims.answer_store import AnswerStore
-from textsiege.defenders.victims.deployed import Http, Prompt, ZeroShot
-from textsiege.defenders.victims.external import Deployed
-from textsiege.defenders.victims.prompted import PromptedVictim
-from textsiege.defenders.victims.score_reader import ScoreReader
-from textsiege.defenders.victims.served.client import Client
-from textsiege.defenders.victims.served.formats import format_of
-from textsiege.defenders.victims.served.victim import ServedVictim
 from textsiege.reports.manifest import DefenderEntry, Manifest
-
-from .migrated_models import as_recorded
-from .readers import reader_for
-from .servers import Servers, as_fault_of, reader_of, tried
-from .stored_answers import StoredAnswers
+from textsiege.victims.answer_store import AnswerStore
+from textsiege.victims.deployed import Http, Prompt, ZeroShot
+from textsiege.victims.external import Deployed
+from textsiege.victims.prompted import PromptedVictim
+from textsiege.victims.score_reader import ScoreReader
+from textsiege.victims.served.client import Client
+from textsiege.victims.served.formats import format_of
+from textsiege.victims.served.victim import ServedVictim
 
 
 def deployed_models(

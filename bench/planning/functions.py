@@ -8,21 +8,20 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.tagged import check_types
-from textsiege.bench.errors import UsageError
 from textsiege.bench.models.drift import DriftCheck, canaries
 from textsiege.bench.models.loadable import FunctionModel
 from textsiege.bench.models.output_matching import columns_for
+from textsiege.bench.planning.readers import check_softmax, readable, reader_for
+from textsiege.bench.planning.stored_answers import CHANGED, StoredAnswers
 from textsiege.bench.plugins.loading import located_cause
+from textsiege.core.errors import UsageError
 from textsiege.core.hashing import stable_hash
-from textsiege.core.tasks.tagging import Tagging
 from textsiege.core.text import Text
 from textsiege.defenders.model.outputs import check_outputs, is_multi_label
-from textsiege.defenders.victims.answers import Answer, plain_answers, refuse_numbered_pairs
-from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import answerable
-
-from .readers import check_softmax, readable, reader_for
-from .stored_answers import CHANGED, StoredAnswers
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.answers import Answer, plain_answers, refuse_numbered_pairs
+from textsiege.victims.external import Function
+from textsiege.victims.function import answerable
 
 Warn = Callable[[str], None]
 

@@ -12,24 +12,23 @@ from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.max_test import default_max_test, with_max_test
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.inputs import Inputs, untrained_for
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import ModelFiles, find_checkpoint, find_model
+from textsiege.bench.planning.deployed import deployed_models
+from textsiege.bench.planning.functions import probed_functions
+from textsiege.bench.planning.matching import inspected, matched
+from textsiege.bench.planning.readers import why_scores_are_needed
+from textsiege.bench.planning.set_sizes import refuse_sets_out_of_reach
+from textsiege.bench.planning.stored_answers import StoredAnswers
+from textsiege.bench.planning.tagging import with_found_task
 from textsiege.bench.training.jobs import maker_of
 from textsiege.bench.training.maker import Maker
-from textsiege.core.tasks.linking import Linking
+from textsiege.core.errors import UsageError, as_usage_error
 from textsiege.defenders.base import Baseline, Defender
 from textsiege.defenders.composition import needs_of, network_of, network_part
 from textsiege.defenders.model.precision import check_int8
-
-from .deployed import deployed_models
-from .functions import probed_functions
-from .matching import inspected, matched
-from .readers import why_scores_are_needed
-from .set_sizes import refuse_sets_out_of_reach
-from .stored_answers import StoredAnswers
-from .tagging import with_found_task
+from textsiege.tasks.linking.task import Linking
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources

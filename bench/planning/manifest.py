@@ -10,15 +10,16 @@ from msgspec.structs import replace
 from textsiege.attackers.settings import ExhaustiveSettings, Settings
 from textsiege.attackers.stored_settings import settings_table, used_resources
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import REVISIONS
 from textsiege.bench.models.deployed import ServedModel
+from textsiege.bench.planning.leakage import Leakage
+from textsiege.bench.planning.word_coverage import word_coverage
 from textsiege.bench.training.jobs import maker_of
+from textsiege.core.errors import plural
 from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.text import without_folders
 from textsiege.defenders.composition import builder_of, needs_of, network_of
-from textsiege.defenders.victims.external import Checkpoint
 from textsiege.reports.fingerprints import CONNECTION
 from textsiege.reports.manifest import (
     AttackEntry,
@@ -27,9 +28,7 @@ from textsiege.reports.manifest import (
     Manifest,
     ResourcesEntry,
 )
-
-from .leakage import Leakage
-from .word_coverage import word_coverage
+from textsiege.victims.external import Checkpoint
 
 PACKAGES = (
     "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",

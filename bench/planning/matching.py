@@ -13,14 +13,12 @@ from textsiege.bench.data.linked import load_linked
 from textsiege.bench.data.tagged import check_types, load_tagged
 from textsiege.bench.data.unused_keys import check_keys
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.inputs import CheckpointFiles
 from textsiege.bench.models.doubts import doubts_about
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.models.output_matching import columns_for, two_classes
-from textsiege.core.tasks.detection import Detection
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.bench.planning.tagging import trains_on_tags
+from textsiege.core.errors import UsageError, as_usage_error
 from textsiege.defenders.composition import caveat_of, network_part
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
@@ -31,9 +29,10 @@ from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.precision import check_int8
 from textsiege.defenders.model.relations.marked import MarkedClassifier
 from textsiege.defenders.model.taggers.base import Tagger
-from textsiege.defenders.victims.external import Function
-
-from .tagging import trains_on_tags
+from textsiege.tasks.detection.task import Detection
+from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.external import Function
 
 Matched = tuple[Dataset, dict[str, CheckpointFiles]]
 

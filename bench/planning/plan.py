@@ -12,20 +12,19 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import rows_key
+from textsiege.bench.planning.leakage import Leakage
+from textsiege.bench.planning.manifest import describe
+from textsiege.bench.planning.migrated_models import with_stored_models
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.jobs import TrainingJob, training_job
 from textsiege.core.hashing import stable_hash
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.detection import Detection
+from textsiege.core.task import Task
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import predictor_of, trainer_of
 from textsiege.reports.fingerprints import attack_fingerprint, defender_fingerprint
 from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry, Scoring
-
-from .leakage import Leakage
-from .manifest import describe
-from .migrated_models import with_stored_models
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.detection.task import Detection
 
 
 @dataclass(frozen=True)

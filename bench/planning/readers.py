@@ -8,12 +8,12 @@ import numpy as np
 
 from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.errors import listed_names
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.detection import DEFAULT_THRESHOLD, Detection
+from textsiege.core.errors import listed_names
+from textsiege.core.task import Task
 from textsiege.core.text import Text
-from textsiege.defenders.victims.answers import AmbiguousAnswer, Answer, ContractError
-from textsiege.defenders.victims.score_reader import ScoreReader
+from textsiege.tasks.detection.task import DEFAULT_THRESHOLD, Detection
+from textsiege.victims.answers import AmbiguousAnswer, Answer, ContractError
+from textsiege.victims.score_reader import ScoreReader
 
 
 def reader_for(task: Task, written: Sequence[str]) -> ScoreReader:

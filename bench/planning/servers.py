@@ -7,25 +7,19 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.errors import UsageError, listed_names
 from textsiege.bench.models.deployed import ASKED_ALONE, ServedModel
-from textsiege.core.faults import Halt
+from textsiege.bench.planning.readers import check_softmax, readable, reader_for
+from textsiege.bench.planning.stored_answers import CHANGED, StoredAnswers
+from textsiege.core.errors import Halt, UsageError, listed_names
 from textsiege.core.hashing import stable_hash
 from textsiege.core.text import Text, origin_of
-from textsiege.defenders.victims.answers import ContractError
-from textsiege.defenders.victims.deployed import Http, Prompt, Server
-from textsiege.defenders.victims.score_reader import ScoreReader
-from textsiege.defenders.victims.served.client import Client
-from textsiege.defenders.victims.served.connection import Connection
-from textsiege.defenders.victims.served.formats import (
-    Moderation,
-    category_of,
-    format_of,
-)
-from textsiege.defenders.victims.served.victim import ServedVictim
-
-from .readers import check_softmax, readable, reader_for
-from .stored_answers import CHANGED, StoredAnswers
+from textsiege.victims.answers import ContractError
+from textsiege.victims.deployed import Http, Prompt, Server
+from textsiege.victims.score_reader import ScoreReader
+from textsiege.victims.served.client import Client
+from textsiege.victims.served.connection import Connection
+from textsiege.victims.served.formats import Moderation, category_of, format_of
+from textsiege.victims.served.victim import ServedVictim
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from textsiege.attackers.base import Target
 from textsiege.attackers.recipes.exhaustive import Exhaustive
 from textsiege.attackers.settings import ExhaustiveSettings
-from textsiege.bench.errors import UsageError
 from textsiege.bench.inputs import Inputs
+from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
 
 

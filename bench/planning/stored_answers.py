@@ -14,9 +14,9 @@ from uuid import uuid4
 from textsiege.bench.config.schema import Config
 from textsiege.bench.models.drift import Success
 from textsiege.bench.store.folder import RunFolder
-from textsiege.defenders.victims.answer_store import AnswerStore
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import RunData, successes_of
+from textsiege.victims.answer_store import AnswerStore
 
 CHANGED = "its answers have changed since they were stored, so it is attacked afresh."
 

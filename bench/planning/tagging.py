@@ -13,12 +13,12 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data import travel_notes
 from textsiege.bench.data.files import CONLL_FORMATS, file_format
 from textsiege.bench.models.folders import model_files
-from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import OwnNetwork
 from textsiege.defenders.model.own import NETWORK_KEY
 from textsiege.defenders.model.own_files import NETWORKS
 from textsiege.defenders.model.relations.marked import MARKERS_KEY
 from textsiege.defenders.model.taggers.base import Tagger
+from textsiege.tasks.tagging.task import Tagging
 
 
 def with_found_task(config: Config, checkpoints: Iterable[Path]) -> Config:

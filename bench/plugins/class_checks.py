@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from textsiege.attackers.recipes.base import Attack
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 from textsiege.defenders.base import Defender
 
 BASES: dict[str, type] = {"defenders": Defender, "attacks": Attack}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from textsiege.bench.errors import BAD_USAGE, UsageError
+from textsiege.core.errors import BAD_USAGE, UsageError
 
 ADVICE = "so the work is not done. Raise an exception in its place. Finished work is kept."
 
@@ -26,7 +26,7 @@ def refusing_exits() -> Iterator[None]:
     try:
         yield
     except SystemExit as error:
-        from .loading import located_cause
+        from textsiege.bench.plugins.loading import located_cause
 
         raise UsageError(f"code called sys.exit ({located_cause(error)}), {ADVICE}") from error
     finally:

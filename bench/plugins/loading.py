@@ -12,9 +12,8 @@ from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.errors import UsageError, cause_of
-
-from .source_key import Source
+from textsiege.bench.plugins.source_key import Source
+from textsiege.core.errors import UsageError, cause_of
 
 _NAME = re.compile(r"(?!\d)\w+(\.\w+)*:\w+(\.\w+)*")
 _searched: list[str] = []  # what this file has added to sys.path

@@ -10,16 +10,23 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from textsiege.core.tasks.base import Task
+from textsiege.bench.store.columns import packed
+from textsiege.bench.store.result_file import (
+    RESULT_FORMAT,
+    Attacked,
+    Cell,
+    Profile,
+    ResultFile,
+    Seed,
+    Stage,
+)
+from textsiege.core.task import Task
 from textsiege.core.text import without_folders
 from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import WORST_CASE, Record, RunData
 from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
 from textsiege.reports.stats.suspicion import score_flags
-
-from .columns import packed
-from .result_file import RESULT_FORMAT, Attacked, Cell, Profile, ResultFile, Seed, Stage
 
 CURVE_POINTS = 40
 CONFIDENCES = 8

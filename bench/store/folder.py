@@ -11,16 +11,15 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from filelock import FileLock, Timeout
 
-from textsiege.bench.errors import UsageError
+from textsiege.bench.store.migrate import migrated
+from textsiege.bench.store.prediction_files import predictions_agree, read_predictions
+from textsiege.bench.store.records import has_answers, is_record, validity
+from textsiege.core.errors import UsageError
 from textsiege.core.files import write_lines
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.core.task import Task
 from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import Record, RunData, successes_of
-
-from .migrate import migrated
-from .prediction_files import predictions_agree, read_predictions
-from .records import has_answers, is_record, validity
+from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,9 +10,9 @@ from typing import Any
 from textsiege.attackers.stored_settings import settings_from, settings_table, used_resources
 from textsiege.core.hashing import stable_hash
 from textsiege.core.text import origin_of
-from textsiege.defenders.victims.deployed import UNUSED_KEYS
 from textsiege.reports.fingerprints import CONNECTION
 from textsiege.reports.manifest import Table
+from textsiege.victims.deployed import UNUSED_KEYS
 
 _EASED = (
     "fgm", "fgsm", "pgd", "freeat", "freelb", "freelb++", "tavat", "infobert", "stabilizer", "dne",

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textsiege.bench.errors import UsageError
-from textsiege.core.tasks.base import Task
+from textsiege.core.errors import UsageError
+from textsiege.core.task import Task
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from textsiege.bench.errors import UsageError, listed_names
+from textsiege.bench.store.ledger import LEDGER, digest_of, own_files, write_ledger
+from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.files import emptied
 from textsiege.reports.report import write_report
 from textsiege.reports.run_data import RunData
-
-from .ledger import LEDGER, digest_of, own_files, write_ledger
 
 SCRATCH = ".textsiege-partial"
 

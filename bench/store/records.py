@@ -3,7 +3,7 @@
 from typing import Any
 
 from textsiege.core.hashing import stable_hash
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import OUTCOMES, Record
 

@@ -8,14 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from textsiege.core.tasks.base import Task
+from textsiege.bench.store.columns import Packed, unpacked
+from textsiege.bench.store.reported_config import ReportedConfig, ReportedTraining
+from textsiege.core.task import Task
 from textsiege.reports.manifest import CellEntry, Environment, Manifest, ModelEntry
 from textsiege.reports.origins import Origin
 from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import Record, RunData
-
-from .columns import Packed, unpacked
-from .reported_config import ReportedConfig, ReportedTraining
 
 RESULT_FORMAT = 2
 Count = Annotated[int, Meta(ge=0, le=10**12)]

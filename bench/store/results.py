@@ -8,19 +8,18 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from textsiege.bench.errors import UsageError, first_line, plural
+from textsiege.bench.store.columns import json_lines
+from textsiege.bench.store.exporting import finished_models, result_files
+from textsiege.bench.store.folder import EARLIER, MANIFEST, RunFolder
+from textsiege.bench.store.migrate import migrated
+from textsiege.bench.store.result_file import RESULT_FORMAT, ResultFile, Seed
+from textsiege.core.errors import UsageError, first_line, plural
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
 from textsiege.reports.comparability import board_id
 from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import RunData
-
-from .columns import json_lines
-from .exporting import finished_models, result_files
-from .folder import EARLIER, MANIFEST, RunFolder
-from .migrate import migrated
-from .result_file import RESULT_FORMAT, ResultFile, Seed
 
 MAX_BYTES = 100_000_000
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from textsiege.bench.errors import UsageError, listed_names, plural
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import text_ids
+from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.reports.run_data import Record, RunData, successes_of
 
 UNCLEAR = ("?", "unclear")

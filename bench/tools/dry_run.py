@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from textsiege.attackers.settings import ExhaustiveSettings
-from textsiege.bench.errors import plural
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.models.deployed import RECHECKED, ServedModel
 from textsiege.bench.pipeline.attack_stage import unattacked
@@ -17,11 +16,11 @@ from textsiege.bench.planning.plan import make_plan
 from textsiege.bench.planning.set_sizes import set_sizes
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.tools.estimates import Estimator
+from textsiege.bench.tools.query_counts import most_queries, queries_text
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.timing import SHARE_IF_FRAGILE
-
-from .estimates import Estimator
-from .query_counts import most_queries, queries_text
+from textsiege.core.errors import plural
 
 
 def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[str]:

@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
 from textsiege.bench.display import Display
-from textsiege.bench.errors import as_usage_error
 from textsiege.bench.models.hub import find_model
 from textsiege.bench.training.jobs import write_summary
 from textsiege.bench.training.mimic import MimicMaker
+from textsiege.core.errors import as_usage_error
 from textsiege.defenders.model import io
 from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.mimic import Mimic

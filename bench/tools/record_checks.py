@@ -18,7 +18,7 @@ from textsiege.bench.store.records import checksum, has_answers, text_of
 from textsiege.core.examples import Answer, Example
 from textsiege.core.lexicon import Lexicon
 from textsiege.core.spans import Spans
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.reports.manifest import DataEntry

@@ -6,7 +6,6 @@ from typing import Any
 
 from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.data.dataset import PROBES
-from textsiege.bench.errors import UsageError, as_usage_error
 from textsiege.bench.models.hub import find_checkpoint
 from textsiege.bench.models.loadable import (
     DefendedModel,
@@ -19,13 +18,14 @@ from textsiege.bench.planning.migrated_models import is_recorded_checkpoint
 from textsiege.bench.planning.readers import reader_for
 from textsiege.bench.plugins.loading import search_in
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.errors import UsageError, as_usage_error
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.defenders.composition import builder_of, predictor_of
 from textsiege.defenders.model.heads import HEADS
-from textsiege.defenders.victims.external import Deployed, Function
-from textsiege.defenders.victims.score_reader import ScoreReader
 from textsiege.reports.manifest import DefenderEntry, Manifest, ModelEntry, Table
+from textsiege.victims.external import Deployed, Function
+from textsiege.victims.score_reader import ScoreReader
 
 
 def reloaded(

@@ -11,7 +11,6 @@ from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.config.schema import Config
 from textsiege.bench.config.spelling import respelt
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.pipeline.runner import complete_run
 from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.planning.migrated_models import NOT_RECORDED
@@ -19,6 +18,7 @@ from textsiege.bench.planning.plan import make_plan
 from textsiege.bench.store.exporting import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.results import read_result
+from textsiege.core.errors import UsageError, choices
 from textsiege.reports.comparability import other_revisions
 from textsiege.reports.fingerprints import attack_inputs, defender_inputs
 from textsiege.reports.manifest import Manifest

@@ -10,18 +10,17 @@ from textsiege.attackers.stored_settings import settings_from
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
-from textsiege.bench.errors import UsageError, plural
 from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.planning.migrated_models import as_recorded
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import text_of
-from textsiege.core.tasks.base import Task
+from textsiege.bench.tools.record_checks import RecordChecker
+from textsiege.bench.tools.reloading import reloaded
+from textsiege.core.errors import UsageError, plural
+from textsiege.core.task import Task
 from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import Record
-
-from .record_checks import RecordChecker
-from .reloading import reloaded
 
 SHOWN_FAULTS = 50
 

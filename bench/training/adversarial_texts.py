@@ -14,15 +14,14 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import REVISIONS, rows_key
+from textsiege.bench.training.maker import Exposure, Maker, Summary, TimeSearches, Workplace
+from textsiege.bench.training.timing import SHARE_IF_FRAGILE
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.core.victim import Victim
 from textsiege.defenders.model import io
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
 from textsiege.reports.run_data import MAX_ERROR_SHARE
-
-from .maker import Exposure, Maker, Summary, TimeSearches, Workplace
-from .timing import SHARE_IF_FRAGILE
 
 ATTACKED_TOGETHER = 64
 

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.training.adversarial_texts import AdversarialTextsMaker
+from textsiege.bench.training.maker import SUMMARY_FILE, Maker, Progress, Workplace
+from textsiege.bench.training.mimic import MimicMaker
+from textsiege.bench.training.model import ModelMaker
+from textsiege.bench.training.stabilizer_transfer import StabilizerTransferMaker
+from textsiege.bench.training.synonym_table import SynonymTableMaker
 from textsiege.defenders.base import Defender, Need
 from textsiege.defenders.composition import is_built_in, parts_of
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.needs import AdversarialTexts, MimicTraining, SynonymTable
 from textsiege.defenders.training.snapshots import Snapshots
-
-from .adversarial_texts import AdversarialTextsMaker
-from .maker import SUMMARY_FILE, Maker, Progress, Workplace
-from .mimic import MimicMaker
-from .model import ModelMaker
-from .stabilizer_transfer import StabilizerTransferMaker
-from .synonym_table import SynonymTableMaker
 
 MAKERS: dict[type[Need], type[Maker[Any]]] = {
     MimicTraining: MimicMaker,

@@ -10,6 +10,15 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.training.maker import (
+    Exposure,
+    Maker,
+    Summary,
+    TimeSearches,
+    Workplace,
+    identity,
+)
+from textsiege.bench.training.timing import time_updates
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.attention_mimic import AttentionMimic
@@ -23,9 +32,6 @@ from textsiege.defenders.needs import MimicTraining
 from textsiege.defenders.training.clean_mimic_training import train_clean_mimic
 from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.ngram_training import train_ngram_mimic
-
-from .maker import Exposure, Maker, Summary, TimeSearches, Workplace, identity
-from .timing import time_updates
 
 
 class MimicMaker(Maker[MimicTraining]):

@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.training.maker import Maker, Summary, TimeSearches, Workplace, identity
+from textsiege.bench.training.suspects import stand_in_chances, suspects_summary
+from textsiege.bench.training.timing import time_updates
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.base import Defender, Fitted, Labelled, OwnPace
@@ -21,10 +24,6 @@ from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.batches import SORTED_BATCHES
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.probing import validation_losses
-
-from .maker import Maker, Summary, TimeSearches, Workplace, identity
-from .suspects import stand_in_chances, suspects_summary
-from .timing import time_updates
 
 ENDLESS_EPOCHS = 1_000
 

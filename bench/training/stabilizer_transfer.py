@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.bench.config.schema import Config
-from textsiege.bench.errors import UsageError, choices
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import REVISIONS, files_key
 from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.training.maker import SUMMARY_FILE, Maker, Summary, Workplace
+from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model import io
 from textsiege.defenders.model.io import PREFIX_FILE
 from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.reports.manifest import Manifest
-
-from .maker import SUMMARY_FILE, Maker, Summary, Workplace
 
 
 class StabilizerTransferMaker(Maker[StabilizerTransfer]):

@@ -11,13 +11,12 @@ from scipy.special import softmax
 from textsiege.bench.data.added_rows import training_rows
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.training.maker import Summary, Workplace
 from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.sent import CHANCES_FILE, FILTERED, SENT, NegativeRound
 from textsiege.defenders.model.classifier import Classifier
-
-from .maker import Summary, Workplace
 
 
 def suspects_summary(wanted: object, classifier: Classifier, work: Workplace) -> Summary:

@@ -11,14 +11,13 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import REVISIONS
+from textsiege.bench.training.maker import Exposure, Maker, Summary, Workplace, identity
+from textsiege.bench.training.model import timed_examples
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.needs import SynonymTable
-
-from .maker import Exposure, Maker, Summary, Workplace, identity
-from .model import timed_examples
 
 COMPARED_WORDS = 300
 ATTACK_CANDIDATES = 50

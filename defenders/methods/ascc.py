@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from textsiege.defenders.base import Eased
+from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
 from textsiege.defenders.step import Step
-
-from .synonym_defender import SynonymDefender, synonyms_of
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -11,11 +11,10 @@ import numpy as np
 
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Eased
+from textsiege.defenders.methods.perturb import FLOOR
+from textsiege.defenders.methods.smoothing import AT_INFERENCE, Randomised, mean_probabilities
+from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
 from textsiege.defenders.step import Step
-
-from .perturb import FLOOR
-from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
-from .synonym_defender import SynonymDefender, synonyms_of
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from textsiege.defenders.base import Eased
+from textsiege.defenders.methods.perturb import BERT_BASE_WIDTH, FLOOR, norms
 from textsiege.defenders.step import Step
-
-from .perturb import BERT_BASE_WIDTH, FLOOR, norms
 
 if TYPE_CHECKING:
     from torch import Tensor

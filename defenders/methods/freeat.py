@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from textsiege.defenders.base import TrainingPlan
+from textsiege.defenders.methods.perturb import Ascent
 from textsiege.defenders.step import Step
-
-from .perturb import Ascent
 
 
 @dataclass(frozen=True)

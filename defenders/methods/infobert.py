@@ -6,9 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from textsiege.defenders.methods.perturb import Ascent
 from textsiege.defenders.step import Step
-
-from .perturb import Ascent
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

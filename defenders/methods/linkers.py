@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textsiege.core.tasks.linking import Linking
 from textsiege.defenders.base import Fitted, Labelled, OwnNetwork, OwnPace, Training
+from textsiege.tasks.linking.task import Linking
 
 if TYPE_CHECKING:
-    from textsiege.core.tasks.base import Task
+    from textsiege.core.task import Task
     from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.model.linkers.candidates import Generator
 

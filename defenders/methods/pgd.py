@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
+from textsiege.defenders.methods.perturb import Ascent
 from textsiege.defenders.step import Step
-
-from .perturb import Ascent
 
 
 @dataclass(frozen=True)

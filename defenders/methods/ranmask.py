@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textsiege.core.spans import MARKER
-
-from .smoothing import Smoothed
+from textsiege.defenders.methods.smoothing import Smoothed
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text

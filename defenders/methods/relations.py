@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textsiege.core.tasks.discovery import HIDDEN, Discovery
 from textsiege.defenders.base import Fitted, Labelled, OwnNetwork, Training
+from textsiege.tasks.discovery.task import HIDDEN, Discovery
 
 if TYPE_CHECKING:
-    from textsiege.core.tasks.base import Task
+    from textsiege.core.task import Task
     from textsiege.defenders.model.classifier import Classifier
 
 FAMILIES = ("bert", "roberta", "xlm-roberta")  # whose layers and positions can be reached

@@ -13,9 +13,8 @@ import numpy as np
 
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Eased
+from textsiege.defenders.methods.smoothing import AT_INFERENCE, Randomised, mean_probabilities
 from textsiege.defenders.step import Step
-
-from .smoothing import AT_INFERENCE, Randomised, mean_probabilities
 
 if TYPE_CHECKING:
     from torch import Tensor

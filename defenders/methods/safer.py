@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .smoothing import Smoothed
-from .synonym_defender import SynonymDefender, synonyms_of
+from textsiege.defenders.methods.smoothing import Smoothed
+from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
 
 if TYPE_CHECKING:
     from textsiege.defenders.model.classifier import Classifier

@@ -48,7 +48,7 @@ class Randomised(Defender):
         with_few_draws = replace(self, **defaults | {"search_draws": VALIDATION_DRAWS})
 
         def scores(classifier: Classifier, texts: Sequence[Text]) -> np.ndarray:
-            from textsiege.defenders.victims.randomised import SmoothedVictim
+            from textsiege.victims.randomised import SmoothedVictim
 
             return SmoothedVictim(with_few_draws, classifier).drawn(
                 [Draw(text, seed, False) for seed, text in enumerate(texts)]

@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from textsiege.defenders.base import Baseline, Defender
+from textsiege.defenders.methods.perturb import Ascent
 from textsiege.defenders.needs import PATH
 from textsiege.defenders.step import Step
-
-from .perturb import Ascent
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from textsiege.defenders.base import Defender, Labelled, OwnNetwork, OwnPace, Training
 
 if TYPE_CHECKING:
-    from textsiege.core.tasks.base import Task
+    from textsiege.core.task import Task
     from textsiege.defenders.model.classifier import Classifier
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from textsiege.defenders.methods.perturb import FLOOR, Ascent, shrinkage
 from textsiege.defenders.step import Step
-
-from .perturb import FLOOR, Ascent, shrinkage
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -9,8 +9,7 @@ import torch
 from safetensors import safe_open
 
 from textsiege.core.model_folders import ADAPTER_CONFIG
-
-from .errors import ModelError
+from textsiege.defenders.model.errors import ModelError
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 # Other kinds load further models or files, which no key would cover.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .floats import widened
+from textsiege.defenders.model.floats import widened
 
 Map = Callable[[Tensor], Tensor]
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 
-from .floats import widened
-from .mimic import Mimic, as_read
+from textsiege.defenders.model.floats import widened
+from textsiege.defenders.model.mimic import Mimic, as_read
 
 KEY_WIDTH = 32
 PADDING = -1

@@ -7,9 +7,14 @@ from typing import Any, Self
 import torch
 from transformers import AutoModel
 
-from .errors import ModelError
-from .own import OwnModel
-from .pretrained import INNER_MODEL, read_config, read_tokenizer, read_weights
+from textsiege.defenders.model.errors import ModelError
+from textsiege.defenders.model.own import OwnModel
+from textsiege.defenders.model.pretrained import (
+    INNER_MODEL,
+    read_config,
+    read_tokenizer,
+    read_weights,
+)
 
 
 def bare_backbone(folder: Path, families: Sequence[str], layers: int | None) -> tuple[Any, Any]:

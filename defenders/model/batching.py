@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from textsiege.core.faults import is_out_of_memory
+from textsiege.core.errors import is_out_of_memory
 from textsiege.core.text import digest
-
-from .kernels import without_cudnn_attention
-from .tokens import Tokens
+from textsiege.defenders.model.kernels import without_cudnn_attention
+from textsiege.defenders.model.tokens import Tokens
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

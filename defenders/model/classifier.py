@@ -14,22 +14,26 @@ from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
+from textsiege.defenders.model.anatomy import anatomy_of, classify, last_linear, required_anatomy
+from textsiege.defenders.model.batching import TokenBudget, scored_once
+from textsiege.defenders.model.families import (
+    adding_to_embeddings,
+    can_share_a_batch,
+    knowing_nothing_is_padded,
+    needs_ids,
+)
+from textsiege.defenders.model.gradients import first_order_gains
+from textsiege.defenders.model.heads import SEQUENCE, Head
+from textsiege.defenders.model.kernels import without_cudnn_attention
+from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.model.outputs import class_names, selected
+from textsiege.defenders.model.packed import Noise, PackedEncoder
+from textsiege.defenders.model.packed_training import PackedTraining, is_untouched
+from textsiege.defenders.model.prefix import Prefix, attending_to
+from textsiege.defenders.model.synonyms import Synonyms
+from textsiege.defenders.model.tokens import Batch, Tokens, collate, in_parts
+from textsiege.defenders.model.word_merging import tokenise_whole_words
 from textsiege.defenders.objective import Objective
-
-from .anatomy import anatomy_of, classify, last_linear, required_anatomy
-from .batching import TokenBudget, scored_once
-from .families import adding_to_embeddings, can_share_a_batch, knowing_nothing_is_padded, needs_ids
-from .gradients import first_order_gains
-from .heads import SEQUENCE, Head
-from .kernels import without_cudnn_attention
-from .mimic import Mimic
-from .outputs import class_names, selected
-from .packed import Noise, PackedEncoder
-from .packed_training import PackedTraining, is_untouched
-from .prefix import Prefix, attending_to
-from .synonyms import Synonyms
-from .tokens import Batch, Tokens, collate, in_parts
-from .word_merging import tokenise_whole_words
 
 TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
 

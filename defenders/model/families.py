@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from .tokens import Tokens
+from textsiege.defenders.model.tokens import Tokens
 
 UNSTATED_POSITIONS = 512
 NO_TOKEN = -1

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .anatomy import last_linear
-from .classifier import Classifier
-from .floats import widened
-from .packed import PackedEncoder
-from .tokens import Batch, Tokens
+from textsiege.defenders.model.anatomy import last_linear
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.floats import widened
+from textsiege.defenders.model.packed import PackedEncoder
+from textsiege.defenders.model.tokens import Batch, Tokens
 
 
 class AtFirsts(Classifier):

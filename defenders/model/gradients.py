@@ -11,14 +11,13 @@ import numpy as np
 import torch
 
 from textsiege.core.text import Text
-
-from .anatomy import finishing_first_token_alone
-from .batching import TokenBudget
-from .packed import pads_attention
-from .tokens import Tokens
+from textsiege.defenders.model.anatomy import finishing_first_token_alone
+from textsiege.defenders.model.batching import TokenBudget
+from textsiege.defenders.model.packed import pads_attention
+from textsiege.defenders.model.tokens import Tokens
 
 if TYPE_CHECKING:
-    from .classifier import Classifier
+    from textsiege.defenders.model.classifier import Classifier
 
 READ_AT_ONCE = 2_048
 

@@ -11,12 +11,11 @@ from transformers import AutoModelForSequenceClassification, AutoModelForTokenCl
 
 from textsiege.core.entities import Entities, as_tags, entities_in, tags_for, words_in
 from textsiege.core.examples import Answer
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.core.text import Text
+from textsiege.defenders.model.tokens import Batch, Tokens, tokenise
+from textsiege.defenders.model.word_rows import word_rows
 from textsiege.defenders.objective import Objective
-
-from .tokens import Batch, Tokens, tokenise
-from .word_rows import word_rows
 
 
 class Head(Protocol):

@@ -7,20 +7,18 @@ from typing import Any
 from safetensors.torch import load_file, load_model, save_file, save_model
 from torch import nn
 
-from textsiege.defenders.seeding import keeping_random_state
-
-from .classifier import Classifier
-from .errors import ModelError
-from .families import most_tokens
-from .heads import SEQUENCE, WORDS, Head
-from .linkers.ranker import RANKER_KEY, TransformerRanker
-from .mimic import Mimic
-from .mimics import read_mimic
-from .outputs import SINGLE_LABEL
-from .own import OwnModel
-from .own_files import load_own, own_settings, save_own
-from .prefix import StoredPrefix
-from .pretrained import (
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.errors import ModelError
+from textsiege.defenders.model.families import most_tokens
+from textsiege.defenders.model.heads import SEQUENCE, WORDS, Head
+from textsiege.defenders.model.linkers.ranker import RANKER_KEY, TransformerRanker
+from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.model.mimics import read_mimic
+from textsiege.defenders.model.outputs import SINGLE_LABEL
+from textsiege.defenders.model.own import OwnModel
+from textsiege.defenders.model.own_files import load_own, own_settings, save_own
+from textsiege.defenders.model.prefix import StoredPrefix
+from textsiege.defenders.model.pretrained import (
     INNER_MODEL,
     TRAINABLE_TYPES,
     read_adapted,
@@ -28,9 +26,10 @@ from .pretrained import (
     read_model,
     read_tokenizer,
 )
-from .relations.marked import MARKERS_KEY, MarkedClassifier, MarkerHead
-from .synonyms import SYNONYMS_FILE, Synonyms
-from .taggers.transformer import TransformerTagger
+from textsiege.defenders.model.relations.marked import MARKERS_KEY, MarkedClassifier, MarkerHead
+from textsiege.defenders.model.synonyms import SYNONYMS_FILE, Synonyms
+from textsiege.defenders.model.taggers.transformer import TransformerTagger
+from textsiege.defenders.seeding import keeping_random_state
 
 MIMIC_FILE = "mimic.safetensors"
 PREFIX_FILE = "prefix.safetensors"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from safetensors.torch import load_file
 
-from .attention_mimic import AttentionMimic
-from .clean_mimics import BagOfSubstrings, KvqFh, Mimick
-from .mimic import KEEPS_CASE, Mimic
-from .ngram_mimic import NgramMimic
+from textsiege.defenders.model.attention_mimic import AttentionMimic
+from textsiege.defenders.model.clean_mimics import BagOfSubstrings, KvqFh, Mimick
+from textsiege.defenders.model.mimic import KEEPS_CASE, Mimic
+from textsiege.defenders.model.ngram_mimic import NgramMimic
 
 _CLEAN = {"out.2.weight": Mimick, "substrings.weight": BagOfSubstrings, "hashed.weight": KvqFh}
 

@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from textsiege.core.entities import is_tag
-
-from .errors import ModelError
+from textsiege.defenders.model.errors import ModelError
 
 # In place of an output's number, for a class that is not the positive one of a detector:
 THE_REST = -1  # all its other outputs together

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from textsiege.core.text import Text
-
-from .classifier import Classifier
+from textsiege.defenders.model.classifier import Classifier
 
 NETWORK_KEY = "textsiege_network"  # in its config.json
 

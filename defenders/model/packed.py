@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from .anatomy import Anatomy, Layer, anatomy_of
-from .batching import TokenBudget
-from .products import product
-from .tokens import Tokens
+from textsiege.defenders.model.anatomy import Anatomy, Layer, anatomy_of
+from textsiege.defenders.model.batching import TokenBudget
+from textsiege.defenders.model.products import product
+from textsiege.defenders.model.tokens import Tokens
 
 # Matrix libraries round differently when a product has only a few rows.
 MIN_ROWS = 16

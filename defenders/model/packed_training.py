@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, pad, scaled_dot_product_attention
 
-from .anatomy import dropouts_of, last_linear, pooled, required_anatomy
-from .dropout import dropped
-from .layout import Group, Layout
+from textsiege.defenders.model.anatomy import dropouts_of, last_linear, pooled, required_anatomy
+from textsiege.defenders.model.dropout import dropped
+from textsiege.defenders.model.layout import Group, Layout
 
 
 class PackedTraining:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from .anatomy import anatomy_of
-from .classifier import TRIAL_TEXTS, Classifier
-from .errors import ModelError
+from textsiege.defenders.model.anatomy import anatomy_of
+from textsiege.defenders.model.classifier import TRIAL_TEXTS, Classifier
+from textsiege.defenders.model.errors import ModelError
 
 # Without VNNI a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
 WEIGHT_LEVELS = 63

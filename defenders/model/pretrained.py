@@ -13,10 +13,9 @@ from textsiege.core.model_folders import (
     readable_weights,
     tokenizer_options,
 )
-
-from .adapters import Adapter
-from .errors import ModelError
-from .heads import Head
+from textsiege.defenders.model.adapters import Adapter
+from textsiege.defenders.model.errors import ModelError
+from textsiege.defenders.model.heads import Head
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 # With an add-on the weights go one level down, so that `from_pretrained` cannot silently

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .anatomy import Map
+from textsiege.defenders.model.anatomy import Map
 
 # oneDNN uses AVX-512 wherever there is any. MKL leaves it unused on AMD's, at half the speed.
 HAS_WIDE_VECTORS = (

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from textsiege.core.text import Text
-
-from .word_pieces import ids_by_word
+from textsiege.defenders.model.word_pieces import ids_by_word
 
 PART_CHARACTERS = 1_000_000
 

@@ -5,8 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from textsiege.core.text import Text, fields_of
-
-from .tokens import Tokens
+from textsiege.defenders.model.tokens import Tokens
 
 
 class _Position(NamedTuple):

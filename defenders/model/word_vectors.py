@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from textsiege.core.typos import typo
-
-from .classifier import Classifier
-from .mimic import Mimic
-from .vocabulary import whole_words
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.mimic import Mimic
+from textsiege.defenders.model.vocabulary import whole_words
 
 AT_ONCE = 512
 MIN_TYPO_LETTERS = 4

@@ -11,9 +11,8 @@ from torch.nn.functional import normalize
 
 from textsiege.defenders.model.clean_mimics import CleanMimic
 from textsiege.defenders.model.vocabulary import whole_words
-
-from .resumable import Resumable
-from .snapshots import Snapshots
+from textsiege.defenders.training.resumable import Resumable
+from textsiege.defenders.training.snapshots import Snapshots
 
 BATCH_WORDS = 200
 

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from textsiege.core.examples import Answer
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
 from textsiege.defenders.composition import eases_in, is_built_in, network_part, parts_of
 from textsiege.defenders.easing import next_strength
@@ -25,13 +25,12 @@ from textsiege.defenders.model.heads import HEADS, markers_for
 from textsiege.defenders.model.io import from_backbone
 from textsiege.defenders.seeding import keeping_random_state, seed_all
 from textsiege.defenders.step import Step
-
-from .batches import all_batches
-from .curves import LOSS, STRENGTH, VALIDATION_ACCURACY, Curves
-from .optimising import adam_w, schedule_of
-from .resumable import Resumable
-from .snapshots import Snapshots
-from .strays import StrayParameters
+from textsiege.defenders.training.batches import all_batches
+from textsiege.defenders.training.curves import LOSS, STRENGTH, VALIDATION_ACCURACY, Curves
+from textsiege.defenders.training.optimising import adam_w, schedule_of
+from textsiege.defenders.training.resumable import Resumable
+from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.training.strays import StrayParameters
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -183,7 +182,7 @@ def _main_score(task: Task, answers: Iterable[Answer], labels: Sequence[Answer])
     totals = Counter[str]()
     for counts in map(task.counts, answers, labels):
         totals.update(counts)
-    part, whole = task.metrics(totals)["clean"]
+    part, whole = task.shares(totals)["clean"]
     return 100 * (part / whole) if whole else 0.0
 
 

@@ -13,9 +13,8 @@ from torch.nn.functional import cross_entropy, normalize
 from textsiege.core.typos import typo
 from textsiege.defenders.model.attention_mimic import AttentionMimic, spellings
 from textsiege.defenders.model.vocabulary import whole_words
-
-from .resumable import Resumable
-from .snapshots import Snapshots
+from textsiege.defenders.training.resumable import Resumable
+from textsiege.defenders.training.snapshots import Snapshots
 
 ANCHORS = 128
 NEGATIVES = 3

@@ -12,9 +12,8 @@ from torch.nn.functional import cross_entropy, normalize
 from textsiege.core.typos import typo
 from textsiege.defenders.model.ngram_mimic import BUCKETS, NgramMimic
 from textsiege.defenders.model.vocabulary import whole_words
-
-from .resumable import Resumable
-from .snapshots import Snapshots
+from textsiege.defenders.training.resumable import Resumable
+from textsiege.defenders.training.snapshots import Snapshots
 
 BATCH_WORDS = 256
 TYPO_SHARE = 0.75

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .snapshots import Snapshots, State
+from textsiege.defenders.training.snapshots import Snapshots, State
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from textsiege.core.disguises import revealed
 from textsiege.reports.edits import pieces
+from textsiege.reports.gate.decision import Change, Comparison
 from textsiege.reports.run_data import WORST_CASE, Record, RunData, final_label
 from textsiege.reports.tables.markdown import markdown_text
-
-from .decision import Change, Comparison
 
 CONTEXT_CHARACTERS = 120
 

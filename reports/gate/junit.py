@@ -3,9 +3,8 @@
 from xml.etree import ElementTree
 
 from textsiege.core.text import one_line
-
-from .decision import Comparison
-from .markdown import HEADER, row_of, unclear_note
+from textsiege.reports.gate.decision import Comparison
+from textsiege.reports.gate.markdown import HEADER, row_of, unclear_note
 
 SUITE = "textsiege compare"
 

@@ -1,14 +1,13 @@
 """A comparison as Markdown for a pull request."""
 
 from textsiege.reports.captions import threat_text
+from textsiege.reports.gate.decision import SMALL_COST, Change, Comparison
+from textsiege.reports.gate.examples import newly_broken
 from textsiege.reports.grids import Grid
 from textsiege.reports.run_data import WORST_CASE
 from textsiege.reports.stats.metrics import UNRANKED_FLAGS, results_table
 from textsiege.reports.stats.paired import p_text
 from textsiege.reports.tables.markdown import markdown_table, markdown_text
-
-from .decision import SMALL_COST, Change, Comparison
-from .examples import newly_broken
 
 DOUBTS = (
     "idle",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from textsiege.core.examples import Answer
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.reports.edits import pieces
 from textsiege.reports.run_data import (
     EDIT_BUDGETS,

@@ -23,12 +23,11 @@ from textsiege.reports.captions import (
     threshold_note,
 )
 from textsiege.reports.comparability import board_id, differences
+from textsiege.reports.page.examples import examples_of
+from textsiege.reports.page.rankings import rankings, rows_of, shown_order
+from textsiege.reports.page.terms import terms_of
 from textsiege.reports.sections.side_tables import side_tables
 from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS
-
-from .examples import examples_of
-from .rankings import rankings, rows_of, shown_order
-from .terms import terms_of
 
 Plots = dict[Path, str]  # each SVG file, with what it shows
 

@@ -13,16 +13,20 @@ from matplotlib.lines import Line2D
 
 from textsiege.reports.captions import setting
 from textsiege.reports.plot_style import STYLE, error_bars, looks_of
+from textsiege.reports.plots.curves import (
+    budget_figure,
+    edits_figure,
+    similarity_figure,
+    typo_figure,
+)
+from textsiege.reports.plots.recall import RECALL_CAPTION, recall_figure
+from textsiege.reports.plots.sweeps import sweep_figures
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.sections.certified import certified_accuracies, certified_figure
 from textsiege.reports.sections.further_sets import set_accuracies, set_figure
 from textsiege.reports.sections.training_curves import training_curves, training_figure
 from textsiege.reports.stats.measures import Measure
 from textsiege.reports.stats.metrics import RATES, unranking_flags
-
-from .curves import budget_figure, edits_figure, similarity_figure, typo_figure
-from .recall import RECALL_CAPTION, recall_figure
-from .sweeps import sweep_figures
 
 DPI = 200
 LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from textsiege.core.tasks.detection import Detection
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.plot_style import looks_of
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.stats.metrics import seeds_of
+from textsiege.tasks.detection.task import Detection
 
 RECALL_CAPTION = (
     "Clean recall against the false-positive rate. The arrow falls to the recall under attack, at "

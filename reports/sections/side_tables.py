@@ -7,13 +7,12 @@ import pandas as pd
 
 from textsiege.reports.grids import MISSING, Grid, figure, interval
 from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.sections import edit_budgets, further_sets, weak_spots
+from textsiege.reports.sections.by_class import class_table, results_by_class
+from textsiege.reports.sections.certified import CAPTION, certified_accuracies, certified_grid
+from textsiege.reports.sections.further_metrics import further_tables
+from textsiege.reports.sections.typos import typo_accuracies, typo_grid
 from textsiege.reports.stats.metrics import seeds_of
-
-from . import edit_budgets, further_sets, weak_spots
-from .by_class import class_table, results_by_class
-from .certified import CAPTION, certified_accuracies, certified_grid
-from .further_metrics import further_tables
-from .typos import typo_accuracies, typo_grid
 
 
 def side_tables(run: RunData, results: pd.DataFrame) -> Iterator[tuple[str, Grid]]:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import EDIT_BUDGETS, Record, RunData, withstands
-
-from .measures import words
-from .paired import holm, mcnemar
+from textsiege.reports.stats.measures import words
+from textsiege.reports.stats.paired import holm, mcnemar
 
 LEVEL = 0.01
 SHOWN_IDS = 3

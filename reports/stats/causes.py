@@ -4,13 +4,12 @@ from collections import Counter
 
 import pandas as pd
 
-from textsiege.core.tasks.tagging import Tagging
 from textsiege.reports.manifest import Table
 from textsiege.reports.run_data import RunData
-
-from .chance import LEAST_F1
-from .flags import FLAGS, Flag
-from .metrics import trusted_rows
+from textsiege.reports.stats.chance import LEAST_F1
+from textsiege.reports.stats.flags import FLAGS, Flag
+from textsiege.reports.stats.metrics import trusted_rows
+from textsiege.tasks.tagging.task import Tagging
 
 # The key that sets how strong a defence is: the first of these that it has.
 STRENGTH_KEYS = (

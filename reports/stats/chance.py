@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from textsiege.core.examples import Answer
-from textsiege.core.tasks.base import Task
-from textsiege.core.tasks.detection import Detection
-from textsiege.core.tasks.tagging import Tagging
-
-from .false_alarms import detector_flags
-from .intervals import rate
-from .task_metrics import clean_figures
+from textsiege.core.task import Task
+from textsiege.reports.stats.false_alarms import detector_flags
+from textsiege.reports.stats.intervals import rate
+from textsiege.reports.stats.task_metrics import clean_figures
+from textsiege.tasks.detection.task import Detection
+from textsiege.tasks.tagging.task import Tagging
 
 LEAST_F1 = 10
 

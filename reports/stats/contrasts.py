@@ -8,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from textsiege.reports.run_data import WORST_CASE, RunData
-
-from .floor import is_at_floor
-from .measures import Measure, measures_of
-from .metrics import FAILURE_FLAGS, flags_of, seeds_of
-from .outcomes import clean_shares, predictions_by_set, right_groups, right_in, shares_in, survived
-from .paired import LEVEL, MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
+from textsiege.reports.stats.floor import is_at_floor
+from textsiege.reports.stats.measures import Measure, measures_of
+from textsiege.reports.stats.metrics import FAILURE_FLAGS, flags_of, seeds_of
+from textsiege.reports.stats.outcomes import (
+    clean_shares,
+    predictions_by_set,
+    right_groups,
+    right_in,
+    shares_in,
+    survived,
+)
+from textsiege.reports.stats.paired import LEVEL, MAX_ROWS_WITH_ALL_PAIRS, Paired, holm
 
 COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
 

@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from textsiege.core.tasks.detection import Detection
 from textsiege.reports.predictions import totals_of
-
-from .intervals import rate
+from textsiege.reports.stats.intervals import rate
+from textsiege.tasks.detection.task import Detection
 
 LEEWAY = 2  # a row may have this many times the wanted or the lowest false-positive rate
 LEEWAY_POINTS = 1  # and this much more, where no rate is wanted
@@ -13,7 +12,7 @@ LEEWAY_POINTS = 1  # and this much more, where no rate is wanted
 
 def detector_flags(predictions: pd.DataFrame, task: Detection) -> set[str]:
     """A coin that flags any share of the texts has a recall equal to its false-positive rate."""
-    shares = task.metrics(totals_of(predictions, task))
+    shares = task.shares(totals_of(predictions, task))
     recall, alarms = (rate("rate", *shares[name]) for name in ("clean", "false_positive_rate"))
     if not (recall and alarms):
         return {"no-negatives"}

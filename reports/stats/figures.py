@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
 
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.reports.run_data import (
     EDIT_BUDGETS,
     MAX_ERROR_SHARE,
@@ -15,11 +15,10 @@ from textsiege.reports.run_data import (
     final_label,
     withstands,
 )
-
-from .chance import constant_would_do
-from .intervals import rate
-from .task_metrics import main_figures
-from .validity import adjusted
+from textsiege.reports.stats.chance import constant_would_do
+from textsiege.reports.stats.intervals import rate
+from textsiege.reports.stats.task_metrics import main_figures
+from textsiege.reports.stats.validity import adjusted
 
 
 def worst_outcome(outcomes: Sequence[str | None]) -> str | None:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from textsiege.reports.run_data import EDIT_BUDGETS, WORST_CASE, RunData
-
-from .floor import is_at_floor
-from .metrics import trusted_rows
+from textsiege.reports.stats.floor import is_at_floor
+from textsiege.reports.stats.metrics import trusted_rows
 
 
 class Measure(NamedTuple):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textsiege.core.tasks.detection import Detection
 from textsiege.reports.manifest import ModelEntry
 from textsiege.reports.run_data import (
     EDIT_BUDGETS,
@@ -16,14 +15,14 @@ from textsiege.reports.run_data import (
     Record,
     RunData,
 )
-
-from .chance import chance_flags
-from .false_alarms import too_alarmed
-from .figures import attack_figures, search_figures, without_rates
-from .floor import is_at_floor
-from .suspicion import rivalry_flags, score_flags, search_flags
-from .task_metrics import clean_figures
-from .worst_class import worst_class_figures
+from textsiege.reports.stats.chance import chance_flags
+from textsiege.reports.stats.false_alarms import too_alarmed
+from textsiege.reports.stats.figures import attack_figures, search_figures, without_rates
+from textsiege.reports.stats.floor import is_at_floor
+from textsiege.reports.stats.suspicion import rivalry_flags, score_flags, search_flags
+from textsiege.reports.stats.task_metrics import clean_figures
+from textsiege.reports.stats.worst_class import worst_class_figures
+from textsiege.tasks.detection.task import Detection
 
 FAILURE_FLAGS = ("crashed", "incomplete", "unreliable")
 UNRANKED_FLAGS = (

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from textsiege.core.tasks.base import Share, Task
+from textsiege.core.task import Share, Task
 from textsiege.reports.predictions import Counts, counts_in
 from textsiege.reports.run_data import MAX_ERROR_SHARE, RunData, withstands
 
@@ -29,7 +29,7 @@ def shares_in(seeds: Iterable[pd.DataFrame], task: Task, metric: str = "clean") 
 
     @cache
     def share(counts: Counts) -> Share:
-        return task.metrics(Counter(dict(counts)))[metric]
+        return task.shares(Counter(dict(counts)))[metric]
 
     return np.array([[*map(share, counts_in(each.sort_values("example"), task))] for each in seeds])
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from textsiege.reports.run_data import RunData
-
-from .contrasts import Contrast, contrasts_in
-from .measures import Measure
-from .metrics import unranking_flags
+from textsiege.reports.stats.contrasts import Contrast, contrasts_in
+from textsiege.reports.stats.measures import Measure
+from textsiege.reports.stats.metrics import unranking_flags
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import pandas as pd
 
 from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import Record
-
-from .paired import LEVEL, mcnemar
+from textsiege.reports.stats.paired import LEVEL, mcnemar
 
 SATURATED = 0.999
 FLAT = 0.05

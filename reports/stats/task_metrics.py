@@ -6,10 +6,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from textsiege.core.examples import Answer
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.reports.predictions import Counts, counts_in
-
-from .intervals import pooled_rate, rate
+from textsiege.reports.stats.intervals import pooled_rate, rate
 
 
 def clean_figures(predictions: pd.DataFrame, task: Task) -> dict[str, float]:
@@ -45,6 +44,6 @@ def plain_measure(task: Task) -> tuple[str, str]:
 def _figures(examples: Iterable[Counts], task: Task) -> dict[str, float]:
     shares = defaultdict[str, Counter[tuple[int, int]]](Counter)
     for counts, times in Counter(examples).items():
-        for name, share in task.metrics(Counter(dict(counts))).items():
+        for name, share in task.shares(Counter(dict(counts))).items():
             shares[name][share] += times
     return {key: value for name in shares for key, value in pooled_rate(name, shares[name]).items()}

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 from textsiege.core.spans import links_in
-from textsiege.core.tasks.base import Task
+from textsiege.core.task import Task
 from textsiege.reports.run_data import Record, RunData, final_label, successes_of
 
 

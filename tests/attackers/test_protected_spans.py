@@ -12,7 +12,7 @@ from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.scopes.span_swap import SpanSwap
 from textsiege.core.lexicon import Lexicon, role_of
 from textsiege.core.spans import marked, unmarked
-from textsiege.core.tasks.classification import Classification
+from textsiege.tasks.classification.task import Classification
 
 NAMES = ("good movie", "Москва", "东京", "نور\u200cالدین", "cafe\u0301", "a.b/c?d=1", "👩‍👧", "big")
 WORDS = ("the", "large", "house", "seems", "quite", "strange", "today", "small", "story")

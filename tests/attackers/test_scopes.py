@@ -9,7 +9,7 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.scopes.entities import Context, EntitySwap, EntityTypo
 from textsiege.core.entities import as_answer, bracketed, entities_in, from_tags
 from textsiege.core.lexicon import Lexicon
-from textsiege.core.tasks.tagging import Tagging
+from textsiege.tasks.tagging.task import Tagging
 
 NAMES = {"PER": ["Bo", "Mary Ann Evans"], "LOC": ["Isle of Man", "Peru"]}
 LEXICON = Lexicon("key", words=frozenset({"oslon"}), entity_words=frozenset({"bank"}), names=NAMES)

@@ -8,8 +8,8 @@ from torch.torch_version import TorchVersion
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from textsiege.bench import devices, in_memory
-from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.ray import nodes
+from textsiege.core.errors import UsageError
 
 
 @pytest.fixture

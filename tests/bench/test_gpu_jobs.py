@@ -15,7 +15,7 @@ from textsiege.bench.jobs.attack import ShardAttacker, make_shards
 from textsiege.bench.planning.plan import Cell, Model
 from textsiege.core.examples import Example
 from textsiege.core.victim import Victim
-from textsiege.defenders.victims.function import FunctionVictim
+from textsiege.victims.function import FunctionVictim
 
 GB = 2**30
 BERT_BASE = 438_000_000

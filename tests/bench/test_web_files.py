@@ -12,8 +12,8 @@ from support.project import write_project
 from textsiege.bench.cli import main
 from textsiege.bench.config.published_tables import PUBLISHED_TABLES, PublishedTable
 from textsiege.bench.data.word_lists import neighbours_named, read_neighbours
-from textsiege.bench.errors import UsageError
 from textsiege.bench.web_files import downloaded
+from textsiege.core.errors import UsageError
 from textsiege.core.hashing import stable_hash
 
 TABLE = {"good": ["fine", "nice"], "film": ["movie"], "zebra": []}

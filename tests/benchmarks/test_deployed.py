@@ -9,8 +9,8 @@ from support.reviews import reviews
 from support.spam import serving, write_config
 from textsiege.bench.cli import main
 from textsiege.bench.models.hub import find_model
-from textsiege.defenders.victims.deployed import Prompt
-from textsiege.defenders.victims.prompted import load_prompted
+from textsiege.victims.deployed import Prompt
+from textsiege.victims.prompted import load_prompted
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ANSWERS = ["No", "Yes"]

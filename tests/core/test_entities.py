@@ -19,8 +19,8 @@ from textsiege.core.entities import (
 )
 from textsiege.core.examples import Example
 from textsiege.core.lexicon import Lexicon
-from textsiege.core.tasks.tagging import Tagging
 from textsiege.reports.stats.task_metrics import main_figures
+from textsiege.tasks.tagging.task import Tagging
 
 TASK = Tagging(classes=TYPES)
 
@@ -72,7 +72,7 @@ def test_unseen_f1_keeps_the_entities_with_a_rare_word():
     task = Tagging(lexicon=Lexicon(training_counts=Counter({"ada": 5, "r0d0": 4, "met": 9})))
     gold = as_answer(from_tags(["B-PER", "O", "B-PER", "O", "B-LOC"]))
     found = Tagged(frozenset(from_tags(["B-PER", "O", "B-PER", "O", "B-PER"])), np.zeros(5))
-    shares = task.metrics(
+    shares = task.shares(
         Counter(task.text_counts(Example("", "Ada met R2D2 met Oslo", gold), found))
     )
     assert (shares["unseen_f1"], shares["never_seen_f1"]) == ((2, 4), (0, 2))

@@ -27,8 +27,8 @@ from textsiege.core.transformers5 import RUNS_ON_4
 from textsiege.defenders.model import io
 from textsiege.defenders.model.pretrained import read_config, read_tokenizer
 from textsiege.defenders.model.word_pieces import ids_by_word
-from textsiege.defenders.victims.deployed import Prompt
-from textsiege.defenders.victims.prompted import load_prompted
+from textsiege.victims.deployed import Prompt
+from textsiege.victims.prompted import load_prompted
 
 pytestmark = pytest.mark.skipif(not RUNS_ON_4, reason="transformers 5 reads its own folders")
 

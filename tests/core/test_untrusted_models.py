@@ -16,8 +16,8 @@ from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
 from textsiege.core import untrusted_models
 from textsiege.defenders.model import io
-from textsiege.defenders.victims.deployed import Prompt
-from textsiege.defenders.victims.prompted import load_prompted
+from textsiege.victims.deployed import Prompt
+from textsiege.victims.prompted import load_prompted
 
 PROMPT = Prompt(path="model", template="{text}", answers=["good", "bad"])
 LOADERS = {

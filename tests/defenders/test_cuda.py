@@ -10,8 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier, new_step
-from textsiege.core.faults import blames_the_machine, is_out_of_memory
-from textsiege.core.tasks.classification import Classification
+from textsiege.core.errors import blames_the_machine, is_out_of_memory
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Labelled, Training
 from textsiege.defenders.methods.dne import DNE
@@ -25,7 +24,8 @@ from textsiege.defenders.model.precision import in_low_precision
 from textsiege.defenders.model.synonyms import Synonyms
 from textsiege.defenders.model.tokens import Tokens
 from textsiege.defenders.training.loop import train
-from textsiege.defenders.victims.randomised import COPIES_AT_ONCE, SmoothedVictim
+from textsiege.tasks.classification.task import Classification
+from textsiege.victims.randomised import COPIES_AT_ONCE, SmoothedVictim
 
 TEXTS = [text for text, _ in reviews(100)]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]

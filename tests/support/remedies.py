@@ -9,7 +9,7 @@ import pytest
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.data.dataset import load_dataset
 from textsiege.bench.data.further_sets import with_test_set
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 CLEAN = [
     ("the plot moves at a fine pace", "up"),

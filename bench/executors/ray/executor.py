@@ -11,8 +11,12 @@ from ray.exceptions import RayError
 
 from textsiege.bench.devices import cores
 from textsiege.bench.display import WAITING, Display
-from textsiege.bench.errors import CauseElsewhere, plural
 from textsiege.bench.executors.pool import Lost
+from textsiege.bench.executors.ray.file_bundles import FileBundle, SentModel
+from textsiege.bench.executors.ray.nodes import Nodes
+from textsiege.bench.executors.ray.searches import ATTEMPTS, Searches
+from textsiege.bench.executors.ray.tasks import MOVED, RayTasks, unless_raised
+from textsiege.bench.executors.ray.worker import Snapshot, Worker
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Failure, Missing, TransferTexts, make_shards
 from textsiege.bench.models.loadable import Loadable
@@ -20,13 +24,8 @@ from textsiege.bench.planning.plan import Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.maker import Progress
+from textsiege.core.errors import CauseElsewhere, plural
 from textsiege.core.files import atomic_write
-
-from .file_bundles import FileBundle, SentModel
-from .nodes import Nodes
-from .searches import ATTEMPTS, Searches
-from .tasks import MOVED, RayTasks, unless_raised
-from .worker import Snapshot, Worker
 
 MAX_OPEN_MODELS = 256
 MAX_THREADS_A_CPU = 2

@@ -15,8 +15,8 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from textsiege.bench.devices import TF32_VARIABLES, WITH_TF32, allows_tf32, cores
-from textsiege.bench.errors import UsageError, first_line
 from textsiege.bench.planning.manifest import PACKAGES
+from textsiege.core.errors import UsageError, first_line
 
 SECONDS_FOR_A_NODE = 120
 MAX_SEARCHERS_PER_GPU = 4  # a search spends much of its time on the CPU

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from textsiege.bench.errors import UsageError
 from textsiege.bench.executors.pool import Lost
+from textsiege.bench.executors.ray.file_bundles import SentModel
+from textsiege.bench.executors.ray.tasks import MOVED, RayTask, RayTasks
+from textsiege.bench.executors.ray.worker import Raised, Worker
 from textsiege.bench.jobs.attack import Failure, TransferTexts
 from textsiege.bench.planning.plan import Cell, Model
+from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
-
-from .file_bundles import SentModel
-from .tasks import MOVED, RayTask, RayTasks
-from .worker import Raised, Worker
 
 ATTEMPTS = 3  # in a row that end in a dead worker, with nothing gained
 

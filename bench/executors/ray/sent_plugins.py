@@ -8,12 +8,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from textsiege.bench.config.schema import Config
-from textsiege.bench.errors import UsageError
+from textsiege.bench.executors.ray.file_bundles import FileBundle
 from textsiege.bench.plugins.loading import load_plugin, search_in
+from textsiege.core.errors import UsageError
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
-
-from .file_bundles import FileBundle
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from textsiege.bench.errors import BAD_USAGE, UsageError, first_line
+from textsiege.core.errors import BAD_USAGE, UsageError, first_line
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_CONNECT = 3

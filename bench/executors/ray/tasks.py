@@ -11,14 +11,13 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from textsiege.bench.display import Display
-from textsiege.bench.errors import CauseElsewhere, UsageError, cause_of
 from textsiege.bench.executors.pool import Lost
+from textsiege.bench.executors.ray.file_bundles import FileBundle
+from textsiege.bench.executors.ray.nodes import TASK_OPTIONS, Nodes, version_reader
+from textsiege.bench.executors.ray.sent_plugins import SentPlugins
+from textsiege.bench.executors.ray.worker import OTHER_GPU, Raised, Setup, perform
 from textsiege.bench.inputs import Inputs
-
-from .file_bundles import FileBundle
-from .nodes import TASK_OPTIONS, Nodes, version_reader
-from .sent_plugins import SentPlugins
-from .worker import OTHER_GPU, Raised, Setup, perform
+from textsiege.core.errors import CauseElsewhere, UsageError, cause_of
 
 SECONDS_BETWEEN_LOOKS = 1.0
 MOVED = Lost(OTHER_GPU)  # no fault: the job only has to be sent again

@@ -13,16 +13,15 @@ from typing import Any, NamedTuple
 import ray
 import torch
 
-from textsiege.bench.errors import UsageError, cause_of
+from textsiege.bench.executors.ray.file_bundles import FileBundle, SentModel, scratch_folder
+from textsiege.bench.executors.ray.nodes import Versions, refuse_other_versions, version_reader
+from textsiege.bench.executors.ray.sent_plugins import SentPlugins
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.jobs.attack import Shard, ShardAttacker, TransferTexts
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.training.jobs import TrainingJob
+from textsiege.core.errors import UsageError, cause_of
 from textsiege.defenders.training.snapshots import Snapshots
-
-from .file_bundles import FileBundle, SentModel, scratch_folder
-from .nodes import Versions, refuse_other_versions, version_reader
-from .sent_plugins import SentPlugins
 
 SECONDS_BETWEEN_MESSAGES = 0.5
 ROWS_A_MESSAGE = 2_000

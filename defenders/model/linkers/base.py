@@ -14,9 +14,13 @@ from textsiege.core.knowledge import Ranked, golds_in
 from textsiege.core.text import Text
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.model.linkers.candidates import (
+    MOST_CANDIDATES,
+    Candidate,
+    Generator,
+    mention_of,
+)
 from textsiege.defenders.objective import Objective
-
-from .candidates import MOST_CANDIDATES, Candidate, Generator, mention_of
 
 Trial = tuple[Text, Candidate]
 

@@ -14,10 +14,9 @@ from torch import nn
 
 from textsiege.core.spans import unmarked
 from textsiege.core.text import field_of
+from textsiege.defenders.model.linkers.base import LinkingModel, Trial
+from textsiege.defenders.model.linkers.candidates import DECIMALS, Generator
 from textsiege.defenders.model.own import OwnModel
-
-from .base import LinkingModel, Trial
-from .candidates import DECIMALS, Generator
 
 K1, B = 1.2, 0.75
 

@@ -12,8 +12,7 @@ from textsiege.core.text import Text
 from textsiege.defenders.model.backbones import OwnModelOnBackbone
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.own import finite
-
-from .triples import Pair
+from textsiege.defenders.model.relations.triples import Pair
 
 TEXTS_AT_ONCE = 64
 NEVER = -1e4  # the logit of a known class

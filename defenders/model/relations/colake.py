@@ -18,11 +18,18 @@ from textsiege.defenders.model.backbones import (
 )
 from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.own import finite
+from textsiege.defenders.model.relations.graphs import (
+    ENTITY,
+    MASKED,
+    RELATION,
+    WORD,
+    Graph,
+    Grapher,
+    Node,
+)
+from textsiege.defenders.model.relations.triples import Pair
 from textsiege.defenders.model.tokens import Tokens
 from textsiege.defenders.objective import Objective
-
-from .graphs import ENTITY, MASKED, RELATION, WORD, Graph, Grapher, Node
-from .triples import Pair
 
 CHOSEN_SHARE, MASKED_SHARE, RANDOM_SHARE = 0.15, 0.8, 0.1
 GRAPHS_AT_ONCE = 32

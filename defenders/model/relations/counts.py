@@ -10,8 +10,7 @@ from torch import nn
 
 from textsiege.core.text import Text
 from textsiege.defenders.model.own import OwnModel
-
-from .triples import Pair
+from textsiege.defenders.model.relations.triples import Pair
 
 SMOOTHING = 0.1
 

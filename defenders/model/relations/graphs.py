@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from textsiege.defenders.model.backbones import piece_ids
-
-from .triples import Pair, Triple
+from textsiege.defenders.model.relations.triples import Pair, Triple
 
 WORD, ENTITY, RELATION = range(3)
 NEIGHBOUR_CHANCE = 0.5  # of each entity, in training

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from .clusters import ClusterModel, Lower
+from textsiege.defenders.model.relations.clusters import ClusterModel, Lower
 
 WIDTHS = (512, 512, 256)
 BATCH = 100

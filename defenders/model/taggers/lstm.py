@@ -18,10 +18,9 @@ from textsiege.core.text import Text
 from textsiege.defenders.model.heads import WORDS
 from textsiege.defenders.model.mimic import MAX_CHARACTERS
 from textsiege.defenders.model.own import OwnModel, finite
+from textsiege.defenders.model.taggers.base import Tagger
 from textsiege.defenders.model.tokens import Batch, Tokens, collate
 from textsiege.defenders.objective import Objective
-
-from .base import Tagger
 
 WORD_WIDTH = 100
 CHARACTER_WIDTH = 30

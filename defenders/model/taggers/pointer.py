@@ -23,12 +23,11 @@ from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.pretrained import (
     TRAINABLE_TYPES,
 )
+from textsiege.defenders.model.taggers.base import Tagger
+from textsiege.defenders.model.taggers.pointer_sequences import END, as_choices, from_choices
 from textsiege.defenders.model.tokens import Batch, Tokens
 from textsiege.defenders.model.word_rows import word_rows
 from textsiege.defenders.objective import Objective
-
-from .base import Tagger
-from .pointer_sequences import END, as_choices, from_choices
 
 BACKBONES = ("bart", "t5", *TRAINABLE_TYPES)
 HEAD_DROPOUT = 0.3

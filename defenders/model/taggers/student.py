@@ -6,9 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from textsiege.defenders.model.taggers.lstm import (
+    FILTERS,
+    STATE_WIDTH,
+    WORD_WIDTH,
+    BiLstm,
+    CharacterCnn,
+    LstmTagger,
+)
 from textsiege.defenders.model.tokens import Batch
-
-from .lstm import FILTERS, STATE_WIDTH, WORD_WIDTH, BiLstm, CharacterCnn, LstmTagger
 
 PASSES = 2  # the second has the first's vectors as its context
 

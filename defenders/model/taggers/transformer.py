@@ -15,10 +15,9 @@ from textsiege.defenders.model.first_pieces import AtFirsts
 from textsiege.defenders.model.heads import WORDS
 from textsiege.defenders.model.outputs import tag_names
 from textsiege.defenders.model.own import finite
+from textsiege.defenders.model.taggers.base import Tagger
 from textsiege.defenders.model.tokens import Batch, Tokens
 from textsiege.defenders.model.word_rows import windows, word_rows
-
-from .base import Tagger
 
 
 class TransformerTagger(Tagger, AtFirsts):

@@ -14,8 +14,8 @@ from textsiege.attackers.recipes.non_adaptive import Null
 from textsiege.attackers.threats import Threat
 from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ranmask import RanMASK
-from textsiege.defenders.victims.function import FunctionVictim
-from textsiege.defenders.victims.randomised import SmoothedVictim
+from textsiege.victims.function import FunctionVictim
+from textsiege.victims.randomised import SmoothedVictim
 
 TARGETS = [Target(f"{FRUIT} {n}", 0, n) for n in range(60)]
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.paths import ROOT
 from textsiege.bench.config.loading import DEMO, config_from_file
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 from textsiege.defenders.methods.pgd import PGD
 
 EXAMPLES = sorted([*ROOT.glob("examples/*.toml"), *ROOT.glob("studies/*/*.toml")])

@@ -9,7 +9,7 @@ import pytest
 from textsiege.bench.config.entries import KINDS
 from textsiege.bench.config.loading import config_from_file
 from textsiege.bench.config.validation import plain_word
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 CLEAN = """seeds = [3]
 [data]

@@ -8,8 +8,8 @@ import pytest
 from support.loading import written
 from support.remedies import configured, lines
 from textsiege.bench.data.classes import Classes
-from textsiege.bench.errors import UsageError
 from textsiege.bench.pipeline.summary import reading_lines
+from textsiege.core.errors import UsageError
 
 
 def matched(ours, theirs, **settings):

@@ -7,7 +7,7 @@ import pytest
 
 from support.loading import LONG, load, pairs_of, written
 from textsiege.bench.data.wordnet_topics import wordnet_topics
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 ROWS = [
     ('"Quoted", she said; then left | twice', 1),

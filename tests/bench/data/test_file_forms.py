@@ -12,7 +12,7 @@ import pytest
 from support.loading import LONG, load, pairs_of, written
 from support.reviews import reviews
 from textsiege.bench.data.rows import MAX_CHARACTERS
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 PIECES = [
     "NA", "null", "007", "naïve", "“so”", "£5", '"', 'a "b"', ",", ";", "|", "\n", "=1+1", "[MASK]",

@@ -9,11 +9,11 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.scopes.linking import Mention
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.data.linked import load_linked
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 from textsiege.core.knowledge import Ranked
-from textsiege.core.tasks.linking import Linking
 from textsiege.defenders.model.linkers.base import TrainedRanker
 from textsiege.defenders.model.linkers.candidates import Generator
+from textsiege.tasks.linking.task import Linking
 
 ENTRIES = {"A": ["elm tree", "elms"], "B": ["oak tree", "t(9;22) oak"], "C": ["yew tree"]}
 KNOWLEDGE = "id,names\nA,elm tree|elms\nB,oak tree|t(9;22) oak\nC,yew tree\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from textsiege.bench.data.protection import protected, spans_in
-from textsiege.core.tasks.classification import Classification
+from textsiege.tasks.classification.task import Classification
 
 
 @pytest.mark.parametrize(

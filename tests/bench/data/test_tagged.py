@@ -12,8 +12,8 @@ import pytest
 from support.sentences import by_seqeval, random_sentences
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.data.tagged import first_sentences, load_tagged
-from textsiege.bench.errors import UsageError
 from textsiege.core.entities import as_answer
+from textsiege.core.errors import UsageError
 
 SENTENCES = [
     (["Ada", "Lovelace", "left", "for", "Oslo", ","], ["B-PER", "I-PER", "O", "O", "B-LOC", "O"]),

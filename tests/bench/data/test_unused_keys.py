@@ -14,8 +14,8 @@ from textsiege.bench.data import sources
 from textsiege.bench.data.label_noise import with_label_noise
 from textsiege.bench.data.max_test import with_max_test
 from textsiege.bench.data.table import Table
-from textsiege.bench.errors import UsageError
 from textsiege.bench.planning.matching import matched
+from textsiege.core.errors import UsageError
 
 # For each key, a value that none of the files below is read with by default.
 VALUES = {

@@ -16,10 +16,10 @@ from support.checkpoint_runs import (
 )
 from support.tiny_classifiers import LIMIT, TEXTS, new_pair, plain_logits, saved
 from textsiege.bench.cli import main
-from textsiege.bench.errors import UsageError
 from textsiege.bench.in_memory import as_function
 from textsiege.bench.inputs import CheckpointFiles
 from textsiege.bench.models.hub import find_checkpoint
+from textsiege.core.errors import UsageError
 from textsiege.defenders.model import io
 from textsiege.defenders.model.precision import check_int8
 

@@ -17,10 +17,10 @@ from support.reviews import write_reviews
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
 from textsiege.bench.cli import main
-from textsiege.bench.errors import UsageError
 from textsiege.bench.models import attack_resources
 from textsiege.bench.models.folders import is_read, model_files
 from textsiege.bench.models.hub import find_model
+from textsiege.core.errors import UsageError
 from textsiege.defenders.model import io
 
 

@@ -12,8 +12,8 @@ from textsiege.bench.cli import main
 from textsiege.defenders.base import Baseline
 from textsiege.defenders.model import io
 from textsiege.defenders.model.outputs import SINGLE_LABEL, check_single_label
-from textsiege.defenders.victims.external import Function
-from textsiege.defenders.victims.function import DefendedVictim, FunctionVictim
+from textsiege.victims.external import Function
+from textsiege.victims.function import DefendedVictim, FunctionVictim
 
 JIGSAW = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 

@@ -9,11 +9,11 @@ import pytest
 from support.project import TEST_ROWS, records, results, stored
 from textsiege.bench.cli import main
 from textsiege.core.examples import Example
-from textsiege.core.tasks.base import Share, Task
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.registry import TASKS
+from textsiege.core.task import Share, Task
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS, SequenceHead
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.registry import TASKS
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Shortlist(Task):
     def counts(self, answer, label):
         return {"listed": self.is_right(answer, label), "named": len(answer), "texts": 1}
 
-    def metrics(self, totals):
+    def shares(self, totals):
         return {
             "clean": Share(totals["listed"], totals["texts"]),
             "sharpness": Share(totals["texts"], totals["named"]),

@@ -23,11 +23,11 @@ from support.spam import SPAM_WORDS, SPLITS, chance, write_config
 from textsiege import bench
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
-from textsiege.core.tasks.detection import ADDRESS_OR_NUMBER
 from textsiege.reports.gate.decision import Change, _allowance, judge
 from textsiege.reports.plots.recall import recall_figure
 from textsiege.reports.stats.metrics import results_table
 from textsiege.reports.stats.paired import Paired
+from textsiege.tasks.detection.task import ADDRESS_OR_NUMBER
 
 FILTER = '{name="filter",kind="filters:single"}'
 

@@ -15,18 +15,18 @@ from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.config.validation import hints_of
 from textsiege.bench.data.classes import Classes
 from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.errors import UsageError
 from textsiege.bench.inputs import CheckpointFiles, Inputs
 from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.planning import manifest
 from textsiege.bench.planning.plan import make_plan
+from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
-from textsiege.core.tasks.registry import TASKS
 from textsiege.defenders.base import Defender, Training
 from textsiege.defenders.composition import needs_of
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.reports.fingerprints import attack_fingerprint, defender_fingerprint
+from textsiege.tasks.registry import TASKS
 
 MARKED = {"protect": ["head", "tail"], "mark": True}
 TASK_TABLES = {

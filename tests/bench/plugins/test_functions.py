@@ -12,7 +12,7 @@ from transformers import pipeline
 from support.project import TEST_ROWS
 from textsiege import bench
 from textsiege.bench.cli import main
-from textsiege.bench.errors import UsageError
+from textsiege.core.errors import UsageError
 
 GOOD = ("good", "great", "funny", "moving", "clever", "charming")
 NAMES = ("negative", "positive")

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from support.made_up_runs import made_up_run
-from textsiege.bench.errors import UsageError
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.errors import UsageError
 from textsiege.core.files import atomic_write
 
 RECORD = made_up_run({"one": "F"}).records["0-one"]["0"] | {"cell": "key", "edits": []}

@@ -14,7 +14,7 @@ from textsiege.defenders.methods.ranmask import RanMASK, certified_radius
 from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.model.anatomy import anatomy_of
 from textsiege.defenders.model.gradients import saliencies
-from textsiege.defenders.victims.randomised import SmoothedVictim
+from textsiege.victims.randomised import SmoothedVictim
 
 
 @pytest.fixture

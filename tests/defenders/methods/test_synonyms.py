@@ -17,7 +17,7 @@ from textsiege.defenders.methods.safer import SAFER
 from textsiege.defenders.model.synonyms import Synonyms, moved_to
 from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.seeding import seed_all
-from textsiege.defenders.victims.randomised import SmoothedVictim
+from textsiege.victims.randomised import SmoothedVictim
 
 
 @pytest.fixture

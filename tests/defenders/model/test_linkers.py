@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from textsiege.core.knowledge import Knowledge, Ranked
-from textsiege.core.tasks.linking import Linking
 from textsiege.defenders.base import Labelled, Training
 from textsiege.defenders.methods.linkers import AcroBERT, CrossEncoder, Light
 from textsiege.defenders.model.linkers.alignment import aligned
 from textsiege.defenders.model.linkers.plain import bm25
+from textsiege.tasks.linking.task import Linking
 
 ENTRIES = {
     "D1": ["breast cancer", "cancer of the female breast"],

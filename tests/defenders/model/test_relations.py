@@ -9,8 +9,6 @@ from transformers import AutoModel, AutoTokenizer
 
 from support.relations import VERBS, relation_rows
 from textsiege.core.spans import marked
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.discovery import Discovery
 from textsiege.defenders.base import Labelled, Training
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
 from textsiege.defenders.methods.relations import CoLAKE, Counts, KMeans
@@ -18,6 +16,8 @@ from textsiege.defenders.model.relations.colake import GraphBatch
 from textsiege.defenders.model.relations.graphs import RELATION, WORD, Graph, Node
 from textsiege.defenders.model.relations.rocore import pair_loss
 from textsiege.defenders.model.relations.triples import Pair
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.discovery.task import Discovery
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(24))

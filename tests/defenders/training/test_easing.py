@@ -7,13 +7,13 @@ from torch.testing import assert_close
 
 from support.reviews import reviews
 from support.steps import model_gradient, new_classifier
-from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Eased, Labelled, Training
 from textsiege.defenders.easing import next_strength
 from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.model.heads import SEQUENCE
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training.loop import train
+from textsiege.tasks.classification.task import Classification
 
 # InfoBERT adds other losses, Stabilizer trains no model, and FreeAT updates within a step.
 PLAIN_AT_ZERO = [

@@ -12,7 +12,6 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
-from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Labelled, OwnNetwork, Training
 from textsiege.defenders.composition import composed, parts_of
 from textsiege.defenders.methods.freeat import FreeAT
@@ -30,6 +29,7 @@ from textsiege.defenders.training import snapshots
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.tasks.classification.task import Classification
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)

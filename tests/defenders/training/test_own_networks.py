@@ -9,16 +9,16 @@ from support.relations import VERBS, relation_rows
 from textsiege.core.entities import as_answer, from_tags
 from textsiege.core.knowledge import Knowledge
 from textsiege.core.spans import marked
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.discovery import Discovery
-from textsiege.core.tasks.linking import Linking
-from textsiege.core.tasks.tagging import Tagging
 from textsiege.defenders.base import Fitted, Labelled, OwnNetwork, Training
 from textsiege.defenders.model import io
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.discovery.task import Discovery
+from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.tagging.task import Tagging
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(16))

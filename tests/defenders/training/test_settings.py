@@ -10,13 +10,13 @@ import transformers
 
 from support.reviews import reviews
 from support.steps import new_classifier, new_step
-from textsiege.core.tasks.classification import Classification
 from textsiege.defenders.base import Baseline, Defender, Labelled, Training
 from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.training.batches import all_batches
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.optimising import adam_w, schedule_of
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.tasks.classification.task import Classification
 
 EXAMPLES = Labelled(*zip(*reviews(32), strict=True))
 FAST = {"batching": "packed", "precision": "bfloat16", "warmup": 0.25, "schedule": "linear"}

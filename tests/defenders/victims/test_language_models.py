@@ -9,9 +9,9 @@ from transformers import AutoTokenizer, pipeline
 from support.plain_prompts import plain_answers
 from textsiege.defenders.model import io
 from textsiege.defenders.model.errors import ModelError
-from textsiege.defenders.victims.deployed import Prompt
-from textsiege.defenders.victims.prompted import load_prompted
-from textsiege.defenders.victims.zero_shot import ZeroShotVictim
+from textsiege.victims.deployed import Prompt
+from textsiege.victims.prompted import load_prompted
+from textsiege.victims.zero_shot import ZeroShotVictim
 
 TEXTS = ["a good film", "dull {text} plot, and long", "ing", "", "good film a", "x " * 20]
 ANSWERS = ["no", "quite unfathomable", "quite so"]

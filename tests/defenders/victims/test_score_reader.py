@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from textsiege.defenders.victims.answers import AmbiguousAnswer, ContractError, plain_answers
-from textsiege.defenders.victims.external import BlackBox
-from textsiege.defenders.victims.score_reader import ScoreReader
-from textsiege.defenders.victims.served.redaction import Redactor
+from textsiege.victims.answers import AmbiguousAnswer, ContractError, plain_answers
+from textsiege.victims.external import BlackBox
+from textsiege.victims.score_reader import ScoreReader
+from textsiege.victims.served.redaction import Redactor
 
 CHANCES = [random.Random(seed).uniform(0.01, 0.99) for seed in range(40)]
 DETECTOR = ScoreReader([["ham"], ["spam"]], positive=1)

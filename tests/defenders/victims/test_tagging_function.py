@@ -1,9 +1,9 @@
 import pytest
 
 from support.sentences import by_seqeval
-from textsiege.core.tasks.tagging import Tagging
-from textsiege.defenders.victims.answers import ContractError
-from textsiege.defenders.victims.tagging_function import TaggingFunction
+from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.answers import ContractError
+from textsiege.victims.tagging_function import TaggingFunction
 
 
 def by_capitals(texts):

@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 import pytest
 
 from support.made_up_runs import made_up_run
-from textsiege.core.tasks.base import Share
-from textsiege.core.tasks.classification import Classification
-from textsiege.core.tasks.registry import TASKS
+from textsiege.core.task import Share
 from textsiege.reports.gate.decision import NotComparable, compare
 from textsiege.reports.gate.junit import junit
 from textsiege.reports.gate.markdown import comparison_markdown
 from textsiege.reports.predictions import prediction_table
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.registry import TASKS
 
 ROBUST = "F" * 100
 

@@ -1,7 +1,7 @@
 import pytest
 
-from textsiege.core.tasks.classification import Classification
 from textsiege.reports.stats.chance import constant_would_do
+from textsiege.tasks.classification.task import Classification
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""What an attack meets, other than a plain classifier."""

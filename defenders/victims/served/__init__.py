@@ -1,1 +1,0 @@
-"""A victim behind a URL."""

@@ -1,0 +1,1 @@
+"""A folder for each task, and the readers of data that they share."""

@@ -1,0 +1,8 @@
+"""Classification."""
+
+from textsiege.attackers.task_attacks import TaskAttacks
+from textsiege.tasks.classification.task import Classification
+
+
+class ClassificationAttacks(TaskAttacks[Classification]):
+    pass

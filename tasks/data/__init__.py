@@ -1,0 +1,1 @@
+"""Files, splits and labels, as every task reads them."""

@@ -1,0 +1,8 @@
+"""Tagging."""
+
+from textsiege.defenders.task_models import TaskModels
+from textsiege.tasks.tagging.task import Tagging
+
+
+class TaggingModels(TaskModels[Tagging]):
+    pass

@@ -1,0 +1,1 @@
+"""Whatever answers queries: a transformer, a function, a server or a prompted model."""

@@ -1,0 +1,168 @@
+"""A victim made of any function from texts to scores."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from textsiege.core.errors import Halt
+from textsiege.core.reach import Reach
+from textsiege.core.text import Text
+from textsiege.core.victim import Draw, Victim
+from textsiege.defenders.base import Defender
+from textsiege.defenders.model.batching import scored_once
+from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.seeding import keeping_random_state, seed_all
+from textsiege.victims.answers import AmbiguousAnswer, ContractError
+from textsiege.victims.score_reader import ROUNDED_SUM, SMALLEST_PROBABILITY
+
+TEXTS_AT_ONCE = 256
+
+
+def checked_scores(answer: Any, texts: int, classes: int | None = None) -> np.ndarray:
+    if isinstance(answer, torch.Tensor):
+        answer = answer.detach().cpu().double()
+    wanted = (
+        "probabilities or logits, with one row for each text and one column for each class: "
+        f"({texts}, {classes or 'classes'})"
+    )
+    try:
+        scores = np.array(answer, dtype=float)
+    except (TypeError, ValueError) as error:
+        received = f"a {type(answer).__name__} that is no table of numbers, as labels are not"
+        raise ContractError(f"it gave {received}. Give {wanted}") from error
+    if scores.ndim != 2 or len(scores) != texts or scores.shape[1] != (classes or scores.shape[1]):
+        received = "None" if answer is None else f"scores of shape {scores.shape}"
+        raise ContractError(f"it gave {received}. Give {wanted}")
+    # The logarithm of a probability of 0 is a fair score.
+    if not np.isfinite(scores.max(axis=1)).all():
+        raise FloatingPointError("it gave scores that are not finite")
+    return np.where(np.isneginf(scores), np.log(SMALLEST_PROBABILITY), scores)
+
+
+def seed_of_text(text: Text) -> int:
+    return zlib.crc32(repr(text).encode())
+
+
+def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> dict[Text, Any]:
+    """What the function gives for each text that raises no error. If all do, raise the first."""
+    answers, errors = {}, []
+    for text in texts:
+        try:
+            [answers[text]] = function([text])
+        except (AmbiguousAnswer, Halt):
+            raise
+        except Exception as error:
+            errors.append(error)
+    if not answers:
+        raise errors[0]
+    return answers
+
+
+class FunctionVictim(Victim):
+    """A function from texts to their logits, as a victim. It is tried on the `probes`.
+
+    `behind` is the model whose own `logits` the function is, if it is one.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[list[Text]], Any],
+        probes: Sequence[Text],
+        randomised: bool = False,
+        behind: Victim | None = None,
+    ) -> None:
+        self._function = function
+        self._behind = behind or Victim()
+        self.probes = list(probes)
+        self._declared = randomised
+        self.unsteady = "random" if randomised else _unsteadiness(self)
+        self.is_random = self.unsteady == "random"
+
+    @property
+    def read_words(self) -> int | None:
+        return self._behind.read_words
+
+    @property
+    def reach(self) -> Reach | None:
+        return self._behind.reach
+
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        return self._behind.gains(text, others, label)
+
+    def drawn(self, draws: Sequence[Draw]) -> np.ndarray:
+        """One run for each (text, seed, _), with the global generators seeded for it alone."""
+        if not self._declared:  # its generator may be its own, so seeds would buy nothing
+            return self._in_batches([text for text, _, _ in draws])
+        rows = []
+        with keeping_random_state():
+            for text, seed, _ in draws:
+                seed_all(seed)
+                rows.append(self._logits([text])[0])
+        return np.stack(rows)
+
+    def logits(
+        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
+    ) -> np.ndarray:
+        if self.is_random:
+            return self.drawn([Draw(text, seed_of_text(text), True) for text in texts])
+        return scored_once(texts, self._in_batches, seen)
+
+    def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
+        starts = range(0, len(texts), TEXTS_AT_ONCE)
+        batches = (list(texts[start : start + TEXTS_AT_ONCE]) for start in starts)
+        return np.concatenate([self._logits(batch) for batch in batches])
+
+    def _logits(self, texts: list[Text]) -> np.ndarray:
+        return np.asarray(self._function(texts))
+
+
+class DefendedVictim(FunctionVictim):
+    """A classifier behind a defender's `predict`."""
+
+    def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
+        self.passes: int = 0
+        classes = len(classifier.columns or classifier.classes)
+
+        def model(texts: Sequence[Text]) -> np.ndarray:
+            if isinstance(texts, str):
+                raise ContractError("`model` was given one text. Give it a list of texts")
+            texts = list(texts)
+            self.passes += len(texts)
+            return classifier.logits(texts) if texts else np.empty((0, classes))
+
+        model.module = classifier.module  # type: ignore[attr-defined]
+
+        def scores(texts: list[Text]) -> np.ndarray:
+            return checked_scores(defender.predict(list(texts), model), len(texts), classes)
+
+        probes = list(answerable(scores, probes))
+        tried = scores(probes)
+        are_chances = tried.min() >= 0 and np.abs(tried.sum(axis=1) - 1).max() < ROUNDED_SUM
+        self.gives_scores = not np.isin(tried, (0, 1)).all()
+
+        def logits(texts: list[Text]) -> np.ndarray:
+            return (
+                np.log(scores(texts).clip(SMALLEST_PROBABILITY)) if are_chances else scores(texts)
+            )
+
+        super().__init__(logits, probes, defender.randomised)
+
+
+def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:
+    """`random` if its scores change when asked again, and `batch` if they depend on the batch."""
+
+    def differ(first: np.ndarray, second: np.ndarray) -> bool:
+        first = first - first.max(axis=1, keepdims=True)
+        second = second - second.max(axis=1, keepdims=True)
+        return not np.allclose(first, second, rtol=1e-2, atol=2e-2)  # half precision passes
+
+    texts = victim.probes
+    together = victim.logits(texts)
+    if any(differ(together, victim.logits(texts)) for _ in range(2)):
+        return "random"
+    alone = np.concatenate([victim.logits([text]) for text in texts])
+    reversed_ = victim.logits(texts[::-1])[::-1]
+    return "batch" if differ(together, alone) or differ(together, reversed_) else None
