@@ -13,7 +13,11 @@ BAD_USAGE = 2  # the exit status
 
 
 class UsageError(ValueError):
-    """Bad usage, config or data. The message gives the cause and the remedy."""
+    """Bad usage, config or data. The message gives the cause and the fix."""
+
+    def __init__(self, message: str, code: str = "usage") -> None:
+        super().__init__(message)
+        self.code = code  # names the cause, whatever the wording
 
 
 class MissingSplit(UsageError):
