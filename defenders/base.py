@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
     from textsiege.core.task import Task
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.step import Step
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Defender(Need):
         """The classifier to train, given the backbone under a new head."""
         if not self.starts_from_baseline:
             return classifier
-        from textsiege.defenders.model.io import load
+        from textsiege.defenders.model_io import load
 
         assert needed is not None
         return load(needed, head=classifier.head)

@@ -22,7 +22,7 @@ from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)

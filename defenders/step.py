@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Batch
+    from textsiege.victims.transformer.classifier import Classifier
+    from textsiege.victims.transformer.tokens import Batch
 
 
 class _UpdateNumber(int):

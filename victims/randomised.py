@@ -7,8 +7,8 @@ import numpy as np
 
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.victims.function import SMALLEST_PROBABILITY, seed_of_text
+from textsiege.victims.transformer.classifier import Classifier
 
 COPIES_AT_ONCE = 2_000
 

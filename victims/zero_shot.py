@@ -6,8 +6,8 @@ import numpy as np
 
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.errors import ModelError
+from textsiege.victims.errors import ModelError
+from textsiege.victims.transformer.classifier import Classifier
 
 
 class ZeroShotVictim(Victim):

@@ -19,7 +19,7 @@ from textsiege.bench.training.timing import SHARE_IF_FRAGILE
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.core.victim import Victim
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
 from textsiege.reports.run_data import MAX_ERROR_SHARE
 

@@ -24,14 +24,14 @@ from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.clean_mimics import CLEAN_MIMICS
 from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.io import MIMIC_FILE
-from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.ngram_mimic import NgramMimic
-from textsiege.defenders.model.pretrained import read_config, read_tokenizer
+from textsiege.defenders.model_io import MIMIC_FILE
 from textsiege.defenders.needs import MimicTraining
 from textsiege.defenders.training.clean_mimic_training import train_clean_mimic
 from textsiege.defenders.training.mimic_training import train_mimic
 from textsiege.defenders.training.ngram_training import train_ngram_mimic
+from textsiege.victims.transformer.add_ons import Mimic
+from textsiege.victims.transformer.loading import read_config, read_tokenizer
 
 
 class MimicMaker(Maker[MimicTraining]):

@@ -11,6 +11,7 @@ from textsiege.bench.training.suspects import stand_in_chances, suspects_summary
 from textsiege.bench.training.timing import time_updates
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
+from textsiege.defenders import model_io as io
 from textsiege.defenders.base import Defender, Fitted, Labelled, OwnPace
 from textsiege.defenders.composition import (
     network_of,
@@ -19,11 +20,10 @@ from textsiege.defenders.composition import (
 )
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.sent import NegativeRound
-from textsiege.defenders.model import io
-from textsiege.defenders.seeding import seed_all
 from textsiege.defenders.training.batches import SORTED_BATCHES
 from textsiege.defenders.training.loop import train
 from textsiege.defenders.training.probing import validation_losses
+from textsiege.victims.seeding import seed_all
 
 ENDLESS_EPOCHS = 1_000
 

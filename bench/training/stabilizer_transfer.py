@@ -12,9 +12,9 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.maker import SUMMARY_FILE, Maker, Summary, Workplace
 from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import stable_hash
+from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
-from textsiege.defenders.model import io
-from textsiege.defenders.model.io import PREFIX_FILE
+from textsiege.defenders.model_io import PREFIX_FILE
 from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.reports.manifest import Manifest
 

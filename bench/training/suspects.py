@@ -16,7 +16,7 @@ from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.sent import CHANCES_FILE, FILTERED, SENT, NegativeRound
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.victims.transformer.classifier import Classifier
 
 
 def suspects_summary(wanted: object, classifier: Classifier, work: Workplace) -> Summary:

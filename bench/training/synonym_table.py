@@ -16,8 +16,8 @@ from textsiege.bench.training.model import timed_examples
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.model.synonyms import SYNONYMS_FILE
-from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.needs import SynonymTable
+from textsiege.victims.transformer.tokens import whole_words
 
 COMPARED_WORDS = 300
 ATTACK_CANDIDATES = 50

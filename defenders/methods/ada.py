@@ -61,7 +61,7 @@ class MixADA(ADA):
 
 def mixed_logits(step: Step, order: Tensor, weight: float, depth: int) -> tuple[Tensor, Tensor]:
     """The plain logits, and those of each text mixed with another after `depth` layers."""
-    from textsiege.defenders.model.anatomy import required_anatomy, watching
+    from textsiege.victims.transformer.architectures import required_anatomy, watching
 
     layer_end = required_anatomy(step.model).layers[depth - 1].output_norm
     with watching(layer_end) as states:

@@ -14,7 +14,7 @@ from textsiege.defenders.base import Defender, Labelled, TrainingPlan
 if TYPE_CHECKING:
     import numpy as np
 
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 NO_NAME = "_"
 

@@ -19,7 +19,7 @@ from textsiege.defenders.step import Step
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 HOPS = 2
 LEAST_WEIGHT = 1e-6  # so that an ascent can raise a corner that the draw left out

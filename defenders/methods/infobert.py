@@ -39,7 +39,7 @@ class InfoBERT(Ascent):
     def train_step(self, step: Step) -> None:
         import torch
 
-        from textsiege.defenders.model.anatomy import required_anatomy, watching
+        from textsiege.victims.transformer.architectures import required_anatomy, watching
 
         anatomy = required_anatomy(step.model)
         real = step.batch.mask.bool()

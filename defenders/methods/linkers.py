@@ -11,8 +11,8 @@ from textsiege.tasks.linking.task import Linking
 
 if TYPE_CHECKING:
     from textsiege.core.task import Task
-    from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.model.linkers.candidates import Generator
+    from textsiege.victims.transformer.classifier import Classifier
 
 EXTRAS = ("prior", "context", "coherence")
 
@@ -83,9 +83,9 @@ class Light(Linker, OwnPace):
     coherence: bool = False
 
     def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
-        from textsiege.defenders.model.backbones import bare_backbone
         from textsiege.defenders.model.linkers.light import LightLinker
-        from textsiege.defenders.model.pretrained import TRAINABLE_TYPES
+        from textsiege.victims.transformer.custom_network import bare_backbone
+        from textsiege.victims.transformer.loading import TRAINABLE_TYPES
 
         settings = {"classes": list(task.classes), "margin": 0.1, "negatives": 1}
         settings |= {
@@ -105,7 +105,7 @@ class _Transformer(Linker):
     def ranker(
         self, settings: dict[str, Any], training: Training, task: Task, examples: Labelled
     ) -> Any:
-        from textsiege.defenders.model.io import from_backbone
+        from textsiege.defenders.model_io import from_backbone
 
         reading = task.classes, training.max_length, training.layers
         ranker: Any = from_backbone(Path(training.backbone), *reading, ranker=settings)

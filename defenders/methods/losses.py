@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textsiege.defenders.base import Defender, TrainingPlan
 
 if TYPE_CHECKING:
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)

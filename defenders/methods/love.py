@@ -10,7 +10,7 @@ from textsiege.defenders.base import Baseline
 from textsiege.defenders.needs import MimicKind, MimicTraining
 
 if TYPE_CHECKING:
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LOVE(Baseline):
         return MimicTraining(self.mimic_epochs, self.mimic)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
-        from textsiege.defenders.model.io import load_mimic
+        from textsiege.defenders.model_io import load_mimic
 
         assert needed is not None
         classifier.mimic = load_mimic(needed)

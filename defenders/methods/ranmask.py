@@ -13,7 +13,7 @@ from textsiege.defenders.methods.smoothing import Smoothed
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 MIN_KEPT = 2
 CERTIFICATE_DRAWS = 5_000

@@ -12,7 +12,7 @@ from textsiege.tasks.discovery.task import HIDDEN, Discovery
 
 if TYPE_CHECKING:
     from textsiege.core.task import Task
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 FAMILIES = ("bert", "roberta", "xlm-roberta")  # whose layers and positions can be reached
 
@@ -45,9 +45,9 @@ class CoLAKE(OwnNetwork):
     neighbours: int = field(default=15, metadata={"min": 0})  # triples of each entity
 
     def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
-        from textsiege.defenders.model.backbones import bare_backbone
         from textsiege.defenders.model.relations.colake import GraphModel
         from textsiege.defenders.model.relations.triples import Pair, triples_of
+        from textsiege.victims.transformer.custom_network import bare_backbone
 
         pairs = map(Pair.of, examples.texts)
         settings = {
@@ -73,9 +73,9 @@ class KMeans(Fitted):
     layer: int | None = field(default=None, metadata={"min": 1})  # unset: two thirds of the way up
 
     def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
-        from textsiege.defenders.model.backbones import bare_backbone
-        from textsiege.defenders.model.pretrained import read_config
         from textsiege.defenders.model.relations.clusters import ClusterModel
+        from textsiege.victims.transformer.custom_network import bare_backbone
+        from textsiege.victims.transformer.loading import read_config
 
         assert isinstance(task, Discovery)
         folder = Path(training.backbone)

@@ -19,8 +19,8 @@ from textsiege.defenders.step import Step
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from textsiege.defenders.model.classifier import Classifier
-    from textsiege.defenders.model.tokens import Tokens
+    from textsiege.victims.transformer.classifier import Classifier
+    from textsiege.victims.transformer.tokens import Tokens
 
 NOISY_EVERY = 3  # layers, from the first
 SHORT_TEXT = 10  # tokens; a text this short has one mask
@@ -43,7 +43,7 @@ class RSMI(Randomised, Eased):
     def train_step(self, step: Step) -> None:
         import torch
 
-        from textsiege.defenders.model.anatomy import required_anatomy
+        from textsiege.victims.transformer.architectures import required_anatomy
 
         classifier = step.classifier
         was_training = classifier.training
@@ -76,7 +76,7 @@ class RSMI(Randomised, Eased):
         """A search follows the mean of both stages' draws, since either can give the answer."""
         from scipy.special import softmax
 
-        from textsiege.defenders.model.gradients import saliencies
+        from textsiege.victims.transformer.gradients import saliencies
 
         texts = list(dict.fromkeys(text for text, _, _ in asked))
         rows = dict(zip(texts, classifier.read(texts), strict=True))

@@ -12,8 +12,8 @@ from textsiege.defenders.methods.smoothing import Smoothed
 from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
 
 if TYPE_CHECKING:
-    from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.model.synonyms import Synonyms
+    from textsiege.victims.transformer.classifier import Classifier
 
 _WORD = re.compile(r"\w(?:.*\w)?")  # less the punctuation round it
 

@@ -17,7 +17,7 @@ from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 AT_INFERENCE = {"min": 1, "inference": True}  # a change to these trains nothing again
 VALIDATION_DRAWS = 2

@@ -37,7 +37,7 @@ class Stabilizer(Ascent):
     filter: bool = True  # drop adversarial gradients that point against the clean one
 
     def build(self, model: Any) -> nn.Module:
-        from textsiege.defenders.model.prefix import LearnedPrefix
+        from textsiege.victims.transformer.add_ons import LearnedPrefix
 
         config = model.requires_grad_(False).config
         prefix = LearnedPrefix(config.num_hidden_layers, self.prefix_length, config.hidden_size)

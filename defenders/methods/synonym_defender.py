@@ -10,8 +10,8 @@ from textsiege.defenders.base import Defender
 from textsiege.defenders.needs import PATH, SynonymTable
 
 if TYPE_CHECKING:
-    from textsiege.defenders.model.classifier import Classifier
     from textsiege.defenders.model.synonyms import Synonyms
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)

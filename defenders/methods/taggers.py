@@ -10,7 +10,7 @@ from textsiege.defenders.base import Defender, Labelled, OwnNetwork, OwnPace, Tr
 
 if TYPE_CHECKING:
     from textsiege.core.task import Task
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class TeacherStudent(BiLstmCrf):
         return BiLstmCrf(self.unknown, learning_rate=self.learning_rate, epochs=self.epochs)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
-        from textsiege.defenders.model.io import load
         from textsiege.defenders.model.taggers.lstm import LstmTagger
         from textsiege.defenders.model.taggers.student import TaughtTagger
+        from textsiege.defenders.model_io import load
 
         assert needed is not None
         teacher = load(needed, head=classifier.head)

@@ -1,168 +1,18 @@
-"""The parts of BERT, RoBERTa and DistilBERT under one set of names."""
-
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
-
-import torch
-from torch import Tensor, nn
-
-from textsiege.defenders.model.floats import widened
-
-Map = Callable[[Tensor], Tensor]
-
-FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
-MODEL_SUFFIXES = ("Model", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification")
-
-
-class Layer(NamedTuple):
-    query: Any
-    key: Any
-    value: Any
-    out_proj: Map
-    attention_norm: Map
-    ffn_in: Map
-    activation: Map
-    ffn_out: Map
-    output_norm: nn.Module
-
-    @property
-    def projections(self) -> tuple[Map, Map, Map]:
-        return self.query, self.key, self.value
-
-
-class Anatomy(NamedTuple):
-    words: nn.Embedding
-    segments: nn.Embedding | None
-    positions: nn.Embedding
-    first_position: int
-    norm: nn.Module
-    heads: int
-    layers: list[Layer]
-
-
-class Dropouts(NamedTuple):
-    embeddings: nn.Dropout
-    # Of the attention's weights, its output, and the feed-forward block's output.
-    layers: list[tuple[nn.Dropout, nn.Dropout, nn.Dropout]]
-    before_pooling: nn.Dropout
-    after_pooling: nn.Dropout
-
-
-def anatomy_of(model: Any) -> Anatomy | None:
-    """The model's parts. None for another architecture, or a subclass, whose pass may differ."""
-    kind = type(model)
-    config = model.config
-    if (
-        not kind.__module__.startswith("transformers.models.")
-        or kind.__name__ not in {family + task for family in FAMILIES for task in MODEL_SUFFIXES}
-        or getattr(config, "position_embedding_type", "absolute") != "absolute"
-        or getattr(config, "is_decoder", False)
-        or getattr(config, "pruned_heads", None)
-    ):
-        return None
-    body = model.base_model
-    if config.model_type == "distilbert":
-        layers = [_distilbert_layer(layer) for layer in body.transformer.layer]
-    else:
-        layers = [_bert_layer(layer) for layer in body.encoder.layer]
-    return Anatomy(
-        body.embeddings.word_embeddings,
-        getattr(body.embeddings, "token_type_embeddings", None),
-        body.embeddings.position_embeddings,
-        config.pad_token_id + 1 if "roberta" in config.model_type else 0,
-        body.embeddings.LayerNorm,
-        config.num_attention_heads,
-        layers,
-    )
-
-
-def required_anatomy(model: Any) -> Anatomy:
-    if (anatomy := anatomy_of(model)) is None:
-        raise ValueError("this defender needs a plain BERT, RoBERTa or DistilBERT as its backbone")
-    return anatomy
-
-
-def dropouts_of(model: Any) -> Dropouts:
-    """For a classifier that has an anatomy."""
-    body = model.base_model
-    none = nn.Dropout(0.0)
-    if model.config.model_type == "distilbert":
-        layers = [
-            (layer.attention.dropout, none, layer.ffn.dropout) for layer in body.transformer.layer
-        ]
-    else:
-        layers = [
-            (layer.attention.self.dropout, layer.attention.output.dropout, layer.output.dropout)
-            for layer in body.encoder.layer
-        ]
-    if hasattr(model.classifier, "out_proj"):  # RoBERTa's head for a whole text
-        return Dropouts(body.embeddings.dropout, layers, *[model.classifier.dropout] * 2)
-    return Dropouts(body.embeddings.dropout, layers, none, model.dropout)
-
-
-def last_linear(model: Any) -> nn.Linear:
-    return getattr(model.classifier, "out_proj", model.classifier)
-
-
-@contextmanager
-def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
-    """Collect the modules' outputs, in the order that a forward pass makes them."""
-    outputs: list[Tensor] = []
-    with ExitStack() as hooks:
-        for module in modules:
-            hooks.enter_context(module.register_forward_hook(lambda *call: outputs.append(call[2])))
-        yield outputs
-
-
-def pooled(model: Any, first_states: Tensor) -> Tensor:
-    """What the last linear layer reads, for a model that has an anatomy."""
-    match model.config.model_type:
-        case "bert":
-            return torch.tanh(model.bert.pooler.dense(first_states))
-        case "distilbert":
-            return torch.relu(model.pre_classifier(first_states))
-        case _:
-            return torch.tanh(model.classifier.dense(first_states))
-
-
-def classify(model: Any, first_states: Tensor) -> Tensor:
-    """Logits from the first token's last states."""
-    states = pooled(model, first_states)
-    last = last_linear(model)
-    # In float32, a product with only a few columns rounds by the row's place in the batch.
-    return (widened(states) @ widened(last.weight).T + last.bias).to(states.dtype)
-
-
-@contextmanager
-def finishing_first_token_alone(model: Any) -> Iterator[None]:
-    """Drop the other tokens after the last layer's attention: a classifier never reads them."""
-    if anatomy_of(model) is None:
-        yield
-        return
-    if model.config.model_type == "distilbert":
-        after_attention = model.base_model.transformer.layer[-1].sa_layer_norm
-    else:
-        after_attention = model.base_model.encoder.layer[-1].attention.output
-    with after_attention.register_forward_pre_hook(
-        lambda _, inputs: tuple(states[:, :1] for states in inputs)
-    ):
-        yield
-
-
-def _bert_layer(layer: Any) -> Layer:
-    attention = layer.attention
-    return Layer(
-        attention.self.query, attention.self.key, attention.self.value,
-        attention.output.dense, attention.output.LayerNorm,
-        layer.intermediate.dense, layer.intermediate.intermediate_act_fn,
-        layer.output.dense, layer.output.LayerNorm,
-    )  # fmt: skip
-
-
-def _distilbert_layer(layer: Any) -> Layer:
-    attention = layer.attention
-    return Layer(
-        attention.q_lin, attention.k_lin, attention.v_lin, attention.out_lin, layer.sa_layer_norm,
-        layer.ffn.lin1, layer.ffn.activation, layer.ffn.lin2, layer.output_layer_norm,
-    )  # fmt: skip
+# FORWARD textsiege.victims.transformer.architectures
+# ruff: noqa
+from textsiege.victims.transformer.architectures import Map as Map
+from textsiege.victims.transformer.architectures import FAMILIES as FAMILIES
+from textsiege.victims.transformer.architectures import MODEL_SUFFIXES as MODEL_SUFFIXES
+from textsiege.victims.transformer.architectures import Layer as Layer
+from textsiege.victims.transformer.architectures import Anatomy as Anatomy
+from textsiege.victims.transformer.architectures import Dropouts as Dropouts
+from textsiege.victims.transformer.architectures import anatomy_of as anatomy_of
+from textsiege.victims.transformer.architectures import required_anatomy as required_anatomy
+from textsiege.victims.transformer.architectures import dropouts_of as dropouts_of
+from textsiege.victims.transformer.architectures import last_linear as last_linear
+from textsiege.victims.transformer.architectures import watching as watching
+from textsiege.victims.transformer.architectures import pooled as pooled
+from textsiege.victims.transformer.architectures import classify as classify
+from textsiege.victims.transformer.architectures import finishing_first_token_alone as finishing_first_token_alone
+from textsiege.victims.transformer.architectures import _bert_layer as _bert_layer
+from textsiege.victims.transformer.architectures import _distilbert_layer as _distilbert_layer

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 
-from textsiege.defenders.model.floats import widened
-from textsiege.defenders.model.mimic import Mimic, as_read
+from textsiege.victims.transformer.add_ons import Mimic, as_read
+from textsiege.victims.transformer.architectures import widened
 
 KEY_WIDTH = 32
 PADDING = -1

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pack_sequence
 
-from textsiege.defenders.model.floats import widened
-from textsiege.defenders.model.mimic import Mimic
 from textsiege.defenders.model.ngram_mimic import ngrams
+from textsiege.victims.transformer.add_ons import Mimic
+from textsiege.victims.transformer.architectures import widened
 
 MOST_NGRAMS = 1_000_000
 KVQ_ROWS = 100_000

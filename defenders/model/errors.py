@@ -1,5 +1,3 @@
-"""The error for a model that cannot be used."""
-
-
-class ModelError(ValueError):
-    """A model that cannot do the job asked of it."""
+# FORWARD textsiege.victims.errors
+# ruff: noqa
+from textsiege.victims.errors import ModelError as ModelError

@@ -13,9 +13,9 @@ from textsiege.core.entities import Entities, as_tags, entities_in, tags_for, wo
 from textsiege.core.examples import Answer
 from textsiege.core.task import Task
 from textsiege.core.text import Text
-from textsiege.defenders.model.tokens import Batch, Tokens, tokenise
 from textsiege.defenders.model.word_rows import word_rows
 from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.tokens import Batch, Tokens, tokenise
 
 
 class Head(Protocol):

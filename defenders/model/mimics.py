@@ -6,8 +6,8 @@ from safetensors.torch import load_file
 
 from textsiege.defenders.model.attention_mimic import AttentionMimic
 from textsiege.defenders.model.clean_mimics import BagOfSubstrings, KvqFh, Mimick
-from textsiege.defenders.model.mimic import KEEPS_CASE, Mimic
 from textsiege.defenders.model.ngram_mimic import NgramMimic
+from textsiege.victims.transformer.add_ons import KEEPS_CASE, Mimic
 
 _CLEAN = {"out.2.weight": Mimick, "substrings.weight": BagOfSubstrings, "hashed.weight": KvqFh}
 

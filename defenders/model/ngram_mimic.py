@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from textsiege.defenders.model.floats import widened
-from textsiege.defenders.model.mimic import Mimic
+from textsiege.victims.transformer.add_ons import Mimic
+from textsiege.victims.transformer.architectures import widened
 
 BUCKETS = 2**16  # n-grams share them by a hash, so that an unseen one needs no row of its own
 SIZES = (3, 4, 5)

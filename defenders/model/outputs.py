@@ -1,90 +1,14 @@
-"""What a transformers config says of a model's outputs: their classes, and if one is chosen."""
-
-import math
-from typing import Any
-
-from textsiege.core.entities import is_tag
-from textsiege.defenders.model.errors import ModelError
-
-# In place of an output's number, for a class that is not the positive one of a detector:
-THE_REST = -1  # all its other outputs together
-ITS_ABSENCE = -2  # the other side of a multi-label model's sigmoid
-SINGLE_LABEL = "single_label_classification"
-IF_SINGLE_LABEL = f'If it does choose one class, set "problem_type": "{SINGLE_LABEL}" in its config'
-# The labels of the Jigsaw toxicity data, which overlap, and have none for a harmless text.
-TOXICITY_LABELS = {
-    "toxic", "toxicity", "severe_toxic", "severe_toxicity", "obscene", "threat", "insult",
-    "identity_hate", "identity_attack", "sexual_explicit",
-}  # fmt: skip
-
-
-def class_names(config: Any) -> list[str]:
-    """In the order of the logits. A single logit is that of the second of two classes."""
-    names = [str(config.id2label[index]) for index in sorted(config.id2label)]
-    if len(names) != 1:
-        return names
-    return ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else [f"not {names[0]}", *names]
-
-
-def tag_names(config: Any) -> list[str]:
-    """A tagger's outputs. Bare types, as in the IO scheme, are read as I-."""
-    names = class_names(config)
-    if any(name.startswith("LABEL_") for name in names) or "O" not in map(str.upper, names):
-        raise ModelError(
-            f"its outputs ({', '.join(names[:6])}) are not tags such as O, B-PER and I-PER. Name "
-            "them as id2label in its config, or give a model that finds entities."
-        )
-    return [name if is_tag(name) else f"I-{name}" for name in names]
-
-
-def check_single_label(config: Any) -> None:
-    if config.problem_type == "regression":
-        raise ModelError(
-            "its problem_type is regression, so its output is a number and no class. Attack it as "
-            f"a function that turns the number into class scores. {IF_SINGLE_LABEL}"
-        )
-    if config.num_labels > 1 and (sign := _sign_of_several_labels(config)):
-        raise ModelError(
-            f"it is a multi-label model ({sign}), so its highest score is not its answer. Attack "
-            f'one label: name it as `positive` of the task "detection", or give a function that '
-            f"returns its sigmoid. {IF_SINGLE_LABEL}"
-        )
-
-
-def check_outputs(config: Any, is_detector: bool) -> bool:
-    """Whether it has several labels at once, of which only a detector can take one."""
-    has_labels = is_detector and is_multi_label(config) and config.problem_type != "regression"
-    if not has_labels:
-        check_single_label(config)
-    return has_labels
-
-
-def _sign_of_several_labels(config: Any) -> str | None:
-    if config.problem_type is not None:
-        return None if config.problem_type == SINGLE_LABEL else "its problem_type says so"
-    if str(getattr(config, "function_to_apply", "")).lower() == "sigmoid":
-        return "its function_to_apply is sigmoid"
-    for architecture in config.architectures or ():
-        if "multilabel" in architecture.lower():
-            return f"it was saved as {architecture}"
-    names = {name.lower() for name in class_names(config)}
-    if names <= TOXICITY_LABELS and len(names) >= 5:
-        return "its labels overlap, and none is for a harmless text"
-    return None
-
-
-def is_multi_label(config: Any) -> bool:
-    return config.num_labels > 1 and _sign_of_several_labels(config) is not None
-
-
-def selected(logits: Any, columns: list[int]) -> Any:
-    """A tensor's columns for the data's classes. Those that are not named share the rest."""
-    if min(columns) >= 0:
-        return logits[:, columns]
-    named = max(columns)
-    others = [column for column in range(logits.shape[1]) if column != named]
-    rest = logits[:, others].logsumexp(dim=1) if THE_REST in columns else 0 * logits[:, named]
-    chosen = logits[:, [named] * len(columns)].clone()
-    unnamed = [place for place, column in enumerate(columns) if column < 0]
-    chosen[:, unnamed] = (rest - math.log(len(unnamed))).unsqueeze(1)
-    return chosen
+# FORWARD textsiege.victims.transformer.outputs
+# ruff: noqa
+from textsiege.victims.transformer.outputs import THE_REST as THE_REST
+from textsiege.victims.transformer.outputs import ITS_ABSENCE as ITS_ABSENCE
+from textsiege.victims.transformer.outputs import SINGLE_LABEL as SINGLE_LABEL
+from textsiege.victims.transformer.outputs import IF_SINGLE_LABEL as IF_SINGLE_LABEL
+from textsiege.victims.transformer.outputs import TOXICITY_LABELS as TOXICITY_LABELS
+from textsiege.victims.transformer.outputs import class_names as class_names
+from textsiege.victims.transformer.outputs import tag_names as tag_names
+from textsiege.victims.transformer.outputs import check_single_label as check_single_label
+from textsiege.victims.transformer.outputs import check_outputs as check_outputs
+from textsiege.victims.transformer.outputs import _sign_of_several_labels as _sign_of_several_labels
+from textsiege.victims.transformer.outputs import is_multi_label as is_multi_label
+from textsiege.victims.transformer.outputs import selected as selected

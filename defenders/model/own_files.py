@@ -7,17 +7,17 @@ from typing import Any
 
 from safetensors.torch import load_model, save_model
 
-from textsiege.defenders.model.errors import ModelError
 from textsiege.defenders.model.linkers.light import LightLinker
 from textsiege.defenders.model.linkers.plain import PlainLinker
-from textsiege.defenders.model.own import NETWORK_KEY, OwnModel
 from textsiege.defenders.model.relations.clusters import ClusterModel
 from textsiege.defenders.model.relations.colake import GraphModel
 from textsiege.defenders.model.relations.counts import CountModel
 from textsiege.defenders.model.taggers.lstm import LstmTagger
 from textsiege.defenders.model.taggers.pointer import PointerTagger
 from textsiege.defenders.model.taggers.student import TaughtTagger
-from textsiege.defenders.seeding import keeping_random_state
+from textsiege.victims.errors import ModelError
+from textsiege.victims.seeding import keeping_random_state
+from textsiege.victims.transformer.custom_network import NETWORK_KEY, OwnModel
 
 NETWORKS: dict[str, type[OwnModel]] = {
     kind.network: kind

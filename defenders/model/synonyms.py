@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from textsiege.defenders.model.vocabulary import whole_words
+from textsiege.victims.transformer.tokens import whole_words
 
 SYNONYMS_FILE = "synonym_table.json"
 MAX_CORNERS = 50

@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from textsiege.core.entities import words_in
-from textsiege.defenders.model.tokens import Tokens
+from textsiege.victims.transformer.tokens import Tokens
 
 MAX_REMEMBERED = 100_000
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from textsiege.core.typos import typo
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.mimic import Mimic
-from textsiege.defenders.model.vocabulary import whole_words
+from textsiege.victims.transformer.add_ons import Mimic
+from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.tokens import whole_words
 
 AT_ONCE = 512
 MIN_TYPO_LETTERS = 4

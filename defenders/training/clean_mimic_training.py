@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from textsiege.defenders.model.clean_mimics import CleanMimic
-from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.training.resumable import Resumable
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.victims.transformer.tokens import whole_words
 
 BATCH_WORDS = 200
 

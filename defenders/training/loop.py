@@ -19,11 +19,8 @@ from textsiege.defenders.base import Defender, Labelled, Training, TrainingPlan
 from textsiege.defenders.composition import eases_in, is_built_in, network_part, parts_of
 from textsiege.defenders.easing import next_strength
 from textsiege.defenders.methods.perturb import distance_scale
-from textsiege.defenders.model.anatomy import finishing_first_token_alone
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.heads import HEADS, markers_for
-from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.seeding import keeping_random_state, seed_all
+from textsiege.defenders.model_io import from_backbone
 from textsiege.defenders.step import Step
 from textsiege.defenders.training.batches import all_batches
 from textsiege.defenders.training.curves import LOSS, STRENGTH, VALIDATION_ACCURACY, Curves
@@ -31,6 +28,9 @@ from textsiege.defenders.training.optimising import adam_w, schedule_of
 from textsiege.defenders.training.resumable import Resumable
 from textsiege.defenders.training.snapshots import Snapshots
 from textsiege.defenders.training.strays import StrayParameters
+from textsiege.victims.seeding import keeping_random_state, seed_all
+from textsiege.victims.transformer.architectures import finishing_first_token_alone
+from textsiege.victims.transformer.classifier import Classifier
 
 MAX_GRADIENT_NORM = 1.0
 

@@ -12,9 +12,9 @@ from torch.nn.functional import cross_entropy, normalize
 
 from textsiege.core.typos import typo
 from textsiege.defenders.model.attention_mimic import AttentionMimic, spellings
-from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.training.resumable import Resumable
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.victims.transformer.tokens import whole_words
 
 ANCHORS = 128
 NEGATIVES = 3

@@ -11,9 +11,9 @@ from torch.nn.functional import cross_entropy, normalize
 
 from textsiege.core.typos import typo
 from textsiege.defenders.model.ngram_mimic import BUCKETS, NgramMimic
-from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.training.resumable import Resumable
 from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.victims.transformer.tokens import whole_words
 
 BATCH_WORDS = 256
 TYPO_SHARE = 0.75

@@ -6,8 +6,8 @@ import torch
 
 from textsiege.defenders.base import Labelled
 from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.step import Step
+from textsiege.victims.transformer.classifier import Classifier
 
 EXAMPLES = 256
 ASCENT = PGD(steps=5, alpha=0.03, sigma=0)  # one yardstick for every defender

@@ -12,8 +12,6 @@ from torch import Tensor
 
 from textsiege.core.knowledge import Ranked, golds_in
 from textsiege.core.text import Text
-from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.linkers.candidates import (
     MOST_CANDIDATES,
     Candidate,
@@ -21,6 +19,8 @@ from textsiege.defenders.model.linkers.candidates import (
     mention_of,
 )
 from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.batching import scored_once
+from textsiege.victims.transformer.classifier import Classifier
 
 Trial = tuple[Text, Candidate]
 

@@ -13,12 +13,11 @@ from torch import Tensor
 
 from textsiege.core.knowledge import Query
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import mean_rows, piece_ids
 from textsiege.defenders.model.linkers.alignment import KERNELS, AlignmentNetwork, Side
 from textsiege.defenders.model.linkers.base import TrainedRanker, Trial
 from textsiege.defenders.model.linkers.candidates import Generator
-from textsiege.defenders.model.own import OwnModel, finite
-from textsiege.defenders.model.tokens import Tokens
+from textsiege.victims.transformer.custom_network import OwnModel, finite, mean_rows, piece_ids
+from textsiege.victims.transformer.tokens import Tokens
 
 MOST_WORDS, MOST_CONTEXT_WORDS, MOST_LETTERS = 20, 100, 25
 UNKNOWN = 0

@@ -16,7 +16,7 @@ from textsiege.core.spans import unmarked
 from textsiege.core.text import field_of
 from textsiege.defenders.model.linkers.base import LinkingModel, Trial
 from textsiege.defenders.model.linkers.candidates import DECIMALS, Generator
-from textsiege.defenders.model.own import OwnModel
+from textsiege.victims.transformer.custom_network import OwnModel
 
 K1, B = 1.2, 0.75
 

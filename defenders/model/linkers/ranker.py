@@ -11,9 +11,9 @@ from torch import Tensor
 
 from textsiege.core.spans import unmarked
 from textsiege.core.text import Text, field_of
-from textsiege.defenders.model.batching import scored_once
 from textsiege.defenders.model.linkers.base import TrainedRanker, Trial
-from textsiege.defenders.model.tokens import Batch, Tokens
+from textsiege.victims.transformer.batching import scored_once
+from textsiege.victims.transformer.tokens import Batch, Tokens
 
 RANKER_KEY = "textsiege_ranker"  # in its config: its settings
 NEXT_SENTENCE = "cls.seq_relationship"

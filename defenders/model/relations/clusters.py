@@ -9,10 +9,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import OwnModelOnBackbone
-from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.relations.triples import Pair
+from textsiege.victims.transformer.batching import scored_once
+from textsiege.victims.transformer.custom_network import OwnModelOnBackbone, finite
 
 TEXTS_AT_ONCE = 64
 NEVER = -1e4  # the logit of a known class

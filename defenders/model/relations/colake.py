@@ -11,13 +11,6 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import (
-    OwnModelOnBackbone,
-    mean_rows,
-    piece_ids,
-)
-from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.relations.graphs import (
     ENTITY,
     MASKED,
@@ -28,8 +21,15 @@ from textsiege.defenders.model.relations.graphs import (
     Node,
 )
 from textsiege.defenders.model.relations.triples import Pair
-from textsiege.defenders.model.tokens import Tokens
 from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.batching import scored_once
+from textsiege.victims.transformer.custom_network import (
+    OwnModelOnBackbone,
+    finite,
+    mean_rows,
+    piece_ids,
+)
+from textsiege.victims.transformer.tokens import Tokens
 
 CHOSEN_SHARE, MASKED_SHARE, RANDOM_SHARE = 0.15, 0.8, 0.1
 GRAPHS_AT_ONCE = 32

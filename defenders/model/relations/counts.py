@@ -9,8 +9,8 @@ import numpy as np
 from torch import nn
 
 from textsiege.core.text import Text
-from textsiege.defenders.model.own import OwnModel
 from textsiege.defenders.model.relations.triples import Pair
+from textsiege.victims.transformer.custom_network import OwnModel
 
 SMOOTHING = 0.1
 

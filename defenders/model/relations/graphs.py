@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from textsiege.defenders.model.backbones import piece_ids
 from textsiege.defenders.model.relations.triples import Pair, Triple
+from textsiege.victims.transformer.custom_network import piece_ids
 
 WORD, ENTITY, RELATION = range(3)
 NEIGHBOUR_CHANCE = 0.5  # of each entity, in training

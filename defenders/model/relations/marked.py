@@ -14,10 +14,10 @@ from transformers import AutoModelForTokenClassification
 
 from textsiege.core.spans import MARKER
 from textsiege.core.text import Text, field_of, fields_of
-from textsiege.defenders.model.first_pieces import AtFirsts
 from textsiege.defenders.model.heads import SequenceHead
-from textsiege.defenders.model.outputs import class_names
-from textsiege.defenders.model.tokens import Tokens
+from textsiege.victims.transformer.classifier import AtFirsts
+from textsiege.victims.transformer.outputs import class_names
+from textsiege.victims.transformer.tokens import Tokens
 
 MARKERS_KEY = "textsiege_markers"  # in its config: how many pairs it reads
 UNCUT = 10**7

@@ -7,9 +7,9 @@ import numpy as np
 
 from textsiege.core.entities import Tagged
 from textsiege.core.text import Text
-from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.tokens import Tokens
+from textsiege.victims.transformer.batching import scored_once
+from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.tokens import Tokens
 
 
 class Tagger(Classifier):

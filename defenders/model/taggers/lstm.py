@@ -16,11 +16,11 @@ from textsiege.core.entities import Entities, Tagged, tagged_by, tags_for, words
 from textsiege.core.lexicon import RARE_BELOW, word_form
 from textsiege.core.text import Text
 from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.mimic import MAX_CHARACTERS
-from textsiege.defenders.model.own import OwnModel, finite
 from textsiege.defenders.model.taggers.base import Tagger
-from textsiege.defenders.model.tokens import Batch, Tokens, collate
 from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.add_ons import MAX_CHARACTERS
+from textsiege.victims.transformer.custom_network import OwnModel, finite
+from textsiege.victims.transformer.tokens import Batch, Tokens, collate
 
 WORD_WIDTH = 100
 CHARACTER_WIDTH = 30

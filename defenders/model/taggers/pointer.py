@@ -11,23 +11,21 @@ from torch.nn.utils.rnn import pad_sequence
 
 from textsiege.core.entities import Entities, Tagged, entities_in
 from textsiege.core.text import Text
-from textsiege.defenders.model.backbones import (
+from textsiege.defenders.model.heads import WORDS
+from textsiege.defenders.model.taggers.base import Tagger
+from textsiege.defenders.model.taggers.pointer_sequences import END, as_choices, from_choices
+from textsiege.defenders.model.word_rows import word_rows
+from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.architectures import most_tokens
+from textsiege.victims.transformer.custom_network import (
     OwnModelOnBackbone,
     bare_backbone,
+    finite,
     mean_rows,
     piece_ids,
 )
-from textsiege.defenders.model.families import most_tokens
-from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.own import finite
-from textsiege.defenders.model.pretrained import (
-    TRAINABLE_TYPES,
-)
-from textsiege.defenders.model.taggers.base import Tagger
-from textsiege.defenders.model.taggers.pointer_sequences import END, as_choices, from_choices
-from textsiege.defenders.model.tokens import Batch, Tokens
-from textsiege.defenders.model.word_rows import word_rows
-from textsiege.defenders.objective import Objective
+from textsiege.victims.transformer.loading import TRAINABLE_TYPES
+from textsiege.victims.transformer.tokens import Batch, Tokens
 
 BACKBONES = ("bart", "t5", *TRAINABLE_TYPES)
 HEAD_DROPOUT = 0.3

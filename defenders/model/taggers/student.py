@@ -14,7 +14,7 @@ from textsiege.defenders.model.taggers.lstm import (
     CharacterCnn,
     LstmTagger,
 )
-from textsiege.defenders.model.tokens import Batch
+from textsiege.victims.transformer.tokens import Batch
 
 PASSES = 2  # the second has the first's vectors as its context
 

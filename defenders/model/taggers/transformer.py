@@ -10,14 +10,14 @@ import numpy as np
 
 from textsiege.core.entities import Tagged, split_tag, tagged_by
 from textsiege.core.text import Text
-from textsiege.defenders.model.anatomy import anatomy_of
-from textsiege.defenders.model.first_pieces import AtFirsts
 from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.outputs import tag_names
-from textsiege.defenders.model.own import finite
 from textsiege.defenders.model.taggers.base import Tagger
-from textsiege.defenders.model.tokens import Batch, Tokens
 from textsiege.defenders.model.word_rows import windows, word_rows
+from textsiege.victims.transformer.architectures import anatomy_of
+from textsiege.victims.transformer.classifier import AtFirsts
+from textsiege.victims.transformer.custom_network import finite
+from textsiege.victims.transformer.outputs import tag_names
+from textsiege.victims.transformer.tokens import Batch, Tokens
 
 
 class TransformerTagger(Tagger, AtFirsts):

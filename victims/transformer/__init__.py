@@ -1,0 +1,1 @@
+"""A transformers classifier as a victim: its tokens, its forward passes and its loading."""
