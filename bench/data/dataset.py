@@ -47,6 +47,7 @@ class Dataset:
     set_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # their sizes, by test set
     noisy: frozenset[str] = frozenset()  # the ids of the training examples whose label was changed
     max_calibration: int | None = None
+    max_test: int | None = None
 
     @cached_property
     def calibration(self) -> list[Example]:
