@@ -28,6 +28,9 @@ class Recipe:
     def settings(self, threat: Threat, resources: ResourceSet) -> Settings:
         raise NotImplementedError
 
+    def resolve(self, threat: Threat, resources: ResourceSet) -> Settings:
+        return self.settings(threat, resources)
+
 
 @dataclass(frozen=True)
 class GreedyRecipe(Recipe):
