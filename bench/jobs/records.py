@@ -1,14 +1,16 @@
 """From a search's verdict to its record."""
 
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
+from typing import Any
 
-from textsiege.attackers.base import Target, Verdict
+from msgspec.structs import replace
+
+from textsiege.attackers.base import Target
 from textsiege.bench.planning.plan import Cell
-from textsiege.bench.store.records import checksum
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
+from textsiege.core.records import Record
 from textsiege.core.spans import unmarked
-from textsiege.reports.run_data import Record
 
 
 def seed_of(cell: Cell, example: Example) -> int:
@@ -16,12 +18,10 @@ def seed_of(cell: Cell, example: Example) -> int:
     return int(stable_hash(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 
-def make_record(
-    cell: Cell, example: Example, verdict: Verdict, score: float | None = None
-) -> Record:
+def make_record(cell: Cell, example: Example, verdict: Any, score: float | None = None) -> Record:
     text, pair = (example.text, None) if isinstance(example.text, str) else example.text
     task = cell.model.task
-    protected: Record = {"spans": example.spans} if example.spans else {}
+    protected: dict[str, Any] = {"spans": example.spans} if example.spans else {}
     if Target.of(example, 0, 0, task).is_marked:
         protected["marked"], text = text, unmarked(text)[0]
     if task.lexicon and (links := task.lexicon.links) and verdict.adversarial:
@@ -38,10 +38,6 @@ def make_record(
         "text_pair": pair,
         "label": example.label,
         **protected,
-        **asdict(verdict),
         **({} if score is None else {"score": round(score, 4)}),
     }
-    for name in ("adversarial_label", "adversarial_spans", "dropped_by"):
-        if record[name] is None:
-            del record[name]
-    return record | {"checksum": checksum(record)}
+    return replace(Record(**asdict(verdict)) if is_dataclass(verdict) else verdict, **record)

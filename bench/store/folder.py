@@ -13,13 +13,14 @@ from filelock import FileLock, Timeout
 
 from textsiege.bench.store.migrate import migrated
 from textsiege.bench.store.prediction_files import predictions_agree, read_predictions
-from textsiege.bench.store.records import has_answers, is_record, validity
+from textsiege.bench.store.records import as_record, has_answers, record_line, validity
 from textsiege.core.errors import UsageError
 from textsiege.core.files import write_lines
+from textsiege.core.records import Prediction, Record
 from textsiege.core.task import Task
 from textsiege.reports.manifest import Manifest, ModelEntry
-from textsiege.reports.run_data import Record, RunData, successes_of
-from textsiege.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.reports.run_data import RunData
+from textsiege.tasks.registry import DEFAULT_KIND, TASKS, task_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,8 +150,10 @@ class RunFolder:
     def has_predictions(self, key: str) -> bool:
         return self._predictions(key).exists()
 
-    def write_predictions(self, key: str, rows: Iterable[Row]) -> None:
-        write_lines(self._predictions(key), rows)
+    def write_predictions(self, key: str, rows: Iterable[Prediction]) -> None:
+        kept = "prediction", "logits"
+        lines = ({k: row[k] for k in {**row} if row[k] is not None or k in kept} for row in rows)
+        write_lines(self._predictions(key), lines)
 
     def read_predictions(self, key: str, task: Task) -> "pd.DataFrame":
         return read_predictions(self._predictions(key), task)
@@ -216,7 +219,7 @@ class RunFolder:
                     f"{self.records_file(cell)}, line {number} is damaged. Delete that line, and "
                     "run again to redo it."
                 )
-            records[record["example"]] = record
+            records[record["example"]] = msgspec.convert(record, Record)
         return records
 
     def mend_records(self, cell: str) -> None:
@@ -228,7 +231,7 @@ class RunFolder:
 
     def append_record(self, record: Record) -> None:
         with self.records_file(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
-            file.write(json.dumps(record) + "\n")
+            file.write(record_line(record) + "\n")
 
     def read(self) -> RunData:
         manifest = self.read_manifest()
@@ -259,11 +262,10 @@ class RunFolder:
                 )
         if labels := self._labels():
             for by_example in records.values():
-                for record in by_example.values():
-                    if record["outcome"] == "success":
-                        record["valid"] = [
-                            validity(success, manifest, labels) for success in successes_of(record)
-                        ]
+                for example, record in by_example.items():
+                    if record.outcome == "success":
+                        valid = (validity(each, manifest, labels) for each in record.successes)
+                        by_example[example] = msgspec.structs.replace(record, valid=tuple(valid))
         return RunData(
             manifest,
             records,
@@ -297,6 +299,11 @@ class RunFolder:
         return self.path / folder / f"{key}{suffix}"
 
 
+def task_of(manifest: Manifest) -> Task:
+    """The manifest's task, without what only the data gives it."""
+    return task_from(manifest.config.get("task", {}), manifest.data.classes, manifest.data.labels)
+
+
 def default_folder(name: str) -> Path:
     return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", Path(name).name))
 
@@ -304,6 +311,6 @@ def default_folder(name: str) -> Path:
 def _record_in(line: bytes) -> Record | None:
     try:
         parsed = json.loads(line)
-        return parsed if is_record(parsed) else None
+        return parsed if as_record(parsed) else None
     except ValueError:
         return None

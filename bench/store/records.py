@@ -1,39 +1,52 @@
 """One attacked example as a line of the run folder."""
 
+import json
 from typing import Any
 
-from textsiege.core.hashing import stable_hash
-from textsiege.core.task import Task
-from textsiege.reports.manifest import Manifest
-from textsiege.reports.run_data import OUTCOMES, Record
+import msgspec
+from msgspec.structs import asdict
 
-# The fields that every release has written.
-_TYPES: dict[str, Any] = {
-    "cell": str, "example": str, "text": str, "text_pair": str | None, "label": object,
-    "adversarial": str | None, "prediction": object, "queries": int, "words": int,
-    "queries_to_success": int | None, "edits": list, "budget_exhausted": bool, "unconfirmed": bool,
+from textsiege.core.hashing import stable_hash
+from textsiege.core.manifest import Manifest
+from textsiege.core.records import Record
+from textsiege.core.task import Task
+
+_REQUIRED = {
+    "cell", "example", "text", "text_pair", "label", "adversarial", "queries_to_success", "edits",
+    "budget_exhausted", "unconfirmed",
 }  # fmt: skip
+_OPTIONAL = (
+    "marked", "adversarial_links", "adversarial_label", "adversarial_spans", "dropped_by", "score",
+    "valid",
+)  # fmt: skip
 _UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell's key says more
 
 
-def checksum(record: Record) -> str:
+def checksum(record: dict[str, Any]) -> str:
     return stable_hash({name: value for name, value in record.items() if name not in _UNSEALED})
 
 
-def is_record(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and value.get("outcome") in OUTCOMES
-        and all(name in value and isinstance(value[name], kind) for name, kind in _TYPES.items())
-    )
+def record_line(record: Record) -> str:
+    def given(fields: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in fields.items() if v is not None or k not in _OPTIONAL}
+
+    fields = given(asdict(record)) | {"stages": [given({**each}) for each in record.stages]}
+    if not record.spans:
+        del fields["spans"]
+    return json.dumps(fields | {"checksum": checksum(fields)})
 
 
-def has_answers(record: Record, task: Task) -> bool:
+def as_record(value: Any) -> Record | None:
+    record = msgspec.convert(value, Record)
+    return record if value.keys() >= _REQUIRED and record.text is not None else None
+
+
+def has_answers(record: Any, task: Task) -> bool:
     prediction = record["prediction"]
     return task.is_answer(record["label"]) and (prediction is None or task.is_answer(prediction))
 
 
-def text_of(record: Record) -> str | tuple[str, str]:
+def text_of(record: Any) -> str | tuple[str, str]:
     """As the victim was given it."""
     text: str = record["marked" if "marked" in record else "text"]
     return text if record["text_pair"] is None else (text, record["text_pair"])

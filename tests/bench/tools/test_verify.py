@@ -40,7 +40,7 @@ def too_many_edits(record):
         ("success", lambda r: {"adversarial": r["text"]}, "to the adversarial text"),
         ("success", lambda r: {"adversarial": r["adversarial"] + " "}, "do not give its text"),
         ("success", too_many_edits, "too many words"),
-        ("success", lambda r: {"edits": [7]}, "edits are not"),
+        ("success", lambda r: {"edits": [7]}, "no record"),
         ("success", lambda r: {"outcome": "failed"}, "does not go with"),
         ("success", lambda r: {"label": 1 - r["label"]}, "its label"),
         ("success", lambda r: {"text": r["text"] + "!"}, "its text"),
