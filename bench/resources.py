@@ -1,0 +1,109 @@
+"""Fetch and check what the attacks draw on."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from textsiege.bench.config.published_tables import name_of_table
+from textsiege.bench.config.schema import ResourceConfig
+from textsiege.bench.data.word_lists import neighbours_named, read_stopwords
+from textsiege.bench.keys import files_key
+from textsiege.bench.models.hub import Commits, find_model
+from textsiege.core.errors import as_usage_error
+from textsiege.core.hashing import stable_hash
+from textsiege.core.text import without_folders
+from textsiege.defenders.model.packed import packed_states
+
+if TYPE_CHECKING:
+    from textsiege.attackers.adapter.resource_sets import Resources
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RESOURCE_NAMES = {
+    "portable": {
+        "word candidates": "WordNet",
+        "sentence encoder": "all-MiniLM-L6-v2",
+        "tagger": "TextBlob",
+        "stop words": "textsiege",
+    },
+    "reference": {
+        "word candidates": "counter-fitted vectors",
+        "sentence encoder": "Universal Sentence Encoder",
+        "tagger": "NLTK",
+        "stop words": "TextAttack and NLTK",
+    },
+}
+
+# The word lists that come with packages, and that attacks and defences read.
+LEXICONS = (
+    ("wn", "wn/data/wordnet-3.0/*"),
+    ("textblob", "textblob/en/en-lexicon.txt"),
+    ("lemminflect", "lemminflect/resources/*"),
+    ("confusable-homoglyphs", "confusable_homoglyphs/confusables.json"),
+)
+
+
+class LoadedResources(NamedTuple):
+    resources: "Resources"
+    keys: dict[str, str]  # of their parts, by role
+    names: dict[str, str]
+    commits: dict[str, str]  # by hub name
+
+
+def load_resources(
+    wanted: ResourceConfig,
+    uses_masked_lm: bool,
+    device: str,
+    warn: Callable[[str], None],
+    recorded: Commits | None = None,
+) -> LoadedResources:
+    """The resources, with any hub model at the commit that is `recorded` for it."""
+    keys = {}
+    commits: dict[str, str] = {}
+    names = dict(RESOURCE_NAMES[wanted.set])
+    parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
+    if wanted.neighbours:
+        parts["own_neighbours"] = neighbours_named(wanted.neighbours, warn)
+        keys["neighbours"] = stable_hash(parts["own_neighbours"])
+        names["word candidates"] = name_of_table(keys["neighbours"]) or Path(wanted.neighbours).name
+    if wanted.stopwords:
+        parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
+        names["stop words"] = Path(wanted.stopwords).name
+    if wanted.set == "portable":
+        if own := wanted.sentence_encoder:
+            encoder = find_model(own, "resources.sentence_encoder", recorded)
+            names["sentence encoder"] = without_folders(own)
+        else:
+            encoder = find_model(SENTENCE_ENCODER, "the sentence encoder", recorded)
+        parts["encoder_folder"] = encoder.folder
+        keys["encoder"] = encoder.key
+        commits |= encoder.commits
+    if uses_masked_lm:
+        masked_lm = find_model(wanted.masked_lm, "resources.masked_lm", recorded)
+        parts["masked_lm_folder"] = masked_lm.folder
+        keys["masked_lm"] = masked_lm.key
+        commits |= masked_lm.commits
+        names["masked LM"] = without_folders(wanted.masked_lm)
+
+    # Last, because importing TextAttack takes seconds that a mistyped name should not cost.
+    from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
+
+    resources = (Resources if wanted.set == "portable" else ReferenceResources)(**parts)
+    with as_usage_error("resources.set", wanted.set):
+        resources.check()
+    stopwords = {tuple(sorted(resources.stopwords(name))) for name in ("general", "textfooler")}
+    keys |= {"stopwords": stable_hash(*sorted(stopwords)), "lexicons": _lexicons_key()}
+    if "masked_lm" in keys:
+        with as_usage_error("resources.masked_lm", wanted.masked_lm):
+            _ = resources.masked_lm
+    return LoadedResources(resources, keys, names, commits)
+
+
+@cache
+def _lexicons_key() -> str:
+    keys = []
+    for package, pattern in LEXICONS:
+        folder = Path(str(distribution(package).locate_file("")))
+        keys.append(files_key(folder, sorted(folder.glob(pattern))))
+    return stable_hash(keys)

@@ -1,0 +1,1 @@
+"""The stages of a run, in the order that `bench/run.py` calls them."""

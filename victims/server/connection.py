@@ -1,0 +1,258 @@
+"""One request at a time from each thread, with its retries, within the server's limits."""
+
+import json
+import os
+import re
+import time
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from itertools import groupby
+from threading import Event, Lock
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import httpx
+import msgspec
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
+
+from textsiege.core.errors import Halt
+from textsiege.core.text import Text, one_line, origin_of
+from textsiege.victims.deployed import HEADER_FROM_ENV, Server
+from textsiege.victims.served.formats import Format
+
+LONGEST_PAUSE = 600
+FIRST_WAIT = 0.05  # seconds; each further one doubles
+LONGEST_WAIT = 10
+ATTEMPTS = 11  # over half a minute
+ATTEMPTS_WHILE_BUSY = 20  # over two minutes, which lets a model load
+FEW_ATTEMPTS = 6  # at an address that has never answered, which is more likely a wrong one
+ATTEMPTS_IN_SILENCE = 2
+OF_THE_TEXTS = (400, 413, 422)
+QUOTED = 200  # characters of a server's message
+
+
+class Refused(ValueError):
+    """The server will not score these texts. It may score fewer, or others."""
+
+
+class Faulty(ValueError):
+    """The server failed, or gave something else than answers. The texts may be the cause."""
+
+
+class Silent(Faulty):
+    """No answer came within `request_timeout`."""
+
+
+class Unavailable(Exception):
+    """The server is out of reach."""
+
+
+class Busy(Unavailable):
+    """The server says that it cannot answer yet."""
+
+
+class Connection:
+    """All that a server says enters through `_post`, which takes the keys out of it."""
+
+    def __init__(self, server: Server, format: Format, public_words: Iterable[str]) -> None:
+        assert server.url is not None
+        self.origin = origin_of(server.url)
+        self._format = format
+        self._url = _with_route(server.url, format.route)
+        headers, secrets = _headers(server.headers_from_env or ())
+        public = [*public_words, format.route, *format.fields]
+        self._redact = Redactor([*secrets, *secrets_in(server.url)], public)
+        self._timeout = server.request_timeout
+        self._http = httpx.Client(
+            headers=headers,
+            timeout=server.request_timeout,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=server.concurrency),
+            follow_redirects=False,
+            trust_env=self.origin.startswith("https:"),  # a proxy would read the keys of plain HTTP
+        )
+        weakref.finalize(self, self._http.close)
+        self._gap = 1 / server.requests_per_second if server.requests_per_second else 0
+        self._next_turn = 0.0
+        self._turns = Lock()
+        self.stopped = Event()
+        self.successes = 0
+        self.last_fault = ""  # since the last success
+
+    def ask(self, texts: Sequence[Text], attempts: int) -> list[Any]:
+        """`attempts` holds for a fault that the texts may cause. Any other has its own number."""
+
+        def is_last(state: RetryCallState) -> bool:
+            assert state.outcome is not None
+            error = state.outcome.exception()
+            self.last_fault = str(error)
+            limits: dict[type, int] = {
+                Busy: ATTEMPTS_WHILE_BUSY,
+                Unavailable: ATTEMPTS if self.successes else FEW_ATTEMPTS,
+                Silent: min(attempts, ATTEMPTS_IN_SILENCE),
+            }
+            tries[type(error)] += 1
+            return tries[type(error)] >= limits.get(type(error), attempts)
+
+        tries = Counter[type]()
+        # No jitter: it would draw from the generator that the searches have seeded.
+        retrying = Retrying(
+            retry=retry_if_exception_type((Faulty, Unavailable)),
+            stop=is_last,
+            wait=wait_exponential(FIRST_WAIT, max=LONGEST_WAIT),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        answers = retrying(self._post, texts)
+        self.successes += 1
+        self.last_fault = ""
+        return answers
+
+    def _post(self, texts: Sequence[Text]) -> list[Any]:
+        self._wait_for_a_turn()
+        try:
+            response = self._http.post(self._url, json=self._format.request(texts))
+        except (httpx.ReadTimeout, httpx.WriteTimeout, httpx.ConnectTimeout):
+            raise Silent(
+                f"{self.origin} gave no answer in {self._timeout:g} seconds, its request_timeout"
+            ) from None
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            cause = self._quoted(str(error) or type(error).__name__)
+            raise Unavailable(f"{self.origin} cannot be reached ({cause})") from None
+        self._check(response)
+        try:
+            answers = self._format.answers(response.json())
+        except (ValueError, LookupError, msgspec.ValidationError) as error:
+            cause = self._quoted(str(error))
+            raise Faulty(f"its answer is not of the given `format` ({cause})") from None
+        if len(answers) != len(texts):
+            raise Faulty(f"it gave {len(answers)} answers for {len(texts)} texts")
+        if not _is_finite(answers):
+            raise Faulty("it gave scores that are not finite")
+        return self._redact(answers)
+
+    def _check(self, response: httpx.Response) -> None:
+        status = response.status_code
+        if response.is_success:
+            return
+        if status in (401, 403):  # whose message may quote the two ends of the key
+            raise Halt(f"the server answered {status}. Check the key, and headers_from_env")
+        said = f"the server answered {status} ({self._quoted(response.text)})"
+        if status in OF_THE_TEXTS:
+            raise Refused(said)
+        if pause := _seconds_in(response.headers.get("Retry-After", "")):
+            if pause > LONGEST_PAUSE:
+                raise Halt(f"{said}, and asks for {pause:,.0f} seconds' pause. Run again then")
+            with self._turns:
+                self._next_turn = max(self._next_turn, time.monotonic() + pause)
+        if status in (424, 500):
+            raise Faulty(said)
+        if status in (408, 429) or status > 501:
+            raise Busy(said)
+        raise Halt(f"{said}. Check its url and format; a redirect is never followed")
+
+    def _wait_for_a_turn(self) -> None:
+        while True:
+            with self._turns:
+                wait = self._next_turn - time.monotonic()
+                if wait <= 0 and not self.stopped.is_set():
+                    self._next_turn = time.monotonic() + self._gap
+                    return
+            self._sleep(wait)
+
+    def _sleep(self, seconds: float) -> None:
+        if self.stopped.wait(seconds):
+            raise Halt("the run was stopped")
+
+    def _quoted(self, text: str) -> str:
+        return one_line(self._redact(text[: 100 * QUOTED]))[:QUOTED]
+
+
+def _with_route(url: str, route: str) -> str:
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/")
+    if route.startswith("/v1") and path.endswith("/v1"):
+        return parts._replace(path=path + route.removeprefix("/v1")).geturl()
+    return parts._replace(path=parts.path if path else route).geturl()
+
+
+def _headers(listed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The headers, and the texts that no message may hold."""
+    headers, secrets = {}, []
+    for number, match in enumerate(filter(None, map(HEADER_FROM_ENV.fullmatch, listed)), 1):
+        header, scheme, variable = match.groups("")
+        value = os.environ.get(variable, "").strip()
+        if not (value and value.isascii() and value.isprintable()):
+            raise Halt(  # without the name, which may be the key itself
+                f"entry {number} of headers_from_env must name an environment variable that is "
+                "set, to one line of ASCII. Write the variable's name there, and not the key"
+            )
+        headers[header] = scheme + value
+        secrets += value.split()[1:] or [value]
+    return headers, secrets
+
+
+def _seconds_in(retry_after: str) -> float:
+    """It is a number of seconds, or a date."""
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return 0.0
+
+
+def _is_finite(answers: list[Any]) -> bool:
+    try:
+        json.dumps(answers, allow_nan=False)
+    except ValueError:
+        return False
+    return True
+
+
+HIDDEN = "[hidden]"
+PIECE = 8  # a reply may be cut or wrapped, so this many characters of a key are hidden too
+SHORTEST_URL_SECRET = 4
+
+
+class Redactor:
+    """`public` has the words that are published anyway, and that an answer may need."""
+
+    def __init__(self, secrets: Iterable[str], public: Iterable[str]) -> None:
+        words = " ".join(public).casefold()
+        spellings = (spelling for secret in secrets for spelling in _spellings(secret))
+        pieces = {
+            spelling[start : start + PIECE]
+            for spelling in spellings
+            for start in range(max(1, len(spelling) - PIECE + 1))
+        }
+        hidden = sorted((each for each in pieces if each.casefold() not in words), key=len)
+        alternatives = "|".join(map(re.escape, reversed(hidden)))
+        self._pattern = re.compile(f"(?=({alternatives}))", re.IGNORECASE) if hidden else None
+
+    def __call__(self, value: Any) -> Any:
+        """A text or any JSON value, without the secrets."""
+        if self._pattern is None:
+            return value
+        if isinstance(value, dict):
+            return {self(key): self(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self, value))
+        if not isinstance(value, str):
+            return value
+        covered = {at for found in self._pattern.finditer(value) for at in range(*found.span(1))}
+        runs = groupby(enumerate(value), key=lambda each: each[0] in covered)
+        return "".join(HIDDEN if hides else "".join(c for _, c in run) for hides, run in runs)
+
+
+def secrets_in(url: str) -> list[str]:
+    """Any part of a path or a query may be a key, whatever it is called."""
+    parts = urlsplit(url)
+    pieces = re.split("[/?&;=]", f"{parts.path}?{parts.query}")
+    return [piece for piece in pieces if len(piece) >= SHORTEST_URL_SECRET]
+
+
+def _spellings(secret: str) -> set[str]:
+    escaped = json.dumps(secret)[1:-1].replace("/", "\\/")
+    return {secret, escaped, quote(secret, safe=""), unquote(secret)}

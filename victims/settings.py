@@ -1,0 +1,220 @@
+"""Victims that a user brings, and that nothing here trains."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from textsiege.core.text import Text, fields_of
+from textsiege.defenders.model.outputs import class_names, is_multi_label
+
+if TYPE_CHECKING:
+    from textsiege.core.text import Text
+    from textsiege.defenders.model.classifier import Classifier
+
+ScoreKind = Literal["probabilities", "percentages", "logits", "independent"]
+
+
+class ReadyMade:
+    """A victim that is not a `Defender`, with the attributes that a run reads from one."""
+
+    caveat: ClassVar[str] = ""
+    note: ClassVar[str] = ""
+
+
+@dataclass(frozen=True)
+class Checkpoint(ReadyMade):
+    """A classifier that is already trained: a hub name or a folder."""
+
+    randomised: ClassVar[bool] = False
+    changes_prediction: ClassVar[bool] = False
+    has_gradients: ClassVar[bool] = True
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Deployed(ReadyMade):
+    """A server or a language model, which is asked in a way of its own."""
+
+    randomised: ClassVar[bool] = False
+    changes_prediction: ClassVar[bool] = True
+    has_gradients: ClassVar[bool] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlackBox:
+    """The keys of a victim whose weights cannot be seen: a function or a server."""
+
+    version: str | None = None  # while it stays the same, stored answers are reused
+    scores: ScoreKind | None = None  # what its numbers are, where that is ambiguous
+    negatives: list[str] | None = None  # a detector's further labels that mean "not flagged"
+
+
+@dataclass(frozen=True)
+class Function(ReadyMade):
+    """Any function from a list of texts to a row of scores for each."""
+
+    changes_prediction: ClassVar[bool] = True
+
+    call: Callable[[list[Text]], Any]
+    classes: list[str] | None = None  # of its columns, if it says
+    randomised: bool = False
+    behind: Classifier | None = None  # the model whose own `logits` it is, if it is one
+    config: Any = None  # of a transformers pipeline's model
+    settings: BlackBox = field(default_factory=BlackBox)
+
+    @property
+    def has_gradients(self) -> bool:
+        return self.behind is not None
+
+    @classmethod
+    def of(cls, call: Callable[[list[Text]], Any], settings: BlackBox | None = None) -> Function:
+        settings = settings or BlackBox()
+        if labels := _labels_of_pipeline(call):
+            config = call.model.config  # type: ignore[attr-defined]
+            kind: ScoreKind = "independent" if is_multi_label(config) else "probabilities"
+            settings = replace(settings, scores=settings.scores or kind)
+            return cls(partial(_scores_of_pipeline, call), labels, config=config, settings=settings)
+        # A method of a scikit-learn estimator knows its classes.
+        classes = getattr(getattr(call, "__self__", call), "classes_", None)
+        names = None if classes is None else list(map(str, classes))
+        if getattr(call, "__name__", "") == "decision_function" and len(names or ()) == 2:
+            return cls(partial(_scores_of_margins, call), names, settings=settings)
+        return cls(call, names, bool(getattr(call, "randomised", False)), settings=settings)
+
+
+def _scores_of_margins(decision_function: Any, texts: list[Text]) -> np.ndarray:
+    """Between two classes, scikit-learn gives one margin: the log-odds of the second."""
+    margins = decision_function(texts)
+    return np.stack([-margins, margins], axis=1) / 2 if margins.ndim == 1 else margins
+
+
+def _labels_of_pipeline(scores: Any) -> list[str]:
+    """The classes of a transformers text-classification pipeline, or nothing for anything else."""
+    # By name, since importing the pipelines takes seconds. One built by hand has no `task`.
+    if all(kind.__name__ != "TextClassificationPipeline" for kind in type(scores).__mro__):
+        return []
+    return class_names(scores.model.config)
+
+
+def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> list[list[float]]:
+    config = pipeline.model.config
+    has_sigmoids = config.num_labels == 1 or is_multi_label(config)
+    inputs = [
+        text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts
+    ]
+    function = "sigmoid" if has_sigmoids else "softmax"
+    answers = pipeline(inputs, top_k=None, truncation=True, function_to_apply=function)
+    if config.num_labels == 1:
+        return [[1 - only["score"], only["score"]] for [only] in answers]
+    by_name = ({each["label"]: each["score"] for each in answer} for answer in answers)
+    return [[scores[name] for name in class_names(config)] for scores in by_name]
+
+
+Format = Literal["textsiege", "tei", "openai-moderation", "openai-chat"]
+HEADER_FROM_ENV = re.compile(r"\s*([\w-]+)\s*=\s*(\w+ )?\$?([A-Za-z_]\w*)\s*", re.ASCII)
+SECRET = {"secret": True}  # no message shows the value, and no sweep puts it in a name
+UNUSED_KEYS = {
+    "textsiege": ["logprobs"],
+    "tei": ["logprobs", "model", "negatives"],
+    "openai-moderation": ["logprobs", "negatives"],
+    "openai-chat": ["batch_size", "scores", "negatives"],
+}
+_ADDRESS = re.compile(
+    r"https?://([\w.-]+|\[[\da-f:.]+\])(:[1-9]\d{0,4})?([/?#]\S*)?", re.IGNORECASE
+)
+_SLOT = re.compile(r"\{text(_pair)?\}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server(Deployed, BlackBox):
+    """How to reach a server."""
+
+    url: str | None = field(default=None, metadata=SECRET)
+    model: str | None = None  # as the server calls it
+    headers_from_env: list[str] | None = field(default=None, metadata=SECRET)
+    batch_size: int = field(default=32, metadata={"min": 1, "max": 10_000})
+    concurrency: int = field(default=4, metadata={"min": 1, "max": 256})
+    requests_per_second: float | None = field(default=None, metadata={"min": 0.001})
+    request_timeout: float = field(default=60.0, metadata={"above": 0, "max": 86_400})  # seconds
+    max_queries: int | None = field(default=None, metadata={"min": 1})
+    logprobs: bool = True  # ask a chat route for them
+
+    def __post_init__(self) -> None:
+        if not all(map(HEADER_FROM_ENV.fullmatch, self.headers_from_env or ())):
+            raise ValueError(
+                'write each of headers_from_env as "Header=VARIABLE" or "Authorization=Bearer '
+                "VARIABLE\", with the variable's name and not its value"
+            )
+        if self.url is not None and not _ADDRESS.fullmatch(self.url):
+            raise ValueError(
+                "url must be http:// or https://, a host, and any port, path and query. Give a "
+                "user and password by headers_from_env"
+            )
+
+    def refuse_given(self, keys: Iterable[str], reason: str) -> None:
+        """Refuse a key that would have no effect."""
+        defaults = {each.name: each.default for each in fields(self)}
+        for key in keys:
+            if getattr(self, key) != defaults[key]:
+                raise ValueError(f"{key} has no effect {reason}. Leave it out")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Http(Server):
+    """A classifier, moderation route or chat guard behind a URL."""
+
+    url: str = field(metadata=SECRET)
+    format: Format = "textsiege"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.refuse_given(UNUSED_KEYS[self.format], f'in the format "{self.format}"')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt(Server):
+    """A language model that is asked for the class, here or through a chat route."""
+
+    path: str | None = None
+    template: str
+    answers: list[str]  # one for each class
+    max_length: int = field(default=512, metadata={"min": 1})  # of the text, in tokens
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.path is None) == (self.url is None):
+            raise ValueError("give either a path or a url")
+        if "{text}" not in self.template:
+            raise ValueError("template needs {text}")
+        if len({answer.strip().casefold() for answer in self.answers} - {""}) < len(self.answers):
+            raise ValueError("answers must all differ")
+        if self.url:
+            self.refuse_given([*UNUSED_KEYS["openai-chat"], "max_length"], "on a chat route")
+        else:
+            self.refuse_given((each.name for each in fields(Server)), "without a url")
+
+
+@dataclass(frozen=True)
+class ZeroShot(Deployed):
+    """An entailment model that is asked whether a text implies each class."""
+
+    path: str
+    template: str = "This example is {label}."
+    labels: list[str] | None = None  # the words for each class; unset: its name
+
+    def __post_init__(self) -> None:
+        if "{label}" not in self.template:
+            raise ValueError("template needs {label}")
+
+
+def filled(template: str, text: Text) -> str:
+    """In one pass, so that braces in the template or the text stay as they are."""
+    texts = fields_of(text)
+    return _SLOT.sub(lambda slot: texts[-1] if slot[1] else texts[0], template)
