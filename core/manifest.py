@@ -8,6 +8,16 @@ Table = dict[str, Any]  # a table of the config, or a method's settings
 LABEL_NOISE = "label_noise"  # among a defender's settings, or its sweep's values
 # On validation data, word lists cover 48 to 96% of English texts, and under 27% of German ones.
 MIN_WORD_COVERAGE = 0.35
+# Raise one when a change to its code changes results. Stored ones are then not reused, and no board
+# or gate joins them with new ones. Other rounding or other random draws are no such change.
+REVISIONS = {
+    "attacks": 1,
+    "training": 1,
+    "checkpoint": 2,
+    "function": 2,
+    "server": 2,
+    "language model": 2,
+}
 
 
 class DataEntry(Struct, kw_only=True):
