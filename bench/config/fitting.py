@@ -13,8 +13,9 @@ from textsiege.tasks.detection.task import Detection
 from textsiege.tasks.tagging.task import Tagging
 
 
-def check_fit(config: Config) -> None:
-    """Where the config names no task, what needs tagging is left until the models are found."""
+from textsiege.bench.config.schema import check_fit  # noqa  # FORWARD
+
+def check_defenders(config: Config) -> None:
     for entry in config.defenders:
         _check_threshold(entry, config)
         if entry.label_noise and not config.task.scores_classes:
@@ -23,14 +24,6 @@ def check_fit(config: Config) -> None:
             )
         if config.names_task:
             _check_defender(entry, config)
-    if config.model.layers and not config.trains:
-        raise UsageError("model.layers has no effect, since no defender trains. Leave it out.")
-    if config.checkpoint_length and not (
-        config.in_memory or any(entry.trains or entry.checkpoint for entry in config.defenders)
-    ):
-        raise UsageError("model.max_length has no effect on these defenders. Leave it out.")
-    for attack in config.attacks if config.names_task else ():
-        _check_attack(attack, config)
 
 
 def _check_threshold(entry: Entry[Any], config: Config) -> None:
@@ -63,17 +56,3 @@ def _check_defender(entry: Entry[Any], config: Config) -> None:
         raise UsageError(f'"{entry.name}" has no copy in {config.precision}. Leave precision out.')
 
 
-def _check_attack(attack: Entry[Any], config: Config) -> None:
-    task = config.task
-    if attack.scope and not isinstance(task, Tagging):
-        raise UsageError(f'"{attack.name}" has a scope, which needs task.kind = "tagging".')
-    try:
-        if attack.method.needs_gradients and not task.scores_classes:
-            raise ValueError("it follows the gradient of one class. Choose another")
-        if isinstance(attack.method, NameSwap) and not (task.scores_classes and task.protect):
-            raise ValueError('it needs task.protect. For a tagger, use scope = "entity-swap"')
-        config.attack_settings(attack)
-    except ValueError as error:
-        raise UsageError(
-            f'the attack "{attack.name}" cannot serve {task.kind}: {error}.'
-        ) from error
