@@ -1,4 +1,4 @@
-"""What each command does. Each returns the exit status."""
+"""What each command does. Each returns the exit status, and its docstring is its help."""
 
 import json
 from argparse import Namespace
@@ -27,6 +27,7 @@ PARTLY_FAILED = 3
 
 
 def run(arguments: Namespace) -> int:
+    """Train and attack what is missing, then write the report."""
     check_workers(arguments.workers, "--workers")
     limit_kernel_caches()
     config = _config(arguments)
@@ -59,6 +60,7 @@ def run(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
+    """Make the tables, plots and leaderboard of run folders."""
     from textsiege.bench.store.results import result_paths, runs_in
 
     first, *others = arguments.runs
@@ -71,6 +73,7 @@ def report(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
+    """Add a run's finished rows to a folder of results."""
     from textsiege.bench.store import results
 
     for line in results.export(RunFolder.named(arguments.run).read(), arguments.out):
@@ -79,6 +82,7 @@ def export(arguments: Namespace) -> int:
 
 
 def reproduce(arguments: Namespace) -> int:
+    """Train and attack exported rows again; exit 1 if they differ."""
     check_workers(arguments.workers, "--workers")
     limit_kernel_caches()
     _import_libraries(arguments)
@@ -106,6 +110,7 @@ def reproduce(arguments: Namespace) -> int:
 
 
 def compare(arguments: Namespace) -> int:
+    """Exit 1 if NEW is less accurate or robust than BASE."""
     if not 0 <= arguments.max_drop <= 100:
         raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
     from textsiege.bench.store.results import runs_in
@@ -126,6 +131,7 @@ def compare(arguments: Namespace) -> int:
 
 
 def audit(arguments: Namespace) -> int:
+    """Have people label the successes, and adjust the figures by it."""
     from textsiege.bench.tools.audit import export_sheet, import_sheet
 
     store = RunFolder(arguments.run)
@@ -143,6 +149,7 @@ def audit(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
+    """Try a config's plug-ins, and say what they get wrong."""
     config = _config(arguments)
     if not config.plugins:
         raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
@@ -160,6 +167,7 @@ def check(arguments: Namespace) -> int:
 
 
 def verify(arguments: Namespace) -> int:
+    """Check the stored records against the models and limits."""
     store = RunFolder.named(arguments.run)
     store.read_manifest()
     limit_kernel_caches()
@@ -173,6 +181,7 @@ def verify(arguments: Namespace) -> int:
 
 
 def mimic(arguments: Namespace) -> int:
+    """Score LOVE's mimic on words, beside the word pieces."""
     if arguments.epochs < 1:
         raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
     from textsiege.bench.devices import choose_device
@@ -189,13 +198,23 @@ def mimic(arguments: Namespace) -> int:
 
 
 def list_kinds(arguments: Namespace) -> int:
+    """Show the defenders, attacks and presets."""
     from textsiege.bench.cli.listing import catalogue, catalogue_text
 
     print(json.dumps(catalogue(), indent=2) if arguments.json else catalogue_text())
     return 0
 
 
+def schema(arguments: Namespace) -> int:
+    """Print the config's JSON Schema, for an editor."""
+    from textsiege.bench.config.json_schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+    return 0
+
+
 def fetch(arguments: Namespace) -> int:
+    """Download all that a run needs, to run it offline later."""
     config = _config(arguments)
     display = Display()
     _import_libraries(arguments)

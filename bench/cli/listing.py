@@ -2,11 +2,12 @@
 
 import inspect
 import json
-from dataclasses import MISSING, asdict, fields, is_dataclass
+from dataclasses import MISSING, asdict
 from typing import Any
 
 from textsiege.attackers.threats import PRESETS, Threat, with_preset_limits
 from textsiege.bench.config.entries import KINDS
+from textsiege.bench.config.validation import config_fields, is_required
 from textsiege.bench.plugins.loading import advertised, load_plugin
 from textsiege.core.errors import UsageError
 
@@ -50,15 +51,13 @@ def _kinds(section: str) -> dict[str, dict[str, Any]]:
 
 
 def _described(method: Any) -> dict[str, Any]:
-    declared = fields(method) if is_dataclass(method) else ()
+    keys = config_fields(method)
     return {
         "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
         "parameters": {
-            field.name: None if field.default is MISSING else field.default for field in declared
+            key: None if field.default is MISSING else field.default for key, field in keys.items()
         },
-        "required": [
-            field.name for field in declared if field.default is field.default_factory is MISSING
-        ],
+        "required": [key for key, field in keys.items() if is_required(field)],
     }
 
 

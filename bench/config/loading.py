@@ -23,6 +23,8 @@ from textsiege.core.errors import UsageError, choices
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 
 DEMO = Path(__file__).with_name("demo.toml")
+# The default task's. `Config.with_task` replaces them if the task turns out to be another.
+DEFAULT_ATTACKS = tuple(table["kind"] for table in TASKS[DEFAULT_KIND]().attacks.defaults)
 TAGGING_ATTACKS = list(TASKS["tagging"]().attacks.defaults)  # FORWARD
 MAX_BYTES = 1_000_000
 _NO_CONFIG_HINT = "To attack a data file without a config, use --model and --data."
@@ -64,7 +66,7 @@ def config_for_model(model: str, data: str, overrides: Sequence[str] = ()) -> Co
     defender = {"name": Path(model).resolve().name, "kind": "checkpoint", "path": model}
     if is_plugin_name(model) and not Path(model).exists():
         defender = {"kind": model}
-    tables = {"data": {"test": data}, "defenders": [defender], "attacks": default_attacks()}
+    tables = {"data": {"test": data}, "defenders": [defender], "attacks": list(DEFAULT_ATTACKS)}
     config = config_from_tables(tables, Path.cwd(), overrides)
     names_attacks = any(normalise_word(override).startswith("attacks") for override in overrides)
     return replace(config, names_attacks=names_attacks)
@@ -87,11 +89,6 @@ def config_from_tables(
     config = parse_config(tables, plugins)
     check_fit(config)
     return config
-
-
-def default_attacks() -> list[Table]:
-    """Those of the default task, which `Config.with_task` may replace."""
-    return list(TASKS[DEFAULT_KIND]().attacks.defaults)
 
 
 def _read_toml(path: Path) -> Table:

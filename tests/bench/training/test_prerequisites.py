@@ -17,7 +17,7 @@ from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
-from textsiege.bench.config.schema import parse_config, source_of
+from textsiege.bench.config.schema import parse_config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.harvest import Harvest
 from textsiege.bench.planning.leakage import Leakage
@@ -285,7 +285,8 @@ def test_a_defender_that_makes_no_sense_is_refused_with_the_reason(table, reason
 
 def test_transfer_takes_its_texts_from_the_plain_baseline():
     rows = [{"kind": "baseline", "with": [{"kind": "pgd"}]}, {"kind": "baseline"}]
-    assert source_of(Transfer(), parse_config(config(rows)).defenders) == "baseline"
+    parsed = parse_config(config(rows) | {"attacks": [{"kind": "pwws"}, {"kind": "transfer"}]})
+    assert parsed.transfer_source(parsed.attacks[1]) == "baseline"
 
 
 @pytest.mark.parametrize(
