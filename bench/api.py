@@ -14,7 +14,7 @@ import pandas as pd
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, config_from_tables
 from textsiege.bench.config.schema import Config
-from textsiege.bench.config.validation import fill
+from textsiege.bench.config.validation import from_table
 from textsiege.bench.display import Display
 from textsiege.bench.executors.limits import check_workers
 from textsiege.bench.executors.ray.session import connected
@@ -25,7 +25,7 @@ from textsiege.bench.store.publishing import publish
 from textsiege.core.errors import UsageError
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.metrics import results_table
-from textsiege.victims.external import BlackBox
+from textsiege.victims.settings import BlackBox
 
 Place = str | PathLike[str]
 
@@ -115,7 +115,7 @@ def evaluate(
             data_keys["sample"] = sample
         tables["data"] = tables.get("data", {}) | data_keys
         parsed = config_from_tables(tables, Path.cwd())
-        settings = fill(
+        settings = from_table(
             BlackBox, _as_tables({"scores": scores, "negatives": negatives}), "evaluate"
         )
         task = parsed.task if parsed.names_task else None
@@ -150,7 +150,7 @@ def _completed(
     ray: str | None = None,
 ) -> RunData:
     from textsiege.bench.pipeline.runner import complete_run
-    from textsiege.defenders.seeding import keeping_random_state
+    from textsiege.victims.seeding import keeping_random_state
 
     with refusing_exits(), store.locked(), quiet_libraries(), keeping_random_state():
         with connected(ray, workers):

@@ -11,7 +11,6 @@ from textsiege.defenders.base import Training
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.needs import MimicKind
 
-
 # The options that several commands share.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "config": {"nargs": "?", "type": Path, "help": "a TOML file (default: the demo)"},
@@ -81,7 +80,11 @@ def make_parser() -> ArgumentParser:
     option("base", type=Path, metavar="BASE", help="the run or results of the model in use")
     option("new", type=Path, metavar="NEW", help="those of the candidate")
     option(
-        "--max-drop", type=float, default=1.0, metavar="POINTS", help=f"the fall to allow {_DEFAULT}"
+        "--max-drop",
+        type=float,
+        default=1.0,
+        metavar="POINTS",
+        help=f"the fall to allow {_DEFAULT}",
     )
     option("--strict", action="store_true", help="also fail a larger fall that is not significant")
     option("--junit", **_FILE, help="also write JUnit XML")

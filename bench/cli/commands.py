@@ -17,7 +17,7 @@ from textsiege.core.text import printable
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
     from textsiege.bench.inputs import Inputs
-    from textsiege.bench.planning.stored_answers import StoredAnswers
+    from textsiege.bench.specs.answer_cache import StoredAnswers
     from textsiege.reports.run_data import RunData
 
 DOES_NOT_HOLD = 1
@@ -36,8 +36,8 @@ def run(arguments: Namespace) -> int:
     if arguments.dry_run:
         store.check_usable()
         _import_libraries(arguments)
-        from textsiege.bench.planning.stored_answers import StoredAnswers
-        from textsiege.bench.tools.dry_run import dry_run
+        from textsiege.bench.commands.dry_run import dry_run
+        from textsiege.bench.specs.answer_cache import StoredAnswers
 
         answers = StoredAnswers.of(store, config, arguments.retry_errors, asks=False)
         inputs = _inputs(config, arguments.device, display, answers)
@@ -154,7 +154,7 @@ def check(arguments: Namespace) -> int:
     if not config.plugins:
         raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
     _import_libraries(arguments)
-    from textsiege.bench.pipeline.plugin_check import check_entry
+    from textsiege.bench.stages.plugin_check import check_entry
 
     inputs = _inputs(config, "cpu", Display())
     faults = 0

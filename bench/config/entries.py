@@ -21,20 +21,18 @@ from textsiege.bench.config.validation import (
     settings_table,
     type_of,
 )
-from textsiege.bench.keys import files_key_of
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
 from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
 from textsiege.core.errors import UsageError, choices
-from textsiege.core.hashing import stable_hash
+from textsiege.core.hashing import files_key_of, stable_hash
+from textsiege.core.manifest import Sweep
 from textsiege.core.text import origin_of, without_folders
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import clash, composed
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.reports.manifest import Sweep
 from textsiege.reports.run_data import WORST_CASE
 from textsiege.tasks.data.config import NOISE_BOUNDS
-from textsiege.victims.deployed import Server
-from textsiege.victims.external import BlackBox, Checkpoint, Function
+from textsiege.victims.settings import BlackBox, Checkpoint, Function, Server
 
 Method = TypeVar("Method")
 Table = dict[str, Any]
@@ -99,7 +97,9 @@ class Entry(Generic[Method]):
         if self.is_served:
             table["url"] = origin_of(table["url"])
         if joined := self.parts[1:]:
-            table["with"] = [{"kind": kind} | _without_unset(settings_table(method)) for kind, method in joined]
+            table["with"] = [
+                {"kind": kind} | _without_unset(settings_table(method)) for kind, method in joined
+            ]
         return table | _without_unset(
             {"threshold": self.threshold, "scope": self.scope, "label_noise": self.label_noise}
         )

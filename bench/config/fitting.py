@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from textsiege.attackers.recipes.adaptive import NameSwap
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.config.schema import Config
+from textsiege.bench.config.schema import (
+    Config,
+    check_fit,  # noqa  # FORWARD
+)
 from textsiege.core.errors import UsageError
 from textsiege.defenders.base import OwnNetwork
 from textsiege.defenders.composition import network_part, predictor_of
 from textsiege.defenders.fitness import why_incomplete, why_unfit
 from textsiege.tasks.detection.task import Detection
-from textsiege.tasks.tagging.task import Tagging
 
-
-from textsiege.bench.config.schema import check_fit  # noqa  # FORWARD
 
 def check_defenders(config: Config) -> None:
     for entry in config.defenders:
@@ -54,5 +53,3 @@ def _check_defender(entry: Entry[Any], config: Config) -> None:
         raise UsageError(f'the defender "{entry.name}" cannot serve {config.task.kind}: {reason}.')
     if network_part(entry.method) and config.precision != "float32":
         raise UsageError(f'"{entry.name}" has no copy in {config.precision}. Leave precision out.')
-
-

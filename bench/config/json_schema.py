@@ -48,7 +48,9 @@ def _entry_type(section: str) -> Any:
         ]
         shared["with"] = _List[_tagged_union(parts) | str]
     tables = [
-        _kind_table(kind, kind, cls, {k: shared[k] for k in entry_keys(cls, section) if k in shared})
+        _kind_table(
+            kind, kind, cls, {k: shared[k] for k in entry_keys(cls, section) if k in shared}
+        )
         for kind, cls in KINDS[section].items()
     ]
     other_kind: Any = {"type": "string", "not": {"enum": list(KINDS[section])}}

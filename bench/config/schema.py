@@ -19,10 +19,15 @@ from textsiege.core.errors import UsageError, choices
 from textsiege.core.task import Task
 from textsiege.defenders.base import Baseline, Defender, Training
 from textsiege.defenders.composition import network_of
-from textsiege.tasks.data.config import NOISE_BOUNDS, ONLY_OF_A_TEST_SET, TEST_SET_KEYS, DataConfig
-from textsiege.tasks.data.config import Offsets  # noqa  # FORWARD
+from textsiege.tasks.data.config import (
+    NOISE_BOUNDS,
+    ONLY_OF_A_TEST_SET,
+    TEST_SET_KEYS,
+    DataConfig,
+    Offsets,  # noqa  # FORWARD
+)
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
-from textsiege.victims.external import Checkpoint, Deployed, Function
+from textsiege.victims.settings import Checkpoint, Deployed, Function
 
 Precision = Literal["float32", "bfloat16", "int8"]
 DefenderMethod = Defender | Checkpoint | Function | Deployed
@@ -101,7 +106,9 @@ class Config(TopLevelKeys):
 
     def attack_settings(self, attack: Entry[Recipe] | Recipe) -> Settings:
         """The attack as it is run: under the threat model, and within its scope."""
-        method, scope = (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
+        method, scope = (
+            (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
+        )
         resolved = method.resolve(self.threat, self.resources.set)
         return self.task.attacks.restrict_to_scope(resolved, scope)
 

@@ -8,10 +8,15 @@ import pytest
 from support.errors import refused
 from support.paths import ROOT
 from textsiege.bench.config.entries import KINDS
-from textsiege.bench.config.loading import DEMO, config_for_model, config_from_file, config_from_tables
+from textsiege.bench.config.loading import (
+    DEMO,
+    config_for_model,
+    config_from_file,
+    config_from_tables,
+)
 from textsiege.bench.config.validation import config_fields, normalise_word
-from textsiege.tasks.registry import TASKS
 from textsiege.defenders.methods.pgd import PGD
+from textsiege.tasks.registry import TASKS
 
 EXAMPLES = sorted([*ROOT.glob("examples/*.toml"), *ROOT.glob("studies/*/*.toml")])
 MINIMAL = """

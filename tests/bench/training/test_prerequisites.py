@@ -13,7 +13,6 @@ from safetensors.torch import load_file
 
 from support.project import TEST_ROWS, results, stored
 from support.reviews import SYNONYMS, TINY, reviews, write_reviews
-from textsiege.attackers.recipes.non_adaptive import Transfer
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
