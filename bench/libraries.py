@@ -1,50 +1,21 @@
-"""Settings of the libraries, for a process that textsiege owns."""
+"""Settings of the libraries: for good in a process that textsiege owns, and else for one call."""
 
-import gc
+import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 
-from textsiege.core.imports import deferring, without_collections
-
-# For text generation, object detection, SageMaker, and NLTK's statistics and parsers.
-_UNUSED = {
-    "transformers.generation.candidate_generator": ("sklearn",),
-    "transformers.loss": ("scipy",),
-    "accelerate.commands.config.sagemaker": ("boto3",),
-    "nltk": ("scipy", "sklearn"),
-}
+PRELOAD = "textsiege.bench.cli.preload"
+# These set their own level when they are imported, which may be later, so they get a filter.
+_NOISY_LOGGERS = ("flair", "jieba", "textattack.shared.utils.install")
 
 
 def import_libraries() -> None:
-    """Import what any attack needs, in half of the time that plain imports take."""
-    with without_collections(), deferring(_UNUSED):
-        _list_the_models_once()
-        import transformers.modeling_utils
-        import transformers.models.auto.modeling_auto  # noqa: F401
-
-        import textsiege.attackers.attack  # noqa: F401
-
-        # SciPy has dropped this function, and NLTK does without it only if it is None.
-        vars(sys.modules["nltk.metrics.scores"])["betai"] = None
-        gc.freeze()  # or each full collection walks a million objects that the imports made
-
-
-def _list_the_models_once() -> None:
-    """transformers reads every model's source twice, as its cache sees two names for one folder."""
-    from unittest.mock import patch
-
-    from transformers.utils import import_utils
-
-    scan = import_utils.define_import_structure
-    with patch.object(
-        import_utils, "define_import_structure", lambda init: scan(Path(init).parent)
-    ):
-        import_module("transformers.models")
+    """Import what every attack needs, quickly. This patches them, so the API must not call it."""
+    import_module(PRELOAD)
 
 
 def limit_kernel_caches() -> None:
@@ -65,23 +36,32 @@ def silence_libraries() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     huggingface_hub.utils.logging.set_verbosity_error()
+    for name in _NOISY_LOGGERS:
+        logging.getLogger(name).addFilter(_is_error)
+
+
+def _is_error(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
 
 
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
-    """Silence the libraries for a while, in a process that textsiege does not own."""
-    import huggingface_hub.utils
+    """Silence the libraries, and afterwards restore the caller's settings."""
+    import huggingface_hub.utils as hub
     import transformers
 
-    logs = (transformers.logging, huggingface_hub.utils.logging)
-    levels = [log.get_verbosity() for log in logs]
+    levels = {log: log.get_verbosity() for log in (transformers.logging, hub.logging)}
     had_bars = transformers.logging.is_progress_bar_enabled()
+    had_hub_bars = not hub.are_progress_bars_disabled()
     try:
         with warnings.catch_warnings():
             silence_libraries()
             yield
     finally:
-        for log, level in zip(logs, levels, strict=True):
+        for log, level in levels.items():
             log.set_verbosity(level)
+        for name in _NOISY_LOGGERS:
+            logging.getLogger(name).removeFilter(_is_error)
         if had_bars:
-            transformers.logging.enable_progress_bar()
+            transformers.logging.enable_progress_bar()  # and the hub's
+        (hub.enable_progress_bars if had_hub_bars else hub.disable_progress_bars)()

@@ -1,7 +1,15 @@
 import os
 from dataclasses import replace
+from importlib.util import find_spec
 from unittest.mock import patch
 from uuid import uuid4
+
+from textsiege.bench.libraries import import_libraries
+
+# As the command does, which halves the start and lets workers fork. tests/test_host.py covers the
+# API's plain imports. A bare GPU host has no TextAttack.
+if find_spec("textattack"):
+    import_libraries()
 
 import pytest
 import torch
@@ -11,12 +19,13 @@ from transformers import AutoModel, AutoTokenizer
 from support.paths import TESTS
 from support.pretend_cuda import pretend_cuda
 from support.reviews import TINY, reviews
+from support.shared import shared_folder
 from support.tiny_models import FAMILIES, save_backbone
+from textsiege.defenders import model_io as io
 from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.model import io
-from textsiege.defenders.model.packed import packed_states
 from textsiege.defenders.training.loop import train
 from textsiege.tasks.classification.task import Classification
+from textsiege.victims.transformer.packed import packed_states
 
 # cuBLAS reads this when it starts, and is deterministic only with it.
 os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -78,7 +87,7 @@ def backbone(request, backbones):
 
 
 def downloaded(name):
-    from textsiege.bench.models.hub import find_model  # a bare GPU host cannot import it
+    from textsiege.victims.transformer.hub import find_model
 
     return find_model(name, name).folder
 
@@ -91,18 +100,22 @@ def pretrained():
 @pytest.fixture(scope="session")
 def victim_folder(pretrained, tmp_path_factory):
     """A two-layer BERT that has learnt the generated reviews."""
-    examples = Labelled(*zip(*reviews(160, seed=1), strict=True))
-    classifier, _ = train(
-        Baseline(),
-        Training(str(pretrained), epochs=5, batch_size=16, learning_rate=5e-4),
-        task=Classification(("negative", "positive")),
-        examples=examples,
-        validation=examples,
-        seed=0,
-    )
-    folder = tmp_path_factory.mktemp("victim")
-    io.save(classifier, folder)
-    return folder
+
+    def build(folder):
+        examples = Labelled(*zip(*reviews(160, seed=1), strict=True))
+        classifier, _ = train(
+            Baseline(),
+            Training(
+                str(pretrained), epochs=5, batch_size=16, learning_rate=5e-4, batching="by-length"
+            ),
+            task=Classification(("negative", "positive")),
+            examples=examples,
+            validation=examples,
+            seed=0,
+        )
+        io.save(classifier, folder)
+
+    return shared_folder(tmp_path_factory, "victim", build)
 
 
 @pytest.fixture(scope="session")
@@ -112,7 +125,7 @@ def victim(victim_folder):
 
 @pytest.fixture(scope="session")
 def sentence_encoder():
-    from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
+    from textsiege.bench.resources import SENTENCE_ENCODER
 
     return downloaded(SENTENCE_ENCODER)
 
@@ -120,10 +133,12 @@ def sentence_encoder():
 @pytest.fixture(scope="session")
 def small_encoder(sentence_encoder, tmp_path_factory):
     """Its first layer. The whole of it would take half of the tests' time."""
-    folder = tmp_path_factory.mktemp("encoder")
-    AutoModel.from_pretrained(sentence_encoder, num_hidden_layers=1).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(sentence_encoder).save_pretrained(folder)
-    return folder
+
+    def build(folder):
+        AutoModel.from_pretrained(sentence_encoder, num_hidden_layers=1).save_pretrained(folder)
+        AutoTokenizer.from_pretrained(sentence_encoder).save_pretrained(folder)
+
+    return shared_folder(tmp_path_factory, "encoder", build)
 
 
 @pytest.fixture(scope="session")

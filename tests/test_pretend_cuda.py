@@ -8,7 +8,7 @@ import torch
 
 from support.pretend_cuda import Launches
 from support.steps import TEXTS, new_classifier
-from textsiege.defenders.model import packed
+from textsiege.victims.transformer import packed
 
 pytestmark = pytest.mark.usefixtures("pretend_gpu")
 

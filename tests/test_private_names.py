@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from support.paths import ROOT
-from textsiege.defenders.model import products
+from textsiege.bench.executors.ray_cluster import SOURCE_PACKAGES
+from textsiege.victims.transformer import packed as products
 
 # Ray is bound to one minor version in pyproject.toml, and NLTK to one major version.
 WITHOUT_A_FALLBACK = [
@@ -20,6 +21,8 @@ WITHOUT_A_FALLBACK = [
     "nltk.corpus.reader.wordnet:WordNetCorpusReader._morphy",
     "nltk.corpus.reader.wordnet:WordNetCorpusReader._load_lemma_pos_offset_map",
     "nltk.corpus.reader.wordnet:WordNetCorpusReader._FILEMAP",
+    "logging:_handlerList",
+    "logging:_handlers",
     # Without these, int8 is refused at the start of a run.
     "torch:ops.onednn.qlinear_prepack",
     "torch:ops.onednn.qlinear_pointwise",
@@ -31,15 +34,15 @@ def test_the_library_still_has_it(name):
     assert resolve_name(name) is not None
 
 
-def test_only_the_ray_session_imports_a_private_module():
+def test_only_the_ray_cluster_imports_a_private_module():
     importers = {
         path.relative_to(ROOT).as_posix()
-        for folder in ("core", "bench", "attackers", "defenders", "reports")
+        for folder in SOURCE_PACKAGES
         for path in (ROOT / folder).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom) and "._" in (node.module or "")
     }
-    assert importers == {"bench/executors/ray/session.py"}
+    assert importers == {"bench/executors/ray_cluster.py"}
 
 
 def test_without_onednn_s_product_a_layer_uses_its_own(monkeypatch):

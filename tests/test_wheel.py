@@ -5,7 +5,7 @@ from zipfile import ZipFile
 
 from support.paths import ROOT
 
-FOLDERS = ("attackers", "bench", "core", "defenders", "reports")
+FOLDERS = ("attackers", "bench", "core", "defenders", "reports", "tasks", "victims")
 
 
 def test_the_wheel_holds_every_source_and_data_file_under_one_name(tmp_path):

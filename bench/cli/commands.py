@@ -2,10 +2,9 @@
 
 import json
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textsiege.bench.display import Display
 from textsiege.bench.executors.limits import check_workers
@@ -51,11 +50,9 @@ def run(arguments: Namespace) -> int:
             _import_libraries(arguments)
             silence_libraries()
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
-            with _worker_template(arguments, config) as template:
-                # After the copy is made: with pandas comes pyarrow, which starts a thread.
-                from textsiege.bench.pipeline.runner import complete_run
+            from textsiege.bench.pipeline.runner import complete_run
 
-                complete_run(config, store, arguments.device, display, *options, template)
+            complete_run(config, store, arguments.device, display, *options)
         return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
 
 
@@ -244,14 +241,6 @@ def _config(arguments: Namespace) -> "Config":
 def _import_libraries(arguments: Namespace) -> None:
     if arguments.owns_process:  # another program's libraries are left as they are
         import_libraries()
-
-
-def _worker_template(arguments: Namespace, config: "Config") -> AbstractContextManager[Any]:
-    from textsiege.bench.executors.local import worker_template
-
-    wanted = arguments.owns_process and arguments.ray is None and arguments.workers != 1
-    # A plug-in is imported by now, and workers must not share a connection that it opened.
-    return worker_template() if wanted and not config.plugins else nullcontext()
 
 
 def _inputs(

@@ -1,22 +1,47 @@
-"""What runs a run's jobs. The runner says what to do, and alone writes the run folder."""
+"""What an executor offers. The runner decides what to do, and it alone writes the run folder."""
 
-from collections.abc import Callable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from textsiege.bench.jobs.attack import Missing, TransferTexts
-from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.plan import Model
-from textsiege.bench.training.jobs import TrainingJob
-from textsiege.bench.training.maker import Progress
+from textsiege.core.errors import UsageError
+
+if TYPE_CHECKING:  # these import PyTorch
+    from textsiege.bench.models.loadable import Loadable
+    from textsiege.bench.plan import Model
+    from textsiege.bench.shards import Missing, TransferTexts
+    from textsiege.bench.training.jobs import TrainingJob
+    from textsiege.bench.training.maker import Progress
+
+MAX_WORKERS = 256
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Lost(NamedTuple):
+    """Takes the place of the remaining results of a task whose worker died."""
+
+    cause: str
+
+    @property
+    def warning(self) -> str:
+        return f"a worker died ({self.cause}). If memory ran short, use fewer."
 
 
 class Executor(Protocol):
     @property
     def device_name(self) -> str: ...
 
-    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:
-        """Call `work` on groups of the models, each of which is trained and then attacked."""
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Call `function` on each item in this process, perhaps from several threads at once."""
+
+    def complete(
+        self, work: Callable[[list[Model]], None], models: list[Model]
+    ) -> None: ...  # FORWARD
 
     def train(
         self,
@@ -25,7 +50,8 @@ class Executor(Protocol):
         folder: Path,
         snapshot: Path,
         progress: Progress,
-    ) -> None: ...
+    ) -> None:
+        """Run the job into `folder`, resuming from `snapshot`, and keeping that up to date."""
 
     def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
         """The results of `work(inputs, the loaded model, *rest)`."""
@@ -33,4 +59,10 @@ class Executor(Protocol):
     def attack(
         self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
-        """A record for each search, once; or a `Failure`, or a `Lost`."""
+        """One record for each search, in any order; or a `Failure`, or a `Lost`."""
+
+
+def check_workers(workers: object, setting: str) -> None:
+    if workers is None or (isinstance(workers, Integral) and 1 <= int(workers) <= MAX_WORKERS):
+        return
+    raise UsageError(f"{setting} is {workers!r}, but must be 1 to {MAX_WORKERS}.", "worker-count")

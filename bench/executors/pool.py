@@ -1,75 +1,68 @@
-"""Run tasks in worker processes, and hand on each result as soon as it exists."""
+"""A pool of worker processes that streams each result back, and outlives a worker's death."""
 
 import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from multiprocessing.connection import wait
-from typing import Any, NamedTuple
+from typing import Any
 
-from textsiege.bench.executors import forks
+from textsiege.bench.executors.base import Lost as Lost  # FORWARD
 
-# Each task gives any number of results, none of them None.
-Work = Callable[[Iterable[Any]], Iterator[Any]]
-Job = Callable[[Any], Iterator[Any]]
-
-
-class Lost(NamedTuple):
-    """Stands in for the remaining results of a task whose worker died."""
-
-    cause: str
-
-    @property
-    def warning(self) -> str:
-        return f"a worker died ({self.cause}). If memory ran short, use fewer."
+# A task gives any number of results, none of them None.
+RunTask = Callable[[Any], Iterator[Any]]
+RunTasks = Callable[[Iterable[Any]], Iterator[Any]]
 
 
 @contextmanager
-def working(
-    start: Callable[[], Job],
+def worker_pool(
+    start: Callable[[], RunTask],
     count: int,
-    template: Any = None,
-    imports: Callable[[], None] | None = None,
-) -> Iterator[Work]:
-    """`start` runs once in each of `count` processes, and gives the function to call on a task.
+    preload: Sequence[str] = (),
+    use_forkserver: bool = False,
+) -> Iterator[RunTasks]:
+    """Each worker imports `preload`, and calls `start` for the function that runs its tasks.
 
-    They are copies of any `template`, or else new processes that first call `imports`.
+    A fork server imports them once for all. A process has only one, which keeps its first preload.
+    This process itself is never forked, as neither CUDA nor OpenMP survives that.
     """
+    context: Any = multiprocessing.get_context("forkserver" if use_forkserver else "spawn")
+    if use_forkserver:
+        context.set_forkserver_preload(list(preload))
+        with _ignoring_ctrl_c():
+            import_module("multiprocessing.forkserver").ensure_running()
     workers = {}
     try:
         for _ in range(count):
-            ours, theirs = multiprocessing.Pipe()
-            with _ignoring_ctrl_c():
-                workers[ours] = _started(theirs, template, imports)
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, preload), daemon=True)
+            if use_forkserver:
+                process.start()  # it waits for the preload, so Ctrl-C must work meanwhile
+            else:
+                with _ignoring_ctrl_c():
+                    process.start()
+            workers[ours] = process
             theirs.close()
         for connection in workers:
             _send(connection, start)
-        yield partial(_results, dict(workers))
+        yield partial(_run_tasks, dict(workers))
     finally:
         for connection, process in workers.items():
-            process.kill()
+            if process.is_alive():
+                process.kill()
             process.join()
             connection.close()
 
 
-def _started(connection: Any, template: Any, imports: Callable[[], None] | None) -> Any:
-    if template is not None:
-        with suppress(EOFError, OSError):  # it may have been killed during a long training
-            return forks.Forked(template, connection)
-    context = multiprocessing.get_context("spawn")  # neither CUDA nor OpenMP survives a fork
-    process = context.Process(target=serve, args=(connection, imports), daemon=True)
-    process.start()
-    return process
-
-
 @contextmanager
 def _ignoring_ctrl_c() -> Iterator[None]:
-    """Ignore Ctrl-C meanwhile. A child inherits that, so only the parent answers it."""
+    """A process that starts meanwhile inherits this, so only the parent answers Ctrl-C."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -77,7 +70,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
         yield
 
 
-def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
+def _run_tasks(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
     waiting = deque(tasks)
     busy: set[Any] = set()
     while busy or (waiting and workers):
@@ -92,14 +85,14 @@ def _results(workers: dict[Any, Any], tasks: Iterable[Any]) -> Iterator[Any]:
             except (EOFError, OSError):
                 process = workers.pop(connection)
                 process.join()
-                result = Lost(_ending(process.exitcode))
+                result = Lost(_describe_exit(process.exitcode))
             if result is None or isinstance(result, Lost):
                 busy.remove(connection)
             if result is not None:
                 yield result
 
 
-def _ending(status: int) -> str:
+def _describe_exit(status: int) -> str:
     return f"exit status {status}" if status >= 0 else f"signal: {signal.strsignal(-status)}"
 
 
@@ -108,27 +101,27 @@ def _send(connection: Any, message: Any) -> None:
         connection.send(message)
 
 
-def serve(connection: Any, imports: Callable[[], None] | None = None) -> None:
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
-    if imports:
-        imports()
-    messages = _received(connection)
+def _serve(connection: Any, preload: Sequence[str]) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    for module in preload:
+        import_module(module)
+    messages = _receive(connection)
     for start in islice(messages, 1):
-        job = start()
+        run_task = start()
         for task in messages:
-            for result in job(task):
+            for result in run_task(task):
                 _send(connection, result)
             _send(connection, None)
 
 
-def _received(connection: Any) -> Iterator[Any]:
+def _receive(connection: Any) -> Iterator[Any]:
     with suppress(EOFError, ConnectionError):
         while True:
             yield connection.recv()
 
 
-def _leave_with_parent() -> None:
-    """Exit when the parent does: one that is killed outright cannot stop its workers."""
+def _exit_with_parent() -> None:
+    """A parent that is killed outright cannot stop its workers."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

@@ -1,1 +1,1 @@
-"""A user's own code: finding it, keying it and checking its classes."""
+"""A user's own code: finding it, hashing it and checking its classes."""

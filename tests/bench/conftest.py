@@ -4,8 +4,9 @@ from unittest.mock import patch
 import pytest
 
 from support.project import write_project
+from support.shared import shared_folder
+from textsiege.bench import resources
 from textsiege.bench.cli import main
-from textsiege.bench.models import attack_resources
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -13,16 +14,18 @@ def runs_use_the_small_encoder(small_encoder, request):
     if getattr(request.module, "USES_THE_REAL_ENCODER", False):
         yield
         return
-    with patch.object(attack_resources, "SENTENCE_ENCODER", str(small_encoder)):
+    with patch.object(resources, "SENTENCE_ENCODER", str(small_encoder)):
         yield
 
 
 @pytest.fixture(scope="session")
 def finished(small_encoder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    with patch.object(attack_resources, "SENTENCE_ENCODER", str(small_encoder)):
-        assert main(["run", str(write_project(folder)), "--out", str(folder / "runs/films")]) == 0
-    return folder
+    def build(folder):
+        config = write_project(folder)
+        with patch.object(resources, "SENTENCE_ENCODER", str(small_encoder)):
+            assert main(["run", str(config), "--out", str(folder / "runs/films")]) == 0
+
+    return shared_folder(tmp_path_factory, "project", build)
 
 
 @pytest.fixture

@@ -3,12 +3,13 @@
 from unittest.mock import Mock
 
 import pytest
+import ray
 import torch
 from torch.torch_version import TorchVersion
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from textsiege.bench import devices, in_memory
-from textsiege.bench.executors.ray import nodes
+from textsiege.bench.executors import ray_cluster
 from textsiege.core.errors import UsageError
 
 
@@ -76,11 +77,11 @@ def test_evaluate_follows_the_model_s_device(placed, expected, backbones, monkey
 )
 def test_ray_does_not_take_an_apple_gpu_for_a_cuda_one(card, expected, monkeypatch):
     resources = {"CPU": 8, "GPU": 1, f"accelerator_type:{card}": 1}
-    monkeypatch.setattr(nodes.ray, "nodes", lambda: [{"Alive": True, "Resources": resources}])
-    monkeypatch.setattr(nodes, "_checked_environments", lambda _: [])
-    assert nodes.checked_nodes("auto").device == expected
+    monkeypatch.setattr(ray, "nodes", lambda: [{"Alive": True, "Resources": resources}])
+    monkeypatch.setattr(ray_cluster, "_checked_environments", lambda _: [])
+    assert ray_cluster.checked_nodes("auto").device == expected
     with pytest.raises(UsageError, match='cannot be "mps"'):
-        nodes.checked_nodes("mps")
+        ray_cluster.checked_nodes("mps")
 
 
 @pytest.fixture
@@ -113,8 +114,8 @@ def test_the_device_s_name_records_tf32(precision, variables, allowed, no_tf32, 
 
 def test_so_it_does_for_one_node_of_a_cluster(no_tf32, monkeypatch):
     node = {"Alive": True, "Resources": {"CPU": 8, "GPU": 1, "accelerator_type:H100": 1}}
-    monkeypatch.setattr(nodes.ray, "nodes", lambda: [node, node])
+    monkeypatch.setattr(ray, "nodes", lambda: [node, node])
     for value, name in (("", "H100"), ("1", "H100 (TF32 allowed)")):
         found = [{}, {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": value}]
-        monkeypatch.setattr(nodes, "_checked_environments", Mock(return_value=found))
-        assert nodes.checked_nodes("auto").device_name == name
+        monkeypatch.setattr(ray_cluster, "_checked_environments", Mock(return_value=found))
+        assert ray_cluster.checked_nodes("auto").device_name == name

@@ -14,9 +14,9 @@ from support.ray_cluster import LoopbackCluster
 from support.reviews import TINY, write_reviews
 from support.workloads import short_data
 from textsiege.bench import run
-from textsiege.bench.executors.ray.executor import RayExecutor
-from textsiege.bench.executors.ray.file_bundles import FileBundle
-from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.executors.ray_cluster import connected
+from textsiege.bench.executors.ray_executor import RayExecutor
+from textsiege.bench.executors.ray_files import FileBundle
 
 COMMAND = Path(sys.executable).with_name("textsiege")
 BERT_BASE_BYTES = 438_000_000
@@ -58,14 +58,14 @@ def test_the_driver_s_ceiling(tmp_path, timed, benchmark, monkeypatch):
         "defenders": [{"kind": "free:scores"}],
         "attacks": [{"kind": "null", "tries": 0}],
     }
-    complete, spent = RayExecutor.complete, []
+    attack, spent = RayExecutor.attack, []
 
     def counted(*given):
         started = time.process_time()
-        complete(*given)
+        yield from attack(*given)
         spent.append(time.process_time() - started)
 
-    monkeypatch.setattr(RayExecutor, "complete", counted)
+    monkeypatch.setattr(RayExecutor, "attack", counted)
     monkeypatch.chdir(tmp_path)
     with LoopbackCluster() as cluster:
         add_nodes(cluster, 2)

@@ -8,9 +8,9 @@ from support.plain_prompts import plain_answers
 from support.reviews import reviews
 from support.spam import serving, write_config
 from textsiege.bench.cli import main
-from textsiege.bench.models.hub import find_model
-from textsiege.victims.deployed import Prompt
 from textsiege.victims.prompted import load_prompted
+from textsiege.victims.settings import Prompt
+from textsiege.victims.transformer.hub import find_model
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ANSWERS = ["No", "Yes"]

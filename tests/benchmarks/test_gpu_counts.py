@@ -15,13 +15,13 @@ from support.workloads import Workload
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
 from textsiege.attackers.threats import Threat
-from textsiege.bench.jobs.attack import ShardAttacker, make_shards
-from textsiege.bench.planning.plan import Cell
+from textsiege.bench.plan import Cell
+from textsiege.bench.shards import ShardAttacker, make_shards
 from textsiege.defenders.composition import victim_of
 from textsiege.defenders.methods.dne import DNE
 from textsiege.defenders.methods.rsmi import RSMI
-from textsiege.defenders.model.classifier import Classifier
 from textsiege.defenders.model.synonyms import Synonyms
+from textsiege.victims.transformer.classifier import Classifier
 
 CPU_SHARD = 64
 # (attack, examples, randomised defender, examples in a shard). A group's first row is its unit.

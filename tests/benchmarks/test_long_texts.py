@@ -7,7 +7,7 @@ import pytest
 
 from support import contenders, workloads
 from support.rules import settings_of, verdict
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
 
 TOKENS = 512
 WORDS = {"first 512 tokens": None, "3,000 words": 3_000, "30,000 words": 30_000}

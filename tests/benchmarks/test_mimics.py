@@ -5,12 +5,12 @@ import random
 import pytest
 
 from textsiege.bench.training.mimic import MimicMaker
+from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.model import io
-from textsiege.defenders.model.vocabulary import whole_words
 from textsiege.defenders.model.word_vectors import embedders, misspellings
 from textsiege.defenders.training import mimic_training, ngram_training
 from textsiege.reports.stats.word_scores import found_within
+from textsiege.victims.transformer.tokens import whole_words
 
 
 @pytest.mark.parametrize("kind", ["ngrams", "love"])

@@ -18,10 +18,9 @@ from textsiege.attackers.adapter import text
 from textsiege.attackers.base import Target
 from textsiege.attackers.resources import pos, wordnet, wordnet_neighbours
 from textsiege.bench.executors.local import attacking
-from textsiege.bench.jobs.attack import ShardAttacker, make_shards
-from textsiege.bench.jobs.records import seed_of
+from textsiege.bench.shards import ShardAttacker, make_shards, seed_of
 from textsiege.core.examples import Example
-from textsiege.defenders.model.tokens import Tokens
+from textsiege.victims.transformer.tokens import Tokens
 
 WARM_UP = [Example("warm-up", "critics loathed these films", label) for label in (0, 1)]
 

@@ -1,7 +1,7 @@
 """Load a data file as a run would."""
 
-from textsiege.bench.config.schema import DataConfig
 from textsiege.bench.data.dataset import load_dataset
+from textsiege.tasks.data.config import DataConfig
 
 LONG = "one two three four five"
 

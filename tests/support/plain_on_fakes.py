@@ -13,11 +13,11 @@ from support import plain_textattack
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target
 from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
-from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.models.hub import find_model
+from textsiege.bench.resources import SENTENCE_ENCODER
 from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders import Defender
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
+from textsiege.victims.transformer.hub import find_model
 
 
 class Wrapper(plain_textattack.textattack.models.wrappers.ModelWrapper):

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import psutil
 
-from textsiege.bench.executors.ray.session import LOOPBACK, private_to_this_machine
+from textsiege.bench.executors.ray_cluster import LOOPBACK, private_to_this_machine
 
 # So that a dead node is known for one in three seconds, and not fifteen.
 QUICK_TO_NOTICE = {"initial_delay_ms": "0", "period_ms": "500", "failure_threshold": "5"}

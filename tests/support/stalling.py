@@ -15,7 +15,7 @@ if os.environ.get("STALL") == "training":
     snapshots.MIN_SECONDS_APART, snapshots.MAX_TIME_SHARE = 0, math.inf
 if (once := os.environ.get("MOVED_ONCE")) and not Path(once).exists():
     Path(once).touch()
-    sys.modules["textsiege.bench.executors.ray.worker"]._gpus[:] = [
+    sys.modules["textsiege.bench.executors.ray_worker"]._gpus[:] = [
         "as if it had begun on another GPU"
     ]
 

@@ -11,14 +11,14 @@ from textsiege.attackers.threats import Threat
 from textsiege.bench.config.schema import parse_config
 from textsiege.bench.data.dataset import load_dataset
 from textsiege.bench.display import Display
-from textsiege.bench.models.attack_resources import SENTENCE_ENCODER
-from textsiege.bench.models.hub import find_model
 from textsiege.bench.models.loadable import StoredModel
 from textsiege.bench.pipeline.runner import complete_run
-from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.plan import Cell, Model
+from textsiege.bench.resources import SENTENCE_ENCODER
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.examples import Example
-from textsiege.defenders.model.packed import packed_states
+from textsiege.victims.transformer.hub import find_model
+from textsiege.victims.transformer.packed import packed_states
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 BERT_BASE = "google-bert/bert-base-uncased"

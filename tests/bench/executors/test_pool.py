@@ -11,22 +11,23 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from support import worker_jobs
 from support.paths import TESTS
 from textsiege.bench import devices
-from textsiege.bench.executors.pool import Lost, working
-from textsiege.bench.jobs.attack import MAX_CUDA_SHARD, MAX_SHARD, make_shards
-from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.plan import Cell, Model
+from textsiege.bench.shards import MAX_CUDA_SHARD, MAX_SHARD, make_shards
 from textsiege.core.examples import Example
 
 GB = 2**30
-HANGING_PARENT = """
-from contextlib import nullcontext
+FORKSERVER = sys.platform == "linux"
+START = """
+import os, psutil, signal
 from support.worker_jobs import start
-from textsiege.bench.executors import forks
-from textsiege.bench.executors.pool import serve, working
+from textsiege.bench.executors.base import Lost
+from textsiege.bench.executors.pool import worker_pool
+"""
+HANGING_PARENT = """
 try:
-    with {template} as template, working(start, 2, template) as work:
+    with worker_pool(start, 2, use_forkserver={}) as work:
         for _, pid in work(["hang", "hang"]):
             print(pid, flush=True)
 except KeyboardInterrupt:
@@ -34,27 +35,52 @@ except KeyboardInterrupt:
 """
 
 
-def test_every_task_runs_once_and_every_worker_takes_part():
-    with working(worker_jobs.start, 2) as work:
-        results = list(work(range(10)))
+def check_in_a_new_process(program):
+    """It has no main file, like a notebook, and a fork server of its own."""
+    done = subprocess.run(
+        [sys.executable, "-c", START + program], cwd=TESTS, capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr.decode()) == (0, "")
+
+
+@pytest.mark.parametrize("forkserver", [False, FORKSERVER])
+def test_every_task_runs_once_and_a_dead_worker_costs_only_the_rest_of_its_own(forkserver):
+    check_in_a_new_process(f"""
+with worker_pool(start, 2, use_forkserver={forkserver}) as work:
+    results = list(work(range(10)))
     assert sorted(task for task, end in results if end == "end") == list(range(10))
-    assert len({pid for _, pid in results} - {"end", os.getpid()}) == 2
-
-
-@pytest.mark.parametrize(("workers", "finished"), [(1, set()), (2, {1, 2, 3})])
-def test_a_dead_worker_costs_only_the_rest_of_its_task(workers, finished):
-    with working(worker_jobs.start, workers) as work:
+    workers = {{pid for _, pid in results}} - {{"end", os.getpid()}}
+    assert len(workers) == 2
+    for ended in ({{1, 2, 3}}, set()):  # the second death leaves no worker
         results = list(work(["die", 1, 2, 3]))
-    assert results.count(Lost("exit status 7")) == 1
-    assert {each[0] for each in results if each[-1] == "end"} == finished
-    assert any(each[0] == "die" for each in results)
+        assert results.count(Lost("exit status 7")) == 1
+        assert {{each[0] for each in results if each[-1] == "end"}} == ended
+        assert any(each[0] == "die" for each in results)
+assert not any(map(psutil.pid_exists, workers))
+""")
+
+
+@pytest.mark.skipif(not FORKSERVER, reason="only Linux uses the fork server")
+def test_one_fork_server_serves_several_pools_and_is_replaced_if_killed():
+    check_in_a_new_process("""
+def server():
+    with worker_pool(start, 2, use_forkserver=True) as work:
+        [parent] = {psutil.Process(pid).parent() for _, pid in work(range(4)) if pid != "end"}
+    assert parent.ppid() == os.getpid() and not parent.children()
+    return parent
+first = server()
+assert server() == first
+first.kill()
+os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
+assert server() != first
+""")
 
 
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
-@pytest.mark.parametrize("template", ["nullcontext()", "forks.template(serve)"])
-def test_no_worker_outlives_its_parent(stop, template):
+@pytest.mark.parametrize("forkserver", [False, FORKSERVER])
+def test_no_worker_outlives_its_parent(stop, forkserver):
     parent = subprocess.Popen(
-        [sys.executable, "-c", HANGING_PARENT.format(template=template)],
+        [sys.executable, "-c", START + HANGING_PARENT.format(forkserver)],
         cwd=TESTS,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -66,7 +92,7 @@ def test_no_worker_outlives_its_parent(stop, template):
         parent.kill()
     else:
         os.killpg(parent.pid, signal.SIGINT)
-    # The workers hold the pipes open for as long as they live.
+    # The workers and the fork server hold the pipes open for as long as they live.
     assert parent.communicate(timeout=60) == (b"", b"")
 
 

@@ -1,24 +1,31 @@
 """A run on a head and worker nodes that share no folder gives a local run's records."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
+import tomllib
+import weakref
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
-from support.paths import TESTS
+from support.paths import ROOT, TESTS
 from support.project import TEST_ROWS, records, results
 from support.ray_cluster import LoopbackCluster, family, kill
 from support.reviews import TINY, reviews, write_reviews
 from textsiege.bench.cli import main
-from textsiege.bench.executors.ray import session, worker
-from textsiege.bench.executors.ray.nodes import Nodes
+from textsiege.bench.executors import ray_cluster, ray_executor, ray_worker
+from textsiege.bench.executors.base import Lost
+from textsiege.bench.executors.ray_cluster import Nodes
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.examples import Example
 
 USES_THE_REAL_ENCODER = True  # no patch reaches the processes that it starts
 CONFIG = f"""
@@ -157,7 +164,7 @@ def test_a_killed_driver_s_training_goes_on_from_its_snapshot(
 def test_a_node_with_other_versions_is_refused(cluster, start, tmp_path):
     (about := tmp_path / "packages/nltk-0.1.dist-info").mkdir(parents=True)
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: nltk\nVersion: 0.1\n")
-    cluster.add_node(PYTHONPATH=str(about.parent))
+    cluster.add_node(PYTHONPATH=f"{about.parent}{os.pathsep}{os.getenv('PYTHONPATH', '')}")
     assert start().wait(300) == 2
     assert "has other packages than this machine: nltk 0.1, not" in (tmp_path / "err").read_text()
     assert not (tmp_path / "run").exists()
@@ -177,7 +184,7 @@ def test_a_signal_ends_a_local_ray_with_the_run(start, tmp_path):
 def test_a_local_ray_keeps_to_loopback_and_starts_no_api_server():
     look = """
 import json, psutil, ray
-from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.executors.ray_cluster import connected
 with connected("local", 1):
     pass  # a program may run twice
 with connected("local", 1):
@@ -217,12 +224,12 @@ def test_with_no_cluster_the_run_says_what_to_do(options, remedy, tmp_path, caps
 
 
 def test_a_driver_stays_while_its_head_answers_and_exits_2_once_it_has_gone():
-    with socket.create_server((session.LOOPBACK, 0)) as head:
+    with socket.create_server((ray_cluster.LOOPBACK, 0)) as head:
         watch = f"""
 import threading
-from textsiege.bench.executors.ray import session as ray_session
-ray_session.SECONDS_TO_CONNECT, ray_session.SECONDS_WITHOUT_THE_HEAD = 0.2, 1
-ray_session._leave_with_the_head(*{head.getsockname()}, threading.Event())
+from textsiege.bench.executors import ray_cluster
+ray_cluster.CONNECT_SECONDS, ray_cluster.HEAD_TIMEOUT_SECONDS = 0.2, 1
+ray_cluster._watch_head(*{head.getsockname()}, threading.Event())
 """
         driver = subprocess.Popen([sys.executable, "-c", watch], stderr=subprocess.PIPE, text=True)
         head.settimeout(60)
@@ -233,18 +240,70 @@ ray_session._leave_with_the_head(*{head.getsockname()}, threading.Event())
 
 
 def test_without_the_extra_the_run_says_how_to_install_it(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(session, "find_spec", lambda name: None)
+    monkeypatch.setattr(ray_cluster, "find_spec", lambda name: None)
     assert main(["run", "--ray", "local", "--out", str(tmp_path / "run")]) == 2
     assert "pip install '.[ray]'" in capsys.readouterr().err
 
 
 def test_a_worker_that_is_given_another_card_takes_no_job(monkeypatch):
-    monkeypatch.setattr(worker, "_gpus", ["0"])
-    monkeypatch.setattr(worker.ray, "get_gpu_ids", lambda: ["1"])
-    assert next(worker.perform(None, [])) == [worker.OTHER_GPU]
+    monkeypatch.setattr(ray_worker, "_gpus", ["0"])
+    monkeypatch.setattr(ray_worker.ray, "get_gpu_ids", lambda: ["1"])
+    assert next(ray_worker.run_job(None, None)) == [ray_worker.OTHER_GPU]
 
 
-@pytest.mark.parametrize(("cpus", "gpus", "searchers"), [(64, 8, 32), (6, 2, 4), (2, 4, 2)])
-def test_up_to_four_searches_share_a_card(cpus, gpus, searchers):
+@pytest.mark.parametrize(("cpus", "gpus", "slots"), [(64, 8, 32), (6, 2, 4), (2, 4, 2)])
+def test_up_to_four_searches_share_a_card(cpus, gpus, slots):
     own = {"CPU": cpus, "GPU": gpus}
-    assert Nodes("cuda", [own]).searchers(own) == searchers
+    assert Nodes("cuda", [own]).slots(own) == slots
+
+
+def test_a_node_s_check_covers_all_of_the_source():
+    folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    assert set(ray_cluster.SOURCE_PACKAGES) == set(folders["package-dir"].values())
+
+
+class SimulatedCluster(ray_executor.RayExecutor):
+    """Four slots. Each poll ends every task, after `searches_until_death` of its searches."""
+
+    def __init__(self, searches_until_death=None):
+        self._slots, self._nodes = 4, Nodes("cpu", [])
+        self._limit = searches_until_death
+        self.bundled, self.in_flight = weakref.WeakSet(), []
+
+    def bundle(self, model):
+        self.bundled.add(bundled := Token())
+        return bundled
+
+    def _submit(self, job):
+        [searches] = job[1].values()
+        return tuple((cell.key, example.id) for cell, example in searches)
+
+    def _poll(self, tasks):
+        self.in_flight.append((len(tasks), len(self.bundled)))
+        for task in list(tasks):
+            for cell, example in task[: self._limit]:
+                yield task, [SimpleNamespace(cell=cell, example=example)]
+            yield task, None if self._limit is None else Lost("a test")
+
+    def attacked(self, models, monkeypatch):
+        monkeypatch.setattr(ray_executor.BundledModel, "of", self.bundle)
+        examples = [Example(str(n), "text", 0) for n in range(8)]
+        missing = {MagicMock(key=str(model), model=model): examples for model in range(models)}
+        return list(self.attack(missing, dict.fromkeys(range(models)), {}))
+
+
+class Token:
+    pass
+
+
+@pytest.mark.parametrize("searches_until_death", [None, 1])
+def test_every_slot_is_kept_busy_with_few_models_in_memory(searches_until_death, monkeypatch):
+    cluster = SimulatedCluster(searches_until_death)
+    found = [each for each in cluster.attacked(30, monkeypatch) if not isinstance(each, Lost)]
+    assert len(found) == len({(each.cell, each.example) for each in found}) == 30 * 8
+    tasks, models = zip(*cluster.in_flight, strict=True)
+    assert tasks[0] > 4 and max(models) <= 6
+
+
+def test_a_shard_is_given_up_after_three_deaths_without_progress(monkeypatch):
+    assert SimulatedCluster(0).attacked(1, monkeypatch) == [Lost("a test")] * 2 * 3

@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 PROGRAM = """
-import logging, sys
+import builtins, sys
+real_import = builtins.__import__
 from textsiege.bench.libraries import import_libraries
 import_libraries()
+assert builtins.__import__ is real_import
 import textsiege.bench.executors.local
 slow = {"bert_score", "datasets", "flair", "matplotlib", "pandas", "scipy.stats", "sklearn"}
 assert not slow & set(sys.modules), slow & set(sys.modules)
@@ -20,11 +22,6 @@ assert models._class_to_module == plain._class_to_module != {}
 from nltk.metrics.scores import approxrand
 approxrand([1, 2], [3, 4], shuffles=2, verbose=True)
 from textsiege.attackers.adapter.imports import textattack
-from textattack.shared import attacked_text
-tokenizer = textattack.shared.utils.TextAttackFlairTokenizer()
-sentence = attacked_text.Sentence("It's well-made, 'really'.", use_tokenizer=tokenizer)
-assert [token.text for token in sentence] == ["It's", "well-made", "really"]
-assert not logging.getLogger("flair").handlers
 assert textattack.loggers.csv_logger.pd.DataFrame([1]).shape == (1, 1)
 assert textattack.transformations.word_swaps.word_swap_change_number.num2words(2) == "two"
 """

@@ -23,12 +23,12 @@ from support.tiny_classifiers import (
     saved,
 )
 from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
-from textsiege.core.transformers5 import RUNS_ON_4
-from textsiege.defenders.model import io
-from textsiege.defenders.model.pretrained import read_config, read_tokenizer
-from textsiege.defenders.model.word_pieces import ids_by_word
-from textsiege.victims.deployed import Prompt
+from textsiege.defenders import model_io as io
 from textsiege.victims.prompted import load_prompted
+from textsiege.victims.settings import Prompt
+from textsiege.victims.transformer.loading import read_config, read_tokenizer
+from textsiege.victims.transformer.tokens import ids_by_word
+from textsiege.victims.transformer.transformers5 import RUNS_ON_4
 
 pytestmark = pytest.mark.skipif(not RUNS_ON_4, reason="transformers 5 reads its own folders")
 

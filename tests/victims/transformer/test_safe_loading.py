@@ -14,10 +14,10 @@ from support.checkpoint_runs import assert_close
 from support.model_folders import edit, language_model
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
-from textsiege.core import untrusted_models
-from textsiege.defenders.model import io
-from textsiege.victims.deployed import Prompt
+from textsiege.defenders import model_io as io
 from textsiege.victims.prompted import load_prompted
+from textsiege.victims.settings import Prompt
+from textsiege.victims.transformer import safe_loading
 
 PROMPT = Prompt(path="model", template="{text}", answers=["good", "bad"])
 LOADERS = {
@@ -84,14 +84,14 @@ def test_no_kernel_is_taken_from_the_hub(key, load, marker, tmp_path, monkeypatc
 
 def test_nor_is_one_for_a_sub_config():
     config = {"_attn_implementation": "eager", "text_config": {"attn_implementation": "a/b"}}
-    assert untrusted_models.without_hub_kernels(config) == config | {"text_config": {}}
+    assert safe_loading._without_hub_kernels(config) == config | {"text_config": {}}
 
 
 @pytest.mark.parametrize(
     "settings", [{"model_type": "mamba"}, {"quantization_config": {"quant_method": "mxfp4"}}]
 )
 def test_a_model_that_needs_a_hub_kernel_is_refused(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(untrusted_models, "find_spec", lambda name: name == "kernels")
+    monkeypatch.setattr(safe_loading, "find_spec", lambda name: name == "kernels")
     edit(saved(tmp_path, *new_pair("llama")) / "config.json", **settings)
     with pytest.raises(ValueError, match="may download code from the hub"):
         io.load(tmp_path)
