@@ -1,5 +1,5 @@
-"""TextAttack's recipes, run many at a time and judged independently."""
+"""TextAttack's recipes and further searches, run many at a time and checked independently."""
 
-from textsiege.attackers.recipes.base import Attack
+from textsiege.attackers.methods.recipes import Attack
 
 __all__ = ["Attack"]

@@ -1,57 +1,106 @@
-"""Attack a victim on many examples, and give a verdict for each."""
+"""Attack a victim on many examples, and give a result for each."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from textsiege.attackers.adapter.external_recipes import built
+import numpy as np
+from msgspec.structs import replace
+
+from textsiege.attackers.adapter.constraints import Encode
 from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Target, Verdict
-from textsiege.attackers.checks.similarity import with_similarities
-from textsiege.attackers.checks.verdicts import guarded
+from textsiege.attackers.base import Target
 from textsiege.attackers.engine import run_pooled
-from textsiege.attackers.search.cascade import cascade
-from textsiege.attackers.search.non_adaptive import NON_ADAPTIVE
-from textsiege.attackers.search.runner import SearchRunner, VictimQueries
-from textsiege.attackers.search.windows import searched_part
-from textsiege.attackers.settings import CascadeSettings, ExternalSettings, SearchSettings, Settings
+from textsiege.attackers.method import AttackMethod, constraint_for
+from textsiege.attackers.queries import Session, error_record
+from textsiege.core.errors import blames_the_machine
+from textsiege.core.records import Record
 from textsiege.core.victim import Victim
 
 POOL_WIDTH = 64
 GPU_POOL_WIDTH = 256
+# At least, between batches of similarities. A killed run repeats the searches that wait for one.
+SECONDS_APART = 2.0
+
+Ended = tuple[int, str, Record]  # a search's index, its original text, and its result
 
 
 def attack_each(
     victim: Victim,
-    searches: Sequence[tuple[Target, Settings]],
+    searches: Sequence[tuple[Target, AttackMethod]],
     resources: Resources,
     width: int = POOL_WIDTH,
     low_precision: Victim | None = None,
     timeout: float = math.inf,
-) -> Iterator[tuple[int, Verdict]]:
-    """Yield (index of the search, verdict) as the searches end, the successes in batches.
+) -> Iterator[tuple[int, Record]]:
+    """Yield (index of the search, result) as the searches end, the successes in batches.
 
     The searches share the victim's scores, so memory grows with their number. `low_precision` is a
     faster copy of the victim to search on first, and `timeout` the seconds that a search may take.
     """
-    queries = VictimQueries(victim, low_precision)
-
-    def verdict(target: Target, settings: Settings) -> Verdict:
-        if isinstance(settings, CascadeSettings):
-            return cascade(settings, partial(verdict, target))
-        if isinstance(settings, SearchSettings):
-            start = searched_part(target, settings, victim)
-            return SearchRunner(target, start, queries, settings, resources, timeout).verdict()
-        work = partial(NON_ADAPTIVE[type(settings)], target, settings, queries.checker)
-        return replace(guarded(work, timeout), draws=queries.draws())
-
-    jobs = ((target.seed, partial(verdict, target, settings)) for target, settings in searches)
+    session = Session(victim, resources, low_precision, timeout)
+    jobs = ((target.seed, partial(attack.run, target, session)) for target, attack in searches)
     ended = ((index, searches[index][0].attacked, each) for index, each in run_pooled(jobs, width))
-    return with_similarities(ended, resources.encode)
+    for index, result in with_similarities(ended, resources.encode):
+        target, attack = searches[index]
+        if result.adversarial is not None and target.task.rule:
+            [logits] = victim.logits(
+                [constraint_for(target, attack).for_victim(result.adversarial)]
+            )
+            score = target.task.score(logits)
+            result = replace(result, score=score and round(score, 4))
+        yield index, result
 
 
-def prepare(settings: Settings, resources: Resources) -> None:
-    """Build what the searches will share, so that a fault shows before the first of them."""
-    if isinstance(settings, ExternalSettings):
-        built(settings.recipe, resources)
+def prepare(attack: AttackMethod, resources: Resources) -> None: attack.check("", (), resources)  # noqa: E501  # fmt: skip  # FORWARD
+
+
+def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[int, Record]]:
+    """Add each success's `similarity`. No search needs it, so successes wait for a batch."""
+    waiting: list[Ended] = []
+    last_batch = time.monotonic()
+    try:
+        for index, original, result in ended:
+            if result.adversarial is None:
+                yield index, result
+            else:
+                waiting.append((index, original, result))
+            if waiting and time.monotonic() - last_batch >= SECONDS_APART:
+                batch, waiting = waiting, []
+                yield from _measure(batch, encode)
+                last_batch = time.monotonic()
+    except Exception:
+        yield from _measure(waiting, encode)  # one search's fault must not cost the finished ones
+        raise
+    yield from _measure(waiting, encode)
+
+
+def _measure(batch: list[Ended], encode: Encode) -> list[tuple[int, Record]]:
+    texts = [text for _, original, result in batch for text in (original, *_successes(result))]
+    try:
+        vectors = dict(zip(texts, encode(texts), strict=True))
+    except Exception as error:
+        if len(batch) > 1:  # one at a time, so that the error reaches only those that cause it
+            return [pair for each in batch for pair in _measure([each], encode)]
+        if blames_the_machine(error):
+            raise
+        [(index, _, result)] = batch
+        return [(index, error_record(error, result.queries, result.words))]
+    return [(index, _filled(result, original, vectors)) for index, original, result in batch]
+
+
+def _successes(result: Record) -> list[str]:
+    texts = [result.adversarial, *(stage.adversarial for stage in result.stages)]
+    return [text for text in texts if text is not None]
+
+
+def _filled(result: Record, original: str, vectors: dict[str, np.ndarray]) -> Record:
+    def similarity(adversarial: str | None) -> float | None:
+        if adversarial is None:
+            return None
+        before, after = vectors[original], vectors[adversarial]
+        return round(float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after))), 4)
+
+    stages = (replace(stage, similarity=similarity(stage.adversarial)) for stage in result.stages)
+    return replace(result, similarity=similarity(result.adversarial), stages=tuple(stages))

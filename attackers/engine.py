@@ -5,28 +5,31 @@ paused, the function with the most callers answers them together, while the othe
 A search cannot tell: it has its own random state, and gets the answers that it would get alone.
 """
 
+import math
 import random
+import signal
+import threading
 import time
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from textsiege.attackers.timeout import Allowance
-
 Question = TypeVar("Question")
 Key = TypeVar("Key", bound=Hashable)
 Reply = TypeVar("Reply")
+
+REPEAT_SECONDS = 1.0  # between alarms, in case a library swallows the TimeoutError
 
 
 class Pooled(Generic[Question, Reply]):
     """A function from a list of questions to their answers. Outside a pool it just runs.
 
-    `expect` hears each search's questions as it pauses, while the others still run.
+    `expect` is given each search's questions as it pauses, while the others still run.
     """
 
     def __init__(
@@ -39,14 +42,14 @@ class Pooled(Generic[Question, Reply]):
 
     def __call__(self, questions: Sequence[Question]) -> list[Reply]:
         search = getcurrent()
-        if questions and isinstance(search, _Search):
+        if questions and isinstance(search, _Coroutine):
             self._expect(questions)
             return search.wait_for(self, list(questions))
         return list(self.answer(list(questions))) if questions else []
 
 
-class Remembered(Generic[Key, Reply]):
-    """A pooled function that is not asked again for any of its latest `size` answers."""
+class BatchedCache(Generic[Key, Reply]):
+    """A pooled function with an LRU cache of `size` answers."""
 
     def __init__(self, answer: Callable[[list[Key]], Iterable[Reply]], size: int) -> None:
         self._answer = answer
@@ -79,23 +82,78 @@ def seed_search(seed: int) -> None:
     np.random.seed(seed)
 
 
+class Deadline:
+    """A time limit that interrupts the code. It runs down from `start` to `stop`, or by `spend`."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = seconds
+        self.left = seconds
+        self._started: float | None = None
+        self._earlier_handler: Any = None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            self.start()
+            yield
+        finally:
+            self.stop()
+        if self.left <= 0:  # a library swallowed the error, and its answer cannot be trusted
+            raise self._error()
+
+    def start(self) -> None:
+        if self.left <= 0:
+            raise self._error()
+        self._started = time.monotonic()
+        if self._has_alarm:
+            self._earlier_handler = signal.signal(signal.SIGALRM, self._on_alarm)
+            signal.setitimer(signal.ITIMER_REAL, self.left, REPEAT_SECONDS)
+
+    def stop(self) -> None:
+        started = self._started
+        self._started = None
+        if started is not None:
+            self.spend(time.monotonic() - started)
+            if self._has_alarm:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                signal.signal(signal.SIGALRM, self._earlier_handler or signal.SIG_DFL)
+
+    def spend(self, seconds: float) -> None:
+        self.left -= seconds
+
+    @property
+    def _has_alarm(self) -> bool:
+        """Whether an alarm can interrupt the code. If not, time is checked only at each start."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        return self.seconds < math.inf and in_main_thread and hasattr(signal, "setitimer")
+
+    def _on_alarm(self, _: int, frame: Any) -> None:
+        # An error on the way to `stop` would leave the alarm set.
+        stopping = frame is not None and frame.f_globals.get("__name__") in (__name__, "contextlib")
+        if self._started is not None and not stopping:
+            raise self._error()
+
+    def _error(self) -> TimeoutError:
+        return TimeoutError(f"the search took over {self.seconds:g} seconds; raise `timeout`")
+
+
 def time_limit(seconds: float) -> AbstractContextManager[None]:
     """Limit a search's time: its own running, plus its share of each pooled call."""
-    allowance = Allowance(seconds)
+    deadline = Deadline(seconds)
     search = getcurrent()
-    if isinstance(search, _Search):
-        search.allowance = allowance
-    return allowance.running()
+    if isinstance(search, _Coroutine):
+        search.deadline = deadline
+    return deadline.running()
 
 
-class _Search(greenlet):
+class _Coroutine(greenlet):
     def __init__(self, index: int, seed: int, work: Callable[[], Any]) -> None:
         super().__init__()
         self.index = index
         self.seed = seed
         self.work = work
         self.result: Any = None
-        self.allowance = Allowance()
+        self.deadline = Deadline()
         self.reply: list[Any] | Exception = []
 
     def run(self) -> None:
@@ -107,14 +165,14 @@ class _Search(greenlet):
         self.questions = questions
         python_state = random.getstate()
         numpy_state: Any = np.random.get_state()
-        self.allowance.stop()
+        self.deadline.stop()
         self.parent.switch()
         random.setstate(python_state)
         name, keys, place, has_gauss, gauss = numpy_state
         np.random.set_state((name, keys.tolist(), place, has_gauss, gauss))  # a list is read faster
         if isinstance(self.reply, Exception):
             raise self.reply
-        self.allowance.start()
+        self.deadline.start()
         return self.reply
 
 
@@ -122,8 +180,8 @@ def run_pooled(
     jobs: Iterable[tuple[int, Callable[[], Reply]]], width: int
 ) -> Iterator[tuple[int, Reply]]:
     """Run (random seed, work) jobs `width` at a time, and yield (index, result) as each ends."""
-    waiting = (_Search(index, seed, work) for index, (seed, work) in enumerate(jobs))
-    paused: dict[Pooled[Any, Any], list[_Search]] = defaultdict(list)
+    waiting = (_Coroutine(index, seed, work) for index, (seed, work) in enumerate(jobs))
+    paused: dict[Pooled[Any, Any], list[_Coroutine]] = defaultdict(list)
     ready = deque(islice(waiting, width))
     while ready:
         search = ready.popleft()
@@ -140,11 +198,11 @@ def run_pooled(
             _answer_together(function, callers)
 
 
-def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None:
+def _answer_together(function: Pooled[Any, Any], callers: list[_Coroutine]) -> None:
     questions = [question for caller in callers for question in caller.questions]
     started = time.monotonic()
     try:
-        with Allowance(max(caller.allowance.seconds for caller in callers)).running():
+        with Deadline(max(caller.deadline.seconds for caller in callers)).running():
             answers = iter(list(function.answer(questions)))
     except Exception as error:
         # Ask again one caller at a time, so that the error reaches only those that cause it.
@@ -157,4 +215,4 @@ def _answer_together(function: Pooled[Any, Any], callers: list[_Search]) -> None
     seconds_per_question = (time.monotonic() - started) / len(questions)
     for caller in callers:
         caller.reply = list(islice(answers, len(caller.questions)))
-        caller.allowance.spend(seconds_per_question * len(caller.questions))
+        caller.deadline.spend(seconds_per_question * len(caller.questions))

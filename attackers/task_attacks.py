@@ -1,10 +1,15 @@
-"""A task's default attacks, and the edits that they may make."""
+"""What a task decides about its attacks: the defaults, the scopes, and the allowed edits."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from textsiege.attackers.settings import Settings
+import numpy as np
+
+from textsiege.attackers.base import Score, Target
+from textsiege.attackers.constraint import EditConstraint
+from textsiege.attackers.method import AttackMethod
 from textsiege.core.errors import UsageError, choices
+from textsiege.core.examples import Answer
 from textsiege.core.task import Task
 
 T = TypeVar("T", bound=Task, covariant=True)
@@ -12,17 +17,41 @@ T = TypeVar("T", bound=Task, covariant=True)
 
 @dataclass(frozen=True)
 class TaskAttacks(Generic[T]):
+    """By default, an attack may edit all but the protected spans, and follows the task's margin."""
+
     task: T
 
+    # The tables of `[[attacks]]` where none is named. The papers' three follow a victim's scores,
+    # and the suite sees through scores that mislead.
     defaults: ClassVar[tuple[dict[str, Any], ...]] = tuple(
         {"kind": kind} for kind in ("textfooler", "textbugger", "bert-attack", "standard")
     )
-    scopes: ClassVar[tuple[str, ...]] = ()
+    scopes: ClassVar[tuple[str, ...]] = ()  # what an attack's `scope` may be in a config
 
-    def restrict_to_scope(self, attack: Settings, scope: Any = None) -> Settings:
+    def restrict_to_scope(self, attack: AttackMethod, scope: str | None = None) -> AttackMethod:
+        """A resolved attack as it runs on this task. Raises ValueError if it cannot."""
         return attack
 
-    def check(self, name: str, attack: Settings, scope: str | None = None) -> None:
+    def constraint(self, target: Target, scope: str | None) -> EditConstraint:
+        """What an attack with this scope may edit in the target."""
+        return EditConstraint(target)
+
+    def why_unfit(self, attack: AttackMethod) -> str | None:
+        """Why a resolved attack cannot serve this task in any scope."""
+        if attack.needs_gradients:
+            return "it follows the gradient of one class. Choose another"
+        if "names" in attack.edit_kinds:
+            return 'it needs task.protect. For a tagger, use scope = "entity-swap"'
+        return None
+
+    def class_scores(
+        self, logits: np.ndarray, label: Answer, score: Score
+    ) -> tuple[np.ndarray, list[float]] | None:
+        """If each text has a row of logits: the rows that TextAttack is shown, and each `score`."""
+        return None
+
+    def check(self, name: str, attack: AttackMethod, scope: str | None = None) -> None:
+        """Refuse a config's attack, unless it suits the task."""
         kind = self.task.kind
         if scope is not None and scope not in self.scopes:
             fix = choices(scope, self.scopes) if self.scopes else "Leave it out, or set task.kind."
@@ -30,10 +59,8 @@ class TaskAttacks(Generic[T]):
                 f'"{name}" has the scope "{scope}", which {kind} lacks. {fix}', "unknown-scope"
             )
         try:
-            if attack.search == "gradient" and not self.task.scores_classes:
-                raise ValueError("it follows the gradient of one class. Choose another")
-            if attack.scope == "spans" and not (self.task.scores_classes and self.task.protect):
-                raise ValueError('it needs task.protect. For a tagger, use scope = "entity-swap"')
+            if reason := self.why_unfit(attack):
+                raise ValueError(reason)
             self.restrict_to_scope(attack, scope)
         except ValueError as error:
             raise UsageError(

@@ -1,18 +1,22 @@
-"""The threat models: each preset's limits, and how they change a recipe."""
+"""The threat models: each preset's limits on edits, similarity and queries."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-from textsiege.attackers.settings import (
-    ResourceSet,
-    Score,
-    SearchSettings,
-    Similarity,
-    WordSwapSettings,
-)
-
-Limited = TypeVar("Limited", bound=SearchSettings)
+ResourceSet = Literal["portable", "reference"]
 Preset = Literal["li2021", "li2021-code", "stock", "strict"]
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """A floor on sentence similarity, for the whole text or a window of words round the edit."""
+
+    threshold: float
+    metric: Literal["cosine", "angular"] = "cosine"
+    window: int | None = None  # a shorter text is not checked
+    against: Literal["original", "previous"] = "original"
+    short_texts: bool = False  # check those too
+
 
 PRESETS: dict[Preset, str] = {
     "li2021": "The recipe plus the limits of Li et al. (2021) on words, candidates, similarity "
@@ -67,27 +71,7 @@ def with_preset_limits(threat: Threat, resources: ResourceSet) -> Threat:
     )
 
 
-def followed(score: Score | None, threat: Threat) -> Score:
-    """Log-odds order texts as probabilities do, and go on where a probability rounds to 1."""
-    return score or ("probability" if threat.preset == "stock" else "log-odds")
-
-
-def limited(settings: Limited, threat: Threat, resources: ResourceSet) -> Limited:
-    """Add the threat model's limits. One that the recipe also sets replaces the recipe's."""
-    threat = with_preset_limits(threat, resources)
-    changes: dict[str, Any] = {
-        "keep_passed_over": threat.preset != "stock",
-        "max_word_share": threat.max_word_share,
-        "max_candidates": threat.max_candidates,
-        "queries_per_word": threat.queries_per_word,
-        "similarities": _similarities(settings.similarities, threat, resources),
-    }
-    if isinstance(settings, WordSwapSettings):
-        changes |= _changed_swaps(settings, threat, resources)
-    return replace(settings, **changes)
-
-
-def _similarities(
+def similarity_floors(
     recipe_floors: tuple[Similarity, ...], threat: Threat, resources: ResourceSet
 ) -> tuple[Similarity, ...]:
     """The similarity floors to check. The window goes first, as it is stricter and cheaper."""
@@ -98,23 +82,3 @@ def _similarities(
     if threat.min_similarity is not None:
         window = replace(window, threshold=threat.min_similarity)
     return window, *(floor for floor in recipe_floors if floor != loose)
-
-
-def _changed_swaps(
-    settings: WordSwapSettings, threat: Threat, resources: ResourceSet
-) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    if threat.preset != "stock":
-        changes["min_word_cosine"] = None
-    if threat.preset == "strict" and settings.edits == "neighbours":
-        changes["ranking"] = "unk"
-        if resources == "reference":
-            changes["min_word_cosine"] = 0.9
-        else:  # with no word vectors, a shared WordNet sense stands in for their cosine
-            changes["edits"] = "synonyms"
-    if threat.max_word_share is not None:
-        changes["max_share_by_position"] = None
-    # TextBugger's five neighbours are one of its five kinds of edit, not its candidate count.
-    if threat.max_candidates is not None and settings.candidates and settings.edits != "bugs":
-        changes["candidates"] = threat.max_candidates
-    return changes

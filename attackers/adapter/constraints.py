@@ -1,18 +1,18 @@
 """TextAttack's constraints, with their resources handed in."""
 
-import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import torch
+from rapidfuzz.distance import Levenshtein, Postfix
 
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.adapter.text import QuickText
-from textsiege.attackers.fence import Fence
-from textsiege.attackers.resources.pos import universal_tag
-from textsiege.attackers.settings import Similarity
+from textsiege.attackers.adapter.text import QuickText, Swapped
+from textsiege.attackers.constraint import EditConstraint
+from textsiege.attackers.edits import max_words
+from textsiege.attackers.resources.wordnet import universal_tag
+from textsiege.attackers.threats import Similarity
 from textsiege.core.reach import Reach
 
 _constraints = textattack.constraints
@@ -20,12 +20,12 @@ PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
 Constraint: Any = _constraints.Constraint
 PartOfSpeech: Any = _constraints.grammaticality.PartOfSpeech
 SentenceEncoder: Any = _constraints.semantics.sentence_encoders.SentenceEncoder
+_PlainEditDistance: Any = _constraints.overlap.LevenshteinEditDistance
 
 Encode = Callable[[Sequence[str]], list[np.ndarray]]
 
-
-def word_allowance(share: float, words: int) -> int:
-    return math.ceil(Fraction(str(share)) * words)  # in floats, 0.28 * 25 would round up to 8
+BLOCK = 8  # characters
+MAX_ALIGNED_CHARACTERS = 1_000  # for a text this short, the shortcut costs more than it saves
 
 
 class MaxWordShare(PreTransformationConstraint):
@@ -41,40 +41,42 @@ class MaxWordShare(PreTransformationConstraint):
     def _get_modifiable_indices(self, text: Any) -> set[int]:
         original_words = len(text.attack_attrs["original_index_map"])
         edited = len(text.attack_attrs["modified_indices"]) - (text.num_words - original_words)
-        spent = edited >= word_allowance(self.share, original_words)
+        spent = edited >= max_words(self.share, original_words)
         return set() if spent else set(range(text.num_words))
 
 
-class OpenWords(PreTransformationConstraint):
-    def __init__(self, fence: Fence) -> None:
-        self.fence = fence
+class EditableWords(PreTransformationConstraint):
+    def __init__(self, constraint: EditConstraint) -> None:
+        self.constraint = constraint
 
     def _get_modifiable_indices(self, text: Any) -> set[int]:
-        is_open = {place for span in self.fence.open_spans(text.text) for place in range(*span)}
+        editable = {
+            place for span in self.constraint.editable_spans(text.text) for place in range(*span)
+        }
         indices = set()
         stop = 0
         for index, word in enumerate(text.words):
             stop = text.text.index(word, stop) + len(word)
-            if is_open.issuperset(range(stop - len(word), stop)):
+            if editable.issuperset(range(stop - len(word), stop)):
                 indices.add(index)
         return indices
 
 
-class WithinFence(Constraint):
-    def __init__(self, fence: Fence) -> None:
+class AllowedEdits(Constraint):
+    def __init__(self, constraint: EditConstraint) -> None:
         super().__init__(compare_against_original=True)
-        self.fence = fence
+        self.constraint = constraint
 
     def _check_constraint(self, candidate: Any, _: Any) -> bool:
-        return self.fence.allows(candidate.text)
+        return self.constraint.allows(candidate.text)
 
 
-def fence_limits(fence: Fence) -> list[Any]:
-    return [] if fence.is_open else [OpenWords(fence), WithinFence(fence)]
+def as_textattack_constraints(constraint: EditConstraint) -> list[Any]:
+    return [] if constraint.allows_all else [EditableWords(constraint), AllowedEdits(constraint)]
 
 
 class SentenceSimilarity(SentenceEncoder):
-    """`reach` is the encoder's. Texts that differ only beyond it are encoded as one."""
+    """Texts that differ only beyond the encoder's `truncation` are encoded once."""
 
     def __init__(self, floor: Similarity, encode: Encode, reach: Reach | None = None) -> None:
         super().__init__(
@@ -112,3 +114,52 @@ class SentenceSimilarity(SentenceEncoder):
 class BundledPartOfSpeech(PartOfSpeech):
     def _get_pos(self, before: list[str], word: str, after: list[str]) -> str:
         return universal_tag(word, not before)
+
+
+class LevenshteinEditDistance(_PlainEditDistance):
+    """Avoids aligning two whole texts: an edit far from all earlier ones adds to their distance."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        self._texts: tuple[Any, Any] = (None, None)  # the parent and the original, for the below
+        self._spent = 0
+        self._near: tuple[int, int] = (0, 0)  # the parent's characters that are not far
+
+    def _check_constraint(self, candidate: Any, original: Any) -> bool:
+        limit = self.max_edit_distance
+        if isinstance(candidate, Swapped):
+            if self._texts[0] is not candidate.parent or self._texts[1] is not original:
+                self._measure(candidate.parent, original)
+            if candidate.stop < self._near[0] or candidate.start > self._near[1]:
+                return self._spent + Levenshtein.distance(candidate.old, candidate.new) <= limit
+        return Levenshtein.distance(original.text, candidate.text, score_cutoff=limit) <= limit
+
+    def _measure(self, parent: Any, original: Any) -> None:
+        limit = self.max_edit_distance
+        text, clean = parent.text, original.text
+        self._texts = parent, original
+        self._spent = Levenshtein.distance(clean, text, score_cutoff=limit)
+        if self._spent == 0:
+            self._near = (0, -1)
+        elif self._spent > limit or len(text) <= MAX_ALIGNED_CHARACTERS:
+            self._near = (0, len(text))
+        else:
+            start = len(text) - _far_from(text[::-1], clean[::-1], limit)
+            self._near = (start, _far_from(text, clean, limit))
+
+
+def _far_from(text: str, clean: str, limit: int) -> int:
+    """A place by which any alignment within the limit matches the texts' common end with itself.
+
+    Of `limit + 1` blocks of that end, the alignment keeps one whole, and moves it by at most twice
+    the limit. So if none of them recurs that nearby, it has matched that one with itself.
+    """
+    shift = 2 * limit
+    blocks = 0
+    for start in range(len(text) - Postfix.similarity(text, clean) + shift, len(text), BLOCK):
+        block = text[start : start + BLOCK]
+        around = start - shift, start + BLOCK + shift
+        blocks += text.find(block, *around) == text.rfind(block, *around)
+        if blocks > limit:
+            return min(around[1], len(text))
+    return len(text)

@@ -1,21 +1,22 @@
-"""Any of TextAttack's classification recipes, or a user's, under our goal and limits."""
+"""Build any of TextAttack's classification recipes, or a user's, on a set of resources."""
 
 import ast
 import inspect
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import reduce
 from importlib import import_module
+from io import StringIO
 from textwrap import dedent
 from types import SimpleNamespace
 from typing import Any
-from unittest.mock import mock_open, patch
 
 from textsiege.attackers.adapter.goal import UntargetedClassification
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
 from textsiege.attackers.adapter.swaps import WordNetSwap
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.resources.pos import universal_tag
+from textsiege.attackers.resources.wordnet import universal_tag
 
 # What a component needs that the portable set lacks. Its stand-ins are calibrated recipe by recipe.
 NEEDS = {
@@ -32,6 +33,7 @@ NEEDS = {
     "LanguageTool": ("LanguageTool",),
 }  # fmt: skip
 _SWAPS = "textattack.transformations.word_swaps"
+_STOPWORDS = "textattack.constraints.pre_transformation.stopword_modification"
 
 
 def recipe_class(name: str) -> Any:
@@ -50,7 +52,7 @@ def recipe_class(name: str) -> Any:
     return own[attributes]
 
 
-def built(name: str, resources: Resources) -> Any:
+def build_recipe(name: str, resources: Resources) -> Any:
     """The recipe's attack, built once a process. Searches share its swaps and constraints."""
     if name not in resources.recipes:
         recipe = recipe_class(name)
@@ -63,13 +65,8 @@ def built(name: str, resources: Resources) -> Any:
                 'resources.set = "reference", or one of the built-in attacks'
             )
         with ExitStack() as stack:
-            # The wheel lacks a file that this opens.
-            stack.enter_context(
-                patch(f"{_SWAPS}.word_swap_homoglyph_swap.open", mock_open(), create=True)
-            )
-            if portable:
-                for stand_in in _portable_parts(resources):
-                    stack.enter_context(stand_in)
+            for module, names in _stand_ins(resources, portable).items():
+                stack.enter_context(_shadowed(module, names))
             try:
                 attack = recipe.build(SimpleNamespace(model=None))
             except TypeError as error:
@@ -97,22 +94,43 @@ def _names_in(function: Any) -> set[str]:
     return names | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
 
-def _portable_parts(resources: Resources) -> list[Any]:
+def _stand_ins(resources: Resources, portable: bool) -> dict[str, dict[str, Any]]:
+    """By module, what TextAttack's components are given in place of their downloads.
+
+    A recipe's `build` takes no resources, and these components take none as arguments.
+    """
+
     def refuse(name: str, *_: Any, **__: Any) -> None:
         raise ResourceError(
             f'it needs {name} from TextAttack\'s server, which the "portable" set lacks'
         )
 
-    words = SimpleNamespace(words=lambda language: resources.stopwords("general"))
-    return [
-        patch.object(textattack.shared.utils, "download_from_s3", refuse),
-        patch("nltk.download"),
-        patch.dict(vars(import_module("nltk.corpus")), stopwords=words),
-        patch.dict(
-            vars(import_module(f"{_SWAPS}.word_swap_wordnet")),
-            wordnet=SimpleNamespace(langs=lambda: ["eng"]),
-        ),
-    ]
+    # The wheel lacks a file that this swap opens.
+    always = {f"{_SWAPS}.word_swap_homoglyph_swap": {"open": lambda *_, **__: StringIO()}}
+    if not portable:
+        return always
+    stopwords = SimpleNamespace(words=lambda language: resources.stopwords("general"))
+    nltk = SimpleNamespace(download=lambda name: True, corpus=SimpleNamespace(stopwords=stopwords))
+    wordnet = SimpleNamespace(langs=lambda: ["eng"])
+    return always | {
+        "textattack.shared.utils": {"download_from_s3": refuse},
+        _STOPWORDS: {"nltk": nltk},
+        f"{_SWAPS}.word_swap_wordnet": {"nltk": nltk, "wordnet": wordnet},
+    }
+
+
+@contextmanager
+def _shadowed(module: str, names: dict[str, Any]) -> Iterator[None]:
+    """Rebind names inside one of TextAttack's modules. NLTK itself is not touched."""
+    namespace = vars(import_module(module))
+    saved = {name: namespace[name] for name in names if name in namespace}
+    namespace.update(names)
+    try:
+        yield
+    finally:
+        for name in names:
+            del namespace[name]
+        namespace.update(saved)
 
 
 def _make_portable(attack: Any, resources: Resources) -> None:

@@ -6,14 +6,12 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import expit
 
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.text import is_candidate, part_read
-from textsiege.attackers.base import Target
-from textsiege.attackers.fence import Fence
-from textsiege.attackers.settings import Score
+from textsiege.attackers.base import Score
+from textsiege.attackers.constraint import EditConstraint
 from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach
 from textsiege.core.text import digest
@@ -33,25 +31,24 @@ class _Scores(np.ndarray):
 
 
 class Goal(UntargetedClassification):
-    """Every query counts, but texts that differ only beyond the `reach` are scored once."""
+    """Every query counts, but texts that differ only beyond the truncation are scored once."""
 
     def __init__(
         self,
         logits: Callable[[list[str]], Sequence[np.ndarray]],
-        target: Target,
-        budget: float = float("inf"),
-        score: Score = "probability",
-        reach: Reach | None = None,
-        fence: Fence | None = None,
+        constraint: EditConstraint,
+        budget: float,
+        score: Score,
+        reach: Reach | None,
     ) -> None:
         self.model = None  # TextAttack checks the class of `model_wrapper.model`
         super().__init__(self, query_budget=budget, use_cache=False)
         self._known: dict[bytes, _Scores] = {}
         self._logits = logits
-        self._target = target
+        self._target = constraint.target
         self._score = score
         self._reach = reach
-        self.fence = fence or Fence(target)
+        self.constraint = constraint
         self.num_queries = 0
         self.candidates = 0
         self.dropped = Counter[str]()  # the edits that were never scored, by the limit at fault
@@ -61,7 +58,7 @@ class Goal(UntargetedClassification):
         # keep to, and fresh runs of a random victim.
         self.allows: Callable[[str], bool] | None = None
         self.screen: Callable[[str], bool] | None = None
-        self.crossed = False  # a search with no screen would have stopped
+        self.saw_wrong = False  # so a search with no screen would have stopped
 
     @property
     def is_spent(self) -> bool:
@@ -96,12 +93,12 @@ class Goal(UntargetedClassification):
         task = self._target.task
         # A margin of 0 is a tie that the task breaks, so it is given a sign.
         answers = map(task.decide, logits)
-        signs = [-1 if right else 1 for right in map(self.fence.is_right, answers, texts)]
-        return self.fence.margins(logits, texts) + np.multiply(signs, np.finfo(float).tiny)
+        signs = [-1 if right else 1 for right in map(self.constraint.is_right, answers, texts)]
+        return self.constraint.margins(logits, texts) + np.multiply(signs, np.finfo(float).tiny)
 
-    def holds(self, text: str) -> bool:
-        """Whether a misclassified candidate ends the search."""
-        self.crossed = True
+    def ends_search(self, text: str) -> bool:
+        """Whether this misclassified candidate is good enough to stop at."""
+        self.saw_wrong = True
         return self.screen is None or self.screen(text)
 
     def get_results(self, texts: list[Any], check_skip: bool = False) -> tuple[list[Any], bool]:
@@ -120,7 +117,7 @@ class Goal(UntargetedClassification):
             best = sorted(wrong, key=lambda query: -candidates[query].score)
             allowed = (query for query in best if not self.allows or self.allows(text_of[query]))
             screened = islice(allowed, SCREENED_AT_ONCE)
-            held = next(([query] for query in screened if self.holds(text_of[query])), [])
+            held = next(([query] for query in screened if self.ends_search(text_of[query])), [])
             for query in set(wrong) - set(held):
                 candidates[query].goal_status = _STATUS.SEARCHING
             wrong = held
@@ -137,26 +134,17 @@ class Goal(UntargetedClassification):
 
     def _scores(self, texts: list[str]) -> list[_Scores]:
         task = self._target.task
-        label = self._target.label
         logits = np.stack(self._logits(texts))
-        if not task.scores_classes:
-            shown = self.fence.margins(list(logits), texts)[:, None]
-            # PWWS multiplies scores, so they must be positive.
-            goal_scores = expit(shown[:, 0]).tolist()
-        elif self._score == "margin":
-            shown = logits
-            goal_scores = task.margins(list(logits), label).tolist()
-        elif self._score == "log-odds":
-            shown = logits
-            goal_scores = task.log_odds_of_error(logits, label).tolist()
-        else:  # in float32, 1 - p is 0 from a logit margin of about 17, and the search stalls
-            shown = torch.from_numpy(logits).double().softmax(dim=-1).numpy()
-            goal_scores = [task.chance_of_error(row, label) for row in shown]
+        if by_class := task.attacks.class_scores(logits, self._target.label, self._score):
+            shown, goal_scores = by_class
+        else:
+            shown = self.constraint.margins(list(logits), texts)[:, None]
+            goal_scores = expit(shown[:, 0]).tolist()  # PWWS multiplies them, so all are positive
         outputs = list(shown.view(_Scores))
         for output, row, text, goal_score in zip(outputs, logits, texts, goal_scores, strict=True):
             output.answer = task.decide(row)
-            output.is_wrong = not self.fence.is_right(output.answer, text)
-            if not task.scores_classes and output.is_wrong:
+            output.is_wrong = not self.constraint.is_right(output.answer, text)
+            if output.is_wrong and not by_class:
                 goal_score += 1  # even where a victim gives no scores, and every margin is 0
             output.goal_score = goal_score
         return outputs

@@ -17,7 +17,7 @@ from textsiege.attackers.adapter.constraints import BundledPartOfSpeech, PartOfS
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import NeighbourSwap
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.engine import Remembered
+from textsiege.attackers.engine import BatchedCache
 from textsiege.attackers.resources.helper_models import (
     CACHED_SENTENCES,
     MaskedLM,
@@ -25,8 +25,7 @@ from textsiege.attackers.resources.helper_models import (
     Shortcut,
     no_shortcut,
 )
-from textsiege.attackers.resources.wordnet import load_wordnet
-from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
+from textsiege.attackers.resources.wordnet import load_wordnet, wordnet_neighbours
 from textsiege.core.reach import Reach
 
 NLTK_DATA = (
@@ -73,7 +72,7 @@ class Resources:
         return MeanEncoder(self.encoder_folder, self.device, self.shortcut)
 
     @cached_property
-    def encode(self) -> Remembered[str, np.ndarray]:
+    def encode(self) -> BatchedCache[str, np.ndarray]:
         return self.encoder.encode
 
     @cached_property
@@ -144,7 +143,7 @@ class ReferenceResources(Resources):
             ) from error
 
     @cached_property
-    def encode(self) -> Remembered[str, np.ndarray]:
+    def encode(self) -> BatchedCache[str, np.ndarray]:
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole GPU
         # Its default is a temporary folder. This stays set, for TextAttack's own recipes.
         if not os.environ.get("TFHUB_CACHE_DIR"):
@@ -160,7 +159,7 @@ class ReferenceResources(Resources):
             with tensorflow.device(device):
                 return signature(texts)["outputs"].numpy()
 
-        return Remembered(vectors, CACHED_SENTENCES)
+        return BatchedCache(vectors, CACHED_SENTENCES)
 
     def encoder_reach(self) -> None:
         return None

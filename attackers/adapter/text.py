@@ -10,6 +10,7 @@ from typing import Any
 
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.core.reach import Reach
+from textsiege.core.records import Edit
 from textsiege.core.text import CHINESE
 
 AttackedText: Any = textattack.shared.AttackedText
@@ -34,7 +35,7 @@ def is_one_word(text: str) -> bool:
 
 
 def part_read(text: Any, reach: Reach | None) -> str:
-    """The part of one of TextAttack's texts that is within a model's reach."""
+    """The part of one of TextAttack's texts that a model reads."""
     if reach is None:
         return text.text
     return text.within(reach) if isinstance(text, QuickText) else reach.part(text.text)
@@ -43,6 +44,26 @@ def part_read(text: Any, reach: Reach | None) -> str:
 def is_candidate(text: Any) -> bool:
     """Whether a transformation made the text. Asking does not make its attributes."""
     return "last_transformation" in vars(text).get("attack_attrs", ())
+
+
+def edits_of(candidate: Any) -> tuple[Edit, ...]:
+    """The word swaps that led to one of TextAttack's texts, first to last."""
+    edits = []
+    while (previous := candidate.attack_attrs.get("previous_attacked_text")) is not None:
+        # A word swapped for punctuation leaves no modified index, so fall back on comparing.
+        position = min(
+            candidate.attack_attrs["newly_modified_indices"]
+            or previous.all_words_diff(candidate)
+            or [previous.num_words - 1]
+        )
+        old = previous.words[position]
+        old_end = 0
+        for word in previous.words[: position + 1]:
+            old_end = previous.text.index(word, old_end) + len(word)
+        new_end = len(candidate.text) - (len(previous.text) - old_end)
+        edits.append(Edit(position, old, candidate.text[old_end - len(old) : new_end]))
+        candidate = previous
+    return tuple(reversed(edits))
 
 
 class QuickText(AttackedText):

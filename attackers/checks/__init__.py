@@ -1,1 +1,1 @@
-"""A search only proposes. These decide whether a text is a success."""
+# FORWARD

@@ -1,4 +1,4 @@
-"""The sentence encoder and the masked language model, pooled and with a memory of their answers."""
+"""The sentence encoder and the masked language model, pooled and cached."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from transformers import (
 )
 
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.engine import Remembered
+from textsiege.attackers.engine import BatchedCache
 from textsiege.core.model_folders import (
     WEIGHTS_OPTIONS,
     missing_weights,
@@ -54,7 +54,7 @@ class MeanEncoder:
             raise ResourceError(f"the sentence encoder's weights lack {lacking[0]}.")
         self.states = shortcut(model) or partial(_plain_states, model)
         self.reach = reach_of(self._tokenizer, self.max_length)
-        self.encode = Remembered(self._encode, CACHED_SENTENCES)
+        self.encode = BatchedCache(self._encode, CACHED_SENTENCES)
 
     def _encode(self, texts: list[str]) -> list[np.ndarray]:
         numbers = []
@@ -84,9 +84,9 @@ class MaskedLM:
         self.states = shortcut(self._model) or partial(_plain_states, self._model)
         self._factor = CUDA_FACTOR if device.startswith("cuda") else 1
         # A question is (text, positions, how many). The answer has a row for each position in it.
-        self.best_tokens = Remembered(self._best_tokens, CACHED_PREDICTIONS * self._factor)
+        self.best_tokens = BatchedCache(self._best_tokens, CACHED_PREDICTIONS * self._factor)
         # BERT-Attack asks about the next word of the same text whenever an edit did not help.
-        self._text_states = Remembered(self._read, CACHED_STATES * self._factor)
+        self._text_states = BatchedCache(self._read, CACHED_STATES * self._factor)
 
     def forget(self) -> None:
         self.best_tokens.forget()

@@ -1,8 +1,7 @@
-"""Detection."""
+"""Detection is attacked as classification is."""
 
-from textsiege.attackers.task_attacks import TaskAttacks
-from textsiege.tasks.detection.task import Detection
+from textsiege.tasks.classification.attacks import ClassificationAttacks
 
 
-class DetectionAttacks(TaskAttacks[Detection]):
+class DetectionAttacks(ClassificationAttacks):
     pass

@@ -1,8 +1,7 @@
-"""Discovery."""
+"""Discovery is attacked as classification is."""
 
-from textsiege.attackers.task_attacks import TaskAttacks
-from textsiege.tasks.discovery.task import Discovery
+from textsiege.tasks.classification.attacks import ClassificationAttacks
 
 
-class DiscoveryAttacks(TaskAttacks[Discovery]):
+class DiscoveryAttacks(ClassificationAttacks):
     pass

@@ -7,9 +7,9 @@ from textsiege.attackers.adapter.text import Swapped, are_of_one_word
 
 Attack: Any = textattack.Attack
 CHARACTERS_AFTER = 16  # with these, two different words nearly always sort as their texts do
-LIMITS = {  # as a user knows them
+LIMITS = {  # as a record names them, in `dropped_by`
     "SentenceSimilarity": "threat.min_similarity",
-    "WithinFence": "the protected spans or the scope",
+    "AllowedEdits": "the protected spans or the scope",
     "BundledPartOfSpeech": "the part of speech",
 }
 
@@ -75,3 +75,11 @@ def _in_order_of_text(swaps: list[Swapped]) -> list[Swapped]:
     if len(set(nearby.values())) < len(nearby):
         return sorted(swaps, key=lambda swap: swap.text)
     return sorted(swaps, key=lambda swap: nearby[swap.new])
+
+
+def only_compares_scores(search: Any) -> bool:
+    """Whether a search only asks which score is higher. Others do sums with probabilities."""
+    methods = textattack.search_methods
+    if isinstance(search, methods.GreedyWordSwapWIR):
+        return search.wir_method != "weighted-saliency"
+    return search is None or isinstance(search, methods.BeamSearch)

@@ -5,13 +5,17 @@ which flip about half of the time. A logistic model of all the answers learns wh
 candidate is worth, and the other half of the queries try its best guesses within the limits.
 """
 
-import numpy as np
-from scipy.special import expit
+from dataclasses import dataclass
+from typing import Any
 
-from textsiege.attackers.adapter.constraints import word_allowance
-from textsiege.attackers.base import Candidate
-from textsiege.attackers.search.context import SearchContext
-from textsiege.attackers.settings import LabelOnlySettings
+import numpy as np
+
+from textsiege.attackers.edits import Candidate, max_words
+from textsiege.attackers.method import Level
+from textsiege.attackers.methods.recipes import DeepWordBug, TextFooler
+from textsiege.attackers.methods.word_swap import WordSwapAttack, swap_words
+from textsiege.attackers.search import Search
+from textsiege.attackers.threats import ResourceSet
 
 QUERIES_PER_WORD = 50  # where the threat model sets no budget
 BATCH = 12  # probes, and as many guesses
@@ -22,7 +26,67 @@ WORD_PRIOR_MEAN = 0.3
 KEPT, DROPPED = -1, -2  # in place of a candidate's number
 
 
-class _Beliefs:
+@dataclass(frozen=True)
+class LabelOnly(WordSwapAttack):
+    """Learn from the labels alone which edits matter, for a victim whose scores are no use."""
+
+    search = "labels"
+    title = "Label-only"
+    config_only = ("level",)
+    always_spends_budget = True
+
+    level: Level = "word"
+
+    def recipe(self, resources: ResourceSet) -> dict[str, Any]:
+        if self.level == "word":
+            return TextFooler().recipe(resources)
+        return DeepWordBug().recipe(resources) | {"edits": "character-draws", "candidates": 50}
+
+    @property
+    def variants(self) -> list[str]:
+        return ["character"] if self.level == "character" else []
+
+    def find(self, search: Search) -> list[Candidate]:
+        options = self.swaps_by_word(search)
+        if not options:
+            return []
+        goal = search.goal
+        words = search.text.words
+        most = max_words(self.max_word_share, len(words))
+        model = _LabelModel(len(words), options)
+        keep_share = 0.5  # of a probe's unedited words
+        limit = goal.query_budget if self.queries_per_word else QUERIES_PER_WORD * len(words)
+
+        def swaps(choice: np.ndarray) -> dict[int, str]:
+            edited = np.flatnonzero(choice >= 0).tolist()
+            return {index: options[index][choice[index]] for index in edited}
+
+        def probe_text(choice: np.ndarray) -> str:
+            new_words = swaps(choice)
+            present = np.flatnonzero(choice != DROPPED).tolist()
+            return " ".join(new_words.get(index, words[index]) for index in present)
+
+        while goal.num_queries < limit:
+            guesses = [model.guess(most, (rank + 1) / BATCH) for rank in range(BATCH)]
+            texts = [swap_words(search, swaps(guess)).text for guess in guesses]
+            held = goal.margins_of(texts) < 0
+            for number in np.flatnonzero(~held)[:2]:
+                if candidate := _prune(search, swaps(guesses[number])):
+                    return [candidate]
+            probes = [model.guess(np.random.randint(1, most + 1), 1) for _ in range(BATCH)]
+            for probe in probes:
+                probe[(probe == KEPT) & (np.random.rand(len(words)) > keep_share)] = DROPPED
+            probes_held = goal.margins_of(list(map(probe_text, probes)), are_candidates=False) < 0
+            if len(probes_held) == BATCH:
+                keep_share = float(
+                    np.clip(keep_share + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95)
+                )
+                model.learn(guesses + probes, np.concatenate([held, probes_held]))
+        goal.candidates = min(goal.candidates, int(model.sizes.sum()))  # the guesses repeat them
+        return search.last_resort(swap_words(search, swaps(model.guess(most, 0))))
+
+
+class _LabelModel:
     """The log-odds that the label holds, as a sum over what a text contains."""
 
     def __init__(self, words: int, options: dict[int, list[str]]) -> None:
@@ -39,6 +103,8 @@ class _Beliefs:
         self._held: list[bool] = []
 
     def learn(self, choices: list[np.ndarray], held: np.ndarray) -> None:
+        from scipy.special import expit
+
         for choice in choices[: len(held)]:
             edited = np.flatnonzero(choice >= 0)
             kept_columns = 1 + np.flatnonzero(choice == KEPT)
@@ -60,9 +126,9 @@ class _Beliefs:
             self.mean += slope / (bound + 1 / self.prior_variance)
         self.variance = 1 / (np.bincount(columns, curvature, size) + 1 / self.prior_variance)
 
-    def guess(self, edits: int, boldness: float) -> np.ndarray:
-        """The best `edits` swaps under one draw from the beliefs."""
-        drawn = self.mean + boldness * np.sqrt(self.variance) * np.random.randn(len(self.mean))
+    def guess(self, edits: int, spread: float) -> np.ndarray:
+        """The best `edits` swaps under one draw from the posterior."""
+        drawn = self.mean + spread * np.sqrt(self.variance) * np.random.randn(len(self.mean))
         best = np.zeros(self.words, int)
         gains = np.full(self.words, -np.inf)
         for index in np.flatnonzero(self.sizes):
@@ -75,59 +141,19 @@ class _Beliefs:
         return choice
 
 
-def search(context: SearchContext[LabelOnlySettings]) -> list[Candidate]:
-    options = context.options()
-    if not options:
-        return []
-    goal = context.goal
-    words = context.text.words
-    allowance = word_allowance(context.settings.max_word_share or 1, len(words))
-    beliefs = _Beliefs(len(words), options)
-    keep_share = 0.5  # of a probe's unedited words
-    limit = (
-        goal.query_budget if context.settings.queries_per_word else QUERIES_PER_WORD * len(words)
-    )
-
-    def swaps(choice: np.ndarray) -> dict[int, str]:
-        edited = np.flatnonzero(choice >= 0).tolist()
-        return {index: options[index][choice[index]] for index in edited}
-
-    def probe_text(choice: np.ndarray) -> str:
-        new_words = swaps(choice)
-        present = np.flatnonzero(choice != DROPPED).tolist()
-        return " ".join(new_words.get(index, words[index]) for index in present)
-
-    while goal.num_queries < limit:
-        guesses = [beliefs.guess(allowance, (rank + 1) / BATCH) for rank in range(BATCH)]
-        texts = [context.candidate_with(swaps(guess)).text for guess in guesses]
-        held = goal.margins_of(texts) < 0
-        for number in np.flatnonzero(~held)[:2]:
-            if candidate := _trimmed(context, swaps(guesses[number])):
-                return [candidate]
-        probes = [beliefs.guess(np.random.randint(1, allowance + 1), 1) for _ in range(BATCH)]
-        for probe in probes:
-            probe[(probe == KEPT) & (np.random.rand(len(words)) > keep_share)] = DROPPED
-        probes_held = goal.margins_of(list(map(probe_text, probes)), are_candidates=False) < 0
-        if len(probes_held) == BATCH:
-            keep_share = float(np.clip(keep_share + 0.4 * (0.6 - probes_held.mean()), 0.05, 0.95))
-            beliefs.learn(guesses + probes, np.concatenate([held, probes_held]))
-    goal.candidates = min(goal.candidates, int(beliefs.sizes.sum()))  # the guesses repeat them
-    return context.last_resort(context.candidate_with(swaps(beliefs.guess(allowance, 0))))
-
-
-def _trimmed(context: SearchContext[LabelOnlySettings], swaps: dict[int, str]) -> Candidate | None:
+def _prune(search: Search, swaps: dict[int, str]) -> Candidate | None:
     """Undo each swap that the wrong label does not need, and give the result if it is allowed."""
-    candidates = [context.candidate_with(swaps)]
+    candidates = [swap_words(search, swaps)]
     for index in np.random.permutation(list(swaps)):
         fewer = {other: word for other, word in swaps.items() if other != index}
         if not fewer:
             continue
-        candidate = context.candidate_with(fewer)
-        if (context.goal.margins_of([candidate.text]) > 0).any():
+        candidate = swap_words(search, fewer)
+        if (search.goal.margins_of([candidate.text]) > 0).any():
             swaps = fewer
             candidates.append(candidate)
     # A randomised victim's label is surest with all the swaps.
     for candidate in dict.fromkeys([candidates[-1], candidates[0]]):
-        if context.is_allowed(candidate) and context.goal.holds(candidate.text):
+        if search.is_allowed(candidate) and search.goal.ends_search(candidate.text):
             return candidate
     return None

@@ -1,1 +1,0 @@
-"""A file for each way to search, and the runner that judges what it finds."""
