@@ -1,14 +1,11 @@
 """A model and data that are Python objects, in the forms that a run takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from textsiege.bench.display import Display
@@ -20,50 +17,10 @@ from textsiege.defenders.model.heads import SEQUENCE, WORDS
 from textsiege.defenders.model.io import as_classifier
 from textsiege.defenders.model.outputs import check_outputs, is_multi_label
 from textsiege.defenders.model.taggers.base import Tagger
+from textsiege.tasks.data.formats import data_file as data_file  # FORWARD
 from textsiege.tasks.detection.task import Detection
 from textsiege.tasks.tagging.task import Tagging
 from textsiege.victims.external import BlackBox, Function
-
-
-def data_file(data: Any, scratch: Path) -> Path:
-    if isinstance(data, str | PathLike):
-        return Path(data)
-    if hasattr(data, "features"):  # a `datasets.Dataset`, whose class names Parquet keeps
-        data.to_parquet(scratch / "data.parquet")
-        return scratch / "data.parquet"
-    try:
-        frame = data if isinstance(data, pd.DataFrame) else _frame(data)
-        frame.to_json(
-            scratch / "data.jsonl",
-            orient="records",
-            lines=True,
-            double_precision=15,  # the default would round a label up to its threshold
-            default_handler=str,
-        )
-    except (TypeError, ValueError) as error:
-        raise UsageError(
-            "`data` must be a file, a DataFrame, one split of a data set, or a list of "
-            f"(text, label), of (text, text_pair, label) or of dictionaries: {error}."
-        ) from error
-    return scratch / "data.jsonl"
-
-
-def _frame(data: Any) -> pd.DataFrame:
-    if isinstance(data, Mapping):
-        return pd.DataFrame(dict(data))
-    rows = list(data)
-    if all(isinstance(row, Mapping) for row in rows):
-        return pd.DataFrame(rows)
-    if any(isinstance(row, str) for row in rows):
-        raise ValueError("it has texts without labels")
-    flat = [(*row[0], row[1]) if _is_text_pair(row) else tuple(row) for row in rows]
-    columns = ["text", "text_pair", "label"] if len(flat[0]) == 3 else ["text", "label"]
-    return pd.DataFrame(flat, columns=columns)
-
-
-def _is_text_pair(row: Any) -> bool:
-    """As against a sentence's words, which come with a list of tags."""
-    return isinstance(row[0], tuple) and not isinstance(row[1], list | tuple | np.ndarray)
 
 
 @contextmanager

@@ -14,7 +14,4 @@ class Example(NamedTuple):
     label: Answer
     spans: Spans = ()  # protected, in the attacked text without its markers. Marked ones come first
 
-    @property
-    def keyed(self) -> tuple[Any, ...]:
-        """As a split's hash takes it. Stored hashes have no place for empty spans."""
-        return self if self.spans else self[:3]
+    keyed = property(lambda self: self if self.spans else self[:3])  # FORWARD

@@ -106,5 +106,3 @@ def _is_sentence(cell: Any) -> bool:
     # A date such as "Mon Apr 06 22:19:45 PDT 2009" is half numbers. Chinese has no spaces.
     is_prose = len(with_letters) >= MIN_SENTENCE_WORDS and 2 * len(with_letters) > len(words)
     return is_prose or bool(re.search(r"[\u0e00-\u0e7f\u3040-\u9fff]{6}", cell[:200]))
-
-

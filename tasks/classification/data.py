@@ -26,7 +26,14 @@ C = TypeVar("C", bound=Classification, covariant=True)
 
 
 class ClassificationData(TaskData[C]):
-    keys = ("text_pair", "labels", "ignore_labels", "label_threshold", "label_noise", "noise_seed")
+    config_keys = (
+        "text_pair",
+        "labels",
+        "ignore_labels",
+        "label_threshold",
+        "label_noise",
+        "noise_seed",
+    )
 
     def describe(self, dataset: Dataset) -> list[str]:
         mapping = [f"{index} = {name}" for index, name in enumerate(dataset.classes.shown)]
@@ -69,7 +76,9 @@ class ClassificationData(TaskData[C]):
 
     def attack_field(self, data: DataConfig, text: Text) -> int:
         if data.attack_field == "text_pair" and isinstance(text, str):
-            raise UsageError("data.attack_field is text_pair, but there is none. Set data.text_pair.")
+            raise UsageError(
+                "data.attack_field is text_pair, but there is none. Set data.text_pair."
+            )
         if data.attack_field == "text_pair" and self.task.mark:
             raise UsageError(
                 'task.mark marks the first text of a pair. Set data.attack_field = "text".'
@@ -139,7 +148,9 @@ class ClassificationData(TaskData[C]):
             lexicon = self._names_by_role(train or test, dataset.attack_field)
             dataset = replace(dataset, task=replace(self.task, lexicon=lexicon))
             if not train:
-                caveats.append("With no training data, name-swap takes its names from the test split.")
+                caveats.append(
+                    "With no training data, name-swap takes its names from the test split."
+                )
         targets = list(filter(self.is_target, dataset.test))
         short = sum(not self.is_sampled(each, dataset.attack_field) for each in targets)
         if short == len(targets):
@@ -150,7 +161,7 @@ class ClassificationData(TaskData[C]):
             )
         if short:
             caveats.append(
-                f"Test texts of under {MIN_WORDS} words count in {self.task.clean_title}, but are "
+                f"Test texts of under {MIN_WORDS} words count in {self.task.metrics.title}, but are "
                 f"never attacked: {short:,} of {len(targets):,}."
             )
         return dataset.with_caveats(caveats)

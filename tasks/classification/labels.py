@@ -5,7 +5,19 @@ from collections.abc import Collection, Sequence
 
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.tasks.data.classes import MAX_LISTED, ORDER_HINT, Classes
-from textsiege.tasks.data.labels import BOOLEANS, FRACTION, HIDDEN, MAX_CLASSES, MAYBE_MISSING, WHOLE_NUMBER, label_key, label_text, labels_option, missing_label_marks, threshold_option
+from textsiege.tasks.data.labels import (
+    BOOLEANS,
+    FRACTION,
+    HIDDEN,
+    MAX_CLASSES,
+    MAYBE_MISSING,
+    WHOLE_NUMBER,
+    label_key,
+    label_text,
+    labels_option,
+    missing_label_marks,
+    threshold_option,
+)
 from textsiege.tasks.data.table import Row, Warn
 
 
@@ -39,7 +51,8 @@ def find_classes(
         if as_names and written <= set(_counting(len(names))) and names != _counting(len(names)):
             raise UsageError(
                 f"the labels {listed_names(sorted(written))} could be the names of the model's "
-                f"classes ({listed_names(names)}) or their numbers from 0. {ORDER_HINT}", code="ambiguous-labels"
+                f"classes ({listed_names(names)}) or their numbers from 0. {ORDER_HINT}",
+                code="ambiguous-labels",
             )
         if as_names:
             return Classes(names)
@@ -54,7 +67,9 @@ def find_classes(
     _warn_of_odd_classes(first_rows, train, warn)
     # Without -1, so that `indices` refuses it and names its row.
     labels = [row.label for key, row in first_rows.items() if key != HIDDEN]
-    names = tuple(sorted(labels, key=lambda label: int(label_key(label)) if numeric else label.lower()))
+    names = tuple(
+        sorted(labels, key=lambda label: int(label_key(label)) if numeric else label.lower())
+    )
     natural = (_counting(len(names)), _counting(len(names), 1), BOOLEANS)
     return Classes(names, ordered=tuple(map(label_key, names)) in natural)
 
@@ -74,9 +89,7 @@ def _first_rows(rows: Sequence[Row]) -> dict[str, Row]:
     return by_key
 
 
-def _numbering(
-    written: Collection[str], count: int, warn: Warn
-) -> tuple[str, ...]:
+def _numbering(written: Collection[str], count: int, warn: Warn) -> tuple[str, ...]:
     """Labels count from 0, unless they run from 1 up to the number of classes."""
     if count == 2 and set(written) <= set(BOOLEANS):
         return BOOLEANS
@@ -98,20 +111,20 @@ def _refuse_non_classes(first_rows: dict[str, Row]) -> None:
         raise UsageError(
             f'{marked[0].place} has the label "{marked[0].label}", which marks a missing one. '
             f"Leave such rows out with {leaving_out}. If it is a class, list all the labels as "
-            "data.labels.", code="missing-label"
+            "data.labels.",
+            code="missing-label",
         )
     for key, row in first_rows.items():
         if FRACTION.fullmatch(key):
             raise UsageError(
                 f'{row.place} has the fractional label "{row.label}". Turn the numbers into two '
                 f"classes, as with {threshold_option(first_rows)}, or name a column of classes as "
-                "data.label. If these numbers are the classes, list them as data.labels.", code="fractional-label"
+                "data.label. If these numbers are the classes, list them as data.labels.",
+                code="fractional-label",
             )
 
 
-def _warn_of_odd_classes(
-    first_rows: dict[str, Row], train: Sequence[Row], warn: Warn
-) -> None:
+def _warn_of_odd_classes(first_rows: dict[str, Row], train: Sequence[Row], warn: Warn) -> None:
     counts = Counter(label_key(row.label) for row in train)
     if lone := [row for key, row in first_rows.items() if counts[key] == 1 and key != HIDDEN]:
         warn(

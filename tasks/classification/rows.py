@@ -99,7 +99,9 @@ def read_labelled_rows(table: Table, request: DataRequest, extra: Sequence[str])
         "lacked a text or a label": sum(map(len, gaps.values())),
         "had an ignored label": ignored.total(),
     }
-    return Split(rows, columns, Counter(left_out), declared if data.label_threshold is None else None)
+    return Split(
+        rows, columns, Counter(left_out), declared if data.label_threshold is None else None
+    )
 
 
 def _as_text(value: Any, column: str, origin: str, position: Position) -> str:
@@ -265,11 +267,11 @@ class _ProdigyCheck:
             [(key, proposed)] = self.proposed.items()
             classes = request.model_classes or ()
             is_first = len(classes) == 2 and label_key(classes[0]) == key
+            order = ["accept", "reject"] if is_first else ["reject", "accept"]
             hint = (
-                f'Every row proposes "{proposed}", so take the answers as the labels, listed in the '
-                f'order of the classes with "accept" for "{proposed}": '
-                f"{set_option('label', self.column)} {set_option('ignore_labels', ['ignore'])} "
-                f"{set_option('labels', ['accept', 'reject'] if is_first else ['reject', 'accept'])}."
+                f'Every row proposes "{proposed}", so take the answers as the labels, in class '
+                f'order with "accept" for "{proposed}": {set_option("label", self.column)} '
+                f"{set_option('ignore_labels', ['ignore'])} {set_option('labels', order)}."
             )
         elif request.data.label is None:
             hint += " If that column is about something else, name the labels' as data.label."

@@ -28,8 +28,8 @@ class TaskData(Generic[T]):
     task: T
 
     # The keys of [data] that are read, beside those that find the files and size the splits.
-    keys: ClassVar[tuple[str, ...]] = ()
-    # Those of `keys` that only some files use, each with what it is for.
+    config_keys: ClassVar[tuple[str, ...]] = ()
+    # Those of `config_keys` that only some files use, each with what it is for.
     conditional_keys: ClassVar[Mapping[str, str]] = {}
     reader: ClassVar[FileReader] = ANY_TABLE
     # Whether a ready model's training data is read too, where the config names it.
@@ -94,7 +94,7 @@ class TaskData(Generic[T]):
         return request.trains
 
     def parse_row(self, cells: Cells, data: DataConfig) -> tuple[Text, Answer]:
-        """A row's text and answer. A KeyError or ValueError becomes a message that names the row."""
+        """A row's text and answer. A KeyError or ValueError is reported with the row."""
         return str(cells[data.text or "text"]), cells[data.label or "label"]
 
     def read_split(self, tables: list[Table], request: DataRequest, extra: Sequence[str]) -> Split:

@@ -106,7 +106,10 @@ class Classes:
 
     def _check_positions(self, outputs: Sequence[str], columns: list[int], model: str) -> None:
         ours, theirs = listed_names(self.names), listed_names(outputs)
-        is_reversed = outputs[0].lower() in ("true", "yes") or outputs[-1].lower() in ("false", "no")
+        is_reversed = outputs[0].lower() in ("true", "yes") or outputs[-1].lower() in (
+            "false",
+            "no",
+        )
         if is_reversed and tuple(map(label_key, self.written)) == BOOLEANS:
             raise UsageError(
                 f"false and true would be read as {theirs}, the classes of {model}. {ORDER_HINT}",

@@ -159,7 +159,9 @@ def _csv_lines(file: TextFile, dialect: Dialect) -> Iterator[Line]:
         if dialect.quote in (DOUBLE_QUOTE, NO_QUOTE) or dialect.quote not in line:
             cells = dialect.parse(chain([line], (text for _, text in lines)))
         else:
-            own = replace(dialect, skips_spaces=True) if space_before_quote.search(line) else dialect
+            own = (
+                replace(dialect, skips_spaces=True) if space_before_quote.search(line) else dialect
+            )
             lines, ahead = tee(lines)
             if cells := own.parse(chain([line], (text for _, text in ahead))):
                 lines = ahead

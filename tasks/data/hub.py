@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from textsiege.core.errors import MissingSplit, UsageError, choices
 from textsiege.tasks.data.formats import BATCH_ROWS, arrow_table
 from textsiege.tasks.data.table import Table
-from textsiege.core.errors import MissingSplit, UsageError, choices
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _COMMIT_IN_ADDRESS = re.compile(rf"@({_COMMIT.pattern})/")
@@ -54,7 +54,7 @@ def read_hub_split(source: str, subset: str | None, split: str) -> Table:
     if at and commit not in (None, wanted) and not is_abbreviation:
         raise UsageError(
             f'data.source: the hub did not give "{source}", and the copy on this machine is of '
-            f"the commit {commit}. Check the revision, and run `textsiege fetch` with a connection.",
+            f"the commit {commit}. Check the revision, and run `textsiege fetch` online.",
             code="revision-not-cached",
         )
     return replace(_split_table(splits, source, split), commit=commit, keys=("subset",))

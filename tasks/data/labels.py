@@ -50,7 +50,9 @@ def missing_label_marks(keys: Collection[str]) -> set[str]:
     marks = {key for key in keys if key in _SPREADSHEET_ERRORS}
     if sum(key.isdigit() for key in keys) > 1:
         # On a scale that has 100, -100 is its other end.
-        marks |= {key for key in keys if _MISSING_AMONG_NUMBERS.fullmatch(key) and key[1:] not in keys}
+        marks |= {
+            key for key in keys if _MISSING_AMONG_NUMBERS.fullmatch(key) and key[1:] not in keys
+        }
     others = [key for key in keys if not _MISSING_AMONG_WORDS.fullmatch(key)]
     if len(others) > 1 and all(re.search(r"\w", key) for key in others):  # unlike "+" beside "-"
         marks |= set(keys) - set(others)

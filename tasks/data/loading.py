@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from heapq import nsmallest
 from itertools import chain, islice
@@ -112,8 +112,11 @@ class _SplitReader:
         data, task = request.data, self.task
         splits = {"test": self.read(request, "test")}
         if task.data.needs_train(request):
-            with suppress() if request.trains or data.train else suppress(MissingSplit):
+            try:
                 splits["train"] = self.read(request, "train")
+            except MissingSplit:
+                if request.trains or data.train:
+                    raise
         if data.validation and (uses_train or task.calibrates):
             splits["validation"] = self.read(request, "validation")
         if uses_train and (added := self.read_added(request)):
@@ -145,7 +148,9 @@ class _SplitReader:
             tables[0] = replace(tables[0], rows=chain(head, tables[0].rows))
             tables = [replace(table, rows=self._recorded(table.rows)) for table in tables]
             if head and ATTACKED_FROM in (first := head[0][1]):  # a report names the columns
-                text, pair, label = (n if n in first else None for n in ("text", "text_pair", "label"))
+                text, pair, label = (
+                    n if n in first else None for n in ("text", "text_pair", "label")
+                )
                 request = replace(request, data=DataConfig(text=text, text_pair=pair, label=label))
         split = self.task.data.read_split(tables, request, extra)
         if not split.rows:
@@ -213,7 +218,9 @@ def _add_test_set(
         for example, row in tested if data.by else ():
             parts[f"{name}: {_value(row, data.by) or 'empty'}"].append(example)
         if len(parts) > MAX_PARTS:
-            raise UsageError(f'"{data.by}" has {len(parts):,} values, and the limit is {MAX_PARTS}.')
+            raise UsageError(
+                f'"{data.by}" has {len(parts):,} values, and the limit is {MAX_PARTS}.'
+            )
     examples, groups = [example for example, _ in tested], {}
     if data.group:  # a row with no value is a group by itself
         keys = [stable_hash(_value(row, data.group) or example.id) for example, row in tested]
@@ -306,13 +313,13 @@ def _check_keys(task: Task, request: DataRequest) -> None:
 
 def _check_table_keys(task: Task, data: DataConfig, splits: list[tuple[DataConfig, str]]) -> None:
     for key in _given(data, TASK_KEYS):
-        if key not in task.data.keys:
+        if key not in task.data.config_keys:
             message = f"data.{key} has no effect on {task.kind}. Leave it out."
             raise UsageError(message, code="unused-key")
     used: set[str] = set()
     for source, role in splits:  # a key holds for all the splits, so one that reads it is enough
         if not used.issuperset(_given(data, FORMAT_KEYS)):
-            with suppress(MissingSplit) if role == "train" else suppress():
+            with suppress(MissingSplit) if role == "train" else nullcontext():
                 used.update(open_split(source, role, lambda _: None, task.data.reader)[0].keys)
     _refuse_unused(data, FORMAT_KEYS, used)
 

@@ -57,23 +57,25 @@ class DetectionData(ClassificationData[Detection]):
         is_multi_label: bool = False,
     ) -> list[int] | None:
         """A detector needs only the output of the positive class."""
-        from textsiege.defenders.model.outputs import ITS_ABSENCE, THE_REST
+        from textsiege.victims.transformer.outputs import ITS_ABSENCE, THE_REST
 
         task = self.task
         positive = task.classes[task.positive_class]
         names = [name.casefold() for name in outputs]
         if not (is_named(positive) and positive.casefold() in names):
-            if is_multi_label and not any(map(is_named, outputs)):
+            if not is_multi_label:
+                return dataset.classes.columns_of(outputs, model, warn)
+            if not any(map(is_named, outputs)):
                 raise UsageError(
-                    f"{model} has {len(outputs)} labels with no names. Give a function that returns "
-                    f'only the probability of "{positive}".'
+                    f"{model} has {len(outputs)} labels with no names. Give a function that "
+                    f'returns only the probability of "{positive}".',
+                    code="unmatched-classes",
                 )
-            if is_multi_label:
-                raise UsageError(
-                    f'{model} has several labels ({listed_names(outputs)}), and "{positive}" is '
-                    "none of them. Give one as task.positive, and as the data's name for that class."
-                )
-            return dataset.classes.columns_of(outputs, model, warn)
+            raise UsageError(
+                f'{model} has several labels ({listed_names(outputs)}), and "{positive}" is none '
+                "of them. Give one as task.positive, and as the data's name for that class.",
+                code="unmatched-classes",
+            )
         output = names.index(positive.casefold())
         other = ITS_ABSENCE if is_multi_label else THE_REST
         if not is_multi_label and len(outputs) == len(task.classes) == 2:

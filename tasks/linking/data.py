@@ -17,7 +17,14 @@ from textsiege.tasks.data.dataset import DataRequest, Dataset, Split, in_group
 from textsiege.tasks.data.loading import load_dataset
 from textsiege.tasks.data.protection import add_markers, column_spans, pattern_spans
 from textsiege.tasks.data.table import MAX_CHARACTERS, Row, Table, is_blank, pick_cells, place_of
-from textsiege.tasks.linking.knowledge_files import ACRONYMS, cell_items, cell_text, filled_rows, first_column, read_knowledge
+from textsiege.tasks.linking.knowledge_files import (
+    ACRONYMS,
+    cell_items,
+    cell_text,
+    filled_rows,
+    first_column,
+    read_knowledge,
+)
 from textsiege.tasks.linking.task import Linking, is_editable
 
 GOLDS = ("gold", "label", "entity_id", "long_form", "id")
@@ -26,7 +33,7 @@ OUTPUTS = ("wrong", "right")  # of a ranker, for one candidate
 
 
 class LinkingData(TaskData[Linking]):
-    keys = ("text_pair", "ignore_labels")
+    config_keys = ("text_pair", "ignore_labels")
 
     @property
     def knowledge(self) -> Knowledge:
@@ -75,7 +82,11 @@ class LinkingData(TaskData[Linking]):
         rows = []
         left_out = defaultdict[str, list[str]](list)  # their places, by cause
         for origin, position, cells in found:
-            text, gold, place = cells.get(text_column), cells.get(column), place_of(origin, position)
+            text, gold, place = (
+                cells.get(text_column),
+                cells.get(column),
+                place_of(origin, position),
+            )
             if is_blank(text) or not any(map(cell_text, cell_items(gold))):
                 left_out["lacked a text or a gold"].append(place)
             elif cell_text(gold) in ignored:

@@ -12,7 +12,17 @@ from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.headers import MAX_TITLE_ROWS
 from textsiege.tasks.data.labels import label_text
 from textsiege.tasks.data.sources import open_split
-from textsiege.tasks.data.table import Cells, Position, Table, Warn, find_columns, is_blank, parse_list, place_of, select_columns
+from textsiege.tasks.data.table import (
+    Cells,
+    Position,
+    Table,
+    Warn,
+    find_columns,
+    is_blank,
+    parse_list,
+    place_of,
+    select_columns,
+)
 from textsiege.tasks.linking.task import Linking
 
 ENTRY_IDS = ("id", "entity_id", "concept_id", "cui", "identifier")
@@ -100,7 +110,10 @@ def first_column(
         if found := select_columns(present, name):
             return found[0]
     hint = f"Name the one to read as {key}" if key else "Rename one, or add a header"
-    raise UsageError(f'{place} has {listed_names(present)}, and no column "{names[0]}". {hint}.', code="no-such-column")
+    raise UsageError(
+        f'{place} has {listed_names(present)}, and no column "{names[0]}". {hint}.',
+        code="no-such-column",
+    )
 
 
 def cell_text(cell: Any) -> str:

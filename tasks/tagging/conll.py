@@ -17,7 +17,16 @@ from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.delimited import DELIMITED_KEYS, DOUBLE_QUOTE, Dialect, check_dialect
 from textsiege.tasks.data.files import CODE_FENCE, TextFile, file_format
 from textsiege.tasks.data.formats import FORMATS, open_text, read_table
-from textsiege.tasks.data.table import HEAD_ROWS, Rows, Table, Warn, find_columns, parse_list, select_columns, set_option
+from textsiege.tasks.data.table import (
+    HEAD_ROWS,
+    Rows,
+    Table,
+    Warn,
+    find_columns,
+    parse_list,
+    select_columns,
+    set_option,
+)
 
 CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes", ".bmes")
 HEAD_LINES = 20
@@ -138,7 +147,7 @@ def _sentence_rows(lines: list[Line], names: Sequence[str], origin: str, data: D
     columns = _Columns(origin, names, list(zip(*plain, strict=True)) or [()] * len(names), data)
     word, tag, sentence = columns.word, columns.tag, columns.sentence
     blocks = (run for has_words, run in groupby(lines, lambda line: bool(line.fields)) if has_words)
-    runs = list(filter(None, map(columns.checked, blocks)))
+    runs = list(filter(None, map(columns.check_block, blocks)))
     if sentence is not None:
         runs = list(_split_by_id(list(chain.from_iterable(runs)), sentence))
     elif len(runs) == 1:
@@ -233,7 +242,8 @@ class _Columns:
                 raise UsageError(
                     f"{self.origin} has no empty line between its sentences, and no column "
                     f'"sentence_id". If column {index + 1} holds their ids, call it so, or add '
-                    f"{set_option('columns', names)}.", code="ambiguous-column"
+                    f"{set_option('columns', names)}.",
+                    code="ambiguous-column",
                 )
 
     @cached_property
@@ -285,7 +295,8 @@ class _Columns:
         )
         return UsageError(
             f"cannot tell which column of {self.origin} holds the {role}: {'; '.join(described)}. "
-            f"Name it, as in {set_option(key, indices[0] + 1)}.", code="ambiguous-column"
+            f"Name it, as in {set_option(key, indices[0] + 1)}.",
+            code="ambiguous-column",
         )
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any, ClassVar
 
-from textsiege.core.entities import UNTYPED, Entities, Entity, as_answer, entities_in, flattened, words_in
+from textsiege.core.entities import (
+    UNTYPED,
+    Entities,
+    Entity,
+    as_answer,
+    entities_in,
+    flattened,
+    words_in,
+)
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
@@ -29,7 +37,7 @@ MAX_SHOWN = 300  # characters of a sentence
 
 
 class TaggingData(TaskData[Tagging]):
-    keys = ("labels", "offsets")
+    config_keys = ("labels", "offsets")
     conditional_keys: ClassVar[Mapping[str, str]] = {
         "labels": "tags that are written as numbers",
         "offsets": "entities that are written as [start, end, type]",
@@ -90,7 +98,9 @@ class TaggingData(TaskData[Tagging]):
     def read_split(self, tables: list[Table], request: DataRequest, extra: Sequence[str]) -> Split:
         split = Split([], ["tokens", "entities"])
         for table in tables:
-            add_sentences(split, group_words(table, request.data), request.data, extra, request.warn)
+            add_sentences(
+                split, group_words(table, request.data), request.data, extra, request.warn
+            )
         for row in split.rows if request.emits_tags and not self.task.flatten else ():
             if len(flattened(row.label)) < len(set(row.label)):
                 raise UsageError(
@@ -124,7 +134,9 @@ class TaggingData(TaskData[Tagging]):
         ]
 
     def task_for(self, role: str) -> Tagging:
-        return self.task if role == "test" else replace(self.task, protect=None, protect_pattern=None)
+        return (
+            self.task if role == "test" else replace(self.task, protect=None, protect_pattern=None)
+        )
 
     def finish(
         self, dataset: Dataset, examples: Mapping[str, list[Example]], request: DataRequest
@@ -174,5 +186,3 @@ def _names_in(example: Example) -> list[tuple[str, str]]:
     words = words_in(str(example.text))
     whole = (entity for entity in entities_in(example.label) if len(entity.spans) == 1)
     return [(" ".join(words[slice(*spans[0])]), type) for spans, type in whole]
-
-

@@ -9,7 +9,18 @@ from textsiege.core.entities import Entity, from_tags, is_io_scheme, with_prefix
 from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.tasks.data.config import DataConfig, Offsets
 from textsiege.tasks.data.dataset import Split
-from textsiege.tasks.data.table import LONE_SURROGATE, Cells, Row, Table, Warn, find_columns, parse_list, pick_cells, select_columns, set_option
+from textsiege.tasks.data.table import (
+    LONE_SURROGATE,
+    Cells,
+    Row,
+    Table,
+    Warn,
+    find_columns,
+    parse_list,
+    pick_cells,
+    select_columns,
+    set_option,
+)
 from textsiege.tasks.tagging.task import MAX_WORDS
 
 # A later group counts only where no column has a name of an earlier one.
@@ -69,7 +80,9 @@ def add_sentences(
         for line, row in rows.items()
     }
     written = {str(item).strip() for own in items.values() for item in own or () if _is_tag(item)}
-    tags = _resolve_tags(written, list(map(str, data.labels or table.class_names.get(column) or ())))
+    tags = _resolve_tags(
+        written, list(map(str, data.labels or table.class_names.get(column) or ()))
+    )
     unit = None
     if with_offsets := [each for each in offset_rows.values() if each and each.offsets]:
         is_inclusive = find_columns([column], INCLUSIVE)
@@ -110,7 +123,10 @@ def _choose_column(
     if len(found) == 1:
         return found[0]
     fault = listed_names(found or present) + ("" if found else f', and no "{given or usual[0][0]}"')
-    raise UsageError(f"{origin} has the columns {fault}. Name the one to read as data.{key}.", code="ambiguous-column")
+    raise UsageError(
+        f"{origin} has the columns {fault}. Name the one to read as data.{key}.",
+        code="ambiguous-column",
+    )
 
 
 def _offset_row(
@@ -241,8 +257,13 @@ def _infer_unit(rows: Sequence[OffsetRow]) -> Offsets:
         row, offset = misfits[unit] or entities[0]
         covered = row.covered(offset, unit)
         reading = "lies outside its sentence" if covered is None else f'is "{covered[:60]}"'
-        readings.append(f"With {set_option('offsets', unit)}, {list(offset)} ({row.place}) {reading}.")
-    raise UsageError(f"cannot tell what the entities' offsets count. {' '.join(readings)}", code="ambiguous-offsets")
+        readings.append(
+            f"With {set_option('offsets', unit)}, {list(offset)} ({row.place}) {reading}."
+        )
+    raise UsageError(
+        f"cannot tell what the entities' offsets count. {' '.join(readings)}",
+        code="ambiguous-offsets",
+    )
 
 
 def _offsets_to_spans(row: OffsetRow, unit: Offsets) -> tuple[list[Any], list[dict[str, Any]]]:
