@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
+from support.loading import load_config
 from textsiege.attackers.base import Target
 from textsiege.attackers.scopes.linking import Mention
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.data.linked import load_linked
 from textsiege.core.errors import UsageError
 from textsiege.core.knowledge import Ranked
 from textsiege.defenders.model.linkers.base import TrainedRanker
@@ -30,7 +30,7 @@ def load(folder, mentions="mention,gold\nelm trees,A\n", knowledge=KNOWLEDGE, wa
         "defenders": [{"kind": "trigram"}],
         "attacks": [{"kind": "null"}],
     }
-    return load_linked(config_from_tables(tables, folder), False, warn)
+    return load_config(config_from_tables(tables, folder), warn, needs_labels=False)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_margin_is_positive_just_where_the_answer_is_wrong():
 
 def test_macro_f1_credits_the_gold_that_was_given():
     answers = [("B", "A | B"), ("A", "A"), ("C", "A | B")]  # A is found once of twice, and B once
-    assert TASK.overall_figures(answers)["macro_f1"] == pytest.approx(100 * (2 / 3 + 1) / 2)
+    assert TASK.metrics.overall_figures(answers)["macro_f1"] == pytest.approx(100 * (2 / 3 + 1) / 2)
 
 
 def test_an_edit_may_give_the_name_of_either_gold_but_no_other(tmp_path):
@@ -115,7 +115,7 @@ def test_an_edit_may_give_the_name_of_either_gold_but_no_other(tmp_path):
 
 def test_training_takes_either_listed_gold_and_neither_as_a_negative(tmp_path):
     dataset = load(tmp_path, "mention,gold\nelm and oak tree,A|B|Z\n")
-    [(_, text, label, _)] = dataset.task.for_training(dataset.test)
+    [(_, text, label, _)] = dataset.task.data.for_training(dataset.test)
     ranker = TrainedRanker.__new__(TrainedRanker)  # the draw needs no network
     generator = Generator.for_data(dataset.task.knowledge, [text], [label])
     vars(ranker).update(generator=generator, settings={"negatives": 1})

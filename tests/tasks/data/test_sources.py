@@ -1,10 +1,29 @@
-"""Folders of classes, and folders of splits."""
+"""Folders of classes, folders of splits, and the demo data."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import subprocess
+import sys
+from collections import Counter
 
 import datasets
+import openpyxl
+import pandas as pd
 import pytest
 
-from support.loading import pairs_of, written
-from support.remedies import CLEAN, EXPECTED, as_outputs, configured, lines, options_in, refusal
+from support.errors import refused
+from support.loading import CLEAN, EXPECTED, LONG, NUMBERS, OUTPUTS, STRAY, TABLE, as_outputs, configured, lines, load, options_in, pairs_of, refusal, with_warnings, written
+from support.reviews import reviews
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.data.classes import Classes
+from textsiege.tasks.data.demo import wordnet_topics
+from textsiege.tasks.data.formats import data_file
+from textsiege.tasks.data.protection import parse_spans, protect
+from textsiege.tasks.data.table import MAX_CHARACTERS, Row
+
 
 
 def by_class(folder, rows=CLEAN):
@@ -14,6 +33,8 @@ def by_class(folder, rows=CLEAN):
     return folder
 
 
+
+
 @pytest.mark.parametrize("key", ["test", "source"])
 def test_a_folder_for_each_class(key, tmp_path):
     by_class(tmp_path)
@@ -21,7 +42,9 @@ def test_a_folder_for_each_class(key, tmp_path):
         written(tmp_path, "these words are no example at all", clutter)
     warnings = []
     assert sorted(as_outputs(configured({key: tmp_path}, warn=warnings.append))) == sorted(EXPECTED)
-    assert "2 files for no example (up/LICENSE.txt, urls.txt)" in warnings[0]
+    assert "(up/LICENSE.txt, urls.txt)" in warnings[0]
+
+
 
 
 def test_a_folder_gives_the_keys_of_its_table(tmp_path):
@@ -31,15 +54,19 @@ def test_a_folder_gives_the_keys_of_its_table(tmp_path):
     assert (first.keys, first.classes) == (second.keys, second.classes)
 
 
+
+
 def test_splits_of_classes_with_unlabelled_texts(tmp_path):
     by_class(tmp_path / "train", [*CLEAN[:6], ("nobody has rated this one yet", "unsup")])
     by_class(tmp_path / "test", CLEAN[6:])
     data = {"source": tmp_path, "train": "train"}
     message = refusal(data)
-    assert "train/unsup/6.txt" in message
+    assert "train/unsup/6.txt" in str(message)
     dataset = configured(data, options_in(message))
     assert sorted(pairs_of(dataset.train + dataset.validation)) == sorted(EXPECTED[:6])
     assert sorted(as_outputs(configured({"test": tmp_path}))) == sorted(EXPECTED[6:])
+
+
 
 
 @pytest.mark.parametrize("form", ["csv", "txt", "saved", "saved-split"])
@@ -55,22 +82,40 @@ def test_a_folder_of_splits_as_the_test_data(form, tmp_path):
     assert as_outputs(configured({"test": tmp_path})) == EXPECTED
 
 
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        (["train/1.txt", "test/1.txt"], "no data file"),
-        (["train/up/1.txt", "dev/up/1.txt"], 'no file for the split "test"'),
-        (["up/1.txt", "down/old/1.txt"], "is no such file"),
-        (["up/1.txt", "down/all.csv"], "is no such file"),
-        (["up/all.txt", "down/all.txt"], "a text on each line"),
+        (["train/1.txt", "test/1.txt"], "no-data-file"),
+        (["train/up/1.txt", "dev/up/1.txt"], "missing-split"),
+        (["up/1.txt", "down/old/1.txt"], "not-a-text-file"),
+        (["up/1.txt", "down/all.csv"], "not-a-text-file"),
+        (["up/all.txt", "down/all.txt"], "one-file-per-class"),
     ],
 )
 def test_a_folder_that_could_be_misread_is_refused(files, cause, tmp_path):
     for name in files:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         written(tmp_path, lines("{text}") if "all" in name else CLEAN[0][0], name)
-    assert cause in refusal({"test": tmp_path})
+    assert refusal({"test": tmp_path}).code == cause
+
+
 
 
 def test_one_split_is_not_taken_for_both(tmp_path):
-    assert "leave source out" in refusal({"source": by_class(tmp_path), "train": "train"})
+    assert refusal({"source": by_class(tmp_path), "train": "train"}).code == "missing-split"
+
+
+
+
+def test_the_embedded_splits_share_no_definition():
+    rows = [
+        r for s in ("train", "validation", "test") for r in wordnet_topics(s)
+    ]
+    assert len({row["text"] for row in rows}) == len(rows)
+    assert all(8 <= len(row["text"].split()) <= 30 for row in rows)
+    sizes = Counter(row["label"] for row in rows)
+    assert sorted(sizes, key=sizes.get) == ["food", "animal", "plant", "artifact"]
+
+

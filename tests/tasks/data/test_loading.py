@@ -1,21 +1,79 @@
-"""Every key of [data] and of a test set changes what is read, or is refused by its name."""
+"""The steps that all tasks share: the splits, the sample, and the keys of [data]."""
 
 import json
-from dataclasses import fields
-from types import SimpleNamespace
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import datasets
 import pandas as pd
 import pytest
 
+from support.errors import refused
+from support.loading import LONG, load, load_config, pairs_of, written
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.config.schema import TEST_SET_KEYS, DataConfig
-from textsiege.bench.data import sources
-from textsiege.bench.data.label_noise import with_label_noise
-from textsiege.bench.data.max_test import with_max_test
-from textsiege.bench.data.table import Table
-from textsiege.bench.planning.matching import matched
 from textsiege.core.errors import UsageError
+from textsiege.core.examples import Example
+from textsiege.core.hashing import stable_hash
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.data import sources
+from textsiege.tasks.data.base import TaskData
+from textsiege.tasks.data.config import TEST_SET_KEYS, DataConfig
+from textsiege.tasks.data.dataset import DataRequest, hash_examples, with_label_noise
+from textsiege.tasks.data.table import Table
+
+
+def test_samples_are_nested_and_ignore_the_order_of_rows(tmp_path):
+    lines = [f"{LONG} {n},{n % 2}\n" for n in range(50)] + ["only four words here,0\n"]
+    forward = written(tmp_path, "text,label\n" + "".join(lines))
+    backward = written(tmp_path, "text,label\n" + "".join(reversed(lines)), "other.csv")
+    assert load(test=forward, sample=10).sample == load(test=backward, sample=20).sample[:10]
+    assert len(load(test=forward).sample) == 50
+
+
+
+
+def test_validation_is_held_out_and_a_leak_draws_a_warning(tmp_path):
+    path = written(tmp_path, "text,label\n" + "".join(f"{LONG} {n},{n % 2}\n" for n in range(50)))
+    warnings = []
+    found = load(train=path, test=path, trains=True, max_train=30, warn=warnings.append)
+    assert (len(found.train), len(found.validation)) == (30, 5)
+    assert not set(found.train) & set(found.validation)
+    assert [warning.split(" test")[0] for warning in warnings] == ["30 of 50", "5 of 50"]
+
+
+
+@pytest.mark.parametrize("count", [0, 1, 2_001])
+def test_a_split_s_hash_is_that_of_its_examples_without_empty_spans(count):
+    examples = [Example(str(n), LONG, n, ((0, 3),) * (n % 2)) for n in range(count)]
+    expected = stable_hash([each if each.spans else each[:3] for each in examples])
+    assert hash_examples(examples) == expected
+
+
+class StarsData(TaskData):
+    def parse_row(self, cells, data):
+        return cells["review"], int(cells["stars"])
+
+
+@dataclass(frozen=True)
+class Stars(Classification):
+    @cached_property
+    def data(self):
+        return StarsData(self)
+
+
+def test_a_new_task_only_parses_its_rows(tmp_path):
+    rows = "review,stars,shop\n" + "".join(f"text {n},{n % 5},{n % 2}\n" for n in range(30))
+    path = str(written(tmp_path, rows))
+    data = DataConfig(train=path, test=path, sample=3, max_test=10)
+    more = DataConfig(name="more", test=path, by="shop")
+    found = Stars().data.load(DataRequest(data, [path], [more], trains=True))
+    assert [*map(len, (found.train, found.validation, found.test, found.sample))] == [57, 3, 10, 3]
+    assert list(found.test_sets) == ["more", "more: 0", "more: 1"]
+    assert pairs_of(found.test_sets["more"])[7] == ("text 7", 2)
+    written(tmp_path, f"{rows}text,many,0\n")
+    with refused("bad-row", "row 32", "many"):
+        Stars().data.load(DataRequest(data))
+
 
 # For each key, a value that none of the files below is read with by default.
 VALUES = {
@@ -110,17 +168,16 @@ def outcome(folder, task, data, test_set=None, defender=None):
     }
     try:
         config = config_from_tables(tables, folder)
-        dataset = matched(config, {}, SimpleNamespace(warn=print))[0]
+        dataset = load_config(config)
     except UsageError as error:
-        return str(error)
-    dataset = with_max_test(dataset, config.data.max_test)
+        return f"{error.code}: {error}"
     if share := config.defenders[0].label_noise:
         dataset = with_label_noise(dataset, share, config.data.noise_seed)
     splits = dataset.train, dataset.validation, dataset.test, dataset.sample, dataset.test_sets
     return dataset.name, dataset.classes, dataset.attack_field, *splits
 
 
-def test_every_key_is_listed():
+def test_every_key_is_tried():
     assert VALUES.keys() == {key.name for key in fields(DataConfig)}
 
 
@@ -130,7 +187,7 @@ def test_each_key_takes_effect_or_is_refused(task, form, section, folders, monke
     def hub_table(source, subset, split):
         if split not in ("train", "test"):
             raise UsageError(f"no split {split}")
-        return Table(source, enumerate(rows_for(task)[bool(subset) :], 1))
+        return Table(source, enumerate(rows_for(task)[bool(subset) :], 1), keys=("subset",))
 
     def read(**keys):
         if section == "data":
@@ -138,7 +195,7 @@ def test_each_key_takes_effect_or_is_refused(task, form, section, folders, monke
         tested = {key: value for key, value in splits.items() if key != "train"}
         return outcome(folders[task], task, {"train": "a.csv", "test": "a.csv"}, tested | keys)
 
-    monkeypatch.setattr(sources, "hub_table", hub_table)
+    monkeypatch.setattr(sources, "read_hub_split", hub_table)
     splits = {"source": form} if form in ("saved", "hub") else {"train": form, "test": form}
     plain = read()
     assert not isinstance(plain, str), plain
@@ -152,7 +209,7 @@ def test_each_key_takes_effect_or_is_refused(task, form, section, folders, monke
             assert "unknown key" in found, key
         else:
             assert found != (read(**beside) if beside else plain), key
-        if isinstance(found, str) and "no effect" in found:
+        if isinstance(found, str) and found.startswith("unused-key"):
             assert f"{section}.{key} " in found
 
 

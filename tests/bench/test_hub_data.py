@@ -12,8 +12,7 @@ import pytest
 from huggingface_hub import HfFileSystem, constants, file_download
 
 from support.checkpoint_runs import manifest_of
-from support.loading import written
-from support.remedies import CLEAN, EXPECTED, as_outputs, configured, lines, refusal
+from support.loading import written, CLEAN, EXPECTED, as_outputs, configured, lines, refusal
 from support.tiny_classifiers import new_pair, saved
 from textsiege import bench
 
@@ -134,7 +133,7 @@ def test_a_revision_gives_its_rows_and_commit_with_the_hub_and_without(outage, h
     hub.server_close()
     assert {source: read(source) for source in expected} == expected
     for revision in ("v2", "c" * 40):
-        assert "the hub did not give" in refusal({"source": f"lab/films@{revision}"})
+        assert refusal({"source": f"lab/films@{revision}"}).code == "revision-not-cached"
     assert is_offline == datasets.config.HF_HUB_OFFLINE
 
 
@@ -167,4 +166,4 @@ def test_the_manifest_records_the_commit(hub, tmp_path):
     ],
 )
 def test_a_failure_is_a_message_with_its_cause(source, cause, hub):
-    assert cause in refusal({"source": source})
+    assert cause in str(refusal({"source": source}))

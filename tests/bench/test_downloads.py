@@ -8,6 +8,7 @@ from threading import Thread
 
 import pytest
 
+from support.errors import refused
 from support.project import write_project
 from textsiege.bench.cli import main
 from textsiege.bench.config.published_tables import PUBLISHED_TABLES, PublishedTable
@@ -54,18 +55,19 @@ def test_a_named_table_is_downloaded_once_and_has_the_key_of_a_copy(published, t
 def test_a_table_with_another_hash_is_refused_and_not_kept(published):
     whole = published.read_text()
     published.write_text(whole.replace("fine", "dire"))
-    with pytest.raises(UsageError, match="another SHA-256"):
+    with refused("download-failed", "SHA256"):
         neighbours_named("jia2019", print)
     published.write_text(whole)
     assert neighbours_named("jia2019", print)["good"] == ["fine", "nice"]
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("absent.csv", "cannot download.*404"), ("a.csv?token=1", "a query")]
+    ("path", "cause"), [("absent.csv", "download-failed"), ("a.csv?token=1", "secret-in-address")]
 )
 def test_a_bad_address_names_its_key_and_cause(path, cause, site):
-    with pytest.raises(UsageError, match=f"data.test: .*{cause}"):
+    with refused(cause, "data.test") as caught:
         downloaded(f"{site}/{path}", "data.test")
+    assert "token" not in str(caught.value)
 
 
 def test_data_by_address_give_the_keys_of_the_same_files(site, run, tmp_path):

@@ -9,9 +9,10 @@ import datasets
 import pandas as pd
 import pytest
 
+from support.errors import refused
+from support.loading import load_config
 from support.sentences import by_seqeval, random_sentences
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.data.tagged import first_sentences, load_tagged
 from textsiege.core.entities import as_answer
 from textsiege.core.errors import UsageError
 
@@ -52,7 +53,11 @@ def loaded(path, emits_tags=True, task=(), overrides=(), warn=print, **keys):
         "defenders": [{"kind": "checkpoint", "path": "some/model"}],
         "attacks": [{"kind": "null"}],
     }
-    return load_tagged(config_from_tables(tables, path.parent, overrides), emits_tags, warn)
+    return load_config(config_from_tables(tables, path.parent, overrides), warn, emits_tags=emits_tags)
+
+
+def first_lines(dataset):
+    return dataset.task.data.describe(dataset)[1:]
 
 
 def read(*arguments, **keys):
@@ -127,36 +132,32 @@ def test_numbers_are_named_by_the_features_or_the_config(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "message"),
+    ("name", "content", "code", "named"),
     [
-        ("a.conll", "Ada B-PER\n\nleft\n", 'line 3: "left" stands alone'),
-        ("a.conll", "Ada PER\n", 'line 1: it has "PER" in column 2'),
-        ("a.conll", "Ada B-PER\nleft O\nOslo LOC\n", 'line 3: it has "LOC"'),
-        ("a.conll", "Ada B-PER\nleft 0\n", 'line 2: it has "0"'),
-        ("a.conll", "Ada B:PER\nleft O\n", 'line 1: it has "B:PER"'),
-        ("a.conll", "Ada B-PER\nleft O\nOslo B\n", "only some .* have a type"),
-        ("a.txt", "7|t|A title.\n7|a|Its abstract.\n7\t2\t7\ttitle\tWork\tW1\n", "PubTator"),
-        ("a.jsonl", '{"tokens": ["a", "b"], "tags": ["DET", "NOUN"]}', '"DET" is no tag'),
-        ("a.jsonl", '{"tokens": ["a"], "tags": ["O"], "ner": ["B-A"]}', "tags, ner.* data.label"),
-        ("a.jsonl", '{"tokens": ["a"], "tags": null}', 'None as "tags"'),
-        ("a.conll", "in O\nNew York B-LOC\n", "line 2: it has 3 columns"),
-        ("a.conll", "Ada 1\n", "line 1: .* data.labels"),
-        ("a.conll", "a O\n" * 5_001, "line 1: its sentence has 5,001 words"),
-        ("a.conll", "a O\n", "has no entity"),
-        ("a.conll", "", "has no sentence"),
-        ("a.jsonl", '\n{"tokens": ["a", "b"], "tags": ["O"]}', "line 2: it has 2 words and 1 tags"),
-        ("a.jsonl", '{"line": "a b", "label": 1}', 'no "tokens"'),
-        (
-            "a.jsonl",
-            '{"tokens": ["a"], "entities": [{"type": "A", "spans": [[0, 2]]}]}',
-            "within its 1",
-        ),
+        ("a.conll", "Ada B-PER\n\nleft\n", "bad-row", 'line 3: "left"'),
+        ("a.conll", "Ada PER\n", "bad-row", '"PER"'),
+        ("a.conll", "Ada B-PER\nleft O\nOslo LOC\n", "bad-row", "line 3"),
+        ("a.conll", "Ada B-PER\nleft 0\n", "bad-row", "line 2"),
+        ("a.conll", "Ada B:PER\nleft O\n", "bad-row", '"B:PER"'),
+        ("a.conll", "in O\nNew York B-LOC\n", "bad-row", "line 2"),
+        ("a.conll", "Ada 1\n", "bad-row", "data.labels"),
+        ("a.conll", "a O\n" * 5_001, "bad-row", "5,001"),
+        ("a.conll", "Ada B-PER\nleft O\nOslo B\n", "untyped-tags", ""),
+        ("a.conll", "a O\n", "no-entities", "data.label"),
+        ("a.conll", "", "no-rows", "a.conll"),
+        ("a.txt", "7|t|A title.\n7|a|Its abstract.\n7\t2\t7\ttitle\tWork\tW1\n", "pubtator", ""),
+        ("a.jsonl", '{"tokens": ["a", "b"], "tags": ["DET", "NOUN"]}', "bad-row", '"DET"'),
+        ("a.jsonl", '{"tokens": ["a"], "tags": null}', "bad-row", '"tags"'),
+        ("a.jsonl", '\n{"tokens": ["a", "b"], "tags": ["O"]}', "bad-row", "line 2"),
+        ("a.jsonl", '{"tokens": ["a"], "ner": [{"type": "A", "spans": [[0, 2]]}]}', "bad-row", "[0, 2]"),
+        ("a.jsonl", '{"tokens": ["a"], "tags": ["O"], "ner": ["B-A"]}', "ambiguous-column", "ner"),
+        ("a.jsonl", '{"line": "a b", "label": 1}', "ambiguous-column", '"tokens"'),
     ],
+    ids=lambda value: value[:30],
 )
-def test_an_ill_formed_file_gets_its_line(name, content, message, tmp_path):
-    (tmp_path / name).write_text(content)
-    with pytest.raises(UsageError, match=message):
-        read(tmp_path / name)
+def test_an_ill_formed_file_is_refused(name, content, code, named, tmp_path):
+    with refused(code, named):
+        read(saved(tmp_path, content, name))
 
 
 def test_tags_refuse_entities_that_they_cannot_hold(tmp_path):
@@ -164,7 +165,7 @@ def test_tags_refuse_entities_that_they_cannot_hold(tmp_path):
     (path := tmp_path / "a.jsonl").write_text(
         json.dumps({"tokens": [*"abcde"], "entities": entities})
     )
-    with pytest.raises(UsageError, match="line 1 has entities that overlap"):
+    with refused("nested-entities", "line 1"):
         read(path)
     assert read(path, False) == read(path, task={"flatten": True}) == [("a b c d e", entities)]
 
@@ -173,13 +174,13 @@ def test_a_source_may_lack_its_training_split_but_not_have_a_broken_one(tmp_path
     (tmp_path / "test.conll").write_text(columns(), "utf-8")
     assert read(tmp_path / "test.conll", source=str(tmp_path), test="test") == EXPECTED
     (tmp_path / "train.conll").write_text("Ada B-PER\nleft\nOslo B-LOC\n", "utf-8")
-    with pytest.raises(UsageError, match=r"train\.conll, line 2"):
+    with refused("bad-row", "train.conll, line 2"):
         read(tmp_path / "test.conll", source=str(tmp_path), test="test")
 
 
 def test_a_training_split_without_entities_is_refused(tmp_path):
     train = saved(tmp_path, columns("{word} O"), "train.conll")
-    with pytest.raises(UsageError, match="train data has no entity"):
+    with refused("no-entities", "train"):
         read(
             saved(tmp_path, columns(), "a.conll"),
             train=str(train),
@@ -275,12 +276,12 @@ def test_a_line_with_no_word_is_left_out_and_counted(separator, tmp_path):
     )
     warnings = []
     dataset = loaded(path, warn=warnings.append)
-    assert first_sentences(dataset) == ["First sentence: we saw [LOC Oslo] [LOC New York]"]
-    assert "3 lines" in warnings[0] and "3 lines" in dataset.caveats[0]
+    assert first_lines(dataset) == ["First sentence: we saw [LOC Oslo] [LOC New York]"]
+    assert "3 lines" in warnings[0] and "3 test rows" in dataset.caveats[0]
 
 
 def test_a_first_sentence_without_entities_is_shown_with_one_that_has_some(tmp_path):
-    assert first_sentences(loaded(saved(tmp_path, f"Hello O\n\n{columns()}", "a.conll"))) == [
+    assert first_lines(loaded(saved(tmp_path, f"Hello O\n\n{columns()}", "a.conll"))) == [
         "First sentence: Hello",
         "First with an entity: [PER Ada Lovelace] left for [LOC Oslo] ,",
     ]
@@ -341,5 +342,5 @@ def test_characters_that_cut_a_word_are_read_only_when_named(tmp_path):
     assert read(path, overrides=remedies(path)[:1]) == [
         ("we flew to Oslo s main airport", [{"type": "LOC", "spans": [[3, 4]]}])
     ]
-    with pytest.raises(UsageError, match="line 1: its entity"):
+    with refused("bad-row", "line 1"):
         read(path, offsets="words")
