@@ -4,7 +4,7 @@ import csv
 import random
 from pathlib import Path
 
-from textsiege.bench.web_files import downloaded
+from textsiege.tasks.data.files import download
 
 SOURCE = (
     "https://raw.githubusercontent.com/justmarkham/pycon-2016-tutorial/"
@@ -28,6 +28,6 @@ def splits_of(collection: str) -> dict[str, list[tuple[str, str]]]:
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for split, messages in splits_of(downloaded(SOURCE, "SOURCE").read_text("utf-8")).items():
+    for split, messages in splits_of(download(SOURCE, "SOURCE").read_text("utf-8")).items():
         with (FOLDER / f"{split}.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *messages])

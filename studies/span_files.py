@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.web_files import downloaded
+from textsiege.tasks.data.files import download
 
 ARTS = "zhijing-jin/ARTS_TestSet/bb725433ec49a89cfed221e8b0b72a6a1053282a/data"
 SEMEVAL = "sahitya0000/Relation-Classification/8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c/corpus"
@@ -24,7 +24,7 @@ Files = dict[str, list[Row]]
 
 
 def text_of(path: str) -> str:
-    return downloaded(f"https://raw.githubusercontent.com/{path}", path).read_text("utf-8")
+    return download(f"https://raw.githubusercontent.com/{path}", path).read_text("utf-8")
 
 
 def lines_of(path: str, separator: str = "\t") -> list[list[str]]:

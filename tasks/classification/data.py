@@ -161,8 +161,8 @@ class ClassificationData(TaskData[C]):
             )
         if short:
             caveats.append(
-                f"Test texts of under {MIN_WORDS} words count in {self.task.metrics.title}, but are "
-                f"never attacked: {short:,} of {len(targets):,}."
+                f"Test texts of under {MIN_WORDS} words count in {self.task.metrics.title}, but "
+                f"are never attacked: {short:,} of {len(targets):,}."
             )
         return dataset.with_caveats(caveats)
 

@@ -119,7 +119,7 @@ class TaskData(Generic[T]):
     def attack_field(self, data: DataConfig, text: Text) -> int:
         """Which text of a pair is edited. `text` is that of a test row."""
         if data.attack_field == "text_pair":
-            message = f"data.attack_field: {self.task.kind} edits no second text. Leave it out."
+            message = f"data.attack_field has no effect on {self.task.kind}. Leave it out."
             raise UsageError(message, code="unused-key")
         return 0
 

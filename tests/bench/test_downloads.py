@@ -11,11 +11,14 @@ import pytest
 from support.errors import refused
 from support.project import write_project
 from textsiege.bench.cli import main
-from textsiege.bench.config.published_tables import PUBLISHED_TABLES, PublishedTable
-from textsiege.bench.data.word_lists import neighbours_named, read_neighbours
-from textsiege.bench.web_files import downloaded
-from textsiege.core.errors import UsageError
 from textsiege.core.hashing import stable_hash
+from textsiege.tasks.data.files import download
+from textsiege.tasks.data.word_lists import (
+    PUBLISHED_TABLES,
+    PublishedTable,
+    load_neighbours,
+    read_neighbours,
+)
 
 TABLE = {"good": ["fine", "nice"], "film": ["movie"], "zebra": []}
 
@@ -45,20 +48,20 @@ def published(site, tmp_path, monkeypatch):
 def test_a_named_table_is_downloaded_once_and_has_the_key_of_a_copy(published, tmp_path):
     rows = (json.dumps({"word": word, "neighbors": TABLE[word]}) for word in sorted(TABLE))
     (copy := tmp_path / "copy.jsonl").write_text("\n".join(rows))
-    first = neighbours_named("jia2019", print)
+    first = load_neighbours("jia2019", print)
     assert first["good"] == ["fine", "nice"]
     assert stable_hash(first) == stable_hash(read_neighbours(copy, print))
     published.unlink()
-    assert neighbours_named("jia2019", print) == first
+    assert load_neighbours("jia2019", print) == first
 
 
 def test_a_table_with_another_hash_is_refused_and_not_kept(published):
     whole = published.read_text()
     published.write_text(whole.replace("fine", "dire"))
     with refused("download-failed", "SHA256"):
-        neighbours_named("jia2019", print)
+        load_neighbours("jia2019", print)
     published.write_text(whole)
-    assert neighbours_named("jia2019", print)["good"] == ["fine", "nice"]
+    assert load_neighbours("jia2019", print)["good"] == ["fine", "nice"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,7 @@ def test_a_table_with_another_hash_is_refused_and_not_kept(published):
 )
 def test_a_bad_address_names_its_key_and_cause(path, cause, site):
     with refused(cause, "data.test") as caught:
-        downloaded(f"{site}/{path}", "data.test")
+        download(f"{site}/{path}", "data.test")
     assert "token" not in str(caught.value)
 
 

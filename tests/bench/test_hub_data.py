@@ -12,7 +12,7 @@ import pytest
 from huggingface_hub import HfFileSystem, constants, file_download
 
 from support.checkpoint_runs import manifest_of
-from support.loading import written, CLEAN, EXPECTED, as_outputs, configured, lines, refusal
+from support.loading import CLEAN, EXPECTED, as_outputs, configured, lines, refusal, written
 from support.tiny_classifiers import new_pair, saved
 from textsiege import bench
 

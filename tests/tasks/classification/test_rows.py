@@ -1,33 +1,34 @@
 """Which columns, rows and labels of a table count."""
 
-import csv
-import gzip
-import io
 import json
-import random
-import subprocess
-import sys
-from collections import Counter
 
 import datasets
-import openpyxl
 import pandas as pd
 import pytest
 
 from support.errors import refused
-from support.loading import CLEAN, EXPECTED, LONG, NUMBERS, OUTPUTS, STRAY, TABLE, as_outputs, configured, lines, load, options_in, pairs_of, refusal, with_warnings, written
-from support.reviews import reviews
-from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.data.classes import Classes
-from textsiege.tasks.data.demo import wordnet_topics
+from support.loading import (
+    CLEAN,
+    EXPECTED,
+    LONG,
+    NUMBERS,
+    OUTPUTS,
+    STRAY,
+    TABLE,
+    as_outputs,
+    configured,
+    lines,
+    load,
+    options_in,
+    pairs_of,
+    refusal,
+    written,
+)
 from textsiege.tasks.data.formats import data_file
-from textsiege.tasks.data.protection import parse_spans, protect
-from textsiege.tasks.data.table import MAX_CHARACTERS, Row
+
 
 def both_uses(path):
     return [{"test": path}, {"train": path, "validation": path, "test": path}]
-
-
 
 
 @pytest.mark.parametrize(
@@ -39,14 +40,10 @@ def test_a_column_with_a_similar_name_is_not_taken(header, tmp_path):
     assert pairs_of(load(test=path).test) == [(LONG, 1)]
 
 
-
-
 def test_a_label_column_that_fills_late_is_not_passed_over(tmp_path):
     lines = f"text,label,category\n{f'{LONG},,1{chr(10)}' * 1_000}{LONG},0,1\n"
     with refused("ambiguous-column", "data.label"):
         load(test=written(tmp_path, lines))
-
-
 
 
 def test_a_second_column_of_sentences_draws_a_warning(tmp_path):
@@ -58,8 +55,6 @@ def test_a_second_column_of_sentences_draws_a_warning(tmp_path):
     paired = configured(data, options_in(warning), warn=warnings.append)
     assert paired.test[0].text == (CLEAN[0][0], "was it up to your taste")
     assert warnings == [warning]
-
-
 
 
 @pytest.mark.parametrize(
@@ -77,16 +72,12 @@ def test_a_text_that_spills_is_refused_with_its_row(header, form, spilled, tmp_p
     assert error.code in ("overflowing-text", "ragged-row") and "row 10" in str(error)
 
 
-
-
 def test_both_remedies_for_a_spill_work(tmp_path):
     start = "label,text,\n" + lines("{label},{text},")
     quoted = configured({"test": written(tmp_path, f'{start}up,"slow, then good",\n')})
     assert quoted.test[-1].text == "slow, then good"
     named = start.replace("text,", "text,note", 1) + "up,slow,a note\n"
     assert configured({"test": written(tmp_path, named)}).test[-1].text == "slow"
-
-
 
 
 def test_ignored_rows_are_counted(tmp_path):
@@ -98,14 +89,10 @@ def test_ignored_rows_are_counted(tmp_path):
     assert refusal(data | {"ignore_labels": ["UP", "down", "-"]}).code == "no-rows"
 
 
-
-
 def test_minus_one_can_be_a_class(tmp_path):
     data = {"test": written(tmp_path, NUMBERS.replace(",0", ",-1"))}
     *_, listing = options_in(refusal(data))
     assert as_outputs(configured(data, [listing])) == EXPECTED
-
-
 
 
 @pytest.mark.parametrize("labels", [("+", "-", "0"), ("NA", "born", "wed"), ("-100", "0", "100")])
@@ -113,8 +100,6 @@ def test_a_mark_of_no_label_is_a_class_where_it_can_be_one(labels, tmp_path):
     rows = [(text, labels[place % 3]) for place, (text, _) in enumerate(CLEAN)]
     path = written(tmp_path, "text,label\n" + lines("{text},{label}", rows))
     assert set(configured({"train": path, "test": path}).classes.names) == set(labels)
-
-
 
 
 def test_minus_one_among_declared_classes_is_left_out(tmp_path):
@@ -128,16 +113,12 @@ def test_minus_one_among_declared_classes_is_left_out(tmp_path):
     assert "-1" in str(refusal({"test": saved([(STRAY, -1)])}))
 
 
-
-
 def test_a_list_of_declared_classes_keeps_their_names(tmp_path):
     rows = [{"text": text, "labels": [1 - label]} for text, label in EXPECTED]
     feature = datasets.Sequence(datasets.ClassLabel(names=["up", "down"]))
     split = datasets.Dataset.from_list([*rows, {"text": STRAY, "labels": []}])
     path = data_file(split.cast_column("labels", feature), tmp_path)
     assert as_outputs(configured({"test": path})) == EXPECTED
-
-
 
 
 @pytest.mark.parametrize("kind", ["float32", "float64"])
@@ -147,8 +128,6 @@ def test_a_label_at_the_threshold_is_class_one(kind, tmp_path):
     frame.to_parquet(tmp_path / "shares.parquet")
     for path in (tmp_path / "shares.parquet", data_file(frame, tmp_path)):
         assert as_outputs(configured({"test": path, "label_threshold": 0.7})) == EXPECTED[:4]
-
-
 
 
 def test_what_a_threshold_cannot_judge(tmp_path):
@@ -163,13 +142,9 @@ def test_what_a_threshold_cannot_judge(tmp_path):
     assert as_outputs(configured(data(-1), options_in(warnings[0]))) == EXPECTED
 
 
-
-
 def answered(tmp_path, rows):
     objects = (dict(zip(("text", "label", "answer"), row, strict=True)) for row in rows)
     return written(tmp_path, "\n".join(map(json.dumps, objects)), "answers.jsonl")
-
-
 
 
 @pytest.mark.parametrize("proposed", OUTPUTS)
@@ -178,8 +153,6 @@ def test_answers_to_one_proposed_label_become_the_labels(proposed, tmp_path):
     for data in both_uses(answered(tmp_path, [*rows, (STRAY, proposed, "ignore")])):
         assert (message := refusal(data)).code == "unconfirmed-label"
         assert as_outputs(configured(data, options_in(message))) == EXPECTED
-
-
 
 
 def test_answers_to_several_labels_are_not_offered_as_labels(tmp_path):
@@ -191,11 +164,7 @@ def test_answers_to_several_labels_are_not_offered_as_labels(tmp_path):
     assert len(configured(data).test) == 2
 
 
-
-
 def test_pairs_are_found_and_the_second_text_is_attacked(tmp_path):
     path = written(tmp_path, f"premise,hypothesis,label\nshort,{LONG},1\n{LONG},short,0\n")
     assert pairs_of(load(test=path).sample) == [(("short", LONG), 1)]
     assert pairs_of(load(test=path, attack_field="text").sample) == [((LONG, "short"), 0)]
-
-

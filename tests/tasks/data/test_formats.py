@@ -7,22 +7,32 @@ import json
 import random
 import subprocess
 import sys
-from collections import Counter
 
-import datasets
 import openpyxl
 import pandas as pd
 import pytest
 
 from support.errors import refused
-from support.loading import CLEAN, EXPECTED, LONG, NUMBERS, OUTPUTS, STRAY, TABLE, as_outputs, configured, lines, load, options_in, pairs_of, refusal, with_warnings, written
+from support.loading import (
+    CLEAN,
+    EXPECTED,
+    LONG,
+    NUMBERS,
+    OUTPUTS,
+    STRAY,
+    TABLE,
+    as_outputs,
+    configured,
+    lines,
+    load,
+    options_in,
+    pairs_of,
+    refusal,
+    with_warnings,
+    written,
+)
 from support.reviews import reviews
-from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.data.classes import Classes
-from textsiege.tasks.data.demo import wordnet_topics
-from textsiege.tasks.data.formats import data_file
-from textsiege.tasks.data.protection import parse_spans, protect
-from textsiege.tasks.data.table import MAX_CHARACTERS, Row
+from textsiege.tasks.data.table import MAX_CHARACTERS
 
 PIECES = [
     "NA", "null", "007", "naïve", "“so”", "£5", '"', 'a "b"', ",", ";", "|", "\n", "=1+1", "[MASK]",
@@ -98,8 +108,6 @@ def both_uses(path):
     return [{"test": path}, {"train": path, "validation": path, "test": path}]
 
 
-
-
 def save_sheet(path, rows, **other_sheets):
     book = openpyxl.Workbook()
     for name, own in ({"Sheet": rows} | other_sheets).items():
@@ -113,16 +121,12 @@ def save_sheet(path, rows, **other_sheets):
     return path
 
 
-
-
 @pytest.mark.parametrize("zipped", [False, True])
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_examples(name, zipped, tmp_path):
     path = tmp_path / (name + ".gz" * zipped)
     path.write_bytes(gzip.compress(FILES[name]) if zipped else FILES[name])
     assert pairs_of(load(test=path).test) == ROWS
-
-
 
 
 @pytest.mark.parametrize("seed", range(300))
@@ -164,14 +168,10 @@ def test_any_mixture_of_forms_gives_the_clean_examples(seed, tmp_path):
     assert pairs_of(load(test=path).test) == clean
 
 
-
-
 @pytest.mark.parametrize("name", READ)
 def test_an_unambiguous_form_gives_the_clean_examples(name, tmp_path):
     for data in both_uses(written(tmp_path, READ[name], name)):
         assert as_outputs(configured(data)) == EXPECTED
-
-
 
 
 @pytest.mark.parametrize("name", REMEDIED)
@@ -184,8 +184,6 @@ def test_the_remedy_of_a_refusal_gives_the_clean_examples(name, tmp_path):
         assert as_outputs(configured(data, [remedy])) == EXPECTED
 
 
-
-
 @pytest.mark.parametrize("name", ["dash.csv", "minus-one.csv", "shares.csv", "quotes.csv"])
 def test_the_remedy_works_for_a_further_test_set(name, tmp_path):
     content, _ = REMEDIED[name]
@@ -196,14 +194,10 @@ def test_the_remedy_works_for_a_further_test_set(name, tmp_path):
     assert pairs_of(configured(data, [remedy], test_sets=test_sets).test_sets["more"]) == EXPECTED
 
 
-
-
 @pytest.mark.parametrize("name", ["dash.csv", "minus-one.csv", "shares.csv"])
 def test_the_remedy_works_beside_listed_labels(name, tmp_path):
     data = {"test": written(tmp_path, REMEDIED[name][0], name), "labels": list(OUTPUTS)}
     assert as_outputs(configured(data, options_in(refusal(data)))) == EXPECTED
-
-
 
 
 def test_rows_that_are_left_out_are_counted_and_named(tmp_path):
@@ -214,8 +208,6 @@ def test_rows_that_are_left_out_are_counted_and_named(tmp_path):
         assert part in warnings
     assert found.caveats[0].startswith("3 test rows lacked")
     assert found.caveats[1].endswith("never attacked: 1 of 2.")
-
-
 
 
 def test_a_guessed_encoding_is_said_and_can_be_overruled(tmp_path):
@@ -229,8 +221,6 @@ def test_a_guessed_encoding_is_said_and_can_be_overruled(tmp_path):
         load(test=path)
 
 
-
-
 def test_several_texts_without_a_header_need_their_columns_named(tmp_path):
     path = written(tmp_path, "".join(f"{n % 2},{LONG} {n},{n} {LONG}\n" for n in range(4)))
     with refused("no-header", "data.columns"):
@@ -238,14 +228,10 @@ def test_several_texts_without_a_header_need_their_columns_named(tmp_path):
     assert pairs_of(load(test=path, columns=["label", "title", "text"]).test)[0] == (f"0 {LONG}", 0)
 
 
-
-
 def test_a_label_that_is_a_column_s_name_is_no_header(tmp_path):
     labels = ["other", "comment", "other", "comment"]
     path = written(tmp_path, "".join(f"{LONG} {n},{label}\n" for n, label in enumerate(labels)))
     assert [each.label for each in load(["comment", "other"], test=path).test] == [1, 0, 1, 0]
-
-
 
 
 def test_a_title_above_an_unquoted_tsv(tmp_path):
@@ -255,13 +241,10 @@ def test_a_title_above_an_unquoted_tsv(tmp_path):
     assert "1 row above the table" in warnings
 
 
-
-
 def test_an_unquoted_tsv_with_a_footer_keeps_its_rows_apart(tmp_path):
     rows = [(f'" {LONG}', 0), (LONG, 1), (f'{LONG} "', 1)]
     lines = "".join(f"{text}\t{label}\n" for text, label in [("sentence", "label"), *rows])
     assert pairs_of(load(test=written(tmp_path, f"{lines}3 rows\n", "data.tsv")).test) == rows
-
 
 
 STRAY_QUOTES = ['"{}', '{}"', '" {}', '"So" {}', '{} 12" wide', '""{}', '"{}""']
@@ -289,8 +272,15 @@ def test_stray_quotes_in_a_tsv_change_no_other_row(seed, tmp_path):
 
 def test_the_quote_key_settles_what_a_tsv_s_marks_are(tmp_path):
     path = written(tmp_path, f'text\tlabel\n"{LONG}"\t0\n"a\t1\nb"\t1\n', "data.tsv")
-    texts = {quote: [each.text for each in load(test=path, quote=quote).test] for quote in (None, "none", '"')}
-    assert texts == {None: [LONG, '"a', 'b"'], "none": [f'"{LONG}"', '"a', 'b"'], '"': [LONG, "a\t1\nb"]}
+    texts = {
+        quote: [each.text for each in load(test=path, quote=quote).test]
+        for quote in (None, "none", '"')
+    }
+    assert texts == {
+        None: [LONG, '"a', 'b"'],
+        "none": [f'"{LONG}"', '"a', 'b"'],
+        '"': [LONG, "a\t1\nb"],
+    }
 
 
 def test_a_csv_text_that_may_have_swallowed_rows_needs_the_quote_key(tmp_path):
@@ -321,14 +311,10 @@ def test_apostrophes_inside_single_quotes(apostrophe, tmp_path):
     assert as_outputs(dataset) == [*EXPECTED, ("it isn't bad; it is worse", 0)]
 
 
-
-
 def test_single_quotes_can_be_part_of_the_texts(tmp_path):
     data = {"test": written(tmp_path, lines("{label};'{text}'"))}
     _, remedy = options_in(refusal(data))
     assert configured(data, [remedy]).test[0].text == f"'{CLEAN[0][0]}'"
-
-
 
 
 def test_single_quotes_round_only_some_texts(tmp_path):
@@ -337,13 +323,9 @@ def test_single_quotes_round_only_some_texts(tmp_path):
     assert as_outputs(dataset) == [*EXPECTED, ("slow, then good", 1)]
 
 
-
-
 @pytest.mark.parametrize("quote", ["''", ",", "q"])
 def test_a_quote_that_is_no_mark_is_refused(quote, tmp_path):
     assert refusal({"test": written(tmp_path, TABLE), "quote": quote}).code == "bad-quote"
-
-
 
 
 def test_first_words_that_may_be_no_labels_need_the_separator(tmp_path):
@@ -352,13 +334,9 @@ def test_first_words_that_may_be_no_labels_need_the_separator(tmp_path):
     assert as_outputs(configured(data, options_in(refusal(data)))) == EXPECTED[:2]
 
 
-
-
 def test_a_table_whose_texts_start_alike_stays_a_table(tmp_path):
     path = written(tmp_path, lines("{number} {text},{label}"), "a.txt")
     assert configured({"test": path}).test[0].text == f"1 {CLEAN[0][0]}"
-
-
 
 
 @pytest.mark.parametrize(
@@ -370,8 +348,6 @@ def test_a_table_whose_texts_start_alike_stays_a_table(tmp_path):
 )
 def test_several_labels_are_refused(name, content, tmp_path):
     assert refusal({"test": written(tmp_path, content, name)}).code == "several-values"
-
-
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -394,13 +370,9 @@ def test_punctuation_in_texts_survives_every_form(seed, tmp_path):
         assert as_outputs(dataset) == [(text, OUTPUTS.index(label)) for text, label in rows]
 
 
-
-
 def test_a_text_that_is_its_column_s_name_leaves_the_header_a_header(tmp_path):
     path = written(tmp_path, f"message,label\nmessage,0\n{LONG},1\n")
     assert pairs_of(load(test=path).test) == [("message", 0), (LONG, 1)]
-
-
 
 
 def test_the_sheet_is_found_or_asked_for(tmp_path):
@@ -413,12 +385,9 @@ def test_the_sheet_is_found_or_asked_for(tmp_path):
     assert len(load(test=path, sheet="DEV").test) == 2
 
 
-
-
 def test_half_a_character_in_json_is_replaced(tmp_path):
     path = written(tmp_path, f'{{"text": "{LONG} \\ud83d", "label": 0}}', "data.jsonl")
     assert pairs_of(load(test=path).test) == [(f"{LONG} \ufffd", 0)]
-
 
 
 @pytest.mark.parametrize(
@@ -478,5 +447,3 @@ def test_a_million_rows_load_within_a_gigabyte(tmp_path):
     rows, sampled, kilobytes = map(int, subprocess.check_output(command).split())
     assert (rows, sampled) == (1_000_000, 1_000)
     assert 50_000 < kilobytes < 1_000_000
-
-

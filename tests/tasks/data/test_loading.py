@@ -30,8 +30,6 @@ def test_samples_are_nested_and_ignore_the_order_of_rows(tmp_path):
     assert len(load(test=forward).sample) == 50
 
 
-
-
 def test_validation_is_held_out_and_a_leak_draws_a_warning(tmp_path):
     path = written(tmp_path, "text,label\n" + "".join(f"{LONG} {n},{n % 2}\n" for n in range(50)))
     warnings = []
@@ -39,7 +37,6 @@ def test_validation_is_held_out_and_a_leak_draws_a_warning(tmp_path):
     assert (len(found.train), len(found.validation)) == (30, 5)
     assert not set(found.train) & set(found.validation)
     assert [warning.split(" test")[0] for warning in warnings] == ["30 of 50", "5 of 50"]
-
 
 
 @pytest.mark.parametrize("count", [0, 1, 2_001])

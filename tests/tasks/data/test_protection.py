@@ -1,29 +1,10 @@
 """Protected spans and markers, from a row's cells."""
 
-import csv
-import gzip
-import io
-import json
-import random
-import subprocess
-import sys
-from collections import Counter
-
-import datasets
-import openpyxl
-import pandas as pd
 import pytest
 
-from support.errors import refused
-from support.loading import CLEAN, EXPECTED, LONG, NUMBERS, OUTPUTS, STRAY, TABLE, as_outputs, configured, lines, load, options_in, pairs_of, refusal, with_warnings, written
-from support.reviews import reviews
 from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.data.classes import Classes
-from textsiege.tasks.data.demo import wordnet_topics
-from textsiege.tasks.data.formats import data_file
 from textsiege.tasks.data.protection import parse_spans, protect
-from textsiege.tasks.data.table import MAX_CHARACTERS, Row
-
+from textsiege.tasks.data.table import Row
 
 
 @pytest.mark.parametrize(
@@ -41,10 +22,6 @@ def test_the_words_that_a_phrase_marks(head, tail, shown):
     assert protect(Row("", 1, text, 0, {"head": head, "tail": tail}), 0, task)[0] == shown
 
 
-
-
 @pytest.mark.parametrize("cell", [[[0, 3], [8, 11]], "[[0, 3], [8, 11]]", '["big", "CAT"]'])
 def test_a_list_as_a_spreadsheet_holds_it(cell):
     assert parse_spans(cell, "big fat cat", "") == [(0, 3), (8, 11)]
-
-

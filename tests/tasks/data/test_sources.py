@@ -1,29 +1,22 @@
 """Folders of classes, folders of splits, and the demo data."""
 
-import csv
-import gzip
-import io
-import json
-import random
-import subprocess
-import sys
 from collections import Counter
 
 import datasets
-import openpyxl
-import pandas as pd
 import pytest
 
-from support.errors import refused
-from support.loading import CLEAN, EXPECTED, LONG, NUMBERS, OUTPUTS, STRAY, TABLE, as_outputs, configured, lines, load, options_in, pairs_of, refusal, with_warnings, written
-from support.reviews import reviews
-from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.data.classes import Classes
+from support.loading import (
+    CLEAN,
+    EXPECTED,
+    as_outputs,
+    configured,
+    lines,
+    options_in,
+    pairs_of,
+    refusal,
+    written,
+)
 from textsiege.tasks.data.demo import wordnet_topics
-from textsiege.tasks.data.formats import data_file
-from textsiege.tasks.data.protection import parse_spans, protect
-from textsiege.tasks.data.table import MAX_CHARACTERS, Row
-
 
 
 def by_class(folder, rows=CLEAN):
@@ -31,8 +24,6 @@ def by_class(folder, rows=CLEAN):
         (folder / label).mkdir(parents=True, exist_ok=True)
         written(folder / label, f"{text}\n", f"{number}.txt")
     return folder
-
-
 
 
 @pytest.mark.parametrize("key", ["test", "source"])
@@ -45,15 +36,11 @@ def test_a_folder_for_each_class(key, tmp_path):
     assert "(up/LICENSE.txt, urls.txt)" in warnings[0]
 
 
-
-
 def test_a_folder_gives_the_keys_of_its_table(tmp_path):
     folder = by_class(tmp_path / "classes")
     table = written(tmp_path, "text,label\n" + lines("{text},{label}"))
     first, second = (configured({"train": path, "test": path}) for path in (folder, table))
     assert (first.keys, first.classes) == (second.keys, second.classes)
-
-
 
 
 def test_splits_of_classes_with_unlabelled_texts(tmp_path):
@@ -67,8 +54,6 @@ def test_splits_of_classes_with_unlabelled_texts(tmp_path):
     assert sorted(as_outputs(configured({"test": tmp_path}))) == sorted(EXPECTED[6:])
 
 
-
-
 @pytest.mark.parametrize("form", ["csv", "txt", "saved", "saved-split"])
 def test_a_folder_of_splits_as_the_test_data(form, tmp_path):
     split = datasets.Dataset.from_list([{"text": text, "label": label} for text, label in CLEAN])
@@ -80,8 +65,6 @@ def test_a_folder_of_splits_as_the_test_data(form, tmp_path):
     else:
         (datasets.DatasetDict(test=split) if form == "saved" else split).save_to_disk(tmp_path)
     assert as_outputs(configured({"test": tmp_path})) == EXPECTED
-
-
 
 
 @pytest.mark.parametrize(
@@ -101,21 +84,13 @@ def test_a_folder_that_could_be_misread_is_refused(files, cause, tmp_path):
     assert refusal({"test": tmp_path}).code == cause
 
 
-
-
 def test_one_split_is_not_taken_for_both(tmp_path):
     assert refusal({"source": by_class(tmp_path), "train": "train"}).code == "missing-split"
 
 
-
-
 def test_the_embedded_splits_share_no_definition():
-    rows = [
-        r for s in ("train", "validation", "test") for r in wordnet_topics(s)
-    ]
+    rows = [r for s in ("train", "validation", "test") for r in wordnet_topics(s)]
     assert len({row["text"] for row in rows}) == len(rows)
     assert all(8 <= len(row["text"].split()) <= 30 for row in rows)
     sizes = Counter(row["label"] for row in rows)
     assert sorted(sizes, key=sizes.get) == ["food", "animal", "plant", "artifact"]
-
-

@@ -53,7 +53,9 @@ def loaded(path, emits_tags=True, task=(), overrides=(), warn=print, **keys):
         "defenders": [{"kind": "checkpoint", "path": "some/model"}],
         "attacks": [{"kind": "null"}],
     }
-    return load_config(config_from_tables(tables, path.parent, overrides), warn, emits_tags=emits_tags)
+    return load_config(
+        config_from_tables(tables, path.parent, overrides), warn, emits_tags=emits_tags
+    )
 
 
 def first_lines(dataset):
@@ -149,7 +151,12 @@ def test_numbers_are_named_by_the_features_or_the_config(tmp_path):
         ("a.jsonl", '{"tokens": ["a", "b"], "tags": ["DET", "NOUN"]}', "bad-row", '"DET"'),
         ("a.jsonl", '{"tokens": ["a"], "tags": null}', "bad-row", '"tags"'),
         ("a.jsonl", '\n{"tokens": ["a", "b"], "tags": ["O"]}', "bad-row", "line 2"),
-        ("a.jsonl", '{"tokens": ["a"], "ner": [{"type": "A", "spans": [[0, 2]]}]}', "bad-row", "[0, 2]"),
+        (
+            "a.jsonl",
+            '{"tokens": ["a"], "ner": [{"type": "A", "spans": [[0, 2]]}]}',
+            "bad-row",
+            "[0, 2]",
+        ),
         ("a.jsonl", '{"tokens": ["a"], "tags": ["O"], "ner": ["B-A"]}', "ambiguous-column", "ner"),
         ("a.jsonl", '{"line": "a b", "label": 1}', "ambiguous-column", '"tokens"'),
     ],
