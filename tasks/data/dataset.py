@@ -102,7 +102,7 @@ class Dataset:
         for name in ("train", "validation"):  # only an attack reads the spans
             if any(example.spans for example in splits[name]):
                 splits[name] = [example._replace(spans=()) for example in splits[name]]
-        return {name: hash_examples(sorted(split)) for name, split in splits.items() if split}
+        return {name: hash_examples(sort_examples(own)) for name, own in splits.items() if own}
 
     @cached_property
     def probes(self) -> list[Text]:
@@ -146,6 +146,15 @@ def dataset_name(data: DataConfig) -> str:
 def example_id(text: Text, earlier_copies: int) -> str:
     """Ids are hashes, so their order is a fixed shuffle that does not depend on the rows' order."""
     return stable_hash(text, earlier_copies)
+
+
+def sort_examples(examples: Sequence[Example]) -> list[Example]:
+    """By id. A text in two files has one id, and may have two labels that cannot be compared."""
+
+    def key(example: Example) -> tuple[Any, ...]:
+        return example if isinstance(example.label, int | str) else (example.id, str(example.label))
+
+    return sorted(examples, key=key)
 
 
 def in_group(key: str, example: Example) -> Example:

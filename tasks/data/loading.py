@@ -25,6 +25,7 @@ from textsiege.tasks.data.dataset import (
     dataset_name,
     example_id,
     in_group,
+    sort_examples,
 )
 from textsiege.tasks.data.labels import label_text
 from textsiege.tasks.data.protection import span_columns, unprotected_rows
@@ -82,12 +83,12 @@ def load_dataset(task: Task, request: DataRequest) -> Dataset:
         raise UsageError(task.data.nothing_tested, code="nothing-tested")
     dataset = replace(dataset, train=train, validation=validation, test=test)
     dataset = dataset.with_caveats(_leaks(dataset, test), warn)
-    for number, source in enumerate(request.test_sets):
-        dataset = _add_test_set(dataset, reader, request, source, number)
     # Added rows join whole, so that max_train and the validation data do not change.
     if added := examples.get(ADDED):
-        dataset = replace(dataset, train=sorted(train + added))
+        dataset = replace(dataset, train=sort_examples(train + added))
         dataset.provenance.originals += [each.text for each in added if task.data.warns_of_leaks]
+    for number, source in enumerate(request.test_sets):
+        dataset = _add_test_set(dataset, reader, request, source, number)
     dataset = dataset.with_caveats(_leaks_into_added_rows(dataset), warn)
 
     dataset = task.data.finish(dataset, examples, request)

@@ -185,6 +185,14 @@ def test_a_source_may_lack_its_training_split_but_not_have_a_broken_one(tmp_path
         read(tmp_path / "test.conll", source=str(tmp_path), test="test")
 
 
+def test_two_training_files_may_tag_one_sentence_differently(tmp_path):
+    first = saved(tmp_path, columns(), "a.conll")
+    second = saved(tmp_path, columns().replace("LOC", "PER"), "b.conll")
+    files = {"train": [str(first), str(second)], "validation": str(first)}
+    dataset = loaded(first, overrides=['defenders=[{kind="baseline"}]'], **files)
+    assert len(dataset.train) == 4 and "train" in dataset.keys
+
+
 def test_a_training_split_without_entities_is_refused(tmp_path):
     train = saved(tmp_path, columns("{word} O"), "train.conll")
     with refused("no-entities", "train"):
