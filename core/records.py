@@ -1,15 +1,16 @@
 """The result of one attack on one example, and a model's answer to one clean text."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self, cast, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from textsiege.core.examples import Answer
 from textsiege.core.spans import Spans
 from textsiege.core.text import Text
 
+Count = Annotated[int, Meta(ge=0, le=10**12)]
 Outcome = Literal["skipped", "success", "failed", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
@@ -48,10 +49,10 @@ class Stage(_AsDict, frozen=True):
     level: str
     search: str
     outcome: Outcome
-    queries: int = 0
+    queries: Count = 0
     prediction: Answer = None
     adversarial: str | None = None
-    edits: Sequence[Edit] = ()
+    edits: tuple[Edit, ...] = ()
     similarity: float | None = None
     adversarial_label: Answer = None
     adversarial_spans: Spans | None = None
@@ -63,11 +64,11 @@ class Record(_AsDict, frozen=True):
     # The attack fills in these.
     outcome: Outcome
     prediction: Answer  # None after an error
-    queries: int
-    words: int
+    queries: Count
+    words: Count
     adversarial: str | None = None
-    queries_to_success: int | None = None  # a budget of this many would have been enough
-    edits: Sequence[Edit] = ()
+    queries_to_success: Count | None = None  # a budget of this many would have been enough
+    edits: tuple[Edit, ...] = ()
     similarity: float | None = None  # the cosine of the whole adversarial text to the original
     budget_exhausted: bool = False
     unconfirmed: bool = False  # the search claimed a success that did not hold when scored again
@@ -75,9 +76,9 @@ class Record(_AsDict, frozen=True):
     rough: bool = False  # found by a search in low precision
     no_candidates: bool = False  # the attack had no edit to try, so a failure shows nothing
     dropped_by: str | None = None  # then, the limit that dropped most edits, if any were made
-    window: int | None = None  # how many characters were searched, if not all
-    candidates: int | None = None  # the queries that were edits, and not probes or rankings
-    draws: int | None = None  # of a random victim, in each query of the search
+    window: Count | None = None  # how many characters were searched, if not all
+    candidates: Count | None = None  # the queries that were edits, and not probes or rankings
+    draws: Count | None = None  # of a random victim, in each query of the search
     stage: str | None = None  # of a suite or a transfer: the attack that made the text
     stages: tuple[Stage, ...] = ()  # of a suite: each stage that ran
     adversarial_label: Answer = None  # where edits can move the right answer
@@ -165,9 +166,9 @@ class Prediction(_AsDict, frozen=True):
     error: str | None = None
 
 
-def hidden_edits(count: int) -> Sequence[Edit]:
+def hidden_edits(count: int) -> tuple[Edit, ...]:
     """A stand-in for removed edits, of which only `len` may be used."""
-    return cast(Sequence[Edit], range(count))
+    return cast(tuple[Edit, ...], range(count))
 
 
 def error_type(message: str | None) -> str | None:

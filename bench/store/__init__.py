@@ -1,1 +1,1 @@
-"""The run folder."""
+"""What textsiege keeps on disk: run folders, result files and reports."""

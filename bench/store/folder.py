@@ -1,24 +1,32 @@
-"""The run folder. One process writes it, and every write is whole or absent."""
+"""The run folder. One process writes it, and a crash leaves no half-written file."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 from filelock import FileLock, Timeout
 
-from textsiege.bench.store.migrate import migrated
-from textsiege.bench.store.prediction_files import predictions_agree, read_predictions
-from textsiege.bench.store.records import as_record, has_answers, record_line, validity
+from textsiege.bench.migrate import migrate_manifest
+from textsiege.bench.store.records import (
+    has_valid_answers,
+    parse_prediction,
+    parse_record,
+    prediction_fields,
+    record_fields,
+    with_validity,
+)
 from textsiege.core.errors import UsageError
 from textsiege.core.files import write_lines
+from textsiege.core.manifest import Manifest, ModelEntry
 from textsiege.core.records import Prediction, Record
 from textsiege.core.task import Task
-from textsiege.reports.manifest import Manifest, ModelEntry
 from textsiege.reports.run_data import RunData
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS, task_from
 
@@ -30,7 +38,16 @@ LOCK_FILE = ".lock"
 MANIFEST = "manifest.json"
 EARLIER = "earlier"
 LABELS = "labels.json"
-Row = dict[str, Any]
+SAME_LOGITS = 1e-3
+
+
+def task_of(manifest: Manifest) -> Task:
+    """The manifest's task, without the parts that only the data can give it."""
+    return task_from(manifest.config.get("task", {}), manifest.data.classes, manifest.data.labels)
+
+
+def default_folder(name: str) -> Path:
+    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", Path(name).name))
 
 
 @dataclass(frozen=True)
@@ -40,7 +57,7 @@ class RunFolder:
 
     @classmethod
     def named(cls, path: Path) -> "RunFolder":
-        """A folder, or the folder as one of its earlier manifests describes it."""
+        """A folder, or the folder as one of its manifests in `earlier/` describes it."""
         if path.is_file() and path.resolve().parent.name == EARLIER:
             return cls(path.resolve().parents[1], f"{EARLIER}/{path.name}")
         return cls(path)
@@ -56,20 +73,34 @@ class RunFolder:
         return self.path / "answers"
 
     def answers_file(self, name: str) -> Path:
-        return self._keyed("answers", name, ".sqlite")
+        return self._file("answers", name, ".sqlite")
 
     def model(self, key: str) -> Path:
-        return self._keyed("models", key, "")
+        return self._file("models", key, "")
 
     def weights_of(self, model: ModelEntry) -> Path:
         """The folder of a model's weights, which it may share with other models."""
         return self.model(model.folder or model.key)
 
     def snapshot(self, key: str) -> Path:
-        return self._keyed("models", key, ".snapshot")
+        return self._file("models", key, ".snapshot")
 
     def records_file(self, cell: str) -> Path:
-        return self._keyed("records", cell, ".jsonl")
+        return self._file("records", cell, ".jsonl")
+
+    def check_usable(self) -> None:
+        """Refuse a path where a run would overwrite someone else's files."""
+        leftovers = LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial", self.answers.name
+        if self.has_manifest():
+            self.read_manifest()
+        elif self.path.exists() and (
+            not self.path.is_dir()
+            or any(file.name not in leftovers for file in self.path.iterdir())
+        ):
+            raise UsageError(
+                f"{self.path} exists and is not a run folder. Choose another --out.",
+                code="not-a-run-folder",
+            )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -81,12 +112,11 @@ class RunFolder:
             lock = FileLock(self.path / LOCK_FILE).acquire(timeout=0)
         except Timeout as error:
             raise UsageError(
-                f"another run is writing to {self.path}. Wait for it, or choose another --out."
+                f"another run is writing to {self.path}. Wait for it, or choose another --out.",
+                code="folder-locked",
             ) from error
         except OSError as error:
-            raise UsageError(
-                f"cannot write to {self.path}: {error.strerror}. Choose another --out."
-            ) from error
+            raise cannot_write(self.path, error) from error
         with lock:
             try:
                 yield
@@ -97,12 +127,72 @@ class RunFolder:
                         for folder in new_folders:
                             folder.rmdir()
 
+    def read(self) -> RunData:
+        """Everything that a report needs."""
+        manifest = self.read_manifest()
+        task = task_of(manifest)
+        models = manifest.models
+        # A model whose answers changed during the run shows no results.
+        mixed = [model for model in models if model.is_mixed]
+        hidden = {cell.key for model in mixed for cell in manifest.cells_of(model)}
+        hidden |= {each.predictions for model in mixed for each in model.test_sets}
+        hidden |= {model.predictions for model in mixed}
+
+        def table(key: str) -> "pd.DataFrame":
+            predictions = self.read_predictions(key, task)
+            return predictions[:0] if key in hidden else predictions
+
+        records = {
+            key: {} if key in hidden else self._audited_records(key, manifest, task)
+            for key in (cell.key for cell in manifest.cells)
+        }
+        scorings = (scoring for model in models for scoring in model.test_sets)
+        certified = filter(None, (model.certificates for model in models))
+        return RunData(
+            manifest=manifest,
+            records=records,
+            predictions={model.predictions: table(model.predictions) for model in models},
+            profiles={model.predictions: self.read_profile(model.predictions) for model in models},
+            certificates={key: self.read_certificates(key) for key in certified},
+            test_sets={scoring.predictions: table(scoring.predictions) for scoring in scorings},
+        )
+
     def has_manifest(self) -> bool:
         return self._manifest.exists()
 
+    def read_manifest(self) -> Manifest:
+        try:
+            stored = json.loads(self._manifest.read_bytes())
+            is_newer = stored["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"{self.path} is not a run folder. Name the folder that `textsiege run` wrote, "
+                "which holds a readable manifest.json.",
+                code="not-a-run-folder",
+            ) from error
+        if is_newer:
+            raise UsageError(
+                f"{self.path} was written by a newer textsiege, in format version "
+                f"{stored['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade.",
+                code="newer-format",
+            )
+        try:
+            manifest = msgspec.convert(migrate_manifest(stored), Manifest)
+            kind = manifest.config.get("task", {}).get("kind", DEFAULT_KIND)
+            if kind in TASKS:
+                task_of(manifest)
+                return manifest
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            message = f"{self._manifest} is damaged: {error}. Restore it."
+            raise UsageError(message, code="damaged-file") from error
+        raise UsageError(
+            f'{self.path} has the task "{kind}" of a newer textsiege. Upgrade.', code="newer-format"
+        )
+
     def all_manifests(self) -> Iterator[Manifest]:
+        """The current manifest and those in `earlier/`, less any that are damaged."""
         for path in (self._manifest, *sorted((self.path / EARLIER).glob("*.json"))):
-            with suppress(UsageError):  # a damaged one stops only its own report
+            with suppress(UsageError):
                 yield RunFolder(self.path, str(path.relative_to(self.path))).read_manifest()
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -110,207 +200,135 @@ class RunFolder:
         write_lines(self._manifest, [stored], indent=1)
 
     def keep_manifest(self) -> Path:
-        """Copy the manifest aside, so that its table can still be made once it is replaced."""
+        """Copy the manifest to `earlier/`, so that its report can be made after it is replaced."""
         manifest = json.loads(self._manifest.read_bytes())
-        number = 1
-        while (path := self.path / EARLIER / f"{number}.json").exists():
+        paths = (self.path / EARLIER / f"{number}.json" for number in count(1))
+        while (path := next(paths)).exists():
             with suppress(ValueError):
                 if json.loads(path.read_bytes()) == manifest:
                     return path
-            number += 1
         write_lines(path, [manifest], indent=1)
         return path
 
-    def read_manifest(self) -> Manifest:
-        try:
-            manifest = json.loads(self._manifest.read_bytes())
-            too_new = manifest["format_version"] > FORMAT_VERSION
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UsageError(
-                f"{self.path} is not a run folder. Name the folder that `textsiege run` wrote, "
-                "which holds a readable manifest.json."
-            ) from error
-        if too_new:
-            raise UsageError(
-                f"{self.path} was written by a newer textsiege, in format version "
-                f"{manifest['format_version']}; this one reads up to {FORMAT_VERSION}. Upgrade."
-            )
-        try:
-            if (version := manifest["format_version"]) < FORMAT_VERSION:
-                keys = {model["defender"]: model["key"] for model in manifest["models"]}
-                manifest = migrated(manifest, version, keys)
-            typed = msgspec.convert(manifest, Manifest)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise UsageError(f"{self._manifest} is damaged: {error}. Put it back.") from error
-        kind = typed.config.get("task", {}).get("kind", DEFAULT_KIND)
-        if kind not in TASKS:
-            raise UsageError(f'{self.path} has the task "{kind}" of a newer textsiege. Upgrade.')
-        return typed
-
-    def has_predictions(self, key: str) -> bool:
-        return self._predictions(key).exists()
-
-    def write_predictions(self, key: str, rows: Iterable[Prediction]) -> None:
-        kept = "prediction", "logits"
-        lines = ({k: row[k] for k in {**row} if row[k] is not None or k in kept} for row in rows)
-        write_lines(self._predictions(key), lines)
-
-    def read_predictions(self, key: str, task: Task) -> "pd.DataFrame":
-        return read_predictions(self._predictions(key), task)
-
-    def add_labels(self, labels: dict[str, str]) -> None:
-        """Store people's labels for texts, by id. A later label replaces an earlier one."""
-        write_lines(self.path / LABELS, [self._labels() | labels], indent=1)
-
-    def _labels(self) -> dict[str, str]:
-        try:
-            return (
-                json.loads((self.path / LABELS).read_bytes())
-                if (self.path / LABELS).exists()
-                else {}
-            )
-        except ValueError as error:
-            raise UsageError(
-                f"{self.path / LABELS} is damaged. Delete it, and import again."
-            ) from error
-
-    def predictions_agree(self, key: str, rows: Iterable[Row]) -> bool:
-        return predictions_agree(self._predictions(key), rows)
-
-    def write_profile(self, key: str, profile: Row) -> None:
-        write_lines(self._keyed("profiles", key, ".json"), [profile])
-
-    def read_profile(self, key: str) -> Row:
-        with suppress(FileNotFoundError, ValueError):
-            return json.loads(self._keyed("profiles", key, ".json").read_bytes())
-        return {}
-
-    def write_certificates(self, key: str, rows: Iterable[Row]) -> None:
-        write_lines(self._keyed("certificates", key, ".jsonl"), rows)
-
-    def read_certificates(self, key: str) -> dict[str, Row]:
-        """The stored certificates, by example id."""
-        path = self._keyed("certificates", key, ".jsonl")
-        try:
-            lines = path.read_bytes().splitlines() if path.exists() else []
-            return {row["example"]: row for row in map(json.loads, lines)}
-        except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
-
-    def record_lines(self, cell: str, unended: bool = False) -> Iterator[tuple[int, Record | None]]:
-        """Each whole line's number and its record, or None if it is damaged.
-
-        `unended` adds a last record that lacks only its line feed, as an editor may leave it.
-        """
+    def record_lines(self, cell: str) -> list[bytes]:
+        """The lines of a cell's file. The last is empty, unless it lacks its line feed."""
         path = self.records_file(cell)
-        *lines, rest = (path.read_bytes() if path.exists() else b"").split(b"\n")
-        if unended and _record_in(rest):
-            lines.append(rest)
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield number, _record_in(line)
+        return (path.read_bytes() if path.exists() else b"").split(b"\n")
 
     def read_records(self, cell: str) -> dict[str, Record]:
-        """A cell's records, by example id. The last line for an example counts."""
+        """A cell's records, by example id. The last whole line for an example counts."""
         records = {}
-        for number, record in self.record_lines(cell):
-            if record is None:
+        for number, line in enumerate(self.record_lines(cell)[:-1], 1):
+            if record := parse_record(line):
+                records[record.example] = record
+            elif line.strip():
                 raise UsageError(
                     f"{self.records_file(cell)}, line {number} is damaged. Delete that line, and "
-                    "run again to redo it."
+                    "run again to redo it.",
+                    code="damaged-file",
                 )
-            records[record["example"]] = msgspec.convert(record, Record)
         return records
 
-    def mend_records(self, cell: str) -> None:
+    def repair_records(self, cell: str) -> None:
         """Cut off the half line that a killed run may have left. Call it before appending."""
         path = self.records_file(cell)
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             file.truncate(path.read_bytes().rfind(b"\n") + 1)
 
+    mend_records = repair_records  # FORWARD
+
     def append_record(self, record: Record) -> None:
-        with self.records_file(record["cell"]).open("a", encoding="utf-8", newline="\n") as file:
-            file.write(record_line(record) + "\n")
+        with self.records_file(record.cell).open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps(record_fields(record)) + "\n")
 
-    def read(self) -> RunData:
-        manifest = self.read_manifest()
-        task = manifest.task
-        keys = [model.predictions for model in manifest.models]
-        certified = [model.certificates for model in manifest.models]
-        test_set_keys = [
-            scoring.predictions for model in manifest.models for scoring in model.test_sets
-        ]
-        mixed = [model for model in manifest.models if model.is_mixed]
-        left_out = {cell.key for model in mixed for cell in manifest.cells_of(model)}
-        left_out |= {model.predictions for model in mixed}
-        left_out |= {each.predictions for model in mixed for each in model.test_sets}
-        records = {
-            cell.key: {} if cell.key in left_out else self.read_records(cell.key)
-            for cell in manifest.cells
-        }
+    def has_predictions(self, key: str) -> bool:
+        return self._predictions_file(key).exists()
 
-        def predictions(key: str) -> "pd.DataFrame":
-            table = self.read_predictions(key, task)
-            return table[:0] if key in left_out else table
+    def read_predictions(self, key: str, task: Task) -> "pd.DataFrame":
+        """A `prediction_table`, which is empty if nothing is stored."""
+        from textsiege.reports.predictions import prediction_table
 
-        for cell, by_example in records.items():
-            if not all(has_answers(record, task) for record in by_example.values()):
-                raise UsageError(
-                    f"{self.records_file(cell)} has a label or a prediction that the data cannot "
-                    "have. Run `textsiege verify` to find the line."
-                )
-        if labels := self._labels():
-            for by_example in records.values():
-                for example, record in by_example.items():
-                    if record.outcome == "success":
-                        valid = (validity(each, manifest, labels) for each in record.successes)
-                        by_example[example] = msgspec.structs.replace(record, valid=tuple(valid))
-        return RunData(
-            manifest,
-            records,
-            {key: predictions(key) for key in keys},
-            {key: self.read_profile(key) for key in keys},
-            {key: self.read_certificates(key) for key in filter(None, certified)},
-            {key: predictions(key) for key in test_set_keys},
-        )
+        with _reading(self._predictions_file(key)):
+            return prediction_table(self._predictions(key), task)
 
-    def check_usable(self) -> None:
-        """Refuse a place where a run would overwrite someone else's files."""
-        leftovers = (LOCK_FILE, "manifest.partial", f"{MANIFEST}.partial", self.answers.name)
-        if self.has_manifest():
-            self.read_manifest()
-        elif self.path.exists() and (
-            not self.path.is_dir()
-            or any(file.name not in leftovers for file in self.path.iterdir())
-        ):
-            raise UsageError(f"{self.path} exists and is not a run folder. Choose another --out.")
+    def write_predictions(self, key: str, predictions: Iterable[Prediction]) -> None:
+        write_lines(self._predictions_file(key), map(prediction_fields, predictions))
+
+    def predictions_agree(self, key: str, predictions: Iterable[Prediction]) -> bool:
+        """Whether these logits are the stored ones, apart from rounding."""
+        with _reading(self._predictions_file(key)):
+            stored = {each.example: each.logits for each in self._predictions(key)}
+        pairs = ((stored[each["example"]], each["logits"]) for each in predictions)  # FORWARD
+        return all(np.allclose(a, b, rtol=0, atol=SAME_LOGITS) for a, b in pairs if a and b)
+
+    def read_profile(self, key: str) -> dict[str, Any]:
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(self._file("profiles", key, ".json").read_bytes())
+        return {}
+
+    def write_profile(self, key: str, profile: dict[str, Any]) -> None:
+        write_lines(self._file("profiles", key, ".json"), [profile])
+
+    def read_certificates(self, key: str) -> dict[str, dict[str, Any]]:
+        """The stored certificates, by example id."""
+        with _reading(path := self._file("certificates", key, ".jsonl")):
+            lines = path.read_bytes().splitlines() if path.exists() else []
+            return {row["example"]: row for row in map(json.loads, lines)}
+
+    def write_certificates(self, key: str, rows: Iterable[dict[str, Any]]) -> None:
+        write_lines(self._file("certificates", key, ".jsonl"), rows)
+
+    def add_labels(self, labels: dict[str, str]) -> None:
+        """Store an audit's labels, by text id. A new label replaces a stored one."""
+        write_lines(self.path / LABELS, [self._read_labels() | labels], indent=1)
+
+    def _audited_records(self, cell: str, manifest: Manifest, task: Task) -> dict[str, Record]:
+        records = self.read_records(cell)
+        if not all(has_valid_answers(record, task) for record in records.values()):
+            raise UsageError(
+                f"{self.records_file(cell)} has a label or a prediction that the data cannot "
+                "have. Run `textsiege verify` to find the line.",
+                code="damaged-file",
+            )
+        if labels := self._read_labels():
+            field = manifest.data.attack_index
+            return {key: with_validity(each, labels, field, task) for key, each in records.items()}
+        return records
+
+    def _read_labels(self) -> dict[str, str]:
+        with _reading(path := self.path / LABELS, then="import"):
+            stored = json.loads(path.read_bytes()) if path.exists() else {}
+            return msgspec.convert(stored, dict[str, str])
+
+    def _predictions(self, key: str) -> Iterator[Prediction]:
+        """One at a time, since there may be millions."""
+        if self.has_predictions(key):
+            with self._predictions_file(key).open("rb") as file:
+                yield from map(parse_prediction, filter(bytes.strip, file))
 
     @property
     def _manifest(self) -> Path:
         return self.path / self.manifest_file
 
-    def _predictions(self, key: str) -> Path:
-        return self._keyed("predictions", key, ".jsonl")
+    def _predictions_file(self, key: str) -> Path:
+        return self._file("predictions", key, ".jsonl")
 
-    def _keyed(self, folder: str, key: str, suffix: str) -> Path:
+    def _file(self, folder: str, key: str, suffix: str) -> Path:
         if not re.fullmatch(r"[\w-]+", key):  # it may come from someone else's manifest
-            raise UsageError(f'{self._manifest} is damaged: "{key}" is not a key.')
+            raise UsageError(f'{self._manifest} is damaged: "{key}" is not a key.', code="bad-key")
         return self.path / folder / f"{key}{suffix}"
 
 
-def task_of(manifest: Manifest) -> Task:
-    """The manifest's task, without what only the data gives it."""
-    return task_from(manifest.config.get("task", {}), manifest.data.classes, manifest.data.labels)
+def cannot_write(path: Path, error: OSError) -> UsageError:
+    message = f"cannot write to {path}: {error.strerror}. Fix that, or choose another --out."
+    return UsageError(message, code="cannot-write")
 
 
-def default_folder(name: str) -> Path:
-    return Path("runs", re.sub(r"^\.*$|[\\\0]", "_", Path(name).name))
-
-
-def _record_in(line: bytes) -> Record | None:
+@contextmanager
+def _reading(path: Path, then: str = "run") -> Iterator[None]:
     try:
-        parsed = json.loads(line)
-        return parsed if as_record(parsed) else None
-    except ValueError:
-        return None
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        message = f"{path} is damaged. Delete it, and {then} again."
+        raise UsageError(message, code="damaged-file") from error

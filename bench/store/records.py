@@ -1,69 +1,98 @@
-"""One attacked example as a line of the run folder."""
+"""Records and predictions as JSON lines.
+
+`json` parses and writes them, since msgspec's JSON refuses the half characters in some texts.
+"""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
 
 from textsiege.core.hashing import stable_hash
-from textsiege.core.manifest import Manifest
-from textsiege.core.records import Record
+from textsiege.core.records import Prediction, Record
 from textsiege.core.task import Task
 
+_FIRST = "cell", "defender", "attack", "seed", "example", "example_seed", "text", "text_pair"
+# A record lacks these until it is stored, or has a default for them, but every line has them.
 _REQUIRED = {
     "cell", "example", "text", "text_pair", "label", "adversarial", "queries_to_success", "edits",
     "budget_exhausted", "unconfirmed",
 }  # fmt: skip
+# Left out when None. Checksums depend on which fields a line has.
 _OPTIONAL = (
-    "marked", "adversarial_links", "adversarial_label", "adversarial_spans", "dropped_by", "score",
-    "valid",
+    "spans", "marked", "adversarial_links", "adversarial_label", "adversarial_spans", "dropped_by",
+    "score", "valid",
 )  # fmt: skip
-_UNSEALED = ("defender", "attack", "checksum")  # names may change, and the cell's key says more
+_NOT_IN_CHECKSUM = "defender", "attack", "checksum"  # names may change, and `cell` identifies both
 
 
-def checksum(record: dict[str, Any]) -> str:
-    return stable_hash({name: value for name, value in record.items() if name not in _UNSEALED})
+def record_fields(record: Record) -> dict[str, Any]:
+    """The record as its line has it, with a checksum."""
+    stages = [_given({**stage}, _OPTIONAL) for stage in record.stages]  # FORWARD: asdict(stage)
+    fields = asdict(record) | {"stages": stages, "spans": record.spans or None}
+    fields = dict.fromkeys(_FIRST) | _given(fields, _OPTIONAL)
+    return fields | {"checksum": checksum(fields)}
 
 
-def record_line(record: Record) -> str:
-    def given(fields: dict[str, Any]) -> dict[str, Any]:
-        return {k: v for k, v in fields.items() if v is not None or k not in _OPTIONAL}
-
-    fields = given(asdict(record)) | {"stages": [given({**each}) for each in record.stages]}
-    if not record.spans:
-        del fields["spans"]
-    return json.dumps(fields | {"checksum": checksum(fields)})
-
-
-def as_record(value: Any) -> Record | None:
-    record = msgspec.convert(value, Record)
-    return record if value.keys() >= _REQUIRED and record.text is not None else None
+def parse_record(line: bytes) -> Record | None:
+    """The line's record, or None if it is damaged."""
+    try:
+        fields = json.loads(line)
+        record = msgspec.convert(fields, Record)
+    except ValueError:
+        return None
+    return record if fields.keys() >= _REQUIRED and record.text is not None else None
 
 
-def has_answers(record: Any, task: Task) -> bool:
-    prediction = record["prediction"]
-    return task.is_answer(record["label"]) and (prediction is None or task.is_answer(prediction))
+def checksum(fields: dict[str, Any]) -> str:
+    return stable_hash({name: fields[name] for name in fields if name not in _NOT_IN_CHECKSUM})
 
 
-def text_of(record: Any) -> str | tuple[str, str]:
-    """As the victim was given it."""
-    text: str = record["marked" if "marked" in record else "text"]
-    return text if record["text_pair"] is None else (text, record["text_pair"])
+def was_edited(line: bytes) -> bool:
+    """Whether the line has a checksum that does not match."""
+    fields = json.loads(line)
+    return "checksum" in fields and fields["checksum"] != checksum(fields)
 
 
-def text_ids(success: Record, manifest: Manifest) -> dict[str, tuple[str | None, ...]]:
-    """The original and then the adversarial fields, under ids that a spreadsheet leaves alone."""
-    attacked = success | {manifest.data.attack_field: success["adversarial"]}
-    texts = ((record["text"], record["text_pair"]) for record in (success, attacked))
-    return {f"t{stable_hash(fields)[:12]}": fields for fields in texts}
+def has_valid_answers(record: Record, task: Task) -> bool:
+    others = record.prediction, record.adversarial_label, *record.by_rate
+    answers = record.label, *(answer for answer in others if answer is not None)
+    return all(map(task.is_answer, answers))
 
 
-def validity(success: Record, manifest: Manifest, labels: dict[str, str]) -> bool | None:
-    """Whether people gave the adversarial text the true class.
+def prediction_fields(prediction: Prediction) -> dict[str, Any]:
+    return _given({**prediction}, ("score", "counts", "error"))  # FORWARD: asdict(prediction)
 
-    None without both labels, or if even the original was given another class than the data's.
+
+def parse_prediction(line: bytes) -> Prediction:
+    return msgspec.convert(json.loads(line), Prediction)
+
+
+def audited_texts(success: Record, attack_index: int) -> dict[str, tuple[str | None, ...]]:
+    """The original and the adversarial text, each with its pair, by their ids in an audit."""
+    original = success.text, success.text_pair
+    attacked = (*original[:attack_index], success.adversarial, *original[attack_index + 1 :])
+    # The letter stops a spreadsheet from reading an id as a number.
+    return {f"t{stable_hash(texts)[:12]}": texts for texts in (original, attacked)}
+
+
+def with_validity(record: Record, labels: dict[str, str], attack_index: int, task: Task) -> Record:
+    """The record with `valid`: whether an audit gave each adversarial text the true class.
+
+    That is None unless both texts have a label, and the original's agrees with the data.
     """
-    true_class = manifest.task.show(success["label"]).lower()
-    labelled = [labels.get(name, "").lower() for name in text_ids(success, manifest)]
-    return labelled[-1] == true_class if all(labelled) and labelled[0] == true_class else None
+    if record.outcome != "success":
+        return record
+    true_class = task.show(record.label).lower()
+
+    def is_valid(success: Record) -> bool | None:
+        given = [labels.get(name, "").lower() for name in audited_texts(success, attack_index)]
+        return given[-1] == true_class if all(given) and given[0] == true_class else None
+
+    return msgspec.structs.replace(record, valid=tuple(map(is_valid, record.successes)))
+
+
+def _given(fields: dict[str, Any], optional: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None or key not in optional}
