@@ -188,7 +188,7 @@ _EMPTY_VALUES: Table = {
 
 
 def migrate_result(stored: Table) -> Table:
-    """A result file in today's format. A damaged one raises LookupError, TypeError or ValueError."""
+    """A result file in today's format. A damaged one raises LookupError or the like."""
     if stored["result_format"] != 1:
         return stored
     model = stored["seeds"][0]["model"]
@@ -275,8 +275,8 @@ def unrecorded_inputs(manifest: Manifest) -> tuple[str, ...]:
 def recorded_key(files: "ModelFiles", manifest: Manifest) -> str:
     """The hash of a model's files, as this manifest's format computed it."""
     from textsiege.bench.models.folders import is_adapter, model_files
-    from textsiege.defenders.model.adapters import ADAPTER_CONFIG
-    from textsiege.defenders.model.pretrained import TOKENIZER_FILES
+    from textsiege.core.model_folders import ADAPTER_CONFIG
+    from textsiege.victims.transformer.loading import TOKENIZER_FILES
 
     if manifest.migrated_from is None:
         return files.key

@@ -1,6 +1,5 @@
 """The result of one attack on one example, and a model's answer to one clean text."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
 from msgspec import Meta, Struct

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from textsiege.bench.store.folder import RunFolder, cannot_write
+from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.records import audited_texts
 from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.reports.run_data import RunData
@@ -72,12 +72,12 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
     return f"Imported {plural(len(labels), 'label')}."
 
 
-def _labelled_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[int, str, str]]:
+def _labelled_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[int | str, str, str]]:
     """The number, id and label of each row that has a label."""
-    from textsiege.bench.config.schema import DataConfig
     from textsiege.bench.data.column_names import called, is_blank
     from textsiege.bench.data.files import read_table
     from textsiege.bench.data.label_forms import label_text
+    from textsiege.tasks.data.config import DataConfig
 
     for number, row in read_table(path, DataConfig(text="id", label="label"), warn).rows:
         name, label = (

@@ -7,21 +7,20 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from textsiege.bench.config.loading import config_from_tables
+from textsiege.bench.config.loading import config_from_tables, normalise_keys
 from textsiege.bench.config.schema import Config
-from textsiege.bench.config.spelling import respelt
 from textsiege.bench.display import Display
-from textsiege.bench.pipeline.runner import complete_run
-from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.migrate import unrecorded_inputs
-from textsiege.bench.planning.plan import make_plan
+from textsiege.bench.pipeline.runner import complete_run
+from textsiege.bench.plan import make_plan
+from textsiege.bench.planning.gathering import gather_inputs
 from textsiege.bench.store.export import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.store.result_file import read_result
 from textsiege.core.errors import UsageError, choices
+from textsiege.core.fingerprints import attack_inputs, defender_inputs
+from textsiege.core.manifest import Manifest
 from textsiege.reports.comparability import other_revisions
-from textsiege.reports.fingerprints import attack_inputs, defender_inputs
-from textsiege.reports.manifest import Manifest
 from textsiege.reports.run_data import RunData
 from textsiege.reports.stats.agreement import Repeat, beyond_rounding, exact_faults, rough_faults
 
@@ -65,7 +64,9 @@ def stored_rows(
 def _config(
     path: Path, stored: dict[str, Any], overrides: Sequence[str], plugins: Path | None
 ) -> Config:
-    stored = respelt(_without_nulls(stored))  # so that no other spelling gets past the checks
+    stored = normalise_keys(
+        _without_nulls(stored)
+    )  # so that no other spelling gets past the checks
     if any(table["kind"] == "function" for table in stored["defenders"]):
         message = f"{path} is of a model that was only in memory, so it cannot be run again."
         raise UsageError(message, code="model-in-memory")

@@ -1,4 +1,4 @@
-"""`textsiege verify`: score the stored records again, and recheck their limits, without the data."""
+"""`textsiege verify`: score the stored records again, and recheck their limits."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -17,8 +17,8 @@ from textsiege.bench.data.dataset import example_id
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.migrate import recorded_key
-from textsiege.bench.models.attack_resources import load_resources
 from textsiege.bench.models.hub import ModelFiles
+from textsiege.bench.resources import load_resources
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.store.records import has_valid_answers, parse_record, was_edited
 from textsiege.bench.tools.reloading import reloaded

@@ -28,7 +28,7 @@ from textsiege.bench.store.result_file import (
 from textsiege.core.errors import UsageError, plural
 from textsiege.core.files import atomic_write
 from textsiege.core.manifest import CellEntry, Manifest, ModelEntry
-from textsiege.core.records import Record, Stage
+from textsiege.core.records import Record, Stage, error_type
 from textsiege.core.text import without_folders
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import WORST_CASE, RunData
@@ -50,10 +50,9 @@ def export(run: RunData, folder: Path) -> Iterator[str]:
             "in errors, and then export.",
             code="nothing-finished",
         )
-    public = run.without_texts()
     for place, entry in enumerate(run.manifest.defenders):
         if models := [model for model in finished if model.defender == entry.name]:
-            result = _result(public, models, place)
+            result = _result(run, models, place)
             name = file_name(runs_of(result)[0])
             renamed = folder.glob(f"*_{name.rpartition('_')[2]}")  # only the key must match
             yield _add_to_file(result, min(renamed, default=folder / name))
@@ -133,7 +132,7 @@ def _seed(run: RunData, model: ModelEntry) -> SeedResult:
     counts = [each or {} for each in test["counts"]]
     count_names = sorted(set().union(*counts))
     return SeedResult(
-        model=replace(model, test_sets=scored),
+        model=replace(model, test_sets=scored, failure=error_type(model.failure)),
         environments=[manifest.environment, *manifest.earlier_environments],
         profile=_profile(run, model),
         predictions=_differences(test),
@@ -152,7 +151,7 @@ def _differences(predictions: pd.DataFrame) -> Differences:
 
 
 def _cell(run: RunData, cell: CellEntry) -> CellResult:
-    records = list(filter(None, run.sample_records(cell)))
+    records = [record.without_texts() for record in run.sample_records(cell) if record]
     stages = [stage for record in records for stage in record.stages]
     return CellResult(cell, to_columns(records, Record), to_columns(stages, Stage))
 

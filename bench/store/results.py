@@ -1,4 +1,4 @@
-# FORWARD 
+# FORWARD
 # ruff: noqa
 from textsiege.bench.store.export import export as export
 from textsiege.bench.store.result_file import runs_in as runs_in
