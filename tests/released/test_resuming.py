@@ -12,6 +12,7 @@ from textsiege.bench.cli import main
 FINISHED = Path(__file__).with_name("finished_run")
 AS_THEN = [
     "--set=data.name=films",
+    "--set=model.batching=by-length",
     "--set=defenders.pgd.ease_in=false",
     "--set=defenders.stabilizer.ease_in=false",
 ]

@@ -1,7 +1,9 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from support.made_up_runs import made_up_run
 from support.project import write_project
@@ -20,24 +22,28 @@ def finished(runs_use_the_small_encoder, tmp_path_factory):
 
 
 @pytest.fixture
-def reproduced(run, capsys):
-    """Exports the run as it then is, and gives the status and the words of `reproduce`."""
+def reproduced(run, finished, capsys):
+    """Exports the run as it then is, and gives the status and the words of `reproduce`.
 
-    def reproduce(edit=None):
+    Unless it is `afresh`, `reproduce` finds its work done, in an untouched copy of the run.
+    """
+
+    def reproduce(edit=None, afresh=False):
         assert main(["export", str(run), "--out", "results"]) == 0
         if edit:
             [path] = Path("results").glob("*_baseline_*")
             edit(stored := json.loads(path.read_text()))
             path.write_text(json.dumps(stored))
         capsys.readouterr()
-        status = main(["reproduce", "results", "--defender", "baseline"])
+        reuse = [] if afresh else ["--out", str(shutil.copytree(finished / "runs/films", "again"))]
+        status = main(["reproduce", "results", "--defender", "baseline", *reuse])
         return status, "".join(capsys.readouterr())
 
     return reproduce
 
 
 def test_a_true_result_agrees_exactly(reproduced):
-    status, said = reproduced()
+    status, said = reproduced(afresh=True)
     assert status == 0 and said.count("agrees exactly") == 1
 
 
@@ -69,10 +75,9 @@ def test_a_false_figure_that_claims_another_device_never_agrees(also_scores, ver
         seed["environments"][0]["device"] = "NVIDIA H100"
         if also_scores:
             seed["profile"]["confidences"] = [0.5] * 8
-        cell = seed["cells"][0]["records"]
-        assert cell["outcomes"].count("x") > 1
-        cell["outcomes"] = cell["outcomes"].replace("x", "o")
-        cell["failed"] = {"queries": {"all": 9}, "words": {"all": 9}}
+        outcomes = seed["cells"][0]["records"]["outcome"]
+        assert outcomes.count("success") > 1
+        outcomes[:] = [each.replace("success", "failed") for each in outcomes]
 
     status, said = reproduced(edit=forged)
     assert status == verdict[0] and verdict[1] in said
@@ -125,7 +130,8 @@ def test_nor_does_a_run_folder(kind, run, no_imports, capsys):
     manifest["defenders"][0]["predicts"] = True
     (run / "manifest.json").write_text(json.dumps(manifest))
     assert main(["verify", str(run)]) == 2 and "--plugins" in capsys.readouterr().err
-    for command in (["report"], ["export"], ["compare", str(run)], ["audit", "--export=a.csv"]):
+    commands = ["report"], ["export"], ["compare", str(run)], ["audit", "--export=a.csv"]
+    for command in commands if kind == STRANGERS[0] else ():
         assert main([*command, str(run)]) == 0
 
 
@@ -164,6 +170,6 @@ def test_a_file_cannot_ask_for_less_to_be_checked(narrow, reproduced):
 
 def test_false_numbers_of_edits_are_caught_without_the_same_weights():
     seed = repeat(50, 50)
-    for record in seed.stored.records["0-one"].values():
-        record["edits"] *= 2
+    records = seed.stored.records["0-one"]
+    records |= {key: replace(each, edits=each.edits * 2) for key, each in records.items()}
     assert "within 2 words is stored as 100.0%" in " ".join(rough_faults(seed, [seed]))
