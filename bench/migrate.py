@@ -25,7 +25,7 @@ from textsiege.core.text import origin_of
 from textsiege.tasks.registry import task_from
 
 if TYPE_CHECKING:
-    from textsiege.bench.models.hub import ModelFiles
+    from textsiege.victims.transformer.hub import ModelFiles
 
 _TRAINING_DEFAULTS = {
     "warmup": 0.0, "schedule": "cosine", "weight_decay": 1e-6, "precision": "float32",
@@ -274,9 +274,9 @@ def unrecorded_inputs(manifest: Manifest) -> tuple[str, ...]:
 
 def recorded_key(files: "ModelFiles", manifest: Manifest) -> str:
     """The hash of a model's files, as this manifest's format computed it."""
-    from textsiege.bench.models.folders import is_adapter, model_files
-    from textsiege.core.model_folders import ADAPTER_CONFIG
+    from textsiege.victims.transformer.hub import is_adapter, model_files
     from textsiege.victims.transformer.loading import TOKENIZER_FILES
+    from textsiege.victims.transformer.safe_loading import ADAPTER_CONFIG
 
     if manifest.migrated_from is None:
         return files.key

@@ -17,7 +17,6 @@ from textsiege.bench.data.dataset import example_id
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.migrate import recorded_key
-from textsiege.bench.models.hub import ModelFiles
 from textsiege.bench.resources import load_resources
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.store.records import has_valid_answers, parse_record, was_edited
@@ -29,6 +28,7 @@ from textsiege.core.manifest import Manifest, ModelEntry
 from textsiege.core.records import Record
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
+from textsiege.victims.transformer.hub import ModelFiles
 
 SHOWN_FAULTS = 50
 TIE = 1e-4  # in logits: another device may round a closer call the other way

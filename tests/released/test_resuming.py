@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 from support.project import results, stored, write_project
+from support.reviews import TINY
 from textsiege.bench.cli import main
+from textsiege.bench.migrate import reusable_model
+from textsiege.bench.store.folder import RunFolder, task_of
+from textsiege.victims.transformer.hub import find_model
 
 FINISHED = Path(__file__).with_name("finished_run")
 AS_THEN = [
@@ -33,8 +37,9 @@ def with_models(tmp_path_factory):
 def test_a_released_folder_keeps_its_models_and_its_table(with_models, tmp_path):
     run = shutil.copytree(with_models / "old", tmp_path / "run")
     before = stored(run, "models", "predictions", "records")
-    for _ in range(2):  # the second finds the former manifest in earlier/
-        assert main(["run", str(with_models / "films.toml"), *AS_THEN, f"--out={run}"]) == 0
+    command = ["run", str(with_models / "films.toml"), *AS_THEN, f"--out={run}"]
+    for _ in range(2):  # the second finds the released manifest in earlier/
+        assert main(command) == 0
         assert stored(run, "models").items() <= before.items()
     assert before.items() <= stored(run, "models", "predictions", "records").items()
     assert results(run).equals(results(with_models / "new"))
@@ -45,16 +50,32 @@ def test_a_released_folder_keeps_its_models_and_its_table(with_models, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("change", "trainings"),
+    ("change", "is_reused"),
     [
-        ("defenders.pgd.name=renamed", 0),
-        ("defenders.pgd.ease_in=true", 1),
-        ("model.batching=packed", 3),
-        ("data.max_train=50", 3),
-        ("seeds=[1]", 3),
+        (lambda new, row: None, True),
+        (lambda new, row: new.defenders[1].settings.update(noise_on_device=True), True),
+        (lambda new, row: new.config["threat"].update(preset="stock"), True),
+        (lambda new, row: new.defenders[1].settings.update(ease_in=True), False),
+        (lambda new, row: new.config["model"].update(batching="packed"), False),
+        (lambda new, row: new.data.keys.update(train="other rows"), False),
+        (lambda new, row: row.update(seed=1), False),
+        (lambda new, row: row.update(backbone=None), False),
+        (lambda new, row: row.update(needs=["transfer"]), False),
+        (lambda new, row: row.update(synonyms=lambda: {"good": ["fine"]}), False),
     ],
 )
-def test_only_the_same_settings_reuse_a_model(change, trainings, with_models, capsys):
-    command = ["run", str(with_models / "films.toml"), *AS_THEN, f"--out={with_models}/old"]
-    assert main([*command, f"--set={change}", "--set=attacks=[{kind='null'}]", "--dry-run"]) == 0
-    assert f"To do: {trainings} training" in capsys.readouterr().out
+def test_only_the_same_training_reuses_a_model(change, is_reused, with_models):
+    old, new = (RunFolder(with_models / name).read_manifest() for name in ("old", "new"))
+    row = {"seed": 0, "models": with_models / "old/models", "backbone": find_model(TINY, "")}
+    change(new, row)
+    found = reusable_model([old], new, task_of(new), "pgd", **row)
+    assert found == (old.models[1].key if is_reused else None)
+
+
+@pytest.mark.parametrize("need", ["neighbours", "adversarial texts"])
+def test_a_model_that_drew_on_other_word_lists_is_not_reused(need, with_models):
+    old, new = (RunFolder(with_models / name).read_manifest() for name in ("old", "new"))
+    row = new, task_of(new), "pgd", 0, with_models / "old/models", find_model(TINY, ""), [need]
+    assert reusable_model([old], *row) == old.models[1].key
+    new.resources.keys["neighbours"] = "another table"
+    assert reusable_model([old], *row) is None

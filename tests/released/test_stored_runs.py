@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 from textsiege.bench.cli import main
-from textsiege.bench.store.folder import FORMAT_VERSION
 from textsiege.bench.commands.reproduce import stored_rows
 from textsiege.bench.migrate import migrate_result
+from textsiege.bench.store.folder import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored_runs")
 LATER_FLAGS = ("constant", "below-chance", "floor")

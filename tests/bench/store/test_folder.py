@@ -2,7 +2,6 @@ import json
 import random
 
 import pytest
-
 from msgspec.structs import replace
 
 from support.errors import refused
@@ -43,8 +42,10 @@ def test_a_cut_at_any_byte_loses_only_the_line_that_it_cuts(seed, tmp_path):
         assert store.read_records("key") == expected
 
 
-@pytest.mark.parametrize("line", 
-    ["{", "7", "{}", json.dumps(LINE | {"outcome": "robust"}), json.dumps(LINE | {"text": None})])
+@pytest.mark.parametrize(
+    "line",
+    ["{", "7", "{}", json.dumps(LINE | {"outcome": "robust"}), json.dumps(LINE | {"text": None})],
+)
 def test_a_damaged_line_is_named_and_left_alone(line, tmp_path):
     store = RunFolder(tmp_path)
     store.repair_records("key")

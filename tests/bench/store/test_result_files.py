@@ -95,7 +95,9 @@ def test_an_export_without_a_test_set_keeps_that_of_an_earlier_one(data, tmp_pat
     with_set = with_manifest(
         replace(data, test_sets=data.predictions),
         config=data.manifest.config | {"test_sets": [hard]},
-        models=[structs.replace(m, test_sets=[Scoring("hard", "d", m.predictions)]) for m in models],
+        models=[
+            structs.replace(m, test_sets=[Scoring("hard", "d", m.predictions)]) for m in models
+        ],
     )
     for each in (with_set, data):
         exported(each, tmp_path)
