@@ -1,4 +1,4 @@
-"""What a defence writes, and what the training loop gives it.
+"""The base classes of a defence, and the settings of a training.
 
 The defenders' files import PyTorch only when they run, so that `textsiege list` and a config's
 errors do not wait for it.
@@ -6,23 +6,24 @@ errors do not wait for it.
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from textsiege.core.examples import Answer, Example
-from textsiege.defenders.objective import Objective
+from textsiege.defenders.step import Objective
 
 if TYPE_CHECKING:
     import numpy as np
     from torch import nn
 
-    from textsiege.core.task import Task
     from textsiege.core.text import Text
     from textsiege.defenders.step import Step
     from textsiege.victims.transformer.classifier import Classifier
+
+PATH = {"path": True}  # marks a field that names a file: its contents are hashed, and not its name
+Progress = Callable[[int, int], None]  # called with the work done, and the total
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Training:
     schedule: Literal["cosine", "linear", "constant"] = "cosine"
     weight_decay: float = field(default=1e-6, metadata={"min": 0})
     precision: Literal["float32", "bfloat16"] = "float32"
-    batching: Literal["by-length", "packed"] = "by-length"
+    batching: Literal["by-length", "packed"] = "packed"
 
 
 class Labelled(NamedTuple):
@@ -60,22 +61,22 @@ class TrainingPlan:
     updates_per_batch: int = 1
     keeps_last_epoch: bool = False  # and not the best one
     objective: Objective = field(default_factory=Objective)
-    validates_by: Callable[[Classifier, Sequence[Text]], np.ndarray] = lambda classifier, texts: (
-        classifier.logits(texts)
+    validation_scores: Callable[[Classifier, Sequence[Text]], np.ndarray] = (
+        lambda classifier, texts: classifier.logits(texts)
     )
 
 
 @dataclass(frozen=True)
-class Need:
-    """Something that a run makes for a defender, and keeps in a folder of `models/`."""
+class Artifact:
+    """What a run builds and keeps in a folder of `models/`: a model, or an input of one."""
 
-    def needs(self) -> Need | None:
-        """What must be made first."""
+    def needs(self) -> Artifact | None:
+        """The artifact that must be built first."""
         return None
 
 
 @dataclass(frozen=True)
-class Defender(Need):
+class Defender(Artifact):
     """A way to train, to predict, or both. Its fields are its config keys and its identity."""
 
     caveat: ClassVar[str] = ""  # one word, shown beside the defender's name everywhere
@@ -84,13 +85,12 @@ class Defender(Need):
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
     starts_from_baseline: ClassVar[bool] = False  # and not from the backbone under a new head
     module_predicts: ClassVar[bool] = True  # False if what `build` makes serves only the training
+    task: ClassVar[str] = ""  # the one kind of task that it serves, if it is tied to one
+    needs_labels: ClassVar[bool] = True  # False if it can be built without training data
+    emits_tags: ClassVar[bool] = True  # as a tagger, so its entities cannot overlap or have gaps
 
-    def __init_subclass__(cls) -> None:
-        if "amend_regimen" in vars(cls):  # its released name
-            cls.amend_plan = vars(cls)["amend_regimen"]  # type: ignore[method-assign]
-
-    def needs(self) -> Need | None:
-        """What must be made first. Its folder is handed to `prepare` and `amend_plan`."""
+    def needs(self) -> Artifact | None:
+        """What must be built first. Its folder is handed to `prepare` and `amend_plan`."""
         return Baseline() if self.starts_from_baseline else None
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
@@ -100,7 +100,7 @@ class Defender(Need):
         from textsiege.defenders.model_io import load
 
         assert needed is not None
-        return load(needed, head=classifier.head)
+        return load(needed, networks=[type(classifier)])
 
     def build(self, model: Any) -> nn.Module | None:
         """The defence's own layers, which it may hook into the transformers `model`.
@@ -113,10 +113,11 @@ class Defender(Need):
         return plan
 
     def rate(self, shared_rate: float) -> float:
+        """Override it to train at another learning rate than the run's."""
         return shared_rate
 
     def own_rate(self, shared_rate: float) -> float:
-        """A plug-in may have a setting called `rate`, which is then no learning rate."""
+        """The learning rate. A plug-in may have a setting called `rate`, which hides the hook."""
         return self.rate(shared_rate) if callable(self.rate) else shared_rate
 
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
@@ -143,14 +144,7 @@ class Defender(Need):
 
     @property
     def builds(self) -> bool:
-        """An older plug-in may have a helper called `build`, which takes other arguments."""
-        if getattr(type(self), "build", None) is Defender.build:
-            return False
-        try:
-            inspect.signature(self.build).bind("model")
-        except TypeError:
-            return False
-        return True
+        return type(self).build is not Defender.build
 
     @property
     def changes_training(self) -> bool:
@@ -170,8 +164,8 @@ class Defender(Need):
 
 
 @dataclass(frozen=True)
-class Eased(Defender):
-    """A defender that scales its perturbation by `step.strength`."""
+class PerturbationWarmup(Defender):
+    """A defender whose perturbation grows during training: it scales it by `step.strength`."""
 
     ease_in: bool = field(default=True, kw_only=True)
 
@@ -182,15 +176,13 @@ class Baseline(Defender):
 
 
 @dataclass(frozen=True)
-class OwnNetwork(Defender):
+class CustomNetworkDefender(Defender):
     """A defender whose model is not the backbone under its task's usual head."""
 
-    task: ClassVar[str]  # the kind that it serves
     network: ClassVar[str | None] = None  # its name in a report, if it has no backbone at all
-    joins: ClassVar[bool] = False  # whether other defences can work on it
-    needs_labels: ClassVar[bool] = True
+    joins: ClassVar[bool] = False  # whether other defences can be combined with it
 
-    def untrained(self, training: Training, task: Task, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Any, examples: Labelled) -> Classifier:
         raise NotImplementedError
 
     @property
@@ -203,30 +195,29 @@ class OwnNetwork(Defender):
 
 
 @dataclass(frozen=True)
-class Fitted(OwnNetwork):
-    """One that the training loop has no part in, such as a table of counts."""
+class NonNeuralDefender(CustomNetworkDefender):
+    """A defender that is fitted without the training loop, such as a table of counts."""
 
-    def fit(
-        self,
-        model: Any,
-        examples: Labelled,
-        validation: Labelled,
-        progress: Callable[[int, int], None],
-    ) -> None:
+    def fit(self, model: Any, examples: Labelled, validation: Labelled, progress: Progress) -> None:
         """Finish the `untrained` model, which is on its device. The random seeds are set."""
 
 
 @dataclass(frozen=True)
-class OwnPace(OwnNetwork):
-    """One that trains from scratch, and so needs another rate than a backbone does."""
+class OwnSchedule(CustomNetworkDefender):
+    """A network that trains from scratch, and so has its own learning rate and epochs."""
 
     learning_rate: float = field(default=1e-3, kw_only=True, metadata={"above": 0})
-    epochs: int | None = field(
-        default=None, kw_only=True, metadata={"min": 1}
-    )  # unset: the model's
+    epochs: int | None = field(default=None, kw_only=True, metadata={"min": 1})  # or model.epochs
 
     def rate(self, shared_rate: float) -> float:
         return self.learning_rate
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         return replace(plan, epochs=self.epochs or plan.epochs)
+
+
+Need = Artifact  # FORWARD
+Eased = PerturbationWarmup  # FORWARD
+OwnNetwork = CustomNetworkDefender  # FORWARD
+OwnPace = OwnSchedule  # FORWARD
+Fitted = NonNeuralDefender  # FORWARD

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textsiege.core.victim import Victim
-from textsiege.defenders.base import Baseline, Defender, Eased, Need, OwnNetwork
+from textsiege.defenders.base import (
+    Artifact,
+    Baseline,
+    CustomNetworkDefender,
+    Defender,
+    PerturbationWarmup,
+)
 from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.dne import DNE
@@ -17,7 +23,7 @@ from textsiege.defenders.methods.rsmi import RSMI
 from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.smoothing import Randomised, Smoothed
 from textsiege.defenders.methods.stabilizer import Stabilizer, StabilizerTransfer
-from textsiege.defenders.methods.synonym_defender import SynonymDefender
+from textsiege.defenders.methods.synonyms import SynonymDefender
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -27,7 +33,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Composed(Defender):
-    """Made by `composed`. The loop prepares each part, and lets each amend the plan."""
+    """Made by `compose`. The loop prepares each part, and lets each amend the plan."""
 
     parts: tuple[Defender, ...]
 
@@ -68,11 +74,11 @@ class Composed(Defender):
     def train_step(self, step: Step) -> None:
         for part in self.parts:
             if isinstance(part, Smoothed):
-                step = part.disturbed(step)
-        next(filter(_owns_the_step, self.parts), Baseline()).train_step(step)
+                step = part.perturb(step)
+        next(filter(_has_train_step, self.parts), Baseline()).train_step(step)
 
 
-def composed(parts: Iterable[Defender]) -> Defender:
+def compose(parts: Iterable[Defender]) -> Defender:
     """Join the parts into one defender, whatever their order. A user's part is prepared first."""
     ordered = sorted(
         (part for part in parts if type(part) is not Baseline),
@@ -88,27 +94,27 @@ def parts_of(method: Any) -> tuple[Any, ...]:
 
 
 def is_built_in(method: Any) -> bool:
-    return all(type(part).__module__.startswith(f"{__package__}.") for part in parts_of(method))
+    return all(type(part).__module__.startswith("textsiege.") for part in parts_of(method))
 
 
 def trainer_of(defender: Defender) -> Defender:
-    """The defender less any part that only predicts, so that it shares the weights of the rest."""
-    return composed(part for part in parts_of(defender) if part.changes_training)
+    """The defender without parts that only predict, so that such variants share their weights."""
+    return compose(part for part in parts_of(defender) if part.changes_training)
 
 
 def predictor_of(method: Any) -> Defender | None:
-    """The part that stands between the trained classifier and its users, if any does."""
+    """The part that changes the trained classifier's predictions, if any does."""
     parts = (part for part in parts_of(method) if isinstance(part, Defender))
     return next((part for part in parts if part.changes_prediction), None)
 
 
-def builder_of(method: Any) -> Defender | None:
+def module_builder_of(method: Any) -> Defender | None:
     """The part whose `build` must run for a stored model to load, if there is one."""
     return next(filter(_needs_code, parts_of(method)), None)
 
 
-def eases_in(method: Any) -> bool:
-    return any(isinstance(part, Eased) and part.ease_in for part in parts_of(method))
+def warms_up(method: Any) -> bool:
+    return any(isinstance(part, PerturbationWarmup) and part.ease_in for part in parts_of(method))
 
 
 def network_of(method: Any) -> str | None:
@@ -116,17 +122,19 @@ def network_of(method: Any) -> str | None:
     return part.network if (part := network_part(method)) else None
 
 
-def network_part(method: Any) -> OwnNetwork | None:
-    return next((part for part in parts_of(method) if isinstance(part, OwnNetwork)), None)
+def network_part(method: Any) -> CustomNetworkDefender | None:
+    return next(
+        (part for part in parts_of(method) if isinstance(part, CustomNetworkDefender)), None
+    )
 
 
-def needs_of(method: Any) -> list[Need]:
+def needs_of(method: Any) -> list[Artifact]:
     defenders = (part for part in parts_of(method) if isinstance(part, Defender))
     return [need for defender in defenders if (need := defender.needs())]
 
 
 def victim_of(predictor: Defender, classifier: Classifier, probes: Sequence[Text]) -> Victim:
-    """The classifier as its users meet it. `probes` are texts to try a `predict` on."""
+    """The classifier behind its prediction rule. `probes` are texts to try a `predict` on."""
     from textsiege.victims.function import DefendedVictim
     from textsiege.victims.randomised import SmoothedVictim
 
@@ -135,30 +143,24 @@ def victim_of(predictor: Defender, classifier: Classifier, probes: Sequence[Text
     return DefendedVictim(predictor, classifier, probes)
 
 
-def caveat_of(classifier: Classifier) -> str:
-    """The word that goes with a stored model's add-on, under whatever name it is attacked."""
-    is_taught = getattr(classifier, "network", None) == "teacher-student"
-    return Stabilizer.caveat if classifier.prefix is not None or is_taught else ""
-
-
-def clash(first: Defender, second: Defender) -> str | None:
+def find_conflict(first: Defender, second: Defender) -> str | None:
     """Why the two cannot be joined, or None if they can."""
     if type(first) is type(second):
         return "they are the same method"
     if all(map(_is(SynonymDefender), (first, second))) and first.needs() != second.needs():
         return "a model has one table of synonyms, and their `synonyms` or `max_synonyms` differ"
-    for one, other, reason in _CLASHES:
+    for one, other, reason in _CONFLICTS:
         if (one(first) and other(second)) or (one(second) and other(first)):
             return reason
     return None
 
 
-def _owns_the_step(part: Defender) -> bool:
+def _has_train_step(part: Defender) -> bool:
     return type(part).train_step not in (Defender.train_step, Smoothed.train_step)
 
 
 def _joins_nothing(part: Defender) -> bool:
-    return isinstance(part, OwnNetwork) and not part.joins
+    return isinstance(part, CustomNetworkDefender) and not part.joins
 
 
 def _builds(part: Defender) -> bool:
@@ -178,13 +180,13 @@ def _is(*kinds: type) -> Callable[[Defender], bool]:
     return lambda part: isinstance(part, kinds)
 
 
-_CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str]] = [
+_CONFLICTS: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str]] = [
     (_is(StabilizerTransfer), _is(Defender), "a transferred module is not trained again"),
     (_joins_nothing, _is(Defender), "one has a network of its own"),
-    (_is(OwnNetwork), _is(OwnNetwork), "each has a network of its own"),
+    (_is(CustomNetworkDefender), _is(CustomNetworkDefender), "each has a network of its own"),
     (_is(Control), _is(ADA, SENT), "a control reads only a part of each text"),
     (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
-    (_owns_the_step, _owns_the_step, "each has its own way to train on a batch"),
+    (_has_train_step, _has_train_step, "each has its own way to train on a batch"),
     (_predicts, _predicts, "each has its own rule for a prediction"),
     (_builds, _builds, "each builds a module, and a model has one"),
     (
@@ -208,3 +210,9 @@ _CLASHES: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], str
         "Stabilizer keeps the gradients that agree with the clean one, which flooding reverses",
     ),
 ]
+
+
+builder_of = module_builder_of  # FORWARD
+clash = find_conflict  # FORWARD
+composed = compose  # FORWARD
+caveat_of = lambda classifier: classifier.caveat  # noqa  # FORWARD

@@ -1,13 +1,50 @@
-"""What the training loop hands a defender for each batch."""
+"""What the training loop hands a defender for each batch, and the loss that it lowers."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from textsiege.defenders.objective import Objective
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Cross-entropy, with any label smoothing and flooding."""
+
+    smoothing: float = 0.0  # the share of each target that is taken from the label
+    smooths_to_lowest: bool = False  # and given to the class of the lowest logit, not to all
+    flood_level: float = 0.0
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.smoothing or self.flood_level)
+
+    def targets(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """A row of class probabilities for each example."""
+        from torch.nn.functional import one_hot
+
+        classes = logits.shape[1]
+        kept = (1 - self.smoothing) * one_hot(labels, classes).to(logits)
+        if self.smooths_to_lowest:
+            return kept + self.smoothing * one_hot(logits.argmin(dim=1), classes).to(logits)
+        return kept + self.smoothing * (1 / classes)
+
+    def loss(self, logits: Tensor, labels: Tensor, log: dict[str, list[float]]) -> Tensor:
+        from torch.nn.functional import cross_entropy
+
+        mean = cross_entropy(logits, self.targets(logits, labels) if self.smoothing else labels)
+        if not self.is_plain:
+            log["objective"].append(mean.item())
+        if not self.flood_level:
+            return mean
+        log["flooded_share"].append(float(mean < self.flood_level))
+        return (mean - self.flood_level).abs() + self.flood_level
+
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -15,15 +52,6 @@ if TYPE_CHECKING:
     from textsiege.core.text import Text
     from textsiege.victims.transformer.classifier import Classifier
     from textsiege.victims.transformer.tokens import Batch
-
-
-class _UpdateNumber(int):
-    """`step.update` was once the function that is now `apply_gradients`, so a call still works."""
-
-    apply_gradients: Callable[[], None]
-
-    def __call__(self) -> None:
-        self.apply_gradients()
 
 
 @dataclass
@@ -41,23 +69,16 @@ class Step:
     # For a defender that makes several updates from one batch. The loop makes the last.
     apply_gradients: Callable[[], None] = lambda: None
     epoch: int = 0
-    updates_done: int = 0
+    update: int = 0  # the number of the update that this batch begins with
     total_updates: int = 1
     losses: list[Tensor] = field(default_factory=list)  # that `loss_of` gave for this batch
     recorded: list[tuple[str, float]] = field(default_factory=list)
-    strength: float = 1.0  # the share of its perturbation that an `Eased` defender applies
+    strength: float = 1.0  # the share of its perturbation that a `PerturbationWarmup` applies
     plain_losses: list[Tensor] = field(default_factory=list)  # `losses`, without the objective
 
     @property
-    def eased_scale(self) -> float:
+    def warmup_scale(self) -> float:
         return self.scale * self.strength
-
-    @property
-    def update(self) -> int:
-        """The number of the update that this batch begins with, from 0."""
-        number = _UpdateNumber(self.updates_done)
-        number.apply_gradients = self.apply_gradients
-        return number
 
     @property
     def module(self) -> Any:
@@ -106,7 +127,7 @@ class Step:
         return self.loss_of(self.classifier(self.batch, delta, prefix))
 
     def loss_of(self, logits: Tensor) -> Tensor:
-        loss = self.classifier.loss(logits, self.labels, self.objective, self.log)
+        loss = self.classifier.loss(logits, self.labels, partial(self.objective.loss, log=self.log))
         self.losses.append(loss.detach())
         plain = loss if self.objective.is_plain else self.plain_loss_of(logits)
         self.plain_losses.append(plain.detach())
@@ -114,7 +135,7 @@ class Step:
 
     def plain_loss_of(self, logits: Tensor) -> Tensor:
         """The loss for an ascent. A smoothed or flooded one would also rise with confidence."""
-        return self.classifier.loss(logits, self.labels, Objective(), self.log)
+        return self.classifier.loss(logits, self.labels, partial(Objective().loss, log=self.log))
 
     def backward_at(self, delta: Tensor, weight: float = 1.0) -> Tensor:
         """Add `weight` times the loss's gradient to the parameters, and return it for `delta`."""

@@ -1,4 +1,4 @@
-"""The global random generators of Python, NumPy and PyTorch."""
+"""Process-wide state that decides a result: random generators, and PyTorch's choice of kernels."""
 
 import random
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def seed_all(seed: int) -> None:
 
 
 @contextmanager
-def keeping_random_state() -> Iterator[None]:
+def preserve_random_state() -> Iterator[None]:
     python_state = random.getstate()
     numpy_state = np.random.get_state()
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
@@ -55,3 +55,6 @@ def deterministic_kernels() -> Iterator[None]:
         yield
     finally:
         torch.use_deterministic_algorithms(was_enabled, warn_only=only_warned)
+
+
+keeping_random_state = preserve_random_state  # FORWARD

@@ -1,1 +1,1 @@
-"""The jobs that fill `models/`: a file for each thing that can be made."""
+"""The jobs that fill `models/`, and a builder for each kind of artifact."""

@@ -7,34 +7,41 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.training.adversarial_texts import AdversarialTextsMaker
-from textsiege.bench.training.maker import SUMMARY_FILE, Maker, Progress, Workplace
-from textsiege.bench.training.mimic import MimicMaker
-from textsiege.bench.training.model import ModelMaker
-from textsiege.bench.training.stabilizer_transfer import StabilizerTransferMaker
-from textsiege.bench.training.synonym_table import SynonymTableMaker
-from textsiege.defenders.base import Defender, Need
+from textsiege.bench.training.artifacts import (
+    AdversarialTextsBuilder,
+    MimicBuilder,
+    SynonymTableBuilder,
+)
+from textsiege.bench.training.builder import SUMMARY_FILE, ArtifactBuilder, BuildContext
+from textsiege.bench.training.models import ModelBuilder, StabilizerTransferBuilder
+from textsiege.defenders.base import Artifact, Defender, Progress
 from textsiege.defenders.composition import is_built_in, parts_of
+from textsiege.defenders.methods.ada import AdversarialTexts
+from textsiege.defenders.methods.love import MimicTraining
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
-from textsiege.defenders.needs import AdversarialTexts, MimicTraining, SynonymTable
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.methods.synonyms import SynonymTable
+from textsiege.defenders.snapshots import Snapshots
 
-MAKERS: dict[type[Need], type[Maker[Any]]] = {
-    MimicTraining: MimicMaker,
-    SynonymTable: SynonymTableMaker,
-    AdversarialTexts: AdversarialTextsMaker,
-    StabilizerTransfer: StabilizerTransferMaker,
-    Defender: ModelMaker,
+BUILDERS: dict[type[Artifact], type[ArtifactBuilder[Any]]] = {
+    MimicTraining: MimicBuilder,
+    SynonymTable: SynonymTableBuilder,
+    AdversarialTexts: AdversarialTextsBuilder,
+    StabilizerTransfer: StabilizerTransferBuilder,
+    Defender: ModelBuilder,
 }
 
 
 @dataclass(frozen=True)
 class TrainingJob:
     key: str
-    maker: Maker[Any]
+    builder: ArtifactBuilder[Any]
     seed: int
     needs: tuple["TrainingJob | None", ...] = ()  # for each part of what is made
     noise: float | None = None  # the share of its training labels that are changed
+
+    @property  # FORWARD
+    def maker(self) -> ArtifactBuilder[Any]:  # FORWARD
+        return self.builder  # FORWARD
 
     def with_prerequisites(self) -> Iterator["TrainingJob"]:
         """The jobs that this one needs, and then itself. One that is needed twice comes twice."""
@@ -50,20 +57,26 @@ class TrainingJob:
         progress: Progress,
         snapshots: Snapshots,
     ) -> None:
-        work = Workplace(
+        context = BuildContext(
             folder, needed, self.seed, inputs.with_noise(self.noise), progress, snapshots
         )
-        write_summary(folder, self.maker.build(work), snapshots.seconds)
+        write_summary(folder, self.builder.build(context), snapshots.seconds)
 
 
-def maker_of(wanted: Need) -> Maker[Any]:
-    return next(maker(wanted) for kind, maker in MAKERS.items() if isinstance(wanted, kind))
+def builder_for(artifact: Artifact) -> ArtifactBuilder[Any]:
+    return next(
+        builder(artifact) for kind, builder in BUILDERS.items() if isinstance(artifact, kind)
+    )
 
 
 def training_job(
-    wanted: Need, seed: int, inputs: Inputs, code: str | None = None, noise: float | None = None
+    artifact: Artifact,
+    seed: int,
+    inputs: Inputs,
+    code: str | None = None,
+    noise: float | None = None,
 ) -> TrainingJob:
-    """The job that makes `wanted`. `code` is the key of the plug-in that trains, if one does.
+    """The job that builds `artifact`. `code` is the key of the plug-in that trains, if one does.
 
     `inputs` already has the `noise`.
     """
@@ -71,13 +84,16 @@ def training_job(
         training_job(need, seed, inputs, None if is_built_in(need) else code, noise)
         if need
         else None
-        for need in (part.needs() for part in parts_of(wanted))
+        for need in (part.needs() for part in parts_of(artifact))
     )
-    maker = maker_of(wanted)
+    builder = builder_for(artifact)
     needed = [job.key if job else None for job in needs]
-    return TrainingJob(maker.key(inputs, seed, needed, code), maker, seed, needs, noise)
+    return TrainingJob(builder.key(inputs, seed, needed, code), builder, seed, needs, noise)
 
 
 def write_summary(folder: Path, summary: dict[str, Any], seconds: float) -> None:
     text = json.dumps(summary | {"seconds": round(seconds, 1)}, indent=1)
     (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8")
+
+
+maker_of = builder_for  # FORWARD

@@ -1,1 +1,1 @@
-"""A file for each defence, and three for what several of them share."""
+"""The defences that are not tied to one task: a file for each method or family of methods."""

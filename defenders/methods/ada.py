@@ -9,14 +9,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.defenders.base import Defender, Labelled, TrainingPlan
-from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts
+from textsiege.defenders.base import Artifact, Baseline, Defender, Labelled, TrainingPlan
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+TEXTS_FILE = "adversarial_texts.json"
 MIXED_TWELFTHS = (7, 9, 12)  # of the layers
+
+
+@dataclass(frozen=True)
+class AdversarialTexts(Artifact):
+    """The successes of an attack on a share of the baseline's training texts, as [text, label]."""
+
+    attack: str
+    share: float
+
+    def needs(self) -> Baseline:
+        return Baseline()
 
 
 @dataclass(frozen=True)
@@ -61,10 +72,10 @@ class MixADA(ADA):
 
 def mixed_logits(step: Step, order: Tensor, weight: float, depth: int) -> tuple[Tensor, Tensor]:
     """The plain logits, and those of each text mixed with another after `depth` layers."""
-    from textsiege.victims.transformer.architectures import required_anatomy, watching
+    from textsiege.victims.transformer.architectures import capture_outputs, require_encoder_layers
 
-    layer_end = required_anatomy(step.model).layers[depth - 1].output_norm
-    with watching(layer_end) as states:
+    layer_end = require_encoder_layers(step.model).layers[depth - 1].output_norm
+    with capture_outputs(layer_end) as states:
         plain = step.logits()
     mixture = weight * states[0] + (1 - weight) * states[0][order]
     under_both_masks = replace(step.batch, mask=step.batch.mask | step.batch.mask[order])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from textsiege.defenders.base import Eased
-from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
+from textsiege.defenders.base import PerturbationWarmup
+from textsiege.defenders.methods.synonyms import SynonymDefender, synonyms_of
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ SEARCH_DECAY = 2e-5
 
 
 @dataclass(frozen=True)
-class ASCC(SynonymDefender, Eased):
+class ASCC(SynonymDefender, PerturbationWarmup):
     """Keep the prediction the same at the worst sparse mixture of each word's synonyms."""
 
     max_synonyms: int = field(default=2, metadata={"min": 0})
@@ -27,12 +27,12 @@ class ASCC(SynonymDefender, Eased):
     beta: float = field(default=4.0, metadata={"min": 0})  # the weight of the divergence
 
     def train_step(self, step: Step) -> None:
-        from textsiege.defenders.model.synonyms import moved_to
+        from textsiege.defenders.methods.synonyms import mixture_delta
 
         corners, hops = synonyms_of(step.classifier).hull(1).of(step.batch.ids)
         clean = step.logits()
         weights = self.worst_weights(step, corners, hops < 0, clean.detach())
-        mixed = step.logits(moved_to(weights, corners, step.classifier.table))
+        mixed = step.logits(mixture_delta(weights, corners, step.classifier.table))
         loss = step.loss_of(clean)
         penalty = step.strength * self.beta * divergence(clean, mixed).mean()
         step.plain_losses[-1] = step.plain_losses[-1] + penalty.detach()  # a constant has none
@@ -41,7 +41,7 @@ class ASCC(SynonymDefender, Eased):
     def worst_weights(self, step: Step, corners: Tensor, empty: Tensor, clean: Tensor) -> Tensor:
         import torch
 
-        from textsiege.defenders.model.synonyms import moved_to
+        from textsiege.defenders.methods.synonyms import mixture_delta
 
         table = step.classifier.table.detach()
         real = step.batch.mask.bool()
@@ -51,7 +51,7 @@ class ASCC(SynonymDefender, Eased):
             log_weights = scores.masked_fill(empty, -torch.inf).log_softmax(dim=-1)
             terms = log_weights.exp() * log_weights.masked_fill(empty, 0)
             entropy = -terms.sum(dim=-1)[real].mean()
-            mixed = step.logits(moved_to(log_weights.exp(), corners, table))
+            mixed = step.logits(mixture_delta(log_weights.exp(), corners, table))
             apart = divergence(clean, mixed).sum()
             [scores.grad] = torch.autograd.grad(apart - self.sparsity * entropy, scores)
             search.step()

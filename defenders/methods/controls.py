@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from textsiege.core.spans import Span, marked, occurrences, stands_alone, unmarked
 from textsiege.core.text import Text, field_of
@@ -21,7 +21,7 @@ NO_NAME = "_"
 
 @dataclass(frozen=True)
 class Control(Defender):
-    caveat: ClassVar[str] = "control"
+    caveat = "control"
 
     def kept(self, text: Text) -> Text:
         raise NotImplementedError

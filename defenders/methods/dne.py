@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Eased
-from textsiege.defenders.methods.perturb import FLOOR
+from textsiege.defenders.base import PerturbationWarmup
+from textsiege.defenders.methods.adversarial_training import FLOOR
 from textsiege.defenders.methods.smoothing import AT_INFERENCE, Randomised, mean_probabilities
-from textsiege.defenders.methods.synonym_defender import SynonymDefender, synonyms_of
+from textsiege.defenders.methods.synonyms import SynonymDefender, synonyms_of
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Mixed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DNE(SynonymDefender, Randomised, Eased):
+class DNE(SynonymDefender, Randomised, PerturbationWarmup):
     """Train and predict on random mixtures of each word, its synonyms and theirs."""
 
     max_synonyms: int = field(default=2, metadata={"min": 0})
@@ -49,7 +49,7 @@ class DNE(SynonymDefender, Randomised, Eased):
     def train_step(self, step: Step) -> None:
         import torch
 
-        from textsiege.defenders.model.synonyms import moved_to
+        from textsiege.defenders.methods.synonyms import mixture_delta
 
         table = step.classifier.table
         tokens, hops = synonyms_of(step.classifier).hull(HOPS).on_host(step.batch.ids)
@@ -61,7 +61,7 @@ class DNE(SynonymDefender, Randomised, Eased):
         for _ in range(self.steps + 1):
             leaf = log_weights.detach().requires_grad_()
             weights = leaf.masked_fill(empty, -torch.inf).softmax(dim=-1)
-            logits = step.logits(step.strength * moved_to(weights, corners, table))
+            logits = step.logits(step.strength * mixture_delta(weights, corners, table))
             gradient = step.backward_for(leaf, logits, 1 / (self.steps + 1))
             length = gradient.norm(dim=-1, keepdim=True).clamp_min(FLOOR)
             log_weights = log_weights + self.alpha * gradient / length
@@ -106,7 +106,7 @@ class DNE(SynonymDefender, Randomised, Eased):
             shapes = np.tile(self._concentrations(hull.hops[key.token, filled]), (key.draws, 1))
             weights = _dirichlet(np.random.default_rng(key), shapes)
             drawn.append((weights, hull.corners[key.token, filled]))
-        if table.is_cpu:  # one sum would round otherwise than the stored results did
+        if table.is_cpu:  # `embedding_bag` rounds differently, which would change stored results
             return torch.cat([table.new_tensor(own) @ table[corners] for own, corners in drawn])
         all_corners = np.concatenate([np.tile(corners, len(own)) for own, corners in drawn])
         all_weights = np.concatenate([own.ravel() for own, _ in drawn])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-from textsiege.defenders.methods.perturb import Ascent
+from textsiege.defenders.methods.adversarial_training import Ascent
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ ANCHOR_RANKS = (5, 9)  # in tenths of a text's tokens, from the least sensitive
 class InfoBERT(Ascent):
     """FreeLB, with tokens that carry less, and a text's state that keeps to its steady tokens."""
 
-    module_predicts: ClassVar[bool] = False
+    module_predicts = False
 
     steps: int = field(default=3, metadata={"min": 1})
     alpha: float = field(default=0.04, metadata={"min": 0})
@@ -39,14 +39,17 @@ class InfoBERT(Ascent):
     def train_step(self, step: Step) -> None:
         import torch
 
-        from textsiege.victims.transformer.architectures import required_anatomy, watching
+        from textsiege.victims.transformer.architectures import (
+            capture_outputs,
+            require_encoder_layers,
+        )
 
-        anatomy = required_anatomy(step.model)
+        encoder = require_encoder_layers(step.model)
         real = step.batch.mask.bool()
         delta = self.start(step)
         for _ in range(self.steps):
             leaf = delta.detach().requires_grad_()
-            with watching(anatomy.norm, anatomy.layers[-1].output_norm) as states:
+            with capture_outputs(encoder.norm, encoder.layers[-1].output_norm) as states:
                 logits = step.logits(leaf)
             tokens, last = states
             bottleneck = self.bottleneck_weight * spread(tokens[real])

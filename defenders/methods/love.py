@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from textsiege.defenders.base import Baseline
-from textsiege.defenders.needs import MimicKind, MimicTraining
+from textsiege.defenders.base import Artifact, Baseline
 
 if TYPE_CHECKING:
     from textsiege.victims.transformer.classifier import Classifier
+
+MimicKind = Literal["love", "ngrams", "mimick", "bos", "kvq-fh"]
+
+
+@dataclass(frozen=True)
+class MimicTraining(Artifact):
+    """LOVE's mimic. It depends on the backbone alone, so one serves every seed."""
+
+    epochs: int
+    kind: MimicKind
 
 
 @dataclass(frozen=True)
@@ -20,13 +29,13 @@ class LOVE(Baseline):
     mimic_epochs: int = field(default=20, metadata={"min": 1})
     # So that the rows which the mimic imitates do not drift.
     freeze_embeddings: bool = True
-    mimic: MimicKind = "love"
+    mimic: MimicKind = "ngrams"
 
     def needs(self) -> MimicTraining:
         return MimicTraining(self.mimic_epochs, self.mimic)
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
-        from textsiege.defenders.model_io import load_mimic
+        from textsiege.defenders.methods.love_mimics import load_mimic
 
         assert needed is not None
         classifier.mimic = load_mimic(needed)

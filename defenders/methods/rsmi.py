@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Eased
+from textsiege.defenders.base import PerturbationWarmup
 from textsiege.defenders.methods.smoothing import AT_INFERENCE, Randomised, mean_probabilities
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
     from textsiege.victims.transformer.classifier import Classifier
@@ -25,9 +28,16 @@ if TYPE_CHECKING:
 NOISY_EVERY = 3  # layers, from the first
 SHORT_TEXT = 10  # tokens; a text this short has one mask
 
+Lengths = Mapping[tuple[int, ...], int]  # by seed
+
+# SplitMix64's constants (Steele et al., 2014), as signed integers, which wrap around alike.
+STRIDE = 0x9E3779B97F4A7C15 - 2**64
+ROUNDS = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64))
+BITS = 24  # as many as float32 holds
+
 
 @dataclass(frozen=True)
-class RSMI(Randomised, Eased):
+class RSMI(Randomised, PerturbationWarmup):
     """Mask the tokens that sway the loss most, and add noise to the hidden states."""
 
     noise: float = field(default=0.2, metadata={"min": 0})
@@ -37,13 +47,17 @@ class RSMI(Randomised, Eased):
     draws: int = field(default=50, metadata=AT_INFERENCE)
     pool: int = field(default=5, metadata=AT_INFERENCE)  # salient tokens that those choose from
     search_draws: int = field(default=10, metadata=AT_INFERENCE)
-    # Other numbers from the same distribution, which a GPU makes by itself.
-    noise_on_device: bool = field(default=False, metadata={"inference": True})
+    # False: NumPy draws other numbers from the same distribution, and a GPU has to wait for them.
+    noise_on_device: bool = field(default=True, metadata={"inference": True})
+
+    def validation_rule(self) -> Self:
+        # Fixed, so that `noise_on_device` has no part in the choice of epoch.
+        return replace(super().validation_rule(), noise_on_device=False)
 
     def train_step(self, step: Step) -> None:
         import torch
 
-        from textsiege.victims.transformer.architectures import required_anatomy
+        from textsiege.victims.transformer.architectures import require_encoder_layers
 
         classifier = step.classifier
         was_training = classifier.training
@@ -60,7 +74,7 @@ class RSMI(Randomised, Eased):
         step = replace(step, batch=classifier.batch(masked[:count] + rows[count:]))
         noise = step.strength * self.noise
         with ExitStack() as hooks:
-            for layer in required_anatomy(step.model).layers[::NOISY_EVERY]:
+            for layer in require_encoder_layers(step.model).layers[::NOISY_EVERY]:
                 hooks.enter_context(
                     layer.output_norm.register_forward_hook(
                         lambda _, __, states: states + noise * torch.randn_like(states)
@@ -143,7 +157,6 @@ class RSMI(Randomised, Eased):
 
     def _noise(self, classifier: Classifier, layer: int, rows: Sequence[Tokens]) -> Tensor | None:
         """What to add to a layer's output. Under one seed, it depends only on the position."""
-        from textsiege.defenders.model.noise import drawn_on_device, drawn_on_host
 
         if layer % NOISY_EVERY:
             return None
@@ -157,7 +170,7 @@ class RSMI(Randomised, Eased):
             starts[seed] + np.arange(len(row.ids)) for seed, row in zip(seeds, rows, strict=True)
         ]
         table = classifier.table
-        draw = drawn_on_device if self.noise_on_device else drawn_on_host
+        draw = device_noise if self.noise_on_device else host_noise
         drawn = draw(lengths, classifier.model.config.hidden_size, table.device)
         return (self.noise * drawn.to(table.dtype))[np.concatenate(places)]
 
@@ -180,3 +193,39 @@ def _masked(classifier: Classifier, row: Tokens, places: list[int]) -> Tokens:
         ids[place] = mask
     spelled = tuple((place, word) for place, word in row.spelled if place not in places)
     return row._replace(ids=ids, spelled=spelled)
+
+
+def host_noise(lengths: Lengths, width: int, device: torch.device) -> Tensor:
+    """`length` rows of standard normal numbers for each seed. More rows never change the first."""
+    import torch
+
+    rows = np.empty((sum(lengths.values()), width), "f4")
+    parts = np.split(rows, np.cumsum(list(lengths.values()))[:-1])
+    for seed, part in zip(lengths, parts, strict=True):
+        np.random.default_rng(seed).standard_normal(dtype="f4", out=part)
+    return torch.from_numpy(rows).to(device)
+
+
+def device_noise(lengths: Lengths, width: int, device: torch.device) -> Tensor:
+    """As `host_noise`, but each number is a hash of its seed and its position.
+
+    PyTorch's generators differ between devices, so a CPU could not verify a GPU's noise.
+    """
+    import torch
+
+    counts = np.array(list(lengths.values()))
+    positions = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+    firsts = np.array(list(map(_first_state, lengths))).repeat(counts) + positions * width * STRIDE
+    steps = torch.arange(width, device=device) * STRIDE
+    states = torch.from_numpy(firsts).to(device).unsqueeze(1) + steps
+    for shift, factor in ROUNDS:
+        states ^= (states >> shift) & (2 ** (64 - shift) - 1)  # the mask drops the sign's copies
+        states *= factor
+    # Its last round would change only lower bits than these.
+    uniform = ((states >> (64 - BITS)).float() + 0.5) / 2 ** (BITS - 1)  # between -1 and 1
+    return math.sqrt(2) * uniform.erfinv()
+
+
+def _first_state(seed: tuple[int, ...]) -> int:
+    digest = hashlib.blake2b(" ".join(map(str, seed)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

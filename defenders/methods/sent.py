@@ -14,7 +14,7 @@ from textsiege.defenders.step import Step
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHANCES_FILE = "training_chances.npy"  # a round's probabilities, for each training example
+PROBABILITIES_FILE = "training_chances.npy"  # a round's probabilities, for each training example
 FILTERED = -1
 LEAST_TOP = 0.01  # of a class that a round has learnt at all
 SURE = 0.99
@@ -39,27 +39,27 @@ class SENT(Defender):
         if needed is None:
             return plan
         texts, labels = plan.examples
-        chances = np.load(needed / CHANCES_FILE)[: len(labels)]
+        probabilities = np.load(needed / PROBABILITIES_FILE)[: len(labels)]
         # Another defence may have added examples after the data's.
         refined = [
-            *self.refined(chances, np.array(labels[: len(chances)])).tolist(),
-            *labels[len(chances) :],
+            *self.refine(probabilities, np.array(labels[: len(probabilities)])).tolist(),
+            *labels[len(probabilities) :],
         ]
         kept = [number for number, label in enumerate(refined) if label != FILTERED]
         return replace(
             plan, examples=Labelled([texts[n] for n in kept], [refined[n] for n in kept])
         )
 
-    def refined(self, chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def refine(self, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Each row's label, another one, or FILTERED. It starts from the labels as first given."""
-        own = chances[np.arange(len(labels)), labels]
-        tops = np.zeros(chances.shape[1])
+        own = probabilities[np.arange(len(labels)), labels]
+        tops = np.zeros(probabilities.shape[1])
         np.maximum.at(tops, labels, own)
         floors = np.minimum(tops, self.doubt_below * tops * np.where(tops > SURE, 2, 1))
         if isinstance(self, NegativeRound):
             floors[tops < LEAST_TOP] = 0
         others = np.where(
-            chances.max(axis=1) > self.relabel_above, chances.argmax(axis=1), FILTERED
+            probabilities.max(axis=1) > self.relabel_above, probabilities.argmax(axis=1), FILTERED
         )
         return np.where(own < floors[labels], others, labels)
 

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from textsiege.defenders.base import Baseline, Defender
-from textsiege.defenders.methods.perturb import Ascent
-from textsiege.defenders.needs import PATH
+from textsiege.defenders.base import PATH, Baseline, Defender
+from textsiege.defenders.methods.adversarial_training import Ascent
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -22,13 +21,13 @@ if TYPE_CHECKING:
 class Stabilizer(Ascent):
     """A reconstruction: adversarial training of an attention prefix on the frozen baseline."""
 
-    caveat: ClassVar[str] = "reconstruction"
-    note: ClassVar[str] = (
+    caveat = "reconstruction"
+    note = (
         "follows the paper's abstract, not the authors' code, and starts from the trained "
         "baseline, so it sees the data for twice as many epochs"
     )
-    uses_dropout: ClassVar[bool] = False
-    starts_from_baseline: ClassVar[bool] = True
+    uses_dropout = False
+    starts_from_baseline = True
 
     steps: int = field(default=5, metadata={"min": 1})
     variant: Literal["pgd", "freelb"] = "pgd"
@@ -41,7 +40,7 @@ class Stabilizer(Ascent):
 
         config = model.requires_grad_(False).config
         prefix = LearnedPrefix(config.num_hidden_layers, self.prefix_length, config.hidden_size)
-        return prefix.hooked_into(model)
+        return prefix.hook_into(model)
 
     def rate(self, shared_rate: float) -> float:
         return self.learning_rate
@@ -85,8 +84,8 @@ class Stabilizer(Ascent):
 class StabilizerTransfer(Defender):
     """The baseline, behind the Stabilizer module of another run on the same backbone."""
 
-    caveat: ClassVar[str] = Stabilizer.caveat
-    note: ClassVar[str] = (
+    caveat = Stabilizer.caveat
+    note = (
         "follows the paper's abstract, not the authors' code, and its module was trained in "
         "another run"
     )

@@ -5,4 +5,4 @@ from textsiege.victims.transformer.batching import Result as Result
 from textsiege.victims.transformer.batching import MAX_TOKENS as MAX_TOKENS
 from textsiege.victims.transformer.batching import RECOVERY as RECOVERY
 from textsiege.victims.transformer.batching import TokenBudget as TokenBudget
-from textsiege.victims.transformer.batching import scored_once as scored_once
+from textsiege.victims.transformer.batching import score_with_cache as scored_once

@@ -6,9 +6,8 @@ from textsiege.victims.transformer.outputs import SINGLE_LABEL as SINGLE_LABEL
 from textsiege.victims.transformer.outputs import IF_SINGLE_LABEL as IF_SINGLE_LABEL
 from textsiege.victims.transformer.outputs import TOXICITY_LABELS as TOXICITY_LABELS
 from textsiege.victims.transformer.outputs import class_names as class_names
-from textsiege.victims.transformer.outputs import tag_names as tag_names
+from textsiege.tasks.tagging.networks import tag_names as tag_names
 from textsiege.victims.transformer.outputs import check_single_label as check_single_label
 from textsiege.victims.transformer.outputs import check_outputs as check_outputs
-from textsiege.victims.transformer.outputs import _sign_of_several_labels as _sign_of_several_labels
 from textsiege.victims.transformer.outputs import is_multi_label as is_multi_label
-from textsiege.victims.transformer.outputs import selected as selected
+from textsiege.victims.transformer.outputs import select_columns as selected

@@ -6,6 +6,5 @@ from textsiege.victims.transformer.packed import at_least_min_rows as at_least_m
 from textsiege.victims.transformer.packed import pads_attention as pads_attention
 from textsiege.victims.transformer.packed import Pack as Pack
 from textsiege.victims.transformer.packed import PackedEncoder as PackedEncoder
-from textsiege.victims.transformer.packed import _feed_forward as _feed_forward
 from textsiege.victims.transformer.packed import PackedStates as PackedStates
 from textsiege.victims.transformer.packed import packed_states as packed_states

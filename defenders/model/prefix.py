@@ -4,5 +4,4 @@ from textsiege.victims.transformer.add_ons import HIDDEN_WIDTH as HIDDEN_WIDTH
 from textsiege.victims.transformer.add_ons import Prefix as Prefix
 from textsiege.victims.transformer.add_ons import LearnedPrefix as LearnedPrefix
 from textsiege.victims.transformer.add_ons import StoredPrefix as StoredPrefix
-from textsiege.victims.transformer.add_ons import attending_to as attending_to
-from textsiege.victims.transformer.add_ons import _attend as _attend
+from textsiege.victims.transformer.add_ons import attend_to_prefix as attending_to

@@ -1,8 +1,11 @@
-"""Detection."""
+"""A detector is a classifier with a threshold."""
 
-from textsiege.defenders.task_models import TaskModels
+from typing import ClassVar
+
+from textsiege.tasks.classification.models import ClassificationModels
 from textsiege.tasks.detection.task import Detection
 
 
-class DetectionModels(TaskModels[Detection]):
-    pass
+class DetectionModels(ClassificationModels[Detection]):
+    defenders: ClassVar = {}
+    has_threshold = True

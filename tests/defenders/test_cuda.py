@@ -13,19 +13,19 @@ from support.steps import new_classifier, new_step
 from textsiege.core.errors import blames_the_machine, is_out_of_memory
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Labelled, Training
+from textsiege.defenders.methods import rsmi as noise
+from textsiege.defenders.methods.adversarial_training import FreeLB
 from textsiege.defenders.methods.dne import DNE
-from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.methods.rsmi import RSMI
-from textsiege.defenders.model import noise
-from textsiege.defenders.model.batching import TokenBudget
-from textsiege.defenders.model.gradients import saliencies
-from textsiege.defenders.model.kernels import deterministic_kernels
-from textsiege.defenders.model.precision import in_low_precision
-from textsiege.defenders.model.synonyms import Synonyms
-from textsiege.defenders.model.tokens import Tokens
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.methods.synonyms import Synonyms
+from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.victims.randomised import COPIES_AT_ONCE, SmoothedVictim
+from textsiege.victims.seeding import deterministic_kernels
+from textsiege.victims.transformer.batching import TokenBudget
+from textsiege.victims.transformer.gradients import saliencies
+from textsiege.victims.transformer.precision import low_precision_copy
+from textsiege.victims.transformer.tokens import Tokens
 
 TEXTS = [text for text, _ in reviews(100)]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -153,12 +153,12 @@ def test_a_device_s_noise_is_splitmix64_s(device):
     for seed, length in lengths.items():
         states = ((noise._first_state(seed) + n * stride) % 2**64 for n in range(length * 4))
         expected += [((splitmix64(state) >> 40 ^ 2**23) + 0.5) / 2**24 for state in states]
-    found = noise.drawn_on_device(lengths, 4, torch.device(device))
+    found = noise.device_noise(lengths, 4, torch.device(device))
     assert found.cpu().flatten().tolist() == pytest.approx(stats.norm.ppf(expected), abs=1e-5)
 
 
 def test_a_device_s_noise_is_normal_and_independent():
-    drawn = noise.drawn_on_device({(7, draw): 40 for draw in range(40)}, 40, CPU).numpy()
+    drawn = noise.device_noise({(7, draw): 40 for draw in range(40)}, 40, CPU).numpy()
     assert stats.kstest(drawn.ravel(), "norm").pvalue > 0.01
     for axis in range(3):  # seeds, positions and columns
         series = np.moveaxis(drawn.reshape(40, 40, 40), axis, 0).reshape(40, -1)
@@ -167,7 +167,7 @@ def test_a_device_s_noise_is_normal_and_independent():
 
 @pytest.mark.parametrize("packs", [True, False])
 def test_attention_in_bfloat16_is_kept_from_cudnn(packs, backbones, pretend_gpu):
-    classifier, allowed = in_low_precision(on("cuda", backbones["bert"]), "bfloat16"), []
+    classifier, allowed = low_precision_copy(on("cuda", backbones["bert"]), "bfloat16"), []
     classifier.may_pack = packs
     classifier.model.bert.encoder.layer[0].attention.self.query.register_forward_hook(
         lambda *call: allowed.append((call[2].dtype, torch.backends.cuda.cudnn_sdp_enabled()))

@@ -9,12 +9,12 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from support.reviews import reviews
-from textsiege.defenders.model.attention_mimic import AttentionMimic
-from textsiege.defenders.model.batching import TokenBudget
-from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.model.tokens import Tokens
-from textsiege.defenders.seeding import keeping_random_state
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.methods.love_mimics import AttentionMimic
+from textsiege.defenders.model_io import from_backbone
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.victims.seeding import preserve_random_state
+from textsiege.victims.transformer.batching import TokenBudget
+from textsiege.victims.transformer.tokens import Tokens
 
 STATE = torch.tensor([1, 2, 3], dtype=torch.uint8)
 
@@ -71,6 +71,6 @@ def test_a_snapshot_keeps_the_generator_for_mps_alone(restored, tmp_path):
 
 
 def test_the_caller_s_generator_is_put_back(restored):
-    with keeping_random_state():
+    with preserve_random_state():
         restored.assert_not_called()
     assert restored.call_args.args[0] is STATE

@@ -6,11 +6,8 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from textsiege.defenders.methods.freelb import FreeLB
-from textsiege.defenders.methods.perturb import distance_scale
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.methods.tavat import TAVAT
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders.methods.adversarial_training import PGD, TAVAT, FreeLB, distance_scale
+from textsiege.victims.transformer.classifier import Classifier
 
 
 def unit(block, axes=(1, 2)):

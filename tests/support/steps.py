@@ -7,11 +7,10 @@ import torch
 from support.reviews import SYNONYMS
 from textsiege.defenders.base import Labelled, TrainingPlan
 from textsiege.defenders.composition import parts_of
-from textsiege.defenders.methods.synonym_defender import SynonymDefender
-from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.model.synonyms import Synonyms
-from textsiege.defenders.seeding import seed_all
+from textsiege.defenders.methods.synonyms import SynonymDefender, Synonyms
+from textsiege.defenders.model_io import from_backbone
 from textsiege.defenders.step import Step
+from textsiege.victims.seeding import seed_all
 
 TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]

@@ -12,7 +12,7 @@ from textsiege.core.model_folders import ADAPTER_CONFIG
 from textsiege.victims.errors import ModelError
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
-# Other kinds load further models or files, which no key would cover.
+# Other kinds load further models or files, which no fingerprint would cover.
 MERGED_KINDS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR")
 PROMPT_KINDS = ("PROMPT_TUNING", "P_TUNING", "PREFIX_TUNING")
 LAST_LAYERS = (
@@ -23,12 +23,12 @@ IN_MEMORY = "Load it with peft, and pass it to `textsiege.bench.evaluate`."
 
 
 class Adapter:
-    """An adapter's folder. Making one checks all that can be checked without the base."""
+    """An adapter's folder. The constructor checks all that can be checked without the base."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._peft = _imported_peft()
-        self._settings = _checked_settings(folder / ADAPTER_CONFIG)
+        self._peft = _import_peft()
+        self._settings = _read_settings(folder / ADAPTER_CONFIG)
         with safe_open(folder / ADAPTER_WEIGHTS, "pt") as file:
             stored_names = file.keys()
             # Under the base model's own names.
@@ -49,7 +49,7 @@ class Adapter:
         """How many logits its head gives, which an adapter's config does not say."""
         return next((self._shapes[name][0] for name in LAST_LAYERS if name in self._shapes), None)
 
-    def put_on(self, model: Any, untrained: Collection[str]) -> Any:
+    def apply_to(self, model: Any, untrained: Collection[str]) -> Any:
         """The model with this adapter. `untrained` names the weights that its folder lacked."""
         if lacking := sorted(set(untrained) - self._shapes.keys()):
             raise ModelError(
@@ -64,17 +64,17 @@ class Adapter:
         try:
             adapted = self._peft.get_peft_model(model, config)
             report = adapted.load_adapter(str(self.folder), "default", torch_device="cpu")
-            strays = [*report.missing_keys, *report.unexpected_keys]
+            unmatched = [*report.missing_keys, *report.unexpected_keys]
             # Before 0.22, peft lists a prompt's keys too, though it has loaded those by themselves.
-            strays = [key for key in strays if not key.startswith("prompt_")]
+            unmatched = [key for key in unmatched if not key.startswith("prompt_")]
         except KeyError as error:
-            strays = [error.args[0]]
-        if strays:
+            unmatched = [error.args[0]]
+        if unmatched:
             raise ModelError(
-                f"the adapter does not fit its base, at {strays[0]}. Correct "
+                f"the adapter does not fit its base, at {unmatched[0]}. Correct "
                 f"base_model_name_or_path in {ADAPTER_CONFIG}."
             )
-        return adapted if config.is_prompt_learning else _merged(adapted)
+        return adapted if config.is_prompt_learning else _merge(adapted)
 
     def _fit_vocabulary(self, model: Any) -> None:
         """An adapter that added tokens holds the whole table."""
@@ -85,7 +85,7 @@ class Adapter:
             model.resize_token_embeddings(rows, mean_resizing=False)
 
 
-def _imported_peft() -> Any:
+def _import_peft() -> Any:
     try:
         import peft
     except ImportError as error:
@@ -95,7 +95,7 @@ def _imported_peft() -> Any:
     return peft
 
 
-def _checked_settings(file: Path) -> dict[str, Any]:
+def _read_settings(file: Path) -> dict[str, Any]:
     settings = json.loads(file.read_bytes())
     base = settings.get("base_model_name_or_path") if isinstance(settings, dict) else None
     if not (base and isinstance(base, str)):
@@ -114,7 +114,7 @@ def _plain_name(stored: str) -> str:
 
 
 @torch.no_grad()
-def _merged(adapted: Any) -> Any:
+def _merge(adapted: Any) -> Any:
     """A plain model with the same logits, which the packed pass and int8 then know."""
     ids = torch.tensor([[*range(3, 9), adapted.config.eos_token_id or 2]])
     before = adapted(input_ids=ids).logits

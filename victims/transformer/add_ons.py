@@ -1,4 +1,4 @@
-"""A mimic: any spelling in, a vector in the backbone's embedding space out."""
+"""The add-ons that the packed passes support: a mimic of embeddings, and an attention prefix."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,23 +14,26 @@ from torch.nn.functional import scaled_dot_product_attention
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
 KEEPS_CASE = "keeps_case"
+HIDDEN_WIDTH = 512  # of the network that makes a learned prefix
 
 
-def as_read(word: str, keeps_case: bool) -> str:
+def normalised_spelling(word: str, keeps_case: bool) -> str:
     return (word if keeps_case else word.lower())[:MAX_CHARACTERS]
 
 
 class Mimic(nn.Module):
+    """Gives any spelling a vector in the backbone's embedding space."""
+
     row_length: Tensor
 
     def __init__(self, row_length: float) -> None:
         super().__init__()
         self.register_buffer("row_length", torch.tensor(row_length))
-        self.keeps_case = False  # as for a cased tagger, to which a capital says much
+        self.keeps_case = False  # true for a cased tagger
         self._cache: dict[str, Tensor] = {}
 
     def spelling(self, word: str) -> str:
-        return as_read(word, self.keeps_case)
+        return normalised_spelling(word, self.keeps_case)
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""
@@ -49,14 +52,11 @@ class Mimic(nn.Module):
         return torch.stack([self._cache[word] for word in words]).to(self.row_length)
 
     @property
-    def remembered(self) -> tuple[list[str], Tensor] | None:
-        """The cached words and their vectors, for a resumed training to take over.
-
-        If they were computed again, one value in millions could differ.
-        """
+    def cache_state(self) -> tuple[list[str], Tensor] | None:
+        """The cached words and vectors, for a snapshot. Recomputed, they could round apart."""
         return (list(self._cache), torch.stack([*self._cache.values()])) if self._cache else None
 
-    def remember(self, words: list[str], vectors: Tensor) -> None:
+    def restore_cache(self, words: list[str], vectors: Tensor) -> None:
         self._cache = dict(zip(words, vectors, strict=True))
 
     def save(self, path: Path) -> None:
@@ -65,18 +65,15 @@ class Mimic(nn.Module):
         )
 
 
-HIDDEN_WIDTH = 512
-
-
 class Prefix(nn.Module):
-    """Called with nothing, gives a tensor of (layers, 2, length, width): keys, then values."""
+    """Extra attention keys and values. `forward` gives them as (layers, 2, length, width)."""
 
     def __init__(self) -> None:
         super().__init__()
         self._replacement: Tensor | None = None
         self._attending: ExitStack | None = None
 
-    def hooked_into(self, model: Any) -> Self:
+    def hook_into(self, model: Any) -> Self:
         """From now on, each forward pass of `model` attends to it."""
         model.register_forward_pre_hook(self._begin_pass, with_kwargs=True)
         model.register_forward_hook(self._end_pass, always_call=True)
@@ -99,7 +96,7 @@ class Prefix(nn.Module):
     def _begin_pass(self, model: Any, _: Any, inputs: dict[str, Any]) -> None:
         mask = inputs["attention_mask"]
         self._attending = ExitStack()
-        self._attending.enter_context(attending_to(model, self.for_texts(len(mask)), mask))
+        self._attending.enter_context(attend_to_prefix(model, self.for_texts(len(mask)), mask))
 
     def _end_pass(self, *_: Any) -> None:
         if self._attending is not None:
@@ -133,7 +130,7 @@ class StoredPrefix(Prefix):
 
 
 @contextmanager
-def attending_to(model: Any, prefix: Tensor, mask: Tensor) -> Iterator[None]:
+def attend_to_prefix(model: Any, prefix: Tensor, mask: Tensor) -> Iterator[None]:
     """Make `model` attend to a prefix of (batch, layers, 2, length, width) as well as its text.
 
     The attention itself is replaced, because `past_key_values` shifts BERT's positions and

@@ -1,4 +1,4 @@
-"""The parts of BERT, RoBERTa and DistilBERT under one set of names."""
+"""Differences between architectures: the BERT family under one set of names, and others' quirks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,6 +13,8 @@ Map = Callable[[Tensor], Tensor]
 
 FAMILIES = {"Bert", "Roberta", "XLMRoberta", "DistilBert"}
 MODEL_SUFFIXES = ("Model", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification")
+UNSTATED_POSITIONS = 512
+NO_TOKEN = -1
 
 
 class Layer(NamedTuple):
@@ -31,7 +33,7 @@ class Layer(NamedTuple):
         return self.query, self.key, self.value
 
 
-class Anatomy(NamedTuple):
+class EncoderLayers(NamedTuple):
     words: nn.Embedding
     segments: nn.Embedding | None
     positions: nn.Embedding
@@ -49,8 +51,8 @@ class Dropouts(NamedTuple):
     after_pooling: nn.Dropout
 
 
-def anatomy_of(model: Any) -> Anatomy | None:
-    """The model's parts. None for another architecture, or a subclass, whose pass may differ."""
+def encoder_layers(model: Any) -> EncoderLayers | None:
+    """The model's modules. None for another architecture, or a subclass, whose pass may differ."""
     kind = type(model)
     config = model.config
     if (
@@ -66,7 +68,7 @@ def anatomy_of(model: Any) -> Anatomy | None:
         layers = [_distilbert_layer(layer) for layer in body.transformer.layer]
     else:
         layers = [_bert_layer(layer) for layer in body.encoder.layer]
-    return Anatomy(
+    return EncoderLayers(
         body.embeddings.word_embeddings,
         getattr(body.embeddings, "token_type_embeddings", None),
         body.embeddings.position_embeddings,
@@ -77,14 +79,14 @@ def anatomy_of(model: Any) -> Anatomy | None:
     )
 
 
-def required_anatomy(model: Any) -> Anatomy:
-    if (anatomy := anatomy_of(model)) is None:
+def require_encoder_layers(model: Any) -> EncoderLayers:
+    if (encoder := encoder_layers(model)) is None:
         raise ValueError("this defender needs a plain BERT, RoBERTa or DistilBERT as its backbone")
-    return anatomy
+    return encoder
 
 
 def dropouts_of(model: Any) -> Dropouts:
-    """For a classifier that has an anatomy."""
+    """The dropout modules of a BERT-family classifier."""
     body = model.base_model
     none = nn.Dropout(0.0)
     if model.config.model_type == "distilbert":
@@ -106,7 +108,7 @@ def last_linear(model: Any) -> nn.Linear:
 
 
 @contextmanager
-def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
+def capture_outputs(*modules: nn.Module) -> Iterator[list[Tensor]]:
     """Collect the modules' outputs, in the order that a forward pass makes them."""
     outputs: list[Tensor] = []
     with ExitStack() as hooks:
@@ -116,7 +118,7 @@ def watching(*modules: nn.Module) -> Iterator[list[Tensor]]:
 
 
 def pooled(model: Any, first_states: Tensor) -> Tensor:
-    """What the last linear layer reads, for a model that has an anatomy."""
+    """The input of a BERT-family classifier's last linear layer."""
     match model.config.model_type:
         case "bert":
             return torch.tanh(model.bert.pooler.dense(first_states))
@@ -126,18 +128,16 @@ def pooled(model: Any, first_states: Tensor) -> Tensor:
             return torch.tanh(model.classifier.dense(first_states))
 
 
-def classify(model: Any, first_states: Tensor) -> Tensor:
-    """Logits from the first token's last states."""
-    states = pooled(model, first_states)
+def output_logits(model: Any, states: Tensor) -> Tensor:
+    """The last linear layer. In float32, a row's rounding would depend on its batch."""
     last = last_linear(model)
-    # In float32, a product with only a few columns rounds by the row's place in the batch.
-    return (widened(states) @ widened(last.weight).T + last.bias).to(states.dtype)
+    return to_max_precision(states) @ to_max_precision(last.weight).T + last.bias
 
 
 @contextmanager
-def finishing_first_token_alone(model: Any) -> Iterator[None]:
+def last_layer_on_first_token(model: Any) -> Iterator[None]:
     """Drop the other tokens after the last layer's attention: a classifier never reads them."""
-    if anatomy_of(model) is None:
+    if encoder_layers(model) is None:
         yield
         return
     if model.config.model_type == "distilbert":
@@ -168,16 +168,11 @@ def _distilbert_layer(layer: Any) -> Layer:
     )  # fmt: skip
 
 
-UNSTATED_POSITIONS = 512
-NO_TOKEN = -1
-
-
-def most_tokens(model: Any) -> int:
+def max_tokens(model: Any) -> int:
     """The length of the longest text that the model has positions for."""
     positions = getattr(model.config, "max_position_embeddings", 0)
     if positions <= 0:
         return UNSTATED_POSITIONS
-    # At least 2 for any RoBERTa, since the keys of stored results hold that length.
     reserved = 2 if "roberta" in model.config.model_type else 0
     for name, table in model.named_modules():
         padding = getattr(table, "padding_idx", None)
@@ -195,10 +190,10 @@ def can_share_a_batch(model: Any, rows: Sequence[Tokens]) -> bool:
 
 
 @contextmanager
-def knowing_nothing_is_padded(model: Any) -> Iterator[None]:
-    """A decoder takes a batch only if it has a padding token. Lend it one that no text holds.
+def temporary_pad_token(model: Any) -> Iterator[None]:
+    """A decoder takes a batch only if it has a padding token. Set one that no text holds.
 
-    With the tokenizer's, it would pass over that token at the end of a text.
+    With the tokenizer's, it would skip that token at the end of a text.
     """
     if model.config.pad_token_id is not None:
         yield
@@ -217,7 +212,7 @@ def needs_ids(model: Any) -> bool:
 
 
 @contextmanager
-def adding_to_embeddings(model: Any, delta: Tensor) -> Iterator[None]:
+def add_to_embeddings(model: Any, delta: Tensor) -> Iterator[None]:
     """Add `delta` to the word embeddings of one forward pass that is given ids."""
     deltas = [delta]
     if model.config.is_encoder_decoder:  # its decoder reads the text too, one place later
@@ -237,6 +232,6 @@ def adding_to_embeddings(model: Any, delta: Tensor) -> Iterator[None]:
         yield
 
 
-def widened(tensor: Tensor) -> Tensor:
+def to_max_precision(tensor: Tensor) -> Tensor:
     """In float64, or in float32 on Apple's GPU, which has no float64."""
     return tensor.to(torch.float32 if tensor.is_mps else torch.float64)

@@ -42,7 +42,7 @@ class TokenBudget:
         ran_out = False
         while start < len(order):
             if ran_out and device.type == "cuda":
-                # cuBLAS cannot use what PyTorch has cached. The error held the batch until now.
+                # cuBLAS cannot use PyTorch's cached memory, which the exception held until now.
                 torch.cuda.empty_cache()
             ran_out = False
             limit = min(self.ceiling, MAX_TOKENS[device.type])
@@ -67,8 +67,21 @@ class TokenBudget:
             yield order[start:end], result
             start = end
 
+    def map(
+        self,
+        rows: Sequence[Tokens],
+        run: Callable[[list[Tokens]], Iterable[Result]],
+        device: torch.device,
+        mixed_lengths: bool = True,
+    ) -> list[Result]:
+        """As `batches`, where `run` gives a result for each row. They come in the rows' order."""
+        results: dict[int, Result] = {}
+        for numbers, found in self.batches(rows, run, device, mixed_lengths):
+            results.update(zip(numbers, found, strict=True))
+        return [results[number] for number in range(len(rows))]
 
-def scored_once(
+
+def score_with_cache(
     items: Sequence[Item],
     score: Callable[[list[Item]], Iterable[Any]],
     seen: dict[bytes, np.ndarray] | None,
@@ -80,3 +93,12 @@ def scored_once(
     if new:
         seen.update(zip(new, score(list(new.values())), strict=True))
     return np.stack([seen[key] for key in keys])
+
+
+def to_finite_array(scores: torch.Tensor) -> np.ndarray:
+    if not np.isfinite(values := scores.cpu().double().numpy()).all():
+        raise FloatingPointError("the model gave logits that are not finite")
+    return values
+
+
+scored_once = score_with_cache  # FORWARD

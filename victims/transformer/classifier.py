@@ -1,62 +1,76 @@
 """The model under test: texts in, logits out."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
 from textsiege.core.examples import Answer
 from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
-from textsiege.defenders.model.heads import SEQUENCE, Head
-from textsiege.defenders.model.synonyms import Synonyms
-from textsiege.defenders.objective import Objective
 from textsiege.victims.seeding import without_cudnn_attention
-from textsiege.victims.transformer.add_ons import Mimic, Prefix, attending_to
+from textsiege.victims.transformer.add_ons import Mimic, Prefix, attend_to_prefix
 from textsiege.victims.transformer.architectures import (
-    adding_to_embeddings,
-    anatomy_of,
+    add_to_embeddings,
     can_share_a_batch,
-    classify,
-    knowing_nothing_is_padded,
+    encoder_layers,
     last_linear,
     needs_ids,
-    required_anatomy,
-    widened,
+    output_logits,
+    pooled,
+    require_encoder_layers,
+    temporary_pad_token,
 )
-from textsiege.victims.transformer.batching import TokenBudget, scored_once
+from textsiege.victims.transformer.batching import TokenBudget, score_with_cache, to_finite_array
 from textsiege.victims.transformer.gradients import first_order_gains
-from textsiege.victims.transformer.outputs import class_names, selected
+from textsiege.victims.transformer.outputs import class_names, select_columns
 from textsiege.victims.transformer.packed import Noise, PackedEncoder
-from textsiege.victims.transformer.packed_training import PackedTraining, is_untouched
+from textsiege.victims.transformer.packed_training import PackedTraining, has_no_hooks
 from textsiege.victims.transformer.tokens import (
     Batch,
     Tokens,
     collate,
     in_parts,
+    tokenise,
     tokenise_whole_words,
 )
 
-TRIAL_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
+PROBE_TEXTS = ["A short text.", "A longer text, on which the two ways of scoring are compared."]
+
+Criterion = Callable[[Tensor, Tensor], Tensor]  # the loss of logits against class numbers
 
 
 class Classifier(nn.Module, Victim):
-    """A transformers classifier, with whatever its defence adds to it."""
+    """A transformers sequence classifier, with whatever its defence adds to it.
 
-    def __init__(self, model: Any, tokenizer: Any, max_length: int, head: Head = SEQUENCE) -> None:
+    A task's own head is a subclass, which overrides `read`, `targets`, `loss` or `logits`.
+    """
+
+    # Names the class in a stored config.json. A head's is the key that holds its settings there,
+    # and starts with "textsiege_". An ordinary transformers model has none.
+    kind: ClassVar[str] = ""
+    auto_model: ClassVar[Any] = AutoModelForSequenceClassification
+    first_token_only: ClassVar[bool] = True  # which allows a shorter last layer
+    is_plain: ClassVar[bool] = True  # its logits are those of the classes in its config
+    has_low_precision: ClassVar[bool] = True
+    emits_tags: ClassVar[bool] = False
+
+    def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
         super().__init__()
         self.model = model
         self.tokenizer = tokenizer
         self.max_length = max_length
-        self.head = head
         self.mimic: Mimic | None = None
-        self.synonyms: Synonyms | None = None
+        self.synonyms: Any = None  # a defender's table, which is stored with the model
         self.module: nn.Module | None = None  # what a defender's `build` made
         self.needs_code = False  # only that `build` can make this model again
         self.temperature = 1.0
@@ -64,12 +78,16 @@ class Classifier(nn.Module, Victim):
         self.columns: list[int] | None = None
         self.marker_ids: list[int] = []  # which no defence may mask or swap
         self.in_bfloat16 = False
-        # The packed pass does not see hooks or a replaced `forward`.
-        self.may_pack = head.first_token_only
+        self.may_pack = True  # the packed pass ignores hooks and a replaced `forward`
         self.passes: int = 0
         self._budget = TokenBudget()
         self._packed_training: PackedTraining | None = None
         self._trains_in_bfloat16 = False
+
+    @classmethod
+    def output_names(cls, classes: Sequence[str], settings: Any) -> list[str]:
+        """The name of each logit of a new head for these classes."""
+        return list(classes)
 
     @property
     def table(self) -> Tensor:
@@ -89,6 +107,16 @@ class Classifier(nn.Module, Victim):
     def prefix(self) -> Prefix | None:
         return self.module if isinstance(self.module, Prefix) else None
 
+    @property
+    def caveat(self) -> str:
+        """Shown beside the model's name, even where it is attacked as a checkpoint."""
+        return "" if self.prefix is None else "reconstruction"
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        """Further figures for the report's table of costs."""
+        return {}
+
     def attach(self, module: nn.Module | None, predicts: bool = True) -> None:
         """Take what a `build` returned. Even with None, it may have changed the model."""
         if not isinstance(module, nn.Module | None):
@@ -105,18 +133,17 @@ class Classifier(nn.Module, Victim):
 
     @property
     def reach(self) -> Reach | None:
-        # Another head may read a text in its own way, and a mimic always reads from the start.
-        if self.head != SEQUENCE or (self.mimic is not None and self.read_words is None):
+        if self.mimic is not None and self.read_words is None:  # a mimic reads from the start
             return None
         return reach_of(self.tokenizer, self.max_length)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         if reach := self.reach:
             texts = list(map(reach.cut, texts))
-        return self.tokenised(texts, self.max_length)
+        return self._tokenise(texts, self.max_length)
 
-    def tokenised(self, texts: Sequence[Text], max_length: int) -> list[Tokens]:
-        reader = self.head.encode if self.mimic is None else tokenise_whole_words
+    def _tokenise(self, texts: Sequence[Text], max_length: int) -> list[Tokens]:
+        reader = tokenise if self.mimic is None else tokenise_whole_words
         return [row for part in in_parts(texts) for row in reader(self.tokenizer, part, max_length)]
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:
@@ -129,21 +156,21 @@ class Classifier(nn.Module, Victim):
         return self.batch(rows)
 
     def constant_loss(self, texts: Sequence[Text], labels: Sequence[Answer]) -> float:
-        return self.head.constant_loss(texts, labels)
+        """The lowest mean loss of a model that ignores the texts."""
+        return entropy(labels)
 
     def save_parts(self, folder: Path) -> None:
-        """Write what else it needs to be loaded again."""
+        """Write any further files that it needs to be loaded again."""
 
     def load_parts(self, folder: Path) -> None:
-        """Read those, if its model is one of transformers'."""
+        """Read those files, if its model is one of transformers'."""
 
     def targets(self, labels: Sequence[Answer], batch: Batch) -> Any:
-        return self.head.targets(labels, batch, class_names(self.model.config))
+        """A batch's right answers, as `loss` takes them."""
+        return batch.ids.new_tensor(labels)
 
-    def loss(
-        self, logits: Tensor, targets: Any, objective: Objective, log: dict[str, list[float]]
-    ) -> Tensor:
-        return self.head.loss(logits, targets, objective, log)
+    def loss(self, logits: Tensor, targets: Any, criterion: Criterion) -> Tensor:
+        return criterion(logits, targets)
 
     def embed(self, batch: Batch) -> Tensor:
         """The word-embedding lookup alone, before positions, segments and LayerNorm."""
@@ -155,14 +182,12 @@ class Classifier(nn.Module, Victim):
         return embeddings.index_put(where, self.mimic.vectors(words, self.tokenizer))
 
     @contextmanager
-    def training_passes(
+    def training_mode(
         self, *, packed: bool, in_bfloat16: bool, sparse_lookup: bool = False
     ) -> Iterator[None]:
-        """Meanwhile, `forward` is packed where it can be, and multiplies in bfloat16, if asked."""
-        if packed and self.may_pack and anatomy_of(self.model):
-            self._packed_training = PackedTraining(
-                self.model, sparse_lookup, self.head.first_token_only
-            )
+        """Make `forward` packed where the model allows it, and multiply in bfloat16, if asked."""
+        if packed and self.may_pack and encoder_layers(self.model):
+            self._packed_training = PackedTraining(self.model, sparse_lookup, self.first_token_only)
         self._trains_in_bfloat16 = in_bfloat16
         try:
             yield
@@ -176,14 +201,14 @@ class Classifier(nn.Module, Victim):
         """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
         if not self._trains_in_bfloat16:
             return self._forward(batch, delta, prefix)
-        with torch.autocast(self.device.type, torch.bfloat16), without_cudnn_attention():
+        with self._training_precision(), without_cudnn_attention():
             return self._forward(batch, delta, prefix).float()
 
     def _forward(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:
         packer = self._packed_training
         # A prefix's own hooks are on the model itself.
         hooked = (self.model.base_model if self.prefix else self.model).modules()
-        if packer is None or not is_untouched(hooked):
+        if packer is None or not has_no_hooks(hooked):
             return self._forward_padded(batch, delta, prefix)
         layout = packer.layout_of(batch.mask)
         if self.mimic is None:
@@ -204,7 +229,7 @@ class Classifier(nn.Module, Victim):
         adding: AbstractContextManager[None] = nullcontext()
         if delta is not None and needs_ids(self.model):
             inputs["input_ids"] = batch.ids
-            adding = adding_to_embeddings(self.model, delta)
+            adding = add_to_embeddings(self.model, delta)
         elif delta is not None:
             inputs["inputs_embeds"] = self.embed(batch) + delta
         elif self.mimic is not None:
@@ -231,7 +256,7 @@ class Classifier(nn.Module, Victim):
         then scored once, and tie exactly even where rounding depends on the batch.
         """
         self.passes += len(texts)
-        return scored_once(self.read(texts), self.logits_of, seen)
+        return score_with_cache(self.read(texts), self.logits_of, seen)
 
     def logits_of(
         self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
@@ -240,10 +265,7 @@ class Classifier(nn.Module, Victim):
         if self.training:
             self.eval()
         numbers, scores = zip(*self.scored(rows, given, noise), strict=True)
-        logits = np.concatenate(scores)[np.concatenate(numbers).argsort()]
-        if not np.isfinite(logits).all():
-            raise FloatingPointError("the model gave logits that are not finite")
-        return logits
+        return np.concatenate(scores)[np.concatenate(numbers).argsort()]
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
         return first_order_gains(self, text, others, label)
@@ -252,38 +274,39 @@ class Classifier(nn.Module, Victim):
         self, rows: Sequence[Tokens], given: Tensor | None = None, noise: Noise | None = None
     ) -> Iterator[tuple[list[int], np.ndarray]]:
         """The forward passes alone, as batches of (row numbers, logits)."""
-        packs = given is not None or noise or (self.may_pack and anatomy_of(self.model))
+        packs = given is not None or noise or (self.may_pack and encoder_layers(self.model))
         run = partial(self._packed, self._encoder(given, noise)) if packs else self._plain
+        if packs and not self._has_segments:
+            rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
         # Some architectures answer differently when padded, so the plain path has no padding.
         for numbers, scores in self._budget.batches(rows, run, self.device, bool(packs)):
-            yield numbers, scores.cpu().double().numpy()
+            yield numbers, to_finite_array(scores)
 
     @torch.no_grad()
     def _encoder(self, given: Tensor | None, noise: Noise | None) -> PackedEncoder:
         prefix = None if self.prefix is None else self.prefix()
         spell = partial(self.mimic.vectors, tokenizer=self.tokenizer) if self.mimic else None
-        return PackedEncoder(required_anatomy(self.model), prefix, spell, given, noise)
+        return PackedEncoder(require_encoder_layers(self.model), prefix, spell, given, noise)
 
     def _plain(self, rows: list[Tokens]) -> Tensor:
         if not can_share_a_batch(self.model, rows):
             return torch.cat([self._plain([row]) for row in rows])
-        with self._autocast(), knowing_nothing_is_padded(self.model):
+        with self._autocast(), temporary_pad_token(self.model):
             return self(self.batch(rows))
 
     def _packed(self, encoder: PackedEncoder, rows: list[Tokens]) -> Tensor:
-        if not self._has_segments:
-            rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
         with self._autocast():
             states = encoder.first_states(rows)
         # The head is outside the autocast: in bfloat16, close candidates would tie.
-        return self._outputs(classify(self.model, states.to(self.table.dtype))[: len(rows)])
+        states = pooled(self.model, states.to(self.table.dtype))
+        return self._outputs(output_logits(self.model, states).to(states.dtype)[: len(rows)])
 
     def _attending_to(self, prefix: Tensor | None, batch: Batch) -> AbstractContextManager[None]:
         if prefix is None:
             return nullcontext()
         if self.prefix is not None:
             return self.prefix.replaced_by(prefix)
-        return attending_to(self.model, prefix, batch.mask)
+        return attend_to_prefix(self.model, prefix, batch.mask)
 
     def _training_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._trains_in_bfloat16)
@@ -292,7 +315,7 @@ class Classifier(nn.Module, Victim):
         if logits.shape[-1] == 1:  # the softmax of [0, z] is the sigmoid of z
             logits = nn.functional.pad(logits, (1, 0))
         logits = logits / self.temperature
-        return logits if self.columns is None else selected(logits, self.columns)
+        return logits if self.columns is None else select_columns(logits, self.columns)
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16)
@@ -303,32 +326,46 @@ class Classifier(nn.Module, Victim):
         return named and self.model.config.model_type != "distilbert"
 
 
-class AtFirsts(Classifier):
+class TokenLevelClassifier(Classifier):
+    """A transformers token classifier, scored only at each row's `firsts`."""
+
+    auto_model = AutoModelForTokenClassification
+    first_token_only = False
+    is_plain = False
+
+    @property
+    def reach(self) -> None:
+        return None
+
     def forward(
         self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
     ) -> Tensor:
         logits = super().forward(batch, delta, prefix)
         is_packed = logits.ndim == 2
         sizes = batch.mask.sum(dim=1).tolist() if is_packed else [logits.shape[1]] * len(logits)
-        return self.gathered(logits.flatten(0, -2)[_places(batch.firsts, sizes)])
+        return self.combine(logits.flatten(0, -2)[_flat_positions(batch.firsts, sizes)])
 
-    def gathered(self, logits: Tensor) -> Tensor:
+    def combine(self, logits: Tensor) -> Tensor:
         """The model's outputs, from a row of logits for each of the `firsts`."""
         return logits
 
     def _packed(self, encoder: PackedEncoder, rows: list[Tokens]) -> Tensor:
-        if not self._has_segments:
-            rows = [row._replace(segments=[0] * len(row.ids)) for row in rows]
         with self._autocast():
             states = torch.cat([run.flatten(0, 1) for run in encoder.all_states(rows)])
-        places = _places([row.firsts for row in rows], [len(row.ids) for row in rows])
-        last = last_linear(self.model)
-        # In float32, a product with only a few columns rounds by the row's place in the batch.
-        logits = widened(states[places]) @ widened(last.weight).T + last.bias
-        return self.gathered(self._outputs(logits.to(self.table.dtype)))
+        places = _flat_positions([row.firsts for row in rows], [len(row.ids) for row in rows])
+        logits = output_logits(self.model, states[places]).to(self.table.dtype)
+        return self.combine(self._outputs(logits))
 
 
-def _places(firsts: Sequence[tuple[int, ...]], sizes: Sequence[int]) -> list[int]:
-    """Among the tokens of rows of these sizes, laid end to end."""
+def _flat_positions(firsts: Sequence[tuple[int, ...]], sizes: Sequence[int]) -> list[int]:
+    """The index of each position once rows of these sizes are laid end to end."""
     starts = np.cumsum([0, *sizes]).tolist()
     return [start + first for start, own in zip(starts, firsts, strict=False) for first in own]
+
+
+def entropy(values: Sequence[Any]) -> float:
+    shares = (count / len(values) for count in Counter(values).values())
+    return -sum(share * math.log(share) for share in shares)
+
+
+TRIAL_TEXTS = PROBE_TEXTS  # FORWARD

@@ -1,36 +1,65 @@
-"""A model that is a module of ours, and is stored whole, beside its `settings`."""
+"""Base classes for a network that is no transformers classifier, and is stored whole."""
 
+import json
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from safetensors.torch import load_model, save_model
 from transformers import AutoModel
 
 from textsiege.core.text import Text
 from textsiege.victims.errors import ModelError
+from textsiege.victims.seeding import preserve_random_state
 from textsiege.victims.transformer.classifier import Classifier
 from textsiege.victims.transformer.loading import (
     INNER_MODEL,
+    NETWORK_KEY,
     read_config,
     read_tokenizer,
     read_weights,
 )
 
-NETWORK_KEY = "textsiege_network"  # in its config.json
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "model.safetensors"
 
 
-class OwnModel(Classifier):
-    network: ClassVar[str]
-    settings: dict[str, Any]
+class CustomNetwork(Classifier):
+    """A subclass sets `kind`, and can be made again from its `settings`, which are JSON values."""
+
+    first_token_only = False
+    is_plain = False
+    has_low_precision = False
+
+    def __init__(
+        self, model: Any, settings: dict[str, Any], tokenizer: Any = None, max_length: int = 0
+    ) -> None:
+        super().__init__(model, tokenizer, max_length)
+        self.settings = settings
+        self.may_pack = False
 
     @classmethod
-    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
-        """Ready for the stored weights."""
+    def from_settings(cls, settings: dict[str, Any], folder: Path) -> Self:
+        """An untrained network, ready for the weights in `folder`."""
         raise NotImplementedError
+
+    @classmethod
+    def load(cls, settings: dict[str, Any], folder: Path) -> Self:
+        with preserve_random_state():
+            network = cls.from_settings(settings, folder)
+        load_model(network.model, folder / WEIGHTS_FILE)
+        return network.eval()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        settings = self.settings | {NETWORK_KEY: self.kind}
+        (folder / CONFIG_FILE).write_text(json.dumps(settings), "utf-8")
+        self.save_parts(folder)
+        # On a GPU, an LSTM's weights are views of one block, which safetensors refuses.
+        save_model(self.model.cpu(), str(folder / WEIGHTS_FILE))
 
     @property
     def classes(self) -> list[str]:
@@ -38,8 +67,7 @@ class OwnModel(Classifier):
 
     @property
     def device(self) -> torch.device:
-        tensors = chain(self.model.parameters(), self.model.buffers(), [torch.empty(0)])
-        return next(tensors).device
+        return next(chain(self.model.parameters(), self.model.buffers(), [torch.empty(0)])).device
 
     @property
     def read_words(self) -> None:
@@ -49,35 +77,15 @@ class OwnModel(Classifier):
     def reach(self) -> None:
         return None
 
-    def gains(self, text: Text, others: Any, label: int) -> np.ndarray:
-        raise NotImplementedError("this network's gradient is not followed")
+    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        raise NotImplementedError("attacks cannot use this network's gradients")
 
 
-def finite(scores: Tensor) -> np.ndarray:
-    if not np.isfinite(values := scores.cpu().double().numpy()).all():
-        raise FloatingPointError("the model gave logits that are not finite")
-    return values
-
-
-def bare_backbone(folder: Path, families: Sequence[str], layers: int | None) -> tuple[Any, Any]:
-    """The pretrained model, cut to its first `layers`, and its tokenizer."""
-    config = read_config(folder)
-    if config.model_type not in families:
-        raise ModelError(f"it is a {config.model_type} model. Choose {', '.join(families)}.")
-    for key in ("num_hidden_layers", "decoder_layers", "num_decoder_layers"):
-        if layers and hasattr(config, key):
-            setattr(config, key, min(getattr(config, key), layers))
-    backbone, missing = read_weights(folder, AutoModel, config=config)
-    if lacking := [key for key in missing if "pooler" not in key]:
-        raise ModelError(f"its weights lack {lacking[0]}. Save the whole model again.")
-    return backbone, read_tokenizer(folder, config)
-
-
-class OwnModelOnBackbone(OwnModel):
-    """It is made from its settings, a backbone and a tokenizer, and holds `model.backbone`."""
+class CustomNetworkOnBackbone(CustomNetwork):
+    """Its constructor takes settings, a backbone and a tokenizer. It holds `model.backbone`."""
 
     @classmethod
-    def rebuilt(cls, settings: dict[str, Any], folder: Path) -> Self:
+    def from_settings(cls, settings: dict[str, Any], folder: Path) -> Self:
         config = read_config(folder / INNER_MODEL)
         backbone = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
         make: Callable[..., Self] = cls
@@ -89,13 +97,27 @@ class OwnModelOnBackbone(OwnModel):
         self.tokenizer.save_pretrained(folder / INNER_MODEL)
 
 
-def piece_ids(tokenizer: Any, names: Sequence[str]) -> list[list[int]]:
-    """As inside a sentence. A name with no piece is unknown."""
-    found = tokenizer([f" {name}" for name in names], add_special_tokens=False, verbose=False)
-    return [ids or [tokenizer.unk_token_id] for ids in found["input_ids"]]
+def load_bare_backbone(
+    folder: Path, families: Sequence[str], layers: int | None
+) -> tuple[Any, Any]:
+    """The pretrained model with no head, cut to its first `layers`, and its tokenizer."""
+    config = read_config(folder)
+    if config.model_type not in families:
+        raise ModelError(f"it is a {config.model_type} model. Choose {', '.join(families)}.")
+    for key in ("num_hidden_layers", "decoder_layers", "num_decoder_layers"):
+        if layers and hasattr(config, key):
+            setattr(config, key, min(getattr(config, key), layers))
+    backbone, missing = read_weights(folder, AutoModel, config)
+    if lacking := [key for key in missing if "pooler" not in key]:
+        raise ModelError(f"its weights lack {lacking[0]}. Save the whole model again.")
+    return backbone, read_tokenizer(folder, config)
 
 
 def mean_rows(table: torch.Tensor, pieces: Sequence[Sequence[int]]) -> torch.Tensor:
+    """The mean embedding of each list of token ids."""
     ids = torch.tensor([each for own in pieces for each in own], device=table.device)
     counts = ids.new_tensor(list(map(len, pieces)))
     return torch.nn.functional.embedding_bag(ids, table, counts.cumsum(0) - counts, mode="mean")
+
+
+OwnModel = CustomNetwork  # FORWARD

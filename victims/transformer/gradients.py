@@ -1,4 +1,4 @@
-"""What the gradient says of a text's tokens, and of edits to it, without scoring them."""
+"""Gradient estimates: each token's saliency, and the first-order effect of an edit."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from textsiege.core.text import Text
-from textsiege.victims.transformer.architectures import finishing_first_token_alone
+from textsiege.victims.transformer.architectures import last_layer_on_first_token
 from textsiege.victims.transformer.batching import TokenBudget
 from textsiege.victims.transformer.packed import pads_attention
 from textsiege.victims.transformer.tokens import Tokens
@@ -51,12 +51,15 @@ def first_order_gains(
             for (old, _), after in zip(spans, afters, strict=True)
         ]
 
-    gains = np.zeros(len(others))
     budget = TokenBudget()
-    for first in range(0, len(others), READ_AT_ONCE):
-        rows = classifier.read(others[first : first + READ_AT_ONCE])
-        for numbers, found in budget.batches(rows, gains_of, start.device):
-            gains[first:][numbers] = found
+    parts = (others[first : first + READ_AT_ONCE] for first in range(0, len(others), READ_AT_ONCE))
+    gains = np.array(
+        [
+            gain
+            for part in parts
+            for gain in budget.map(classifier.read(part), gains_of, start.device)
+        ]
+    )
     # Rounded, so that the number of threads does not decide a near tie.
     return np.round(gains / max(1e-30, *map(abs, gains)), 4)
 
@@ -69,18 +72,16 @@ def saliencies(classifier: Classifier, rows: Sequence[Tokens]) -> list[np.ndarra
         batch = classifier.batch(part)
         table = classifier.table
         delta = table.new_zeros((*batch.ids.shape, table.shape[1]), requires_grad=True)
-        shortens = classifier.head.first_token_only
-        with finishing_first_token_alone(classifier.model) if shortens else nullcontext():
+        shortens = classifier.first_token_only
+        with last_layer_on_first_token(classifier.model) if shortens else nullcontext():
             logits = classifier.eval()(batch, delta).sort(dim=1).values
         # The cross-entropy's gradient points the same way, but rounds to 0 when the model is sure.
         odds = logits[:, :-1].logsumexp(dim=1) - logits[:, -1]
         return torch.autograd.grad(odds.sum(), delta)[0].norm(dim=-1).cpu().numpy()
 
-    by_number: dict[int, np.ndarray] = {}
-    device = classifier.table.device
-    for numbers, norms in TokenBudget().batches(rows, run, device, pads_attention(device)):
-        by_number.update(zip(numbers, norms, strict=True))
-    return [by_number[number][: len(row.ids)] for number, row in enumerate(rows)]
+    device = classifier.device
+    norms = TokenBudget().map(rows, run, device, pads_attention(device))
+    return [own[: len(row.ids)] for own, row in zip(norms, rows, strict=True)]
 
 
 def _changed(first: Tokens, second: Tokens) -> tuple[slice, slice]:

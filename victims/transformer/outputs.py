@@ -1,9 +1,8 @@
-"""What a transformers config says of a model's outputs: their classes, and if one is chosen."""
+"""What a transformers config says of a model's outputs: their classes, and if they overlap."""
 
 import math
 from typing import Any
 
-from textsiege.core.entities import is_tag
 from textsiege.victims.errors import ModelError
 
 # In place of an output's number, for a class that is not the positive one of a detector:
@@ -26,40 +25,31 @@ def class_names(config: Any) -> list[str]:
     return ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else [f"not {names[0]}", *names]
 
 
-def tag_names(config: Any) -> list[str]:
-    """A tagger's outputs. Bare types, as in the IO scheme, are read as I-."""
-    names = class_names(config)
-    if any(name.startswith("LABEL_") for name in names) or "O" not in map(str.upper, names):
-        raise ModelError(
-            f"its outputs ({', '.join(names[:6])}) are not tags such as O, B-PER and I-PER. Name "
-            "them as id2label in its config, or give a model that finds entities."
-        )
-    return [name if is_tag(name) else f"I-{name}" for name in names]
-
-
 def check_single_label(config: Any) -> None:
     if config.problem_type == "regression":
         raise ModelError(
             "its problem_type is regression, so its output is a number and no class. Attack it as "
-            f"a function that turns the number into class scores. {IF_SINGLE_LABEL}"
+            f"a function that turns the number into class scores. {IF_SINGLE_LABEL}",
+            "regression-model",
         )
-    if config.num_labels > 1 and (sign := _sign_of_several_labels(config)):
+    if config.num_labels > 1 and (sign := _multi_label_evidence(config)):
         raise ModelError(
             f"it is a multi-label model ({sign}), so its highest score is not its answer. Attack "
             f'one label: name it as `positive` of the task "detection", or give a function that '
-            f"returns its sigmoid. {IF_SINGLE_LABEL}"
+            f"returns its sigmoid. {IF_SINGLE_LABEL}",
+            "multi-label-model",
         )
 
 
 def check_outputs(config: Any, is_detector: bool) -> bool:
-    """Whether it has several labels at once, of which only a detector can take one."""
+    """Whether the model is multi-label. Only a detector accepts that, by taking one label."""
     has_labels = is_detector and is_multi_label(config) and config.problem_type != "regression"
     if not has_labels:
         check_single_label(config)
     return has_labels
 
 
-def _sign_of_several_labels(config: Any) -> str | None:
+def _multi_label_evidence(config: Any) -> str | None:
     if config.problem_type is not None:
         return None if config.problem_type == SINGLE_LABEL else "its problem_type says so"
     if str(getattr(config, "function_to_apply", "")).lower() == "sigmoid":
@@ -74,10 +64,10 @@ def _sign_of_several_labels(config: Any) -> str | None:
 
 
 def is_multi_label(config: Any) -> bool:
-    return config.num_labels > 1 and _sign_of_several_labels(config) is not None
+    return config.num_labels > 1 and _multi_label_evidence(config) is not None
 
 
-def selected(logits: Any, columns: list[int]) -> Any:
+def select_columns(logits: Any, columns: list[int]) -> Any:
     """A tensor's columns for the data's classes. Those that are not named share the rest."""
     if min(columns) >= 0:
         return logits[:, columns]

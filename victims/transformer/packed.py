@@ -14,12 +14,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from textsiege.victims.transformer.architectures import Anatomy, Layer, Map, anatomy_of
+from textsiege.victims.transformer.architectures import EncoderLayers, Layer, Map, encoder_layers
 from textsiege.victims.transformer.batching import TokenBudget
 from textsiege.victims.transformer.tokens import Tokens
 
 # Matrix libraries round differently when a product has only a few rows.
 MIN_ROWS = 16
+# oneDNN uses AVX-512 wherever there is any. MKL leaves it unused on AMD's, at half the speed.
+HAS_WIDE_VECTORS = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private, so a release may drop it
+)
+MIN_WIDTH = 256  # below it, compiling a kernel for each new shape costs more than it saves
 
 # What to add to a layer's output, with a row for each token of these texts.
 Noise = Callable[[int, Sequence[Tokens]], Tensor | None]
@@ -84,13 +91,13 @@ class PackedEncoder:
 
     def __init__(
         self,
-        anatomy: Anatomy,
+        modules: EncoderLayers,
         prefix: Tensor | None = None,
         spell: Callable[[Sequence[str]], Tensor] | None = None,
         given: Tensor | None = None,
         noise: Noise | None = None,
     ) -> None:
-        self.anatomy = anatomy
+        self.modules = modules
         self.prefix = prefix
         self.spell = spell
         self.given = given  # the vectors that the rows' `Tokens.given` refer to
@@ -99,15 +106,15 @@ class PackedEncoder:
     def all_states(self, rows: Sequence[Tokens]) -> list[Tensor]:
         """The last layer's output, as `Pack.runs` gives it."""
         pack = self._pack(rows)
-        return pack.runs(self._through(len(self.anatomy.layers), rows, pack))
+        return pack.runs(self._run_layers(len(self.modules.layers), rows, pack))
 
     def first_states(self, rows: Sequence[Tokens]) -> Tensor:
         """The last layer's output at each text's first token, with spare rows up to MIN_ROWS."""
         pack = self._pack(rows)
-        last = len(self.anatomy.layers) - 1
+        last = len(self.modules.layers) - 1
         starts = pack.tensor(pack.starts)  # now, since a copy to a GPU waits for its queue
-        layer = self.anatomy.layers[last]
-        hidden = self._through(last, rows, pack)
+        layer = self.modules.layers[last]
+        hidden = self._run_layers(last, rows, pack)
         first = at_least_min_rows(hidden[starts])
         if self.prefix is None:
             attended = self._attend_from_first(layer, first, hidden, pack)
@@ -122,12 +129,12 @@ class PackedEncoder:
         return states
 
     def _pack(self, rows: Sequence[Tokens]) -> Pack:
-        return Pack([len(row.ids) for row in rows], self.anatomy.words.weight.device)
+        return Pack([len(row.ids) for row in rows], self.modules.words.weight.device)
 
-    def _through(self, layers: int, rows: Sequence[Tokens], pack: Pack) -> Tensor:
+    def _run_layers(self, layers: int, rows: Sequence[Tokens], pack: Pack) -> Tensor:
         distinct, places = self._distinct_embeddings(rows, pack)
         hidden = distinct[places]
-        for number, layer in enumerate(self.anatomy.layers[:layers]):
+        for number, layer in enumerate(self.modules.layers[:layers]):
             # Candidates share most tokens, and the first projections do not see the context.
             projected = [
                 product(linear, hidden) if number else product(linear, distinct)[places]
@@ -141,19 +148,19 @@ class PackedEncoder:
 
     def _distinct_embeddings(self, rows: Sequence[Tokens], pack: Pack) -> tuple[Tensor, Tensor]:
         """The input for each different (token, segment, position), and each token's row in it."""
-        anatomy = self.anatomy
-        vocabulary = anatomy.words.num_embeddings
+        modules = self.modules
+        vocabulary = modules.words.num_embeddings
         ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
         segments = np.fromiter(chain.from_iterable(row.segments for row in rows), np.int64)
         if ids.max() >= vocabulary:
             raise IndexError(f"the tokenizer gave token {ids.max()}, which the model lacks")
-        positions = pack.positions + anatomy.first_position
-        if anatomy.first_position and self.spell is None:
+        positions = pack.positions + modules.first_position
+        if modules.first_position and self.spell is None:
             # From ids, RoBERTa gives a text's own "<pad>" no position of its own.
-            counted = ids != anatomy.first_position - 1
+            counted = ids != modules.first_position - 1
             before = counted.cumsum() - counted
             ranks = before - before[pack.starts].repeat(pack.lengths)
-            positions = np.where(counted, ranks, -1) + anatomy.first_position
+            positions = np.where(counted, ranks, -1) + modules.first_position
         # Past the vocabulary come the given vectors, and then the spelled words.
         spelled: dict[str, int] = {}
         first_spelled = vocabulary
@@ -169,18 +176,18 @@ class PackedEncoder:
         ids = ids[kept]
         segments = segments[kept]
         positions = positions[kept]
-        vectors = anatomy.words(pack.tensor(ids[ids < vocabulary]))
+        vectors = modules.words(pack.tensor(ids[ids < vocabulary]))
         if self.given is not None:
             numbers = pack.tensor(ids[(ids >= vocabulary) & (ids < first_spelled)] - vocabulary)
             vectors = torch.cat([vectors, self.given[numbers]])
         if spelled and self.spell is not None:
             numbers = pack.tensor(ids[ids >= first_spelled] - first_spelled)
             vectors = torch.cat([vectors, self.spell(list(spelled))[numbers]])
-        if anatomy.segments is not None:
-            vectors += anatomy.segments(pack.tensor(segments))
-        vectors += anatomy.positions(pack.tensor(positions))
+        if modules.segments is not None:
+            vectors += modules.segments(pack.tensor(segments))
+        vectors += modules.positions(pack.tensor(positions))
         spare = max(0, MIN_ROWS - len(places))
-        return at_least_min_rows(anatomy.norm(vectors)), pack.tensor(np.pad(places, (0, spare)))
+        return at_least_min_rows(modules.norm(vectors)), pack.tensor(np.pad(places, (0, spare)))
 
     def _attend(self, number: int, projected: list[Tensor], pack: Pack) -> Tensor:
         attended = []
@@ -193,7 +200,7 @@ class PackedEncoder:
                 keys = torch.cat([extra[:, 0], keys], 1)
                 values = torch.cat([extra[:, 1], values], 1)
             queries, keys, values = (
-                block.unflatten(2, (self.anatomy.heads, -1)).transpose(1, 2)
+                block.unflatten(2, (self.modules.heads, -1)).transpose(1, 2)
                 for block in (queries, keys, values)
             )
             mixed = scaled_dot_product_attention(queries, keys, values, visible)
@@ -205,7 +212,7 @@ class PackedEncoder:
 
         The keys' bias adds the same to every score, and so drops out of the softmax.
         """
-        heads = self.anatomy.heads
+        heads = self.modules.heads
         width = hidden.shape[1]
         queries = layer.query(first).unflatten(1, (heads, -1)).transpose(0, 1)
         probes = (queries @ layer.key.weight.view(heads, -1, width)).transpose(0, 1).contiguous()
@@ -232,15 +239,15 @@ def _feed_forward(layer: Layer, attended: Tensor, residual: Tensor) -> Tensor:
 
 
 class PackedStates:
-    """A helper model's last layer, as blocks of (row numbers, their states) of one length each."""
+    """Yields an encoder's last hidden states, as (row numbers, states) for each text length."""
 
-    def __init__(self, anatomy: Anatomy) -> None:
-        self._encoder = PackedEncoder(anatomy)
+    def __init__(self, modules: EncoderLayers) -> None:
+        self._encoder = PackedEncoder(modules)
         self._budget = TokenBudget()
 
     def __call__(self, ids: Sequence[list[int]]) -> Iterator[tuple[list[int], Tensor]]:
         rows = [Tokens(text_ids, [0] * len(text_ids)) for text_ids in ids]
-        device = self._encoder.anatomy.words.weight.device
+        device = self._encoder.modules.words.weight.device
         for numbers, runs in self._budget.batches(rows, self._encoder.all_states, device):
             for run in runs:
                 yield numbers[: len(run)], run
@@ -248,21 +255,12 @@ class PackedStates:
 
 
 def packed_states(model: Any) -> PackedStates | None:
-    anatomy = anatomy_of(model)
-    return None if anatomy is None else PackedStates(anatomy)
-
-
-# oneDNN uses AVX-512 wherever there is any. MKL leaves it unused on AMD's, at half the speed.
-HAS_WIDE_VECTORS = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private, so a release may drop it
-)
-MIN_WIDTH = 256  # below it, compiling a kernel for each new shape costs more than it saves
+    modules = encoder_layers(model)
+    return None if modules is None else PackedStates(modules)
 
 
 def product(linear: Map, rows: Tensor) -> Tensor:
-    """For inference. The choice ignores the number of rows, so that their rounding does too."""
+    """`linear(rows)`, by the faster CPU library. The choice ignores the number of rows."""
     if (
         HAS_WIDE_VECTORS
         and type(linear) is nn.Linear

@@ -1,4 +1,7 @@
-"""Where a padded batch's real tokens lie in the packed training pass."""
+"""BERT's forward pass for training, with dropout and gradients, on the real tokens of a batch.
+
+In a batch drawn at random, about half of the positions are padding. Only attention needs any.
+"""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +16,7 @@ from textsiege.victims.transformer.architectures import (
     dropouts_of,
     last_linear,
     pooled,
-    required_anatomy,
+    require_encoder_layers,
 )
 
 # A CPU compiles a bfloat16 kernel for each new shape, so sizes are rounded up.
@@ -21,6 +24,7 @@ ROW_MULTIPLE = 32
 LENGTH_MULTIPLE = 4
 # On a CPU, attention pads each group of this many texts alone. A GPU prefers one large call.
 GROUP_TEXTS = 8
+LEVELS = 2**16  # of a dropout rate
 
 
 class Group(NamedTuple):
@@ -28,7 +32,7 @@ class Group(NamedTuple):
 
     texts: Tensor  # their rows in the batch
     length: int
-    hiding: Tensor  # to add to the attention scores: 0 at a real key, and -inf at padding
+    padding_bias: Tensor  # to add to the attention scores: 0 at a real key, and -inf at padding
 
 
 class Layout:
@@ -54,8 +58,8 @@ class Layout:
             longest = lengths[texts].max()
             places = np.arange(longest + -longest % LENGTH_MULTIPLE)
             visible = places < lengths[texts, None]
-            hiding = np.where(visible, 0, -np.inf).astype(np.float32)[:, None, None, :]
-            self.groups.append(Group(tensor(texts), len(places), tensor(hiding)))
+            padding_bias = np.where(visible, 0, -np.inf).astype(np.float32)[:, None, None, :]
+            self.groups.append(Group(tensor(texts), len(places), tensor(padding_bias)))
             rows.append((starts[texts, None] + places * visible).ravel())
             visibles.append(visible.ravel())
         grouped = np.concatenate(rows)
@@ -81,11 +85,8 @@ class Layout:
         return torch.cat([block.flatten(0, 1) for block in blocks]).index_select(0, self._ungrouped)
 
 
-LEVELS = 2**16
-
-
-def dropped(states: Tensor, dropout: nn.Dropout) -> Tensor:
-    """As `dropout(states)`, with its rate rounded to one part in `LEVELS`."""
+def fast_dropout(states: Tensor, dropout: nn.Dropout) -> Tensor:
+    """`dropout(states)`, but cheaper on a CPU, where PyTorch draws a number for each entry."""
     lost = round(dropout.p * LEVELS)
     if not (states.is_cpu and dropout.training and 0 < lost < LEVELS):
         return dropout(states)
@@ -105,7 +106,7 @@ class PackedTraining:
         self._model = model
         self._first_token_only = first_token_only
         self._sparse_lookup = sparse_lookup and model.device.type == "cpu"
-        self._anatomy = required_anatomy(model)
+        self._encoder = require_encoder_layers(model)
         self._dropouts = dropouts_of(model)
         self._layout: Layout | None = None
 
@@ -117,7 +118,7 @@ class PackedTraining:
 
     def words(self, ids: Tensor) -> Tensor:
         """The lookup, without a new gradient of the whole table from each backward pass."""
-        words = self._anatomy.words
+        words = self._encoder.words
         table = words.weight
         is_sparse = self._sparse_lookup and table.requires_grad and torch.is_grad_enabled()
         if is_sparse and table.grad is None:
@@ -131,25 +132,25 @@ class PackedTraining:
 
         `words` and `segments` are packed. `prefix` is (texts, layers, 2, length, width).
         """
-        anatomy = self._anatomy
-        if anatomy.segments is not None:
-            words = words + anatomy.segments(segments)
-        words = words + anatomy.positions(layout.positions + anatomy.first_position)
-        hidden = dropped(anatomy.norm(words), self._dropouts.embeddings)
-        for number in range(len(anatomy.layers)):
+        encoder = self._encoder
+        if encoder.segments is not None:
+            words = words + encoder.segments(segments)
+        words = words + encoder.positions(layout.positions + encoder.first_position)
+        hidden = fast_dropout(encoder.norm(words), self._dropouts.embeddings)
+        for number in range(len(encoder.layers)):
             of_layer = None if prefix is None else prefix[:, number]
             hidden = self._layer(number, hidden, layout, of_layer)
         with torch.autocast(hidden.device.type, enabled=False):
             if not self._first_token_only:
-                return last_linear(self._model)(dropped(hidden, self._dropouts.after_pooling))
+                return last_linear(self._model)(fast_dropout(hidden, self._dropouts.after_pooling))
             states = self._dropouts.before_pooling(hidden.index_select(0, layout.batch_order))
             states = self._dropouts.after_pooling(pooled(self._model, states))
             return last_linear(self._model)(states)
 
     def _layer(self, number: int, hidden: Tensor, layout: Layout, prefix: Tensor | None) -> Tensor:
-        layer = self._anatomy.layers[number]
+        layer = self._encoder.layers[number]
         of_weights, of_attended, of_output = self._dropouts.layers[number]
-        is_last = self._first_token_only and number == len(self._anatomy.layers) - 1
+        is_last = self._first_token_only and number == len(self._encoder.layers) - 1
         inputs = _in_working_precision(hidden)
         keys = layout.in_groups(layer.key(inputs))
         values = layout.in_groups(layer.value(inputs))
@@ -163,9 +164,9 @@ class PackedTraining:
             for of_group in zip(layout.groups, queries, keys, values, strict=True)
         ]
         attended = torch.cat(mixes).squeeze(1) if is_last else layout.from_groups(mixes)
-        hidden = layer.attention_norm(dropped(layer.out_proj(attended), of_attended) + hidden)
+        hidden = layer.attention_norm(fast_dropout(layer.out_proj(attended), of_attended) + hidden)
         wide = layer.activation(layer.ffn_in(hidden))
-        return layer.output_norm(dropped(layer.ffn_out(wide), of_output) + hidden)
+        return layer.output_norm(fast_dropout(layer.ffn_out(wide), of_output) + hidden)
 
     def _attend(
         self,
@@ -176,26 +177,28 @@ class PackedTraining:
         prefix: Tensor | None,
         dropout: nn.Dropout,
     ) -> Tensor:
-        hiding = group.hiding
+        padding_bias = group.padding_bias
         if prefix is not None:
             extra = prefix.index_select(0, group.texts).to(keys.dtype)
             keys = torch.cat([extra[:, 0], keys], dim=1)
             values = torch.cat([extra[:, 1], values], dim=1)
-            hiding = pad(hiding, (extra.shape[2], 0))
+            padding_bias = pad(padding_bias, (extra.shape[2], 0))
         queries, keys, values = (
-            block.unflatten(2, (self._anatomy.heads, -1)).transpose(1, 2)
+            block.unflatten(2, (self._encoder.heads, -1)).transpose(1, 2)
             for block in (queries, keys, values)
         )
         if queries.is_cpu:  # whose fused attention has no dropout
-            scores = torch.add(hiding, queries @ keys.mT, alpha=keys.shape[-1] ** -0.5)
-            mixed = dropped(scores.softmax(dim=-1).to(values.dtype), dropout) @ values
+            scores = torch.add(padding_bias, queries @ keys.mT, alpha=keys.shape[-1] ** -0.5)
+            mixed = fast_dropout(scores.softmax(dim=-1).to(values.dtype), dropout) @ values
         else:
             rate = dropout.p if dropout.training else 0.0
-            mixed = scaled_dot_product_attention(queries, keys, values, hiding.to(keys.dtype), rate)
+            mixed = scaled_dot_product_attention(
+                queries, keys, values, padding_bias.to(keys.dtype), rate
+            )
         return mixed.transpose(1, 2).flatten(2)
 
 
-def is_untouched(modules: Iterable[nn.Module]) -> bool:
+def has_no_hooks(modules: Iterable[nn.Module]) -> bool:
     """Whether no hook or replaced `forward` on them expects the model's own pass."""
     # PyTorch has no public way to ask. A renamed attribute would raise an error here.
     return not any(

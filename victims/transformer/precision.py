@@ -1,4 +1,4 @@
-"""A classifier's copy in low precision, for searches whose verdicts float32 then confirms."""
+"""A classifier's copy in low precision, for searches whose results float32 then confirms."""
 
 from copy import deepcopy
 from typing import Literal
@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from textsiege.victims.errors import ModelError
-from textsiege.victims.transformer.architectures import anatomy_of
-from textsiege.victims.transformer.classifier import TRIAL_TEXTS, Classifier
+from textsiege.victims.transformer.architectures import encoder_layers
+from textsiege.victims.transformer.classifier import PROBE_TEXTS, Classifier
 
 # Without VNNI a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
 WEIGHT_LEVELS = 63
@@ -44,15 +44,17 @@ class Int8Linear(nn.Module):
         return products if self.bias is None else products.add_(self.bias)
 
 
-def in_low_precision(classifier: Classifier, precision: Literal["bfloat16", "int8"]) -> Classifier:
+def low_precision_copy(
+    classifier: Classifier, precision: Literal["bfloat16", "int8"]
+) -> Classifier:
     shared = (classifier.tokenizer, *classifier.parameters())
     low_precision = deepcopy(classifier, {id(part): part for part in shared})
     if precision == "bfloat16":
         low_precision.in_bfloat16 = True
         return low_precision
     # The packed pass reads these weights itself.
-    anatomy = anatomy_of(low_precision.model)
-    kept = anatomy.layers[-1].projections if anatomy else ()
+    encoder = encoder_layers(low_precision.model)
+    kept = encoder.layers[-1].projections if encoder else ()
     for module in list(low_precision.model.base_model.modules()):
         for name, child in module.named_children():
             if type(child) in (nn.Linear, Conv1D) and child not in kept:
@@ -63,8 +65,8 @@ def in_low_precision(classifier: Classifier, precision: Literal["bfloat16", "int
 def check_int8(classifier: Classifier) -> None:
     """Refuse a model whose searches would be labelled int8, and yet run in float32."""
     try:
-        quantised = in_low_precision(classifier, "int8")
-        quantised.logits(TRIAL_TEXTS)
+        quantised = low_precision_copy(classifier, "int8")
+        quantised.logits(PROBE_TEXTS)
     except Exception as error:  # as when its own code multiplies by a layer's `weight`
         raise ModelError(
             f"it does not run in int8 ({type(error).__name__}). {IN_FLOAT32}"
@@ -86,3 +88,6 @@ def _multiplied_floats(classifier: Classifier) -> int:
 
 def _largest(rows: Tensor) -> Tensor:
     return rows.abs().amax(dim=-1, keepdim=True).clamp_min(1e-12)
+
+
+in_low_precision = low_precision_copy  # FORWARD

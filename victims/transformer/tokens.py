@@ -1,4 +1,4 @@
-"""From texts to padded batches of token ids."""
+"""Tokenisation: from texts to padded batches of token ids."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,18 @@ from torch import Tensor
 from textsiege.core.text import Text, fields_of
 
 PART_CHARACTERS = 1_000_000
+MAX_WORDS = 50_000  # in one tokenizer's word cache
+MAX_WORD_CHARACTERS = 40  # a text without spaces is one new "word" at each edit
+_ENCODING_METHODS = (
+    "__call__",
+    "_call_one",
+    "batch_encode_plus",
+    "_batch_encode_plus",
+    "_encode_plus",
+)
+
+# For each tokenizer: the settings that its cache is valid for, and the cache, if it can have one.
+_word_caches: WeakKeyDictionary[Any, tuple[Any, dict[str, list[int]] | None]] = WeakKeyDictionary()
 
 
 class Tokens(NamedTuple):
@@ -21,10 +33,9 @@ class Tokens(NamedTuple):
     ids: list[int]
     segments: list[int]
     spelled: tuple[tuple[int, str], ...] = ()  # (position, word), for a mimic to embed
-    # Of one draw of a randomised defender:
-    given: tuple[tuple[int, int], ...] = ()  # (position, row of the vectors that come with it)
-    noise_seed: tuple[int, ...] = ()
-    firsts: tuple[int, ...] = ()  # for a tagger: the position of each word's first piece
+    given: tuple[tuple[int, int], ...] = ()  # (position, row of the vectors that replace tokens)
+    noise_seed: tuple[int, ...] = ()  # for a randomised defender
+    firsts: tuple[int, ...] = ()  # positions that are scored, such as each word's first piece
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ def in_parts(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
 
 
 def tokenise(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:
-    if rows := ids_by_word(tokenizer, texts, max_length):
+    if rows := ids_from_word_cache(tokenizer, texts, max_length):
         return [Tokens(ids, [0] * len(ids)) for ids in rows]
     encoded = tokenizer(
         list(texts),
@@ -86,25 +97,16 @@ def collate(rows: Sequence[Tokens], pad_id: int, device: torch.device) -> Batch:
     )
 
 
-MAX_WORDS = 50_000
-MAX_WORD_CHARACTERS = 40  # a text without spaces is one new "word" at each edit
-# In transformers 4, and in 5. A subclass may read in its own way.
-_CLASSES = (
-    "BertTokenizerFast", "DistilBertTokenizerFast", "PreTrainedTokenizerFast",
-    "BertTokenizer", "DistilBertTokenizer", "TokenizersBackend",
-)  # fmt: skip
-_STEPS = ["BertNormalizer", "BertPreTokenizer", "WordPiece"]
+def ids_from_word_cache(
+    tokenizer: Any, texts: Sequence[Any], max_length: int
+) -> list[list[int]] | None:
+    """The tokenizer's ids, joined from cached words, or None if that would not be exact.
 
-# For each tokenizer: the settings that its memory was made under, and the memory, if it has one.
-_memories: WeakKeyDictionary[Any, tuple[Any, dict[str, list[int]] | None]] = WeakKeyDictionary()
-
-
-def ids_by_word(tokenizer: Any, texts: Sequence[Any], max_length: int) -> list[list[int]] | None:
-    """The ids that the tokenizer would give, or None if they cannot be had this way."""
-    is_known = type(tokenizer).__name__ in _CLASSES and tokenizer.is_fast
-    if not is_known or not all(isinstance(text, str) for text in texts):
+    A search's texts differ in a few words, and BERT's tokenizer reads nothing across a space.
+    """
+    if not (getattr(tokenizer, "is_fast", False) and all(isinstance(text, str) for text in texts)):
         return None
-    pieces = _memory(tokenizer, max_length)
+    pieces = _word_cache(tokenizer, max_length)
     if pieces is None:
         return None
     split = [text.split(" ") for text in texts]
@@ -121,21 +123,31 @@ def ids_by_word(tokenizer: Any, texts: Sequence[Any], max_length: int) -> list[l
     ]
 
 
-def _memory(tokenizer: Any, max_length: int) -> dict[str, list[int]] | None:
+def _word_cache(tokenizer: Any, max_length: int) -> dict[str, list[int]] | None:
     backend = tokenizer.backend_tokenizer
     added = [token.content for token in backend.get_added_tokens_decoder().values()]
     settings = max_length, added, tokenizer.truncation_side, tokenizer.split_special_tokens
-    made_under, pieces = _memories.get(tokenizer, (None, None))
-    if made_under != settings or len(pieces or ()) > MAX_WORDS:
+    valid_for, pieces = _word_caches.get(tokenizer, (None, None))
+    if valid_for != settings or len(pieces or ()) > MAX_WORDS:
         pieces = {} if _reads_word_by_word(tokenizer, added, max_length) else None
-        _memories[tokenizer] = settings, pieces
+        _word_caches[tokenizer] = settings, pieces
     return pieces
 
 
 def _reads_word_by_word(tokenizer: Any, added: list[str], max_length: int) -> bool:
+    from tokenizers import models, normalizers, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
     backend = tokenizer.backend_tokenizer
-    steps = backend.normalizer, backend.pre_tokenizer, backend.model
-    if [type(step).__name__ for step in steps] != _STEPS:
+    if not (
+        isinstance(backend.normalizer, normalizers.BertNormalizer)
+        and isinstance(backend.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+        and isinstance(backend.model, models.WordPiece)
+        and all(
+            getattr(type(tokenizer), name, None) is getattr(PreTrainedTokenizerFast, name, None)
+            for name in _ENCODING_METHODS
+        )
+    ):
         return False
     trial = tokenizer("a", truncation=True, max_length=max_length, return_token_type_ids=True)
     return (
@@ -160,7 +172,7 @@ def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int)
     rows = []
     for text, encoding in zip(texts, encodings, strict=True):
         fields = fields_of(text)
-        positions = _truncated(_merged(tokenizer, fields, encoding), max_length)
+        positions = _truncate(_merge_pieces(tokenizer, fields, encoding), max_length)
         ids = [position.id for position in positions]
         segments = [position.segment for position in positions]
         spelled = tuple(
@@ -172,7 +184,7 @@ def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int)
     return rows
 
 
-def _merged(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> list[_Position]:
+def _merge_pieces(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> list[_Position]:
     ids = encoding.ids
     segments = encoding.type_ids
     offsets = encoding.offsets
@@ -194,7 +206,7 @@ def _merged(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> list[_Pos
     return positions
 
 
-def _truncated(positions: list[_Position], max_length: int) -> list[_Position]:
+def _truncate(positions: list[_Position], max_length: int) -> list[_Position]:
     """Drop words from the end of the longer text, and keep every special token."""
     if len(positions) <= max_length:
         return positions
@@ -220,3 +232,12 @@ def whole_words(tokenizer: Any, keeps_case: bool = False) -> dict[str, int]:
         elif whole and (word.islower() or word.lower() not in words):
             words[word.lower()] = token
     return words
+
+
+def piece_ids(tokenizer: Any, words: Sequence[str]) -> list[list[int]]:
+    """Each word's pieces. The space makes byte-level BPE split it as inside a sentence."""
+    found = tokenizer([f" {word}" for word in words], add_special_tokens=False, verbose=False)
+    return [ids or [tokenizer.unk_token_id] for ids in found["input_ids"]]
+
+
+ids_by_word = ids_from_word_cache  # FORWARD

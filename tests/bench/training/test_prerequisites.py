@@ -20,14 +20,13 @@ from textsiege.bench.config.schema import parse_config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.harvest import Harvest
 from textsiege.bench.planning.leakage import Leakage
-from textsiege.bench.training.adversarial_texts import to_attack
+from textsiege.bench.training.artifacts import examples_to_attack
 from textsiege.core.examples import Example
-from textsiege.defenders.methods.ranmask import certified_radius
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
+from textsiege.defenders.methods.love_training import train_mimic, train_ngram_mimic
+from textsiege.defenders.methods.smoothing import certified_radius
 from textsiege.defenders.needs import AdversarialTexts
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.training.mimic_training import train_mimic
-from textsiege.defenders.training.ngram_training import train_ngram_mimic
 
 NEIGHBOURS = SYNONYMS | {
     "funny": ["bad"],
@@ -124,7 +123,7 @@ def is_a_swap_of(original, text):
 def test_ada_attacks_no_text_that_is_held_out():
     train = [Example(str(n), f"this is training text {n}", 0) for n in range(8)]
     data = Dataset("", None, train, train[:1], train[1:2], [], 0, [])
-    assert to_attack(AdversarialTexts("pwws", 0.5), data) == train[2:6]
+    assert examples_to_attack(AdversarialTexts("pwws", 0.5), data) == train[2:6]
 
 
 def test_with_no_texts_ada_is_the_baseline_and_says_so(folder):
@@ -215,7 +214,7 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
 ):
     trained = []
     monkeypatch.setattr(
-        f"textsiege.bench.training.mimic.{trainer.__name__}",
+        f"textsiege.bench.training.artifacts.{trainer.__name__}",
         lambda *given: trained.append(1) or trainer(*given),
     )
     for seed in (1, 2):
@@ -239,7 +238,7 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
 
 
 def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("textsiege.bench.training.timing.SECONDS_TO_TIME", 0)
+    monkeypatch.setattr("textsiege.bench.training.builder.SECONDS_TO_TIME", 0)
     lines = ["[data]", 'train = "train.jsonl"', 'test = "test.jsonl"', "[model]"]
     lines += [f'backbone = "{TINY}"', "[resources]", 'neighbours = "neighbours.jsonl"']
     lines += ["[[attacks]]", 'kind = "null"']

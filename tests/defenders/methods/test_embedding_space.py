@@ -10,10 +10,14 @@ from torch.testing import assert_close
 
 from support.steps import PAIRS, TEXTS, deltas, gradient, new_classifier, new_step, take_gradient
 from textsiege.defenders.base import Baseline
-from textsiege.defenders.methods.freelb import FreeLB, FreeLBPlusPlus
-from textsiege.defenders.methods.perturb import distance_scale
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.methods.tavat import TAVAT, favour_largest_token
+from textsiege.defenders.methods.adversarial_training import (
+    PGD,
+    TAVAT,
+    FreeLB,
+    FreeLBPlusPlus,
+    distance_scale,
+    favour_largest_token,
+)
 
 each_method = pytest.mark.parametrize(
     "method", [PGD(steps=3), FreeLB(steps=3), FreeLBPlusPlus(steps=4), TAVAT(steps=3)], ids=repr

@@ -19,14 +19,11 @@ from support.steps import (
 )
 from textsiege.defenders.base import Baseline
 from textsiege.defenders.methods.ada import mixed_logits
-from textsiege.defenders.methods.fast_gradient import FGM, FGSM
-from textsiege.defenders.methods.freeat import FreeAT
-from textsiege.defenders.methods.freelb import FreeLB
+from textsiege.defenders.methods.adversarial_training import FGM, FGSM, PGD, FreeAT, FreeLB
 from textsiege.defenders.methods.infobert import InfoBERT, anchors, information, spread
 from textsiege.defenders.methods.losses import Flooding, Temperature
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.model.anatomy import finishing_first_token_alone
-from textsiege.defenders.objective import Objective
+from textsiege.defenders.step import Objective
+from textsiege.victims.transformer.architectures import last_layer_on_first_token
 
 EQUALLY_LONG = ["the film is good.", "the cast is dull."]
 
@@ -105,7 +102,7 @@ def test_infobert_trains_its_critic(classifier):
 @pytest.mark.parametrize("depth", [1, 2])
 def test_mixing_with_itself_or_at_full_weight_gives_the_plain_logits(depth, classifier):
     same, swapped = torch.tensor([0, 1]), torch.tensor([1, 0])
-    with finishing_first_token_alone(classifier.model):
+    with last_layer_on_first_token(classifier.model):
         assert_close(*mixed_logits(new_step(classifier), same, 0.3, depth))
         step = new_step(classifier, EQUALLY_LONG)
         assert_close(*mixed_logits(step, swapped, 1, depth))

@@ -9,15 +9,11 @@ from torch.testing import assert_close
 
 from support.steps import new_classifier
 from textsiege.core.typos import typo
-from textsiege.defenders.model import io
-from textsiege.defenders.model.attention_mimic import AttentionMimic, spellings
-from textsiege.defenders.model.vocabulary import whole_words
-from textsiege.defenders.training import mimic_training
-from textsiege.defenders.training.mimic_training import (
-    contrastive_loss,
-    hard_negatives,
-    train_mimic,
-)
+from textsiege.defenders import model_io as io
+from textsiege.defenders.methods import love_training as mimic_training
+from textsiege.defenders.methods.love_mimics import AttentionMimic, spellings
+from textsiege.defenders.methods.love_training import contrastive_loss, hard_negatives, train_mimic
+from textsiege.victims.transformer.tokens import whole_words
 
 
 @pytest.fixture

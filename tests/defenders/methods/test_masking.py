@@ -10,11 +10,11 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from support.steps import TEXTS, new_classifier, new_step
-from textsiege.defenders.methods.ranmask import RanMASK, certified_radius
 from textsiege.defenders.methods.rsmi import RSMI
-from textsiege.defenders.model.anatomy import anatomy_of
-from textsiege.defenders.model.gradients import saliencies
+from textsiege.defenders.methods.smoothing import RanMASK, certified_radius
 from textsiege.victims.randomised import SmoothedVictim
+from textsiege.victims.transformer.architectures import encoder_layers
+from textsiege.victims.transformer.gradients import saliencies
 
 
 @pytest.fixture
@@ -64,14 +64,14 @@ def test_rsmi_with_no_noise_or_masks_is_its_classifier(classifier):
 
 @pytest.mark.parametrize("layers", [1, 2])
 def test_rsmi_s_noise_lands_where_the_training_s_does(layers, backbone):
-    from textsiege.defenders.model.io import from_backbone
+    from textsiege.defenders.model_io import from_backbone
 
     classifier = from_backbone(backbone, ("no", "yes"), 64, layers).double().eval()
     method, [row] = RSMI(masks=0, first_draws=1), classifier.read(TEXTS[:1])
     noise = method._noise(classifier, 0, [row._replace(noise_seed=(7, 0))])
     assert float(noise.std()) == pytest.approx(0.2, rel=0.25)
     found = SmoothedVictim(method, classifier).drawn([(TEXTS[1], 7, True), (TEXTS[0], 7, True)])
-    end = anatomy_of(classifier.model).layers[0].output_norm
+    end = encoder_layers(classifier.model).layers[0].output_norm
     with end.register_forward_hook(lambda _, __, states: states + noise):
         expected = classifier.model(torch.tensor([row.ids])).logits.log_softmax(dim=1)
     assert found[1] == pytest.approx(expected[0].tolist())

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from textsiege.core.disguises import TRICKS, disguises_of
-from textsiege.defenders.model.plain_text import plain
+from textsiege.defenders.methods.normalise import plain
 
 WORDS = [
     "free",

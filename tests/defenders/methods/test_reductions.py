@@ -8,19 +8,15 @@ from torch.testing import assert_close
 
 from support.steps import PAIRS, TEXTS, model_gradient, new_classifier
 from textsiege.defenders.base import Baseline
-from textsiege.defenders.composition import composed
+from textsiege.defenders.composition import compose
 from textsiege.defenders.methods.ada import MixADA
+from textsiege.defenders.methods.adversarial_training import FGM, FGSM, PGD, FreeAT, FreeLB
 from textsiege.defenders.methods.ascc import ASCC
 from textsiege.defenders.methods.dne import DNE
-from textsiege.defenders.methods.fast_gradient import FGM, FGSM
-from textsiege.defenders.methods.freeat import FreeAT
-from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.methods.infobert import InfoBERT
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.defenders.methods.rsmi import RSMI
-from textsiege.defenders.methods.safer import SAFER
+from textsiege.defenders.methods.smoothing import SAFER, RanMASK
 
 # Each with the settings that switch it off, and its parent.
 METHODS = [
@@ -76,7 +72,7 @@ def test_extra_padding_changes_no_gradient(method, backbone):
 @pytest.mark.parametrize("trainer", [FGM(), PGD(steps=2), FreeLB(steps=2), DNE()], ids=repr)
 def test_each_part_of_a_composition_counts_and_can_be_switched_off(trainer, backbones):
     def gradient(*parts):
-        return model_gradient(composed([trainer, *parts]), new_classifier(backbones["bert"]))
+        return model_gradient(compose([trainer, *parts]), new_classifier(backbones["bert"]))
 
     on, off = [LabelSmoothing(), Temperature()], [LabelSmoothing(0), Temperature(1)]
     if not trainer.changes_prediction:

@@ -3,8 +3,9 @@ import torch
 from torch.testing import assert_close
 
 from support.steps import TEXTS, deltas, new_classifier, new_step, take_gradient
+from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.stabilizer import Stabilizer
-from textsiege.defenders.model import io, prefix
+from textsiege.victims.transformer import add_ons as prefix
 
 
 @pytest.fixture

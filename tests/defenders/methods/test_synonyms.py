@@ -13,11 +13,11 @@ from support.steps import TEXTS, deltas, new_classifier, new_step, prepared
 from textsiege.defenders.methods import dne
 from textsiege.defenders.methods.ascc import ASCC, divergence
 from textsiege.defenders.methods.dne import DNE, Mixed
-from textsiege.defenders.methods.safer import SAFER
-from textsiege.defenders.model.synonyms import Synonyms, moved_to
-from textsiege.defenders.model.vocabulary import whole_words
-from textsiege.defenders.seeding import seed_all
+from textsiege.defenders.methods.smoothing import SAFER
+from textsiege.defenders.methods.synonyms import Synonyms, mixture_delta
 from textsiege.victims.randomised import SmoothedVictim
+from textsiege.victims.seeding import seed_all
+from textsiege.victims.transformer.tokens import whole_words
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_a_hull_has_the_word_its_one_piece_synonyms_and_theirs(classifier):
     assert corners[0].tolist() == [rows[each] for each in ("good", "great", "clever", "charming")]
     assert hops.tolist() == [[0, 1, 1, 2], [0, -1, -1, -1]]
     weights = torch.tensor([[0.1, 0.2, 0.3, 0.4], [1, 0, 0, 0]]).double()
-    mixed = classifier.table[corners[:, 0]] + moved_to(weights, corners, classifier.table)
+    mixed = classifier.table[corners[:, 0]] + mixture_delta(weights, corners, classifier.table)
     assert_close(mixed, (weights.unsqueeze(-1) * classifier.table[corners]).sum(dim=1))
 
 
@@ -86,7 +86,9 @@ def test_ascc_s_search_raises_the_divergence_and_touches_no_parameter(classifier
         weights = ASCC(steps=steps, sparsity=0).worst_weights(step, corners, hops < 0, clean)
         assert_close(weights.sum(dim=-1), torch.ones_like(weights[..., 0]))
         assert weights[hops < 0].max() == 0
-        apart.append(divergence(clean, step.logits(moved_to(weights, corners, classifier.table))))
+        apart.append(
+            divergence(clean, step.logits(mixture_delta(weights, corners, classifier.table)))
+        )
     assert apart[1].sum() > apart[0].sum() > 0
     assert all(each.grad is None for each in classifier.parameters())
 

@@ -7,9 +7,8 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from textsiege.defenders.model.clean_mimics import CLEAN_MIMICS, BagOfSubstrings, _hash
-from textsiege.defenders.model.mimics import read_mimic
-from textsiege.defenders.training.clean_mimic_training import fitted
+from textsiege.defenders.methods.love_mimics import CLEAN_MIMICS, BagOfSubstrings, _hash, read_mimic
+from textsiege.defenders.methods.love_training import fitted
 
 WORDS = ["".join(random.Random(n).choices(ascii_lowercase, k=4 + n % 5)) for n in range(50)]
 TARGETS = normalize(torch.randn(50, 16, generator=torch.Generator().manual_seed(0)))

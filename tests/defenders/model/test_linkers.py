@@ -7,9 +7,9 @@ import torch
 
 from textsiege.core.knowledge import Knowledge, Ranked
 from textsiege.defenders.base import Labelled, Training
-from textsiege.defenders.methods.linkers import AcroBERT, CrossEncoder, Light
-from textsiege.defenders.model.linkers.alignment import aligned
-from textsiege.defenders.model.linkers.plain import bm25
+from textsiege.tasks.linking.light_linker import aligned
+from textsiege.tasks.linking.models import AcroBERT, CrossEncoder, Light
+from textsiege.tasks.linking.rankers import bm25
 from textsiege.tasks.linking.task import Linking
 
 ENTRIES = {
@@ -58,7 +58,7 @@ def test_equal_scores_cost_the_margin_and_no_negative_is_the_gold(
     defender, margin, negatives, pretrained
 ):
     linker = defender.untrained(Training(str(pretrained)), TASK, EXAMPLES)
-    trials = linker.training_trials(EXAMPLES.texts * 20, ["D3"] * 60)
+    trials = linker.training_pairs(EXAMPLES.texts * 20, ["D3"] * 60)
     assert [each.answer == "D3" for _, each in trials] == [True, *[False] * negatives] * 60
     loss = linker.loss(torch.ones(len(trials), 1), torch.zeros(60), None, {})
     assert loss.item() == pytest.approx(margin)
@@ -83,5 +83,5 @@ def test_macro_f1_is_over_the_answers_that_occur_as_gold():
 
 def test_a_mention_with_no_candidate_takes_its_negatives_from_all_other_entries(pretrained):
     linker = Light().untrained(Training(str(pretrained)), TASK, EXAMPLES)
-    trials = linker.training_trials([("xyz", "")] * 60, ["D3"] * 60)
+    trials = linker.training_pairs([("xyz", "")] * 60, ["D3"] * 60)
     assert {each.answer for _, each in trials[1::2]} == {"D1", "D2", "D4"}

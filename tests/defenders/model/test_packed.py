@@ -10,15 +10,15 @@ import transformers
 
 from support import steps
 from support.reviews import reviews
-from textsiege.defenders.methods.freelb import FreeLB
-from textsiege.defenders.model import batching, packed
-from textsiege.defenders.model.anatomy import anatomy_of, finishing_first_token_alone
-from textsiege.defenders.model.attention_mimic import AttentionMimic
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.io import from_backbone
-from textsiege.defenders.model.precision import in_low_precision
-from textsiege.defenders.model.prefix import StoredPrefix
-from textsiege.defenders.model.products import HAS_WIDE_VECTORS, product
+from textsiege.defenders.methods.adversarial_training import FreeLB
+from textsiege.defenders.methods.love_mimics import AttentionMimic
+from textsiege.defenders.model_io import from_backbone
+from textsiege.victims.transformer import batching, packed
+from textsiege.victims.transformer.add_ons import StoredPrefix
+from textsiege.victims.transformer.architectures import encoder_layers, last_layer_on_first_token
+from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.packed import HAS_WIDE_VECTORS, product
+from textsiege.victims.transformer.precision import low_precision_copy
 
 TEXTS = [text for text, _ in reviews(40, seed=5)]
 ODD = ["", "the <pad> film [PAD] is gooood", "zzxq " * 90, "bad"]
@@ -34,7 +34,7 @@ def new_classifier(backbone, add_on=None, layers=None):
     width = classifier.table.shape[1]
     if add_on == "prefix":
         prefix = StoredPrefix(torch.randn(layers or 2, 2, 3, width))
-        classifier.attach(prefix.hooked_into(classifier.model))
+        classifier.attach(prefix.hook_into(classifier.model))
     if add_on == "mimic":
         classifier.mimic = AttentionMimic(len(classifier.tokenizer) + 1, width).eval()
     return classifier
@@ -56,7 +56,7 @@ def attention(request, monkeypatch):
 @pytest.mark.parametrize("add_on", [None, "prefix", "mimic"])
 def test_logits_are_the_plain_model_s(backbone, add_on, layers, device, attention):
     classifier = new_classifier(backbone, add_on, layers).to(device)
-    assert anatomy_of(classifier.model) is not None
+    assert encoder_layers(classifier.model) is not None
     for texts in (TEXTS + ODD, list(zip(TEXTS, ODD * 2, strict=False)), ["bad"]):
         assert classifier.logits(texts) == pytest.approx(one_by_one(classifier, texts), abs=2e-5)
 
@@ -80,7 +80,7 @@ def test_on_a_cpu_logits_depend_on_neither_the_batch_nor_the_threads(pretrained,
 
     def fresh():
         classifier = new_classifier(pretrained, add_on)
-        return in_low_precision(classifier, "int8") if add_on == "int8" else classifier
+        return low_precision_copy(classifier, "int8") if add_on == "int8" else classifier
 
     try:
         torch.set_num_threads(2)
@@ -117,15 +117,15 @@ def test_other_architectures_take_the_plain_path(backbones):
         ),
     ):
         classifier = Classifier(model, tokenizer, 64).eval()
-        assert anatomy_of(model) is None
+        assert encoder_layers(model) is None
         assert classifier.logits(TEXTS) == pytest.approx(one_by_one(classifier, TEXTS), abs=2e-4)
 
 
 def test_training_on_the_first_token_alone_gives_the_same_gradient(backbone):
     classifier, lengths = steps.new_classifier(backbone), []
-    last_norm = anatomy_of(classifier.model).layers[-1].output_norm
+    last_norm = encoder_layers(classifier.model).layers[-1].output_norm
     last_norm.register_forward_pre_hook(lambda _, inputs: lengths.append(inputs[0].shape[1]))
-    with finishing_first_token_alone(classifier.model):
+    with last_layer_on_first_token(classifier.model):
         short = steps.gradient(FreeLB(steps=2), steps.new_step(classifier))
     torch.testing.assert_close(short, steps.gradient(FreeLB(steps=2), steps.new_step(classifier)))
     assert [length == 1 for length in lengths] == [True, True, False, False]
@@ -180,7 +180,7 @@ def test_a_text_too_large_by_itself_raises(backbones):
 def test_a_rough_copy_is_close_and_leaves_the_original(backbone, add_on, precision, device):
     classifier = new_classifier(backbone, add_on).to(device)
     exact = classifier.logits(TEXTS)
-    error = np.abs(in_low_precision(classifier, precision).logits(TEXTS) - exact).max()
+    error = np.abs(low_precision_copy(classifier, precision).logits(TEXTS) - exact).max()
     assert 1e-5 < error < 0.05 * np.abs(exact).max()
     assert np.array_equal(classifier.logits(TEXTS), exact)
 

@@ -7,21 +7,19 @@ from torch.testing import assert_close
 
 from support.reviews import reviews
 from support.steps import PAIRS, model_gradient, new_classifier, new_step, take_gradient
+from textsiege.defenders.methods.adversarial_training import PGD, TAVAT, FreeLB
 from textsiege.defenders.methods.ascc import ASCC
-from textsiege.defenders.methods.freelb import FreeLB
 from textsiege.defenders.methods.infobert import InfoBERT
-from textsiege.defenders.methods.pgd import PGD
 from textsiege.defenders.methods.stabilizer import Stabilizer
-from textsiege.defenders.methods.tavat import TAVAT
-from textsiege.defenders.model import packed_training
-from textsiege.defenders.model.dropout import dropped
+from textsiege.victims.transformer import packed_training
+from textsiege.victims.transformer.packed_training import dropped
 
 TEXTS = [" ".join(text.split()[: 1 + n % 9]) for n, (text, _) in enumerate(reviews(19))]
 LABELS = [n % 2 for n in range(19)]
 
 
 def packing(classifier, packed=True, in_bfloat16=False):
-    return classifier.training_passes(packed=packed, in_bfloat16=in_bfloat16, sparse_lookup=True)
+    return classifier.training_mode(packed=packed, in_bfloat16=in_bfloat16, sparse_lookup=True)
 
 
 def logits_and_gradients(step, **options):

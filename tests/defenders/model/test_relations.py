@@ -12,11 +12,10 @@ from textsiege.core.spans import marked
 from textsiege.defenders.base import Labelled, Training
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
 from textsiege.defenders.methods.relations import CoLAKE, Counts, KMeans
-from textsiege.defenders.model.relations.colake import GraphBatch
-from textsiege.defenders.model.relations.graphs import RELATION, WORD, Graph, Node
-from textsiege.defenders.model.relations.rocore import pair_loss
-from textsiege.defenders.model.relations.triples import Pair
+from textsiege.tasks.classification.colake import RELATION, WORD, Graph, GraphBatch, Node
+from textsiege.tasks.classification.relations import EntityPair
 from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.discovery.clusters import pair_loss
 from textsiege.tasks.discovery.task import Discovery
 
 CLASSES = tuple(sorted(VERBS))
@@ -87,7 +86,7 @@ def test_words_alone_give_the_backbone_s_output(colake, pretrained):
 
 
 def test_permuting_nodes_permutes_the_output(colake):
-    graph = colake.grapher.graph_of(Pair.of(EXAMPLES.texts[0]), draws=False)
+    graph = colake.graph_builder.graph_of(EntityPair.of(EXAMPLES.texts[0]), draws=False)
     outer = range(graph.sentence, len(graph.nodes))
     order = [*range(graph.sentence), *random.Random(0).sample(outer, len(outer))]
     edges = [(order.index(first), order.index(second)) for first, second in graph.edges]
@@ -99,7 +98,7 @@ def test_permuting_nodes_permutes_the_output(colake):
 
 def test_after_one_layer_a_word_has_seen_only_its_sentence(pretrained):
     model = CoLAKE().untrained(Training(str(pretrained), layers=1), TASK, EXAMPLES).eval()
-    graph = model.grapher.graph_of(Pair.of(EXAMPLES.texts[0]), draws=False)
+    graph = model.graph_builder.graph_of(EntityPair.of(EXAMPLES.texts[0]), draws=False)
     bare = Graph(graph.nodes[: graph.sentence], graph.sentence)
     full, alone = model(GraphBatch([graph, bare]))[:, : graph.sentence]
     is_same = (full - alone).abs().amax(dim=1) < 1e-4
@@ -108,7 +107,7 @@ def test_after_one_layer_a_word_has_seen_only_its_sentence(pretrained):
 
 def test_a_pair_s_own_triple_is_never_its_neighbour(colake):
     for text in EXAMPLES.texts:
-        graph = colake.grapher.graph_of(Pair.of(text), draws=False)
+        graph = colake.graph_builder.graph_of(EntityPair.of(text), draws=False)
         for place, node in enumerate(graph.nodes[graph.sentence + 1 :], graph.sentence + 1):
             ends = [first for first, second in graph.edges if second == place]
             assert node.kind != RELATION or max(ends) > graph.sentence

@@ -8,13 +8,11 @@ import torch
 
 from support.sentences import TYPES, by_seqeval, plain_tags, random_sentences
 from textsiege.core.entities import as_answer
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
 from textsiege.defenders.model.heads import WORDS
-from textsiege.defenders.model.taggers.lstm import LstmTagger, max_marginals
-from textsiege.defenders.model.taggers.pointer import PointerTagger
-from textsiege.defenders.model.taggers.pointer_sequences import as_choices, from_choices
-from textsiege.defenders.model.taggers.student import TaughtTagger
-from textsiege.defenders.model.word_rows import windows
+from textsiege.tasks.tagging.lstm import LstmTagger, TeacherStudentTagger, max_marginals
+from textsiege.tasks.tagging.networks import windows
+from textsiege.tasks.tagging.pointer import PointerTagger, as_choices, from_choices
 
 TEXTS = ["Ada Lovelace sailed to Oslo .", "U.S. all-rounder Ladki", "the sea , the sea"]
 
@@ -37,7 +35,7 @@ def test_a_transformer_tags_as_plain_transformers_does(packs, tagger):
 def test_packed_training_gives_the_padded_logits(max_length, tagger):
     tagger.max_length = max_length
     batch = tagger.batch(tagger.read(TEXTS))
-    with tagger.training_passes(packed=True, in_bfloat16=False):
+    with tagger.training_mode(packed=True, in_bfloat16=False):
         packed = tagger(batch)
     assert len(packed) == 14
     torch.testing.assert_close(packed, tagger(batch), atol=1e-5, rtol=0)
@@ -66,7 +64,7 @@ def test_max_marginals_peak_on_viterbi_s_path():
 def test_a_student_leaves_common_words_alone_and_ignores_a_word_s_own_row():
     torch.manual_seed(0)
     teacher = LstmTagger.for_data(TYPES, [TEXTS[0], *TEXTS[2:] * 5], False)
-    taught = TaughtTagger.of(teacher)
+    taught = TeacherStudentTagger.of(teacher)
     leads = [
         [each.leads for each in model.logits([TEXTS[2], TEXTS[0]])] for model in (teacher, taught)
     ]

@@ -5,9 +5,8 @@ import random
 import pytest
 from transformers import AutoTokenizer
 
-from textsiege.defenders.model import word_pieces
-from textsiege.defenders.model.tokens import Tokens, tokenise
-from textsiege.defenders.model.word_pieces import ids_by_word
+from textsiege.victims.transformer import tokens as word_pieces
+from textsiege.victims.transformer.tokens import Tokens, ids_from_word_cache, tokenise
 
 PARTS = [
     *"   \t\n\xa0\x00\x1c\x85\u200b\u3000\u0301\ufffd.,'#ΣİßéЬ中文🙂", "[UNK]", "[MASK]", "[SEP]",
@@ -36,7 +35,7 @@ def test_any_text_gets_the_tokenizers_own_ids(lower, pretrained, monkeypatch):
     tokenizer = AutoTokenizer.from_pretrained(pretrained, do_lower_case=lower)
     for seed, length in enumerate([5, 64, 64, 64, 64, 12]):
         texts = texts_of(seed)
-        assert ids_by_word(tokenizer, texts, length) == [
+        assert ids_from_word_cache(tokenizer, texts, length) == [
             row.ids for row in plain(tokenizer, texts, length)
         ]
 
@@ -62,5 +61,5 @@ def test_a_changed_tokenizer_is_followed(change, pretrained):
 def test_a_text_without_spaces_is_not_remembered(pretrained, monkeypatch):
     monkeypatch.undo()
     tokenizer = AutoTokenizer.from_pretrained(pretrained)
-    assert ids_by_word(tokenizer, ["中文" * 10], 64) is not None
-    assert ids_by_word(tokenizer, ["中文" * 30], 64) is None
+    assert ids_from_word_cache(tokenizer, ["中文" * 10], 64) is not None
+    assert ids_from_word_cache(tokenizer, ["中文" * 30], 64) is None

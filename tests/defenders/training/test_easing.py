@@ -7,19 +7,18 @@ from torch.testing import assert_close
 
 from support.reviews import reviews
 from support.steps import model_gradient, new_classifier
-from textsiege.defenders.base import Baseline, Eased, Labelled, Training
-from textsiege.defenders.easing import next_strength
-from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.base import Baseline, Labelled, PerturbationWarmup, Training
+from textsiege.defenders.methods.adversarial_training import PGD
 from textsiege.defenders.model.heads import SEQUENCE
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.training_loop import next_strength, train
 from textsiege.tasks.classification.task import Classification
 
 # InfoBERT adds other losses, Stabilizer trains no model, and FreeAT updates within a step.
 PLAIN_AT_ZERO = [
     kind
     for kind, method in DEFENDERS.items()
-    if issubclass(method, Eased) and kind not in ("infobert", "stabilizer", "freeat")
+    if issubclass(method, PerturbationWarmup) and kind not in ("infobert", "stabilizer", "freeat")
 ]
 
 

@@ -12,23 +12,22 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
-from textsiege.defenders.base import Baseline, Labelled, OwnNetwork, Training
-from textsiege.defenders.composition import composed, parts_of
-from textsiege.defenders.methods.freeat import FreeAT
-from textsiege.defenders.methods.freelb import FreeLB
+from textsiege.defenders import model_io as io
+from textsiege.defenders import snapshots
+from textsiege.defenders.base import Baseline, CustomNetworkDefender, Labelled, Training
+from textsiege.defenders.composition import compose, parts_of
+from textsiege.defenders.methods.adversarial_training import FreeAT, FreeLB
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
 from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.methods.safer import SAFER
-from textsiege.defenders.methods.sent import CHANCES_FILE, NegativeRound
+from textsiege.defenders.methods.love_training import train_mimic
+from textsiege.defenders.methods.sent import PROBABILITIES_FILE, NegativeRound
+from textsiege.defenders.methods.smoothing import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer
-from textsiege.defenders.model import io
-from textsiege.defenders.model.synonyms import SYNONYMS_FILE
+from textsiege.defenders.methods.synonyms import SYNONYMS_FILE
 from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, MimicTraining, SynonymTable
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.training import snapshots
-from textsiege.defenders.training.loop import train
-from textsiege.defenders.training.mimic_training import train_mimic
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
@@ -37,10 +36,11 @@ UNTRAINED = ("checkpoint", "stabilizer-transfer", "normalise", "http", "prompt",
 METHODS = [
     method()
     for kind, method in DEFENDERS.items()
-    if kind not in (*UNTRAINED, "names-only", "no-names") and not issubclass(method, OwnNetwork)
+    if kind not in (*UNTRAINED, "names-only", "no-names")
+    and not issubclass(method, CustomNetworkDefender)
 ]
-METHODS += [Stabilizer(variant="freelb"), composed([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
-METHODS.append(composed([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
+METHODS += [Stabilizer(variant="freelb"), compose([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
+METHODS.append(compose([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
@@ -61,7 +61,7 @@ def prerequisite(method, backbone, folder, device="cpu"):
     elif isinstance(needed, AdversarialTexts):
         (folder / TEXTS_FILE).write_text("[]")
     elif isinstance(needed, NegativeRound):
-        np.save(folder / CHANCES_FILE, np.full((len(SINGLES.texts), 2), 0.5))
+        np.save(folder / PROBABILITIES_FILE, np.full((len(SINGLES.texts), 2), 0.5))
     elif needed is not None:
         io.save(fit(needed, backbone)[0], folder)
     return folder
@@ -163,7 +163,7 @@ def test_a_loss_that_a_plug_in_never_reaches_is_an_error(backbones):
             torch.nn.functional.cross_entropy(step.logits(), step.labels).backward()
 
     with pytest.raises(ValueError, match="has no effect"):
-        fit(composed([OwnLoss(), LabelSmoothing()]), backbones["bert"])
+        fit(compose([OwnLoss(), LabelSmoothing()]), backbones["bert"])
 
 
 def test_rsmi_chooses_its_epoch_on_masked_and_noisy_passes(backbones):

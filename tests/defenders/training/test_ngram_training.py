@@ -9,11 +9,11 @@ import torch
 from torch.nn.functional import normalize
 
 from textsiege.core.typos import typo
-from textsiege.defenders.model import io
-from textsiege.defenders.model.ngram_mimic import NgramMimic
-from textsiege.defenders.model.vocabulary import whole_words
-from textsiege.defenders.training import ngram_training
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders import model_io as io
+from textsiege.defenders.methods import love_training as ngram_training
+from textsiege.defenders.methods.love_mimics import NgramMimic
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.victims.transformer.tokens import whole_words
 
 
 @pytest.fixture

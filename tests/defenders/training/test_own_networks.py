@@ -9,12 +9,12 @@ from support.relations import VERBS, relation_rows
 from textsiege.core.entities import as_answer, from_tags
 from textsiege.core.knowledge import Knowledge
 from textsiege.core.spans import marked
-from textsiege.defenders.base import Fitted, Labelled, OwnNetwork, Training
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
+from textsiege.defenders.base import CustomNetworkDefender, Labelled, NonNeuralDefender, Training
 from textsiege.defenders.model.heads import HEADS
 from textsiege.defenders.registry import DEFENDERS
-from textsiege.defenders.training.loop import train
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.discovery.task import Discovery
 from textsiege.tasks.linking.task import Linking
@@ -47,7 +47,9 @@ DATA = {
     "tagging": (Tagging(classes=("PER",)), NAMES),
     "linking": MENTIONS,
 }
-CASES = [(kind, each.task) for kind, each in DEFENDERS.items() if issubclass(each, OwnNetwork)]
+CASES = [
+    (kind, each.task) for kind, each in DEFENDERS.items() if issubclass(each, CustomNetworkDefender)
+]
 CASES += [("freelb", "classification"), ("freelb", "tagging")]
 
 
@@ -58,7 +60,7 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
 
     def trained(method):
         task, examples = ACRONYMS if getattr(method, "of_acronyms", False) else DATA[task_kind]
-        if isinstance(method, Fitted):
+        if isinstance(method, NonNeuralDefender):
             seen = task.for_training(
                 [task.example("", *each) for each in zip(*examples, strict=True)]
             )
@@ -84,7 +86,8 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "task_kind"), [each for each in CASES if not issubclass(DEFENDERS[each[0]], Fitted)]
+    ("kind", "task_kind"),
+    [each for each in CASES if not issubclass(DEFENDERS[each[0]], NonNeuralDefender)],
 )
 def test_it_resumes_to_the_same_weights(kind, task_kind, pretrained, tmp_path):
     method = DEFENDERS[kind]()

@@ -11,11 +11,9 @@ import transformers
 from support.reviews import reviews
 from support.steps import new_classifier, new_step
 from textsiege.defenders.base import Baseline, Defender, Labelled, Training
-from textsiege.defenders.methods.freelb import FreeLB
-from textsiege.defenders.training.batches import all_batches
-from textsiege.defenders.training.loop import train
-from textsiege.defenders.training.optimising import adam_w, schedule_of
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.methods.adversarial_training import FreeLB
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.defenders.training_loop import adam_w, epoch_batches, make_schedule, train
 from textsiege.tasks.classification.task import Classification
 
 EXAMPLES = Labelled(*zip(*reviews(32), strict=True))
@@ -48,7 +46,7 @@ def test_a_schedule_is_that_of_transformers(name, warmup, rising):
     theirs = partial(
         transformers.get_scheduler, their_name, num_warmup_steps=rising, num_training_steps=20
     )
-    assert rates(lambda optimiser: schedule_of(optimiser, training, 20)) == pytest.approx(
+    assert rates(lambda optimiser: make_schedule(optimiser, training, 20)) == pytest.approx(
         rates(theirs)
     )
 
@@ -72,7 +70,7 @@ def test_weight_decay_shrinks_only_the_matrices(backbones):
 
 def test_packed_batches_are_drawn_without_regard_to_length():
     def batches(lengths):
-        return list(all_batches(lengths, 2, Training(batching="packed"), random.Random(0)))
+        return list(epoch_batches(lengths, 2, Training(batching="packed"), random.Random(0)))
 
     found = batches(list(range(70)))
     assert found == batches([1] * 70)
@@ -107,7 +105,7 @@ def test_an_ascent_computes_no_gradient_of_a_weight(packed, backbones):
     step = new_step(new_classifier(backbones["bert"]))
 
     def products(work):
-        passes = step.classifier.training_passes(packed=packed, in_bfloat16=False)
+        passes = step.classifier.training_mode(packed=packed, in_bfloat16=False)
         with passes, torch.profiler.profile() as profile:
             work(step.zero_delta())
         return sum(event.name in ("aten::mm", "aten::addmm") for event in profile.events())

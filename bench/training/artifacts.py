@@ -1,0 +1,306 @@
+"""Build what some defences need besides a model: a mimic, synonyms, or adversarial texts."""
+
+import json
+import random
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+from textsiege.attackers.base import Target, Verdict
+from textsiege.attackers.registry import ATTACKS
+from textsiege.attackers.settings import Settings
+from textsiege.attackers.stored_settings import settings_table, used_resources
+from textsiege.bench.config.schema import Config
+from textsiege.bench.data.dataset import Dataset
+from textsiege.bench.data.word_lists import read_neighbours
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.keys import REVISIONS, rows_key
+from textsiege.bench.training.builder import (
+    SHARE_IF_FRAGILE,
+    ArtifactBuilder,
+    BuildContext,
+    Exposure,
+    Summary,
+    TimeSearches,
+    identity,
+    time_updates,
+)
+from textsiege.bench.training.models import dry_run_examples
+from textsiege.core.examples import Example
+from textsiege.core.files import atomic_write
+from textsiege.core.hashing import stable_hash
+from textsiege.core.victim import Victim
+from textsiege.defenders import model_io as io
+from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
+from textsiege.defenders.methods.love import MimicTraining
+from textsiege.defenders.methods.love_mimics import (
+    CLEAN_MIMICS,
+    MIMIC_FILE,
+    AttentionMimic,
+    NgramMimic,
+)
+from textsiege.defenders.methods.love_training import train_mimic
+from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, SynonymTable
+from textsiege.reports.run_data import MAX_ERROR_SHARE
+from textsiege.victims.transformer.add_ons import Mimic
+from textsiege.victims.transformer.loading import read_config, read_tokenizer
+from textsiege.victims.transformer.tokens import whole_words
+
+COMPARED_WORDS = 300
+ATTACK_CANDIDATES = 50
+MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table
+ATTACKED_TOGETHER = 64
+
+SynonymLists = dict[str, list[str]]
+
+
+class MimicBuilder(ArtifactBuilder[MimicTraining]):
+    """A mimic is also cached beside the hub's models, for every run on its backbone."""
+
+    noun = "mimic"
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return self.key_on(inputs.backbone_key, _keeps_case(inputs))
+
+    def key_on(self, backbone: str, keeps_case: bool = False) -> str:
+        return stable_hash(identity(self.artifact, backbone), *["cased"] * keeps_case)
+
+    @property
+    def train(self) -> Callable[..., Mimic]:
+        """It takes a tokenizer, its table, a function for the progress, and any snapshots."""
+        return partial(train_mimic, self.artifact.kind, self.artifact.epochs)
+
+    def build(self, context: BuildContext) -> Summary:
+        backbone = context.inputs.untrained()
+        table = backbone.table.to(context.inputs.device)
+        mimic = self.train(
+            backbone.tokenizer,
+            table,
+            context.progress,
+            context.snapshots,
+            _keeps_case(context.inputs),
+        )
+        mimic.save(context.folder / MIMIC_FILE)
+        return {}
+
+    def cached(self, key: str) -> Path | None:
+        with suppress(OSError):  # the cache only saves time, so a read-only home stops nothing
+            if (_cache_folder(key) / MIMIC_FILE).exists():
+                return _cache_folder(key)
+        return None
+
+    def cache(self, key: str, folder: Path) -> None:
+        with suppress(OSError), FileLock(_cache_folder(key).with_suffix(".lock")):
+            if not _cache_folder(key).exists():
+                with atomic_write(_cache_folder(key)) as copy:
+                    shutil.copytree(folder, copy)
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        # The others learn the four kinds of typo that the attack makes.
+        return Exposure(typos=self.artifact.kind not in CLEAN_MIMICS)
+
+    def write_placeholder(self, folder: Path, inputs: Inputs) -> None:
+        backbone = inputs.untrained()
+        kind = AttentionMimic if self.artifact.kind == "love" else NgramMimic
+        kind(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
+
+    def estimate_seconds(
+        self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
+    ) -> float:
+        backbone = inputs.untrained().to(inputs.device)
+        per_update, updates = time_updates(partial(self.train, backbone.tokenizer, backbone.table))
+        return per_update * updates
+
+
+def _keeps_case(inputs: Inputs) -> bool:
+    """Capitals matter to a tagger, if its backbone is cased."""
+    if not inputs.dataset.task.models.head()[0].emits_tags or inputs.backbone is None:
+        return False
+    tokenizer = read_tokenizer(inputs.backbone.folder, read_config(inputs.backbone.folder))
+    return tokenizer.tokenize("A") != tokenizer.tokenize("a")
+
+
+def _cache_folder(key: str) -> Path:
+    return cached_assets_path("textsiege", subfolder="mimics") / key
+
+
+class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
+    noun = "synonyms"
+    verb = "List"
+    runs_here = True
+
+    def read_files(
+        self, config: Config, backbone: str, warn: Callable[[str], None]
+    ) -> SynonymLists | None:
+        return read_neighbours(Path(self.artifact.file), warn) if self.artifact.file else None
+
+    def further_inputs(self, inputs: Inputs) -> Any:
+        if self.artifact.file:
+            return inputs.need_files[self.artifact]
+        lists = [inputs.resource_keys.get(role) for role in ("neighbours", "stopwords", "lexicons")]
+        return (
+            REVISIONS["attacks"],
+            inputs.config.resources.set,
+            lists,
+            inputs.dataset.keys["train"],
+        )
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return stable_hash(
+            identity(self.artifact, inputs.backbone_key), self.further_inputs(inputs)
+        )
+
+    def build(self, context: BuildContext) -> Summary:
+        vocabulary = whole_words(context.inputs.untrained().tokenizer)
+        self._write(
+            context.folder, [*vocabulary, *_words(context.inputs.dataset.train)], context.inputs
+        )
+        return {}
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        if not self.artifact.file:
+            return Exposure("uses the attacks' own synonym table", synonyms=True)
+        share = self._share_among_candidates(inputs)
+        note = f"about {share:.0%} of its synonyms are also the attacks' candidates"
+        return Exposure(note, synonyms=share >= MIN_SHARED)
+
+    def write_placeholder(self, folder: Path, inputs: Inputs) -> None:
+        self._write(folder, _words(dry_run_examples(inputs)), inputs)
+
+    def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
+        (folder / SYNONYMS_FILE).write_text(json.dumps(self.table(words, inputs)), "utf-8")
+
+    def table(self, words: Iterable[str], inputs: Inputs) -> SynonymLists:
+        """The rows of the user's file, or else the neighbours of `words`."""
+        count = self.artifact.count
+        resources = inputs.resources
+        if self.artifact.file:
+            rows = inputs.need_files[self.artifact].items()
+            table = {word: [other.lower() for other in others] for word, others in rows}
+        else:
+            swapped = set(resources.own_neighbours or words) - resources.stopwords("textfooler")
+            table = {word: resources.neighbours(word, count) for word in sorted(swapped)}
+        return {word: others[:count] for word, others in table.items() if others}
+
+    def _share_among_candidates(self, inputs: Inputs) -> float:
+        rows = sorted(row for row in inputs.need_files[self.artifact].items() if row[1])
+        shared = []
+        for word, others in random.Random(0).sample(rows, min(len(rows), COMPARED_WORDS)):
+            candidates = inputs.resources.neighbours(word, ATTACK_CANDIDATES)
+            shared += [other.lower() in candidates for other in others[: self.artifact.count]]
+        return sum(shared) / max(1, len(shared))
+
+
+def _words(examples: Iterable[Example]) -> set[str]:
+    texts = (
+        example.text if isinstance(example.text, str) else " ".join(example.text)
+        for example in examples
+    )
+    return {word for text in texts for word in re.findall(r"[^\W\d_]+", text.lower())}
+
+
+class AdversarialTextsBuilder(ArtifactBuilder[AdversarialTexts]):
+    noun = "adversarial training texts"
+    verb = "Find"
+
+    def attack(self, config: Config) -> Settings:
+        return config.attack_settings(ATTACKS[self.artifact.attack.lower()]())
+
+    def further_inputs(self, inputs: Inputs) -> Any:
+        settings = self.attack(inputs.config)
+        keys = [
+            inputs.resource_keys[role] for role in used_resources(settings, inputs.resource_keys)
+        ]
+        attack = REVISIONS["attacks"], settings_table(settings), inputs.config.resources.set, keys
+        return (
+            attack,
+            inputs.dataset.attack_field,
+            rows_key(examples_to_attack(self.artifact, inputs.dataset)),
+        )
+
+    def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
+        return stable_hash(self.further_inputs(inputs), needed)
+
+    def build(self, context: BuildContext) -> Summary:
+        """Attack the baseline, and store the successes under their true labels, in order."""
+        from textsiege.attackers.scopes.fences import fence_for
+
+        [baseline] = filter(None, context.needed)
+        networks = context.inputs.dataset.task.models.networks()
+        victim = io.load(baseline, networks=networks).to(context.inputs.device)
+        examples = examples_to_attack(self.artifact, context.inputs.dataset)
+        state = context.snapshots.latest() or {"done": 0, "found": [], "errors": []}
+        while part := examples[state["done"] : state["done"] + ATTACKED_TOGETHER]:
+            targets = [_target(example, context) for example in part]
+            verdicts: dict[int, Verdict] = {}
+            for index, verdict in self._searches(victim, targets, context.inputs):
+                verdicts[index] = verdict
+                context.progress(state["done"] + len(verdicts), len(examples))
+            for index, target in enumerate(targets):
+                verdict = verdicts[index]
+                if verdict.adversarial is not None:
+                    fence = fence_for(target, self.attack(context.inputs.config))
+                    state["found"].append((fence.for_victim(verdict.adversarial), target.label))
+                if verdict.error:
+                    state["errors"].append(verdict.error)
+            if len(state["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
+                raise RuntimeError(
+                    f"over {MAX_ERROR_SHARE:.0%} of {self.wanted.attack}'s searches for training "
+                    f"texts ended in an error, such as {state['errors'][-1]}"
+                )
+            context.inputs.resources.forget()
+            state["done"] += len(part)
+            context.snapshots.save_if_due(lambda: state)
+        (context.folder / TEXTS_FILE).write_text(json.dumps(state["found"]), "utf-8")
+        return {"attacked": len(examples), "added": len(state["found"]), "errors": state["errors"]}
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        note = f"trained on texts that {self.wanted.attack} made against the baseline"
+        return Exposure(note, attack=self.attack(inputs.config))
+
+    def write_placeholder(self, folder: Path, inputs: Inputs) -> None:
+        (folder / TEXTS_FILE).write_text("[]", "utf-8")
+
+    def estimate_seconds(
+        self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
+    ) -> float:
+        examples = examples_to_attack(self.artifact, inputs.dataset)
+        return SHARE_IF_FRAGILE * time_searches(self.attack(inputs.config), examples)
+
+    def _searches(
+        self, victim: Victim, targets: list[Target], inputs: Inputs
+    ) -> Iterator[tuple[int, Verdict]]:
+        from textsiege.attackers.attack import attack_each
+
+        settings = self.attack(inputs.config)
+        searches = [(target, settings) for target in targets]
+        return attack_each(victim, searches, inputs.resources, timeout=inputs.config.timeout)
+
+
+def _target(example: Example, context: BuildContext) -> Target:
+    seed = int(stable_hash(context.seed, example.id), 16) % 2**32
+    dataset = context.inputs.dataset
+    return Target.of(example, seed, dataset.attack_field, dataset.task.in_training)
+
+
+def examples_to_attack(artifact: AdversarialTexts, dataset: Dataset) -> list[Example]:
+    """The first share of the shuffled training split, without texts that are also held out."""
+    held_out = {example.text for example in (*dataset.validation, *dataset.test)}
+    targets = list(
+        filter(dataset.task.data.is_target, dataset.train)
+    )  # of a detector, the positives
+    usable = (
+        example
+        for example in targets
+        if dataset.task.in_training.data.is_sampled(example, dataset.attack_field)
+        and example.text not in held_out
+    )
+    return list(islice(usable, round(artifact.share * len(targets))))

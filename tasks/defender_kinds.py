@@ -1,0 +1,21 @@
+"""Every built-in `kind` of defender. A stored config can name no other."""
+
+from textsiege.defenders.base import Defender
+from textsiege.defenders.methods.registry import METHODS
+from textsiege.tasks.registry import TASKS
+from textsiege.victims.deployed import Http, Prompt, ZeroShot
+from textsiege.victims.external import Checkpoint, ReadyMade
+
+DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
+    **METHODS,
+    **{
+        kind: defender
+        for task in TASKS.values()
+        # `defenders` is a class attribute, so it needs none of the task's settings.
+        for kind, defender in object.__new__(task).models.defenders.items()
+    },
+    "checkpoint": Checkpoint,
+    "http": Http,
+    "prompt": Prompt,
+    "zero-shot": ZeroShot,
+}
