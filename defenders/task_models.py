@@ -16,7 +16,7 @@ from textsiege.defenders.methods.ada import ADA, MixADA
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
 from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.synonyms import SynonymDefender
-from textsiege.victims.external import Deployed
+from textsiege.victims.settings import Deployed
 from textsiege.victims.transformer.outputs import check_outputs
 
 if TYPE_CHECKING:

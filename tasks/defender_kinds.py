@@ -3,8 +3,7 @@
 from textsiege.defenders.base import Defender
 from textsiege.defenders.methods.registry import METHODS
 from textsiege.tasks.registry import TASKS
-from textsiege.victims.deployed import Http, Prompt, ZeroShot
-from textsiege.victims.external import Checkpoint, ReadyMade
+from textsiege.victims.settings import Checkpoint, Http, Prompt, ReadyMade, ZeroShot
 
 DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
     **METHODS,

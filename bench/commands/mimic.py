@@ -10,7 +10,6 @@ import torch
 
 from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
 from textsiege.bench.display import Display
-from textsiege.bench.models.hub import find_model
 from textsiege.bench.training.artifacts import MimicBuilder
 from textsiege.bench.training.jobs import write_summary
 from textsiege.core.errors import as_usage_error
@@ -22,6 +21,7 @@ from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.hub import find_model
 from textsiege.victims.transformer.loading import from_backbone
 from textsiege.victims.transformer.tokens import piece_ids, whole_words
 

@@ -22,7 +22,7 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import REVISIONS, rows_key
+from textsiege.bench.keys import rows_key
 from textsiege.bench.training.builder import (
     SHARE_IF_FRAGILE,
     ArtifactBuilder,
@@ -37,6 +37,7 @@ from textsiege.bench.training.models import dry_run_examples
 from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
+from textsiege.core.manifest import REVISIONS
 from textsiege.core.victim import Victim
 from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts

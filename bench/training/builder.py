@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from textsiege.attackers.settings import Settings
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import REVISIONS
 from textsiege.core.examples import Example
+from textsiege.core.manifest import REVISIONS
 from textsiege.defenders.base import Artifact, Progress
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.snapshots import Snapshots

@@ -15,7 +15,6 @@ from textsiege.bench.config.schema import Config
 from textsiege.bench.data.added_rows import training_rows
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import REVISIONS, files_key
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.builder import (
     SUMMARY_FILE,
@@ -28,8 +27,9 @@ from textsiege.bench.training.builder import (
 )
 from textsiege.core.errors import UsageError, choices
 from textsiege.core.examples import Example
-from textsiege.core.hashing import stable_hash
-from textsiege.core.manifest import Manifest
+from textsiege.core.fingerprints import defender_fingerprint
+from textsiege.core.hashing import files_key, stable_hash
+from textsiege.core.manifest import REVISIONS, Manifest
 from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders import model_io as io
@@ -40,7 +40,6 @@ from textsiege.defenders.methods.sent import FILTERED, PROBABILITIES_FILE, SENT,
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model_io import PREFIX_FILE
 from textsiege.defenders.training_loop import SORTED_BATCHES, train, validation_losses
-from textsiege.reports.fingerprints import defender_fingerprint
 from textsiege.victims.transformer.classifier import Classifier
 
 ENDLESS_EPOCHS = 1_000

@@ -1,5 +1,6 @@
 # FORWARD
 # ruff: noqa
+# mypy: ignore-errors
 from typing import Any
 from textsiege.tasks.defender_kinds import TASKS
 def _of(*kinds):

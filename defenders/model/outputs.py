@@ -6,7 +6,6 @@ from textsiege.victims.transformer.outputs import SINGLE_LABEL as SINGLE_LABEL
 from textsiege.victims.transformer.outputs import IF_SINGLE_LABEL as IF_SINGLE_LABEL
 from textsiege.victims.transformer.outputs import TOXICITY_LABELS as TOXICITY_LABELS
 from textsiege.victims.transformer.outputs import class_names as class_names
-from textsiege.tasks.tagging.networks import tag_names as tag_names
 from textsiege.victims.transformer.outputs import check_single_label as check_single_label
 from textsiege.victims.transformer.outputs import check_outputs as check_outputs
 from textsiege.victims.transformer.outputs import is_multi_label as is_multi_label

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from safetensors import safe_open
 
-from textsiege.core.model_folders import ADAPTER_CONFIG
 from textsiege.victims.errors import ModelError
+from textsiege.victims.transformer.safe_loading import ADAPTER_CONFIG
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 # Other kinds load further models or files, which no fingerprint would cover.

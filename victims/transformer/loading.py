@@ -7,18 +7,18 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoTokenizer
 
-from textsiege.core.model_folders import (
+from textsiege.victims.errors import ModelError
+from textsiege.victims.transformer.adapters import Adapter
+from textsiege.victims.transformer.architectures import max_tokens
+from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.outputs import SINGLE_LABEL
+from textsiege.victims.transformer.safe_loading import (
     WEIGHTS_OPTIONS,
     missing_weights,
     readable_config,
     readable_weights,
     tokenizer_options,
 )
-from textsiege.victims.errors import ModelError
-from textsiege.victims.transformer.adapters import Adapter
-from textsiege.victims.transformer.architectures import max_tokens
-from textsiege.victims.transformer.classifier import Classifier
-from textsiege.victims.transformer.outputs import SINGLE_LABEL
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 # With an add-on the weights go one level down, so that `from_pretrained` cannot silently

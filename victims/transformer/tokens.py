@@ -135,7 +135,7 @@ def _word_cache(tokenizer: Any, max_length: int) -> dict[str, list[int]] | None:
 
 
 def _reads_word_by_word(tokenizer: Any, added: list[str], max_length: int) -> bool:
-    from tokenizers import models, normalizers, pre_tokenizers
+    from tokenizers import models, normalizers, pre_tokenizers  # type: ignore[import-untyped]
     from transformers import PreTrainedTokenizerFast
 
     backend = tokenizer.backend_tokenizer
