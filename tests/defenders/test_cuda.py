@@ -13,7 +13,7 @@ from support.steps import new_classifier, new_step
 from textsiege.core.errors import blames_the_machine, is_out_of_memory
 from textsiege.core.victim import Draw
 from textsiege.defenders.base import Labelled, Training
-from textsiege.defenders.methods import rsmi as noise
+from textsiege.defenders.methods import rsmi
 from textsiege.defenders.methods.adversarial_training import FreeLB
 from textsiege.defenders.methods.dne import DNE
 from textsiege.defenders.methods.rsmi import RSMI
@@ -29,7 +29,7 @@ from textsiege.victims.transformer.tokens import Tokens
 
 TEXTS = [text for text, _ in reviews(100)]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
-RANDOMISED = [DNE(), RSMI(), RSMI(noise_on_device=True)]
+RANDOMISED = [DNE(), RSMI(noise_on_device=False), RSMI()]
 CPU = torch.device("cpu")
 
 
@@ -128,14 +128,14 @@ def test_a_step_of_dne_copies_only_its_ids_to_the_host(backbones, pretend_gpu):
     assert (own["copies to the host"], own["bytes to the host"]) == (1, step.batch.ids.nbytes)
 
 
-def test_rsmi_s_noise_is_numpy_s_as_released(backbones):
+def test_rsmi_s_noise_is_numpy_s_if_drawn_on_the_host(backbones):
     lengths = {(7, 0): (3, 5), (7, 1): (4,)}
     rows = [Tokens([5] * n, [], noise_seed=seed) for seed, own in lengths.items() for n in own]
     expected = [
         np.random.default_rng([*row.noise_seed, 3, 1]).standard_normal((len(row.ids), 16), "f4")
         for row in rows
     ]
-    found = RSMI(noise=2)._noise(on("cpu", backbones["bert"]), 3, rows)
+    found = RSMI(noise=2, noise_on_device=False)._noise(on("cpu", backbones["bert"]), 3, rows)
     assert np.array_equal(found, 2 * np.concatenate(expected))
 
 
@@ -151,14 +151,14 @@ def test_a_device_s_noise_is_splitmix64_s(device):
     assert splitmix64(stride) == 0xE220A8397B1DCDAF  # its published first output for seed 0
     lengths, expected = {(7, 0): 3, (2**32 - 1, 1): 5}, []
     for seed, length in lengths.items():
-        states = ((noise._first_state(seed) + n * stride) % 2**64 for n in range(length * 4))
+        states = ((rsmi._first_state(seed) + n * stride) % 2**64 for n in range(length * 4))
         expected += [((splitmix64(state) >> 40 ^ 2**23) + 0.5) / 2**24 for state in states]
-    found = noise.device_noise(lengths, 4, torch.device(device))
+    found = rsmi.device_noise(lengths, 4, torch.device(device))
     assert found.cpu().flatten().tolist() == pytest.approx(stats.norm.ppf(expected), abs=1e-5)
 
 
 def test_a_device_s_noise_is_normal_and_independent():
-    drawn = noise.device_noise({(7, draw): 40 for draw in range(40)}, 40, CPU).numpy()
+    drawn = rsmi.device_noise({(7, draw): 40 for draw in range(40)}, 40, CPU).numpy()
     assert stats.kstest(drawn.ravel(), "norm").pvalue > 0.01
     for axis in range(3):  # seeds, positions and columns
         series = np.moveaxis(drawn.reshape(40, 40, 40), axis, 0).reshape(40, -1)

@@ -10,10 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from support.reviews import reviews
 from textsiege.defenders.methods.love_mimics import AttentionMimic
-from textsiege.defenders.model_io import from_backbone
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.victims.seeding import preserve_random_state
 from textsiege.victims.transformer.batching import TokenBudget
+from textsiege.victims.transformer.loading import from_backbone
 from textsiege.victims.transformer.tokens import Tokens
 
 STATE = torch.tensor([1, 2, 3], dtype=torch.uint8)
@@ -43,8 +43,8 @@ def test_scoring_needs_no_float64(backbone, monkeypatch):
     classifier = from_backbone(backbone, ("no", "yes"), 64)
     classifier.mimic = AttentionMimic(len(classifier.tokenizer) + 1, classifier.table.shape[1])
     on_cpu = classifier.logits(texts)
-    assert classifier.mimic.remembered
-    classifier.mimic.remember([], torch.empty(0))
+    assert classifier.mimic.cache_state
+    classifier.mimic.restore_cache([], torch.empty(0))
     monkeypatch.setattr(Tensor, "is_mps", True)
     monkeypatch.setattr(Tensor, "is_cpu", False)
     with WithoutFloat64():

@@ -8,9 +8,9 @@ from support.reviews import SYNONYMS
 from textsiege.defenders.base import Labelled, TrainingPlan
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.synonyms import SynonymDefender, Synonyms
-from textsiege.defenders.model_io import from_backbone
 from textsiege.defenders.step import Step
 from textsiege.victims.seeding import seed_all
+from textsiege.victims.transformer.loading import from_backbone
 
 TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my brother told me."]
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]

@@ -11,6 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from support.errors import refused
 from support.project import TEST_ROWS, results, stored
 from support.reviews import SYNONYMS, TINY, reviews, write_reviews
 from textsiege.attackers.registry import ATTACKS
@@ -19,14 +20,14 @@ from textsiege.bench.cli import main
 from textsiege.bench.config.schema import parse_config
 from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.data.harvest import Harvest
-from textsiege.bench.planning.leakage import Leakage
+from textsiege.bench.describe import Leakage
 from textsiege.bench.training.artifacts import examples_to_attack
 from textsiege.core.examples import Example
 from textsiege.defenders import model_io as io
-from textsiege.defenders.methods.love_training import train_mimic, train_ngram_mimic
+from textsiege.defenders.methods.ada import AdversarialTexts
+from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.smoothing import certified_radius
-from textsiege.defenders.needs import AdversarialTexts
-from textsiege.defenders.registry import DEFENDERS
+from textsiege.tasks.defender_kinds import DEFENDERS
 
 NEIGHBOURS = SYNONYMS | {
     "funny": ["bad"],
@@ -196,26 +197,24 @@ def test_a_module_attaches_to_the_baseline_of_other_data(folder, tmp_path):
     joined = io.load(model_folder(second, "stabilizer-transfer"))
     assert torch.equal(joined.prefix(), io.load(model_folder(folder, "stabilizer")).prefix())
     assert torch.equal(joined.table, io.load(model_folder(second, "baseline")).table)
-    with pytest.raises(UsageError, match="fits no other backbone"):
+    with refused("transfer-other-backbone"):
         run(moved | {"model": moved["model"] | {"layers": 1}}, out=tmp_path / "third")
     rows[1]["run"] = second
-    with pytest.raises(UsageError, match="has no Stabilizer"):
+    with refused("transfer-no-stabilizer", second):
         run(moved, out=tmp_path / "third")
     rows[1]["run"] = tmp_path / "absent"
-    with pytest.raises(UsageError, match="First do the run that trains the Stabilizer"):
+    with refused("transfer-run-missing", "absent"):
         run(moved, out=tmp_path / "third")
 
 
-@pytest.mark.parametrize(
-    ("kind", "trainer"), [("love", train_mimic), ("ngrams", train_ngram_mimic)]
-)
+@pytest.mark.parametrize("kind", ["love", "ngrams"])
 def test_one_mimic_serves_two_data_sets_and_its_scores(
-    kind, trainer, backbones, tmp_path, monkeypatch, capsys
+    kind, backbones, tmp_path, monkeypatch, capsys
 ):
     trained = []
     monkeypatch.setattr(
-        f"textsiege.bench.training.artifacts.{trainer.__name__}",
-        lambda *given: trained.append(1) or trainer(*given),
+        "textsiege.bench.training.artifacts.train_mimic",
+        lambda *given: trained.append(1) or train_mimic(*given),
     )
     for seed in (1, 2):
         file = write_reviews(tmp_path / f"{seed}.jsonl", reviews(20, seed))

@@ -1,5 +1,10 @@
+"""LOVE's reading of a text, and what each mimic computes and learns."""
+
 import math
 import random
+from functools import partial
+from string import ascii_lowercase
+from zlib import crc32
 
 import pytest
 import torch
@@ -9,10 +14,19 @@ from torch.testing import assert_close
 
 from support.steps import new_classifier
 from textsiege.core.typos import typo
-from textsiege.defenders import model_io as io
-from textsiege.defenders.methods import love_training as mimic_training
-from textsiege.defenders.methods.love_mimics import AttentionMimic, spellings
+from textsiege.defenders.methods import love_training
+from textsiege.defenders.methods.love_mimics import (
+    CLEAN_MIMICS,
+    MIMIC_FILE,
+    AttentionMimic,
+    NgramMimic,
+    _hash,
+    load_mimic,
+    spellings,
+)
 from textsiege.defenders.methods.love_training import contrastive_loss, hard_negatives, train_mimic
+from textsiege.defenders.snapshots import Snapshots
+from textsiege.victims.transformer.loading import from_backbone
 from textsiege.victims.transformer.tokens import whole_words
 
 
@@ -55,7 +69,7 @@ def test_whole_words_leave_out_pieces_and_symbols(loved):
 
 
 def test_the_input_is_characters_then_subwords(pretrained):
-    tokenizer = io.from_backbone(pretrained, ("a", "b"), 16).tokenizer
+    tokenizer = from_backbone(pretrained, ("a", "b"), 16).tokenizer
     [ids] = spellings(["Bec0me"], tokenizer)
     tokens = [tokenizer.convert_ids_to_tokens(i) if i < len(tokenizer) else "[SUB]" for i in ids]
     assert " ".join(tokens) == "[CLS] b e c 0 m e [SUB] be ##c ##0 ##me [SEP]"
@@ -79,11 +93,11 @@ def test_a_typo_is_at_most_one_edit():
 
 
 def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
-    backbone = io.from_backbone(pretrained, ("a", "b"), 16)
+    backbone = from_backbone(pretrained, ("a", "b"), 16)
     long_words = [item for item in whole_words(backbone.tokenizer).items() if len(item[0]) > 5]
     words = dict(long_words[:512])
-    monkeypatch.setattr(mimic_training, "whole_words", lambda *_: words)
-    mimic = train_mimic(40, backbone.tokenizer, backbone.table, lambda *_: None)
+    monkeypatch.setattr(love_training, "whole_words", lambda *_: words)
+    mimic = train_mimic("love", 40, backbone.tokenizer, backbone.table, lambda *_: None)
     rng = random.Random(99)
     rows = normalize(backbone.table[list(words.values())])
 
@@ -93,3 +107,78 @@ def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
 
     assert share_in_top_five([typo(word, rng) for word in words]) > 0.7  # chance is 0.01
     assert share_in_top_five(list(words)) > 0.8
+
+
+@pytest.fixture
+def plain(pretrained):
+    return from_backbone(pretrained, ("a", "b"), 16)
+
+
+@pytest.fixture
+def words(plain, monkeypatch):
+    chosen = dict([item for item in whole_words(plain.tokenizer).items() if len(item[0]) > 5][:600])
+    monkeypatch.setattr(love_training, "whole_words", lambda *_: chosen)
+    return chosen
+
+
+def test_an_ngram_vector_by_hand():
+    mimic = NgramMimic(50, 4, row_length=3.0)
+    table = mimic.ngrams.weight.data.normal_()
+    rows = [table[crc32(ngram) % 50] for ngram in (b"<ab", b"ab>", b"<ab>")]
+    expected = 3 * normalize(1 + sum(rows) / 3**0.5, dim=0)
+    torch.testing.assert_close(mimic.vectors(["", "Ab", "\ud800 other"], None)[1], expected)
+
+
+def test_the_ngram_mimic_restores_fresh_typos_and_is_stored_whole(plain, words, tmp_path):
+    trained = train_mimic("ngrams", 30, plain.tokenizer, plain.table, lambda *_: None)
+    trained.save(tmp_path / MIMIC_FILE)
+    rng = random.Random(99)
+    typos = [typo(word, rng) for word in words]
+    vectors = load_mimic(tmp_path).vectors(typos, None)
+    nearest = (vectors @ normalize(plain.table[list(words.values())]).T).argmax(dim=1)
+    assert (nearest == torch.arange(len(words))).float().mean() > 0.7
+    assert torch.equal(vectors, torch.cat([trained.vectors([each], None) for each in typos]))
+
+
+def test_a_stopped_training_resumes_to_the_same_weights(plain, words, tmp_path):
+    def stop(done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    training = partial(train_mimic, "ngrams", 3, plain.tokenizer, plain.table[:, :8])
+    with pytest.raises(KeyboardInterrupt):
+        training(stop, Snapshots(tmp_path / "state", always=True))
+    updates = []
+    resumed = training(lambda done, _: updates.append(done), Snapshots(tmp_path / "state"))
+    assert updates == [5, 6, 7, 8, 9]
+    assert torch.equal(resumed.ngrams.weight, training(lambda *_: None).ngrams.weight)
+
+
+WORDS = ["".join(random.Random(n).choices(ascii_lowercase, k=4 + n % 5)) for n in range(50)]
+TARGETS = normalize(torch.randn(50, 16, generator=torch.Generator().manual_seed(0)))
+
+
+def trained(kind, epochs, count=50):
+    vocabulary = {word: row for row, word in enumerate(WORDS[:count])}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(love_training, "whole_words", lambda *_: vocabulary)
+        return train_mimic(kind, epochs, None, TARGETS, lambda *_: None)
+
+
+@pytest.mark.parametrize("name", CLEAN_MIMICS)
+def test_a_baseline_mimic_overfits_50_words_whatever_their_batch(name, tmp_path):
+    trained(name, 150).save(tmp_path / MIMIC_FILE)
+    mimic = load_mimic(tmp_path)
+    units = mimic.units([*WORDS, "éé"], None)
+    assert (units[:50].float() * TARGETS).sum(dim=1).min() > 0.9
+    assert not units[50].any()
+    assert torch.equal(mimic.units([WORDS[3].upper()], None)[0], units[3])
+
+
+def test_bos_takes_the_published_step():
+    rows = trained("bos", 1, count=1).substrings.weight
+    torch.testing.assert_close(rows, TARGETS[:1].expand_as(rows) / 16)
+
+
+def test_a_hash_is_the_same_in_every_release():
+    assert _hash("<ab") == 4299732007486349

@@ -15,6 +15,7 @@ from textsiege.defenders.methods.smoothing import RanMASK, certified_radius
 from textsiege.victims.randomised import SmoothedVictim
 from textsiege.victims.transformer.architectures import encoder_layers
 from textsiege.victims.transformer.gradients import saliencies
+from textsiege.victims.transformer.loading import from_backbone
 
 
 @pytest.fixture
@@ -64,7 +65,6 @@ def test_rsmi_with_no_noise_or_masks_is_its_classifier(classifier):
 
 @pytest.mark.parametrize("layers", [1, 2])
 def test_rsmi_s_noise_lands_where_the_training_s_does(layers, backbone):
-    from textsiege.defenders.model_io import from_backbone
 
     classifier = from_backbone(backbone, ("no", "yes"), 64, layers).double().eval()
     method, [row] = RSMI(masks=0, first_draws=1), classifier.read(TEXTS[:1])

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from textsiege.core.disguises import TRICKS, disguises_of
-from textsiege.defenders.methods.normalise import plain
+from textsiege.defenders.methods.normalise import normalise
 
 WORDS = [
     "free",
@@ -25,7 +25,7 @@ def test_it_undoes_nearly_all_of_each_trick(trick):
     kept = [
         form
         for word, form in pairs
-        if plain(f"your {form} today").lower() != f"your {word.lower()} today"
+        if normalise(f"your {form} today").lower() != f"your {word.lower()} today"
     ]
     assert len(kept) <= 0.1 * len(pairs), kept
 
@@ -34,7 +34,7 @@ def test_it_undoes_nearly_all_of_each_trick(trick):
     "form", ["ⓕⓡⓔⓔ", "𝓯𝓻𝓮𝓮", "ꜰʀᴇᴇ", "f̶r̶e̶e̶", "f\u202er\U000e0041ee", "f*r*e*e", "\u200bfrее"]
 )
 def test_and_some_that_disguise_does_not_use(form):
-    assert plain(f"your {form} today") == "your free today"
+    assert normalise(f"your {form} today") == "your free today"
 
 
 @pytest.mark.parametrize(
@@ -54,12 +54,12 @@ def test_and_some_that_disguise_does_not_use(form):
     ],
 )
 def test_honest_text_stays_as_it_is(text):
-    assert plain(text) == text
+    assert normalise(text) == text
 
 
 def test_any_text_gives_a_text_that_is_no_longer_by_much():
     rng = random.Random(0)
     for _ in range(300):
         text = "".join(rng.choices("ab A1!@. -\u200b\u0301ео😀\n\ufe0fم", k=rng.randrange(40)))
-        assert len(plain(text)) <= len(text)
-    assert plain("a " * 50_000).count("a") == plain("aB" * 50_000).count("a") == 50_000
+        assert len(normalise(text)) <= len(text)
+    assert normalise("a " * 50_000).count("a") == normalise("aB" * 50_000).count("a") == 50_000

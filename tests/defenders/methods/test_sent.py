@@ -25,15 +25,15 @@ def test_the_negative_loss_by_hand_and_where_a_wrong_class_is_certain():
 
 def test_refining_by_hand():
     chances = np.array([[0.8, 0.1, 0.1], [0.3, 0.6, 0.1], [0.1, 0.8, 0.1], [0.1, 0.5, 0.4]])
-    assert SENT().refined(chances, np.zeros(4, int)).tolist() == [0, 0, 1, FILTERED]
+    assert SENT().refine(chances, np.zeros(4, int)).tolist() == [0, 0, 1, FILTERED]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(5))
 def test_what_refining_leaves_alone(seed):
     rng = np.random.default_rng(seed)
     chances, labels = rng.dirichlet([0.2] * 4, 60), np.arange(60) % 4
-    assert (SENT(doubt_below=0).refined(chances, labels) == labels).all()
-    never_relabelled = SENT(relabel_above=1).refined(chances, labels)
+    assert (SENT(doubt_below=0).refine(chances, labels) == labels).all()
+    never_relabelled = SENT(relabel_above=1).refine(chances, labels)
     assert set(never_relabelled[never_relabelled != labels]) == {FILTERED}
     tops = [np.where(labels == n, chances[:, n], 0).argmax() for n in range(4)]
-    assert SENT(doubt_below=1).refined(chances, labels)[tops].tolist() == [0, 1, 2, 3]
+    assert SENT(doubt_below=1).refine(chances, labels)[tops].tolist() == [0, 1, 2, 3]

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from support.steps import TEXTS, deltas, new_classifier, new_step, take_gradient
 from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.stabilizer import Stabilizer
-from textsiege.victims.transformer import add_ons as prefix
+from textsiege.victims.transformer import add_ons
 
 
 @pytest.fixture
@@ -19,12 +19,12 @@ def test_a_masked_or_detached_prefix_gives_the_victims_logits(guarded, backbone,
     batch = new_step(guarded).batch
     attached = guarded(batch)
     plain = new_classifier(backbone).model(input_ids=batch.ids, attention_mask=batch.mask).logits
-    attention = prefix.scaled_dot_product_attention
+    attention = add_ons.scaled_dot_product_attention
 
     def blind_to_prefix(query, key, value, attn_mask):
         return attention(query, key, value, attn_mask=attn_mask & (torch.arange(key.shape[2]) >= 3))
 
-    monkeypatch.setattr(prefix, "scaled_dot_product_attention", blind_to_prefix)
+    monkeypatch.setattr(add_ons, "scaled_dot_product_attention", blind_to_prefix)
     assert_close(guarded(batch), plain)
     assert not torch.allclose(attached, plain)
 
@@ -63,5 +63,5 @@ def test_the_update_matches_one_example_at_a_time(variant, filtered, guarded):
 
 
 def test_the_module_is_nine_percent_of_bert_base():
-    size = sum(each.numel() for each in prefix.LearnedPrefix(12, 20, 768).parameters())
+    size = sum(each.numel() for each in add_ons.LearnedPrefix(12, 20, 768).parameters())
     assert size / 109_483_778 == pytest.approx(0.09, abs=0.001)

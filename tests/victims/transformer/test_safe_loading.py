@@ -15,14 +15,16 @@ from support.model_folders import edit, language_model
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
 from textsiege.defenders import model_io as io
+from textsiege.victims.errors import ModelError
 from textsiege.victims.prompted import load_prompted
 from textsiege.victims.settings import Prompt
 from textsiege.victims.transformer import safe_loading
+from textsiege.victims.transformer.loading import from_backbone
 
 PROMPT = Prompt(path="model", template="{text}", answers=["good", "bad"])
 LOADERS = {
     "checkpoint": io.load,
-    "backbone": lambda folder: io.from_backbone(folder, ("bad", "good"), 40),
+    "backbone": lambda folder: from_backbone(folder, ("bad", "good"), 40),
     "encoder": lambda folder: MeanEncoder(folder, "cpu"),
     "masked": lambda folder: MaskedLM(folder, "cpu"),
     "prompt": lambda folder: load_prompted(folder, PROMPT, "cpu"),
@@ -184,7 +186,7 @@ def test_an_adapter_s_config_imports_nothing(marker, tmp_path):
     own = {"parent_library": "stranger", "base_model_class": "Own"}
     adapter = write_adapter(tmp_path / "a", base, auto_mapping=own, megatron_core="stranger")
     io.load(adapter, base=base)
-    with pytest.raises(io.ModelError, match="Megatron"):
+    with pytest.raises(ModelError, match="Megatron"):
         io.load(write_adapter(tmp_path / "b", base, **MEGATRON), base=base)
     assert not marker.exists()
 

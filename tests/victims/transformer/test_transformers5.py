@@ -26,8 +26,8 @@ from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
 from textsiege.defenders import model_io as io
 from textsiege.victims.prompted import load_prompted
 from textsiege.victims.settings import Prompt
-from textsiege.victims.transformer.loading import read_config, read_tokenizer
-from textsiege.victims.transformer.tokens import ids_by_word
+from textsiege.victims.transformer.loading import from_backbone, read_config, read_tokenizer
+from textsiege.victims.transformer.tokens import ids_from_word_cache
 from textsiege.victims.transformer.transformers5 import RUNS_ON_4
 
 pytestmark = pytest.mark.skipif(not RUNS_ON_4, reason="transformers 5 reads its own folders")
@@ -173,10 +173,10 @@ def test_a_backbone_and_a_masked_lm_read_as_bert_does(tmp_path):
     bert = transformers.BertTokenizerFast(tmp_path / "words")
     model = transformers.BertForMaskedLM(transformers.BertConfig(len(words), **ENCODER))
     folder = as_saved_by_5(saved(tmp_path / "model", model, bert), "BertTokenizer")
-    io.save(io.from_backbone(folder, ("bad", "good"), 40), tmp_path / "trained")
+    io.save(from_backbone(folder, ("bad", "good"), 40), tmp_path / "trained")
     for tokenizer in (MaskedLM(folder, "cpu").tokenizer, io.load(tmp_path / "trained").tokenizer):
         assert tokenizer("The films", "is [MASK]") == bert("The films", "is [MASK]")
-        assert ids_by_word(tokenizer, TEXTS, 200) == bert(TEXTS)["input_ids"]
+        assert ids_from_word_cache(tokenizer, TEXTS, 200) == bert(TEXTS)["input_ids"]
         assert "<unk>" in tokenizer.all_special_tokens
 
 

@@ -9,10 +9,10 @@ import torch
 from support.sentences import TYPES, by_seqeval, plain_tags, random_sentences
 from textsiege.core.entities import as_answer
 from textsiege.defenders import model_io as io
-from textsiege.defenders.model.heads import WORDS
 from textsiege.tasks.tagging.lstm import LstmTagger, TeacherStudentTagger, max_marginals
-from textsiege.tasks.tagging.networks import windows
+from textsiege.tasks.tagging.networks import TransformerTagger, windows
 from textsiege.tasks.tagging.pointer import PointerTagger, as_choices, from_choices
+from textsiege.victims.transformer.loading import from_backbone
 
 TEXTS = ["Ada Lovelace sailed to Oslo .", "U.S. all-rounder Ladki", "the sea , the sea"]
 
@@ -20,7 +20,7 @@ TEXTS = ["Ada Lovelace sailed to Oslo .", "U.S. all-rounder Ladki", "the sea , t
 @pytest.fixture
 def tagger(pretrained):
     torch.manual_seed(0)
-    return io.from_backbone(pretrained, TYPES, 64, head=WORDS).eval()
+    return from_backbone(pretrained, TYPES, 64, head=TransformerTagger).eval()
 
 
 @pytest.mark.parametrize("packs", [True, False])
@@ -103,7 +103,7 @@ def test_cached_decoding_agrees_with_one_pass_and_after_storing(family, pretrain
     model.model.marks[1] = 0
     model.model.mix[-1].weight *= 50
     rows = model.read(TEXTS)
-    choices, leads = model.decoded(rows)
+    choices, leads = model.decode(rows)
     for row, own, own_leads in zip(rows, choices, leads, strict=True):
         batch = model.batch([row])
         best = model.scores_along(torch.tensor([own]), model(batch), batch)[0].topk(2)
@@ -112,4 +112,4 @@ def test_cached_decoding_agrees_with_one_pass_and_after_storing(family, pretrain
             own_leads, abs=1e-2
         )
     io.save(model, tmp_path / "saved")
-    assert io.load(tmp_path / "saved", head=WORDS).decoded(rows)[0] == choices
+    assert io.load(tmp_path / "saved", networks=[PointerTagger]).decode(rows)[0] == choices

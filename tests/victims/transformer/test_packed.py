@@ -12,11 +12,11 @@ from support import steps
 from support.reviews import reviews
 from textsiege.defenders.methods.adversarial_training import FreeLB
 from textsiege.defenders.methods.love_mimics import AttentionMimic
-from textsiege.defenders.model_io import from_backbone
 from textsiege.victims.transformer import batching, packed
 from textsiege.victims.transformer.add_ons import StoredPrefix
 from textsiege.victims.transformer.architectures import encoder_layers, last_layer_on_first_token
 from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.loading import from_backbone
 from textsiege.victims.transformer.packed import HAS_WIDE_VECTORS, product
 from textsiege.victims.transformer.precision import low_precision_copy
 

@@ -1,3 +1,5 @@
+"""The training loop: every method trains, reloads and resumes."""
+
 import json
 import math
 import random
@@ -16,19 +18,22 @@ from textsiege.defenders import model_io as io
 from textsiege.defenders import snapshots
 from textsiege.defenders.base import Baseline, CustomNetworkDefender, Labelled, Training
 from textsiege.defenders.composition import compose, parts_of
+from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
 from textsiege.defenders.methods.adversarial_training import FreeAT, FreeLB
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
-from textsiege.defenders.methods.love import LOVE
+from textsiege.defenders.methods.love import LOVE, MimicTraining
+from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.sent import PROBABILITIES_FILE, NegativeRound
 from textsiege.defenders.methods.smoothing import SAFER
 from textsiege.defenders.methods.stabilizer import Stabilizer
-from textsiege.defenders.methods.synonyms import SYNONYMS_FILE
-from textsiege.defenders.needs import TEXTS_FILE, AdversarialTexts, MimicTraining, SynonymTable
-from textsiege.defenders.registry import DEFENDERS
+from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, SynonymTable
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.defender_kinds import DEFENDERS
+from textsiege.victims.errors import ModelError
+from textsiege.victims.transformer.loading import from_backbone
 
 SINGLES = Labelled(*zip(*reviews(32), strict=True))
 PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
@@ -44,8 +49,10 @@ METHODS.append(compose([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
-def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, **options):
-    training = Training(str(backbone), epochs=epochs, batch_size=16, learning_rate=rate)
+def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, batching="packed", **options):
+    training = Training(
+        str(backbone), epochs=epochs, batch_size=16, learning_rate=rate, batching=batching
+    )
     options = {"seed": 0, "validation": examples} | options
     return train(method, training, task=Classification(("no", "yes")), examples=examples, **options)
 
@@ -53,9 +60,9 @@ def fit(method, backbone, examples=SINGLES, epochs=1, rate=3e-3, **options):
 def prerequisite(method, backbone, folder, device="cpu"):
     needed = next(filter(None, (part.needs() for part in parts_of(method))), None)
     if isinstance(needed, MimicTraining):
-        plain = io.from_backbone(backbone, ("no", "yes"), 64).to(device)
-        mimic = train_mimic(1, plain.tokenizer, plain.table, lambda *_: None)
-        mimic.save(folder / io.MIMIC_FILE)
+        plain = from_backbone(backbone, ("no", "yes"), 64).to(device)
+        mimic = train_mimic("love", 1, plain.tokenizer, plain.table, lambda *_: None)
+        mimic.save(folder / MIMIC_FILE)
     elif isinstance(needed, SynonymTable):
         (folder / SYNONYMS_FILE).write_text(json.dumps(SYNONYMS))
     elif isinstance(needed, AdversarialTexts):
@@ -72,11 +79,19 @@ def weights(module):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("examples", [SINGLES, PAIRS], ids=["single", "pair"])
+@pytest.mark.parametrize(
+    ("family", "examples", "batching"),
+    [("bert", PAIRS, "by-length"), ("roberta", PAIRS, "packed"), ("distilbert", SINGLES, "packed")],
+    ids=["bert", "roberta", "distilbert"],
+)
 @pytest.mark.parametrize("method", METHODS, ids=repr)
-def test_every_defender_trains_and_reloads(method, examples, device, backbone, tmp_path):
-    needed = prerequisite(method, backbone, tmp_path, device)
-    trained, _ = fit(method, backbone, examples, needed=needed, device=device)
+def test_every_defender_trains_and_reloads(
+    method, family, examples, batching, device, backbones, tmp_path
+):
+    needed = prerequisite(method, backbones[family], tmp_path, device)
+    trained, _ = fit(
+        method, backbones[family], examples, batching=batching, needed=needed, device=device
+    )
     io.save(trained, tmp_path / "saved")
     logits = trained.logits(examples.texts)
     assert trained.table.device.type == device
@@ -173,6 +188,12 @@ def test_rsmi_chooses_its_epoch_on_masked_and_noisy_passes(backbones):
     assert max(summary["validation_accuracy"]) != plain
 
 
+def test_where_rsmi_draws_its_noise_changes_no_training(backbones):
+    methods = (DEFENDERS["rsmi"](noise=30, noise_on_device=each) for each in (True, False))
+    first, second = (fit(method, backbones["bert"], epochs=3)[1] for method in methods)
+    assert first == second
+
+
 def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
     needed = prerequisite(Stabilizer(), backbone, tmp_path)
     slow, fast = (
@@ -184,7 +205,7 @@ def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
 
 def test_love_freezes_the_mimic_and_the_word_embeddings(backbone, tmp_path):
     trained, _ = fit(LOVE(), backbone, PAIRS, needed=prerequisite(LOVE(), backbone, tmp_path))
-    mimic = io.load_mimic(tmp_path)
+    mimic = load_mimic(tmp_path)
     assert torch.equal(trained.table, new_classifier(backbone).table.float())
     assert torch.equal(weights(trained.mimic), weights(mimic))
 
@@ -218,8 +239,9 @@ def test_logits_that_are_not_finite_are_an_error(backbones):
 
 
 def test_a_backbone_is_not_taken_for_a_classifier(backbone):
-    with pytest.raises(io.ModelError, match="not a trained classifier"):
+    with pytest.raises(ModelError) as refusal:
         io.load(backbone)
+    assert refusal.value.code == "untrained-model"
 
 
 class Stop(Exception):
@@ -275,8 +297,8 @@ def test_a_stopped_training_resumes_to_the_same_weights(method, backbones, tmp_p
 
 
 def test_a_stopped_mimic_resumes_to_the_same_weights(backbones, snapshot):
-    plain, done = io.from_backbone(backbones["roberta"], ("no", "yes"), 64), []
-    training = partial(train_mimic, 4, plain.tokenizer, plain.table)
+    plain, done = from_backbone(backbones["roberta"], ("no", "yes"), 64), []
+    training = partial(train_mimic, "love", 4, plain.tokenizer, plain.table)
     with pytest.raises(Stop):
         training(stopping_at(2), Snapshots(snapshot))
     resumed = training(lambda at, _: done.append(at), Snapshots(snapshot))

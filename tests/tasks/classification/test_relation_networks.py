@@ -11,11 +11,12 @@ from support.relations import VERBS, relation_rows
 from textsiege.core.spans import marked
 from textsiege.defenders.base import Labelled, Training
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
-from textsiege.defenders.methods.relations import CoLAKE, Counts, KMeans
 from textsiege.tasks.classification.colake import RELATION, WORD, Graph, GraphBatch, Node
+from textsiege.tasks.classification.models import CoLAKE, Counts
 from textsiege.tasks.classification.relations import EntityPair
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.discovery.clusters import pair_loss
+from textsiege.tasks.discovery.models import KMeans
 from textsiege.tasks.discovery.task import Discovery
 
 CLASSES = tuple(sorted(VERBS))
@@ -41,9 +42,11 @@ def test_counts_by_hand():
 
 
 def test_b_cubed_by_hand_and_under_other_names_for_the_clusters():
-    figures = DISCOVERY.overall_figures([(0, 0), (0, 0), (0, 1), (1, 1)])
+    figures = DISCOVERY.metrics.overall_figures([(0, 0), (0, 0), (0, 1), (1, 1)])
     assert (figures["b3_precision"], figures["b3_recall"]) == pytest.approx((200 / 3, 75))
-    assert DISCOVERY.overall_figures([(7, 0), (7, 0), (7, 1), (3, 1)]) == pytest.approx(figures)
+    assert DISCOVERY.metrics.overall_figures([(7, 0), (7, 0), (7, 1), (3, 1)]) == pytest.approx(
+        figures
+    )
 
 
 def test_the_pair_loss_is_the_paper_s_double_loop():
@@ -61,7 +64,7 @@ def test_the_pair_loss_is_the_paper_s_double_loop():
 
 def test_pooled_states_are_plain_transformers(pretrained):
     model = KMeans(layer=2).untrained(Training(str(pretrained)), DISCOVERY, EXAMPLES)
-    ours = model.all_pooled(model.lower(EXAMPLES.texts))
+    ours = model.all_pooled(model.lower_states(EXAMPLES.texts))
     plain, tokenizer = (each.from_pretrained(pretrained) for each in (AutoModel, AutoTokenizer))
     for row, pooled in zip(ROWS, ours, strict=True):
         encoded = tokenizer(row["text"], return_tensors="pt")

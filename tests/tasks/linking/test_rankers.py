@@ -1,3 +1,5 @@
+"""The linkers' rankers, against their invariants and hand calculations."""
+
 import math
 import random
 
@@ -38,11 +40,11 @@ EXAMPLES = Labelled(
 def test_a_candidate_scores_the_same_alone_and_in_any_order(defender, pretrained):
     linker = defender.untrained(Training(str(pretrained)), TASK, EXAMPLES).eval()
     lists = zip(EXAMPLES.texts, linker.generator.candidates(EXAMPLES.texts), strict=True)
-    trials = [(text, each) for text, own in lists for each in own]
-    random.Random(0).shuffle(trials)
-    alone = [linker.scores([trial])[0] for trial in trials]
-    assert linker.scores(trials) == pytest.approx(alone, abs=1e-5)
-    assert len(set(alone)) == len(trials) > 8
+    pairs = [(text, each) for text, own in lists for each in own]
+    random.Random(0).shuffle(pairs)
+    alone = [linker.scores([pair])[0] for pair in pairs]
+    assert linker.scores(pairs) == pytest.approx(alone, abs=1e-5)
+    assert len(set(alone)) == len(pairs) > 8
 
 
 def test_attention_is_over_real_words_alone():
@@ -58,9 +60,9 @@ def test_equal_scores_cost_the_margin_and_no_negative_is_the_gold(
     defender, margin, negatives, pretrained
 ):
     linker = defender.untrained(Training(str(pretrained)), TASK, EXAMPLES)
-    trials = linker.training_pairs(EXAMPLES.texts * 20, ["D3"] * 60)
-    assert [each.answer == "D3" for _, each in trials] == [True, *[False] * negatives] * 60
-    loss = linker.loss(torch.ones(len(trials), 1), torch.zeros(60), None, {})
+    pairs = linker.training_pairs(EXAMPLES.texts * 20, ["D3"] * 60)
+    assert [each.answer == "D3" for _, each in pairs] == [True, *[False] * negatives] * 60
+    loss = linker.loss(torch.ones(len(pairs), 1), torch.zeros(60), None)
     assert loss.item() == pytest.approx(margin)
 
 
@@ -77,11 +79,11 @@ def test_a_tie_goes_to_the_first_in_sorted_order_and_an_unlisted_gold_loses():
 
 
 def test_macro_f1_is_over_the_answers_that_occur_as_gold():
-    figures = TASK.overall_figures([("a", "a"), ("z", "a"), ("b", "b")])
+    figures = TASK.metrics.overall_figures([("a", "a"), ("z", "a"), ("b", "b")])
     assert figures["macro_f1"] == pytest.approx(100 * (2 / 3 + 1) / 2)
 
 
 def test_a_mention_with_no_candidate_takes_its_negatives_from_all_other_entries(pretrained):
     linker = Light().untrained(Training(str(pretrained)), TASK, EXAMPLES)
-    trials = linker.training_pairs([("xyz", "")] * 60, ["D3"] * 60)
-    assert {each.answer for _, each in trials[1::2]} == {"D1", "D2", "D4"}
+    pairs = linker.training_pairs([("xyz", "")] * 60, ["D3"] * 60)
+    assert {each.answer for _, each in pairs[1::2]} == {"D1", "D2", "D4"}

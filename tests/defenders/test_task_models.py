@@ -1,5 +1,6 @@
 """Every network that is no plain classifier trains, resumes and reloads."""
 
+import json
 from functools import partial
 
 import pytest
@@ -7,18 +8,19 @@ from torch.testing import assert_close
 
 from support.relations import VERBS, relation_rows
 from textsiege.core.entities import as_answer, from_tags
+from textsiege.core.examples import Example
 from textsiege.core.knowledge import Knowledge
 from textsiege.core.spans import marked
 from textsiege.defenders import model_io as io
 from textsiege.defenders.base import CustomNetworkDefender, Labelled, NonNeuralDefender, Training
-from textsiege.defenders.model.heads import HEADS
-from textsiege.defenders.registry import DEFENDERS
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.defender_kinds import DEFENDERS
 from textsiege.tasks.discovery.task import Discovery
 from textsiege.tasks.linking.task import Linking
 from textsiege.tasks.tagging.task import Tagging
+from textsiege.victims.errors import ModelError
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(16))
@@ -60,18 +62,11 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
 
     def trained(method):
         task, examples = ACRONYMS if getattr(method, "of_acronyms", False) else DATA[task_kind]
-        if isinstance(method, NonNeuralDefender):
-            seen = task.for_training(
-                [task.example("", *each) for each in zip(*examples, strict=True)]
-            )
-            model = method.untrained(training, task, examples).to(device)
-            hidden = Labelled(examples.texts, [each.label for each in seen])
-            method.fit(model, hidden, examples, lambda *_: None)
-            return model, task, examples
+        seen = task.data.for_training([Example("", *each) for each in zip(*examples, strict=True)])
         if needed := method.needs():
             io.save(trained(needed)[0], tmp_path / "needed")
         model, _ = train(
-            method, training, task=task, examples=examples, validation=examples, seed=0,
+            method, training, task=task, examples=Labelled.of(seen), validation=examples, seed=0,
             device=device, needed=needed and tmp_path / "needed",
         )  # fmt: skip
         return model, task, examples
@@ -80,9 +75,16 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
     io.save(model, tmp_path / "saved")
     ours, reloaded = (
         task.margins(each.logits(examples.texts), examples.labels[-1])
-        for each in (model, io.load(tmp_path / "saved", head=HEADS[task.head]))
+        for each in (model, io.load(tmp_path / "saved", networks=task.models.networks()))
     )
     assert_close(reloaded, ours, atol=1e-3, rtol=0)
+    assert DATA["tagging"][0].models.recognises_folder(tmp_path / "saved") == (
+        task_kind == "tagging"
+    )
+    other, _ = DATA["tagging" if task_kind == "linking" else "linking"]
+    with pytest.raises(ModelError) as refusal:
+        io.load(tmp_path / "saved", networks=other.models.networks())
+    assert refusal.value.code == "model-of-another-task"
 
 
 @pytest.mark.parametrize(
@@ -112,3 +114,11 @@ def test_it_resumes_to_the_same_weights(kind, task_kind, pretrained, tmp_path):
     assert updates[0] == 3
     assert summary == whole_summary
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["os:system", "textsiege.tasks.tagging.lstm:LstmTagger", ["x"]])
+def test_a_stored_name_resolves_only_among_the_task_s_networks(name, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"textsiege_network": name}))
+    with pytest.raises(ModelError) as refusal:
+        io.load(tmp_path, networks=DATA["tagging"][0].models.networks())
+    assert refusal.value.code == "model-of-another-task"

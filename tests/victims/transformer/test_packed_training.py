@@ -12,7 +12,7 @@ from textsiege.defenders.methods.ascc import ASCC
 from textsiege.defenders.methods.infobert import InfoBERT
 from textsiege.defenders.methods.stabilizer import Stabilizer
 from textsiege.victims.transformer import packed_training
-from textsiege.victims.transformer.packed_training import dropped
+from textsiege.victims.transformer.packed_training import fast_dropout
 
 TEXTS = [" ".join(text.split()[: 1 + n % 9]) for n, (text, _) in enumerate(reviews(19))]
 LABELS = [n % 2 for n in range(19)]
@@ -96,9 +96,9 @@ def test_dropout_falls_where_the_model_has_it(backbone, monkeypatch):
         if isinstance(module, nn.Dropout):
             module.p = torch.rand(()).item()
     monkeypatch.setattr(
-        nn.Dropout, "forward", lambda self, states: states * (0.5 + self.p) ** bool(self.p)
+        nn.functional, "dropout", lambda states, p, *_, **__: states * (0.5 + p) ** bool(p)
     )
-    monkeypatch.setattr(packed_training, "dropped", lambda states, dropout: dropout(states))
+    monkeypatch.setattr(packed_training, "fast_dropout", lambda states, dropout: dropout(states))
     step = new_step(classifier, TEXTS, LABELS)
     assert_close(logits_and_gradients(step), logits_and_gradients(step, packed=False))
 
@@ -106,11 +106,11 @@ def test_dropout_falls_where_the_model_has_it(backbone, monkeypatch):
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
 def test_dropout_has_its_rate_and_keeps_the_mean(rate):
     torch.manual_seed(0)
-    states = dropped(torch.ones(250_001, 4), nn.Dropout(rate))
+    states = fast_dropout(torch.ones(250_001, 4), nn.Dropout(rate))
     assert states.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], rel=1e-3)
     assert (states == 0).double().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.004)
     assert (states.T.corrcoef() - torch.eye(4)).abs().max() < 0.01
-    assert dropped(states, nn.Dropout(rate).eval()) is states
+    assert fast_dropout(states, nn.Dropout(rate).eval()) is states
 
 
 @pytest.mark.parametrize("packed", [False, True])

@@ -1,11 +1,11 @@
-"""Tokens from the memory of words, against the tokenizer's own."""
+"""Tokens from the word cache, against the tokenizer's own."""
 
 import random
 
 import pytest
 from transformers import AutoTokenizer
 
-from textsiege.victims.transformer import tokens as word_pieces
+from textsiege.victims.transformer import tokens
 from textsiege.victims.transformer.tokens import Tokens, ids_from_word_cache, tokenise
 
 PARTS = [
@@ -15,8 +15,8 @@ PARTS = [
 
 
 @pytest.fixture(autouse=True)
-def any_word_is_remembered(monkeypatch):
-    monkeypatch.setattr(word_pieces, "MAX_WORD_CHARACTERS", 10_000)
+def any_word_is_cached(monkeypatch):
+    monkeypatch.setattr(tokens, "MAX_WORD_CHARACTERS", 10_000)
 
 
 def texts_of(seed):
@@ -31,7 +31,7 @@ def plain(tokenizer, texts, max_length):
 
 @pytest.mark.parametrize("lower", [True, False])
 def test_any_text_gets_the_tokenizers_own_ids(lower, pretrained, monkeypatch):
-    monkeypatch.setattr(word_pieces, "MAX_WORDS", 900)
+    monkeypatch.setattr(tokens, "MAX_WORDS", 900)
     tokenizer = AutoTokenizer.from_pretrained(pretrained, do_lower_case=lower)
     for seed, length in enumerate([5, 64, 64, 64, 64, 12]):
         texts = texts_of(seed)
@@ -58,8 +58,22 @@ def test_a_changed_tokenizer_is_followed(change, pretrained):
     assert tokenizer.added_tokens_encoder.get("中文") or tokenise(tokenizer, texts, 12) != before
 
 
-def test_a_text_without_spaces_is_not_remembered(pretrained, monkeypatch):
+def test_a_text_without_spaces_is_not_cached(pretrained, monkeypatch):
     monkeypatch.undo()
     tokenizer = AutoTokenizer.from_pretrained(pretrained)
     assert ids_from_word_cache(tokenizer, ["中文" * 10], 64) is not None
     assert ids_from_word_cache(tokenizer, ["中文" * 30], 64) is None
+
+
+def test_a_subclass_is_cached_unless_it_encodes_in_its_own_way(pretrained):
+    base = type(AutoTokenizer.from_pretrained(pretrained))
+
+    class Renamed(base):
+        pass
+
+    class Reversing(base):
+        def __call__(self, texts, **options):
+            return super().__call__([text[::-1] for text in texts], **options)
+
+    assert ids_from_word_cache(Renamed.from_pretrained(pretrained), ["a film"], 8) is not None
+    assert ids_from_word_cache(Reversing.from_pretrained(pretrained), ["a film"], 8) is None
