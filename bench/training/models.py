@@ -257,7 +257,7 @@ def _source_name(artifact: StabilizerTransfer, manifest: Manifest) -> str:
     ]
     if not names:
         raise UsageError(
-            f'{artifact.run} has no Stabilizer to move. Name a run with a plain kind = "stabilizer".',
+            f'{artifact.run} has no Stabilizer. Name a run with a plain kind = "stabilizer".',
             "transfer-no-stabilizer",
         )
     if artifact.defender is None and len(names) == 1:
