@@ -14,7 +14,7 @@ from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.tasks.classification.columns import INDEX_NAMES, choose_columns
 from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.dataset import DataRequest, Split
-from textsiege.tasks.data.delimited import DOUBLE_QUOTE, NO_QUOTE
+from textsiege.tasks.data.delimited import refuse_swallowed_rows
 from textsiege.tasks.data.labels import (
     HIDDEN,
     WHOLE_NUMBER,
@@ -93,8 +93,7 @@ def read_labelled_rows(table: Table, request: DataRequest, extra: Sequence[str])
         warn(f'{origin}: left out {plural(times, "row")} with the label "{label}".')
     if not rows:
         raise UsageError(_why_no_rows(origin, columns, ignored), code="no-rows")
-    if table.is_delimited and not data.quote:
-        _refuse_swallowed_rows(rows)
+    refuse_swallowed_rows(table, rows, data)
     left_out = {
         "lacked a text or a label": sum(map(len, gaps.values())),
         "had an ignored label": ignored.total(),
@@ -136,21 +135,6 @@ def _why_no_rows(origin: str, columns: list[str], ignored: Counter[str]) -> str:
     if ignored:
         return f"every label of {origin} is in data.ignore_labels. List fewer."
     return f"no row of {origin} has all of {', '.join(columns)}. Fill them in."
-
-
-def _refuse_swallowed_rows(rows: list[Row]) -> None:
-    """A stray quotation mark makes one text of all rows up to the next, and that is valid CSV."""
-    labels = {row.label for row in rows}
-    for row in rows:
-        if "\n" in (text := row.text if isinstance(row.text, str) else " ".join(row.text)):
-            first, *_, last = (re.split("[,;|\t]", line) for line in text.split("\n"))
-            if (first[1:] and first[-1] in labels) or (last[1:] and last[0] in labels):
-                raise UsageError(
-                    f"{row.place} seems to hold other rows, after a stray quotation mark. Fix it, "
-                    f"or if no text is quoted, add {set_option('quote', NO_QUOTE)}. If it is one "
-                    f"text of several lines, add {set_option('quote', DOUBLE_QUOTE)}.",
-                    code="swallowed-rows",
-                )
 
 
 class _LabelParser:

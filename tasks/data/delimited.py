@@ -14,7 +14,16 @@ from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.files import CODE_FENCE, TextFile
 from textsiege.tasks.data.headers import MAX_TITLE_ROWS, Line, count_known_names, name_cells
 from textsiege.tasks.data.labels import WHOLE_NUMBER
-from textsiege.tasks.data.table import HEAD_ROWS, LABELS, Rows, Table, Warn, plain_name, set_option
+from textsiege.tasks.data.table import (
+    HEAD_ROWS,
+    LABELS,
+    Row,
+    Rows,
+    Table,
+    Warn,
+    plain_name,
+    set_option,
+)
 
 DELIMITED_KEYS = ("separator", "quote", "encoding", "columns")
 SEPARATORS = "\t;|,"  # in order of preference: texts are full of commas
@@ -209,6 +218,23 @@ def _recorded(lines: Iterable[tuple[int, str]], taken: list[str]) -> Iterator[st
     for _, line in lines:
         taken.append(line)
         yield line
+
+
+def refuse_swallowed_rows(table: Table, rows: Sequence[Row], data: DataConfig) -> None:
+    """A stray quotation mark makes one text of all rows up to the next, and that is valid CSV."""
+    if data.quote or not table.is_delimited:
+        return
+    labels = {row.label for row in rows}
+    for row in rows:
+        if "\n" in (text := row.text if isinstance(row.text, str) else " ".join(row.text)):
+            first, *_, last = (re.split("[,;|\t]", line) for line in text.split("\n"))
+            if (first[1:] and first[-1] in labels) or (last[1:] and last[0] in labels):
+                raise UsageError(
+                    f"{row.place} seems to hold other rows, after a stray quotation mark. Fix it, "
+                    f"or if no text is quoted, add {set_option('quote', NO_QUOTE)}. If it is one "
+                    f"text of several lines, add {set_option('quote', DOUBLE_QUOTE)}.",
+                    code="swallowed-rows",
+                )
 
 
 def _label_line_table(

@@ -14,6 +14,7 @@ from textsiege.core.text import Text, field_of
 from textsiege.tasks.data.base import TaskData
 from textsiege.tasks.data.classes import Classes
 from textsiege.tasks.data.dataset import DataRequest, Dataset, Split, in_group
+from textsiege.tasks.data.delimited import refuse_swallowed_rows
 from textsiege.tasks.data.loading import load_dataset
 from textsiege.tasks.data.protection import add_markers, column_spans, pattern_spans
 from textsiege.tasks.data.table import MAX_CHARACTERS, Row, Table, is_blank, pick_cells, place_of
@@ -96,15 +97,18 @@ class LinkingData(TaskData[Linking]):
             elif len(str(text)) + len(str(gold)) > MAX_CHARACTERS:
                 raise UsageError(f"{place} has over {MAX_CHARACTERS:,} characters. Shorten it.")
             else:
-                text = str(text) if of_acronyms else cell_text(text)
                 cells |= pick_cells(cells, extra, place)
+                text = cell_text(text) if isinstance(text, float) else str(text)
                 rows.append(Row(origin, position, text, self._label(gold), cells))
         for cause, places in left_out.items():
             if not rows:
                 raise UsageError(f'{places[0]} {cause}, and no row is left. Fill in "{column}".')
             request.warn(f"left out {plural(len(places), 'row')} that {cause}, first {places[0]}.")
-        if not of_acronyms and (data.text_pair or self.task.document):
-            rows = _add_contexts(rows, data.text_pair, self.task.document)
+        refuse_swallowed_rows(tables[0], rows, data)
+        if not of_acronyms:
+            rows = [row._replace(text=cell_text(row.text)) for row in rows]
+            if data.text_pair or self.task.document:
+                rows = _add_contexts(rows, data.text_pair, self.task.document)
         counts = Counter({cause: len(places) for cause, places in left_out.items()})
         return Split(rows, ["text", "gold"], counts)
 

@@ -14,7 +14,13 @@ from typing import NamedTuple
 from textsiege.core.entities import OUTSIDE, is_io_scheme, is_tag, split_tag
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.tasks.data.config import DataConfig
-from textsiege.tasks.data.delimited import DELIMITED_KEYS, DOUBLE_QUOTE, Dialect, check_dialect
+from textsiege.tasks.data.delimited import (
+    DELIMITED_KEYS,
+    DOUBLE_QUOTE,
+    NO_QUOTE,
+    Dialect,
+    check_dialect,
+)
 from textsiege.tasks.data.files import CODE_FENCE, TextFile, file_format
 from textsiege.tasks.data.formats import FORMATS, open_text, read_table
 from textsiege.tasks.data.table import (
@@ -64,7 +70,7 @@ def read_tagged_table(path: Path, data: DataConfig, warn: Warn) -> Table:
 
 def _conll_rows(file: TextFile, separator: str | None, quote: str | None, data: DataConfig) -> Rows:
     texts = list(islice(file, HEAD_ROWS))
-    if quote and not separator:
+    if quote not in (None, NO_QUOTE) and not separator:
         separator = "\t" if "\t" in "".join(texts) else " "
     head = [_split_line(text, separator, quote) for text in texts]
     start = _header_end([list(filter(None, fields)) for fields in head], data)

@@ -5,9 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from support.errors import refused
 from support.loading import load_config
 from textsiege.attackers.base import Target
-from textsiege.attackers.scopes.linking import Mention
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.core.errors import UsageError
 from textsiege.core.knowledge import Ranked
@@ -86,6 +86,11 @@ def test_either_gold_is_right(gold, tmp_path):
     assert not any("in no entry" in caveat for caveat in dataset.caveats)
 
 
+def test_a_mention_that_has_swallowed_rows_is_refused(tmp_path):
+    with refused("swallowed-rows", "row 2"):
+        load(tmp_path, 'mention,gold\n"elm trees,A\noaks of 12",B\nelms,A\n')
+
+
 def test_an_id_may_hold_a_bar(tmp_path):
     dataset = load(tmp_path, "mention,gold\nelm trees,A|1\n", "id,name\nA|1,elm\nA,ash\nC,yew\n")
     assert [dataset.task.is_right(each, dataset.test[0].label) for each in ("A|1", "A")] == [1, 0]
@@ -109,8 +114,10 @@ def test_macro_f1_credits_the_gold_that_was_given():
 def test_an_edit_may_give_the_name_of_either_gold_but_no_other(tmp_path):
     knowledge = "id,name\nA,birch\nB,larch\nC,parch\n"
     dataset = load(tmp_path, "mention,gold\nbarch,A|B\n", knowledge)
-    fence = Mention(Target.of(dataset.test[0], 0, 0, dataset.task))
-    assert [bool(fence.breach(name)) for name in ("birch", "larch", "parch")] == [0, 0, 1]
+    constraint = dataset.task.attacks.constraint(
+        Target.of(dataset.test[0], 0, 0, dataset.task), "mention"
+    )
+    assert [bool(constraint.violation(name)) for name in ("birch", "larch", "parch")] == [0, 0, 1]
 
 
 def test_training_takes_either_listed_gold_and_neither_as_a_negative(tmp_path):
