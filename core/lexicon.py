@@ -1,4 +1,4 @@
-"""What the data says of its words: which are rare, which are names, and of what."""
+"""The vocabulary of a data set: its word counts, and its names by type or role."""
 
 import re
 from collections import Counter
@@ -24,5 +24,5 @@ class Lexicon:
 
 
 def role_of(label: object, span: int) -> str:
-    """What the names that may stand in for a protected span are listed under."""
+    """The key of `Lexicon.names` for the names that may replace a protected span."""
     return f"{label} {span}"

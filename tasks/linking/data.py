@@ -8,7 +8,6 @@ from typing import Any
 from textsiege.core.errors import UsageError, plural
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
-from textsiege.core.knowledge import OR, Knowledge, golds_in
 from textsiege.core.spans import Spans, occurrences, stands_alone
 from textsiege.core.text import Text, field_of
 from textsiege.tasks.data.base import TaskData
@@ -18,6 +17,7 @@ from textsiege.tasks.data.delimited import refuse_swallowed_rows
 from textsiege.tasks.data.loading import load_dataset
 from textsiege.tasks.data.protection import add_markers, column_spans, pattern_spans
 from textsiege.tasks.data.table import MAX_CHARACTERS, Row, Table, is_blank, pick_cells, place_of
+from textsiege.tasks.linking.knowledge import OR, Knowledge, golds_in
 from textsiege.tasks.linking.knowledge_files import (
     ACRONYMS,
     cell_items,

@@ -7,7 +7,6 @@ from typing import Any
 
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.hashing import stable_hash
-from textsiege.core.knowledge import Knowledge
 from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.headers import MAX_TITLE_ROWS
 from textsiege.tasks.data.labels import label_text
@@ -23,6 +22,7 @@ from textsiege.tasks.data.table import (
     place_of,
     select_columns,
 )
+from textsiege.tasks.linking.knowledge import Knowledge
 from textsiege.tasks.linking.task import Linking
 
 ENTRY_IDS = ("id", "entity_id", "concept_id", "cui", "identifier")

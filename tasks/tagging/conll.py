@@ -11,7 +11,6 @@ from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
-from textsiege.core.entities import OUTSIDE, is_io_scheme, is_tag, split_tag
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.delimited import (
@@ -33,6 +32,7 @@ from textsiege.tasks.data.table import (
     select_columns,
     set_option,
 )
+from textsiege.tasks.tagging.entities import OUTSIDE, is_io_scheme, is_tag, split_tag
 
 CONLL_FORMATS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".bioes", ".bmes")
 HEAD_LINES = 20

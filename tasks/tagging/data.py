@@ -7,15 +7,6 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any, ClassVar
 
-from textsiege.core.entities import (
-    UNTYPED,
-    Entities,
-    Entity,
-    as_answer,
-    entities_in,
-    flattened,
-    words_in,
-)
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
@@ -30,6 +21,15 @@ from textsiege.tasks.data.formats import FORMATS
 from textsiege.tasks.data.sources import FileReader
 from textsiege.tasks.data.table import Table, Warn
 from textsiege.tasks.tagging.conll import CONLL_FORMATS, group_words, read_tagged_table
+from textsiege.tasks.tagging.entities import (
+    UNTYPED,
+    Entities,
+    Entity,
+    as_answer,
+    entities_in,
+    flattened,
+    words_in,
+)
 from textsiege.tasks.tagging.sentences import add_sentences
 from textsiege.tasks.tagging.task import Tagging
 

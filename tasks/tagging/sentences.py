@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, get_args
 
-from textsiege.core.entities import Entity, from_tags, is_io_scheme, with_prefix
 from textsiege.core.errors import UsageError, listed_names, plural
 from textsiege.tasks.data.config import DataConfig, Offsets
 from textsiege.tasks.data.dataset import Split
@@ -21,6 +20,7 @@ from textsiege.tasks.data.table import (
     select_columns,
     set_option,
 )
+from textsiege.tasks.tagging.entities import Entity, from_tags, is_io_scheme, with_prefix
 from textsiege.tasks.tagging.task import MAX_WORDS
 
 # A later group counts only where no column has a name of an earlier one.

@@ -10,9 +10,9 @@ from support.loading import load_config
 from textsiege.attackers.base import Target
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.core.errors import UsageError
-from textsiege.core.knowledge import Ranked
-from textsiege.defenders.model.linkers.base import TrainedRanker
-from textsiege.defenders.model.linkers.candidates import Generator
+from textsiege.tasks.linking.candidates import CandidateGenerator
+from textsiege.tasks.linking.knowledge import Ranked
+from textsiege.tasks.linking.rankers import TrainedRanker
 from textsiege.tasks.linking.task import Linking
 
 ENTRIES = {"A": ["elm tree", "elms"], "B": ["oak tree", "t(9;22) oak"], "C": ["yew tree"]}
@@ -124,7 +124,7 @@ def test_training_takes_either_listed_gold_and_neither_as_a_negative(tmp_path):
     dataset = load(tmp_path, "mention,gold\nelm and oak tree,A|B|Z\n")
     [(_, text, label, _)] = dataset.task.data.for_training(dataset.test)
     ranker = TrainedRanker.__new__(TrainedRanker)  # the draw needs no network
-    generator = Generator.for_data(dataset.task.knowledge, [text], [label])
+    generator = CandidateGenerator.for_data(dataset.task.knowledge, [text], [label])
     vars(ranker).update(generator=generator, settings={"negatives": 1})
     random.seed(0)
     answers = [each.answer for _, each in ranker.training_trials([text] * 30, [label] * 30)]

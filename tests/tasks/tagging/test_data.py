@@ -13,8 +13,8 @@ from support.errors import refused
 from support.loading import load_config
 from support.sentences import by_seqeval, random_sentences
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.core.entities import as_answer
 from textsiege.core.errors import UsageError
+from textsiege.tasks.tagging.entities import as_answer
 
 SENTENCES = [
     (["Ada", "Lovelace", "left", "for", "Oslo", ","], ["B-PER", "I-PER", "O", "O", "B-LOC", "O"]),

@@ -8,7 +8,10 @@ import pytest
 from seqeval.metrics import f1_score
 
 from support.sentences import TYPES, by_seqeval, random_sentences
-from textsiege.core.entities import (
+from textsiege.core.examples import Example
+from textsiege.core.lexicon import Lexicon
+from textsiege.reports.stats.task_metrics import main_figures
+from textsiege.tasks.tagging.entities import (
     Entity,
     Tagged,
     as_answer,
@@ -17,9 +20,6 @@ from textsiege.core.entities import (
     from_tags,
     tagged_by,
 )
-from textsiege.core.examples import Example
-from textsiege.core.lexicon import Lexicon
-from textsiege.reports.stats.task_metrics import main_figures
 from textsiege.tasks.tagging.task import Tagging
 
 TASK = Tagging(classes=TYPES)
@@ -53,7 +53,7 @@ def test_any_tags_give_seqeval_s_entities_and_f1(prefixes):
     found = [[rng.choice(tags) if rng.random() < 0.2 else tag for tag in row] for row in gold]
     assert all(as_answer(from_tags(row)) == by_seqeval(row) for row in gold)
     answers = zip(map(by_seqeval, found), map(by_seqeval, gold), strict=True)
-    assert main_figures("f1", answers, TASK)["f1"] == pytest.approx(100 * f1_score(gold, found))
+    assert TASK.metrics.score(answers) == pytest.approx(100 * f1_score(gold, found))
 
 
 def test_f1_s_interval_is_that_of_a_bootstrap_over_sentences():
@@ -72,8 +72,8 @@ def test_unseen_f1_keeps_the_entities_with_a_rare_word():
     task = Tagging(lexicon=Lexicon(training_counts=Counter({"ada": 5, "r0d0": 4, "met": 9})))
     gold = as_answer(from_tags(["B-PER", "O", "B-PER", "O", "B-LOC"]))
     found = Tagged(frozenset(from_tags(["B-PER", "O", "B-PER", "O", "B-PER"])), np.zeros(5))
-    shares = task.shares(
-        Counter(task.text_counts(Example("", "Ada met R2D2 met Oslo", gold), found))
+    shares = task.metrics.shares(
+        Counter(task.metrics.text_counts(Example("", "Ada met R2D2 met Oslo", gold), found))
     )
     assert (shares["unseen_f1"], shares["never_seen_f1"]) == ((2, 4), (0, 2))
 
