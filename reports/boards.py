@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from textsiege.core.manifest import DefenderEntry, ModelEntry
 from textsiege.reports.comparability import attack_identities, differences, other_revisions
-from textsiege.reports.manifest import DefenderEntry, ModelEntry
 from textsiege.reports.origins import Origin
 from textsiege.reports.run_data import RunData
 
@@ -16,7 +16,7 @@ Seed = tuple[RunData, ModelEntry]  # a model, with its run
 
 
 @dataclass
-class Row:
+class BoardRow:
     """One defender, whose seeds may come from several runs."""
 
     origin: Origin
@@ -26,7 +26,7 @@ class Row:
 @dataclass(frozen=True)
 class Board:
     runs: list[RunData]
-    rows: dict[str, Row]  # by a name that is unique on the board
+    rows: dict[str, BoardRow]  # by a name that is unique on the board
     merged: RunData  # the rows as one run
 
 
@@ -39,7 +39,7 @@ def make_boards(runs: Sequence[RunData]) -> list[Board]:
             comparable.append(run)
         else:
             groups.append([run])
-    return [_board(group) for group in groups]
+    return [_make_board(group) for group in groups]
 
 
 def _is_comparable(run: RunData, group: list[RunData]) -> bool:
@@ -50,41 +50,35 @@ def _order(run: RunData) -> tuple[Any, ...]:
     manifest = run.manifest
     cells = [(cell.defender, cell.key) for cell in manifest.cells]
     record_count = sum(map(len, run.records.values()))
-    return (
-        manifest.data.name,
-        -len(manifest.data.sample),
-        run.place,
-        cells,
-        -record_count,
-        [*run.test_sets],
-    )
+    data = manifest.data
+    return data.name, -len(data.sample), run.place, cells, -record_count, [*run.test_sets]
 
 
-def _board(runs: list[RunData]) -> Board:
-    rows: list[Row] = []
+def _make_board(runs: list[RunData]) -> Board:
+    rows: list[BoardRow] = []
     for run in runs:
         for name in run.defender_titles:
             origin = Origin(run, name)
             models = run.manifest.models_of(name)
             row = next((row for row in rows if _can_join(row, origin, models)), None)
             if row is None:
-                row = Row(origin)
+                row = BoardRow(origin)
                 rows.append(row)
             for model in models:
                 held = row.seeds.get(model.seed)
-                row.seeds[model.seed] = _fuller(held, (run, model)) if held else (run, model)
-    named = dict(zip(_names(rows), rows, strict=True))
-    return Board(runs, named, runs[0] if len(runs) == 1 else _merged(runs, named))
+                row.seeds[model.seed] = _most_complete(held, (run, model)) if held else (run, model)
+    named = dict(zip(_unique_names(rows), rows, strict=True))
+    return Board(runs, named, runs[0] if len(runs) == 1 else _merge_runs(runs, named))
 
 
-def _can_join(row: Row, origin: Origin, models: list[ModelEntry]) -> bool:
+def _can_join(row: BoardRow, origin: Origin, models: list[ModelEntry]) -> bool:
     keys = {seed: model.key for seed, (_, model) in row.seeds.items()}
     return row.origin.identity == origin.identity and all(
         keys.get(model.seed, model.key) == model.key for model in models
     )
 
 
-def _fuller(*copies: Seed) -> Seed:
+def _most_complete(*copies: Seed) -> Seed:
     """The copy of a model that has the most records, with the test sets of all."""
     run, model = max(copies, key=lambda copy: _finished_count(*copy))
     scorings = {
@@ -94,14 +88,12 @@ def _fuller(*copies: Seed) -> Seed:
 
 
 def _finished_count(run: RunData, model: ModelEntry) -> int:
-    records = (
-        record for cell in run.manifest.cells_of(model) for record in run.records[cell.key].values()
-    )
-    return sum(record["outcome"] != "error" for record in records)
+    cells = (run.records[cell.key] for cell in run.manifest.cells_of(model))
+    return sum(record.outcome != "error" for cell in cells for record in cell.values())
 
 
-def _names(rows: list[Row]) -> list[str]:
-    """A unique name for each row. Namesakes get their model, their training, or else a key."""
+def _unique_names(rows: list[BoardRow]) -> list[str]:
+    """A unique name for each row. Equal names get their model, training, or else a key."""
     names = [row.origin.name for row in rows]
     for detail in (
         lambda row: row.origin.model,
@@ -118,7 +110,7 @@ def _names(rows: list[Row]) -> list[str]:
     return names
 
 
-def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
+def _merge_runs(runs: list[RunData], rows: dict[str, BoardRow]) -> RunData:
     """One run that holds all the rows, under the first run's names for the attacks."""
     lead = runs[0].manifest
     caveats = dict.fromkeys(caveat for run in runs for caveat in run.manifest.data.caveats)
@@ -126,14 +118,13 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
         lead,
         data=replace(lead.data, train_size=0, caveats=list(caveats)),
         backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
-        defenders=[_described(name, row.origin) for name, row in rows.items()],
-        revisions={
-            part: each.manifest.revisions[part] for each in runs for part in each.manifest.revisions
-        },
+        defenders=[_merged_entry(name, row.origin) for name, row in rows.items()],
+        revisions=dict(item for run in runs for item in run.manifest.revisions.items()),
         models=[],
         cells=[],
     )
-    merged = RunData(manifest, {}, {}, setups={n: row.origin.setup for n, row in rows.items()})
+    setups = {name: row.origin.setup for name, row in rows.items()}
+    merged = RunData(manifest, {}, {}, task=runs[0].task, setups=setups)
     for run in runs:
         merged.test_sets.update(run.test_sets)
     for name, row in rows.items():
@@ -142,7 +133,7 @@ def _merged(runs: list[RunData], rows: dict[str, Row]) -> RunData:
     return merged
 
 
-def _described(name: str, origin: Origin) -> DefenderEntry:
+def _merged_entry(name: str, origin: Origin) -> DefenderEntry:
     described = origin.described
     # Only rows that were trained alike make one curve.
     sweep = described.sweep and replace(
@@ -157,7 +148,8 @@ def _add_model(merged: RunData, defender: str, run: RunData, model: ModelEntry) 
     key = str(len(merged.manifest.models))
     merged.manifest.models.append(replace(model, defender=defender, predictions=key))
     merged.predictions[key] = run.predictions[model.predictions]
-    merged.profiles[key] = run.profiles.get(model.predictions, {})
+    merged.profiles[key] = run.profile_of(model)
+    merged.tasks[defender, model.seed] = run.task
     merged.certificates.update(run.certificates)
     identities = attack_identities(run)
     cells = {identities[cell.attack]: cell for cell in run.manifest.cells_of(model)}
@@ -165,4 +157,3 @@ def _add_model(merged: RunData, defender: str, run: RunData, model: ModelEntry) 
         cell = replace(cells[identity], key=f"{key}/{attack}", defender=defender, attack=attack)
         merged.manifest.cells.append(cell)
         merged.records[cell.key] = run.records[cells[identity].key]
-        merged.cell_tasks[cell.key] = run.task

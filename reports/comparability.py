@@ -1,8 +1,11 @@
-"""Whether two runs measure the same thing, and if not, why."""
+"""Whether two runs measure the same thing, and if not, why.
 
+The attacks' fingerprints decide whether they are the same. Their settings only give the reason.
+"""
+
+from textsiege.core.fingerprints import attack_fingerprint
 from textsiege.core.hashing import stable_hash
-from textsiege.reports.fingerprints import attack_fingerprint
-from textsiege.reports.manifest import ResourcesEntry
+from textsiege.core.manifest import ResourcesEntry
 from textsiege.reports.run_data import RunData
 
 _RESOURCE_ROLES = {
@@ -34,6 +37,7 @@ def other_revisions(first: RunData, second: RunData) -> list[str]:
 
 
 def differences(first: RunData, second: RunData) -> list[str]:
+    """Why the two cannot be compared. Empty if they can."""
     ours, theirs = first.manifest, second.manifest
     if first.task.measured != second.task.measured:
         return [f"the tasks differ ({_both(first.task.kind, second.task.kind, 'other keys')})"]
@@ -49,18 +53,18 @@ def differences(first: RunData, second: RunData) -> list[str]:
     if fixed := other_revisions(first, second):
         reasons.append(f"they were made by releases of textsiege that differ ({', '.join(fixed)})")
     if {*attack_identities(first).values()} != {*attack_identities(second).values()}:
-        reasons += _why_attacks_differ(first, second, is_explained=bool(fixed))
+        reasons += _why_attacks_differ(first, second, releases_differ=bool(fixed))
     return reasons
 
 
-def _why_attacks_differ(first: RunData, second: RunData, is_explained: bool) -> list[str]:
+def _why_attacks_differ(first: RunData, second: RunData, releases_differ: bool) -> list[str]:
     ours, theirs = first.manifest, second.manifest
     reasons = _resource_differences(ours.resources, theirs.resources)
     if ours.data.attack_field != theirs.data.attack_field:
         reasons.append("they attack different texts of each pair")
     if ours.precision != theirs.precision:
         reasons.append(f"the precisions differ ({_both(ours.precision, theirs.precision)})")
-    return reasons or ([] if is_explained else _threat_differences(first, second))
+    return reasons or ([] if releases_differ else _threat_differences(first, second))
 
 
 def _both(first: str, second: str, if_the_same: str = "") -> str:
@@ -70,6 +74,8 @@ def _both(first: str, second: str, if_the_same: str = "") -> str:
 def _same_test_data(first: RunData, second: RunData) -> bool:
     if first.manifest.data.keys["test"] == second.manifest.data.keys["test"]:
         return True
+    if first.manifest.data.test_size != second.manifest.data.test_size:
+        return False
     if first.task.protect:  # the same texts and labels may have other spans
         return False
     # Two checkpoints may number the same named classes differently.
@@ -78,7 +84,7 @@ def _same_test_data(first: RunData, second: RunData) -> bool:
 
 
 def _label_names(run: RunData) -> list[str]:
-    """In order of id. A result file has only the sample's ids, and those are compared apart."""
+    """In order of id. A result file has only the sample's ids, which are compared separately."""
     predictions = max(run.predictions.values(), key=len).sort_values("example")
     return [run.task.show(label).lower() for label in predictions["label"]]
 

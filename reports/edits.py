@@ -1,13 +1,24 @@
-"""Where an adversarial text differs from its original, in whole words."""
+"""What successful attacks changed: in one text, and most often over a defender's successes."""
 
 import re
+import string
+from collections import defaultdict
+from typing import Any
 
-from rapidfuzz.distance import Indel
+import pandas as pd
+from rapidfuzz.distance import DamerauLevenshtein, Indel
+
+from textsiege.core.disguises import TRICKS, disguises_of
+from textsiege.reports.run_data import RunData
 
 _TOKEN = re.compile(r"\w+|\W")
+COLUMNS = ["defender", "class", "what", "value", "examples", "alone", "broken"]
+MAX_WORDS = 100  # of each class, in weak_spots.csv
+TYPO_DISTANCE = 2
+WORD_EDITS = ("neighbours", "wordnet", "bert-attack", "bae", "insertions", "synonyms", "names")
 
 
-def pieces(original: str, adversarial: str) -> list[tuple[str, str, str]]:
+def word_diff(original: str, adversarial: str) -> list[tuple[str, str, str]]:
     """The texts as (kept, old, new) pieces: kept + old spell the first, kept + new the second."""
     before, after = _TOKEN.findall(original), _TOKEN.findall(adversarial)
     triples = [["", "", ""]]
@@ -27,3 +38,46 @@ def pieces(original: str, adversarial: str) -> list[tuple[str, str, str]]:
         else:
             triples.append([old, "", ""])
     return [(kept, old, new) for kept, old, new in triples]
+
+
+def kind_of_edit(old: str, new: str, swaps_words: bool) -> str:
+    if not new.strip():
+        return "deletion"
+    if swaps_words:
+        return "insertion" if old in new.split() else "word swap"
+    if trick := next((trick for trick in TRICKS if new in disguises_of(old, trick)), None):
+        return trick
+    if "".join(new.split()) == "".join(old.split()):
+        return "spacing"
+    is_near = DamerauLevenshtein.distance(old, new) <= max(TYPO_DISTANCE, len(old) // 2)
+    return "typo" if is_near else "other"
+
+
+def weak_spots(run: RunData) -> pd.DataFrame:
+    """How many examples each word and kind of edit helped to break, and how many it broke alone.
+
+    An example counts once, over all attacks and seeds.
+    """
+    if not run.has_texts:
+        return pd.DataFrame(columns=COLUMNS)
+    examples: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    alone: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    broken: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for cell in (cell for cell in run.manifest.cells if cell.attack in run.worst_case_attacks):
+        attack = run.manifest.attack(cell.attack)
+        for success in (success for r in run.stored_records(cell) for success in r.successes):
+            group = cell.defender, run.task_of(cell).metrics.group_of(success.label)
+            broken[group].add(success.example)
+            swaps_words = attack.edit_kind_of(success.stage) in WORD_EDITS
+            for _, old, new in success.edits:
+                word = old.strip(string.punctuation).lower() or old
+                for key in (("word", word), ("edit", kind_of_edit(old, new, swaps_words))):
+                    examples[*group, *key].add(success.example)
+                    if len(success.edits) == 1:
+                        alone[*group, *key].add(success.example)
+    rows: list[tuple[Any, ...]] = [
+        (*key, len(ids), len(alone[key]), len(broken[key[:2]])) for key, ids in examples.items()
+    ]
+    places = {name: place for place, name in enumerate(run.defender_titles)}
+    rows.sort(key=lambda row: (places[row[0]], *row[1:3], -row[4], -row[5], row[3]))
+    return pd.DataFrame(rows, columns=COLUMNS).groupby(COLUMNS[:3], sort=False).head(MAX_WORDS)

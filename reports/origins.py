@@ -1,16 +1,18 @@
 """What a defender's row was made from, and the config that makes it again."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import PureWindowsPath
 from typing import Any
 
+import tomli_w
+
+from textsiege.core.errors import plural
+from textsiege.core.fingerprints import defender_fingerprint, training_inputs
 from textsiege.core.hashing import stable_hash
+from textsiege.core.manifest import DefenderEntry, Table
 from textsiege.core.text import without_folders
-from textsiege.reports.fingerprints import defender_fingerprint, training_inputs
-from textsiege.reports.manifest import DefenderEntry, Table, further_training
 from textsiege.reports.run_data import RunData
 
 SECTIONS = ("task", "data", "model", "threat", "resources")
@@ -61,9 +63,8 @@ class Origin:
         model = self.run.manifest.config["model"]
         model = model | {key: own[key] for key in ("epochs", "learning_rate") if own.get(key)}
         return (
-            f"{self.run.manifest.data.train_size:,} examples, {model['epochs']} "
-            f"{'epochs' if model['epochs'] > 1 else 'epoch'}, rate {model['learning_rate']:g}"
-            f"{further_training(model)}"
+            f"{self.run.manifest.data.train_size:,} examples, {plural(model['epochs'], 'epoch')}, "
+            f"rate {model['learning_rate']:g}{unusual_training(model)}"
         )
 
     @cached_property
@@ -75,10 +76,10 @@ class Origin:
         return stable_hash(self.described.files, self.described.answers)
 
     @cached_property
-    def identity(self) -> str:
-        """The same for one row's seeds, whichever runs they come from."""
-        fingerprint = defender_fingerprint(self.run.manifest, self.name)
-        return stable_hash(self.name, fingerprint, self.described.answers)
+    def identity(self) -> tuple[str | None, ...]:
+        """Equal for the seeds of one row, whichever runs they come from."""
+        fingerprint = defender_fingerprint(self.run.manifest, self.name, self.run.task)
+        return self.name, fingerprint, self.described.answers
 
     def config(self, seeds: list[int]) -> Table:
         """The config that makes this row again. Paths lose their folders, for privacy."""
@@ -97,14 +98,8 @@ class Origin:
         return tables | {name: list(map(_private, each)) for name, each in listed.items()}
 
     def config_text(self, seeds: list[int]) -> str:
-        config = self.config(seeds)
-        blocks = [_lines({key: config.pop(key) for key in ("seeds", "precision")})]
-        for name, value in config.items():
-            listed = isinstance(value, list)
-            heading = f"[[{name}]]" if listed else f"[{name}]"
-            texts = map(_lines, value if listed else [value])
-            blocks += [f"{heading}\n{lines}" for lines in texts if lines]
-        return "\n\n".join(blocks)
+        tables = _without_none(self.config(seeds))
+        return tomli_w.dumps({name: table for name, table in tables.items() if table}).strip()
 
     @property
     def local_files(self) -> list[str]:
@@ -127,6 +122,14 @@ class Origin:
         transfers = (attack for attack in config["attacks"] if attack["kind"] == "transfer")
         names = {attack.get("source") or default for attack in transfers} - {self.name}
         return [table for table in config["defenders"] if table["name"] in names]
+
+
+def unusual_training(training: Table) -> str:
+    """The settings that a caption names only where they are unusual."""
+    usual = {"warmup": 0, "schedule": "cosine", "weight_decay": 1e-6, "precision": "float32"}
+    usual["batching"] = "by-length"
+    unusual = (key for key, value in usual.items() if training.get(key, value) != value)
+    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in unusual)
 
 
 def _local_name(place: str | None) -> str | None:
@@ -158,13 +161,10 @@ def _with_distinct_path(test_set: Table, number: int) -> Table:
     return test_set | {"test": f"test_sets/{number}/{without_folders(test_set['test'])}"}
 
 
-def _lines(table: Table) -> str:
-    return "\n".join(f"{key} = {_toml(value)}" for key, value in table.items() if value is not None)
-
-
-def _toml(value: Any) -> str:
+def _without_none(value: Any) -> Any:
+    """TOML has no null."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())} }}"
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+        return [_without_none(item) for item in value if item is not None]
+    return value

@@ -5,70 +5,44 @@ from pathlib import Path
 
 import pandas as pd
 
+from textsiege.reports.board_report import Report
 from textsiege.reports.boards import make_boards
-from textsiege.reports.page.leaderboard import page
+from textsiege.reports.data_files import adversarial_texts, csv_text, successes_jsonl, suspects
+from textsiege.reports.formats import latex, markdown
+from textsiege.reports.page.leaderboard import render_page
 from textsiege.reports.plots.figures import write_plots
 from textsiege.reports.run_data import RunData
-from textsiege.reports.sections.by_class import results_by_class
-from textsiege.reports.sections.certified import certified_accuracies
-from textsiege.reports.sections.further_sets import set_accuracies
-from textsiege.reports.sections.training_curves import training_curves
-from textsiege.reports.sections.typos import typo_accuracies
-from textsiege.reports.sections.weak_spots import weak_spots
-from textsiege.reports.stats.contrasts import contrasts, contrasts_by_edits
-from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.tables.csv_files import adversarial_texts, csv_text, suspects
-from textsiege.reports.tables.latex import latex
-from textsiege.reports.tables.markdown import markdown
-from textsiege.reports.tables.successes import successes_jsonl
+
+WITH_BOM = "utf-8-sig"  # so that Excel reads look-alike letters as they are
 
 
-def write_report(
-    runs: Sequence[RunData], folder: Path, texts: bool = True
-) -> list[tuple[RunData, pd.DataFrame]]:
-    """Write the report into `folder`, and give each board as one run with its results."""
+def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> list[Report]:
+    """Write every file into `folder`, and return each board's report."""
     texts &= any(run.has_texts for run in runs)
     boards = make_boards(runs if texts else [run.without_texts() for run in runs])
+    reports = [Report(board) for board in boards]
     folder.mkdir(parents=True, exist_ok=True)
-    results = [results_table(board.merged) for board in boards]
 
-    def of_all_boards(frames: list[pd.DataFrame]) -> str:
-        numbered = (frame.assign(board=number) for number, frame in enumerate(frames, 1))
-        return csv_text(pd.concat(numbered) if len(runs) > 1 else frames[0])
+    def write_csv(name: str, tables: list[pd.DataFrame], encoding: str = "utf-8") -> None:
+        if name == "adversarial" or not all(table.empty for table in tables):
+            numbered = (table.assign(board=number) for number, table in enumerate(tables, 1))
+            joined = pd.concat(numbered) if len(runs) > 1 else tables[0]
+            (folder / f"{name}.csv").write_text(csv_text(joined), encoding)
 
-    (folder / "results.csv").write_text(of_all_boards(results), "utf-8")
-    merged_runs = [board.merged for board in boards]
-    runs_with_results = list(zip(merged_runs, results, strict=True))
-    occasional = {
-        "results_by_class.csv": [results_by_class(run) for run in merged_runs],
-        "differences.csv": [contrasts(run, table) for run, table in runs_with_results],
-        "differences_by_edits.csv": [contrasts_by_edits(*board) for board in runs_with_results],
-        "typos.csv": [typo_accuracies(run) for run in merged_runs],
-        "certified.csv": [certified_accuracies(run) for run in merged_runs],
-        "test_sets.csv": [set_accuracies(run) for run in merged_runs],
-        "weak_spots.csv": [weak_spots(run) for run in merged_runs],
-        "training.csv": [training_curves(run) for run in merged_runs],
-    }
-    for name, frames in occasional.items():
-        if not all(frame.empty for frame in frames):
-            (folder / name).write_text(of_all_boards(frames), "utf-8")
+    for name in reports[0].tables:
+        write_csv(name, [report.tables[name] for report in reports])
     if texts:
-        successes = of_all_boards([adversarial_texts(run) for run in merged_runs])
-        # The byte-order mark makes Excel read look-alike letters as they are.
-        (folder / "adversarial.csv").write_text(successes, "utf-8-sig")
-        frames = list(map(suspects, merged_runs))
-        if not all(frame.empty for frame in frames):
-            (folder / "suspects.csv").write_text(of_all_boards(frames), "utf-8-sig")
-        if rows := successes_jsonl(merged_runs):
-            (folder / "successes.jsonl").write_text(rows, "utf-8", newline="\n")
-    for name, render in (("results.md", markdown), ("results.tex", latex)):
-        rendered = (render(run, table) for run, table in runs_with_results)
-        (folder / name).write_text("\n".join(rendered), "utf-8")
+        write_csv("adversarial", [adversarial_texts(report.run) for report in reports], WITH_BOM)
+        write_csv("suspects", [suspects(report.run) for report in reports], WITH_BOM)
+        if lines := successes_jsonl(report.run for report in reports):
+            (folder / "successes.jsonl").write_text(lines, "utf-8", newline="\n")
+    (folder / "results.md").write_text("\n".join(map(markdown, reports)), "utf-8")
+    (folder / "results.tex").write_text("\n".join(map(latex, reports)), "utf-8")
     plots = [
-        write_plots(run, table, folder, f"board_{number}_" if len(boards) > 1 else "")
-        for number, (run, table) in enumerate(runs_with_results, 1)
+        write_plots(report, folder, f"board_{number}_" if len(reports) > 1 else "")
+        for number, report in enumerate(reports, 1)
     ]
-    tables = sorted(path.name for path in folder.glob("*.csv"))
-    html = page(list(zip(boards, results, plots, strict=True)), tables, texts)
-    (folder / "index.html").write_text(html, "utf-8", newline="\n")
-    return runs_with_results
+    csv_files = sorted(path.name for path in folder.glob("*.csv"))
+    page = render_page(reports, plots, csv_files, texts)
+    (folder / "index.html").write_text(page, "utf-8", newline="\n")
+    return reports

@@ -17,20 +17,18 @@ import msgspec
 import pandas as pd
 
 from textsiege.bench.config.schema import parse_config
-from textsiege.bench.plugins.loading import search_in
-from textsiege.bench.store.results import runs_in
+from textsiege.bench.plugins.loading import set_plugin_folders
+from textsiege.bench.store.result_file import runs_in
+from textsiege.reports.board_report import Report
 from textsiege.reports.boards import make_boards
-from textsiege.reports.grids import MISSING, Grid, figure
-from textsiege.reports.origins import Origin
+from textsiege.reports.breakdowns import GROUP_ACCURACY
+from textsiege.reports.contrasts import baselines_first
+from textsiege.reports.formats import markdown_table
+from textsiege.reports.grids import COST_TITLES, FILTERING_TITLES
+from textsiege.reports.predictions import accuracy_column
+from textsiege.reports.results import MISSING, group_seeds
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.sections.further_metrics import COSTS, FILTERING
-from textsiege.reports.sections.further_sets import GROUPED, set_accuracies
-from textsiege.reports.sections.typos import typo_accuracies
-from textsiege.reports.stats.contrasts import baselines_first, contrasts
-from textsiege.reports.stats.metrics import flags_of, results_table, seeds_of
-from textsiege.reports.stats.paired import LEVEL, p_text
-from textsiege.reports.stats.task_metrics import plain_measure
-from textsiege.reports.tables.markdown import markdown_table
+from textsiege.reports.significance import LEVEL, p_text
 
 STUDIES = Path(__file__).parent
 PAGES = [STUDIES.parent / "README.md", STUDIES.parent / "docs/findings.md"]
@@ -41,15 +39,9 @@ NOT_RUN = "Not run"
 OF_GROUPS = " groups"  # after a test set's name, for its figure by whole groups
 OPTIONS = ("cost", "flags", "no-gain")  # of a board
 SHOWN_FLAGS = {
-    "false-alarms",
-    "guessing",
-    "constant",
-    "idle",
-    "floor",
-    "inexact",
-    "saw-attack",
-    "saw-synonyms",
-}
+    "false-alarms", "guessing", "constant", "idle", "floor", "inexact",
+    "saw-attack", "saw-synonyms",
+}  # fmt: skip
 
 
 class Claim(msgspec.Struct, forbid_unknown_fields=True):
@@ -84,19 +76,12 @@ class Difference:
         return "Less than published" if is_less else "Cannot tell"
 
 
-@dataclass(frozen=True)
-class Study:
-    run: RunData
-
-    @cached_property
-    def results(self) -> pd.DataFrame:
-        return results_table(self.run)
-
+class Study(Report):
     @cached_property
     def _contrasts(self) -> pd.DataFrame:
-        table = contrasts(self.run, self.results)
+        table = self.tables["differences"]
         on = table["on"].mask(table["on"] == "", table["measure"])
-        return table.assign(on=on.mask(table["measure"] == GROUPED, on + OF_GROUPS))
+        return table.assign(on=on.mask(table["measure"] == GROUP_ACCURACY, on + OF_GROUPS))
 
     @property
     def baseline(self) -> str:
@@ -113,13 +98,10 @@ class Study:
                 return Difference(-row.points, -row.high, -row.low, float(row.p_holm), row.flags)
         return None
 
-    def figure(self, defender: str, column: str, attack: str = WORST_CASE) -> str:
-        return figure(seeds_of(self.results, defender, attack), column)
-
     def seconds(self, defender: str) -> float:
         """To train its first seed, which shares a machine with the other defenders' first."""
         model = self.run.manifest.models_of(defender)[0]
-        return float(self.run.profiles[model.predictions]["training_seconds"])
+        return float(self.run.profile_of(model)["training_seconds"])
 
 
 class Studies:
@@ -136,12 +118,12 @@ class Studies:
             placed = [
                 replace(run, place=order.index(run.manifest.defenders[0].name)) for run in own
             ]
-            self._made[name] = Study(make_boards(placed)[0].merged) if own else None
+            self._made[name] = Study(make_boards(placed)[0]) if own else None
         return self._made[name]
 
     def _runs_of(self, name: str) -> list[RunData]:
         """In the config's order."""
-        search_in([STUDIES / "cpu"])
+        set_plugin_folders([STUDIES / "cpu"])
         config = parse_config(tomllib.loads((STUDIES / f"cpu/{name}.toml").read_text("utf-8")))
         wanted = json.loads(json.dumps(config.resolved()))
         wanted |= {key: _as_stored(wanted[key]) for key in ("task", "data") if key in wanted}
@@ -171,7 +153,7 @@ def _given(value: Any) -> Any:
 
 
 def _has_settings(run: RunData, wanted: dict[str, Any]) -> bool:
-    is_trained = Origin(run, run.manifest.defenders[0].name).is_trained
+    is_trained = run.manifest.is_trained(run.manifest.defenders[0].name)
     sections = (*SHARED, "model") if is_trained else SHARED
     return all(_given(run.manifest.config.get(key)) == _given(wanted.get(key)) for key in sections)
 
@@ -202,18 +184,18 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
     """
     if not (study := studies.get(name)):
         return []
-    attacks, task = study.run.attack_titles, study.run.task
-    titles = {key: each.title for key, each in (task.shown | task.further | task.overall).items()}
-    titles |= COSTS | FILTERING | {"sample_clean": "Sample right%", "suc": "Suc%"}
-    figures = [*task.shown, *(each for each in extras if each not in OPTIONS)]
+    attacks, metrics, results = study.run.attack_titles, study.run.task.metrics, study.results
+    titles = {key: each.title for key, each in metrics.columns.items()}
+    titles |= COST_TITLES | FILTERING_TITLES | {"sample_clean": "Sample right%", "suc": "Suc%"}
+    figures = [*metrics.of_kind("main"), *(each for each in extras if each not in OPTIONS)]
     rows = []
     for defender in study.run.defender_titles:
-        seeds = seeds_of(study.results, defender, WORST_CASE)
-        row = {"Defender": defender, "Seeds": str(len(seeds))}
-        row |= {titles[key]: study.figure(defender, key) for key in figures}
-        row |= {title: study.figure(defender, "aua", each) for each, title in attacks.items()}
+        seeds = results.seeds(defender)
+        row = {"Defender": defender, "Seeds": str(len(seeds.rows))}
+        row |= {titles[key]: results.text(defender, key) for key in figures}
+        row |= {title: results.text(defender, "aua", each) for each, title in attacks.items()}
         if len(attacks) > 1:
-            row["Worst case"] = study.figure(defender, "aua")
+            row["Worst case"] = results.text(defender, "aua")
         elif "no-gain" not in extras:
             found = study.difference(defender, WORST_CASE)
             row["Gain (95% interval)"] = str(found or "")
@@ -221,7 +203,7 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
         if "cost" in extras:
             row["Cost"] = f"{study.seconds(defender) / study.seconds(study.baseline):.1f}"
         if "flags" in extras:
-            row["Flags"] = ", ".join(flag for flag in flags_of(seeds) if flag in SHOWN_FLAGS)
+            row["Flags"] = ", ".join(flag for flag in seeds.flags if flag in SHOWN_FLAGS)
         rows.append(row)
     return rows
 
@@ -230,7 +212,7 @@ def clean_rows(studies: Studies, *names: str) -> list[dict[str, str]]:
     """The baseline's Clean% in each study, and every other defender's difference from it."""
     columns = {}
     for study in filter(None, map(studies.get, names)):
-        clean = study.results.groupby("defender", sort=False)["clean"].mean()
+        clean = study.results.table.groupby("defender", sort=False)["clean"].mean()
         column = (clean - clean["baseline"]).map("{:+.1f}".format)
         column["baseline"] = f"{clean['baseline']:.1f}"
         columns[study.run.manifest.data.name] = column
@@ -244,10 +226,10 @@ def set_rows(studies: Studies, name: str, defender: str | None = None) -> list[d
         return []
     published = CLAIMS["published_sets"].get(name)
     rows = []
-    for test_set, scored in set_accuracies(study.run).groupby("test_set", sort=False):
-        measures = {test_set: plain_measure(study.run.task)[0]}
-        if GROUPED in scored and scored[GROUPED].notna().all():
-            measures[test_set + OF_GROUPS] = GROUPED
+    for test_set, scored in study.tables["test_sets"].groupby("test_set", sort=False):
+        measures = {test_set: accuracy_column(study.run.task)[0]}
+        if GROUP_ACCURACY in scored and scored[GROUP_ACCURACY].notna().all():
+            measures[test_set + OF_GROUPS] = GROUP_ACCURACY
         for title, measure in measures.items():
             row = {"Test set": title} | _by_defender(scored, measure)
             if defender:
@@ -260,13 +242,13 @@ def typo_rows(studies: Studies, name: str) -> list[dict[str, str]]:
     if not (study := studies.get(name)):
         return []
     return [
-        {"Typo rate": f"{rate:.0%}"} | _by_defender(scored, plain_measure(study.run.task)[0])
-        for rate, scored in typo_accuracies(study.run).groupby("rate")
+        {"Typo rate": f"{rate:.0%}"} | _by_defender(scored, accuracy_column(study.run.task)[0])
+        for rate, scored in study.tables["typos"].groupby("rate")
     ]
 
 
 def _by_defender(table: pd.DataFrame, column: str) -> dict[str, str]:
-    return {name: figure(seeds, column) for name, seeds in table.groupby("defender", sort=False)}
+    return {name: seeds.text(column) for (name,), seeds in group_seeds(table, "defender").items()}
 
 
 TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
@@ -288,8 +270,7 @@ def filled(page: str, studies: Studies) -> str:
 
 
 def _markdown(rows: list[dict[str, str]]) -> str:
-    header = [("", label) for label in rows[0]]
-    return markdown_table(Grid(header, [list(row.values()) for row in rows]))
+    return markdown_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 if __name__ == "__main__":

@@ -3,19 +3,25 @@
 They are checked against the files that `sources.txt` lists, so that a new file passes by itself.
 """
 
+import re
 import runpy
 
 import pytest
 
 from support.paths import ROOT
-from textsiege.bench.store.results import runs_in
+from textsiege.bench.store.result_file import runs_in
 from textsiege.reports.boards import make_boards
 from textsiege.reports.report import write_report
-from textsiege.reports.stats.metrics import results_table
+from textsiege.reports.results import results_table
 
 LEADERBOARD = ROOT / "studies/leaderboard"
 REMEDY = "Run `make leaderboard`."
 FINDINGS = runpy.run_path(str(ROOT / "studies/findings.py"))
+
+
+def unpadded(text):
+    """Without the padding and rules of Markdown tables, which vary with tabulate's version."""
+    return re.sub(r" *\|(?: *:?-{2,}:?)? *", "|", text)
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +47,16 @@ def test_the_docs_tables_are_those_of_the_results(published):
     for path in FINDINGS["PAGES"]:
         page = path.read_text("utf-8")
         assert "<!-- table: board" in page
-        assert FINDINGS["filled"](page, studies) == page, REMEDY
+        assert unpadded(FINDINGS["filled"](page, studies)) == unpadded(page), REMEDY
 
 
 @pytest.mark.long
-def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path):
+def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path, monkeypatch):
+    monkeypatch.setattr("textsiege.reports.report.write_plots", lambda *_: {})
     write_report(published, tmp_path, texts=False)
     for name in ("results.md", *(path.name for path in tmp_path.glob("*.csv"))):
-        is_same = (LEADERBOARD / name).read_bytes() == (tmp_path / name).read_bytes()
+        old, new = (unpadded((each / name).read_text("utf-8")) for each in (LEADERBOARD, tmp_path))
+        is_same = old == new  # pytest would take minutes to show the difference
         assert is_same, f"{name} differs. {REMEDY}"
 
 

@@ -111,18 +111,18 @@ def compare(arguments: Namespace) -> int:
     if not 0 <= arguments.max_drop <= 100:
         raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
     from textsiege.bench.store.results import runs_in
-    from textsiege.reports.gate import decision, junit, markdown
+    from textsiege.reports.gate import decision, output
 
     try:
         base, new = decision.shared_board(runs_in(arguments.base), runs_in(arguments.new))
         comparison = decision.compare(base, new, arguments.max_drop, arguments.strict)
-    except (decision.NotComparable, UsageError) as error:
+    except UsageError as error:
         message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
-        _write_junit(arguments.junit, junit.junit_of_refusal(message))
-        raise UsageError(message) from error
-    _write_junit(arguments.junit, junit.junit(comparison))
-    print(markdown.comparison_markdown(comparison, not arguments.no_texts), end="")
-    for warning in markdown.warnings_of(comparison):
+        _write_junit(arguments.junit, output.junit_of_refusal(message))
+        raise UsageError(message, error.code) from error
+    _write_junit(arguments.junit, output.junit(comparison))
+    print(output.comparison_markdown(comparison, not arguments.no_texts), end="")
+    for warning in output.warnings_of(comparison):
         Display().warn(warning)
     return DOES_NOT_HOLD if comparison.failed else 0
 
@@ -261,12 +261,12 @@ def _default_folder(arguments: Namespace, config: "Config") -> Path:
 
 
 def _write_junit(path: Path | None, content: bytes) -> None:
-    from textsiege.reports.gate.junit import is_ours
+    from textsiege.reports.gate.output import is_our_junit
 
     if path is None:
         return
     try:
-        if path.is_file() and path.stat().st_size and not is_ours(path.read_bytes()):
+        if path.is_file() and path.stat().st_size and not is_our_junit(path.read_bytes()):
             raise UsageError(f"--junit: {path} is not textsiege's own. Choose another file.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -276,15 +276,14 @@ def _write_junit(path: Path | None, content: bytes) -> None:
 
 def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
-    from textsiege.bench.cli.printing import print_results
     from textsiege.bench.store.publishing import publish
-    from textsiege.reports.stats.metrics import FAILURE_FLAGS
+    from textsiege.reports.formats import print_report
 
     failed = False
-    for number, (board, results) in enumerate(publish(runs, folder, display.warn, texts)):
+    for number, report in enumerate(publish(runs, folder, display.warn, texts)):
         if number:
             print()
-        print_results(board, results)
-        failed |= bool(results["flags"].str.contains("|".join(FAILURE_FLAGS)).any())
+        print_report(report)
+        failed |= bool(report.results.failures)
     display.say(f"Tables and plots are in {folder}. The page is {folder / 'index.html'}")
     return failed

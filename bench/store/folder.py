@@ -155,6 +155,7 @@ class RunFolder:
             profiles={model.predictions: self.read_profile(model.predictions) for model in models},
             certificates={key: self.read_certificates(key) for key in certified},
             test_sets={scoring.predictions: table(scoring.predictions) for scoring in scorings},
+            task=task,
         )
 
     def has_manifest(self) -> bool:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-import pandas as pd
-
 from textsiege.bench.migrate import unlisted_report_files
 from textsiege.bench.store.folder import cannot_write
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.files import atomic_write, emptied
+from textsiege.reports.board_report import Report
 from textsiege.reports.report import write_report
 from textsiege.reports.run_data import RunData
 
@@ -22,7 +21,7 @@ SCRATCH = ".textsiege-partial"
 
 def publish(
     runs: Sequence[RunData], folder: Path, warn: Callable[[str], None], texts: bool = True
-) -> list[tuple[RunData, pd.DataFrame]]:
+) -> list[Report]:
     try:
         with emptied(folder / SCRATCH) as scratch:
             reports = write_report(runs, scratch, texts)

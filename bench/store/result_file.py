@@ -284,6 +284,7 @@ def _run(result: ResultFile, seed: SeedResult, ids: list[str], task: Task) -> Ru
         profiles={model.predictions: {"score_flags": []} | msgspec.to_builtins(seed.profile)},
         certificates={model.certificates or "": {key: {"radius": size} for key, size in radii}},
         test_sets=test_sets,
+        task=task,
         place=result.place,
     )
 

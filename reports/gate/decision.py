@@ -1,25 +1,21 @@
 """Pair two runs example by example, and decide whether the new one is worse."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-import numpy as np
-
+from textsiege.core.errors import UsageError
+from textsiege.reports.attack_figures import imbalanced_classes, survival
 from textsiege.reports.boards import make_boards
 from textsiege.reports.comparability import attack_identities, differences
+from textsiege.reports.results import Results
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
-from textsiege.reports.stats.outcomes import clean_shares, survived
-from textsiege.reports.stats.paired import LEVEL, Paired, holm
-from textsiege.reports.stats.worst_class import classes_in_sample
+from textsiege.reports.significance import LEVEL, Paired, holm
 
-Verdict = Literal["regression", "unclear", "improvement", "ok"]
+GateVerdict = Literal["regression", "unclear", "improvement", "ok"]
 SMALL_COST = 2  # in points
-
-
-class NotComparable(ValueError):
-    """Two runs cannot be compared. The message says why, and what to do."""
+MASKING_FLAGS = {"coarse", "labels-win"}  # the scores mislead a search
 
 
 @dataclass(frozen=True)
@@ -30,14 +26,14 @@ class Change:
     attacks: tuple[str, str] | None  # the attack's name in each run; None for a clean metric
     paired: Paired
     p_value: float = 1.0  # with Holm's correction over the whole table
-    verdict: Verdict = "ok"
+    verdict: GateVerdict = "ok"
     is_cost: bool = False  # then `paired` is of what avoids the cost, so that a fall is always bad
 
 
 @dataclass(frozen=True)
 class Comparison:
-    base: RunData
-    new: RunData
+    base: Results
+    new: Results
     changes: list[Change]
     max_drop: float
     strict: bool
@@ -57,8 +53,9 @@ def shared_board(base: list[RunData], new: list[RunData]) -> tuple[RunData, RunD
         (ours, theirs) for ours, theirs in pairs if not differences(ours.merged, theirs.merged)
     ]
     if len(shared) > 1:
-        raise NotComparable(
-            f"they share {len(shared)} boards. Name one result file, or a folder of one board's."
+        raise UsageError(
+            f"they share {len(shared)} boards. Name one result file, or a folder of one board's.",
+            code="several-boards",
         )
     ours, theirs = (shared or pairs)[0]
     return ours.merged, theirs.merged
@@ -66,33 +63,32 @@ def shared_board(base: list[RunData], new: list[RunData]) -> tuple[RunData, RunD
 
 def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) -> Comparison:
     if reasons := differences(base, new):
-        raise NotComparable(
-            f"{'; '.join(reasons)}. Run both with the same data, sample, attacks and threat model."
+        raise UsageError(
+            f"{'; '.join(reasons)}. Run both with the same data, sample, attacks and threat model.",
+            code="runs-differ",
         )
     pairs = _defender_pairs(base, new)
-    for role, run, names in (("BASE", base, pairs.keys()), ("NEW", new, pairs.values())):
-        _refuse_unfinished(role, run, set(names))
-    changes = [change for pair in pairs.items() for change in _changes(base, new, *pair)]
+    before, after = Results(base), Results(new)
+    _refuse_unfinished("BASE", before, set(pairs))
+    _refuse_unfinished("NEW", after, set(pairs.values()))
+    changes = [
+        change
+        for pair in pairs.items()
+        for change in (*_clean_changes(before, after, *pair), *_attack_changes(base, new, *pair))
+    ]
+    # Behind newly masked scores, a rise under attack proves nothing.
+    masking = _masking(after) - {pairs.get(name) for name in _masking(before)}
     allowances = [_allowance(change, max_drop) for change in changes]
-    judged = judge([change.paired for change in changes], allowances)
-    changes = [
-        replace(change, p_value=p_value, verdict=verdict)
-        for change, (p_value, verdict) in zip(changes, judged, strict=True)
-    ]
-    hiding = _hiding(new) - {pairs.get(name) for name in _hiding(base)}
-    changes = [
-        replace(change, verdict="ok")
-        if change.verdict == "improvement" and change.attacks and change.defender in hiding
-        else change
-        for change in changes
-    ]
-    return Comparison(base, new, changes, max_drop, strict)
+    for index, (p_value, verdict) in enumerate(judge([c.paired for c in changes], allowances)):
+        change = changes[index]
+        is_masked = verdict == "improvement" and change.attacks and change.defender in masking
+        changes[index] = replace(change, p_value=p_value, verdict="ok" if is_masked else verdict)
+    return Comparison(before, after, changes, max_drop, strict)
 
 
-def _hiding(run: RunData) -> set[str]:
-    """The defenders whose scores mislead a search, so that a rise under attack proves nothing."""
-    table = results_table(run)
-    return set(table["defender"][table["flags"].str.contains("coarse|labels-win")])
+def _masking(results: Results) -> set[str]:
+    names = results.run.defender_titles
+    return {name for name in names if not MASKING_FLAGS.isdisjoint(results.row_flags(name))}
 
 
 def _allowance(change: Change, max_drop: float) -> float:
@@ -101,9 +97,9 @@ def _allowance(change: Change, max_drop: float) -> float:
     return max_drop * min(1, cost / SMALL_COST) if change.is_cost else max_drop
 
 
-def judge(table: list[Paired], max_drop: float | list[float]) -> list[tuple[float, Verdict]]:
+def judge(table: list[Paired], max_drop: float | list[float]) -> list[tuple[float, GateVerdict]]:
     """Each row's p-value after Holm's correction, with its verdict."""
-    judged: list[tuple[float, Verdict]] = []
+    judged: list[tuple[float, GateVerdict]] = []
     allowances = max_drop if isinstance(max_drop, list) else [max_drop] * len(table)
     p_values = holm([row.p_value for row in table])
     for paired, p_value, allowance in zip(table, p_values, allowances, strict=True):
@@ -120,79 +116,80 @@ def _defender_pairs(base: RunData, new: RunData) -> dict[str, str]:
     if len(before) == len(after) == 1:
         return {before[0]: after[0]}
     if absent := [name for name in before if name not in after]:
-        raise NotComparable(
+        raise UsageError(
             f"NEW has no defender called {', '.join(absent)}; it has {', '.join(after)}. Give them "
-            "the same names in both runs, or compare runs of one defender each."
+            "the same names in both runs, or compare runs of one defender each.",
+            code="defender-missing",
         )
     return {name: name for name in before}
 
 
-def _refuse_unfinished(role: str, run: RunData, defenders: set[str]) -> None:
-    for row in results_table(run).itertuples():
-        flags = [flag for flag in row.flags.split(";") if flag in FAILURE_FLAGS]
-        if flags and row.defender in defenders:
-            raise NotComparable(
-                f"in {role}, {row.defender} (seed {row.seed}) under {row.attack} is "
-                f"{' and '.join(flags)}. Run it again, with --retry-errors."
+def _refuse_unfinished(role: str, results: Results, defenders: set[str]) -> None:
+    for row, flags in results.failures:
+        if row["defender"] in defenders:
+            raise UsageError(
+                f"in {role}, {row['defender']} (seed {row['seed']}) under {row['attack']} is "
+                f"{' and '.join(flags)}. Run it again, with --retry-errors.",
+                code="run-unfinished",
             )
-    models = [model for model in run.manifest.models if model.defender in defenders]
-    if any(run.predictions[model.predictions].empty for model in models):
-        raise NotComparable(f"{role} lacks its clean predictions. Run it again.")
+    models = [model for model in results.run.manifest.models if model.defender in defenders]
+    if any(results.run.predictions[model.predictions].empty for model in models):
+        raise UsageError(
+            f"{role} lacks its clean predictions. Run it again.", code="run-unfinished"
+        )
 
 
-def _changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
+def _clean_changes(base: Results, new: Results, before: str, after: str) -> Iterator[Change]:
+    for name, metric in new.run.task.metrics.of_kind("main").items():
+        sides = [base.shares(before, name), new.shares(after, name)]
+        if not sides[0][..., 1].any():
+            raise UsageError(
+                f"the test data gives no {metric.title}. Add the examples that it lacks.",
+                code="no-figure",
+            )
+        for side in sides if metric.is_cost else ():
+            side[..., 0] = side[..., 1] - side[..., 0]
+        paired = Paired.of_shares(*sides)
+        yield Change(before, after, metric.title, None, paired, is_cost=metric.is_cost)
+
+
+def _attack_changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
+    old_models, new_models = base.manifest.models_of(before), new.manifest.models_of(after)
+
+    def paired(names: tuple[str, str]) -> Paired:
+        return Paired(survival(base, old_models, names[0]), survival(new, new_models, names[1]))
+
     in_base = {identity: name for name, identity in attack_identities(base).items()}
     in_new = {identity: name for name, identity in attack_identities(new).items()}
     metrics = [
         (f"{new.attack_titles[name]} Aua%", (in_base[identity], name))
         for identity, name in in_new.items()
     ]
+    worst_case = WORST_CASE, WORST_CASE
     if len(metrics) > 1:  # with one attack, the worst case would be the same test again
-        metrics.append(("Worst-case Aua%", (WORST_CASE, WORST_CASE)))
+        metrics.append(("Worst-case Aua%", worst_case))
     changes = []
-    for name, (title, is_cost) in new.task.shown.items():
-        sides = [clean_shares(base, before, name), clean_shares(new, after, name)]
-        if not sides[0][..., 1].any():
-            raise NotComparable(f"the test data gives no {title}. Add the examples that it lacks.")
-        for side in sides if is_cost else ():
-            side[..., 0] = side[..., 1] - side[..., 0]
-        changes.append(
-            Change(before, after, title, None, Paired.of_shares(*sides), is_cost=is_cost)
-        )
-    rows = (base, before), (new, after)
     for metric, names in metrics:
-        had, has = (_has_figure(*row, name) for row, name in zip(rows, names, strict=True))
-        if had and not has:  # its failures would count as standing in the worst case
-            raise NotComparable(
+        if not all(base.has_figure(model, names[0]) for model in old_models):
+            continue
+        # Its failed searches would pass for robustness in the worst case.
+        if not all(new.has_figure(model, names[1]) for model in new_models):
+            raise UsageError(
                 f"{after} has no {metric} in NEW, and has one in BASE. NEW's report says why, and "
-                "which attacks can judge it."
+                "which attacks can judge it.",
+                code="no-figure",
             )
-        if had:
-            paired = Paired(survived(base, before, names[0]), survived(new, after, names[1]))
-            changes.append(Change(before, after, metric, names, paired))
-    if not any(change.attacks for change in changes):
-        raise NotComparable("no attack has a figure in both runs. Their reports say why.")
-    return changes + _worst_class_changes(base, new, before, after)
-
-
-def _has_figure(run: RunData, defender: str, attack: str) -> bool:
-    return all(run.has_figure(model, attack) for model in run.manifest.models_of(defender))
-
-
-def _worst_class_changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:
-    """Where the classes are unequal, the one that stands least in either run."""
-    sample = np.array(sorted(new.manifest.data.sample))
-    members = classes_in_sample(new, new.manifest.models_of(after)[0])
-    own = {name: np.isin(sample, examples) for name, examples in sorted(members.items())}
-    sides = survived(base, before, WORST_CASE), survived(new, after, WORST_CASE)
-    worst = (min(own, key=lambda name: side[:, own[name]].mean()) for side in sides if own)
-    return [
-        Change(
-            before,
-            after,
-            f'Worst class "{name}" Aua%',
-            (WORST_CASE, WORST_CASE),
-            Paired(*(side[:, own[name]] for side in sides)),
+        changes.append(Change(before, after, metric, names, paired(names)))
+    if not changes:
+        raise UsageError(
+            "no attack has a figure in both runs. Their reports say why.", code="no-figure"
         )
-        for name in dict.fromkeys(worst)
-    ]
+    # Where the classes are unequal, the least robust class of each run is tested too.
+    masks = imbalanced_classes(new, new_models[0])
+    whole = paired(worst_case)
+    sides = whole.before, whole.after
+    worst = (min(masks, key=lambda name: side[:, masks[name]].mean()) for side in sides if masks)
+    for name in dict.fromkeys(worst):
+        of_class = Paired(*(side[:, masks[name]] for side in sides))
+        changes.append(Change(before, after, f'Worst class "{name}" Aua%', worst_case, of_class))
+    return changes

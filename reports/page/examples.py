@@ -4,16 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from textsiege.core.examples import Answer
+from textsiege.core.records import OUTCOMES, Record
 from textsiege.core.task import Task
-from textsiege.reports.edits import pieces
-from textsiege.reports.run_data import (
-    EDIT_BUDGETS,
-    OUTCOMES,
-    Record,
-    RunData,
-    final_label,
-    withstands,
-)
+from textsiege.reports.edits import word_diff
+from textsiege.reports.run_data import EDIT_BUDGETS, RunData
 
 
 def examples_of(run: RunData) -> dict[str, Any]:
@@ -24,8 +18,8 @@ def examples_of(run: RunData) -> dict[str, Any]:
     for cell in run.manifest.cells:
         records = run.sample_records(cell)
         for place, record in enumerate(records):
-            if record and record["text"] and texts[place] is None:
-                texts[place] = [text for text in (record["text"], record["text_pair"]) if text]
+            if record and record.text and texts[place] is None:
+                texts[place] = [text for text in (record.text, record.text_pair) if text]
         cells.append(cell.place | _cell_examples(records, data.attack_field, run.task_of(cell)))
     return {
         "ids": data.sample,
@@ -34,7 +28,7 @@ def examples_of(run: RunData) -> dict[str, Any]:
         "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
-        "marks": run.task.unit == "entity",  # its answers are marked in the text
+        "marks": run.task.metrics.marks_text,
     }
 
 
@@ -52,24 +46,25 @@ def _example(
     record: Record, field: str, number_of: Callable[[Answer, str | None], int]
 ) -> list[Any]:
     """A record's values, in the order that script.js unpacks. The detail is edits or a remark."""
-    detail: Any = record.get("error")
-    if record.get("no_candidates"):
-        limit = record.get("dropped_by")
+    original = getattr(record, field)
+    detail: Any = record.error
+    if record.no_candidates:
+        limit = record.dropped_by
         detail = f"{limit} dropped every edit" if limit else "nothing to edit"
-    if record["adversarial"]:
+    if record.adversarial:
         detail = [
             [len(kept), len(old), new]
-            for kept, old, new in pieces(record[field], record["adversarial"])
+            for kept, old, new in word_diff(original, record.adversarial)
             if old or new
         ]
-    final = record["adversarial"] or record[field]
+    final = record.adversarial or original
     return [
-        OUTCOMES.index(record["outcome"]),
-        number_of(final_label(record), final),
-        number_of(record["prediction"], final),
-        record["queries"],
-        sum(withstands(record, budget) for budget in EDIT_BUDGETS.values()),
+        OUTCOMES.index(record.outcome),
+        number_of(record.final_label, final),
+        number_of(record.prediction, final),
+        record.queries,
+        sum(record.withstands(budget) for budget in EDIT_BUDGETS.values()),
         detail or 0,
-        record.get("similarity") or 0,
-        record.get("stage") or 0,
+        record.similarity or 0,
+        record.stage or 0,
     ]

@@ -1,39 +1,56 @@
-"""index.html: one file with its plots, examples, style and script, which asks for nothing else."""
+"""index.html: one self-contained file, with its plots, examples, style and script."""
 
 import base64
 import hashlib
+import math
 from collections import defaultdict
-from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import jinja2
-import pandas as pd
 
-from textsiege.core.text import printable
-from textsiege.reports.boards import Board
-from textsiege.reports.captions import (
-    easing_note,
-    limit_notes,
-    noise_note,
-    precision_note,
-    resource_note,
-    threat_text,
-    threshold_note,
-)
+from textsiege.core.text import one_line, printable
+from textsiege.reports.board_report import Report
+from textsiege.reports.boards import BoardRow
 from textsiege.reports.comparability import board_id, differences
+from textsiege.reports.contrasts import MAX_ROWS_WITH_ALL_PAIRS, Contrast
+from textsiege.reports.notes import page_notes, precision_note, threat_text
 from textsiege.reports.page.examples import examples_of
-from textsiege.reports.page.rankings import rankings, rows_of, shown_order
-from textsiege.reports.page.terms import terms_of
-from textsiege.reports.sections.side_tables import side_tables
-from textsiege.reports.stats.paired import MAX_ROWS_WITH_ALL_PAIRS
+from textsiege.reports.results import Measure, Results, Seeds
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.significance import p_text, rate
 
 Plots = dict[Path, str]  # each SVG file, with what it shows
+Values = dict[str, Any]  # for the template
+
+# The page's own glossary, for a reader who has seen none of the docs.
+TERMS = {
+    "Clean%": "Accuracy on the whole test split, with no attack.",
+    "Aua%": "Accuracy under attack: the share of the sample that stays right. Higher is better. A "
+    "stronger attack could lower it.",
+    "Worst case": "An example counts only if it survives every attack.",
+    "Worst class": "Where the classes are unequal: the worst case of the least robust one.",
+    "Within N words": "A success counts only if it changes at most that many words.",
+    "Suc%": "Of the examples that the model had right, the share that the attack broke.",
+    "#Query": "The mean number of texts that the attack had the model score, for one example.",
+}
+PRESETS = {
+    "li2021": "The attacks' limits, from Li et al. (2021): at most 30% of the words changed, 50 "
+    "candidates and 50 queries a word, and a floor on the similarity to the original.",
+    "li2021-code": "As the limits of Li et al. (2021), with the edits of that paper's code.",
+    "stock": "Each attack keeps the limits of its TextAttack recipe, and has no query budget.",
+    "strict": "The attacks' limits, from Morris et al. (2020), which allow only close synonyms.",
+}
+RESOURCES = {
+    "portable": "Word lists and a sentence encoder that install anywhere, and not the papers'.",
+    "reference": "The word vectors and the sentence encoder that the papers used.",
+}
 
 
-def page(
-    boards: Sequence[tuple[Board, pd.DataFrame, Plots]], tables: list[str], texts: bool
+def render_page(
+    reports: list[Report], plots: list[Plots], csv_files: list[str], texts: bool
 ) -> str:
     assets = files(__package__)
     environment = jinja2.Environment(
@@ -46,12 +63,11 @@ def page(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     style, script = ((assets / name).read_text("utf-8") for name in ("style.css", "script.js"))
-    all_boards = [board for board, _, _ in boards]
     return environment.get_template("index.html.jinja").render(
-        boards=[_board(board, results, plots, all_boards) for board, results, plots in boards],
-        tables=tables,
+        boards=[_board(*board, reports) for board in zip(reports, plots, strict=True)],
+        tables=csv_files,
         texts=texts,
-        terms=terms_of([board.merged for board in all_boards]),
+        terms=_glossary([report.run for report in reports]),
         style=style,
         script=script,
         style_hash=_base64(hashlib.sha256(style.encode()).digest()),
@@ -63,55 +79,166 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _anchor(board: Board, boards: list[Board]) -> str:
-    """Boards that only a release of textsiege sets apart have one id, and are numbered."""
-    own = board_id(board.runs[0])
-    namesakes = [id(other) for other in boards if board_id(other.runs[0]) == own]
-    return own + (f"-{number + 1}" if (number := namesakes.index(id(board))) else "")
+def _glossary(runs: list[RunData]) -> dict[str, str]:
+    metrics = (metric for run in runs for metric in run.task.metrics.of_kind("main").values())
+    used = {run.manifest.config["threat"]["preset"] for run in runs}
+    used |= {run.manifest.config["resources"]["set"] for run in runs}
+    return (
+        TERMS
+        | {metric.title: metric.meaning for metric in metrics if metric.meaning}
+        | {name: text for name, text in (PRESETS | RESOURCES).items() if name in used}
+    )
 
 
-def _board(
-    board: Board, results: pd.DataFrame, plots: Plots, boards: list[Board]
-) -> dict[str, Any]:
-    run = board.merged
+def _board(report: Report, plots: Plots, reports: list[Report]) -> Values:
+    run, results = report.run, report.results
     data = run.manifest.data
-    rows = rows_of(board, results)
+    # Suites come first and non-adaptive attacks last, since a wide table scrolls.
+    in_order = sorted(
+        run.manifest.attacks, key=lambda each: (not each.is_suite, not each.is_adaptive)
+    )
+    attacks = {attack.name: run.attack_titles[attack.name] for attack in in_order}
+    rows = {
+        name: _row(name, row, results, list(attacks)) for name, row in report.board.rows.items()
+    }
     flag_notes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in rows.values():
         for flag_and_note in row["flag_notes"].items():
             flag_notes[flag_and_note].append(row["title"])
     return {
-        "id": _anchor(board, boards),
+        "id": _anchor(report, reports),
         "data": data,
         "threat": threat_text(run),
         "resources": run.manifest.config["resources"]["set"],
         "precision": precision_note(run.manifest),
-        "attacks": {name: run.attack_titles[name] for name in shown_order(run)},
+        "attacks": attacks,
         "fixed": [attack.name for attack in run.manifest.attacks if not attack.is_adaptive],
-        "models": list(dict.fromkeys(row.origin.model for row in board.rows.values())),
+        "models": list(dict.fromkeys(row.origin.model for row in report.board.rows.values())),
         "apart": [
-            (number, "; ".join(differences(board.merged, other.merged)))
-            for number, other in enumerate(boards)
-            if other is not board
-            and (len(boards) < 6 or other.merged.manifest.data.name == data.name)
+            (number, "; ".join(differences(run, other.run)))
+            for number, other in enumerate(reports)
+            if other is not report
+            and (len(reports) < 6 or other.run.manifest.data.name == data.name)
         ],
         "rows": rows,
-        "rankings": rankings(run, results),
+        "rankings": [
+            _ranking(report, measure)
+            for measure in report.rankings
+            if len(attacks) > 1 or measure.attack == WORST_CASE
+        ],
         "has_many_rows": len(rows) > MAX_ROWS_WITH_ALL_PAIRS,
         "has_noise": any(row["noise"] for row in rows.values()),
-        "shows_worst_class": "worst_class" in results,
+        "shows_worst_class": results.has("worst_class"),
         "flag_notes": sorted(flag_notes.items()),
-        "side_tables": list(side_tables(run, results)),
-        "metrics": run.task.shown,
-        "notes": [
-            f"{run.task.note}.",
-            *threshold_note(results),
-            *data.caveats,
-            *easing_note(results),
-            *noise_note(run),
-            *limit_notes(run),
-            resource_note(run),
-        ],
+        "side_tables": report.side_tables,
+        "metrics": run.task.metrics.of_kind("main"),
+        "notes": page_notes(results),
         "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
         "examples": examples_of(run),
+    }
+
+
+def _anchor(report: Report, reports: list[Report]) -> str:
+    """Boards that differ only in the release of textsiege have one id, and are numbered."""
+    own = board_id(report.board.runs[0])
+    same_id = [id(other) for other in reports if board_id(other.board.runs[0]) == own]
+    return own + (f"-{number + 1}" if (number := same_id.index(id(report))) else "")
+
+
+def _ranking(report: Report, measure: Measure) -> Values:
+    ranking = report.rankings[measure]
+    places = [
+        {"name": name, "rank": place, "above": ranking.beaten_by(name)}
+        | {"cell": _cell(report.results, name, measure.column, measure.attack)}
+        for name, place in ranking.ranks.items()
+    ]
+    return {
+        "title": measure.title(report.run),
+        "leads": measure == report.results.leading_measure,
+        "is_worst_case": measure == Measure(),
+        "is_at_floor": ranking.is_at_floor,
+        "places": places,
+        "contrasts": list(map(_contrast, ranking.contrasts)),
+    }
+
+
+def _contrast(contrast: Contrast) -> Values:
+    paired = contrast.paired
+    return {
+        "names": contrast[:2],
+        "figures": [
+            f"{paired.points:+.1f}",
+            "{:+.1f} to {:+.1f}".format(*paired.interval),
+            p_text(paired.p_value),
+            p_text(contrast.p_holm),
+        ],
+        "test": "McNemar's" if paired.is_exact else "Welch's",
+        "significant": contrast.significant,
+    }
+
+
+def _row(name: str, row: BoardRow, results: Results, attacks: list[str]) -> Values:
+    """What a row shows under every ranking."""
+
+    def cost(key: str) -> Any:
+        costs: list[Any] = [run.profile_of(model).get(key) for run, model in row.seeds.values()]
+        return "" if None in costs else round(fmean(costs), 3)
+
+    manifests = [run.manifest for run, _ in row.seeds.values()]
+    flags = Seeds([each for each in results.rows if each["defender"] == name]).flags
+    return {
+        "name": name,
+        "title": one_line(name),
+        "origin": row.origin,
+        "flags": results.row_flags(name),
+        "flag_notes": {
+            flag: results.flag_note(flag, name) for flag in flags if flag in results.flags
+        },
+        "noise": results.run.manifest.defender(name).label_noise,
+        "worst_class": _cell(results, name, "worst_class_aua"),
+        "metrics": [
+            _cell(results, name, each) for each in results.run.task.metrics.of_kind("main")
+        ],
+        "worst": _cell(results, name, "aua"),
+        "cells": [_cell(results, name, "aua", attack) for attack in attacks],
+        "seeds": sorted(row.seeds),
+        "seconds": cost("training_seconds"),
+        "milliseconds": cost("milliseconds"),
+        "passes": cost("passes"),
+        "devices": ", ".join(dict.fromkeys(manifest.device for manifest in manifests)),
+        "versions": list(
+            dict.fromkeys(
+                ", ".join(map(" ".join, environment.versions.items()))
+                for manifest in manifests
+                for environment in (manifest.environment, *manifest.earlier_environments)
+            )
+        ),
+        "keys": [model.key for _, (_, model) in sorted(row.seeds.items())],
+        "failures": [model.failure for _, model in row.seeds.values() if model.failure],
+    }
+
+
+def _cell(results: Results, defender: str, column: str, attack: str = WORST_CASE) -> Values:
+    seeds = results.seeds(defender, attack)
+    budget = Measure(attack, column).budget
+    shown_elsewhere = results.row_flags(defender)
+    if budget:
+        shown_elsewhere.append("floor")  # which is about the figure without a budget
+    if budget and seeds.has(column):  # results.csv has no interval for it
+        seeds = Seeds(
+            [
+                row | rate(column, round(row[column] / 100 * row["n"]), row["n"])
+                for row in seeds.rows
+            ]
+        )
+    mean = seeds.mean(column)
+    return {
+        "attack": attack,
+        "budget": budget or 0,
+        "value": "" if math.isnan(mean) else round(mean, 4),
+        "figure": seeds.text(column) if budget else results.text(defender, column, attack),
+        "interval": seeds.interval(column),
+        "suc": seeds.text("suc"),
+        "queries": seeds.text("queries"),
+        "flags": [flag for flag in seeds.flags if flag not in shown_elsewhere],
     }

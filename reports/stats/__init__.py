@@ -1,1 +1,3 @@
-"""From records to figures, intervals, tests and flags."""
+# FORWARD
+# ruff: noqa
+from textsiege.reports import word_scores as word_scores

@@ -1,1 +1,2 @@
-"""The tables, as CSV, Markdown and LaTeX."""
+# FORWARD
+# ruff: noqa

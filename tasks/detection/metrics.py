@@ -83,7 +83,7 @@ class DetectionMetrics(ClassificationMetrics[Detection]):
         """None, since recall and the false-positive rate are already the figures by class."""
 
     def model_flags(self, answers: Answers, figures: Figures) -> set[str]:
-        """A coin that flags any share of the texts has a recall equal to its false-positive rate."""
+        """A detector that flags at random has a recall equal to its false-positive rate."""
         if not figures.keys() >= COLUMNS.keys():
             return {"no-negatives"}
         if figures["clean_low"] > figures["false_positive_rate_high"]:

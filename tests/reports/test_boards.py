@@ -3,22 +3,19 @@ import random
 import pandas as pd
 import pytest
 
-from support.made_up_runs import made_up_run
+from support.made_up_runs import change, made_up_run, report_of
 from textsiege.reports.boards import make_boards
-from textsiege.reports.edits import pieces
+from textsiege.reports.edits import word_diff
 from textsiege.reports.report import write_report
-from textsiege.reports.stats.measures import Measure
-from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.stats.ranking import rank
+from textsiege.reports.results import Measure, results_table
 
 
-def standing(count, name, size=100, **options):
+def surviving(count, name, size=100, **options):
     return made_up_run({"one": "F" * count + "S" * (size - count)}, name=name, **options)
 
 
 def ranking_of(*runs):
-    [board] = make_boards(runs)
-    return rank(board.merged, results_table(board.merged), Measure())
+    return report_of(*runs).rankings[Measure()]
 
 
 def test_rows_are_ranked_by_the_worst_case_and_not_by_the_mean():
@@ -29,8 +26,8 @@ def test_rows_are_ranked_by_the_worst_case_and_not_by_the_mean():
 
 def test_ties_share_a_rank_and_untrustworthy_rows_have_none():
     unfinished = made_up_run({"one": "." + "F" * 99}, name="unfinished")
-    runs = [standing(10, "a"), standing(10, "b"), standing(5, "c"), unfinished]
-    ranks = ranking_of(*runs, standing(50, "guesser", wrong=1_000)).ranks
+    runs = [surviving(10, "a"), surviving(10, "b"), surviving(5, "c"), unfinished]
+    ranks = ranking_of(*runs, surviving(50, "guesser", wrong=1_000)).ranks
     assert list(ranks.items()) == [
         ("a", 1),
         ("b", 1),
@@ -41,14 +38,14 @@ def test_ties_share_a_rank_and_untrustworthy_rows_have_none():
 
 
 def test_significance_is_corrected_over_all_pairs():
-    two = [standing(26, "a"), standing(20, "b")]
+    two = [surviving(26, "a"), surviving(20, "b")]
     assert ranking_of(*two).contrasts[0].p_holm == 2 / 64
-    ranking = ranking_of(*two, standing(14, "c"))
+    ranking = ranking_of(*two, surviving(14, "c"))
     assert list(map(ranking.beaten_by, "abc")) == [["c"], [], []]
 
 
 def test_one_defender_s_seeds_join_and_its_namesakes_do_not():
-    first, second, other = standing(10, "a"), standing(30, "a"), standing(50, "a")
+    first, second, other = surviving(10, "a"), surviving(30, "a"), surviving(50, "a")
     for part in ("models", "cells"):
         getattr(second.manifest, part)[0].seed = 1
     other.manifest.config["model"]["backbone"] = "other/bert"
@@ -60,7 +57,7 @@ def test_one_defender_s_seeds_join_and_its_namesakes_do_not():
 
 @pytest.mark.plots
 def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(tmp_path):
-    runs = [standing(10, "a"), standing(20, "b"), standing(5, "c", size=50)]
+    runs = [surviving(10, "a"), surviving(20, "b"), surviving(5, "c", size=50)]
     write_report(runs, tmp_path / "one")
     write_report(runs[::-1], tmp_path / "two")
     for path in (tmp_path / "one").iterdir():
@@ -76,9 +73,8 @@ def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(t
 def test_no_texts_leaves_every_text_out_and_every_figure_in(tmp_path):
     run = made_up_run({"one": "SFE"})
     run.manifest.models[0].failure = "KeyError: zebra"
-    for record in run.records["0-one"].values():
-        record |= {"text": "zebra a", "adversarial": record["adversarial"] and "zebras a"}
-        record |= {"edits": [[0, "zebra", "zebras"]], "error": "KeyError: zebra"}
+    change(run, "0-one", text="zebra a", edits=[(0, "zebra", "zebras")], error="KeyError: zebra")
+    change(run, "0-one", 0, adversarial="zebras a")
     for texts in (True, False):
         write_report([run], folder := tmp_path / str(texts), texts)
         assert any(b"zebra" in path.read_bytes() for path in folder.iterdir()) == texts
@@ -89,20 +85,20 @@ def test_no_texts_leaves_every_text_out_and_every_figure_in(tmp_path):
 def test_the_pieces_of_an_edit_make_up_both_texts(seed):
     rng = random.Random(seed)
     before, after = ("".join(rng.choices("ab  ,🙂\n", k=rng.randrange(20))) for _ in range(2))
-    found = pieces(before, after)
+    found = word_diff(before, after)
     assert "".join(kept + old for kept, old, _ in found) == before
     assert "".join(kept + new for kept, _, new in found) == after
 
 
 def test_other_files_under_one_backbone_s_name_make_another_row():
-    first, same, other = (standing(10, "a") for _ in range(3))
+    first, same, other = (surviving(10, "a") for _ in range(3))
     first.manifest.backbone_files = same.manifest.backbone_files = "some"
     other.manifest.backbone_files = "other"
     assert [len(make_boards([first, run])[0].rows) for run in (same, other)] == [1, 2]
 
 
 def test_rows_from_before_and_after_a_fix_share_no_board():
-    before, after = standing(10, "a"), standing(12, "b")
+    before, after = surviving(10, "a"), surviving(12, "b")
     assert len(make_boards([before, after])) == 1
     after.manifest.revisions["training"] += 1
     assert len(make_boards([before, after])) == 2
@@ -113,10 +109,10 @@ def test_only_rows_with_the_same_label_noise_are_ranked_together():
         manifest["defenders"][0]["settings"]["label_noise"] = 0.3
 
     ranking = ranking_of(
-        standing(60, "a"),
-        standing(30, "b"),
-        standing(40, "c", edit=noisy),
-        standing(10, "d", edit=noisy),
+        surviving(60, "a"),
+        surviving(30, "b"),
+        surviving(40, "c", edit=noisy),
+        surviving(10, "d", edit=noisy),
     )
     assert list(ranking.ranks.items()) == [("a", 1), ("b", 2), ("c", 1), ("d", 2)]
     assert (ranking.beaten_by("a"), ranking.beaten_by("c")) == (["b"], ["d"])
@@ -129,9 +125,9 @@ def test_among_many_rows_each_is_tested_as_in_its_own_study():
     def tests_of(*runs):
         return {each[:2]: each.p_holm for each in ranking_of(*runs).contrasts}
 
-    large = [standing(60 + n, name) for n, name in enumerate(["baseline", *"abcde"])]
+    large = [surviving(60 + n, name) for n, name in enumerate(["baseline", *"abcde"])]
     small = [
-        standing(9 * n, name, edit=smaller) for n, name in enumerate(["baseline 2", *"uvwxyz"], 1)
+        surviving(9 * n, name, edit=smaller) for n, name in enumerate(["baseline 2", *"uvwxyz"], 1)
     ]
     together = tests_of(*large, *small)
     assert together.pop(("baseline 2", "baseline")) < 0.05
@@ -140,7 +136,7 @@ def test_among_many_rows_each_is_tested_as_in_its_own_study():
 
 @pytest.mark.parametrize(("other", "denies"), [(11, True), (60, False)])
 def test_the_page_denies_a_significant_difference_only_if_there_is_none(other, denies, tmp_path):
-    write_report([standing(10, "a"), standing(other, "guesser", wrong=1_000)], tmp_path)
+    write_report([surviving(10, "a"), surviving(other, "guesser", wrong=1_000)], tmp_path)
     page = (tmp_path / "index.html").read_text()
     assert ("No difference in Worst-case Aua% between" in page) == denies
     assert ("<td>yes</td>" in page) != denies

@@ -2,11 +2,49 @@
 
 import msgspec
 
-from textsiege.reports.manifest import Manifest
+from textsiege.core.manifest import Manifest
+from textsiege.core.records import Prediction, Record
+from textsiege.reports.board_report import Report
+from textsiege.reports.boards import make_boards
 from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import RunData
+from textsiege.tasks.registry import task_from
 
 OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
+
+
+def report_of(*runs):
+    [board] = make_boards(runs)
+    return Report(board)
+
+
+def change(run, cell, *examples, **fields):
+    """Change some fields of these examples' records, or of all the cell's."""
+    records = run.records[cell]
+    for example in map(str, examples or records):
+        records[example] = msgspec.structs.replace(records[example], **fields)
+
+
+def predictions(task, pairs):
+    """A table from (label, prediction) pairs."""
+    return prediction_table((Prediction(str(n), *pair) for n, pair in enumerate(pairs)), task)
+
+
+def made_up_record(index, letter):
+    is_success = letter == "S"
+    return Record(
+        outcome=OUTCOMES[letter],
+        prediction=int(letter in "US"),
+        queries=10 * (index + 1),
+        queries_to_success=10 * (index + 1) if is_success else None,
+        example=str(index),
+        text="-a film",
+        label=0,
+        adversarial="-a flim" if is_success else None,
+        similarity=0.9 if is_success else None,
+        words=8,
+        edits=[(0, "a", "b")] * 2,
+    )
 
 
 def made_up_run(*seeds, name="base", wrong=500, edit=None):
@@ -21,22 +59,7 @@ def made_up_run(*seeds, name="base", wrong=500, edit=None):
             key = f"{seed}-{attack}"
             cells.append({"key": key, "defender": name, "seed": seed, "attack": attack})
             records[key] = {
-                str(index): {
-                    "outcome": OUTCOMES[letter],
-                    "queries": 10 * (index + 1),
-                    "queries_to_success": 10 * (index + 1) if letter == "S" else None,
-                    "example": str(index),
-                    "text": "-a film",
-                    "text_pair": None,
-                    "label": 0,
-                    "prediction": int(letter in "US"),
-                    "adversarial": "-a flim" if letter == "S" else None,
-                    "similarity": 0.9 if letter == "S" else None,
-                    "words": 8,
-                    "edits": [[0, "a", "b"]] * 2,
-                    "budget_exhausted": False,
-                    "unconfirmed": False,
-                }
+                str(index): made_up_record(index, letter)
                 for index, letter in enumerate(letters)
                 if letter != "."
             }
@@ -87,11 +110,7 @@ def made_up_run(*seeds, name="base", wrong=500, edit=None):
     }
     if edit:
         edit(manifest)
-    predictions = [
-        {"example": str(n), "label": n % 2, "prediction": n % 2 ^ (n < wrong)} for n in range(2000)
-    ]
-    return RunData(
-        typed := msgspec.convert(manifest, Manifest),
-        records,
-        {"p": prediction_table(predictions, typed.task)},
-    )
+    typed = msgspec.convert(manifest, Manifest)
+    task = task_from(typed.config.get("task", {}), typed.data.classes)
+    clean = predictions(task, ((n % 2, n % 2 ^ (n < wrong)) for n in range(2000)))
+    return RunData(typed, records, {"p": clean}, task=task)

@@ -6,7 +6,7 @@ import tomllib
 import pandas as pd
 import pytest
 
-from support.made_up_runs import made_up_run
+from support.made_up_runs import change, made_up_run
 from textsiege.reports.report import write_report
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><!-- & "\x1b'
@@ -15,7 +15,6 @@ CHROMIUM = (
 )
 pytestmark = [
     pytest.mark.long,
-    pytest.mark.plots,
     pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH"),
 ]
 
@@ -31,9 +30,9 @@ def browser():
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     odd = made_up_run({"one": "USSF" * 30, "two": "UFEF" * 30}, name=MARKUP, wrong=100)
-    for cell in odd.records.values():
-        cell["1"] |= {"text": f"🙂 {MARKUP} good film"}
-    odd.records["0-one"]["1"]["adversarial"] = f"🙂 {MARKUP} go od <b>film"
+    for cell in odd.records:
+        change(odd, cell, 1, text=f"🙂 {MARKUP} good film")
+    change(odd, "0-one", 1, adversarial=f"🙂 {MARKUP} go od <b>film")
     runs = [
         odd,
         made_up_run({"one": "FFSS" * 30, "two": "F" * 120}, {"one": "F" * 120, "two": "F" * 120}),
@@ -66,6 +65,7 @@ def names(page):
     return [name[:4] for name in page.locator(".ranking .name bdi").all_text_contents()]
 
 
+@pytest.mark.plots
 def test_columns_sort_both_ways_and_rows_without_a_figure_stay_last(site, visit):
     page = visit(site)
     assert names(page) == ["base", "weak", "</sc"]
@@ -134,8 +134,7 @@ def test_a_flag_of_one_attack_stands_in_its_cell(visit, tmp_path):
 def test_a_measure_at_the_floor_ranks_nothing_and_a_reader_can_choose_another(visit, tmp_path):
     runs = [made_up_run({"one": "S" * 100}, name=name) for name in ("weak", "firm")]
     for run, easy in zip(runs, (80, 40), strict=True):
-        for record in list(run.records["0-one"].values())[:easy]:
-            record["edits"] = record["edits"][:1]
+        change(run, "0-one", *range(easy), edits=[(0, "a", "b")])
     write_report(runs, tmp_path)
     page = visit(tmp_path)
     ranks = page.locator(".ranking tbody td:first-child")
@@ -215,7 +214,7 @@ def test_a_phone_shows_that_a_table_scrolls_and_keeps_the_focus_in_view(site, vi
 
 def test_an_invisible_character_is_marked(visit, tmp_path):
     run = made_up_run({"one": "SF" * 20})
-    run.records["0-one"]["0"]["adversarial"] = "-a fi\u200blm"
+    change(run, "0-one", 0, adversarial="-a fi\u200blm")
     write_report([run], tmp_path)
     page = visit(tmp_path)
     page.locator(".open").first.click()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from textsiege.reports.stats.word_scores import found_within, purity, similarity
+from textsiege.reports.word_scores import found_within, purity, similarity
 
 
 def at_angles(*degrees, length=1):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from textsiege.reports.gate.decision import judge
-from textsiege.reports.stats.paired import Paired, holm, mcnemar
+from textsiege.reports.significance import Paired, holm, mcnemar, rate, validity_adjusted_aua
 
 ROWS = 5  # Clean%, three attacks and the worst case
 
@@ -104,7 +104,7 @@ def test_the_documented_smallest_drops_are_found_four_times_in_five(size, churn,
 
 @pytest.mark.parametrize(("lost", "gained"), [(4, 0), (12, 6), (30, 20)])
 def test_the_suggested_sample_would_tell(lost, gained):
-    needed = table(lost, gained, 200).examples_to_tell(ROWS)
+    needed = table(lost, gained, 200).examples_needed(ROWS)
     assert 0.75 < power(needed, (lost - gained) / 2, gained) < 0.97
 
 
@@ -113,3 +113,30 @@ def test_a_large_fall_is_found_whatever_the_numbers_of_seeds(seeds):
     rng = np.random.default_rng(0)
     before, after = (rng.random((n, 1_000)) < aua for n, aua in zip(seeds, (0.3, 0.2), strict=True))
     assert judge([Paired(before, after)], 1)[0][1] == "regression"
+
+
+@pytest.mark.parametrize("total", [1, 2, 7, 100, 25_000])
+def test_the_interval_is_scipys_wilson_interval(total):
+    for count in {0, 1, total // 3, total - 1, total}:
+        found = rate("x", count, total)
+        expected = stats.binomtest(count, total).proportion_ci(0.95, method="wilson")
+        assert (found["x_low"] / 100, found["x_high"] / 100) == pytest.approx(expected, rel=1e-12)
+
+
+def test_the_adjusted_interval_covers_the_truth():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        failed, broken, _ = rng.multinomial(200, [0.2, 0.6, 0.2])
+        found = validity_adjusted_aua(
+            200, failed, (rng.random((40, 1)) < 0.7).tolist() + [[None]] * (broken - 40)
+        )
+        covered += found["aua_valid_low"] <= 20 + 60 * 0.3 <= found["aua_valid_high"]
+    assert 0.9 < covered / 200 < 0.99
+    assert validity_adjusted_aua(10, 2, [[False, True], [False], [None], [None]])["aua_valid"] == 40
+    assert validity_adjusted_aua(10, 2, [[False], [None, True]]) == {}
+
+
+@pytest.mark.parametrize(("k", "n", "low", "high"), [(191, 1000, 16.78, 21.65), (0, 100, 0, 3.70)])
+def test_wilson_intervals(k, n, low, high):
+    found = rate("aua", k, n)
+    assert (found["aua_low"], found["aua_high"]) == pytest.approx((low, high), abs=0.005)

@@ -2,34 +2,29 @@
 
 import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from textsiege.core.errors import plural
+from textsiege.core.manifest import LABEL_NOISE, DefenderEntry, Manifest
 from textsiege.core.text import one_line, without_folders
-from textsiege.reports.manifest import (
-    LABEL_NOISE,
-    AttackEntry,
-    DefenderEntry,
-    Manifest,
-    further_training,
-)
+from textsiege.reports.attack_figures import Row
+from textsiege.reports.origins import unusual_training
+from textsiege.reports.results import Results
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.stats.causes import flag_of
-from textsiege.reports.stats.flags import FLAGS
-from textsiege.reports.stats.measures import words
 
-INTERVALS = "95% Wilson intervals"
 METRICS_NOTE = (
     "{task}, and an upper bound on robustness. The worst case counts an example only if it "
     "survives every attack."
 )
 OF_AN_ATTACK = ("not-adaptive", "floor")  # flags that every defender gets, or none
 FLAG_DETAILS = {
-    "errors": " ({row.error} of {row.n}, Aua% at most {row.aua_with_errors:.1f})",
-    "uneditable": " ({row.no_candidates} of {row.failed} failures)",
-    "no-edits": " ({row.no_candidates} of {row.failed} failures had no edit)",
-    "lucky": " ({row.lucky} of {row.failed} failures)",
+    "errors": " ({error} of {n}, Aua% at most {aua_with_errors:.1f})",
+    "uneditable": " ({no_candidates} of {failed} failures)",
+    "no-edits": " ({no_candidates} of {failed} failures had no edit)",
+    "lucky": " ({lucky} of {failed} failures)",
 }
 SHOWN_ERRORS = 5
 SCOPES = {
@@ -52,7 +47,7 @@ def threat_text(run: RunData) -> str:
     return threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
 
 
-def setting(run: RunData) -> str:
+def setting_line(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
     data = run.manifest.data
     line = (
@@ -72,40 +67,59 @@ def precision_note(manifest: Manifest) -> str:
     return note
 
 
-def notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    lines = [
-        METRICS_NOTE.format(task=run.task.note),
-        *threshold_note(results),
+def table_notes(results: Results) -> list[str]:
+    """All that a reader of the tables must know."""
+    run = results.run
+    notes = [
+        METRICS_NOTE.format(task=run.task.metrics.note),
+        *_threshold_note(results.table),
         *run.manifest.data.caveats,
         *_training_note(run),
         *filter(None, map(_defender_note, run.manifest.defenders)),
-        *easing_note(results),
-        *noise_note(run),
+        *_easing_note(results.table),
+        *_noise_note(run),
         *_two_classes_note(run),
         *_sweep_note(run),
-        *limit_notes(run),
-        resource_note(run),
+        *_limit_notes(run),
+        _resource_note(run),
+        *_failure_notes(run),
+        *_flag_notes(results),
+        *_error_notes(run),
     ]
-    lines += [
-        f"{model.defender}, seed {model.seed}, failed: {model.failure}"
-        for model in run.manifest.models
-        if model.failure
+    return list(map(one_line, notes))
+
+
+def page_notes(results: Results) -> list[str]:
+    """Fewer notes, since the page shows each row's settings, flags and failures itself."""
+    run = results.run
+    return [
+        f"{run.task.metrics.note}.",
+        *_threshold_note(results.table),
+        *run.manifest.data.caveats,
+        *_easing_note(results.table),
+        *_noise_note(run),
+        *_limit_notes(run),
+        _resource_note(run),
     ]
-    lines += [
-        f"{model.defender}, seed {model.seed}, raised an error on {count:,} "
-        "of the clean test texts, which count as wrong in "
-        f"{' and '.join(each.title for each in run.task.shown.values())}."
-        for model in run.manifest.models
-        if (count := run.predictions[model.predictions]["error"].sum())
-    ]
-    lines += [
-        f"{model.defender}, seed {model.seed}, raised an error on {count:,} texts of "
-        f"{scoring.name}. They count as wrong, and over 1% leave no figure."
-        for model in run.manifest.models
-        for scoring in model.test_sets
-        if (count := run.test_sets[scoring.predictions]["error"].sum())
-    ]
-    return [one_line(note) for note in lines + _flag_notes(run, results) + _error_notes(run)]
+
+
+def _failure_notes(run: RunData) -> Iterator[str]:
+    models = {f"{model.defender}, seed {model.seed},": model for model in run.manifest.models}
+    metrics = " and ".join(metric.title for metric in run.task.metrics.of_kind("main").values())
+    yield from (f"{name} failed: {each.failure}" for name, each in models.items() if each.failure)
+    for name, model in models.items():
+        if count := run.predictions[model.predictions]["error"].sum():
+            yield (
+                f"{name} raised an error on {count:,} of the clean test texts, which count as "
+                f"wrong in {metrics}."
+            )
+    for name, model in models.items():
+        for scoring in model.test_sets:
+            if count := run.test_sets[scoring.predictions]["error"].sum():
+                yield (
+                    f"{name} raised an error on {count:,} texts of {scoring.name}. They count as "
+                    "wrong, and over 1% leave no figure."
+                )
 
 
 def _training_note(run: RunData) -> list[str]:
@@ -120,16 +134,16 @@ def _training_note(run: RunData) -> list[str]:
     if not run.manifest.data.train_size:
         return spread
     training = run.manifest.config["model"]
-    if all(each.network for each in run.manifest.defenders):  # each keeps its own pace
+    if all(each.network for each in run.manifest.defenders):  # each has its own schedule
         return [f"Training: {run.manifest.data.train_size:,} examples.", *spread]
     has_own = any(
         {"epochs", "learning_rate"} & each.settings.keys() for each in run.manifest.defenders
     )
     return [
-        f"Training: {run.manifest.data.train_size:,} examples, {training['epochs']} "
-        f"{'epochs' if training['epochs'] > 1 else 'epoch'}, "
+        f"Training: {run.manifest.data.train_size:,} examples, "
+        f"{plural(training['epochs'], 'epoch')}, "
         f"learning rate {training['learning_rate']:g}, batch size {training['batch_size']}"
-        f"{further_training(training)}{', unless a defender states its own' * has_own}.",
+        f"{unusual_training(training)}{', unless a defender states its own' * has_own}.",
         *(spread or ["One training seed: the intervals leave out the variation between seeds."]),
     ]
 
@@ -163,7 +177,7 @@ def _as_written(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def threshold_note(results: pd.DataFrame) -> list[str]:
+def _threshold_note(results: pd.DataFrame) -> list[str]:
     """In full, since a rounded threshold can flag every text that is tied just under it."""
     if "threshold" not in results:
         return []
@@ -175,7 +189,7 @@ def threshold_note(results: pd.DataFrame) -> list[str]:
     return [f"Thresholds: {', '.join(listed)}."]
 
 
-def easing_note(results: pd.DataFrame) -> list[str]:
+def _easing_note(results: pd.DataFrame) -> list[str]:
     means = results.groupby("defender", sort=False)["strength"].mean().dropna()
     shares = ", ".join(f"{name} {share:.0%}" for name, share in means.items())
     note = (
@@ -185,7 +199,7 @@ def easing_note(results: pd.DataFrame) -> list[str]:
     return [note] if shares else []
 
 
-def noise_note(run: RunData) -> list[str]:
+def _noise_note(run: RunData) -> list[str]:
     noisy = ", ".join(
         f"{each.name} ({share})"
         for each in run.manifest.defenders
@@ -202,11 +216,8 @@ def _two_classes_note(run: RunData) -> list[str]:
         for each in run.manifest.defenders
         for part in (each.settings, *each.settings.get("with", ()))
     )
-    return (
-        [note]
-        if len(run.task.classes) == 2 and any("negative_epochs" in part for part in parts)
-        else []
-    )
+    has_sent = any("negative_epochs" in part for part in parts)
+    return [note] if has_sent and len(run.task.classes) == 2 else []
 
 
 def _sweep_note(run: RunData) -> list[str]:
@@ -215,14 +226,14 @@ def _sweep_note(run: RunData) -> list[str]:
     return [note] if any(sweep and sweep.values.keys() - {LABEL_NOISE} for sweep in sweeps) else []
 
 
-def limit_notes(run: RunData) -> list[str]:
+def _limit_notes(run: RunData) -> list[str]:
     left_out = [
         title for name, title in run.attack_titles.items() if name not in run.worst_case_attacks
     ]
     note = f"The worst case leaves out {', '.join(left_out)}, which keeps to no limits."
     exact = [
         f"{attack.title} tries every text of its set, so for a steady model its Aua% is exact: "
-        f"{_set_text(attack.settings)}. The preset's other limits do not apply to it."
+        f"{_search_space(attack.settings)}. The preset's other limits do not apply to it."
         for attack in run.manifest.attacks
         if attack.is_exhaustive
     ]
@@ -235,18 +246,17 @@ def limit_notes(run: RunData) -> list[str]:
     return ([note] if left_out else []) + scopes + exact + _strict_note(run)
 
 
-def _set_text(settings: dict[str, Any]) -> str:
+def _search_space(settings: dict[str, Any]) -> str:
     radius = settings["radius"]
     if settings["edits"] == "names":
         entities = "1 entity" if radius == 1 else f"{radius} entities"
         return f"up to {entities} replaced by one of {settings['max_candidates']} names of its type"
     if settings["edits"] == "neighbours":
         return (
-            f"up to {words(radius)} replaced by one of the first {settings['max_candidates']} "
-            "neighbours, stop words aside"
+            f"up to {plural(radius, 'word')} replaced by one of the first "
+            f"{settings['max_candidates']} neighbours, stop words aside"
         )
-    edits = f"{radius} edit{'s' if radius > 1 else ''}"
-    return f"up to {edits} of a character ({' or '.join(settings['operations'])})"
+    return f"up to {plural(radius, 'edit')} of a character ({' or '.join(settings['operations'])})"
 
 
 def _strict_note(run: RunData) -> list[str]:
@@ -262,7 +272,7 @@ def _strict_note(run: RunData) -> list[str]:
     ]
 
 
-def resource_note(run: RunData) -> str:
+def _resource_note(run: RunData) -> str:
     resources = run.manifest.resources
     parts = "; ".join(f"{role}: {name}" for role, name in resources.names.items())
     if resources.set == "portable":
@@ -270,47 +280,41 @@ def resource_note(run: RunData) -> str:
     return f"Reference resources ({parts})."
 
 
-def _flag_notes(run: RunData, results: pd.DataFrame) -> list[str]:
-    lines = []
-    titles = run.attack_titles | {WORST_CASE: "the worst case"}
-    for name, flag in FLAGS.items():
-        flagged = [row for row in results.itertuples() if name in row.flags.split(";")]
-        under_attacks = {row.defender for row in flagged if row.attack != WORST_CASE}
+def _flag_notes(results: Results) -> Iterator[str]:
+    """For each flag, where it was raised and what it means."""
+    titles = results.run.titles_with_worst_case("the worst case")
+    for name, flag in results.flags.items():
+        if name == "reconstruction":  # the defender's note already explains it
+            continue
+        flagged = [row for row in results.rows if name in row["flags"].split(";")]
+        under_attacks = {row["defender"] for row in flagged if row["attack"] != WORST_CASE}
         places: dict[str, list[str]] = defaultdict(list)  # by their note
         for row in flagged:
-            if row.attack == WORST_CASE and row.defender in under_attacks and name != "floor":
+            defender, title = row["defender"], titles[row["attack"]]
+            is_repeat = row["attack"] == WORST_CASE and defender in under_attacks
+            if (is_repeat and name != "floor") or (
+                name == "incomplete" and "crashed" in row["flags"]
+            ):
                 continue
-            title = titles[row.attack]
-            details = FLAG_DETAILS.get(name, "").format(row=row)
-            if name == "no-edits" and row.attack != WORST_CASE:
-                details = _missed_words(run.manifest.attack(row.attack)) or details
-            under = "" if flag.of_defender else f" under {title}{details}"
-            if name == "incomplete" and "crashed" in row.flags:
-                continue
-            note = flag_of(name, row.defender, run, results).text
-            places[note].append(title if name in OF_AN_ATTACK else row.defender + under)
-        if name != "reconstruction":  # the defender's note already explains that flag
-            lines += [
-                f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}"
-                for note, names in places.items()
-            ]
-    return lines
+            under = "" if flag.of_defender else f" under {title}{_flag_details(name, row, results)}"
+            place = title if name in OF_AN_ATTACK else defender + under
+            places[results.flag_note(name, defender)].append(place)
+        for note, names in places.items():
+            yield f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}"
 
 
-def _missed_words(attack: AttackEntry) -> str:
-    level = " at the word level" if attack.is_suite else ""
-    missed = f"{level} (it has edits for {attack.word_coverage or 0:.0%} of the words)"
-    return missed if attack.misses_most_words else ""
+def _flag_details(flag: str, row: Row, results: Results) -> str:
+    if flag == "no-edits" and row["attack"] != WORST_CASE:
+        attack = results.run.manifest.attack(row["attack"])
+        if attack.misses_most_words:
+            level = " at the word level" if attack.is_suite else ""
+            return f"{level} (it has edits for {attack.word_coverage or 0:.0%} of the words)"
+    is_counted = "incomplete" not in row["flags"]
+    return FLAG_DETAILS.get(flag, "").format_map(row) if is_counted else ""
 
 
-def _error_notes(run: RunData) -> list[str]:
-    causes = Counter(
-        str(record.get("error"))[:200]
-        for cell in run.manifest.cells
-        for record in run.sample_records(cell)
-        if record and record["outcome"] == "error"
-    )
-    return [
-        f"Error in {count:,} of the searches: {cause}"
-        for cause, count in causes.most_common(SHOWN_ERRORS)
-    ]
+def _error_notes(run: RunData) -> Iterator[str]:
+    records = (record for cell in run.manifest.cells for record in run.stored_records(cell))
+    causes = Counter(str(record.error)[:200] for record in records if record.outcome == "error")
+    for cause, count in causes.most_common(SHOWN_ERRORS):
+        yield f"Error in {count:,} of the searches: {cause}"

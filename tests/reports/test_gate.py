@@ -1,16 +1,15 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 import pytest
 
-from support.made_up_runs import made_up_run
-from textsiege.core.task import Share
-from textsiege.reports.gate.decision import NotComparable, compare
-from textsiege.reports.gate.junit import junit
-from textsiege.reports.gate.markdown import comparison_markdown
-from textsiege.reports.predictions import prediction_table
+from support.errors import refused
+from support.made_up_runs import change, made_up_run, predictions
+from textsiege.core.metrics import Share, TaskMetrics
+from textsiege.reports.flags import FAILURE_FLAGS
+from textsiege.reports.gate.decision import compare
+from textsiege.reports.gate.output import comparison_markdown, junit
 from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.registry import TASKS
 
 ROBUST = "F" * 100
 
@@ -45,33 +44,29 @@ def test_clean_accuracy_is_gated_on_the_whole_split_and_a_gain_passes():
     assert compare(worse, better, 1).changes[0].verdict == "improvement"
 
 
-@dataclass(frozen=True)
-class Finding(Classification):
-    kind = "finding"
-    in_f1: bool = False
-
+class FindingMetrics(TaskMetrics):
     def counts(self, answer, label):
         return {"found": answer and label, "there": label, "claimed": answer}
 
-    def metrics(self, totals):
-        if self.in_f1:
+    def shares(self, totals):
+        if self.task.in_f1:
             return {"clean": Share(2 * totals["found"], totals["there"] + totals["claimed"])}
         return {"clean": Share(totals["found"], totals["there"])}
 
 
+@dataclass(frozen=True)
+class Finding(Classification):
+    in_f1: bool = False
+    metrics = property(FindingMetrics)
+
+
 @pytest.mark.parametrize(("in_f1", "points"), [(False, -40), (True, -25)])
-def test_the_gate_goes_by_the_task_s_own_clean_figure(in_f1, points, monkeypatch):
-    monkeypatch.setitem(TASKS, "finding", Finding)
+def test_the_gate_goes_by_the_task_s_own_clean_figure(in_f1, points):
+    task = Finding(("bad", "good"), in_f1=in_f1)
 
     def missing(count):
-        task = {"kind": "finding", "in_f1": in_f1}
-        run = with_broken(0, edit=lambda manifest: manifest["config"].update(task=task))
-        rows = [
-            {"example": str(n), "label": int(n < 40), "prediction": int(count <= n < 40)}
-            for n in range(2_000)
-        ]
-        run.predictions["p"] = prediction_table(rows, run.task)
-        return run
+        clean = predictions(task, ((int(n < 40), int(count <= n < 40)) for n in range(2_000)))
+        return replace(with_broken(0), task=task, predictions={"p": clean})
 
     clean, *_ = compare(missing(0), missing(16), 1).changes  # accuracy falls by only 0.8
     assert (clean.paired.points, clean.verdict) == (pytest.approx(points), "regression")
@@ -92,7 +87,7 @@ def test_the_worst_case_can_fall_while_no_attack_does():
 
 def test_newly_broken_examples_are_shown_as_text():
     new = with_broken(12, name="<b>|\x1b")
-    new.records["0-one"]["0"] |= {"text": "@a <i>film", "adversarial": "@a <i>fi lm", "edits": []}
+    change(new, "0-one", 0, text="@a <i>film", adversarial="@a <i>fi lm", edits=[])
     found = compare(with_broken(0), new, 1)
     markdown = comparison_markdown(found)
     assert "(10 of 12)" in markdown
@@ -103,7 +98,7 @@ def test_newly_broken_examples_are_shown_as_text():
 
 
 @pytest.mark.parametrize(
-    ("letters", "change", "cause"),
+    ("letters", "edit", "cause"),
     [
         (ROBUST[:50], lambda m: None, "samples differ"),
         ("." + ROBUST[1:], lambda m: None, "incomplete"),
@@ -115,16 +110,16 @@ def test_newly_broken_examples_are_shown_as_text():
         (ROBUST, lambda m: m["config"]["attacks"][0].update(kind="pwws"), "attacks differ"),
         (ROBUST, lambda m: m["config"].update(precision="int8"), "precisions"),
         (ROBUST, lambda m: m["resources"].update(keys={"stopwords": "own"}), "stop words"),
-        (ROBUST, lambda m: m["revisions"].update(attacks=0), "releases.*attacks"),
-        (ROBUST, lambda m: m["revisions"].update(training=0), "releases.*training"),
+        (ROBUST, lambda m: m["revisions"].update(attacks=0), "(attacks)"),
+        (ROBUST, lambda m: m["revisions"].update(training=0), "(training)"),
         (ROBUST, lambda m: m["data"].update(attack_field="text_pair"), "different texts"),
         (ROBUST, lambda m: m["data"].update(keys={"test": "x"}, classes=["good", "bad"]), "data"),
     ],
 )
-def test_runs_that_measure_other_things_are_refused(letters, change, cause):
-    new = made_up_run({"one": letters}, edit=change)
+def test_runs_that_measure_other_things_are_refused(letters, edit, cause):
+    new = made_up_run({"one": letters}, edit=edit)
     for runs in ((with_broken(0), new), (new, with_broken(0))):
-        with pytest.raises(NotComparable, match=cause):
+        with refused("run-unfinished" if cause in FAILURE_FLAGS else "runs-differ", cause):
             compare(*runs, 1)
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from support.made_up_runs import made_up_run
-from textsiege.reports.manifest import Scoring
-from textsiege.reports.predictions import prediction_table
+from support.made_up_runs import made_up_run, predictions
+from textsiege.core.manifest import Scoring
 from textsiege.reports.report import write_report
 
 
@@ -17,10 +16,11 @@ def written(tmp_path, runs, name):
 
 
 def with_set(run, data, right):
-    rows = [{"example": str(n), "label": 1, "prediction": int(n < right)} for n in range(10)]
     key = f"{data}-{right}"
     run.manifest.models[0].test_sets = [Scoring("hard", data, key)]
-    return replace(run, test_sets={key: prediction_table(rows, run.task)})
+    return replace(
+        run, test_sets={key: predictions(run.task, [(1, int(n < right)) for n in range(10)])}
+    )
 
 
 def test_each_difference_is_the_hand_calculated_one(tmp_path):

@@ -1,12 +1,12 @@
 """What all the figures share."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from textsiege.reports.run_data import RunData
+from textsiege.reports.results import Results, Seeds
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#4d4d4d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -24,13 +24,20 @@ STYLE: Any = {
 }
 
 
-def error_bars(rows: pd.DataFrame, name: str) -> np.ndarray:
-    return np.abs(np.array([rows[name] - rows[f"{name}_low"], rows[f"{name}_high"] - rows[name]]))
+def means(points: Sequence[Seeds], column: str) -> np.ndarray:
+    return np.array([seeds.mean(column) for seeds in points])
 
 
-def looks_of(run: RunData) -> dict[str, dict[str, Any]]:
+def error_bars(points: Sequence[Seeds], column: str) -> np.ndarray:
+    low, middle, high = (means(points, column + end) for end in ("_low", "", "_high"))
+    return np.abs([middle - low, high - middle])
+
+
+def looks_of(results: Results) -> dict[str, dict[str, Any]]:
     """Each defender's colour and marker, as keywords for Matplotlib."""
+    looks = zip(results.run.defender_titles, cycle(COLOURS), cycle(MARKERS))
     return {
-        name: {"color": colour, "marker": marker} | (UNRANKED_LOOK if name in run.unranked else {})
-        for name, colour, marker in zip(run.defender_titles, cycle(COLOURS), cycle(MARKERS))
+        name: {"color": colour, "marker": marker}
+        | ({} if name in results.trusted else UNRANKED_LOOK)
+        for name, colour, marker in looks
     }

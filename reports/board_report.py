@@ -1,0 +1,88 @@
+"""`Report`: all that is said about one board. The tables, plots and page only draw it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from textsiege.reports import breakdowns, grids
+from textsiege.reports.boards import Board
+from textsiege.reports.contrasts import (
+    Ranking,
+    clean_contrasts,
+    differences_table,
+    rank,
+    set_contrasts,
+)
+from textsiege.reports.edits import weak_spots
+from textsiege.reports.notes import setting_line, table_notes
+from textsiege.reports.results import Measure, Results
+from textsiege.reports.run_data import RunData
+
+
+@dataclass(frozen=True)
+class Report:
+    """Each part is computed once, when it is first used."""
+
+    board: Board
+
+    @property
+    def run(self) -> RunData:
+        return self.board.merged
+
+    @cached_property
+    def results(self) -> Results:
+        return Results(self.run)
+
+    @cached_property
+    def rankings(self) -> dict[Measure, Ranking]:
+        return {measure: rank(self.results, measure) for measure in self.results.measures}
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table of figures, by the name of its CSV file. Most are empty for some runs."""
+        run, results = self.run, self.results
+        under_attack = [
+            ("aua", attack, self.rankings[Measure(attack)].contrasts)
+            for attack in run.titles_with_worst_case()
+        ]
+        by_edits = [
+            (measure.column, measure.attack, ranking.contrasts)
+            for measure, ranking in self.rankings.items()
+            if measure.budget
+        ]
+        tested = [*clean_contrasts(results), *under_attack, *set_contrasts(run)]
+        return {
+            "results": results.table,
+            "results_by_class": breakdowns.results_by_class(run),
+            "differences": differences_table(results, tested),
+            "differences_by_edits": differences_table(results, by_edits),
+            "typos": breakdowns.typo_accuracies(run),
+            "certified": breakdowns.certified_accuracies(run),
+            "test_sets": breakdowns.set_accuracies(run),
+            "weak_spots": weak_spots(run),
+            "training": breakdowns.training_curves(run),
+        }
+
+    @cached_property
+    def side_tables(self) -> list[grids.Grid]:
+        run, results, tables = self.run, self.results, self.tables
+        possible = [
+            *grids.metric_grids(results),
+            grids.budget_grid(results),
+            grids.class_grid(run, tables["results_by_class"]),
+            grids.weak_spot_grid(run, tables["weak_spots"]),
+            *grids.attack_grids(results, tables["typos"]),
+            *grids.set_grids(run, tables["test_sets"]),
+            grids.certified_grid(run, tables["certified"]),
+            grids.validity_grid(results),
+        ]
+        return [grid for grid in possible if grid.rows]
+
+    @property
+    def setting(self) -> str:
+        return setting_line(self.run)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return table_notes(self.results)
