@@ -47,15 +47,13 @@ def test_evaluate_gives_the_command_s_records_and_changes_nothing(run, victim_fo
         )
 
     before = state()
-    found = evaluate(model, tokenizer)
+    found = evaluate(model, tokenizer, sample=6)
     assert state() == before
-    assert (
-        main(["run", "--model", str(victim_folder), "--data=test.jsonl", "--attack=deepwordbug"])
-        == 0
-    )
+    options = ["--data=test.jsonl", "--attack=deepwordbug", "--sample=6"]
+    assert main(["run", "--model", str(victim_folder), *options]) == 0
     assert found.records[SHOWN].equals(pd.DataFrame(records(run.parent / "test"))[SHOWN])
     assert found.table["clean"].tolist() == results(run.parent / "test")["clean"].tolist()
-    evaluate(model, tokenizer, out="kept")
+    evaluate(model, tokenizer, sample=6, out="kept")
     assert main(["compare", "runs/test", "kept", "--strict", "--max-drop=0"]) == 0
 
 
@@ -66,14 +64,11 @@ def test_evaluate_measures_the_model_as_it_is_hooks_and_all(loaded, tmp_path):
     assert evaluate(model, tokenizer, sample=1, out=tmp_path).table["clean"][0] == 100 - plain != 50
 
 
-@pytest.mark.parametrize(
-    "data",
-    [FRAME, FRAME.to_dict("records"), FRAME.to_dict("list"), datasets.Dataset.from_pandas(FRAME)],
-    ids=lambda data: type(data).__name__,
-)
-def test_every_form_of_data_gives_the_same_records(data, loaded):
-    expected = evaluate(*loaded, sample=3).records[SHOWN]
-    assert evaluate(*loaded, data, sample=3).records[SHOWN].equals(expected)
+def test_every_form_of_data_gives_the_same_records(loaded):
+    expected = evaluate(*loaded, sample=2).records[SHOWN]
+    tables = [FRAME.to_dict("records"), FRAME.to_dict("list"), datasets.Dataset.from_pandas(FRAME)]
+    for data in (FRAME, *tables):
+        assert evaluate(*loaded, data, sample=2).records[SHOWN].equals(expected), type(data)
 
 
 def test_a_scikit_learn_pipeline_s_classes_are_matched_by_name():

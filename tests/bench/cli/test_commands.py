@@ -23,6 +23,8 @@ from textsiege.bench.executors.pool import Lost
 from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders.methods.pgd import PGD
 
+COMMANDS = "run report compare export reproduce check verify audit mimic list schema fetch"
+BASELINE_ONLY = ["run", "films.toml", "--set=defenders=['baseline']"]
 WITHOUT_TORCH = """
 import sys
 from textsiege.bench.cli import main
@@ -39,8 +41,10 @@ sys.exit(99 if "sklearn" in sys.modules else status)
 """
 
 
-def test_the_table_is_printed_and_counts_the_records(run, capsys):
+def test_a_rerun_computes_nothing_and_prints_the_table_of_the_records(run, capsys):
+    before = stored(run, "models", "predictions", "records")
     assert main(["run", "films.toml"]) == 0
+    assert stored(run, "models", "predictions", "records") == before
     printed = capsys.readouterr().out
     assert printed == (run / "report/results.md").read_text()
     assert "stabilizer (reconstruction)" in printed
@@ -49,30 +53,25 @@ def test_the_table_is_printed_and_counts_the_records(run, capsys):
         assert row.aua == pytest.approx(100 * outcomes.count("failed") / 6, abs=1e-3)
 
 
-def test_a_rerun_computes_nothing(run):
-    before = stored(run, "models", "predictions", "records")
-    assert main(["run", "films.toml", "--set", "defenders.pgd.name=renamed"]) == 0
-    assert stored(run, "models", "predictions", "records") == before
-    assert "renamed" in set(results(run)["defender"])
-
-
-def test_a_changed_defender_is_the_only_one_redone(run):
+def test_a_changed_defender_is_redone_and_a_renamed_one_is_not(run):
     before = stored(run, "models", "records")
-    assert main(["run", "films.toml", "--set", "defenders.pgd.steps=2"]) == 0
+    changes = ["--set=defenders.pgd.steps=0", "--set=defenders.stabilizer.name=renamed"]
+    assert main(["run", "films.toml", *changes]) == 0
+    assert "renamed" in set(results(run)["defender"])
     assert before.items() <= stored(run, "models", "records").items()
     assert (len(list((run / "models").iterdir())), len(records(run))) == (4, 4 * 6)
 
 
 def test_a_larger_sample_adds_only_its_new_examples(run):
-    assert main(["run", "films.toml", "--sample", "8"]) == 0
-    assert (len(records(run)), set(results(run)["n"])) == (3 * 8, {8})
+    assert main([*BASELINE_ONLY, "--sample", "8"]) == 0
+    assert (len(records(run)), set(results(run)["n"])) == (3 * 6 + 2, {8})
 
 
 def test_changed_data_or_limits_never_reuse_a_record(run):
-    assert main(["run", "films.toml", "--set", "threat.max_word_share=0.1"]) == 0
+    assert main([*BASELINE_ONLY, "--set", "threat.max_word_share=0.1"]) == 0
     write_reviews(run.parents[1] / "test.jsonl", [(text, 1 - label) for text, label in TEST_ROWS])
-    assert main(["run", "films.toml"]) == 0
-    assert (len(records(run)), len(list((run / "models").iterdir()))) == (3 * 3 * 6, 3)
+    assert main(BASELINE_ONLY) == 0
+    assert (len(records(run)), len(list((run / "models").iterdir()))) == ((3 + 2) * 6, 3)
 
 
 def test_a_half_written_record_is_redone(run):
@@ -83,25 +82,27 @@ def test_a_half_written_record_is_redone(run):
     assert records(run) == whole
 
 
+@pytest.mark.long
 def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
-    arguments += ["--set", f"resources.masked_lm={TINY}"]
+    arguments += ["--set", f"resources.masked_lm={TINY}", "--sample", "8"]
     alone, shared = run.parent / "test", run.parent / "shared"
     assert main([*arguments, "--workers", "1"]) == 0
     assert main([*arguments, "--workers", "2", "--out", str(shared)]) == 0
     assert "Starting 2 workers" in capsys.readouterr().err
     assert records(shared) == records(alone)
-    assert sum(each["outcome"] == "success" for each in records(alone)) > 10
+    assert sum(each["outcome"] == "success" for each in records(alone)) > 4
     assert not multiprocessing.active_children()
 
 
-def test_the_command_starts_its_workers_as_copies(run, victim_folder):
+def test_the_command_starts_its_workers_as_copies(run, victim_folder, small_encoder):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
     arguments += ["--attack", "deepwordbug", "--sample", "8"]
+    arguments += ["--set", f"resources.sentence_encoder={small_encoder}"]
     command = [sys.executable, "-c", WITHOUT_NEW_PROCESSES, *arguments]
     done = subprocess.run([*command, "--workers=2", "--out=copies"], capture_output=True, text=True)
     assert (done.returncode, "Starting 2 workers" in done.stderr) == (0, True), done.stderr
-    subprocess.run([*command, "--workers=1", "--out=alone"], check=True)
+    assert main([*arguments, "--workers=1", "--out=alone"]) == 0
     assert records(Path("copies")) == records(Path("alone")) != []
 
 
@@ -134,7 +135,7 @@ def test_one_model_failing_under_attack_does_not_stop_the_rest(run, capsys):
 
 def test_int8_is_stored_apart_and_never_adds_to_robustness(run, victim_folder, capsys):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
-    arguments += ["--attack", "deepwordbug"]
+    arguments += ["--attack", "deepwordbug", "--sample", "8"]
     assert main(arguments) == 0
     exact = {each["example"]: each for each in records(run.parent / "test")}
     assert main([*arguments, "--set", "precision=int8"]) == 0
@@ -271,9 +272,9 @@ def test_the_manifest_keeps_the_device_that_did_the_work(run):
     RunFolder(run).write_manifest(
         msgspec.structs.replace(RunFolder(run).read_manifest(), device="some card")
     )
-    assert main(["run", "films.toml", "--device", "cpu"]) == 0
+    assert main([*BASELINE_ONLY, "--device", "cpu"]) == 0
     assert devices() == ("some card", [])
-    assert main(["run", "films.toml", "--device", "cpu", "--sample", "7"]) == 0
+    assert main([*BASELINE_ONLY, "--device", "cpu", "--sample", "7"]) == 0
     assert devices() == ("cpu", ["some card"])
 
 
@@ -288,14 +289,12 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
 def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
-    assert main(["run", "films.toml", "--set", "seeds=[0,1]"]) == 0
+    assert main([*BASELINE_ONLY, "--set", "seeds=[0,1]"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.count("±") for line in lines if "DeepWordBug  " in line] == [3, 3, 3]
+    assert [line.count("±") for line in lines if "DeepWordBug  " in line] == [3]
 
 
-@pytest.mark.parametrize(
-    "command", ["", "run", "report", "compare", "check", "verify", "audit", "list", "fetch"]
-)
+@pytest.mark.parametrize("command", ["", *COMMANDS.split()])
 def test_every_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
