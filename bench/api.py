@@ -16,15 +16,15 @@ from textsiege.bench.config.loading import DEFAULT_ATTACKS, config_from_file, co
 from textsiege.bench.config.schema import Config
 from textsiege.bench.config.validation import from_table
 from textsiege.bench.display import Display
-from textsiege.bench.executors.limits import check_workers
-from textsiege.bench.executors.ray.session import connected
+from textsiege.bench.executors.base import check_workers
+from textsiege.bench.executors.ray_cluster import connected
 from textsiege.bench.libraries import quiet_libraries
-from textsiege.bench.plugins.exits import refusing_exits
+from textsiege.bench.plugins.loading import refusing_exits
 from textsiege.bench.store.folder import RunFolder, default_folder
-from textsiege.bench.store.publishing import publish
+from textsiege.bench.store.report_folder import publish
 from textsiege.core.errors import UsageError
+from textsiege.reports.results import results_table
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.metrics import results_table
 from textsiege.victims.settings import BlackBox
 
 Place = str | PathLike[str]
@@ -62,7 +62,7 @@ def run(
     check_workers(workers, "`workers`")
     if isinstance(config, Mapping):
         parsed = config_from_tables(_as_tables(config), Path.cwd())
-        from textsiege.bench.data.dataset import dataset_name
+        from textsiege.tasks.data.dataset import dataset_name
 
         name = dataset_name(parsed.data)
     else:
@@ -94,7 +94,8 @@ def evaluate(
     dictionaries. `config` holds any other config keys, and `out` keeps a run folder.
     `scores` and `negatives` are the keys of a function.
     """
-    from textsiege.bench.in_memory import as_function, data_file
+    from textsiege.bench.in_memory import as_function
+    from textsiege.tasks.data.formats import data_file
 
     tables = _as_tables(config or {})
     if "defenders" in tables or "attacks" in tables:
@@ -150,9 +151,9 @@ def _completed(
     ray: str | None = None,
 ) -> RunData:
     from textsiege.bench.pipeline.runner import complete_run
-    from textsiege.victims.seeding import keeping_random_state
+    from textsiege.victims.seeding import preserve_random_state
 
-    with refusing_exits(), store.locked(), quiet_libraries(), keeping_random_state():
+    with refusing_exits(), store.locked(), quiet_libraries(), preserve_random_state():
         with connected(ray, workers):
             complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
         run_data = store.read()

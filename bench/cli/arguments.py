@@ -8,8 +8,7 @@ from typing import Any, get_args
 
 from textsiege.bench.cli import commands
 from textsiege.defenders.base import Training
-from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.needs import MimicKind
+from textsiege.defenders.methods.love import LOVE, MimicKind
 
 # The options that several commands share.
 _OPTIONS: dict[str, dict[str, Any]] = {

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from textsiege.bench.display import Display
-from textsiege.bench.executors.limits import check_workers
+from textsiege.bench.executors.base import check_workers
 from textsiege.bench.libraries import import_libraries, limit_kernel_caches, silence_libraries
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.core.errors import UsageError
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
         for line in dry_run(inputs, store, arguments.retry_errors):
             print(printable(line), flush=True)
         return 0
-    from textsiege.bench.executors.ray.session import connected
+    from textsiege.bench.executors.ray_cluster import connected
 
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> int:
 
 def report(arguments: Namespace) -> int:
     """Make the tables, plots and leaderboard of run folders."""
-    from textsiege.bench.store.results import result_paths, runs_in
+    from textsiege.bench.store.result_file import result_paths, runs_in
 
     first, *others = arguments.runs
     default = (
@@ -83,8 +83,8 @@ def reproduce(arguments: Namespace) -> int:
     check_workers(arguments.workers, "--workers")
     limit_kernel_caches()
     _import_libraries(arguments)
-    from textsiege.bench.store.results import result_paths
-    from textsiege.bench.tools import reproduce
+    from textsiege.bench.commands import reproduce
+    from textsiege.bench.store.result_file import result_paths
 
     if not (paths := result_paths(arguments.results)):
         raise UsageError(
@@ -110,7 +110,7 @@ def compare(arguments: Namespace) -> int:
     """Exit 1 if NEW is less accurate or robust than BASE."""
     if not 0 <= arguments.max_drop <= 100:
         raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
-    from textsiege.bench.store.results import runs_in
+    from textsiege.bench.store.result_file import runs_in
     from textsiege.reports.gate import decision, output
 
     try:
@@ -129,7 +129,7 @@ def compare(arguments: Namespace) -> int:
 
 def audit(arguments: Namespace) -> int:
     """Have people label the successes, and adjust the figures by it."""
-    from textsiege.bench.tools.audit import export_sheet, import_sheet
+    from textsiege.bench.commands.audit import export_sheet, import_sheet
 
     store = RunFolder(arguments.run)
     display = Display()
@@ -169,7 +169,7 @@ def verify(arguments: Namespace) -> int:
     store.read_manifest()
     limit_kernel_caches()
     _import_libraries(arguments)
-    from textsiege.bench.tools.verify import verify_run
+    from textsiege.bench.commands.verify import verify_run
 
     silence_libraries()
     findings = verify_run(store, arguments.device, Display(), arguments.plugins)
@@ -181,9 +181,9 @@ def mimic(arguments: Namespace) -> int:
     """Score LOVE's mimic on words, beside the word pieces."""
     if arguments.epochs < 1:
         raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
+    from textsiege.bench.commands.mimic import mimic_scores
     from textsiege.bench.devices import choose_device
-    from textsiege.bench.tools.mimic_scores import mimic_scores
-    from textsiege.defenders.needs import MimicTraining
+    from textsiege.defenders.methods.love import MimicTraining
     from textsiege.reports.tables.markdown import markdown_table
 
     silence_libraries()
@@ -254,7 +254,7 @@ def _inputs(
 
 def _default_folder(arguments: Namespace, config: "Config") -> Path:
     if arguments.model:
-        from textsiege.bench.data.dataset import dataset_name
+        from textsiege.tasks.data.dataset import dataset_name
 
         return default_folder(dataset_name(config.data))
     return default_folder(arguments.config.stem if arguments.config else "demo")
@@ -276,7 +276,7 @@ def _write_junit(path: Path | None, content: bytes) -> None:
 
 def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
-    from textsiege.bench.store.publishing import publish
+    from textsiege.bench.store.report_folder import publish
     from textsiege.reports.formats import print_report
 
     failed = False

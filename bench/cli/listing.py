@@ -8,7 +8,7 @@ from typing import Any
 from textsiege.attackers.threats import PRESETS, Threat, with_preset_limits
 from textsiege.bench.config.entries import KINDS
 from textsiege.bench.config.validation import config_fields, is_required
-from textsiege.bench.plugins.loading import advertised, load_plugin
+from textsiege.bench.plugins.loading import entry_point_kinds, load_plugin
 from textsiege.core.errors import UsageError
 
 
@@ -42,9 +42,9 @@ def catalogue_text() -> str:
 
 def _kinds(section: str) -> dict[str, dict[str, Any]]:
     kinds = {kind: _described(method) for kind, method in KINDS[section].items()}
-    for kind in sorted(advertised(section).keys() - kinds.keys()):
+    for kind in sorted(entry_point_kinds(section).keys() - kinds.keys()):
         try:
-            kinds[kind] = _described(load_plugin(advertised(section)[kind], kind).found)
+            kinds[kind] = _described(load_plugin(entry_point_kinds(section)[kind], kind).found)
         except UsageError as error:
             kinds[kind] = {"summary": str(error), "parameters": {}, "required": []}
     return kinds

@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from textsiege.attackers.recipes.adaptive import External
-from textsiege.attackers.recipes.non_adaptive import Transfer
+from textsiege.attackers.methods.non_adaptive import Transfer
+from textsiege.attackers.methods.recipes import External
 from textsiege.attackers.registry import ATTACKS
 from textsiege.bench.config.validation import (
     coerce,
@@ -22,16 +22,16 @@ from textsiege.bench.config.validation import (
     type_of,
 )
 from textsiege.bench.plugins.class_checks import RESERVED, check_class
-from textsiege.bench.plugins.loading import Plugin, advertised, is_plugin_name, load_plugin
+from textsiege.bench.plugins.loading import Plugin, entry_point_kinds, is_plugin_name, load_plugin
 from textsiege.core.errors import UsageError, choices
 from textsiege.core.hashing import files_key_of, stable_hash
 from textsiege.core.manifest import Sweep
 from textsiege.core.text import origin_of, without_folders
 from textsiege.defenders.base import Defender
-from textsiege.defenders.composition import clash, composed
-from textsiege.defenders.registry import DEFENDERS
+from textsiege.defenders.composition import compose, find_conflict
 from textsiege.reports.run_data import WORST_CASE
 from textsiege.tasks.data.config import NOISE_BOUNDS
+from textsiege.tasks.defender_kinds import DEFENDERS
 from textsiege.victims.settings import BlackBox, Checkpoint, Function, Server
 
 Method = TypeVar("Method")
@@ -202,7 +202,7 @@ def _parse_table(
         name = kind
         parts = _parse_parts(table, Part(kind, method), where) if "with" in other_keys else ()
         if len(parts) > 1:
-            method = composed(part.method for part in parts)
+            method = compose(part.method for part in parts)
             name = f"{kind} with {' and '.join(part.kind for part in parts[1:])}"
         name = keys.name or name
         if keys.checkpoint and method.changes_training:
@@ -249,9 +249,9 @@ def _find_kind(table: Table, section: str, where: str, plugins: bool) -> tuple[s
         )
     if is_plugin_name(kind):
         return kind, load_plugin(kind, f"{where}.kind")
-    if kind.lower() in advertised(section):
-        return kind.lower(), load_plugin(advertised(section)[kind.lower()], f"{where}.kind")
-    remedy = choices(kind, [*KINDS[section], *advertised(section)])
+    if kind.lower() in entry_point_kinds(section):
+        return kind.lower(), load_plugin(entry_point_kinds(section)[kind.lower()], f"{where}.kind")
+    remedy = choices(kind, [*KINDS[section], *entry_point_kinds(section)])
     raise UsageError(
         f'{where}.kind cannot be "{kind}". {remedy} Name your own as "module:Class".',
         "unknown-kind",
@@ -336,7 +336,7 @@ def _parse_parts(table: Table, own: Part, where: str) -> tuple[Part, ...]:
         for key in keys_marked(method, "names_attack"):
             _check_training_attack(getattr(method, key), f"{place}.{key}")
     for first, second in combinations(parts.values(), 2):
-        if reason := clash(first.method, second.method):
+        if reason := find_conflict(first.method, second.method):
             raise UsageError(
                 f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}.', "clash"
             )

@@ -8,7 +8,7 @@ from textsiege.bench.config.schema import (
     check_fit,  # noqa  # FORWARD
 )
 from textsiege.core.errors import UsageError
-from textsiege.defenders.base import OwnNetwork
+from textsiege.defenders.base import CustomNetworkDefender
 from textsiege.defenders.composition import network_part, predictor_of
 from textsiege.defenders.fitness import why_incomplete, why_unfit
 from textsiege.tasks.detection.task import Detection
@@ -40,7 +40,7 @@ def _check_defender(entry: Entry[Any], config: Config) -> None:
     for kind, method in entry.parts:
         if (
             getattr(method, "context", False) is True
-            and isinstance(method, OwnNetwork)
+            and isinstance(method, CustomNetworkDefender)
             and not config.data.text_pair
         ):
             raise UsageError(f'"{entry.name}" reads a context. Name its column as data.text_pair.')

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from textsiege.bench.config.entries import KINDS, Table
-from textsiege.bench.config.published_tables import PUBLISHED_TABLES
 from textsiege.bench.config.schema import Config, check_fit, parse_config
 from textsiege.bench.config.validation import keys_marked, match_keyword, normalise_word
 from textsiege.bench.plugins.class_checks import RESERVED
-from textsiege.bench.plugins.loading import is_plugin_name, search_in
-from textsiege.bench.text_files import CODE_FENCE, TextFile
-from textsiege.bench.web_files import is_url
+from textsiege.bench.plugins.loading import is_plugin_name, set_plugin_folders
 from textsiege.core.errors import UsageError, choices
+from textsiege.tasks.data.files import CODE_FENCE, TextFile, is_url
+from textsiege.tasks.data.word_lists import PUBLISHED_TABLES
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 
 DEMO = Path(__file__).with_name("demo.toml")
@@ -85,7 +84,7 @@ def config_from_tables(
         overridden.append(_apply_override(tables, override))
         tables = normalise_keys(tables)
     _resolve_paths(tables, folder, overridden)
-    search_in([folder, Path.cwd()] if plugins else [])
+    set_plugin_folders([folder, Path.cwd()] if plugins else [])
     config = parse_config(tables, plugins)
     check_fit(config)
     return config

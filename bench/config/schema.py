@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from textsiege.attackers.method import AttackMethod
+from textsiege.attackers.methods.non_adaptive import Transfer
 from textsiege.attackers.recipes.base import Recipe
-from textsiege.attackers.recipes.non_adaptive import Transfer
-from textsiege.attackers.settings import ResourceSet, Settings
-from textsiege.attackers.threats import Threat
+from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.bench.config.entries import Entry, Table, is_list_of_tables, parse_entries
 from textsiege.bench.config.validation import (
     config_fields,
@@ -104,7 +104,7 @@ class Config(TopLevelKeys):
     def defender(self, name: str) -> Entry[DefenderMethod]:
         return next(entry for entry in self.defenders if entry.name == name)
 
-    def attack_settings(self, attack: Entry[Recipe] | Recipe) -> Settings:
+    def attack_settings(self, attack: Entry[Recipe] | Recipe) -> AttackMethod:
         """The attack as it is run: under the threat model, and within its scope."""
         method, scope = (
             (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)

@@ -28,9 +28,9 @@ from typing import (
 import pydantic
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
-from textsiege.bench.config.written_numbers import number_in
 from textsiege.core.errors import UsageError, cause_of, choices
 from textsiege.core.hashing import as_table
+from textsiege.tasks.data.labels import parse_number
 
 T = TypeVar("T")
 _STRICT = pydantic.ConfigDict(
@@ -171,7 +171,7 @@ def coerce(value: Any, hint: Any) -> Any:
     if origin is Literal:
         return match_keyword(value, get_args(hint)) or value
     if hint in (int, float) and isinstance(value, str):
-        number = number_in(value)
+        number = parse_number(value)
         return number if isinstance(number, int | hint) else value
     if hint is bool and (word := match_keyword(value, ("true", "false"))):
         return word == "true"

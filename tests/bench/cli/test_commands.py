@@ -19,9 +19,9 @@ from support.reviews import TINY, write_reviews
 from textsiege.attackers.base import Target
 from textsiege.bench.cli import main
 from textsiege.bench.executors import local
-from textsiege.bench.executors.pool import Lost
+from textsiege.bench.executors.base import Lost
 from textsiege.bench.store.folder import RunFolder
-from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.methods.adversarial_training import PGD
 
 COMMANDS = "run report compare export reproduce check verify audit mimic list schema fetch"
 BASELINE_ONLY = ["run", "films.toml", "--set=defenders=['baseline']"]

@@ -15,7 +15,7 @@ from textsiege.bench.config.loading import (
     config_from_tables,
 )
 from textsiege.bench.config.validation import config_fields, normalise_word
-from textsiege.defenders.methods.pgd import PGD
+from textsiege.defenders.methods.adversarial_training import PGD
 from textsiege.tasks.registry import TASKS
 
 EXAMPLES = sorted([*ROOT.glob("examples/*.toml"), *ROOT.glob("studies/*/*.toml")])
