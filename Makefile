@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TRANSFORMERS5 := transformers==5.27.1 tokenizers==0.23.3 huggingface_hub==2.8.0
 
-.PHONY: demo test test-all test-lowest lint bench bench-gpu benchmark studies leaderboard
+.PHONY: demo test test-all test-transformers5 test-lowest lint bench bench-gpu benchmark studies leaderboard
 
 demo: .venv/ready
 	$(BIN)/textsiege run
@@ -15,6 +16,16 @@ test: .venv/ready
 
 test-all: test
 	$(PYTEST) -m long $(ARGS)
+
+test-transformers5: build/transformers5/ready
+	PYTHONPATH=$(CURDIR)/build/transformers5 $(PYTEST) -m 'not long' $(ARGS)
+
+# An overlay on .venv. The packages that transformers 5 shares with it keep their versions.
+build/transformers5/ready: .venv/ready
+	rm -rf $(@D) && mkdir -p $(@D)
+	$(BIN)/pip freeze --exclude-editable | grep == | grep -Eiv '^(transformers|tokenizers|huggingface.hub)==' > $(@D)/pins.txt
+	$(BIN)/pip install --quiet --no-warn-conflicts --target $(@D) --constraint $(@D)/pins.txt $(TRANSFORMERS5)
+	touch $@
 
 test-lowest:
 	PYTHON=$(PYTHON) .ci/lowest $(ARGS)

@@ -23,7 +23,7 @@ from support.shared import shared_folder
 from support.tiny_models import FAMILIES, save_backbone
 from textsiege.defenders import model_io as io
 from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.victims.transformer.packed import packed_states
 

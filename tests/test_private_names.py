@@ -9,7 +9,7 @@ import torch
 
 from support.paths import ROOT
 from textsiege.bench.executors.ray_cluster import SOURCE_PACKAGES
-from textsiege.victims.transformer import packed as products
+from textsiege.victims.transformer import packed
 
 # Ray is bound to one minor version in pyproject.toml, and NLTK to one major version.
 WITHOUT_A_FALLBACK = [
@@ -48,7 +48,7 @@ def test_only_the_ray_cluster_imports_a_private_module():
 def test_without_onednn_s_product_a_layer_uses_its_own(monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    spec = importlib.util.find_spec(products.__name__)
+    spec = importlib.util.find_spec(packed.__name__)
     spec.loader.exec_module(fresh := importlib.util.module_from_spec(spec))
     layer, rows = torch.nn.Linear(256, 256), torch.randn(20, 256)
     assert torch.equal(fresh.product(layer, rows), layer(rows))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # these import PyTorch
     from textsiege.bench.plan import Model
     from textsiege.bench.shards import Missing, TransferTexts
     from textsiege.bench.training.jobs import TrainingJob
-    from textsiege.bench.training.maker import Progress
+    from textsiege.defenders.base import Progress
 
 MAX_WORKERS = 256
 

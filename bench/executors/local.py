@@ -23,9 +23,9 @@ from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plan import Model
 from textsiege.bench.shards import SERVER, Missing, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.training.jobs import TrainingJob
-from textsiege.bench.training.maker import Progress
 from textsiege.core.records import Record
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.base import Progress
+from textsiege.defenders.snapshots import Snapshots
 
 ROUNDS = 2  # the examples of a worker that dies go to the others, once
 

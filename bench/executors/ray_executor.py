@@ -31,10 +31,10 @@ from textsiege.bench.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.shards import Failure, Missing, TransferTexts, make_shards
 from textsiege.bench.training.jobs import TrainingJob
-from textsiege.bench.training.maker import Progress
 from textsiege.core.errors import CauseElsewhere, UsageError, cause_of, plural
 from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
+from textsiege.defenders.base import Progress
 
 ATTEMPTS = 3  # in a row that end in a dead worker, with nothing gained
 MAX_DRIVER_THREADS = 256

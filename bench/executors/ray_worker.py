@@ -21,7 +21,7 @@ from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.shards import Shard, ShardAttacker, TransferTexts
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import UsageError, cause_of
-from textsiege.defenders.training.snapshots import Snapshots
+from textsiege.defenders.snapshots import Snapshots
 
 SECONDS_BETWEEN_MESSAGES = 0.5
 ROWS_PER_MESSAGE = 2_000

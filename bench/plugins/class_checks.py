@@ -5,7 +5,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
-from textsiege.attackers.recipes.base import Attack
+from textsiege.attackers.methods.recipes import Attack
 from textsiege.core.errors import UsageError
 from textsiege.defenders.base import Defender
 

@@ -13,14 +13,14 @@ import pytest
 from support.pretend_cuda import Launches, pretend_cuda
 from support.workloads import Workload
 from textsiege.attackers.registry import ATTACKS
-from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
+from textsiege.attackers.resources.wordnet import wordnet_neighbours
 from textsiege.attackers.threats import Threat
 from textsiege.bench.plan import Cell
 from textsiege.bench.shards import ShardAttacker, make_shards
 from textsiege.defenders.composition import victim_of
 from textsiege.defenders.methods.dne import DNE
 from textsiege.defenders.methods.rsmi import RSMI
-from textsiege.defenders.model.synonyms import Synonyms
+from textsiege.defenders.methods.synonyms import Synonyms
 from textsiege.victims.transformer.classifier import Classifier
 
 CPU_SHARD = 64
@@ -56,7 +56,7 @@ def counted(kind, size, defender, shard_size, resources):
     work = Workload(("baseline",), size)
     [(model, stored)] = work.stored.items()
     examples = sorted(work.examples())
-    cell = Cell(kind, model, kind, kind, ATTACKS[kind]().settings(Threat("stock"), "portable"))
+    cell = Cell(kind, model, kind, kind, ATTACKS[kind]().resolve(Threat("stock"), "portable"))
     step = shard_size or len(examples)
     shards = [
         shard

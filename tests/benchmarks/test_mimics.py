@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from textsiege.bench.training.mimic import MimicMaker
+from textsiege.bench.commands.mimic import embedders, misspellings
+from textsiege.bench.training.artifacts import MimicBuilder
 from textsiege.defenders import model_io as io
+from textsiege.defenders.methods import love_training as mimic_training
+from textsiege.defenders.methods import love_training as ngram_training
 from textsiege.defenders.methods.love import LOVE
-from textsiege.defenders.model.word_vectors import embedders, misspellings
-from textsiege.defenders.training import mimic_training, ngram_training
 from textsiege.reports.stats.word_scores import found_within
 from textsiege.victims.transformer.tokens import whole_words
 
@@ -22,7 +23,7 @@ def test_mimic(kind, pretrained, timed, benchmark, monkeypatch):
     seen = {word: token for word, token in vocabulary.items() if word not in withheld}
     for module in (mimic_training, ngram_training):
         monkeypatch.setattr(module, "whole_words", lambda tokenizer: seen)
-    train = MimicMaker(LOVE(mimic=kind).needs()).train
+    train = MimicBuilder(LOVE(mimic=kind).needs()).train
     mimic = timed("mimics", kind, lambda: train(backbone.tokenizer, backbone.table, lambda *_: 0))
 
     embed = embedders(backbone, mimic)["Mimic alone"]

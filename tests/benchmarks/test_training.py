@@ -12,10 +12,8 @@ from support.plain_training import plain_training
 from support.reviews import TINY
 from support.workloads import BERT_BASE, GENTLE_ALPHA, SIX_LAYERS, dataset, short_data
 from textsiege.defenders.base import Baseline, Labelled, Training
-from textsiege.defenders.methods.freelb import FreeLBPlusPlus
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.methods.tavat import TAVAT
-from textsiege.defenders.training.loop import train
+from textsiege.defenders.methods.adversarial_training import PGD, TAVAT, FreeLBPlusPlus
+from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.victims.transformer.hub import find_model
 

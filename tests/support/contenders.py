@@ -14,9 +14,9 @@ import torch
 from support import workloads
 from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
+from support.rules import target
 from textsiege.attackers.adapter import text
-from textsiege.attackers.base import Target
-from textsiege.attackers.resources import pos, wordnet, wordnet_neighbours
+from textsiege.attackers.resources import wordnet
 from textsiege.bench.executors.local import attacking
 from textsiege.bench.shards import ShardAttacker, make_shards, seed_of
 from textsiege.core.examples import Example
@@ -28,8 +28,8 @@ WARM_UP = [Example("warm-up", "critics loathed these films", label) for label in
 def cool_down(classifiers):
     for function in (
         text._words_of_chunk,
-        pos.penn_tag,
-        wordnet_neighbours.wordnet_neighbours,
+        wordnet.penn_tag,
+        wordnet.wordnet_neighbours,
     ):
         function.cache_clear()
     wordnet.load_wordnet()._synset_offset_cache.clear()
@@ -135,7 +135,7 @@ def textattack(work, notes, tuned):
     language_model, cells, examples = masked_lm_options(resources), work.cells, work.examples()
 
     def attack(cell, examples, tuned):
-        targets = [Target(each.text, each.label, seed_of(cell, each)) for each in examples]
+        targets = [target(each.text, each.label, seed_of(cell, each)) for each in examples]
         victim = victims[cell.model]
         return attacker_results(cell.kind, victim, targets, resources, language_model, tuned)
 

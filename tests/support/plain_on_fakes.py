@@ -10,8 +10,8 @@ import fake_defences
 import torch
 
 from support import plain_textattack
+from support.rules import target
 from textsiege.attackers.adapter.resource_sets import Resources
-from textsiege.attackers.base import Target
 from textsiege.bench.libraries import limit_kernel_caches, silence_libraries
 from textsiege.bench.resources import SENTENCE_ENCODER
 from textsiege.bench.store.folder import RunFolder
@@ -37,7 +37,7 @@ def main(run, *kinds):
     classifier = io.load(store.model(found.manifest.models[0].key))
     records = found.records[found.manifest.cells[0].key]
     sample = (records[each] for each in found.manifest.data.sample)
-    targets = [Target(each["text"], each["label"], each["example_seed"]) for each in sample]
+    targets = [target(each["text"], each["label"], each["example_seed"]) for each in sample]
     resources = Resources(
         "cpu",
         *(find_model(name, "").folder for name in (SENTENCE_ENCODER, found.manifest.backbone)),

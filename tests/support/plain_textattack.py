@@ -12,8 +12,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.resources.pos import universal_tag
-from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
+from textsiege.attackers.resources.wordnet import universal_tag, wordnet_neighbours
 
 # The recipe, and the portable set's cosine in place of its threshold for the original encoder.
 RECIPES = {

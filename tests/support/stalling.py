@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 from textsiege.attackers import Attack
-from textsiege.defenders import Defender
-from textsiege.defenders.training import snapshots
+from textsiege.defenders import Defender, snapshots
 
 LETTERS = Path("letters.txt").read_text().strip()
 if os.environ.get("STALL") == "training":

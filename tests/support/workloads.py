@@ -6,10 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from support.reviews import TINY
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.bench.config.schema import parse_config
-from textsiege.bench.data.dataset import load_dataset
 from textsiege.bench.display import Display
 from textsiege.bench.models.loadable import StoredModel
 from textsiege.bench.pipeline.runner import complete_run
@@ -17,6 +16,8 @@ from textsiege.bench.plan import Cell, Model
 from textsiege.bench.resources import SENTENCE_ENCODER
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.examples import Example
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.data.dataset import DataRequest
 from textsiege.victims.transformer.hub import find_model
 from textsiege.victims.transformer.packed import packed_states
 
@@ -53,7 +54,8 @@ def tables(defenders=("baseline",), backbone=TINY, **data):
 
 
 def dataset(data, trains=False):
-    return load_dataset(parse_config(tables() | {"data": data}).data, trains, None, print)
+    config = parse_config(tables() | {"data": data})
+    return Classification().data.load(DataRequest(config.data, trains=trains))
 
 
 @cache
@@ -124,4 +126,4 @@ class Workload:
         return replace(self, size=max(1, round(self.size * share)))
 
     def _settings(self, kind):
-        return GREEDY_ATTACKS[kind]().settings(Threat(self.preset), "portable")
+        return GREEDY_ATTACKS[kind]().resolve(Threat(self.preset), "portable")

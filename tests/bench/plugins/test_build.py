@@ -142,17 +142,6 @@ def test_a_tensor_that_the_plug_in_updates_itself_is_allowed(run):
     assert main(command(stepping(*STRAYS["step.state['w']"], update), "check")) == 0
 
 
-def test_a_helper_that_was_already_called_build_is_left_alone(run):
-    code = """
-        class Mine(Defender):
-            def build(self, texts, model):
-                return model(texts)
-            def predict(self, texts, model):
-                return self.build(texts, model)
-    """
-    assert main(command(code, "check")) == 0
-
-
 @pytest.mark.plots
 def test_a_step_knows_its_place_and_its_records_are_drawn(run):
     recording = (

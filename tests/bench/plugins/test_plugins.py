@@ -252,7 +252,7 @@ def test_an_installed_package_s_entry_point_is_a_kind(run, monkeypatch, capsys):
 def test_a_sweep_reuses_the_rows_that_are_stored_and_a_dry_run_writes_nothing(
     run, capsys, monkeypatch
 ):
-    monkeypatch.setattr("textsiege.bench.training.timing.SECONDS_TO_TIME", 0)
+    monkeypatch.setattr("textsiege.bench.training.builder.SECONDS_TO_TIME", 0)
     command = with_defenders('{kind="pgd", sweep={steps=[1, 2]}}', "love")
     before = stored(run, ".")
     assert (main([*command, "--dry-run"]), stored(run, ".")) == (0, before)
