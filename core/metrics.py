@@ -67,6 +67,7 @@ class TaskMetrics(Generic[T]):
     # Without one, those tables show the share of right answers.
     score_name: ClassVar[str | None] = None
     marks_text: ClassVar[bool] = False  # `Task.show` marks an answer within its text
+    scope_notes: ClassVar[Mapping[str, str]] = {}  # what each scope of its attacks allows
 
     @property
     def columns(self) -> dict[str, Metric]:

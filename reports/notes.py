@@ -27,18 +27,6 @@ FLAG_DETAILS = {
     "lucky": " ({lucky} of {failed} failures)",
 }
 SHOWN_ERRORS = 5
-SCOPES = {
-    "context": "edits only words outside the entities. A predicted entity that lies wholly on "
-    "edited words is no mistake, since it may be real",
-    "entity-typo": "allows one typo in each entity word of 4 or more letters. A recipe that "
-    "swaps words makes typos there instead",
-    "entity-swap": "replaces whole entities by other names of their type, whatever the recipe",
-    "spans": "replaces the protected names by others that their label has in the same role. The "
-    "sentence may become false, though it states the same relation",
-    "mention": "allows one typo in each word of 4 or more letters, but none in a number, and none "
-    "that gives another entry's name",
-    "acronym": "spares the acronym and its long form, and spells out no other candidate",
-}
 
 
 def threat_text(run: RunData) -> str:
@@ -238,7 +226,8 @@ def _limit_notes(run: RunData) -> list[str]:
         if attack.is_exhaustive
     ]
     used = {attack.settings.get("scope") for attack in run.manifest.attacks}
-    scopes = [f'The scope "{name}" {text}.' for name, text in SCOPES.items() if name in used]
+    known = run.task.metrics.scope_notes
+    scopes = [f'The scope "{name}" {text}.' for name, text in known.items() if name in used]
     if protection := run.task.protection:
         named = [*protection.get("protect", ()), *filter(None, [protection.get("protect_pattern")])]
         named += ["addresses and numbers"] * ("protect_addresses" in protection)

@@ -2,7 +2,7 @@
 // Users' texts reach the page only as text nodes.
 
 const OUTCOMES = ["skipped", "success", "failed", "error"];
-const MEANINGS = ["wrong before the attack", "broken", "stood", "not counted as robust"];
+const MEANINGS = ["wrong before the attack", "broken", "survived", "not counted as robust"];
 const WORST_FIRST = [0, 1, 3, 2];
 const UNSEEN = /(\p{Default_Ignorable_Code_Point})/u;
 // Honest emoji and Persian have joiners and selectors, which a mark would take apart.
@@ -107,9 +107,9 @@ function filter() {
     new Option(`all (${all.length})`, ""),
     ...OUTCOMES.map((name, n) => new Option(`${name}: ${MEANINGS[n]} (${withOutcome(name).length})`, name)));
   outcome.value = chosen;
-  const stood = withOutcome("failed").length, size = board.ids.length;
+  const survived = withOutcome("failed").length, size = board.ids.length;
   const ofSeed = all.length < size ? `${all.length} of ${size} examples are attacked so far`
-    : `${stood} of ${size} examples stand (${(100 * stood / size).toFixed(1)}%)`;
+    : `${survived} of ${size} examples survive (${(100 * survived / size).toFixed(1)}%)`;
   figure.textContent = `Seed ${seed.value}: ${ofSeed}.` +
     (seed.length > 1 ? ` The table's ${mean} is over ${seed.length} seeds.` : "");
   matching = chosen ? withOutcome(chosen) : all;

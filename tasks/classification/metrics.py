@@ -29,9 +29,15 @@ BELOW_CHANCE = Flag(
     "model's outputs in turn, such as [1, 0].",
     of_defender=True,
 )
+SCOPE_NOTES = {
+    "spans": "replaces the protected names by others that their label has in the same role. The "
+    "sentence may become false, though it states the same relation",
+}
 
 
 class ClassificationMetrics(TaskMetrics[T]):
+    scope_notes = SCOPE_NOTES
+
     @property
     def columns(self) -> dict[str, Metric]:
         return super().columns | (RANKING if self.task.mark else {})

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from textsiege.core.examples import Example
-from textsiege.core.knowledge import Ranked, golds_in
 from textsiege.core.metrics import REPEATS, Answers, Metric, Share, TaskMetrics
+from textsiege.tasks.linking.knowledge import Ranked, golds_in
 from textsiege.tasks.linking.task import Linking
 
 COLUMNS = {
@@ -14,11 +14,17 @@ COLUMNS = {
     "candidate_recall": Metric("Candidate recall%", "further"),
     "macro_f1": Metric("Macro F1", "overall"),
 }
+SCOPE_NOTES = {
+    "mention": "allows one typo in each word of 4 or more letters, but none in a number, and none "
+    "that gives another entry's name",
+    "acronym": "spares the acronym and its long form, and spells out no other candidate",
+}
 
 
 class LinkingMetrics(TaskMetrics[Linking]):
     """It has no `confidence`, since rankers' scores have no common scale."""
 
+    scope_notes = SCOPE_NOTES
     columns = COLUMNS
     note = (
         "Clean% is on the whole test split, where a gold that is not among the candidates is a "

@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 
-from textsiege.core.entities import Entities, Tagged, entities_in, overlapping, words_in
 from textsiege.core.examples import Example
 from textsiege.core.lexicon import RARE_BELOW, word_form
 from textsiege.core.metrics import Answers, Figures, Flag, Metric, Share, TaskMetrics
+from textsiege.tasks.tagging.entities import Entities, Tagged, entities_in, overlapping, words_in
 from textsiege.tasks.tagging.task import Tagging
 
 MIN_F1 = 10
@@ -32,9 +32,17 @@ FLAGS = {
         unranks=True,
     )
 }
+SCOPE_NOTES = {
+    "context": "edits only words outside the entities. A predicted entity that lies wholly on "
+    "edited words is no mistake, since it may be real",
+    "entity-typo": "allows one typo in each entity word of 4 or more letters. A recipe that "
+    "swaps words makes typos there instead",
+    "entity-swap": "replaces whole entities by other names of their type, whatever the recipe",
+}
 
 
 class TaggingMetrics(TaskMetrics[Tagging]):
+    scope_notes = SCOPE_NOTES
     score_name = "f1"
     marks_text = True
     columns = COLUMNS

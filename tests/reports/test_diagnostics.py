@@ -93,7 +93,7 @@ def test_demanding_more_similarity_gives_successes_back():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "standing", "flagged"),
+    ("sizes", "surviving", "flagged"),
     [
         ((180, 20), (180, 1), True),
         ((100, 100), (100, 0), True),
@@ -105,9 +105,11 @@ def test_demanding_more_similarity_gives_successes_back():
         ((50, 50, 50, 50), (13, 13, 13, 13), False),
     ],
 )
-def test_only_an_aua_that_flatters_is_flagged(sizes, standing, flagged):
+def test_only_an_aua_that_flatters_is_flagged(sizes, surviving, flagged):
     labels = [label for label, size in enumerate(sizes) for _ in range(size)]
-    survived = [n < count for size, count in zip(sizes, standing, strict=True) for n in range(size)]
+    survived = [
+        n < count for size, count in zip(sizes, surviving, strict=True) for n in range(size)
+    ]
     task = Classification(tuple(map(str, range(len(sizes)))))
     assert constant_would_do(labels, survived, task) == flagged
 

@@ -98,9 +98,11 @@ def test_the_worst_case_s_examples_agree_with_its_figure_for_each_seed(site, vis
     page = visit(site)
     assert page.locator(".open").first.inner_text() == "75.0 ± 35.4"
     page.locator(".open").first.click()
-    for seed, stood in (("0", 60), ("1", 120)):
+    for seed, survived in (("0", 60), ("1", 120)):
         page.get_by_label("Seed").select_option(seed)
-        assert f"failed: stood ({stood})" in page.locator("#outcome option").all_text_contents()
+        assert (
+            f"failed: survived ({survived})" in page.locator("#outcome option").all_text_contents()
+        )
 
 
 def test_a_keyboard_alone_opens_and_closes_the_examples_on_a_phone(site, visit):
@@ -141,7 +143,7 @@ def test_a_measure_at_the_floor_ranks_nothing_and_a_reader_can_choose_another(vi
     assert (names(page), ranks.all_inner_texts()) == (["firm", "weak"], ["1", "2"])
     page.locator(".open").first.click()
     assert page.locator("#examples-title").inner_text() == "firm: Worst-case Aua% within 1 word"
-    assert page.locator("#figure").inner_text() == "Seed 0: 60 of 100 examples stand (60.0%)."
+    assert page.locator("#figure").inner_text() == "Seed 0: 60 of 100 examples survive (60.0%)."
     page.keyboard.press("Escape")
     page.get_by_label("Rank by").select_option("Worst-case Aua% (at the floor)")
     assert ranks.all_inner_texts() == ["none", "none"]

@@ -105,11 +105,11 @@ def test_a_budget_counts_only_the_successes_within_it():
 
 
 @pytest.mark.parametrize(
-    ("standing", "size", "is_at_floor"),
+    ("surviving", "size", "is_at_floor"),
     [(49, 1_000, True), (50, 1_000, False), (9, 100, True), (10, 100, False), (20, 300, False)],
 )
-def test_the_floor_goes_by_the_best_row(standing, size, is_at_floor):
-    best = with_edits("best", one="F" * standing + "1" * (size - standing))
+def test_the_floor_goes_by_the_best_row(surviving, size, is_at_floor):
+    best = with_edits("best", one="F" * surviving + "1" * (size - surviving))
     table = report_of(with_edits("worst", one="1" * size), best).results.table
     assert set(table["flags"].str.contains("floor")) == {is_at_floor}
 
