@@ -11,12 +11,8 @@ from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.stored_settings import (
-    OF_THE_DATA,
-    settings_from,
-    settings_table,
-    used_resources,
-)
+from textsiege.attackers.method import OF_THE_DATA, used_resources
+from textsiege.attackers.registry import attack_from_settings, settings_table
 from textsiege.core.fingerprints import CONNECTION, defender_inputs
 from textsiege.core.hashing import files_key, stable_hash
 from textsiege.core.manifest import REVISIONS, Manifest, Table
@@ -96,7 +92,7 @@ def _migrate_manifest(manifest: Table, version: int, model_keys: dict[str, str])
 
 def _migrate_attack(table: Table, entry: Table, resources: Iterable[str]) -> None:
     entry["settings"] = _attack_settings(entry["settings"])
-    entry["resources"] = used_resources(settings_from(entry["settings"]), resources)
+    entry["resources"] = used_resources(attack_from_settings(entry["settings"]), resources)
     search = entry["settings"]["search"]
     if table["kind"] in _FOLLOWED_PROBABILITIES or search == "textattack":
         table.setdefault("score", "probability")
@@ -113,7 +109,7 @@ def _attack_settings(flat: Table) -> Table:
     table |= zip(("rates", "seed"), flat.get("typos", ()), strict=False)
     if table["attack"] is not None:
         table["attack"] = {"naive_search": False} | table["attack"]
-    return settings_table(settings_from(table))
+    return settings_table(attack_from_settings(table))
 
 
 def _migrate_defender(table: Table, entry: Table, model_keys: dict[str, str]) -> None:

@@ -246,11 +246,3 @@ class Manifest(Struct, kw_only=True):
     def cells_of(self, model: ModelEntry) -> list[CellEntry]:
         owner = model.defender, model.seed
         return [cell for cell in self.cells if (cell.defender, cell.seed) == owner]
-
-
-def further_training(training: dict[str, Any]) -> str:
-    """The settings that a caption names only where they are unusual."""
-    usual = {"warmup": 0, "schedule": "cosine", "weight_decay": 1e-6, "precision": "float32"}
-    usual["batching"] = "by-length"
-    unusual = (key for key, value in usual.items() if training.get(key, value) != value)
-    return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in unusual)

@@ -41,7 +41,7 @@ class Edit(NamedTuple):
     new: str
 
 
-class Stage(_AsDict, frozen=True):
+class Stage(Struct, frozen=True):
     """The result of one stage of a suite."""
 
     stage: str

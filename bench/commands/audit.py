@@ -17,7 +17,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
     """Write about `size` texts to label, and return a message for the user."""
     import pandas as pd
 
-    from textsiege.reports.tables.csv_files import csv_text
+    from textsiege.reports.data_files import csv_text
 
     run = store.read()
     if not run.task.scores_classes:
@@ -74,14 +74,14 @@ def import_sheet(store: RunFolder, path: Path, warn: Callable[[str], None]) -> s
 
 def _labelled_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[int | str, str, str]]:
     """The number, id and label of each row that has a label."""
-    from textsiege.bench.data.column_names import called, is_blank
-    from textsiege.bench.data.files import read_table
-    from textsiege.bench.data.label_forms import label_text
     from textsiege.tasks.data.config import DataConfig
+    from textsiege.tasks.data.formats import read_table
+    from textsiege.tasks.data.labels import label_text
+    from textsiege.tasks.data.table import find_columns, is_blank
 
     for number, row in read_table(path, DataConfig(text="id", label="label"), warn).rows:
         name, label = (
-            next((row[heading] for heading in called(list(row), column)), None)
+            next((row[heading] for heading in find_columns(list(row), column)), None)
             for column in ("id", "label")
         )
         if not is_blank(label):

@@ -20,9 +20,9 @@ from textsiege.bench.store.result_file import read_result
 from textsiege.core.errors import UsageError, choices
 from textsiege.core.fingerprints import attack_inputs, defender_inputs
 from textsiege.core.manifest import Manifest
+from textsiege.reports.agreement import Repeat, beyond_rounding, exact_faults, rough_faults
 from textsiege.reports.comparability import other_revisions
 from textsiege.reports.run_data import RunData
-from textsiege.reports.stats.agreement import Repeat, beyond_rounding, exact_faults, rough_faults
 
 SAME_CONFIDENCE = 1e-6  # rounding in one pass moves it less, and any in the training far more
 
@@ -111,7 +111,7 @@ def reproduce(
     for model in models:
         title = f"{row.name}, seed {model.seed} ({row.path.name})"
         if repeat := next((each for each in repeats if each.model == model), None):
-            yield _finding(title, repeat, repeats)
+            yield _judge(title, repeat, repeats)
         else:
             cause = model.failure or "too many errors"
             yield Finding(f"{title} did not finish: {cause}.", "disagrees")
@@ -153,16 +153,11 @@ def _differing(ours: dict[str, Any], theirs: dict[str, Any], stored: Manifest) -
     return [name for name in names if ours.get(name) != theirs.get(name)]
 
 
-def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
+def _judge(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     sizes = [len(run.manifest.data.sample) for run in (repeat.again, repeat.stored)]
     if sizes[0] < sizes[1]:
         title += ", on {:,} of its {:,} examples,".format(*sizes)
-    stored = repeat.stored.profiles[repeat.stored_model.predictions].get("confidences", [])
-    again = confidences_of(repeat.again, repeat.model)
-    # What the file says of its device is its author's claim, and decides nothing.
-    has_same_scores = 0 < len(stored) == len(again) and np.allclose(
-        stored, again, rtol=0, atol=SAME_CONFIDENCE
-    )
+    has_same_scores = _has_same_scores(repeat)
     if has_same_scores:
         faults = list(exact_faults(repeat))
     elif repeat.again.manifest.is_trained(repeat.model.defender):
@@ -182,7 +177,7 @@ def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     figures = "; ".join(
         f"{name} {100 * old.mean():.1f} and {100 * new.mean():.1f} "
         f"({(old & ~new).sum()} lost, {(new & ~old).sum()} gained)"
-        for name, (old, new) in repeat.standing().items()
+        for name, (old, new) in repeat.outcomes().items()
     )
     # Anyone can make a file look like another training's, so chance must not pass for agreement.
     if any(beyond_rounding(repeat)):
@@ -192,3 +187,11 @@ def _finding(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
             "unconfirmed",
         )
     return Finding(f"{title} agrees but for rounding. Stored and new: {figures}.", "agrees")
+
+
+def _has_same_scores(repeat: Repeat) -> bool:
+    """Whether the weights came out the same. The file's device is only its author's claim."""
+    stored = repeat.stored.profiles[repeat.stored_model.predictions].get("confidences", [])
+    again = confidences_of(repeat.again, repeat.model)
+    is_comparable = 0 < len(stored) == len(again)
+    return is_comparable and np.allclose(stored, again, rtol=0, atol=SAME_CONFIDENCE)

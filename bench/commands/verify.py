@@ -7,13 +7,11 @@ from typing import Any
 
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target
-from textsiege.attackers.checks.limits import check_limits
-from textsiege.attackers.checks.prediction import PredictionChecker
-from textsiege.attackers.scopes.fences import fence_for
-from textsiege.attackers.settings import Settings
-from textsiege.attackers.stored_settings import settings_from
+from textsiege.attackers.edits import Candidate
+from textsiege.attackers.method import AttackMethod, constraint_for
+from textsiege.attackers.queries import PredictionChecker
+from textsiege.attackers.registry import attack_from_settings
 from textsiege.bench.config.schema import ResourceConfig
-from textsiege.bench.data.dataset import example_id
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.migrate import recorded_key
@@ -28,6 +26,7 @@ from textsiege.core.manifest import Manifest, ModelEntry
 from textsiege.core.records import Record
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
+from textsiege.tasks.data.dataset import example_id
 from textsiege.victims.transformer.hub import ModelFiles
 
 SHOWN_FAULTS = 50
@@ -75,11 +74,11 @@ def verify_run(
                     texts = [record.victim_text for record in records.values()]
                     victim = reloaded(store, manifest, model, device, plugins, texts)
                     checker = RecordChecker(store, manifest, model, victim, resources)
-                settings = settings_from(manifest.attack(cell.attack).settings)
+                attack = attack_from_settings(manifest.attack(cell.attack).settings)
                 title = f"{cell.defender}, seed {cell.seed}, under {cell.attack}"
                 for number, record in records.items():
                     assert checker is not None
-                    fault = checker.fault(record, cell.key, settings)
+                    fault = checker.fault(record, cell.key, attack)
                     if not fault and was_edited(lines[number - 1]):
                         fault = "it was edited: its checksum does not match"
                     if fault:
@@ -143,7 +142,7 @@ class RecordChecker:
             message = f"{model.defender} has lost its threshold. Run it again."
             raise UsageError(message, code="damaged-file") from error
 
-    def fault(self, record: Record, cell: str, settings: Settings) -> str | None:
+    def fault(self, record: Record, cell: str, attack: AttackMethod) -> str | None:
         """The first thing that is wrong with the record, if any."""
         if record.cell != cell:
             return "it belongs to another cell"
@@ -155,11 +154,13 @@ class RecordChecker:
             return None
         if fault := self._clean_answer_fault(record, target):
             return fault
-        if record.queries > settings.query_budget(record.words):
+        if record.queries > attack.query_budget(record.words):
             return "it spends more queries than its budget"
+        claims = record.successes
         # A suite's record repeats its first success, and either copy may have been changed.
-        claims = [record] * (record.outcome == "success") + record.successes * bool(record.stages)
-        faults = (self._success_fault(claim, target, settings) for claim in claims)
+        if record.stages and record.outcome == "success":
+            claims.insert(0, record)
+        faults = (self._success_fault(claim, target, attack) for claim in claims)
         return next(filter(None, faults), None)
 
     def _example_fault(self, example: Example) -> str | None:
@@ -195,32 +196,32 @@ class RecordChecker:
             return "the stored clean prediction for its example is not the model's"
         return None
 
-    def _success_fault(self, success: Record, target: Target, settings: Settings) -> str | None:
+    def _success_fault(self, success: Record, target: Target, attack: AttackMethod) -> str | None:
         adversarial, claimed = success.adversarial, success.prediction
         if adversarial is None:
             return "one of its successes has no adversarial text"
-        if (limits := settings.of_stage(success.stage)) is None:
+        if (stage := attack.of_stage(success.stage)) is None:
             return "its stage is none of its attack's"
         if links := success.adversarial_links:  # of swapped names, which only the data has
             target = replace(target, task=replace(self.task, lexicon=Lexicon(links=links)))
-        fence = fence_for(target, limits)
-        if violation := fence.breach(adversarial):
+        constraint = constraint_for(target, stage)
+        if violation := constraint.violation(adversarial):
             return violation
-        answer = self._other_answer(claimed, fence.for_victim(adversarial), target, target.seed)
-        if answer is not None:
+        shown = constraint.for_victim(adversarial)
+        if (answer := self._other_answer(claimed, shown, target, target.seed)) is not None:
             return f"the model gives class {answer} to the adversarial text, not {claimed}"
         searched = target.attacked[: success.window]
         rest = target.attacked[len(searched) :]
         if not adversarial.endswith(rest):
             return "its edits do not give its text"
-        if fence.is_right(claimed, adversarial):
+        if constraint.is_right(claimed, adversarial):
             return f"the model gives the true class, {claimed}, to the adversarial text"
-        if success.adversarial_label != fence.gold(adversarial):
+        if success.adversarial_label != constraint.gold(adversarial):
             return "its adversarial_label is not what its edits make of its label"
-        if success.adversarial_spans != fence.spans(adversarial):
+        if success.adversarial_spans != constraint.spans(adversarial):
             return "its spans are not where its edits leave them"
-        edited = adversarial.removesuffix(rest)
-        return check_limits(searched, edited, success.edits, limits, self.resources, fence)
+        candidate = Candidate(adversarial.removesuffix(rest), success.edits)
+        return stage.violation(searched, candidate, self.resources, constraint)
 
     def _other_answer(self, claimed: Answer, text: Text, target: Target, occasion: Any) -> Answer:
         """The victim's answer if it is not the claimed one, or else None."""

@@ -30,10 +30,11 @@ from textsiege.core.files import atomic_write
 from textsiege.core.manifest import CellEntry, Manifest, ModelEntry
 from textsiege.core.records import Record, Stage, error_type
 from textsiege.core.text import without_folders
+from textsiege.reports.diagnostics import score_flags
+from textsiege.reports.flags import FAILURE_FLAGS
 from textsiege.reports.origins import Origin
+from textsiege.reports.results import results_table
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.stats.metrics import FAILURE_FLAGS, results_table
-from textsiege.reports.stats.suspicion import score_flags
 
 CURVE_POINTS = 40
 CONFIDENCES = 8

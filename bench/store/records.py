@@ -30,7 +30,7 @@ _NOT_IN_CHECKSUM = "defender", "attack", "checksum"  # names may change, and `ce
 
 def record_fields(record: Record) -> dict[str, Any]:
     """The record as its line has it, with a checksum."""
-    stages = [_given({**stage}, _OPTIONAL) for stage in record.stages]  # FORWARD: asdict(stage)
+    stages = [_given(asdict(stage), _OPTIONAL) for stage in record.stages]
     fields = asdict(record) | {"stages": stages, "spans": record.spans or None}
     fields = dict.fromkeys(_FIRST) | _given(fields, _OPTIONAL)
     return fields | {"checksum": checksum(fields)}

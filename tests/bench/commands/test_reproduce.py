@@ -3,13 +3,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
-from support.made_up_runs import made_up_run
+from support.made_up_runs import change, made_up_run
 from support.project import write_project
 from textsiege.bench.cli import main
 from textsiege.bench.config import entries
-from textsiege.reports.stats.agreement import Repeat, rough_faults
+from textsiege.core.records import hidden_edits
+from textsiege.reports.agreement import Repeat, rough_faults
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +170,5 @@ def test_a_file_cannot_ask_for_less_to_be_checked(narrow, reproduced):
 
 def test_false_numbers_of_edits_are_caught_without_the_same_weights():
     seed = repeat(50, 50)
-    records = seed.stored.records["0-one"]
-    records |= {key: replace(each, edits=each.edits * 2) for key, each in records.items()}
+    change(seed.stored, "0-one", edits=hidden_edits(4))
     assert "within 2 words is stored as 100.0%" in " ".join(rough_faults(seed, [seed]))
