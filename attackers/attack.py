@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from textsiege.attackers.adapter.constraints import Encode
+from textsiege.attackers.adapter.imports import safe_field_separator
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target
 from textsiege.attackers.engine import run_pooled
@@ -42,18 +43,21 @@ def attack_each(
     session = Session(victim, resources, low_precision, timeout)
     jobs = ((target.seed, partial(attack.run, target, session)) for target, attack in searches)
     ended = ((index, searches[index][0].attacked, each) for index, each in run_pooled(jobs, width))
-    for index, result in with_similarities(ended, resources.encode):
-        target, attack = searches[index]
-        if result.adversarial is not None and target.task.rule:
-            [logits] = victim.logits(
-                [constraint_for(target, attack).for_victim(result.adversarial)]
-            )
-            score = target.task.score(logits)
-            result = replace(result, score=score and round(score, 4))
-        yield index, result
+    with safe_field_separator(), resources.environment():
+        for index, result in with_similarities(ended, resources.encode):
+            yield index, _with_score(result, *searches[index], victim)
 
 
-def prepare(attack: AttackMethod, resources: Resources) -> None: attack.check("", (), resources)  # noqa: E501  # fmt: skip  # FORWARD
+def _with_score(result: Record, target: Target, attack: AttackMethod, victim: Victim) -> Record:
+    """Add a success's score, if the task applies a threshold to one."""
+    if result.adversarial is None or not target.task.rule:
+        return result
+    [logits] = victim.logits([constraint_for(target, attack).for_victim(result.adversarial)])
+    score = target.task.score(logits)
+    return replace(result, score=score and round(score, 4))
+
+
+def prepare(attack: AttackMethod, resources: Resources) -> None: attack.check("", (), resources)  # fmt: skip  # FORWARD
 
 
 def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[int, Record]]:

@@ -22,10 +22,10 @@ from textsiege.attackers.threats import (
     similarity_floors,
     with_preset_limits,
 )
-from textsiege.core.reach import Reach
 from textsiege.core.records import Edit, Record
 from textsiege.core.task import FROM_DATA
 from textsiege.core.text import Text, is_very_long
+from textsiege.core.truncation import TruncationWindow
 from textsiege.core.victim import Draw, Victim
 
 if TYPE_CHECKING:
@@ -263,7 +263,7 @@ class Search:
         return self._target.with_attacked(searched + self._target.attacked[len(self.original) :])
 
 
-def _truncation_in(target: Target, victim: Victim) -> Reach | None:
+def _truncation_in(target: Target, victim: Victim) -> TruncationWindow | None:
     """Where the victim stops reading the attacked text."""
     # A draw is seeded by the whole text, and a marked span is found in it.
     truncation = None if victim.is_random or target.is_marked else victim.reach

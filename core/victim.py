@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from textsiege.core.reach import Reach
 from textsiege.core.text import Text
+from textsiege.core.truncation import TruncationWindow
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,7 +37,7 @@ class Victim:
         return None
 
     @property
-    def reach(self) -> Reach | None:
+    def reach(self) -> TruncationWindow | None:
         """Where it is sure to stop reading. A search asks it about nothing beyond that."""
         return None
 

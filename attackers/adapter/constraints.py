@@ -13,7 +13,7 @@ from textsiege.attackers.constraint import EditConstraint
 from textsiege.attackers.edits import max_words
 from textsiege.attackers.resources.wordnet import universal_tag
 from textsiege.attackers.threats import Similarity
-from textsiege.core.reach import Reach
+from textsiege.core.truncation import TruncationWindow
 
 _constraints = textattack.constraints
 PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
@@ -78,7 +78,9 @@ def as_textattack_constraints(constraint: EditConstraint) -> list[Any]:
 class SentenceSimilarity(SentenceEncoder):
     """Texts that differ only beyond the encoder's `truncation` are encoded once."""
 
-    def __init__(self, floor: Similarity, encode: Encode, reach: Reach | None = None) -> None:
+    def __init__(
+        self, floor: Similarity, encode: Encode, truncation: TruncationWindow | None = None
+    ) -> None:
         super().__init__(
             threshold=floor.threshold,
             metric=floor.metric,
@@ -87,7 +89,7 @@ class SentenceSimilarity(SentenceEncoder):
             skip_text_shorter_than_window=floor.window is not None and not floor.short_texts,
         )
         self._encode = encode
-        self._reach = reach
+        self._truncation = truncation
 
     def encode(self, sentences: Sequence[str]) -> torch.Tensor:
         return torch.from_numpy(np.stack(self._encode(sentences)))
@@ -98,7 +100,7 @@ class SentenceSimilarity(SentenceEncoder):
             candidate.num_words < self.window_size for candidate in candidates
         ):
             return torch.ones(len(candidates))
-        if not (self._reach and candidates):
+        if not (self._truncation and candidates):
             return super()._score_list(start, candidates)
         places = [next(iter(each.attack_attrs["newly_modified_indices"])) for each in candidates]
         before = [self._window(start, place) for place in places]
@@ -107,7 +109,7 @@ class SentenceSimilarity(SentenceEncoder):
 
     def _window(self, text: Any, place: int) -> str:
         if isinstance(text, QuickText):
-            return text.text_window_around_index(place, self.window_size, self._reach)
+            return text.text_window_around_index(place, self.window_size, self._truncation)
         return text.text_window_around_index(place, self.window_size)
 
 

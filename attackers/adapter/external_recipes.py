@@ -11,7 +11,7 @@ from textwrap import dedent
 from types import SimpleNamespace
 from typing import Any
 
-from textsiege.attackers.adapter.goal import UntargetedClassification
+from textsiege.attackers.adapter.goal import UntargetedClassification, quiet_textattack
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.resource_sets import ReferenceResources, Resources
 from textsiege.attackers.adapter.swaps import WordNetSwap
@@ -64,7 +64,7 @@ def build_recipe(name: str, resources: Resources) -> Any:
                 f'it needs {" and ".join(lacking)}, which the "portable" set lacks. Use '
                 'resources.set = "reference", or one of the built-in attacks'
             )
-        with ExitStack() as stack:
+        with quiet_textattack(), ExitStack() as stack:
             for module, names in _stand_ins(resources, portable).items():
                 stack.enter_context(_shadowed(module, names))
             try:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -13,13 +14,24 @@ from textsiege.attackers.adapter.text import is_candidate, part_read
 from textsiege.attackers.base import Score
 from textsiege.attackers.constraint import EditConstraint
 from textsiege.core.examples import Answer
-from textsiege.core.reach import Reach
 from textsiege.core.text import digest
+from textsiege.core.truncation import TruncationWindow
 
 UntargetedClassification: Any = textattack.goal_functions.UntargetedClassification
 _STATUS = textattack.goal_function_results.GoalFunctionResultStatus
 SCREENED_AT_ONCE = 3  # of a batch's misclassified candidates, the best first
 CHARACTERS_AT_ONCE = 250_000  # of one search's texts. They still fill a GPU's batch.
+
+
+@contextmanager
+def quiet_textattack() -> Iterator[None]:
+    """Each new goal warns that it does not know the class of its model."""
+    logger = textattack.shared.logger
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 class _Scores(np.ndarray):
@@ -39,15 +51,16 @@ class Goal(UntargetedClassification):
         constraint: EditConstraint,
         budget: float,
         score: Score,
-        reach: Reach | None,
+        truncation: TruncationWindow | None,
     ) -> None:
         self.model = None  # TextAttack checks the class of `model_wrapper.model`
-        super().__init__(self, query_budget=budget, use_cache=False)
+        with quiet_textattack():
+            super().__init__(self, query_budget=budget, use_cache=False)
         self._known: dict[bytes, _Scores] = {}
         self._logits = logits
         self._target = constraint.target
         self._score = score
-        self._reach = reach
+        self._truncation = truncation
         self.constraint = constraint
         self.num_queries = 0
         self.candidates = 0
@@ -78,7 +91,7 @@ class Goal(UntargetedClassification):
             texts = islice(texts, max(0, self.query_budget - self.num_queries))
         margins: dict[bytes, float] = {}
         keys: list[bytes] = []
-        parts = map(self._reach.part, texts) if self._reach else texts
+        parts = map(self._truncation.part, texts) if self._truncation else texts
         try:
             for new in _unknown(parts, margins, keys):
                 margins.update(zip(new, self._margins(list(new.values())), strict=True))
@@ -126,7 +139,7 @@ class Goal(UntargetedClassification):
 
     def _call_model(self, texts: list[Any]) -> list[_Scores]:
         clean = self.initial_attacked_text  # which is scored whole
-        parts = (part_read(text, None if text is clean else self._reach) for text in texts)
+        parts = (part_read(text, None if text is clean else self._truncation) for text in texts)
         keys: list[bytes] = []
         for new in _unknown(parts, self._known, keys):
             self._known.update(zip(new, self._scores(list(new.values())), strict=True))

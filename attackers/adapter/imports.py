@@ -129,6 +129,3 @@ def safe_field_separator() -> Iterator[None]:
         yield
     finally:
         text_class.SPLIT_TOKEN = _outer_separators.pop()
-
-
-textattack.shared.AttackedText.SPLIT_TOKEN = "\U0010fffd\U0010fffc"  # FORWARD

@@ -1,7 +1,8 @@
-"""What attacks draw on: word lists, a tagger and helper models. Nothing here falls back."""
+"""The two sets of word lists and helper models. A missing part is an error, with no fallback."""
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -26,7 +27,8 @@ from textsiege.attackers.resources.helper_models import (
     no_shortcut,
 )
 from textsiege.attackers.resources.wordnet import load_wordnet, wordnet_neighbours
-from textsiege.core.reach import Reach
+from textsiege.core.imports import temporary_environment
+from textsiege.core.truncation import TruncationWindow
 
 NLTK_DATA = (
     "stopwords",
@@ -55,6 +57,10 @@ class Resources:
         self.encode(["a check"])
         self.wordnet().synsets("check")
 
+    def environment(self) -> AbstractContextManager[None]:
+        """Sets the variables that its libraries read, while attacks run."""
+        return nullcontext()
+
     def forget(self) -> None:
         """Drop the helper models' answers, which other examples have no use for."""
         self.encode.forget()
@@ -80,8 +86,8 @@ class Resources:
         assert self.masked_lm_folder is not None
         return MaskedLM(self.masked_lm_folder, self.device, self.shortcut)
 
-    def encoder_reach(self) -> Reach | None:
-        return self.encoder.reach
+    def encoder_truncation(self) -> TruncationWindow | None:
+        return self.encoder.truncation
 
     def wordnet(self) -> Any:
         return load_wordnet()
@@ -142,18 +148,25 @@ class ReferenceResources(Resources):
                 'Run `textsiege fetch` with a connection, or use the "portable" set.'
             ) from error
 
+    def environment(self) -> AbstractContextManager[None]:
+        """TextAttack's own recipes need it too, as they load the encoder during a search."""
+        defaults = {
+            "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # or TensorFlow takes the whole GPU
+            "TFHUB_CACHE_DIR": str(Path.home() / ".cache" / "tfhub_modules"),  # or a temporary one
+        }
+        return temporary_environment(
+            **{name: os.environ.get(name) or value for name, value in defaults.items()}
+        )
+
     @cached_property
     def encode(self) -> BatchedCache[str, np.ndarray]:
-        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes the whole GPU
-        # Its default is a temporary folder. This stays set, for TextAttack's own recipes.
-        if not os.environ.get("TFHUB_CACHE_DIR"):
-            os.environ["TFHUB_CACHE_DIR"] = str(Path.home() / ".cache" / "tfhub_modules")
-        import tensorflow
-        import tensorflow_hub
-
         device = _tensorflow_device(self.device)
-        with tensorflow.device(device):
-            signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
+        with self.environment():
+            import tensorflow
+            import tensorflow_hub
+
+            with tensorflow.device(device):
+                signature = tensorflow_hub.load(UNIVERSAL_SENTENCE_ENCODER)
 
         def vectors(texts: list[str]) -> np.ndarray:
             with tensorflow.device(device):
@@ -161,7 +174,7 @@ class ReferenceResources(Resources):
 
         return BatchedCache(vectors, CACHED_SENTENCES)
 
-    def encoder_reach(self) -> None:
+    def encoder_truncation(self) -> None:
         return None
 
     def wordnet(self) -> Any:

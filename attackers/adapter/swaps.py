@@ -12,7 +12,7 @@ from typing import Any
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.text import are_of_one_word, is_one_word, part_read
 from textsiege.attackers.resources.helper_models import MaskedLM
-from textsiege.core.reach import reach_of
+from textsiege.core.truncation import truncation_of
 
 _swaps = textattack.transformations
 utils = textattack.shared.utils
@@ -100,7 +100,7 @@ class _MaskedSwap(WordSwap):
         super().__init__()
         self.model = model
         self.count = count
-        self.reach = reach_of(model.tokenizer, model.max_length)
+        self.truncation = truncation_of(model.tokenizer, model.max_length)
         # With any mask beyond the truncation, the model is given the same text.
         self.mask_position = lru_cache(maxsize=1)(model.mask_position)
 
@@ -119,7 +119,7 @@ class _MaskedSwap(WordSwap):
         return candidates
 
     def _masked(self, text: Any, index: int, words: str) -> str:
-        return part_read(text.replace_word_at_index(index, words), self.reach)
+        return part_read(text.replace_word_at_index(index, words), self.truncation)
 
     def _words(self, text: Any, masked: str, index: int, position: int) -> list[str]:
         raise NotImplementedError
@@ -134,7 +134,7 @@ class BERTAttackSwap(_MaskedSwap):
         tokenizer = self.model.tokenizer
         pieces = len(tokenizer.encode(text.words[index], add_special_tokens=False))
         [best] = self.model.best_tokens(
-            [(part_read(text, self.reach), range(position, position + pieces), self.count)]
+            [(part_read(text, self.truncation), range(position, position + pieces), self.count)]
         )
         choices = [tokenizer.convert_ids_to_tokens(row.tolist()) for row in best]
         if len(choices) == 1:

@@ -9,9 +9,9 @@ from itertools import chain
 from typing import Any
 
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.core.reach import Reach
 from textsiege.core.records import Edit
 from textsiege.core.text import CHINESE
+from textsiege.core.truncation import TruncationWindow
 
 AttackedText: Any = textattack.shared.AttackedText
 # TextAttack finds a window's words in lower case, where these change length or go by the context.
@@ -34,11 +34,11 @@ def is_one_word(text: str) -> bool:
     return len(words_of(text)) == 1
 
 
-def part_read(text: Any, reach: Reach | None) -> str:
+def part_read(text: Any, truncation: TruncationWindow | None) -> str:
     """The part of one of TextAttack's texts that a model reads."""
-    if reach is None:
+    if truncation is None:
         return text.text
-    return text.within(reach) if isinstance(text, QuickText) else reach.part(text.text)
+    return text.within(truncation) if isinstance(text, QuickText) else truncation.part(text.text)
 
 
 def is_candidate(text: Any) -> bool:
@@ -85,9 +85,9 @@ class QuickText(AttackedText):
         return Swapped(self, int(index), new_word)
 
     def text_window_around_index(
-        self, index: int, window_size: float, reach: Reach | None = None
+        self, index: int, window_size: float, truncation: TruncationWindow | None = None
     ) -> str:
-        """With a `reach`, a window of the whole text may stop where that does."""
+        """With a `truncation`, a window of the whole text may stop where the model stops reading."""
         count = self.num_words
         if not count or self._has_odd_windows:
             return super().text_window_around_index(index, window_size)
@@ -99,15 +99,15 @@ class QuickText(AttackedText):
         else:
             first, last = index - math.ceil(half), index + math.floor(half)
         start, stop = self._span(first)[0], self._span(last)[1]
-        if reach and reach.dropped == "right" and first == 0:
-            return self.within(reach)[start:stop]
+        if truncation and truncation.dropped == "right" and first == 0:
+            return self.within(truncation)[start:stop]
         return self.between(start, stop)
 
     def between(self, start: int, stop: int) -> str:
         return self._kept[start:stop]
 
-    def within(self, reach: Reach) -> str:
-        return self._reading(reach)[2]
+    def within(self, truncation: TruncationWindow) -> str:
+        return self._reading(truncation)[2]
 
     def _span(self, index: int) -> tuple[int, int]:
         """The characters at which a word starts and stops."""
@@ -118,14 +118,14 @@ class QuickText(AttackedText):
     def _kept_span(self, index: int) -> tuple[int, int]:
         return self._ends[index] - len(self.words[index]), self._ends[index]
 
-    def _reading(self, reach: Reach) -> tuple[int, int, str]:
-        if reach not in self._readings:
-            start, stop = reach.span(self._kept)
-            self._readings[reach] = start, stop, self._kept[start:stop]
-        return self._readings[reach]
+    def _reading(self, truncation: TruncationWindow) -> tuple[int, int, str]:
+        if truncation not in self._readings:
+            start, stop = truncation.span(self._kept)
+            self._readings[truncation] = start, stop, self._kept[start:stop]
+        return self._readings[truncation]
 
     @cached_property
-    def _readings(self) -> dict[Reach, tuple[int, int, str]]:
+    def _readings(self) -> dict[TruncationWindow, tuple[int, int, str]]:
         return {}
 
     @cached_property
@@ -234,10 +234,10 @@ class Swapped(QuickText):
             + text[max(start, new_stop) - self._shift : max(stop, new_stop) - self._shift]
         )
 
-    def within(self, reach: Reach) -> str:
-        start, stop, part = self.parent._reading(reach)
+    def within(self, truncation: TruncationWindow) -> str:
+        start, stop, part = self.parent._reading(truncation)
         is_unread = self.stop < start or self.start > stop
-        return part if is_unread else reach.part(self.text)
+        return part if is_unread else truncation.part(self.text)
 
     def _span(self, index: int) -> tuple[int, int]:
         added = len(self._new_words)

@@ -14,8 +14,8 @@ from textsiege.attackers.edits import (
 from textsiege.attackers.method import resolved
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
-from textsiege.core.task import FROM_DATA
 from textsiege.core.records import Edit
+from textsiege.core.task import FROM_DATA
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -112,6 +112,7 @@ class WordSwapAttack(SearchAttack):
     ) -> str | None:
         """Replay the swaps through fresh constraints."""
         from textsiege.attackers.adapter.constraints import PreTransformationConstraint
+        from textsiege.attackers.adapter.imports import safe_field_separator
         from textsiege.attackers.adapter.swaps import WordSwap
         from textsiege.attackers.adapter.text import AttackedText, QuickText
 
@@ -126,7 +127,8 @@ class WordSwapAttack(SearchAttack):
         for position, old, new in candidate.edits:
             if current.words[position : position + 1] != [old]:
                 return EDITS_DO_NOT_FIT
-            edited = current.replace_word_at_index(position, new)
+            with safe_field_separator():
+                edited = current.replace_word_at_index(position, new)
             edited.attack_attrs["last_transformation"] = swap
             for limit in limits:
                 if isinstance(limit, PreTransformationConstraint):
@@ -160,7 +162,7 @@ class WordSwapAttack(SearchAttack):
         if self.same_part_of_speech:
             limits.append(resources.part_of_speech())
         for floor in self.similarities:
-            truncation = None if floor.window else resources.encoder_reach()
+            truncation = None if floor.window else resources.encoder_truncation()
             limits.append(ours.SentenceSimilarity(floor, resources.encode, truncation))
         return limits
 

@@ -18,14 +18,14 @@ from transformers import (
 
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import BatchedCache
-from textsiege.core.model_folders import (
+from textsiege.core.truncation import truncation_of
+from textsiege.victims.transformer.safe_loading import (
     WEIGHTS_OPTIONS,
     missing_weights,
     readable_config,
     readable_weights,
     tokenizer_options,
 )
-from textsiege.core.reach import reach_of
 
 # From token ids to a model's last layer, as blocks of (row numbers, their states) of one length.
 States = Callable[[Sequence[list[int]]], Iterator[tuple[list[int], Tensor]]]
@@ -53,7 +53,7 @@ class MeanEncoder:
         if lacking := [name for name in missing if "pooler" not in name]:
             raise ResourceError(f"the sentence encoder's weights lack {lacking[0]}.")
         self.states = shortcut(model) or partial(_plain_states, model)
-        self.reach = reach_of(self._tokenizer, self.max_length)
+        self.truncation = truncation_of(self._tokenizer, self.max_length)
         self.encode = BatchedCache(self._encode, CACHED_SENTENCES)
 
     def _encode(self, texts: list[str]) -> list[np.ndarray]:

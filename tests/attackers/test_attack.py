@@ -6,23 +6,32 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from support.reviews import reviews
-from support.rules import FRUIT, Rule, attack_all, breaks_after, settings_of, verdict
-from textsiege.attackers.adapter.constraints import word_allowance
+from support.rules import (
+    FRUIT,
+    Rule,
+    attack_all,
+    breaks_after,
+    settings_of,
+    target,
+    verdict,
+    violation,
+)
 from textsiege.attackers.attack import attack_each
-from textsiege.attackers.base import Edit, Target
-from textsiege.attackers.checks.limits import check_limits
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
-from textsiege.attackers.search import greedy, runner
-from textsiege.attackers.search.windows import windowed
+from textsiege.attackers.edits import max_words
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
+from textsiege.attackers.methods.word_swap import WordSwapAttack
+from textsiege.attackers.search import windowed
+from textsiege.core.records import Edit
 from textsiege.core.victim import Victim
 
 
 @pytest.mark.parametrize("preset", ["li2021", "li2021-code"])
 @pytest.mark.parametrize("kind", GREEDY_ATTACKS)
 def test_every_success_is_within_the_limits_and_misclassified(kind, preset, victim, resources):
-    targets = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
+    targets = [target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
     verdicts = dict(attack_all(victim, targets, settings_of(kind, preset), resources))
     assert {each.outcome for each in verdicts.values()} <= {"success", "failed"}
     assert any(each.outcome == "success" for each in verdicts.values())
@@ -36,7 +45,7 @@ def test_every_success_is_within_the_limits_and_misclassified(kind, preset, vict
 
 @pytest.mark.parametrize("kind", ["textbugger", "deepwordbug"])
 def test_results_do_not_depend_on_the_pool_or_the_order(kind, victim, resources):
-    targets = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=4))]
+    targets = [target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=4))]
 
     def results(ordered, width):
         found = attack_all(victim, ordered, settings_of(kind), resources, width)
@@ -60,8 +69,8 @@ def test_a_split_word_counts_once(resources):
     assert len(found.edits) == 3
 
 
-def test_the_word_allowance_is_exact():
-    assert [word_allowance(0.28, words) for words in (24, 25, 26)] == [7, 7, 8]
+def test_the_max_words_is_exact():
+    assert [max_words(0.28, words) for words in (24, 25, 26)] == [7, 7, 8]
 
 
 def test_a_spent_budget_is_a_marked_failure(resources):
@@ -108,7 +117,7 @@ def test_only_the_attacked_field_of_a_pair_changes(field, resources):
 def test_a_victim_that_raises_gives_an_error_for_that_example_alone(resources):
     steady = breaks_after(1)
     victim = Rule(lambda text: 1 / 0 if "bomb" in text else steady.score(text))
-    targets = [Target(FRUIT, 0, 0), Target("a bomb", 0, 0)]
+    targets = [target(FRUIT, 0, 0), target("a bomb", 0, 0)]
     found = dict(attack_all(victim, targets, settings_of("deepwordbug"), resources))
     assert [found[0].outcome, found[1].outcome] == ["success", "error"]
     assert "ZeroDivisionError" in found[1].error
@@ -145,10 +154,10 @@ def test_a_success_that_does_not_repeat_is_not_counted(resources):
 )
 def test_a_rough_victim_decides_no_verdict(exact, rough, outcome, is_rough, resources):
     victim, settings = breaks_after(exact), settings_of("deepwordbug")
-    searches = [(Target(FRUIT, 0, 0), settings)]
+    searches = [(target(FRUIT, 0, 0), settings)]
     [(_, found)] = attack_each(victim, searches, resources, low_precision=breaks_after(rough))
     assert (found.outcome, found.rough) == (outcome, is_rough)
-    assert replace(found, rough=False) == verdict(victim, FRUIT, settings, resources)
+    assert structs.replace(found, rough=False) == verdict(victim, FRUIT, settings, resources)
 
 
 def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monkeypatch):
@@ -156,7 +165,7 @@ def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monke
     monkeypatch.setattr(victim, "scored", lambda rows, *_: scored.extend(rows) or score(rows))
     [(text, label)] = reviews(1, seed=3)
     kinds = ("textfooler", "textbugger")  # both rank words by deleting them
-    searches = [(Target(text, label, 0), settings_of(kind)) for kind in kinds]
+    searches = [(target(text, label, 0), settings_of(kind)) for kind in kinds]
     found = [each for _, each in attack_each(victim, searches, resources)]
     confirmations = sum(each.outcome == "success" for each in found)
     assert len(scored) == len({tuple(row.ids) for row in scored}) + confirmations
@@ -164,9 +173,11 @@ def test_attacks_on_one_victim_share_its_forward_passes(victim, resources, monke
 
 
 def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
-    build = greedy.build_attack
+    build = WordSwapAttack.build
     monkeypatch.setattr(
-        greedy, "build_attack", lambda s, *rest: build(replace(s, max_word_share=None), *rest)
+        WordSwapAttack,
+        "build",
+        lambda own, search: build(replace(own, max_word_share=None), search),
     )
     found = verdict(breaks_after(5), FRUIT, settings_of("deepwordbug"), resources)
     assert found.outcome == "error"
@@ -187,14 +198,14 @@ def test_a_search_that_ignores_a_limit_gives_no_verdict(resources, monkeypatch):
 def test_the_judge_names_the_broken_limit(adversarial, edits, cause, resources):
     edits = [Edit(*edit) for edit in edits]
     original, settings = "the film is good today", settings_of("textfooler", "stock")
-    broken = check_limits(original, adversarial, edits, settings, resources)
+    broken = violation(original, adversarial, edits, settings, resources)
     assert broken is None if cause is None else cause in broken
 
 
 def test_the_judge_checks_similarity(real_resources):
     edits = [Edit(0, "lovely", "tax"), Edit(1, "film", "audit")]
     settings = settings_of("textbugger", "stock")
-    assert "Similarity" in check_limits("lovely film", "tax audit", edits, settings, real_resources)
+    assert "Similarity" in violation("lovely film", "tax audit", edits, settings, real_resources)
 
 
 @pytest.mark.parametrize("kind", GREEDY_ATTACKS)
@@ -212,7 +223,7 @@ def test_odd_texts_are_searched_without_error(kind, resources):
         "-_- '' @ * good\0film",
     ]
     victim = Rule(lambda text: [1, 0])
-    found = attack_all(victim, [Target(text, 0, 0) for text in texts], settings_of(kind), resources)
+    found = attack_all(victim, [target(text, 0, 0) for text in texts], settings_of(kind), resources)
     assert [(each.outcome, each.error) for _, each in found] == [("failed", None)] * len(texts)
     assert not any(text.endswith("x ") for text in victim.asked)  # cut short at the <SPLIT>
 
@@ -266,17 +277,19 @@ def test_a_search_that_hangs_times_out_alone(place, resources, monkeypatch):
         while "bomb" in text:
             pass
 
-    steady, judge = breaks_after(1), runner.check_limits
+    steady, judge = breaks_after(1), WordSwapAttack.violation
     victim = Rule(lambda text: (place == "victim" and hang_on_bomb(text)) or steady.score(text))
-    monkeypatch.setattr(runner, "check_limits", lambda t, *rest: hang_on_bomb(t) or judge(t, *rest))
+    monkeypatch.setattr(
+        WordSwapAttack, "violation", lambda *given: hang_on_bomb(given[1]) or judge(*given)
+    )
     settings = settings_of("deepwordbug")
     assert verdict(victim, FRUIT, settings, resources).outcome == "success"  # loads the encoder
-    searches = [(Target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]
-    found = dict(attack_each(victim, searches, resources, timeout=2))
+    searches = [(target(text, 0, 0), settings) for text in (FRUIT, FRUIT + " bomb", FRUIT)]
+    found = dict(attack_each(victim, searches, resources, timeout=1))
     assert [found[n].outcome for n in range(3)] == ["success", "error", "success"]
     assert found[1].error.startswith("TimeoutError")
     assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
 
 def test_a_long_chinese_text_is_cut_too():
-    assert windowed(Target("好看" * 1_000, 0, 0), 10).text == "好看" * 10
+    assert windowed(target("好看" * 1_000, 0, 0), 10).text == "好看" * 10

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from textsiege.attackers.engine import Pooled, Remembered, run_pooled, time_limit
+from textsiege.attackers.engine import BatchedCache, Pooled, run_pooled, time_limit
 
 
 def wandering(function):
@@ -51,7 +51,7 @@ def test_an_error_reaches_only_the_search_that_caused_it():
 
 def test_remembered_answers_are_bounded_and_not_asked_twice():
     asked = []
-    square = Remembered(lambda numbers: [asked.append(n) or n * n for n in numbers], size=2)
+    square = BatchedCache(lambda numbers: [asked.append(n) or n * n for n in numbers], size=2)
     assert square([1, 2, 2, 3]) == [1, 4, 4, 9]
     assert square([3, 1]) == [9, 1]
     assert asked == [1, 2, 3, 1]

@@ -4,11 +4,18 @@ import numpy as np
 
 from textsiege.attackers.attack import POOL_WIDTH, attack_each
 from textsiege.attackers.base import Target
+from textsiege.attackers.edits import Candidate
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.core.victim import Victim
+from textsiege.tasks.classification.task import Classification
 
 FRUIT = "apple pear plum grape lemon mango peach melon cherry olive"
+
+
+def target(text, label, seed, field=0, **more):
+    """A target of a classifier."""
+    return Target(text, label, seed, field, task=Classification(), **more)
 
 
 def attack_all(victim, targets, settings, resources, width=POOL_WIDTH):
@@ -33,9 +40,13 @@ def breaks_after(edits):
 
 
 def settings_of(kind, preset="li2021", **limits):
-    return ATTACKS[kind]().settings(Threat(preset, **limits), "portable")
+    return ATTACKS[kind]().resolve(Threat(preset, **limits), "portable")
 
 
 def verdict(victim, text, settings, resources, label=0, field=0):
-    [(_, found)] = attack_all(victim, [Target(text, label, 0, field)], settings, resources)
+    [(_, found)] = attack_all(victim, [target(text, label, 0, field)], settings, resources)
     return found
+
+
+def violation(original, adversarial, edits, attack, resources):
+    return attack.violation(original, Candidate(adversarial, edits), resources)

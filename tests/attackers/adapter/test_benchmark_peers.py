@@ -4,15 +4,14 @@ import pytest
 
 from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
-from support.rules import attack_all
-from textsiege.attackers.base import Target
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from support.rules import attack_all, target
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
 
 TARGETS = [
-    Target("The film is unwatchable and the story seems clumsy.", 0, 1),
-    Target("The cast is charming and the plot seems bittersweet but clever.", 1, 2),
+    target("The film is unwatchable and the story seems clumsy.", 0, 1),
+    target("The cast is charming and the plot seems bittersweet but clever.", 1, 2),
 ]
 
 
@@ -20,7 +19,7 @@ TARGETS = [
 @pytest.mark.parametrize("kind", ["textbugger", "bert-attack"])
 def test_textattack_s_attacker_gives_our_results(kind, tuned, victim_folder, resources):
     victim = io.load(victim_folder)
-    settings = GREEDY_ATTACKS[kind]().settings(Threat("stock"), "portable")
+    settings = GREEDY_ATTACKS[kind]().resolve(Threat("stock"), "portable")
     found = sorted(attack_all(victim, TARGETS, settings, resources))
     theirs = attacker_results(kind, victim, TARGETS, resources, masked_lm_options(resources), tuned)
     assert theirs == [(each.outcome, each.adversarial, each.queries) for _, each in found]

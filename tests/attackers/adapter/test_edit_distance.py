@@ -5,7 +5,7 @@ import random
 import pytest
 from rapidfuzz.distance import Levenshtein
 
-from textsiege.attackers.adapter.edit_distance import LevenshteinEditDistance
+from textsiege.attackers.adapter.constraints import LevenshteinEditDistance
 from textsiege.attackers.adapter.text import QuickText
 
 LIMIT = 6

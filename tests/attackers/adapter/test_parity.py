@@ -6,10 +6,9 @@ import pytest
 
 from support.plain_textattack import Victim, plain_results
 from support.reviews import reviews
-from support.rules import attack_all
+from support.rules import attack_all, target
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.base import Target
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 
 WRITTEN = [
@@ -20,7 +19,7 @@ WRITTEN = [
     ("The film is awful and the story seems bad.", 1),  # mislabelled, so that one is skipped
 ]
 TARGETS = [
-    Target(text, label, seed=1000 + index)
+    target(text, label, seed=1000 + index)
     for index, (text, label) in enumerate(WRITTEN + reviews(19, seed=7))
 ]
 
@@ -38,7 +37,7 @@ def test_outcome_text_and_queries_match_plain_textattack(
         return final
 
     monkeypatch.setattr(greedy, "perform_search", watched)
-    settings = GREEDY_ATTACKS[kind]().settings(Threat("stock"), "portable")
+    settings = GREEDY_ATTACKS[kind]().resolve(Threat("stock"), "portable")
     pooled = dict(attack_all(victim, TARGETS, settings, resources, width=8))
     ours = [(each.outcome, each.adversarial, each.queries) for _, each in sorted(pooled.items())]
 

@@ -51,8 +51,14 @@ def test_the_encoder_is_loaded_and_run_on_the_device(device, expected, placement
 
 def test_a_cache_folder_that_the_user_chose_is_kept(placements):
     os.environ["TFHUB_CACHE_DIR"] = "chosen"
+    with ReferenceResources("cpu", None).environment():
+        assert os.environ["TFHUB_CACHE_DIR"] == "chosen"
+
+
+def test_loading_the_encoder_leaves_the_environment_as_it_was(placements):
+    before = dict(os.environ)
     ReferenceResources("cpu", None).encode(["a film"])
-    assert os.environ["TFHUB_CACHE_DIR"] == "chosen"
+    assert os.environ == before
 
 
 def test_a_broken_install_is_not_blamed_on_the_connection(placements, monkeypatch):

@@ -4,15 +4,22 @@ import random
 
 import pytest
 
+from textsiege.attackers.adapter.imports import safe_field_separator
 from textsiege.attackers.adapter.text import AttackedText, QuickText
-from textsiege.core.reach import Reach
+from textsiege.core.truncation import TruncationWindow
 
 PIECES = [
     "a", "film", "Film", "it's", "'tis", "well-made", "--", "-x-", "_", "*a*", "@me", "2.5", ".",
     ",", " ", " ", " ", " ", "  ", "\n", "\t", "\u00a0", "[UNK]", "[MASK]", "🙂", "é", "e\u0301",
     "İ", "`", "\u0251", "\u00d7", "שלום",
 ]  # fmt: skip
-RARE = ["电影", "很好看", AttackedText.SPLIT_TOKEN[0]]
+RARE = ["电影", "很好看", "\U0010fffd"]  # the last starts the separator of fields
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_search():
+    with safe_field_separator():
+        yield
 
 
 def scribble(rng, most):
@@ -49,7 +56,7 @@ def test_a_chain_of_edits_gives_what_textattack_gives(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_windows_and_the_part_read_are_those_of_the_whole_text(seed):
-    rng, reach = random.Random(seed), Reach(3, ["right", "left"][seed])
+    rng, reach = random.Random(seed), TruncationWindow(3, ["right", "left"][seed])
     for _ in range(300):
         quick = QuickText(scribble(rng, 60))
         for _ in range(4):

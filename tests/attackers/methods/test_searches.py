@@ -12,21 +12,22 @@ from rapidfuzz.distance import OSA, Levenshtein
 
 from support import plain_textattack
 from support.reviews import reviews
-from support.rules import FRUIT, Rule, attack_all, breaks_after, verdict
+from support.rules import FRUIT, Rule, attack_all, breaks_after, target, verdict, violation
 from textsiege.attackers.adapter import external_recipes
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.base import ResourceError, Target, TransferText
-from textsiege.attackers.checks.limits import check_limits
-from textsiege.attackers.checks.word_changes import changes_between
-from textsiege.attackers.recipes.adaptive import Charmer, External, Gradient, LabelOnly
-from textsiege.attackers.recipes.greedy import BAE, DeepWordBug, TextFooler
-from textsiege.attackers.recipes.non_adaptive import Transfer, Typos
-from textsiege.attackers.recipes.suite import Standard
+from textsiege.attackers.base import ResourceError, TransferText
+from textsiege.attackers.edits import changes_between
+from textsiege.attackers.methods.charmer import Charmer
+from textsiege.attackers.methods.gradient import Gradient
+from textsiege.attackers.methods.label_only import LabelOnly
+from textsiege.attackers.methods.non_adaptive import Transfer, Typos
+from textsiege.attackers.methods.recipes import BAE, DeepWordBug, External, TextFooler
+from textsiege.attackers.methods.suite import Standard
 from textsiege.attackers.threats import Threat
 from textsiege.core.typos import misspelt
 from textsiege.core.victim import Victim
 
-TARGETS = [Target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
+TARGETS = [target(text, label, seed) for seed, (text, label) in enumerate(reviews(8, seed=3))]
 ADAPTIVE = [
     TextFooler(score="margin"), BAE(mode="insert"), LabelOnly(), LabelOnly("character"), Gradient(),
     Charmer(), Standard(), External("textattack:Pruthi2019"), External("textattack:LEAP2023"),
@@ -34,7 +35,7 @@ ADAPTIVE = [
 
 
 def under(recipe, preset="li2021", **limits):
-    return recipe.settings(Threat(preset, **limits), "portable")
+    return recipe.resolve(Threat(preset, **limits), "portable")
 
 
 def attacked(victim, recipe, resources, preset="li2021", width=8, targets=TARGETS):
@@ -53,11 +54,11 @@ def test_successes_hold_within_the_limits_whatever_the_order(recipe, victim, res
     found = attacked(victim, recipe, resources)
     assert {each.outcome for each in found} <= {"success", "failed"}
     assert any(each.outcome == "success" for each in found)
-    for target, each in zip(TARGETS, found, strict=True):
-        words = target.text.split()
+    for example, each in zip(TARGETS, found, strict=True):
+        words = example.text.split()
         assert each.queries <= 50 * len(words) * max(1, len(each.stages))
         if each.outcome == "success":
-            assert victim.logits([each.adversarial]).argmax() != target.label
+            assert victim.logits([each.adversarial]).argmax() != example.label
             lost = len(words) - sum(word in each.adversarial.split() for word in words)
             assert lost <= math.ceil(0.3 * len(words))
     assert attacked(victim, recipe, resources, width=1, targets=TARGETS[2::-1]) == found[:3]
@@ -74,7 +75,7 @@ def test_odd_texts_and_pairs_give_no_error(recipe, victim, resources):
     ]
     steady = Rule(lambda text: [1, 0])
     steady.gains = victim.gains
-    found = attack_all(steady, [Target(text, 0, 0, 1) for text in texts], under(recipe), resources)
+    found = attack_all(steady, [target(text, 0, 0, 1) for text in texts], under(recipe), resources)
     assert [(each.outcome, each.error) for _, each in found] == [("failed", None)] * len(texts)
     assert {text[0] for text in steady.asked if not isinstance(text, str)} == {"premise"}
 
@@ -137,10 +138,10 @@ def test_charmer_finds_the_best_single_edit_and_stops_at_its_distance(resources)
 
 def test_the_suite_runs_each_level_only_until_it_breaks(resources):
     found = verdict(breaks_after(1), FRUIT, under(Standard()), resources)
-    assert [each["stage"] for each in found.stages] == ["deepwordbug-margin", "textfooler-margin"]
+    assert [each.stage for each in found.stages] == ["deepwordbug-margin", "textfooler-margin"]
     assert (found.stage, found.queries) == (
         "deepwordbug-margin",
-        sum(s["queries"] for s in found.stages),
+        sum(s.queries for s in found.stages),
     )
     stood = verdict(breaks_after(99), FRUIT, under(Standard(), queries_per_word=5), resources)
     assert (stood.outcome, stood.stage, len(stood.stages)) == (
@@ -158,7 +159,10 @@ def test_transfer_takes_the_first_text_that_fools_and_never_hides_an_error(resou
         (None, "error", None),
     ):
         [(_, found)] = attack_all(
-            breaks_after(2), [Target(FRUIT, 0, 0, 0, given)], under(Transfer()), resources
+            breaks_after(2),
+            [target(FRUIT, 0, 0, transfer_texts=given)],
+            under(Transfer()),
+            resources,
         )
         assert (found.outcome, found.stage) == (outcome, stage)
 
@@ -205,24 +209,24 @@ def test_each_shipped_recipe_runs_or_names_what_it_lacks_and_the_docs_list_it(na
 
     assert f"`{name}`" in (DOCS / "attacks.md").read_text("utf-8")
     if name in RUN_AS_THEY_ARE:
-        assert external_recipes.built(f"textattack:{name}", resources).is_black_box
+        assert external_recipes.build_recipe(f"textattack:{name}", resources).is_black_box
     else:
         with pytest.raises(ResourceError, match=r"it needs|its goal is|cannot be built"):
-            external_recipes.built(f"textattack:{name}", resources)
+            external_recipes.build_recipe(f"textattack:{name}", resources)
 
 
-@pytest.mark.parametrize("seed", range(100))
-def test_changes_rebuild_the_adversarial_text_and_count_no_more_than_the_edits(seed):
-    rng = random.Random(seed)
-    words = rng.sample(FRUIT.split(), 6)
-    after, places = list(words), rng.sample(range(6), rng.randint(0, 3))
-    for place in places:
-        after[place] = rng.choice(["x", "x y", "", f"x {words[place]}", f"{words[place]} y"])
-    changes = changes_between(" ".join(words), " ".join(after))
-    for position, _, new in changes:
-        words[position] = new
-    assert " ".join(words).split() == " ".join(after).split()
-    assert len(changes) <= len(places)
+def test_changes_rebuild_the_adversarial_text_and_count_no_more_than_the_edits():
+    for seed in range(100):
+        rng = random.Random(seed)
+        words = rng.sample(FRUIT.split(), 6)
+        after, places = list(words), rng.sample(range(6), rng.randint(0, 3))
+        for place in places:
+            after[place] = rng.choice(["x", "x y", "", f"x {words[place]}", f"{words[place]} y"])
+        changes = changes_between(" ".join(words), " ".join(after))
+        for position, _, new in changes:
+            words[position] = new
+        assert " ".join(words).split() == " ".join(after).split()
+        assert len(changes) <= len(places)
 
 
 def test_the_judge_of_whole_texts_checks_each_limit(real_resources):
@@ -230,7 +234,7 @@ def test_the_judge_of_whole_texts_checks_each_limit(real_resources):
 
     def fault(original, adversarial, recipe=Charmer(steps=99), **limits):  # noqa: B008
         edits = changes_between(original, adversarial)
-        return check_limits(original, adversarial, edits, under(recipe, **limits), real_resources)
+        return violation(original, adversarial, edits, under(recipe, **limits), real_resources)
 
     assert fault(long, long.replace("pear", "pe ar")) is None
     assert "too many words" in fault(FRUIT, FRUIT.replace("e", ""))
@@ -251,8 +255,8 @@ def test_strict_takes_only_synonyms_and_checks_short_texts(real_resources):
     ]
     assert counts[0] == counts[1]
     edits = changes_between(text, swapped := "the film is full")
-    assert check_limits(text, swapped, edits, loose, real_resources) is None
-    assert "Similarity" in check_limits(text, swapped, edits, strict, real_resources)
+    assert violation(text, swapped, edits, loose, real_resources) is None
+    assert "Similarity" in violation(text, swapped, edits, strict, real_resources)
 
 
 def test_charmer_goes_on_in_the_changed_words_once_no_more_may_change(resources):

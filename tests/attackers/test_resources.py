@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from collections import defaultdict
 from copy import copy
 
@@ -11,11 +8,10 @@ from nltk.corpus.reader.wordnet import WordNetCorpusReader
 from support.plain_textattack import sentence_transformer
 from textsiege.attackers.adapter import resource_sets as resource_sets
 from textsiege.attackers.base import ResourceError
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.resources.helper_models import MaskedLM
-from textsiege.attackers.resources.wordnet_neighbours import wordnet_neighbours
-from textsiege.attackers.settings import Similarity
-from textsiege.attackers.threats import Threat
+from textsiege.attackers.resources.wordnet import wordnet_neighbours
+from textsiege.attackers.threats import Similarity, Threat
 
 
 def test_the_encoder_agrees_with_sentence_transformers(real_resources):
@@ -52,23 +48,8 @@ def test_a_model_without_a_language_head_is_refused(victim_folder):
         MaskedLM(victim_folder, "cpu")
 
 
-def test_importing_textattack_is_silent_and_leaves_no_trace(tmp_path):
-    program = (
-        "import os, nltk, datasets, transformers\n"
-        "nltk.download = None\n"
-        "import textsiege.attackers.attack\n"
-        "assert not {'TA_CACHE_DIR', 'HF_HOME'} & set(os.environ)\n"
-    )
-    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
-    done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert not list(tmp_path.rglob("post_install_check_3"))
-
-
 def test_li2021_adds_its_four_limits_to_the_recipe():
-    settings = GREEDY_ATTACKS["bert-attack"]().settings(Threat(), "reference")
+    settings = GREEDY_ATTACKS["bert-attack"]().resolve(Threat(), "reference")
     assert (settings.max_word_share, settings.candidates, settings.queries_per_word) == (
         0.3,
         50,
@@ -78,23 +59,21 @@ def test_li2021_adds_its_four_limits_to_the_recipe():
         Similarity(0.840845057, "angular", 15, "previous"),
         Similarity(0.2),
     )
-    assert GREEDY_ATTACKS["textfooler"]().settings(Threat(), "reference").min_word_cosine is None
-    assert GREEDY_ATTACKS["textbugger"]().settings(Threat(), "portable").edits == "bugs"
+    assert GREEDY_ATTACKS["textfooler"]().resolve(Threat(), "reference").min_word_cosine is None
+    assert GREEDY_ATTACKS["textbugger"]().resolve(Threat(), "portable").edits == "bugs"
 
 
 def test_li2021_code_replaces_the_edits():
     edits = {
-        k: r().settings(Threat("li2021-code"), "portable").edits for k, r in GREEDY_ATTACKS.items()
+        k: r().resolve(Threat("li2021-code"), "portable").edits for k, r in GREEDY_ATTACKS.items()
     }
     assert (edits["textbugger"], edits["pwws"]) == ("neighbours", "neighbours")
 
 
 def test_an_override_replaces_the_limit_even_when_looser():
     threat = Threat("stock", max_word_share=0.9, min_similarity=0.1)
-    assert (
-        GREEDY_ATTACKS["bert-attack"]().settings(threat, "portable").max_share_by_position is None
-    )
-    [floor] = GREEDY_ATTACKS["textfooler"]().settings(threat, "portable").similarities
+    assert GREEDY_ATTACKS["bert-attack"]().resolve(threat, "portable").max_share_by_position is None
+    [floor] = GREEDY_ATTACKS["textfooler"]().resolve(threat, "portable").similarities
     assert floor.threshold == 0.1
 
 

@@ -9,9 +9,9 @@ import pytest
 from support.rules import Rule, attack_all, settings_of
 from textsiege.attackers.base import Target
 from textsiege.attackers.registry import ATTACKS
-from textsiege.attackers.scopes.span_swap import SpanSwap
 from textsiege.core.lexicon import Lexicon, role_of
 from textsiege.core.spans import marked, unmarked
+from textsiege.tasks.classification.attacks import SpanSwap
 from textsiege.tasks.classification.task import Classification
 
 NAMES = ("good movie", "Москва", "东京", "نور\u200cالدین", "cafe\u0301", "a.b/c?d=1", "👩‍👧", "big")
@@ -55,10 +55,13 @@ def test_a_name_swap_takes_every_repeat_and_a_listed_name():
     text, spans = "Ann met Bo , and Ann left", ((0, 3), (8, 10))
     lexicon = Lexicon("key", names={role_of(0, 0): ["Mary Lee"], role_of(0, 1): ["Cy"]})
     task = Classification(protect=["head", "tail"], mark=True, lexicon=lexicon)
-    fence = SpanSwap(Target(marked(text, spans), 0, 0, task=task, spans=spans))
-    assert fence.for_victim(text) == marked(text, spans)
+    constraint = SpanSwap(Target(marked(text, spans), 0, 0, task=task, spans=spans))
+    assert constraint.for_victim(text) == marked(text, spans)
     swapped = "Mary Lee met Cy , and Mary Lee left"
-    assert fence.allows(swapped)
-    assert fence.for_victim(swapped) == "[E1] Mary Lee [/E1] met [E2] Cy [/E2] , and Mary Lee left"
+    assert constraint.allows(swapped)
+    assert (
+        constraint.for_victim(swapped)
+        == "[E1] Mary Lee [/E1] met [E2] Cy [/E2] , and Mary Lee left"
+    )
     for edited in ("Mary Lee met Bo , and Ann left", "Cy met Bo , and Cy left", text + " too"):
-        assert not fence.allows(edited)
+        assert not constraint.allows(edited)

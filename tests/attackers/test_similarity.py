@@ -1,18 +1,17 @@
 """The recorded similarity, on vectors whose cosines are known."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from support.plain_textattack import sentence_transformer
-from support.rules import FRUIT, attack_all, breaks_after, settings_of
-from textsiege.attackers.base import Target, Verdict
-from textsiege.attackers.checks import similarity
-from textsiege.attackers.checks.similarity import with_similarities
+from support.rules import FRUIT, attack_all, breaks_after, settings_of, target
+from textsiege.attackers import attack
+from textsiege.attackers.attack import with_similarities
+from textsiege.core.records import Record, Stage
 
 VECTORS = {"a": [1.0, 0.0], "b": [3.0, 4.0], "c": [1.0, 1.0]}
-FAILURE = Verdict("failed", 0, 7, 5)
+FAILURE = Record("failed", 0, 7, 5)
 
 
 def success(text):
@@ -27,7 +26,7 @@ def encode(texts):
     ("seconds", "order", "batches"), [(600, [1, 0, 2], [4]), (0, [0, 1, 2], [2, 2])]
 )
 def test_successes_share_a_batch_unless_they_end_far_apart(seconds, order, batches, monkeypatch):
-    monkeypatch.setattr(similarity, "SECONDS_APART", seconds)
+    monkeypatch.setattr(attack, "SECONDS_APART", seconds)
     sizes = []
     ended = [(0, "a", success("b")), (1, "a", FAILURE), (2, "a", success("c"))]
     found = dict(with_similarities(ended, lambda texts: sizes.append(len(texts)) or encode(texts)))
@@ -36,14 +35,14 @@ def test_successes_share_a_batch_unless_they_end_far_apart(seconds, order, batch
 
 
 def test_each_stage_of_a_suite_has_its_own():
-    stages = tuple({"adversarial": text, "similarity": None} for text in ("b", None, "c"))
+    stages = tuple(Stage("", "", "", "success", adversarial=text) for text in ("b", None, "c"))
     [(_, found)] = with_similarities([(0, "a", replace(success("b"), stages=stages))], encode)
-    assert [stage["similarity"] for stage in found.stages] == [0.6, None, 0.7071]
+    assert [stage.similarity for stage in found.stages] == [0.6, None, 0.7071]
 
 
 def test_a_text_that_breaks_the_encoder_costs_only_its_own_verdict():
     found = dict(with_similarities([(0, "a", success("?")), (1, "a", success("b"))], encode))
-    assert found[0] == Verdict("error", None, 7, 5, error="KeyError: '?'")
+    assert found[0] == Record("error", None, 7, 5, error="KeyError: '?'")
     assert found[1].similarity == 0.6
 
 
@@ -56,7 +55,7 @@ def test_a_lack_of_memory_gives_no_verdict():
 
 
 def test_it_is_sentence_transformers_cosine_whatever_the_batch(real_resources):
-    targets = [Target(FRUIT + " and more" * seed, 0, seed) for seed in range(5)]
+    targets = [target(FRUIT + " and more" * seed, 0, seed) for seed in range(5)]
 
     def attacked(part):
         real_resources.forget()
@@ -64,9 +63,9 @@ def test_it_is_sentence_transformers_cosine_whatever_the_batch(real_resources):
         return dict(attack_all(breaks_after(2), part, settings, real_resources))
 
     together = attacked(targets)
-    for index, target in enumerate(targets):
-        assert attacked([target])[0] == together[index]  # as after a kill
-        texts = [target.text, together[index].adversarial]
+    for index, example in enumerate(targets):
+        assert attacked([example])[0] == together[index]  # as after a kill
+        texts = [example.text, together[index].adversarial]
         before, after = sentence_transformer("cpu").encode(texts)
         assert together[index].similarity == pytest.approx(before @ after, abs=1e-4)
 

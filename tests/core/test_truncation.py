@@ -7,7 +7,7 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 from transformers import AutoTokenizer, BertTokenizerFast
 
 from support.tiny_classifiers import ENDS, new_tokenizer
-from textsiege.core.reach import Reach, reach_of
+from textsiege.core.truncation import TruncationWindow, truncation_of
 
 MAX_LENGTH = 9
 PIECES = [
@@ -32,7 +32,7 @@ def test_a_cut_changes_no_token(tokenizer, side):
         return "".join(rng.choices(PIECES, k=rng.choice([3, 40, 150])))
 
     tokenizer.truncation_side = side
-    rng, reach = random.Random(0), reach_of(tokenizer, MAX_LENGTH)
+    rng, reach = random.Random(0), truncation_of(tokenizer, MAX_LENGTH)
     texts = [*(scribble() for _ in range(200)), *((scribble(), scribble()) for _ in range(60))]
     cut = list(map(reach.cut, texts))
     assert list(map(read, cut)) == list(map(read, texts))
@@ -43,13 +43,13 @@ def test_a_cut_changes_no_token(tokenizer, side):
 
 
 def test_only_a_word_with_a_letter_or_a_digit_counts():
-    assert Reach(2).part("... a \u200b b2, c d") == "... a \u200b b2, "
-    assert Reach(2, "left").part("a b c ... d") == " c ... d"
+    assert TruncationWindow(2).part("... a \u200b b2, c d") == "... a \u200b b2, "
+    assert TruncationWindow(2, "left").part("a b c ... d") == " c ... d"
 
 
 def test_a_token_of_two_words_leaves_the_reach_unknown(tokenizer):
     tokenizer.add_tokens(["new york"])
-    assert reach_of(tokenizer, MAX_LENGTH) is None
+    assert truncation_of(tokenizer, MAX_LENGTH) is None
 
 
 @pytest.mark.parametrize("step", ["normalizer", "pre_tokenizer"])
@@ -60,11 +60,11 @@ def test_a_step_that_deletes_words_leaves_it_unknown(step, tokenizer):
     else:
         steps = [pre_tokenizers.Split(mention, "removed"), backend.pre_tokenizer]
         backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
-    assert reach_of(tokenizer, MAX_LENGTH) is None
+    assert truncation_of(tokenizer, MAX_LENGTH) is None
 
 
 def test_a_user_s_subclass_leaves_it_unknown(pretrained):
     class BothEnds(BertTokenizerFast):
         pass
 
-    assert reach_of(BothEnds.from_pretrained(pretrained), MAX_LENGTH) is None
+    assert truncation_of(BothEnds.from_pretrained(pretrained), MAX_LENGTH) is None

@@ -2,16 +2,15 @@ import unicodedata
 
 import pytest
 
-from support.rules import FRUIT, Rule, breaks_after, verdict
-from textsiege.attackers.base import Edit
-from textsiege.attackers.checks.limits import check_limits
-from textsiege.attackers.recipes.adaptive import Disguise
+from support.rules import FRUIT, Rule, breaks_after, verdict, violation
+from textsiege.attackers.methods.disguise import Disguise
 from textsiege.attackers.threats import Threat
 from textsiege.core.disguises import TRICKS, disguises_of
+from textsiege.core.records import Edit
 
 
 def under(*tricks):
-    return Disguise(tricks or TRICKS).settings(Threat(), "portable")
+    return Disguise(tricks or TRICKS).resolve(Threat(), "portable")
 
 
 @pytest.mark.parametrize("trick", TRICKS)
@@ -50,5 +49,5 @@ def test_each_trick_keeps_what_a_reader_sees():
 def test_an_edit_of_another_trick_is_void(resources):
     edits = [Edit(0, "apple", "4ppl3")]
     text = FRUIT.replace("apple", "4ppl3")
-    assert check_limits(FRUIT, text, edits, under("leet"), resources) is None
-    assert "none of its tricks" in check_limits(FRUIT, text, edits, under("case"), resources)
+    assert violation(FRUIT, text, edits, under("leet"), resources) is None
+    assert "none of its tricks" in violation(FRUIT, text, edits, under("case"), resources)

@@ -5,19 +5,19 @@ import random
 import numpy as np
 import pytest
 
-from support.rules import FRUIT, attack_all, verdict
-from textsiege.attackers.base import Target
-from textsiege.attackers.checks.prediction import PredictionChecker
-from textsiege.attackers.recipes.adaptive import Charmer, LabelOnly
-from textsiege.attackers.recipes.greedy import DeepWordBug
-from textsiege.attackers.recipes.non_adaptive import Null
+from support.rules import FRUIT, attack_all, target, verdict
+from textsiege.attackers.methods.charmer import Charmer
+from textsiege.attackers.methods.label_only import LabelOnly
+from textsiege.attackers.methods.non_adaptive import Null
+from textsiege.attackers.methods.recipes import DeepWordBug
+from textsiege.attackers.queries import PredictionChecker
 from textsiege.attackers.threats import Threat
 from textsiege.core.victim import Victim
 from textsiege.defenders.methods.ranmask import RanMASK
 from textsiege.victims.function import FunctionVictim
 from textsiege.victims.randomised import SmoothedVictim
 
-TARGETS = [Target(f"{FRUIT} {n}", 0, n) for n in range(60)]
+TARGETS = [target(f"{FRUIT} {n}", 0, n) for n in range(60)]
 
 
 def coin(chance_of):
@@ -33,7 +33,7 @@ def coin(chance_of):
 
 
 def attacked(victim, recipe, resources, width=64):
-    found = attack_all(victim, TARGETS, recipe.settings(Threat(), "portable"), resources, width)
+    found = attack_all(victim, TARGETS, recipe.resolve(Threat(), "portable"), resources, width)
     return [each for _, each in sorted(found)]
 
 
@@ -106,7 +106,7 @@ def test_the_final_text_is_judged_even_if_the_mean_never_crosses(recipe, resourc
             edited = np.array([[text != FRUIT, deployed] for text, _, deployed in draws])
             return np.stack([np.ones(len(draws)), edited[:, 0] * (0.9 + edited[:, 1])], axis=1)
 
-    settings = recipe.settings(Threat(), "portable")
+    settings = recipe.resolve(Threat(), "portable")
     assert verdict(MostlyWrongByVote(), FRUIT, settings, resources).outcome == "success"
 
 
@@ -122,7 +122,7 @@ def test_a_naive_search_stops_at_its_first_lucky_run_and_is_still_judged(resourc
 
 def test_a_naive_search_counts_a_wrong_run_on_the_clean_text(resources):
     victim = coin(lambda text: 0.25 * text.startswith(FRUIT))
-    settings = DeepWordBug(naive_search=True).settings(Threat(queries_per_word=1), "portable")
+    settings = DeepWordBug(naive_search=True).resolve(Threat(queries_per_word=1), "portable")
     found = [each for _, each in attack_all(victim, TARGETS, settings, resources)]
     failed = [
         each.unconfirmed for each in found if each.outcome == "failed" and not each.candidates
@@ -135,8 +135,8 @@ def test_a_naive_search_asks_the_deployed_rule_with_a_seed_for_each_text(victim,
     drawn = smoothed.drawn
     smoothed.drawn = lambda draws, **more: asked.extend(draws) or drawn(draws, **more)
     text = "a dull film with a great cast"
-    targets = [Target(text, label, 0) for label in (0, 1)]
-    settings = DeepWordBug(naive_search=True).settings(Threat(), "portable")
+    targets = [target(text, label, 0) for label in (0, 1)]
+    settings = DeepWordBug(naive_search=True).resolve(Threat(), "portable")
     found = [each for _, each in attack_all(smoothed, targets, settings, resources, 1)]
     assert {each.draws for each in found} == {3}
     assert all(deployed for _, _, deployed in asked)

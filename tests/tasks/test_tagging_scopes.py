@@ -6,9 +6,9 @@ import pytest
 
 from support.sentences import random_sentences
 from textsiege.attackers.base import Target
-from textsiege.attackers.scopes.entities import Context, EntitySwap, EntityTypo
 from textsiege.core.entities import as_answer, bracketed, entities_in, from_tags
 from textsiege.core.lexicon import Lexicon
+from textsiege.tasks.tagging.scopes import Context, EntitySwap, EntityTypo
 from textsiege.tasks.tagging.task import Tagging
 
 NAMES = {"PER": ["Bo", "Mary Ann Evans"], "LOC": ["Isle of Man", "Peru"]}
@@ -17,7 +17,7 @@ TEXT = "Then Ada Lovelace sailed to Oslo ."
 GOLD = as_answer(from_tags(["O", "B-PER", "I-PER", "O", "O", "B-LOC", "O"]))
 
 
-def fence_of(kind, text=TEXT, label=GOLD):
+def constraint_of(kind, text=TEXT, label=GOLD):
     return kind(Target(text, label, 0, task=Tagging(lexicon=LEXICON)))
 
 
@@ -33,8 +33,8 @@ def fence_of(kind, text=TEXT, label=GOLD):
 )
 def test_an_allowed_edit_carries_the_gold(kind, marked):
     edited = marked.replace("[PER ", "").replace("[LOC ", "").replace("]", "")
-    assert fence_of(kind).breach(edited) is None
-    assert bracketed(edited, entities_in(fence_of(kind).gold(edited))) == marked
+    assert constraint_of(kind).violation(edited) is None
+    assert bracketed(edited, entities_in(constraint_of(kind).gold(edited))) == marked
 
 
 @pytest.mark.parametrize(
@@ -56,15 +56,15 @@ def test_an_allowed_edit_carries_the_gold(kind, marked):
         (EntitySwap, "to Oslo", "for Peru", "whole entities"),
     ],
 )
-def test_a_breach(kind, old, new, reason):
-    assert reason in fence_of(kind).breach(TEXT.replace(old, new))
+def test_a_violation(kind, old, new, reason):
+    assert reason in constraint_of(kind).violation(TEXT.replace(old, new))
 
 
 def test_only_an_entity_wholly_on_edited_words_is_no_mistake():
     edited = "Then Ada Lovelace saild to Oslo ."
 
     def is_right(*tags):
-        return fence_of(Context).is_right(
+        return constraint_of(Context).is_right(
             as_answer(from_tags(["O", "B-PER", "I-PER", *tags])), edited
         )
 
@@ -83,10 +83,10 @@ def test_any_allowed_edit_keeps_the_entities(flat):
         edited = [
             new for word in words for new in rng.choice([[word]] * 9 + [[], ["x"], [word, "a"]])
         ]
-        fence = fence_of(Context, " ".join(words), as_answer(entities))
-        if edited and fence.allows(" ".join(edited)):
+        constraint = constraint_of(Context, " ".join(words), as_answer(entities))
+        if edited and constraint.allows(" ".join(edited)):
             allowed += 1
-            carried = sorted(entities_in(fence.gold(" ".join(edited))))
+            carried = sorted(entities_in(constraint.gold(" ".join(edited))))
             assert [(each.type, [edited[n] for n in each.places]) for each in carried] == [
                 (each.type, [words[n] for n in each.places]) for each in entities
             ]
@@ -99,14 +99,14 @@ def test_any_allowed_swap_has_the_gold_that_it_was_made_with():
         rng = random.Random(seed)
         words = rng.choices(["of", "Man", "and"], k=count)
         tags = ["O"] * count
-        fence = fence_of(EntitySwap, " ".join(words), as_answer(entities))
+        constraint = constraint_of(EntitySwap, " ".join(words), as_answer(entities))
         for [(start, stop)], type in reversed(entities):
             name = rng.choice([words[start:stop], *(name.split() for name in NAMES[type])])
             words[start:stop], tags[start:stop] = (
                 name,
                 [f"B-{type}", *[f"I-{type}"] * (len(name) - 1)],
             )
-        if fence.allows(" ".join(words)):
+        if constraint.allows(" ".join(words)):
             allowed += 1
-            assert fence.gold(" ".join(words)) == as_answer(from_tags(tags))
+            assert constraint.gold(" ".join(words)) == as_answer(from_tags(tags))
     assert allowed > 150

@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 
 from support.reviews import ADJECTIVES, NOUNS, reviews
-from support.rules import Rule, attack_all, verdict
-from textsiege.attackers.adapter.edit_sets import places_in, set_size
-from textsiege.attackers.base import Edit, Target
-from textsiege.attackers.checks.limits import check_limits
-from textsiege.attackers.recipes.exhaustive import Exhaustive
+from support.rules import Rule, attack_all, target, verdict, violation
+from textsiege.attackers.methods.exhaustive import Exhaustive
 from textsiege.attackers.threats import Threat
+from textsiege.core.records import Edit
 
 WORDS = [*ADJECTIVES[0], *ADJECTIVES[1], *NOUNS]
 TABLE = {
@@ -29,7 +27,7 @@ def tabled(resources):
 
 
 def settings_of(**keys):
-    return Exhaustive(**keys).settings(Threat(), "portable")
+    return Exhaustive(**keys).resolve(Threat(), "portable")
 
 
 def swapped(text, count, most=3):
@@ -57,7 +55,7 @@ def mistyped(text, radius, operations, alphabet):
 
 @pytest.mark.parametrize("radius", [1, 2])
 def test_a_model_s_outcomes_and_fewest_edits_are_those_of_a_plain_loop(radius, victim, tabled):
-    targets = [Target(text, label, 0) for text, label in reviews(30, seed=3)]
+    targets = [target(text, label, 0) for text, label in reviews(30, seed=3)]
     settings = settings_of(radius=radius, max_candidates=2)
     outcomes = set()
     for index, found in attack_all(victim, targets, settings, tabled):
@@ -80,7 +78,7 @@ def test_a_survivor_meets_every_swap_and_no_other_text(radius, tabled):
     expected = [each for count in range(1, radius + 1) for each in swapped(text, count)]
     found = verdict(steady, text, settings, tabled)
     assert set(steady.asked) == {text, *expected}
-    assert found.queries - 1 == len(expected) == set_size(places_in(text, settings, tabled), radius)
+    assert found.queries - 1 == len(expected) == settings.set_size(target(text, 0, 0), tabled)
 
 
 @pytest.mark.parametrize("radius", [1, 2])
@@ -113,7 +111,7 @@ def test_the_one_text_that_breaks_a_victim_is_found_with_no_hint(seed, tabled):
 
 
 def test_the_gradient_s_order_saves_queries_and_changes_no_outcome(victim, tabled):
-    targets = [Target(text, label, 0) for text, label in reviews(30, seed=4)]
+    targets = [target(text, label, 0) for text, label in reviews(30, seed=4)]
     settings = settings_of(level="character", operations=("delete",))
     blind = Rule(lambda text: victim.logits([text])[0])
     wide = replace(tabled, own_neighbours=dict.fromkeys(WORDS, WORDS[::-1]))
@@ -139,7 +137,5 @@ def test_the_gradient_s_order_saves_queries_and_changes_no_outcome(victim, table
 def test_a_success_outside_the_set_is_caught(adversarial, edits, fault, tabled):
     first = {word: others[0] for word, others in TABLE.items()}
     edits = [Edit(place, old, new.format(**first)) for place, old, new in edits]
-    found = check_limits(
-        "the film is good", adversarial.format(**first), edits, settings_of(), tabled
-    )
+    found = violation("the film is good", adversarial.format(**first), edits, settings_of(), tabled)
     assert fault in found if fault else found is None

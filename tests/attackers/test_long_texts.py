@@ -1,22 +1,20 @@
 """Words that a victim never reads cost it nothing, and change no verdict."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec import structs
 
 from support import plain_textattack
 from support.reviews import reviews
-from support.rules import FRUIT, Rule, attack_all, settings_of, verdict
-from textsiege.attackers.base import Target
+from support.rules import FRUIT, Rule, attack_all, settings_of, target, verdict
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.core.reach import Reach
-from textsiege.defenders.model import io
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.core.truncation import TruncationWindow
+from textsiege.defenders import model_io as io
+from textsiege.victims.transformer.classifier import Classifier
 
 MAX_LENGTH = 12
 UNREAD = " Nobody in the small town expected that the old cinema would open again in May."
-TARGETS = [Target(text + UNREAD * 2, label, 7) for text, label in reviews(4, seed=7)]
+TARGETS = [target(text + UNREAD * 2, label, 7) for text, label in reviews(4, seed=7)]
 
 
 @pytest.fixture(scope="module")
@@ -43,15 +41,15 @@ def test_stock_keeps_textattack_s_outcomes_and_queries(kind, reader, victim_fold
 
 @pytest.mark.parametrize("kind", ["charmer", "bert-attack", "pwws"])
 def test_knowing_the_reach_changes_no_verdict(kind, reader, resources, monkeypatch):
-    settings = ATTACKS[kind]().settings(Threat("li2021"), "portable")
+    settings = ATTACKS[kind]().resolve(Threat("li2021"), "portable")
     found = verdicts(reader, settings, resources)
     monkeypatch.setattr(Classifier, "reach", None)
     for ours, whole in zip(found, verdicts(reader, settings, resources), strict=True):
-        assert replace(ours, similarity=0) == replace(whole, similarity=0)
+        assert structs.replace(ours, similarity=0) == structs.replace(whole, similarity=0)
 
 
 class ShortReader(Rule):
-    reach = Reach(12)
+    reach = TruncationWindow(12)
 
 
 def test_unread_words_are_counted_but_never_asked_about(resources):
