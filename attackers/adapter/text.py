@@ -87,7 +87,7 @@ class QuickText(AttackedText):
     def text_window_around_index(
         self, index: int, window_size: float, truncation: TruncationWindow | None = None
     ) -> str:
-        """With a `truncation`, a window of the whole text may stop where the model stops reading."""
+        """With a `truncation`, a window of the whole text may end where the model stops."""
         count = self.num_words
         if not count or self._has_odd_windows:
             return super().text_window_around_index(index, window_size)

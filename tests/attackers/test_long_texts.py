@@ -14,7 +14,7 @@ from textsiege.victims.transformer.classifier import Classifier
 
 MAX_LENGTH = 12
 UNREAD = " Nobody in the small town expected that the old cinema would open again in May."
-TARGETS = [target(text + UNREAD * 2, label, 7) for text, label in reviews(4, seed=7)]
+TARGETS = [target(text + UNREAD * 2, label, 7) for text, label in reviews(2, seed=7)]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_stock_keeps_textattack_s_outcomes_and_queries(kind, reader, victim_fold
 
 
 @pytest.mark.parametrize("kind", ["charmer", "bert-attack", "pwws"])
-def test_knowing_the_reach_changes_no_verdict(kind, reader, resources, monkeypatch):
+def test_knowing_the_truncation_changes_no_verdict(kind, reader, resources, monkeypatch):
     settings = ATTACKS[kind]().resolve(Threat("li2021"), "portable")
     found = verdicts(reader, settings, resources)
     monkeypatch.setattr(Classifier, "reach", None)

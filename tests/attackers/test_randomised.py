@@ -37,7 +37,7 @@ def attacked(victim, recipe, resources, width=64):
     return [each for _, each in sorted(found)]
 
 
-@pytest.mark.parametrize("recipe", [Null(tries=40), DeepWordBug()], ids=repr)
+@pytest.mark.parametrize("recipe", [Null(tries=40), DeepWordBug()], ids=["null", "deepwordbug"])
 def test_a_rare_flip_fools_a_naive_search_and_no_verdict(recipe, resources):
     found = attacked(coin(lambda _: 0.05), recipe, resources)
     assert {each.outcome for each in found} == {"failed"}

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from collections import defaultdict
 from copy import copy
 
@@ -48,6 +51,23 @@ def test_a_model_without_a_language_head_is_refused(victim_folder):
         MaskedLM(victim_folder, "cpu")
 
 
+@pytest.mark.long
+def test_importing_textattack_is_silent_and_leaves_no_trace(tmp_path):
+    program = (
+        "import os, nltk, datasets, transformers\n"
+        "nltk.download = None\n"
+        "import textsiege.attackers.attack\n"
+        "assert not {'TA_CACHE_DIR', 'HF_HOME'} & set(os.environ)\n"
+    )
+    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert not list(tmp_path.rglob("post_install_check_3"))
+
+
 def test_li2021_adds_its_four_limits_to_the_recipe():
     settings = GREEDY_ATTACKS["bert-attack"]().resolve(Threat(), "reference")
     assert (settings.max_word_share, settings.candidates, settings.queries_per_word) == (
@@ -77,6 +97,7 @@ def test_an_override_replaces_the_limit_even_when_looser():
     assert floor.threshold == 0.1
 
 
+@pytest.mark.long
 def test_the_index_of_wordnet_is_the_one_that_nltk_parses(resources):
     wordnet = resources.wordnet()
     plain = copy(wordnet)

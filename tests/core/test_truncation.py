@@ -1,4 +1,4 @@
-"""A text that is cut to a model's reach has the tokens of the whole."""
+"""A text that is cut to a model's truncation window has the tokens of the whole."""
 
 import random
 
@@ -28,13 +28,16 @@ def test_a_cut_changes_no_token(tokenizer, side):
         fields = [text] if isinstance(text, str) else text
         return dict(tokenizer(*fields, truncation=True, max_length=MAX_LENGTH))
 
-    def scribble():
-        return "".join(rng.choices(PIECES, k=rng.choice([3, 40, 150])))
+    def scribble(most=150):
+        return "".join(rng.choices(PIECES, k=rng.choice([3, 40, most])))
 
     tokenizer.truncation_side = side
-    rng, reach = random.Random(0), truncation_of(tokenizer, MAX_LENGTH)
-    texts = [*(scribble() for _ in range(200)), *((scribble(), scribble()) for _ in range(60))]
-    cut = list(map(reach.cut, texts))
+    rng, window = random.Random(0), truncation_of(tokenizer, MAX_LENGTH)
+    texts = [
+        *(scribble() for _ in range(200)),
+        *((scribble(), scribble(10))[:: rng.choice([1, -1])] for _ in range(30)),
+    ]
+    cut = list(map(window.cut, texts))
     assert list(map(read, cut)) == list(map(read, texts))
     assert {type(text) for text, part in zip(texts, cut, strict=True) if text != part} == {
         str,
@@ -47,7 +50,7 @@ def test_only_a_word_with_a_letter_or_a_digit_counts():
     assert TruncationWindow(2, "left").part("a b c ... d") == " c ... d"
 
 
-def test_a_token_of_two_words_leaves_the_reach_unknown(tokenizer):
+def test_a_token_of_two_words_leaves_the_window_unknown(tokenizer):
     tokenizer.add_tokens(["new york"])
     assert truncation_of(tokenizer, MAX_LENGTH) is None
 

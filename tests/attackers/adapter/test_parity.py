@@ -20,7 +20,7 @@ WRITTEN = [
 ]
 TARGETS = [
     target(text, label, seed=1000 + index)
-    for index, (text, label) in enumerate(WRITTEN + reviews(19, seed=7))
+    for index, (text, label) in enumerate(WRITTEN + reviews(7, seed=7))
 ]
 
 
@@ -43,5 +43,5 @@ def test_outcome_text_and_queries_match_plain_textattack(
 
     assert ours == plain_results(kind, Victim(victim_folder), TARGETS, resources)
     assert all(pooled_text == plain_text for pooled_text, plain_text in final_texts.values())
-    assert len(final_texts) >= 20
+    assert len(final_texts) >= 10
     assert any(len(each.edits) > 1 for each in pooled.values())

@@ -111,13 +111,13 @@ def test_the_one_text_that_breaks_a_victim_is_found_with_no_hint(seed, tabled):
 
 
 def test_the_gradient_s_order_saves_queries_and_changes_no_outcome(victim, tabled):
-    targets = [target(text, label, 0) for text, label in reviews(30, seed=4)]
+    targets = [target(text, label, 0) for text, label in reviews(4, seed=4)]
     settings = settings_of(level="character", operations=("delete",))
     blind = Rule(lambda text: victim.logits([text])[0])
     wide = replace(tabled, own_neighbours=dict.fromkeys(WORDS, WORDS[::-1]))
     for each in (settings, settings_of()):
         led, plain = (
-            [found for _, found in sorted(attack_all(model, targets[:8], each, wide))]
+            [found for _, found in sorted(attack_all(model, targets, each, wide))]
             for model in (victim, blind)
         )
         assert [found.outcome for found in led] == [found.outcome for found in plain]

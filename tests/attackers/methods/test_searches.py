@@ -49,7 +49,7 @@ class Wrapped(Victim):
         self.logits = lambda texts, seen=None: change(victim.logits(texts, seen))
 
 
-@pytest.mark.parametrize("recipe", ADAPTIVE, ids=lambda recipe: repr(recipe)[:40])
+@pytest.mark.parametrize("recipe", ADAPTIVE, ids=lambda recipe: type(recipe).__name__)
 def test_successes_hold_within_the_limits_whatever_the_order(recipe, victim, resources):
     found = attacked(victim, recipe, resources)
     assert {each.outcome for each in found} <= {"success", "failed"}
@@ -64,7 +64,7 @@ def test_successes_hold_within_the_limits_whatever_the_order(recipe, victim, res
     assert attacked(victim, recipe, resources, width=1, targets=TARGETS[2::-1]) == found[:3]
 
 
-@pytest.mark.parametrize("recipe", ADAPTIVE[:-1], ids=lambda recipe: repr(recipe)[:40])
+@pytest.mark.parametrize("recipe", ADAPTIVE[:-1], ids=lambda recipe: type(recipe).__name__)
 def test_odd_texts_and_pairs_give_no_error(recipe, victim, resources):
     texts = [
         "🙂 🙂",
