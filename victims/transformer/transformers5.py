@@ -190,3 +190,15 @@ def _special_tokens(settings: Settings) -> Settings:
     if isinstance(extra, list):
         return {"extra_special_tokens": named, "additional_special_tokens": extra}
     return {"extra_special_tokens": named | extra}
+
+
+def with_repaired_merges(tokenizer: Any) -> Any:
+    """Transformers 5 saves BERTweet's and PhoBERT's merges without their counts.
+
+    Both versions then drop each merge's second piece in place of the count, and never merge.
+    """
+    is_affected = type(tokenizer).__name__ in ("BertweetTokenizer", "PhobertTokenizer")
+    if is_affected and all(len(merge) == 1 for merge in tokenizer.bpe_ranks):
+        lines = Path(tokenizer.merges_file).read_text("utf-8").split("\n")[:-1]
+        tokenizer.bpe_ranks = {tuple(line.split()): rank for rank, line in enumerate(lines)}
+    return tokenizer

@@ -16,8 +16,8 @@ from support.project import TEST_ROWS, records
 from support.reviews import write_reviews
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
+from textsiege.bench import resources as attack_resources
 from textsiege.bench.cli import main
-from textsiege.bench.models import attack_resources
 from textsiege.bench.models.folders import is_read, model_files
 from textsiege.bench.models.hub import find_model
 from textsiege.core.errors import UsageError
@@ -153,7 +153,10 @@ def test_a_gated_model_opens_to_the_token_that_the_message_asks_for(hub, two_ver
 def test_pickled_weights_load_after_the_command_in_the_message(hub, tmp_path):
     model, tokenizer = new_pair("bart")  # whose tables share their memory
     folder = saved(tmp_path / "model", tokenizer)
-    model.save_pretrained(folder, safe_serialization=False, max_shard_size="20KB")
+    model.config.save_pretrained(folder)
+    weights = list(model.state_dict().items())
+    for shard in (0, 1):
+        torch.save(dict(weights[shard::2]), folder / f"pytorch_model-{shard}.bin")
     commit = hub.push("lab/old", folder)
     with pytest.raises(UsageError, match=f"hf download lab/old --revision {commit}") as on_hub:
         find_model("lab/old", "")
