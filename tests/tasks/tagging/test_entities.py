@@ -10,7 +10,7 @@ from seqeval.metrics import f1_score
 from support.sentences import TYPES, by_seqeval, random_sentences
 from textsiege.core.examples import Example
 from textsiege.core.lexicon import Lexicon
-from textsiege.reports.stats.task_metrics import main_figures
+from textsiege.reports.predictions import score_figures
 from textsiege.tasks.tagging.entities import (
     Entity,
     Tagged,
@@ -60,7 +60,7 @@ def test_f1_s_interval_is_that_of_a_bootstrap_over_sentences():
     rng = np.random.default_rng(0)
     labels = [as_answer(entities) for _, entities in random_sentences(600)]
     answers = [label if rng.random() < 0.7 else label[:1] for label in labels]
-    figures = main_figures("f1", zip(answers, labels, strict=True), TASK)
+    figures = score_figures("f1", list(zip(answers, labels, strict=True)), TASK)
     found, gold = (np.array(list(map(len, side))) for side in (answers, labels))
     draws = rng.integers(600, size=(2_000, 600))
     scores = 200 * found[draws].sum(axis=1) / (found + gold)[draws].sum(axis=1)
