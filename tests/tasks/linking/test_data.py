@@ -127,6 +127,6 @@ def test_training_takes_either_listed_gold_and_neither_as_a_negative(tmp_path):
     generator = CandidateGenerator.for_data(dataset.task.knowledge, [text], [label])
     vars(ranker).update(generator=generator, settings={"negatives": 1})
     random.seed(0)
-    answers = [each.answer for _, each in ranker.training_trials([text] * 30, [label] * 30)]
+    answers = [each.answer for _, each in ranker.training_pairs([text] * 30, [label] * 30)]
     assert (set(answers[::2]), set(answers[1::2])) == ({"A", "B"}, {"C"})
     assert generator.uses[text, "A"] == generator.uses[text, "B"] == 1
