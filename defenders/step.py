@@ -122,9 +122,9 @@ class Step:
     def logits(self, delta: Tensor | None = None) -> Tensor:
         return self.classifier(self.batch, delta)
 
-    def loss(self, delta: Tensor | None = None, prefix: Tensor | None = None) -> Tensor:
+    def loss(self, delta: Tensor | None = None) -> Tensor:
         """The batch's mean loss, with `delta` added to its word embeddings."""
-        return self.loss_of(self.classifier(self.batch, delta, prefix))
+        return self.loss_of(self.classifier(self.batch, delta))
 
     def loss_of(self, logits: Tensor) -> Tensor:
         loss = self.classifier.loss(logits, self.labels, partial(self.objective.loss, log=self.log))
@@ -154,10 +154,10 @@ class Step:
         assert leaf.grad is not None
         return leaf.grad if climbed is None else climbed
 
-    def gradient_at(self, delta: Tensor, prefix: Tensor | None = None) -> Tensor:
+    def gradient_at(self, delta: Tensor) -> Tensor:
         """The loss's gradient for `delta` alone. The parameters' gradients stay as they are."""
         import torch
 
         leaf = delta.detach().requires_grad_()
-        loss = self.plain_loss_of(self.classifier(self.batch, leaf, prefix))
+        loss = self.plain_loss_of(self.classifier(self.batch, leaf))
         return torch.autograd.grad(loss, leaf)[0] * self.mask

@@ -7,6 +7,7 @@ import numpy as np
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.victims.errors import ModelError
+from textsiege.victims.transformer.batching import ScoreCache
 from textsiege.victims.transformer.classifier import Classifier
 
 
@@ -22,9 +23,7 @@ class ZeroShotVictim(Victim):
         self._hypotheses = hypotheses
         self._entailment = entailments.index(True)
 
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         pairs = [(str(text), hypothesis) for text in texts for hypothesis in self._hypotheses]
         self.passes += len(pairs)
         return self._classifier.logits(pairs, seen)[:, self._entailment].reshape(len(texts), -1)

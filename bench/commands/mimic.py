@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from textsiege.bench.data.word_sets import Categories, Pairs, read_word_set
 from textsiege.bench.display import Display
 from textsiege.bench.training.artifacts import MimicBuilder
 from textsiege.bench.training.jobs import write_summary
@@ -19,6 +18,7 @@ from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.reports.grids import Grid
 from textsiege.reports.stats import word_scores
+from textsiege.tasks.data.word_lists import Categories, Pairs, read_word_set
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.classifier import Classifier
 from textsiege.victims.transformer.hub import find_model

@@ -4,7 +4,7 @@ import json
 import random
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -14,13 +14,10 @@ from typing import Any
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
-from textsiege.attackers.base import Target, Verdict
-from textsiege.attackers.registry import ATTACKS
-from textsiege.attackers.settings import Settings
-from textsiege.attackers.stored_settings import settings_table, used_resources
+from textsiege.attackers.base import Target
+from textsiege.attackers.method import AttackMethod, constraint_for, used_resources
+from textsiege.attackers.registry import ATTACKS, settings_table
 from textsiege.bench.config.schema import Config
-from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.data.word_lists import read_neighbours
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import rows_key
 from textsiege.bench.training.builder import (
@@ -38,8 +35,7 @@ from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
 from textsiege.core.manifest import REVISIONS
-from textsiege.core.victim import Victim
-from textsiege.defenders import model_io as io
+from textsiege.core.text import fields_of
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
 from textsiege.defenders.methods.love import MimicTraining
 from textsiege.defenders.methods.love_mimics import (
@@ -51,6 +47,8 @@ from textsiege.defenders.methods.love_mimics import (
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, SynonymTable
 from textsiege.reports.run_data import MAX_ERROR_SHARE
+from textsiege.tasks.data.dataset import Dataset
+from textsiege.tasks.data.word_lists import read_neighbours
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.loading import read_config, read_tokenizer
 from textsiege.victims.transformer.tokens import whole_words
@@ -82,13 +80,8 @@ class MimicBuilder(ArtifactBuilder[MimicTraining]):
     def build(self, context: BuildContext) -> Summary:
         backbone = context.inputs.untrained()
         table = backbone.table.to(context.inputs.device)
-        mimic = self.train(
-            backbone.tokenizer,
-            table,
-            context.progress,
-            context.snapshots,
-            _keeps_case(context.inputs),
-        )
+        cased = _keeps_case(context.inputs)
+        mimic = self.train(backbone.tokenizer, table, context.progress, context.snapshots, cased)
         mimic.save(context.folder / MIMIC_FILE)
         return {}
 
@@ -147,12 +140,8 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         if self.artifact.file:
             return inputs.need_files[self.artifact]
         lists = [inputs.resource_keys.get(role) for role in ("neighbours", "stopwords", "lexicons")]
-        return (
-            REVISIONS["attacks"],
-            inputs.config.resources.set,
-            lists,
-            inputs.dataset.keys["train"],
-        )
+        train = inputs.dataset.keys["train"]
+        return REVISIONS["attacks"], inputs.config.resources.set, lists, train
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         return stable_hash(
@@ -160,10 +149,9 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         )
 
     def build(self, context: BuildContext) -> Summary:
-        vocabulary = whole_words(context.inputs.untrained().tokenizer)
-        self._write(
-            context.folder, [*vocabulary, *_words(context.inputs.dataset.train)], context.inputs
-        )
+        inputs = context.inputs
+        words = [*whole_words(inputs.untrained().tokenizer), *_words(inputs.dataset.train)]
+        self._write(context.folder, words, inputs)
         return {}
 
     def exposure(self, inputs: Inputs) -> Exposure:
@@ -177,10 +165,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         self._write(folder, _words(dry_run_examples(inputs)), inputs)
 
     def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
-        (folder / SYNONYMS_FILE).write_text(json.dumps(self.table(words, inputs)), "utf-8")
-
-    def table(self, words: Iterable[str], inputs: Inputs) -> SynonymLists:
-        """The rows of the user's file, or else the neighbours of `words`."""
+        """Write the rows of the user's file, or else the neighbours of `words`."""
         count = self.artifact.count
         resources = inputs.resources
         if self.artifact.file:
@@ -189,7 +174,8 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         else:
             swapped = set(resources.own_neighbours or words) - resources.stopwords("textfooler")
             table = {word: resources.neighbours(word, count) for word in sorted(swapped)}
-        return {word: others[:count] for word, others in table.items() if others}
+        table = {word: others[:count] for word, others in table.items() if others}
+        (folder / SYNONYMS_FILE).write_text(json.dumps(table), "utf-8")
 
     def _share_among_candidates(self, inputs: Inputs) -> float:
         rows = sorted(row for row in inputs.need_files[self.artifact].items() if row[1])
@@ -201,10 +187,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
 
 
 def _words(examples: Iterable[Example]) -> set[str]:
-    texts = (
-        example.text if isinstance(example.text, str) else " ".join(example.text)
-        for example in examples
-    )
+    texts = (text for example in examples for text in fields_of(example.text))
     return {word for text in texts for word in re.findall(r"[^\W\d_]+", text.lower())}
 
 
@@ -212,59 +195,54 @@ class AdversarialTextsBuilder(ArtifactBuilder[AdversarialTexts]):
     noun = "adversarial training texts"
     verb = "Find"
 
-    def attack(self, config: Config) -> Settings:
+    def attack(self, config: Config) -> AttackMethod:
         return config.attack_settings(ATTACKS[self.artifact.attack.lower()]())
 
     def further_inputs(self, inputs: Inputs) -> Any:
         settings = self.attack(inputs.config)
-        keys = [
-            inputs.resource_keys[role] for role in used_resources(settings, inputs.resource_keys)
-        ]
+        roles = used_resources(settings, inputs.resource_keys)
+        keys = [inputs.resource_keys[role] for role in roles]
         attack = REVISIONS["attacks"], settings_table(settings), inputs.config.resources.set, keys
-        return (
-            attack,
-            inputs.dataset.attack_field,
-            rows_key(examples_to_attack(self.artifact, inputs.dataset)),
-        )
+        rows = rows_key(examples_to_attack(self.artifact, inputs.dataset))
+        return attack, inputs.dataset.attack_field, rows
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         return stable_hash(self.further_inputs(inputs), needed)
 
     def build(self, context: BuildContext) -> Summary:
         """Attack the baseline, and store the successes under their true labels, in order."""
-        from textsiege.attackers.scopes.fences import fence_for
+        from textsiege.attackers.attack import attack_each
 
-        [baseline] = filter(None, context.needed)
-        networks = context.inputs.dataset.task.models.networks()
-        victim = io.load(baseline, networks=networks).to(context.inputs.device)
-        examples = examples_to_attack(self.artifact, context.inputs.dataset)
+        inputs = context.inputs
+        victim = context.load_needed_model().to(inputs.device)
+        attack, timeout = self.attack(inputs.config), inputs.config.timeout
+        examples = examples_to_attack(self.artifact, inputs.dataset)
         state = context.snapshots.latest() or {"done": 0, "found": [], "errors": []}
         while part := examples[state["done"] : state["done"] + ATTACKED_TOGETHER]:
-            targets = [_target(example, context) for example in part]
-            verdicts: dict[int, Verdict] = {}
-            for index, verdict in self._searches(victim, targets, context.inputs):
-                verdicts[index] = verdict
-                context.progress(state["done"] + len(verdicts), len(examples))
-            for index, target in enumerate(targets):
-                verdict = verdicts[index]
-                if verdict.adversarial is not None:
-                    fence = fence_for(target, self.attack(context.inputs.config))
-                    state["found"].append((fence.for_victim(verdict.adversarial), target.label))
-                if verdict.error:
-                    state["errors"].append(verdict.error)
+            searches = [(_target(example, context), attack) for example in part]
+            records = {}
+            for index, record in attack_each(victim, searches, inputs.resources, timeout=timeout):
+                records[index] = record
+                context.progress(state["done"] + len(records), len(examples))
+            for index, (target, _) in enumerate(searches):
+                if (text := records[index].adversarial) is not None:
+                    text_for_victim = constraint_for(target, attack).for_victim(text)
+                    state["found"].append((text_for_victim, target.label))
+                if error := records[index].error:
+                    state["errors"].append(error)
             if len(state["errors"]) > max(1, MAX_ERROR_SHARE * len(examples)):
                 raise RuntimeError(
-                    f"over {MAX_ERROR_SHARE:.0%} of {self.wanted.attack}'s searches for training "
+                    f"over {MAX_ERROR_SHARE:.0%} of {self.artifact.attack}'s searches for training "
                     f"texts ended in an error, such as {state['errors'][-1]}"
                 )
-            context.inputs.resources.forget()
+            inputs.resources.forget()
             state["done"] += len(part)
             context.snapshots.save_if_due(lambda: state)
         (context.folder / TEXTS_FILE).write_text(json.dumps(state["found"]), "utf-8")
         return {"attacked": len(examples), "added": len(state["found"]), "errors": state["errors"]}
 
     def exposure(self, inputs: Inputs) -> Exposure:
-        note = f"trained on texts that {self.wanted.attack} made against the baseline"
+        note = f"trained on texts that {self.artifact.attack} made against the baseline"
         return Exposure(note, attack=self.attack(inputs.config))
 
     def write_placeholder(self, folder: Path, inputs: Inputs) -> None:
@@ -276,15 +254,6 @@ class AdversarialTextsBuilder(ArtifactBuilder[AdversarialTexts]):
         examples = examples_to_attack(self.artifact, inputs.dataset)
         return SHARE_IF_FRAGILE * time_searches(self.attack(inputs.config), examples)
 
-    def _searches(
-        self, victim: Victim, targets: list[Target], inputs: Inputs
-    ) -> Iterator[tuple[int, Verdict]]:
-        from textsiege.attackers.attack import attack_each
-
-        settings = self.attack(inputs.config)
-        searches = [(target, settings) for target in targets]
-        return attack_each(victim, searches, inputs.resources, timeout=inputs.config.timeout)
-
 
 def _target(example: Example, context: BuildContext) -> Target:
     seed = int(stable_hash(context.seed, example.id), 16) % 2**32
@@ -295,13 +264,8 @@ def _target(example: Example, context: BuildContext) -> Target:
 def examples_to_attack(artifact: AdversarialTexts, dataset: Dataset) -> list[Example]:
     """The first share of the shuffled training split, without texts that are also held out."""
     held_out = {example.text for example in (*dataset.validation, *dataset.test)}
-    targets = list(
-        filter(dataset.task.data.is_target, dataset.train)
-    )  # of a detector, the positives
-    usable = (
-        example
-        for example in targets
-        if dataset.task.in_training.data.is_sampled(example, dataset.attack_field)
-        and example.text not in held_out
-    )
+    targets = list(filter(dataset.task.data.is_target, dataset.train))
+    data, field = dataset.task.in_training.data, dataset.attack_field
+    sampled = (each for each in targets if data.is_sampled(each, field))
+    usable = (each for each in sampled if each.text not in held_out)
     return list(islice(usable, round(artifact.share * len(targets))))

@@ -7,21 +7,23 @@ from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from textsiege.attackers.settings import Settings
+from textsiege.attackers.method import AttackMethod
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
 from textsiege.core.examples import Example
 from textsiege.core.manifest import REVISIONS
 from textsiege.defenders.base import Artifact, Progress
 from textsiege.defenders.composition import parts_of
+from textsiege.defenders.model_io import load
 from textsiege.defenders.snapshots import Snapshots
+from textsiege.victims.transformer.classifier import Classifier
 
 SUMMARY_FILE = "training.json"
 
 A = TypeVar("A", bound=Artifact)
 Summary = dict[str, Any]  # what `ArtifactBuilder.build` reports, for training.json
 # The seconds that these searches would take on a plain model.
-TimeSearches = Callable[[Settings, Sequence[Example]], float]
+TimeSearches = Callable[[AttackMethod, Sequence[Example]], float]
 SECONDS_TO_TIME = 2.0
 MIN_UPDATES = 3
 # The share of a failing search's time that the mean search takes on a fragile model, where most
@@ -33,14 +35,14 @@ class Exposure(NamedTuple):
     """What a defender learns of the attacks from an artifact."""
 
     note: str = ""
-    attack: Settings | None = None  # whose texts it trains on
+    attack: AttackMethod | None = None  # whose texts it trains on
     synonyms: bool = False  # those that the attacks draw on
     typos: bool = False
 
 
 @dataclass(frozen=True)
 class BuildContext:
-    """What `ArtifactBuilder.build` is handed."""
+    """The argument of `ArtifactBuilder.build`."""
 
     folder: Path  # to fill
     needed: Sequence[Path | None]  # the folder of the artifact that each part needs
@@ -48,6 +50,10 @@ class BuildContext:
     inputs: Inputs
     progress: Progress
     snapshots: Snapshots
+
+    def load_needed_model(self) -> Classifier:
+        [folder] = filter(None, self.needed)
+        return load(folder, networks=self.inputs.dataset.task.models.networks())
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class ArtifactBuilder(Generic[A]):
         """Read and check any files of the user's. `backbone` is the key of its files."""
         return None
 
-    def attack(self, config: Config) -> Settings | None:
+    def attack(self, config: Config) -> AttackMethod | None:
         """The attack that `build` runs, if it runs one."""
         return None
 

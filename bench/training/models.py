@@ -12,10 +12,9 @@ import numpy as np
 from scipy.special import softmax
 
 from textsiege.bench.config.schema import Config
-from textsiege.bench.data.added_rows import training_rows
-from textsiege.bench.data.dataset import Dataset
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.migrate import may_have_backbone
+from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.training.builder import (
     SUMMARY_FILE,
     ArtifactBuilder,
@@ -40,6 +39,7 @@ from textsiege.defenders.methods.sent import FILTERED, PROBABILITIES_FILE, SENT,
 from textsiege.defenders.methods.stabilizer import StabilizerTransfer
 from textsiege.defenders.model_io import PREFIX_FILE
 from textsiege.defenders.training_loop import SORTED_BATCHES, train, validation_losses
+from textsiege.tasks.data.dataset import Dataset
 from textsiege.victims.transformer.classifier import Classifier
 
 ENDLESS_EPOCHS = 1_000
@@ -111,9 +111,8 @@ class ModelBuilder(ArtifactBuilder[Defender]):
             )
         )
         epochs = self.artifact.epochs if isinstance(self.artifact, OwnSchedule) else None
-        epochs = (
-            self.artifact.negative_epochs if isinstance(self.artifact, NegativeRound) else epochs
-        )
+        if isinstance(self.artifact, NegativeRound):
+            epochs = self.artifact.negative_epochs
         batches = math.ceil(len(dataset.train) / training.batch_size)
         return per_update * batches * (epochs or training.epochs)
 
@@ -138,10 +137,11 @@ def _sent_summary(artifact: object, classifier: Classifier, context: BuildContex
 def with_row_numbers(suspects: list[dict[str, Any]], inputs: Inputs) -> list[dict[str, Any]]:
     """Add each suspect's current file and row, since a model is reused if rows are reordered."""
     dataset = inputs.dataset
-    artifact = {each.get("example") for each in suspects}
+    ids = {each.get("example") for each in suspects}
     places = defaultdict[str | None, dict[str, dict[str, Any]]](dict)  # by id, and then by label
-    for example, row in training_rows(inputs.config, dataset):
-        if example.id in artifact:  # a text in two files has one id
+    rows = dataset.task.data.training_rows(dataset, inputs.config.data, inputs.config.more_train)
+    for example, row in rows:
+        if example.id in ids:  # a text in two files has one id
             place = {"file": Path(row.origin).name, "row": row.position}
             places[example.id].setdefault(dataset.classes.written[example.label], place)
     placed = []
@@ -156,21 +156,17 @@ def _list_suspects(sent: SENT, probabilities: np.ndarray, dataset: Dataset) -> S
     refined = sent.refine(probabilities, labels)
     written: Sequence[str] = dataset.classes.written
     suspects = []
-    for row in sorted(
-        np.flatnonzero(refined != labels), key=lambda row: probabilities[row, labels[row]]
-    ):
+    own = probabilities[np.arange(len(labels)), labels]
+    for row in sorted(np.flatnonzero(refined != labels), key=own.__getitem__):
         example = dataset.train[row]
-        suggested = max(
-            (n for n in range(len(written)) if n != example.label),
-            key=probabilities[row].__getitem__,
-        )
-        fields = (
-            unmarked(each)[0] if dataset.task.mark else each for each in fields_of(example.text)
-        )
+        others = (n for n in range(len(written)) if n != example.label)
+        suggested = max(others, key=probabilities[row].item)
+        texts = fields_of(example.text)
+        fields = (unmarked(each)[0] if dataset.task.mark else each for each in texts)
         suspects.append(
             dict(zip(("text", "text_pair"), fields, strict=False))
             | {"label": written[example.label], "suggested_label": written[suggested]}
-            | {"label_probability": float(probabilities[row, example.label])}
+            | {"label_probability": float(own[row])}
             | {"suggested_probability": float(probabilities[row, suggested])}
             | {"action": "dropped" if refined[row] == FILTERED else "relabelled"}
             | ({"was_changed": example.id in dataset.noisy} if dataset.noisy else {})
@@ -195,15 +191,16 @@ class StabilizerTransferBuilder(ArtifactBuilder[StabilizerTransfer]):
 
     def further_inputs(self, inputs: Inputs) -> Any:
         manifest = RunFolder(Path(self.artifact.run)).read_manifest()
-        return defender_fingerprint(manifest, _source_name(self.artifact, manifest))
+        return defender_fingerprint(
+            manifest, _source_name(self.artifact, manifest), task_of(manifest)
+        )
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
         folder = inputs.need_files[self.artifact][seed]
         return stable_hash(REVISIONS["training"], files_key(folder, [folder / PREFIX_FILE]), needed)
 
     def build(self, context: BuildContext) -> Summary:
-        [baseline] = filter(None, context.needed)
-        victim = io.load(baseline, networks=context.inputs.dataset.task.models.networks())
+        victim = context.load_needed_model()
         source = context.inputs.need_files[self.artifact][context.seed]
         io.attach_stored_prefix(victim, source)
         io.save(victim, context.folder)
@@ -222,11 +219,7 @@ def _find_modules(artifact: StabilizerTransfer, config: Config, backbone: str) -
     manifest = store.read_manifest()
     name = _source_name(artifact, manifest)
     their_model = manifest.config["model"]
-    same_files = (
-        manifest.backbone_files == backbone
-        if manifest.backbone_files and not manifest.migrated_from
-        else manifest.backbone_files == backbone or their_model["backbone"] == config.model.backbone
-    )
+    same_files = may_have_backbone(manifest, config.model.backbone, backbone)
     if not same_files or their_model["layers"] != config.model.layers:
         raise UsageError(
             f"the module in {artifact.run} is for {manifest.backbone}, with model.layers "

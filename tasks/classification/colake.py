@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from textsiege.core.text import Text
 from textsiege.tasks.classification.relations import EntityPair, Triple
-from textsiege.victims.transformer.batching import score_with_cache, to_finite_array
+from textsiege.victims.transformer.batching import ScoreCache, score_with_cache, to_finite_array
 from textsiege.victims.transformer.classifier import Criterion
 from textsiege.victims.transformer.custom_network import CustomNetworkOnBackbone, mean_rows
 from textsiege.victims.transformer.tokens import Tokens, piece_ids
@@ -185,9 +185,7 @@ class GraphModel(CustomNetworkOnBackbone):
     def targets(self, labels: Sequence[int], batch: Any) -> Tensor:
         return torch.tensor(batch.targets, device=self.device)
 
-    def forward(
-        self, batch: Any, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, batch: Any, delta: Tensor | None = None) -> Tensor:
         """Every node's last state."""
         graphs: list[Graph] = batch.graphs
         size = max(len(graph.nodes) for graph in graphs)
@@ -241,9 +239,7 @@ class GraphModel(CustomNetworkOnBackbone):
             losses.append(cross_entropy(self._scores(kind, logits[graphs, places]), answers))
         return torch.stack(losses).sum()
 
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         self.passes += len(texts)
         return score_with_cache(texts, self.eval()._relation_scores, seen)
 

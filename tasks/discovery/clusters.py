@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from textsiege.core.text import Text
 from textsiege.defenders.base import Progress
 from textsiege.tasks.classification.relations import EntityPair
-from textsiege.victims.transformer.batching import score_with_cache, to_finite_array
+from textsiege.victims.transformer.batching import ScoreCache, score_with_cache, to_finite_array
 from textsiege.victims.transformer.custom_network import CustomNetworkOnBackbone
 
 TEXTS_AT_ONCE = 64
@@ -102,9 +102,7 @@ class ClusterModel(CustomNetworkOnBackbone):
         _, classes = linear_sum_assignment(shared, maximize=True)
         self.model.matching.copy_(torch.tensor(new)[classes])
 
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         self.passes += len(texts)
         scores = score_with_cache(texts, self._cluster_scores, seen)
         logits = scores.min(axis=1, keepdims=True) + np.full(len(self.classes), NEVER)

@@ -147,9 +147,7 @@ class LightLinker(TrainedRanker, CustomNetwork):
             [to_finite_array(self(pairs[at : at + PAIRS_AT_ONCE]))[:, 0] for at in starts]
         )
 
-    def forward(
-        self, batch: Any, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, batch: Any, delta: Tensor | None = None) -> Tensor:
         queries = [Query.of(text) for text, _ in batch]
         mentions = [_words(query.mention, MAX_WORDS) for query in queries]
         names = [_words(candidate.name, MAX_WORDS) for _, candidate in batch]

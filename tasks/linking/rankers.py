@@ -25,7 +25,7 @@ from textsiege.tasks.linking.candidates import (
     LinkCandidate,
     mention_of,
 )
-from textsiege.victims.transformer.batching import score_with_cache
+from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, Criterion
 from textsiege.victims.transformer.custom_network import CustomNetwork
 from textsiege.victims.transformer.tokens import Batch, Tokens
@@ -40,6 +40,8 @@ class LinkerNetwork(Classifier):
 
     is_plain = False
     has_low_precision = False
+    has_gradients = False
+    read_words = None
     generator: CandidateGenerator
     settings: dict[str, Any]
 
@@ -47,9 +49,7 @@ class LinkerNetwork(Classifier):
         """Each is the same alone and in any batch, but for rounding."""
         raise NotImplementedError
 
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         if self.training:
             self.eval()
         return score_with_cache(texts, self._rank, seen)
@@ -72,15 +72,8 @@ class LinkerNetwork(Classifier):
         ]
 
     @property
-    def read_words(self) -> None:
-        return None
-
-    @property
     def profile(self) -> dict[str, Any]:
         return {"parameters": sum(weights.numel() for weights in self.parameters())}
-
-    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        raise NotImplementedError("attacks cannot use a linker's gradients")
 
     def save_parts(self, folder: Path) -> None:
         self.generator.save(folder)

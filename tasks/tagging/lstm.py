@@ -135,9 +135,7 @@ class LstmTagger(Tagger, CustomNetwork):
         numbers = super().targets(labels, batch)
         return pad_sequence([*numbers.split(list(batch.word_counts))], True, -1)
 
-    def forward(
-        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         return self.model(self.model.words(batch.ids), batch, self.training)
 
     def loss(self, logits: Tensor, targets: Tensor, criterion: Criterion) -> Tensor:
@@ -200,9 +198,7 @@ class TeacherStudentTagger(LstmTagger):
         tagger.model.load_state_dict(tagger.model.state_dict() | teacher.model.state_dict())
         return tagger
 
-    def forward(
-        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         vectors = self.model.words(batch.ids)
         if self.training:  # one word of each sentence, at random
             drawn = torch.rand(batch.ids.shape, device=batch.ids.device) + batch.mask

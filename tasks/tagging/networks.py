@@ -22,7 +22,7 @@ from textsiege.core.entities import (
 )
 from textsiege.core.text import Text
 from textsiege.victims.errors import ModelError
-from textsiege.victims.transformer.batching import score_with_cache
+from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, TokenLevelClassifier, entropy
 from textsiege.victims.transformer.outputs import class_names
 from textsiege.victims.transformer.tokens import Batch, Tokens, piece_ids
@@ -34,6 +34,8 @@ class Tagger(Classifier):
     """It gives each sentence a `Tagged`, in place of a row of logits."""
 
     emits_tags = True
+    has_gradients = False
+    read_words = None
     tags: list[str]
 
     @classmethod
@@ -48,13 +50,7 @@ class Tagger(Classifier):
     def constant_loss(self, texts: Sequence[Text], labels: Sequence[Entities]) -> float:
         return entropy(_all_tags(labels, [len(words_in(str(text))) for text in texts]))
 
-    @property
-    def read_words(self) -> None:
-        return None
-
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         self.passes += len(texts)
         if self.training:
             self.eval()
@@ -62,9 +58,6 @@ class Tagger(Classifier):
 
     def tag(self, rows: list[Tokens]) -> list[Tagged]:
         raise NotImplementedError
-
-    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        raise NotImplementedError("attacks cannot use a tagger's gradients")
 
 
 class TransformerTagger(Tagger, TokenLevelClassifier):

@@ -144,9 +144,7 @@ class PointerTagger(Tagger, CustomNetworkOnBackbone):
         choices = (as_choices(entities_in(label), self.classes) for label in labels)
         return pad_sequence([*map(batch.ids.new_tensor, choices)], True, NO_TARGET), batch
 
-    def forward(
-        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         """The encoder's states. The decoder runs in `loss`, since it reads the right answers."""
         with self._training_precision():
             return self.model.encode(batch)

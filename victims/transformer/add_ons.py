@@ -81,7 +81,7 @@ class Prefix(nn.Module):
 
     @contextmanager
     def replaced_by(self, prefixes: Tensor) -> Iterator[None]:
-        """Meanwhile, the model attends to these, one for each text of its batch."""
+        """Within the context, the model attends to these, one for each text of its batch."""
         self._replacement = prefixes
         try:
             yield

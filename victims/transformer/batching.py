@@ -14,6 +14,7 @@ from textsiege.victims.transformer.tokens import Tokens
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+ScoreCache = dict[bytes, np.ndarray]
 
 # A larger batch falls out of a CPU's cache, and is no faster. Apple's GPU shares its memory.
 MAX_TOKENS = {"cpu": 2_048, "cuda": 32_768, "mps": 8_192}
@@ -82,9 +83,7 @@ class TokenBudget:
 
 
 def score_with_cache(
-    items: Sequence[Item],
-    score: Callable[[list[Item]], Iterable[Any]],
-    seen: dict[bytes, np.ndarray] | None,
+    items: Sequence[Item], score: Callable[[list[Item]], Iterable[Any]], seen: ScoreCache | None
 ) -> np.ndarray:
     """A row of scores for each item. Only what `seen` lacks is scored, and is then added to it."""
     seen = {} if seen is None else seen

@@ -18,7 +18,7 @@ from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.victims.seeding import without_cudnn_attention
-from textsiege.victims.transformer.add_ons import Mimic, Prefix, attend_to_prefix
+from textsiege.victims.transformer.add_ons import Mimic, Prefix
 from textsiege.victims.transformer.architectures import (
     add_to_embeddings,
     can_share_a_batch,
@@ -30,7 +30,12 @@ from textsiege.victims.transformer.architectures import (
     require_encoder_layers,
     temporary_pad_token,
 )
-from textsiege.victims.transformer.batching import TokenBudget, score_with_cache, to_finite_array
+from textsiege.victims.transformer.batching import (
+    ScoreCache,
+    TokenBudget,
+    score_with_cache,
+    to_finite_array,
+)
 from textsiege.victims.transformer.gradients import first_order_gains
 from textsiege.victims.transformer.outputs import class_names, select_columns
 from textsiege.victims.transformer.packed import Noise, PackedEncoder
@@ -62,6 +67,7 @@ class Classifier(nn.Module, Victim):
     first_token_only: ClassVar[bool] = True  # which allows a shorter last layer
     is_plain: ClassVar[bool] = True  # its logits are those of the classes in its config
     has_low_precision: ClassVar[bool] = True
+    has_gradients: ClassVar[bool] = True  # that an attack can follow
     emits_tags: ClassVar[bool] = False
 
     def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
@@ -122,7 +128,7 @@ class Classifier(nn.Module, Victim):
         if not isinstance(module, nn.Module | None):
             raise TypeError(f"build returned a {type(module).__name__}. Return a torch.nn.Module")
         self.module = nn.Module() if module is None else module
-        # A prefix is the one module that the packed pass and a model folder know.
+        # A prefix is the only module that the packed pass and a model folder support.
         if predicts and self.prefix is None:
             self.needs_code = True
             self.may_pack = False
@@ -195,21 +201,19 @@ class Classifier(nn.Module, Victim):
             self._packed_training = None
             self._trains_in_bfloat16 = False
 
-    def forward(
-        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
-        """Logits, with `delta` added to the embeddings and `prefix` in place of the model's own."""
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        """Logits, with `delta` added to the word embeddings."""
         if not self._trains_in_bfloat16:
-            return self._forward(batch, delta, prefix)
+            return self._forward(batch, delta)
         with self._training_precision(), without_cudnn_attention():
-            return self._forward(batch, delta, prefix).float()
+            return self._forward(batch, delta).float()
 
-    def _forward(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:
+    def _forward(self, batch: Batch, delta: Tensor | None) -> Tensor:
         packer = self._packed_training
         # A prefix's own hooks are on the model itself.
         hooked = (self.model.base_model if self.prefix else self.model).modules()
         if packer is None or not has_no_hooks(hooked):
-            return self._forward_padded(batch, delta, prefix)
+            return self._forward_padded(batch, delta)
         layout = packer.layout_of(batch.mask)
         if self.mimic is None:
             words = packer.words(layout.packed(batch.ids))
@@ -217,12 +221,11 @@ class Classifier(nn.Module, Victim):
             words = layout.packed(self.embed(batch))
         if delta is not None:
             words = words + layout.packed(delta.expand(*batch.ids.shape, words.shape[1]))
-        if prefix is None and self.prefix is not None:
-            prefix = self.prefix.for_texts(len(batch.ids))
+        prefix = None if self.prefix is None else self.prefix.for_texts(len(batch.ids))
         segments = layout.packed(batch.segments) * self._has_segments
         return self._outputs(packer.logits(words, segments, layout, prefix))
 
-    def _forward_padded(self, batch: Batch, delta: Tensor | None, prefix: Tensor | None) -> Tensor:
+    def _forward_padded(self, batch: Batch, delta: Tensor | None) -> Tensor:
         inputs = {"attention_mask": batch.mask}
         if self._has_segments:
             inputs["token_type_ids"] = batch.segments
@@ -236,7 +239,7 @@ class Classifier(nn.Module, Victim):
             inputs["inputs_embeds"] = self.embed(batch)
         else:
             inputs["input_ids"] = batch.ids
-        with adding, self._attending_to(prefix, batch):
+        with adding:
             return self._outputs(self.model(**inputs).logits)
 
     @torch.no_grad()
@@ -247,9 +250,7 @@ class Classifier(nn.Module, Victim):
                 weights.div_(self.temperature)
             self.temperature = 1.0
 
-    def logits(
-        self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
-    ) -> np.ndarray:
+    def logits(self, texts: Sequence[Text], seen: ScoreCache | None = None) -> np.ndarray:
         """Score texts with dropout off.
 
         Searches pass the same `seen` to every call: texts that the model cannot tell apart are
@@ -268,6 +269,8 @@ class Classifier(nn.Module, Victim):
         return np.concatenate(scores)[np.concatenate(numbers).argsort()]
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
+        if not self.has_gradients:
+            raise NotImplementedError("attacks cannot use this network's gradients")
         return first_order_gains(self, text, others, label)
 
     def scored(
@@ -301,13 +304,6 @@ class Classifier(nn.Module, Victim):
         states = pooled(self.model, states.to(self.table.dtype))
         return self._outputs(output_logits(self.model, states).to(states.dtype)[: len(rows)])
 
-    def _attending_to(self, prefix: Tensor | None, batch: Batch) -> AbstractContextManager[None]:
-        if prefix is None:
-            return nullcontext()
-        if self.prefix is not None:
-            return self.prefix.replaced_by(prefix)
-        return attend_to_prefix(self.model, prefix, batch.mask)
-
     def _training_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._trains_in_bfloat16)
 
@@ -332,15 +328,10 @@ class TokenLevelClassifier(Classifier):
     auto_model = AutoModelForTokenClassification
     first_token_only = False
     is_plain = False
+    reach = None
 
-    @property
-    def reach(self) -> None:
-        return None
-
-    def forward(
-        self, batch: Batch, delta: Tensor | None = None, prefix: Tensor | None = None
-    ) -> Tensor:
-        logits = super().forward(batch, delta, prefix)
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        logits = super().forward(batch, delta)
         is_packed = logits.ndim == 2
         sizes = batch.mask.sum(dim=1).tolist() if is_packed else [logits.shape[1]] * len(logits)
         return self.combine(logits.flatten(0, -2)[_flat_positions(batch.firsts, sizes)])

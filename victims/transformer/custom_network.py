@@ -6,12 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 from transformers import AutoModel
 
-from textsiege.core.text import Text
 from textsiege.victims.errors import ModelError
 from textsiege.victims.seeding import preserve_random_state
 from textsiege.victims.transformer.classifier import Classifier
@@ -33,6 +31,8 @@ class CustomNetwork(Classifier):
     first_token_only = False
     is_plain = False
     has_low_precision = False
+    has_gradients = False
+    read_words = reach = None
 
     def __init__(
         self, model: Any, settings: dict[str, Any], tokenizer: Any = None, max_length: int = 0
@@ -68,17 +68,6 @@ class CustomNetwork(Classifier):
     @property
     def device(self) -> torch.device:
         return next(chain(self.model.parameters(), self.model.buffers(), [torch.empty(0)])).device
-
-    @property
-    def read_words(self) -> None:
-        return None
-
-    @property
-    def reach(self) -> None:
-        return None
-
-    def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
-        raise NotImplementedError("attacks cannot use this network's gradients")
 
 
 class CustomNetworkOnBackbone(CustomNetwork):

@@ -18,8 +18,6 @@ from textsiege.attackers.registry import ATTACKS
 from textsiege.bench import UsageError, run
 from textsiege.bench.cli import main
 from textsiege.bench.config.schema import parse_config
-from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.data.harvest import Harvest
 from textsiege.bench.describe import Leakage
 from textsiege.bench.training.artifacts import examples_to_attack
 from textsiege.core.examples import Example
@@ -27,6 +25,8 @@ from textsiege.defenders import model_io as io
 from textsiege.defenders.methods.ada import AdversarialTexts
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.smoothing import certified_radius
+from textsiege.tasks.classification.task import Classification
+from textsiege.tasks.data.dataset import Dataset, Provenance
 from textsiege.tasks.defender_kinds import DEFENDERS
 
 NEIGHBOURS = SYNONYMS | {
@@ -123,7 +123,7 @@ def is_a_swap_of(original, text):
 
 def test_ada_attacks_no_text_that_is_held_out():
     train = [Example(str(n), f"this is training text {n}", 0) for n in range(8)]
-    data = Dataset("", None, train, train[:1], train[1:2], [], 0, [])
+    data = Dataset("", None, train, train[:1], train[1:2], [], 0, [], Classification())
     assert examples_to_attack(AdversarialTexts("pwws", 0.5), data) == train[2:6]
 
 
@@ -302,7 +302,7 @@ def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     settings = ATTACKS[attack]().settings(parsed.threat, "portable")
     leakage = Leakage(
         parsed.defenders[0],
-        SimpleNamespace(config=parsed, dataset=SimpleNamespace(harvest=Harvest())),
+        SimpleNamespace(config=parsed, dataset=SimpleNamespace(provenance=Provenance())),
     )
     assert leakage.flags(settings) == flags
 

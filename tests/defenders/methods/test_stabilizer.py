@@ -44,14 +44,16 @@ def test_the_update_matches_one_example_at_a_time(variant, filtered, guarded):
     update = take_gradient(guarded)
 
     values = guarded.prefix().detach().requires_grad_()
-    [clean] = torch.autograd.grad(step.loss(prefix=values.expand(4, -1, -1, -1, -1)), values)
+    with guarded.prefix.replaced_by(values.expand(4, -1, -1, -1, -1)):
+        [clean] = torch.autograd.grad(step.loss(), values)
     points = passes[-1:] if variant == "pgd" else passes[1:]
     own = []
     for delta in points:
         for index in range(4):
             alone = new_step(guarded, [texts[index]], [labels[index]])
             part = delta[index : index + 1, : alone.batch.ids.shape[1]]
-            own += torch.autograd.grad(alone.loss(part, values.unsqueeze(0)), values)
+            with guarded.prefix.replaced_by(values.unsqueeze(0)):
+                own += torch.autograd.grad(alone.loss(part), values)
     agreeing = [each for each in own if (each * clean).sum() >= 0]
     kept = agreeing if filtered else own
     guarded.prefix().backward(clean + sum(kept) / len(own))
