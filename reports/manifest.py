@@ -13,4 +13,3 @@ from textsiege.core.manifest import ModelEntry as ModelEntry
 from textsiege.core.manifest import CellEntry as CellEntry
 from textsiege.core.manifest import Environment as Environment
 from textsiege.core.manifest import Manifest as Manifest
-from textsiege.core.manifest import further_training as further_training

@@ -13,39 +13,57 @@ BASES: dict[str, type] = {"defenders": Defender, "attacks": Attack}
 RESERVED = {"kind", "name", "sweep", "with", "checkpoint", "depends_on"}
 
 
-def _is_member(value: Any) -> bool:
-    """A method or a property, which a setting of its name would hide."""
-    return callable(value) or isinstance(value, property)
-
-
-def check_class(maker: Any, section: str, named: str) -> None:
-    base: Any = BASES[section]
-    if base not in getattr(maker, "__mro__", ()):
+def check_class(plugin: Any, section: str, name: str) -> None:
+    """`section` is the config's list that names the plug-in, and `name` starts each message."""
+    base = BASES[section]
+    if base not in getattr(plugin, "__mro__", ()):
         package = ".".join(base.__module__.split(".")[:2])
         other = ", or a function from texts to scores" if base is Defender else ""
-        raise UsageError(f"{named} must be a subclass of {package}.{base.__name__}{other}.")
-    settable = (
-        hint for hint in inspect.get_annotations(maker).values() if "ClassVar" not in str(hint)
-    )
-    if "__dataclass_fields__" not in vars(maker) and any(settable):
-        raise UsageError(f"{named} has settings. Put @dataclass(frozen=True) above the class.")
-    for field in fields(maker):
-        owner = next((cls for cls in maker.__mro__ if field.name in vars(cls)), None)
+        raise UsageError(
+            f"{name} must be a subclass of {package}.{base.__name__}{other}.", "plugin-base-class"
+        )
+    _check_settings(plugin, base, name)
+    _check_hooks(plugin, base, name)
+
+
+def _check_settings(plugin: Any, base: Any, name: str) -> None:
+    hints = inspect.get_annotations(plugin).values()
+    has_settings = any("ClassVar" not in str(hint) for hint in hints)
+    if has_settings and "__dataclass_fields__" not in vars(plugin):
+        raise UsageError(
+            f"{name} has settings. Put @dataclass(frozen=True) above the class.",
+            "plugin-not-a-dataclass",
+        )
+    for field in fields(plugin):
+        owner = next((cls for cls in plugin.__mro__ if field.name in vars(cls)), None)
         if owner and field.name not in inspect.get_annotations(owner):
             raise UsageError(
-                f"{named} sets {field.name}, which has no effect there. Write `{field.name}: "
-                "TYPE = VALUE` under @dataclass(frozen=True), or set it in the config."
+                f"{name} sets {field.name}, which has no effect there. Write `{field.name}: "
+                "TYPE = VALUE` under @dataclass(frozen=True), or set it in the config.",
+                "plugin-unannotated-setting",
             )
-    members = {name for name in dir(base) if _is_member(inspect.getattr_static(base, name))}
-    if reserved := {field.name for field in fields(maker)} & (RESERVED | members - {"rate"}):
-        raise UsageError(f'{named} has a setting "{min(reserved)}", which is our name. Rename it.')
+        # A setting would hide a method or a property of the same name.
+        member = inspect.getattr_static(base, field.name, None)
+        hides_member = field.name != "rate" and (callable(member) or isinstance(member, property))
+        if hides_member or field.name in RESERVED:
+            raise UsageError(
+                f'{name} has a setting "{field.name}", which is a reserved name. Rename it.',
+                "plugin-reserved-setting",
+            )
+
+
+def _check_hooks(plugin: Any, base: Any, name: str) -> None:
     hooks = ("train_step", "predict") if base is Defender else ("candidates",)
+    defined = [member for member in vars(plugin) if not member.startswith("_")]
     for hook in hooks:
-        defined = [name for name in vars(maker) if not name.startswith("_")]
         if hook not in defined and (close := get_close_matches(hook, defined, 1, 0.85)):
             raise UsageError(
-                f'{named} has "{close[0]}", which is never called. Did you mean "{hook}"?'
+                f'{name} has "{close[0]}", which is never called. Did you mean "{hook}"?',
+                "plugin-misspelt-hook",
             )
-    builds = base is Defender and maker.build is not Defender.build
-    if not builds and all(getattr(maker, hook) is getattr(base, hook) for hook in hooks):
-        raise UsageError(f"{named} does nothing. Give it a method called {' or '.join(hooks)}.")
+    builds = base is Defender and plugin.build is not Defender.build
+    if not builds and all(getattr(plugin, hook) is getattr(base, hook) for hook in hooks):
+        raise UsageError(
+            f"{name} does nothing. Give it a method called {' or '.join(hooks)}.",
+            "plugin-without-hooks",
+        )

@@ -10,7 +10,7 @@ from textsiege.defenders import model_io as io
 from textsiege.defenders.methods import love_training as mimic_training
 from textsiege.defenders.methods import love_training as ngram_training
 from textsiege.defenders.methods.love import LOVE
-from textsiege.reports.stats.word_scores import found_within
+from textsiege.reports.word_scores import found_within
 from textsiege.victims.transformer.tokens import whole_words
 
 

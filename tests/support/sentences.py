@@ -5,7 +5,7 @@ import random
 import torch
 from seqeval.metrics.sequence_labeling import get_entities
 
-from textsiege.core.entities import Entity
+from textsiege.tasks.tagging.entities import Entity
 
 TYPES = ("LOC", "PER")
 

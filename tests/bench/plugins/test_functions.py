@@ -9,6 +9,7 @@ import pytest
 import torch
 from transformers import pipeline
 
+from support.errors import refused
 from support.project import TEST_ROWS
 from textsiege import bench
 from textsiege.bench.cli import main
@@ -104,7 +105,7 @@ def leaving(how, only_if="True"):
 def test_sys_exit_in_a_plug_in_is_an_error(run, capsys):
     assert main([*leaving("sys.exit(0)"), "--workers=1"]) == 2
     assert "code called sys.exit (SystemExit: 0 (mine.py, line 4))" in capsys.readouterr().err
-    with pytest.raises(UsageError, match=r"sys\.exit"):
+    with refused("plugin-exited"):
         attacked(lambda texts: sys.exit())
 
 
@@ -131,5 +132,5 @@ def test_no_way_of_leaving_gives_status_0(how, workers, status, run):
 
 @pytest.mark.parametrize("workers", [-1, 0, 1.5, "2", 10_000])
 def test_a_number_of_workers_that_cannot_be_is_refused(workers, run):
-    with pytest.raises(UsageError, match="must be 1 to 256"):
+    with refused("worker-count", repr(workers)):
         bench.run("films.toml", workers=workers)

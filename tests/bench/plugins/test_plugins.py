@@ -1,4 +1,5 @@
 import json
+import re
 import textwrap
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import torch
 
 from support.project import gist, records, results, stored
 from textsiege.bench.cli import main
+from textsiege.bench.cli.arguments import make_parser
 from textsiege.bench.plugins import loading
+from textsiege.core.errors import UsageError
 
 HEAD = """
 import itertools, random
@@ -183,31 +186,31 @@ def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(
 
 
 @pytest.mark.parametrize(
-    ("table", "message"),
+    ("table", "code", "named"),
     [
-        ("absent:Mine", 'no module "absent"'),
-        ("mine:Absent", "has no attribute 'Absent'"),
-        ("os:system", "a module of Python"),
-        ("unfinished:Mine", "SyntaxError"),
-        ("mine:Attack", "subclass of textsiege.defenders.Defender"),
-        ("mine:Idle", "method called train_step or predict"),
-        ("mine:Larger", "sets size, which has no effect"),
-        ("mine:Misspelt", 'Did you mean "train_step"'),
-        ("mine.py:Bare", 'without ".py"'),
-        ("regex:Mine", "Rename regex.py"),
-        ("mine:Bare", "Put @dataclass(frozen=True)"),
-        ('{kind="mine:Sized", size=-1}', "ValueError: too small"),
-        ('{kind="mine:Sized", size="big"}', "must be a whole number"),
-        ('{kind="mine:Sized", checkpoint="some/model"}', "has a train_step"),
-        ('{kind="mine:Sized", depends_on=["absent.txt"]}', "does not exist"),
-        ('{kind="pgd", sweep={stepz=[1]}}', 'Did you mean "steps"'),
-        ('{kind="pgd", sweep={steps=1}}', "must give lists"),
-        ('{kind="pgd", sweep={steps=[1, 1]}}', "repeats a value"),
-        ('{kind="pgd", sweep={steps=[1, -1]}}', "at least 0"),
-        ('{kind="pgd", steps=1, sweep={steps=[2]}}', "Keep one"),
+        ("absent:Mine", "plugin-not-found", '"absent"'),
+        ("mine:Absent", "plugin-import-failed", "'Absent'"),
+        ("os:system", "plugin-in-stdlib", '"os"'),
+        ("unfinished:Mine", "plugin-import-failed", "SyntaxError"),
+        ("mine:Attack", "plugin-base-class", "textsiege.defenders.Defender"),
+        ("mine:Idle", "plugin-without-hooks", "train_step or predict"),
+        ("mine:Larger", "plugin-unannotated-setting", "size"),
+        ("mine:Misspelt", "plugin-misspelt-hook", '"train_step"'),
+        ("mine.py:Bare", "plugin-name", '".py"'),
+        ("regex:Mine", "plugin-shadowed", "regex.py"),
+        ("mine:Bare", "plugin-not-a-dataclass", "mine:Bare"),
+        ('{kind="mine:Sized", size=-1}', None, "too small"),
+        ('{kind="mine:Sized", size="big"}', None, "size"),
+        ('{kind="mine:Sized", checkpoint="some/model"}', None, "train_step"),
+        ('{kind="mine:Sized", depends_on=["absent.txt"]}', None, "absent.txt"),
+        ('{kind="pgd", sweep={stepz=[1]}}', None, '"steps"'),
+        ('{kind="pgd", sweep={steps=1}}', None, "list"),
+        ('{kind="pgd", sweep={steps=[1, 1]}}', None, "repeats"),
+        ('{kind="pgd", sweep={steps=[1, -1]}}', None, "at least 0"),
+        ('{kind="pgd", steps=1, sweep={steps=[2]}}', None, "steps"),
     ],
 )
-def test_a_mistake_in_naming_a_plug_in_or_a_sweep_exits_2(table, message, run, capsys):
+def test_a_mistake_in_naming_a_plug_in_or_a_sweep_is_refused(table, code, named, run):
     Path("regex.py").touch()
     Path("unfinished.py").write_text("class Mine(")
     write("""
@@ -227,8 +230,11 @@ def test_a_mistake_in_naming_a_plug_in_or_a_sweep_exits_2(table, message, run, c
         class Larger(Sized):
             size = 2
     """)
-    assert main(with_defenders(table)) == 2
-    assert message in capsys.readouterr().err
+    arguments = make_parser().parse_args(with_defenders(table))
+    arguments.owns_process = False
+    with pytest.raises(UsageError, match=re.escape(named)) as error:
+        arguments.command(arguments)
+    assert code in (None, error.value.code)
 
 
 def test_an_installed_package_s_entry_point_is_a_kind(run, monkeypatch, capsys):
