@@ -2,29 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
-from textsiege.attackers.settings import Settings, StagedSettings, Stages, TransferSettings
-from textsiege.attackers.stored_settings import settings_table, used_resources
+from textsiege.attackers.method import AttackMethod, StagedAttack, used_resources
+from textsiege.attackers.methods.non_adaptive import Transfer
+from textsiege.attackers.registry import settings_table
+from textsiege.attackers.settings import Stages
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
+from textsiege.bench.describe import Leakage, describe
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.keys import rows_key
-from textsiege.bench.planning.leakage import Leakage
-from textsiege.bench.planning.manifest import describe
-from textsiege.bench.planning.migrated_models import with_stored_models
-from textsiege.bench.store.folder import RunFolder
+from textsiege.bench.migrate import reusable_model
+from textsiege.bench.specs.base import VictimSpec
+from textsiege.bench.store.folder import RunFolder, task_of
+from textsiege.bench.training.artifacts import AdversarialTextsBuilder, SynonymTableBuilder
 from textsiege.bench.training.jobs import TrainingJob, training_job
+from textsiege.bench.training.models import StabilizerTransferBuilder
+from textsiege.core.examples import Example
+from textsiege.core.fingerprints import attack_fingerprint, defender_fingerprint
 from textsiege.core.hashing import stable_hash
+from textsiege.core.manifest import CellEntry, Manifest, ModelEntry, Scoring
 from textsiege.core.task import Task
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import predictor_of, trainer_of
-from textsiege.reports.fingerprints import attack_fingerprint, defender_fingerprint
-from textsiege.reports.manifest import CellEntry, Manifest, ModelEntry, Scoring
-from textsiege.tasks.classification.task import Classification
-from textsiege.tasks.detection.task import Detection
+
+_DRAWS_ON: dict[type, str] = {
+    SynonymTableBuilder: "neighbours",
+    AdversarialTextsBuilder: "adversarial texts",
+    StabilizerTransferBuilder: "transfer",
+}
 
 
 @dataclass(frozen=True)
@@ -36,9 +45,9 @@ class Model:
     key: str
     predictions: str
     job: TrainingJob | None = field(compare=False)  # None where nothing is trained
+    task: Task = field(compare=False)  # with its own threshold
     certificates: str | None = None  # their key, where they are asked for
     test_sets: tuple[Scoring, ...] = ()
-    task: Task = field(default_factory=Classification, compare=False)  # with its own threshold
 
     @property
     def all_predictions(self) -> dict[str, str | None]:
@@ -56,23 +65,59 @@ class Cell:
     model: Model
     attack: str
     kind: str
-    settings: Settings = field(compare=False)
+    settings: AttackMethod = field(compare=False)
     sources: tuple[tuple[str, str], ...] = ()  # of a transfer: each source's name and cell key
+
+
+Searches = dict[Cell, list[Example]]
+Jobs = dict[tuple[str, int], TrainingJob]  # by defender and seed
 
 
 @dataclass(frozen=True)
 class Plan:
     models: list[Model]
     cells: list[Cell]
+    victims: dict[Model, VictimSpec]  # a trained model is loaded from its folder, as stored
     manifest: Manifest  # without its device
 
 
-def make_plan(inputs: Inputs, store: RunFolder | None = None) -> Plan:
-    """`store` may hold models of an earlier format, which are then not trained again."""
+class MissingWork:
+    """The part of a plan that a run folder lacks."""
+
+    def __init__(self, plan: Plan, inputs: Inputs, store: RunFolder, retry_errors: bool) -> None:
+        sample, task = inputs.dataset.sample, inputs.dataset.task
+        self.predictions = {
+            key
+            for model in plan.models
+            for key in model.all_predictions
+            if not store.has_predictions(key)
+            or (retry_errors and store.read_predictions(key, task)["error"].any())
+        }
+        self.certificates: dict[str, list[Example]] = {}
+        for key in filter(None, (model.certificates for model in plan.models)):
+            stored = store.read_certificates(key)
+            self.certificates[key] = [each for each in sample if each.id not in stored]
+        self.searches = Searches()
+        first_cells = {cell.key: cell for cell in reversed(plan.cells)}  # two names can share one
+        for cell in (cell for cell in plan.cells if first_cells[cell.key] is cell):
+            records = store.read_records(cell.key).values()
+            done = {r.example for r in records if not (retry_errors and r.outcome == "error")}
+            if examples := [each for each in sample if each.id not in done]:
+                self.searches[cell] = examples
+        self._attacked = {cell.model for cell in self.searches}
+        self.computes = bool(self.searches or self.predictions)
+
+    def needs_weights(self, model: Model) -> bool:
+        return bool(
+            model in self._attacked
+            or self.predictions & model.all_predictions.keys()
+            or self.certificates.get(model.certificates or "")
+        )
+
+
+def make_plan(inputs: Inputs, store: RunFolder) -> Plan:
     manifest = describe(inputs)
-    jobs = dict(_training_jobs(inputs))
-    if store:
-        jobs = with_stored_models(jobs, manifest, inputs, store)
+    jobs = _reuse_migrated_models(dict(_training_jobs(inputs)), manifest, inputs, store)
     models = list(_models(inputs, manifest, jobs))
     cells = _cells(inputs, manifest, models)
     leakages = {entry.name: Leakage(entry, inputs) for entry in inputs.config.defenders}
@@ -87,7 +132,11 @@ def make_plan(inputs: Inputs, store: RunFolder | None = None) -> Plan:
         )
         for cell in cells
     ]
-    return Plan(models, cells, manifest)
+    victims = {model: inputs.victims[model.defender] for model in models}
+    for model in models:
+        if model.job:
+            victims[model] = victims[model].in_folders([store.model(model.job.key)])
+    return Plan(models, cells, victims, manifest)
 
 
 def _training_jobs(inputs: Inputs) -> Iterator[tuple[tuple[str, int], TrainingJob]]:
@@ -101,17 +150,41 @@ def _training_jobs(inputs: Inputs) -> Iterator[tuple[tuple[str, int], TrainingJo
             yield (entry.name, seed), job
 
 
-def _models(
-    inputs: Inputs, manifest: Manifest, jobs: dict[tuple[str, int], TrainingJob]
-) -> Iterator[Model]:
+def _reuse_migrated_models(jobs: Jobs, planned: Manifest, inputs: Inputs, store: RunFolder) -> Jobs:
+    """The jobs, each under the key of an earlier format's folder where that holds its model."""
+    stored, task, models = list(store.all_manifests()), task_of(planned), store.path / "models"
+    folders = {}
+    for (name, seed), job in jobs.items():
+        needs, synonyms = [], None
+        for builder in (each.builder for each in job.with_prerequisites()):
+            if isinstance(builder, SynonymTableBuilder) and builder.artifact.file:
+                synonyms = partial(builder.table, (), inputs)
+            elif need := _DRAWS_ON.get(type(builder)):
+                needs.append(need)
+        row = stored, planned, task, name, seed
+        if found := reusable_model(*row, models, inputs.backbone, needs, synonyms):
+            folders[job.key] = found
+
+    def renamed(job: TrainingJob) -> TrainingJob:
+        needs = tuple(need and renamed(need) for need in job.needs)
+        return replace(job, key=folders.get(job.key, job.key), needs=needs)
+
+    return {row: renamed(job) for row, job in jobs.items()}
+
+
+def _models(inputs: Inputs, manifest: Manifest, jobs: Jobs) -> Iterator[Model]:
     dataset = inputs.dataset
     set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
+    stored_task = task_of(manifest)  # as a reader of the manifest will build it
     calibration = rows_key(dataset.calibration)
     for entry in inputs.config.defenders:
         task = dataset.task
-        if isinstance(task, Detection) and entry.threshold is not None:
+        if entry.threshold is not None:
             task = task.at_threshold(entry.threshold)
-        row = defender_fingerprint(manifest, entry.name), manifest.defender(entry.name).answers
+        row = (
+            defender_fingerprint(manifest, entry.name, stored_task),
+            manifest.defender(entry.name).answers,
+        )
         predictor = predictor_of(entry.method)
         for seed in inputs.config.seeds:
             job = jobs.get((entry.name, seed))
@@ -130,7 +203,7 @@ def _models(
                 )
                 for name, set_key in set_keys.items()
             )
-            yield Model(entry.name, seed, key, predictions, job, certificates, test_sets, task)
+            yield Model(entry.name, seed, key, predictions, job, task, certificates, test_sets)
 
 
 def _cells(inputs: Inputs, manifest: Manifest, models: list[Model]) -> list[Cell]:
@@ -143,7 +216,7 @@ def _cells(inputs: Inputs, manifest: Manifest, models: list[Model]) -> list[Cell
         settings = config.attack_settings(attack)
         by_seed = {seed: _sources(attack, seed, config, cells.values()) for seed in config.seeds}
         if sources := by_seed[config.seeds[0]]:
-            settings = TransferSettings(_stages(sources))
+            settings = Transfer(_stages(sources))
             entry.settings = settings_table(settings)
             entry.resources = used_resources(settings, inputs.resource_keys)
             entry.sources = sorted(
@@ -194,9 +267,9 @@ def _sources(
 
 def _stages(sources: dict[str, Cell]) -> Stages:
     """The limits that each of the texts was made under."""
-    stages: list[tuple[str, Settings]] = []
+    stages: list[tuple[str, AttackMethod]] = []
     for name, cell in sources.items():
-        if isinstance(cell.settings, StagedSettings):
+        if isinstance(cell.settings, StagedAttack):
             stages += [(f"{name}/{stage}", inner) for stage, inner in cell.settings.stages]
         else:
             stages.append((name, cell.settings))

@@ -6,15 +6,13 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from textsiege.bench.config.published_tables import name_of_table
 from textsiege.bench.config.schema import ResourceConfig
-from textsiege.bench.data.word_lists import neighbours_named, read_stopwords
-from textsiege.bench.keys import files_key
-from textsiege.bench.models.hub import Commits, find_model
 from textsiege.core.errors import as_usage_error
-from textsiege.core.hashing import stable_hash
+from textsiege.core.hashing import files_key, stable_hash
 from textsiege.core.text import without_folders
-from textsiege.defenders.model.packed import packed_states
+from textsiege.tasks.data.word_lists import load_neighbours, name_of_table, read_stopwords
+from textsiege.victims.transformer.hub import Commits, find_model
+from textsiege.victims.transformer.packed import packed_states
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -64,7 +62,7 @@ def load_resources(
     names = dict(RESOURCE_NAMES[wanted.set])
     parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
     if wanted.neighbours:
-        parts["own_neighbours"] = neighbours_named(wanted.neighbours, warn)
+        parts["own_neighbours"] = load_neighbours(wanted.neighbours, warn)
         keys["neighbours"] = stable_hash(parts["own_neighbours"])
         names["word candidates"] = name_of_table(keys["neighbours"]) or Path(wanted.neighbours).name
     if wanted.stopwords:

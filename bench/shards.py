@@ -7,20 +7,20 @@ candidates and sentence vectors across defenders. So memory does not grow with t
 import gc
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, is_dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
-from msgspec.structs import replace
+from msgspec import structs
 
 from textsiege.attackers.base import Target, TransferText
 from textsiege.bench.config.schema import Precision
 from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
-from textsiege.bench.models.loadable import Loadable
-from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.plan import Cell, Model, Searches
 from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.specs.base import VictimSpec
 from textsiege.core.errors import Halt
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
@@ -28,10 +28,10 @@ from textsiege.core.records import Record
 from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.core.victim import Victim
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.model.precision import in_low_precision
 from textsiege.victims.function import FunctionVictim
-from textsiege.victims.served.victim import ServedVictim
+from textsiege.victims.server.client import ServedVictim
+from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.precision import low_precision_copy
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -46,7 +46,7 @@ CUDA_POOL_WORDS = 48_000
 SERVER = "server"  # in place of a device. Like a GPU, it is kept busy by large shards
 KEPT_BYTES = 400_000_000  # of models, beside the one in use. A GPU keeps more while it has room
 
-Missing = dict[Cell, list[Example]]
+Missing = Searches  # FORWARD
 Shard = dict[Model, list[tuple[Cell, Example]]]
 TransferTexts = dict[tuple[str, str], tuple[TransferText, ...] | None]  # by cell key and example id
 
@@ -102,7 +102,7 @@ def _how_many(words: int, examples: Sequence[Example]) -> int:
 class ShardAttacker:
     """Called on a shard, it gives a record for each search, or a failure for a whole model."""
 
-    stored: dict[Model, Loadable]
+    stored: dict[Model, VictimSpec]
     resources: "Resources"
     attack_field: int
     precision: Precision = "float32"
@@ -112,7 +112,7 @@ class ShardAttacker:
 
     @classmethod
     def of(
-        cls, inputs: Inputs, models: dict[Model, Loadable], transfer_texts: TransferTexts
+        cls, inputs: Inputs, models: dict[Model, VictimSpec], transfer_texts: TransferTexts
     ) -> "ShardAttacker":
         config = inputs.config
         return cls(
@@ -133,7 +133,7 @@ class ShardAttacker:
         gc.freeze()  # or each full collection walks a million objects that the imports made
         return self
 
-    def __call__(self, shard: Shard) -> Iterator[dict[str, Any] | Failure]:
+    def __call__(self, shard: Shard) -> Iterator[Record | Failure]:
         self.resources.forget()
         for model, searches in shard.items():
             try:
@@ -166,28 +166,21 @@ class ShardAttacker:
             return min(2 * MAX_CUDA_SHARD, max(GPU_POOL_WIDTH, fitting))
         return POOL_WIDTH if device == "cpu" else GPU_POOL_WIDTH
 
-    def _attack(
-        self, model: Model, searches: list[tuple[Cell, Example]]
-    ) -> Iterator[dict[str, Any]]:
+    def _attack(self, model: Model, searches: list[tuple[Cell, Example]]) -> Iterator[Record]:
         from textsiege.attackers.attack import attack_each
 
         victim = self.victim(model)
         low_precision = None
         if self.precision != "float32" and isinstance(victim, Classifier) and not victim.needs_code:
-            low_precision = in_low_precision(victim, self.precision)
+            low_precision = low_precision_copy(victim, self.precision)
         targets = [
-            Target(
-                example.text,
-                example.label,
-                seed_of(cell, example),
-                self.attack_field,
-                self.transfer_texts.get((cell.key, example.id), ()),
-                cell.model.task,
-                example.spans,
+            replace(
+                Target.of(example, seed_of(cell, example), self.attack_field, cell.model.task),
+                transfer_texts=self.transfer_texts.get((cell.key, example.id), ()),
             )
             for cell, example in searches
         ]
-        verdicts = attack_each(
+        results = attack_each(
             victim,
             [(target, cell.settings) for target, (cell, _) in zip(targets, searches, strict=True)],
             self.resources,
@@ -195,20 +188,8 @@ class ShardAttacker:
             low_precision,
             self.timeout,
         )
-        for index, verdict in verdicts:
-            score = _score_of(verdict.adversarial, targets[index], searches[index][0], victim)
-            yield make_record(*searches[index], verdict, score)
-
-
-def _score_of(adversarial: str | None, target: Target, cell: Cell, victim: Victim) -> float | None:
-    """A success's score, for a task that applies a threshold to one."""
-    from textsiege.attackers.scopes.fences import fence_for
-
-    if adversarial is None or not target.task.rule:
-        return None
-    return target.task.score(
-        victim.logits([fence_for(target, cell.settings).for_victim(adversarial)])[0]
-    )
+        for index, record in results:
+            yield _with_example(record, *searches[index], targets[index])
 
 
 def seed_of(cell: Cell, example: Example) -> int:
@@ -216,26 +197,26 @@ def seed_of(cell: Cell, example: Example) -> int:
     return int(stable_hash(cell.model.seed, example.id, cell.kind), 16) % 2**32
 
 
-def make_record(cell: Cell, example: Example, verdict: Any, score: float | None = None) -> Record:
+def _with_example(record: Record, cell: Cell, example: Example, target: Target) -> Record:
+    """The attack's result, with what was attacked."""
     text, pair = (example.text, None) if isinstance(example.text, str) else example.text
-    task = cell.model.task
-    protected: dict[str, Any] = {"spans": example.spans} if example.spans else {}
-    if Target.of(example, 0, 0, task).is_marked:
-        protected["marked"], text = text, unmarked(text)[0]
-    if task.lexicon and (links := task.lexicon.links) and verdict.adversarial:
-        names = (verdict.adversarial[slice(*span)] for span in verdict.adversarial_spans or ())
-        protected["adversarial_links"] = {name: links[name] for name in names if name in links}
-    record = {
-        "cell": cell.key,
-        "defender": cell.model.defender,
-        "attack": cell.attack,
-        "seed": cell.model.seed,
-        "example": example.id,
-        "example_seed": seed_of(cell, example),
-        "text": text,
-        "text_pair": pair,
-        "label": example.label,
-        **protected,
-        **({} if score is None else {"score": round(score, 4)}),
-    }
-    return replace(Record(**asdict(verdict)) if is_dataclass(verdict) else verdict, **record)
+    lexicon, links = cell.model.task.lexicon, None
+    if lexicon and lexicon.links and record.adversarial:
+        names = (record.adversarial[slice(*span)] for span in record.adversarial_spans or ())
+        links = {name: lexicon.links[name] for name in names if name in lexicon.links}
+    return structs.replace(
+        record,
+        cell=cell.key,
+        defender=cell.model.defender,
+        attack=cell.attack,
+        seed=cell.model.seed,
+        example=example.id,
+        example_seed=target.seed,
+        text=unmarked(text)[0] if target.is_marked else text,
+        text_pair=pair,
+        label=example.label,
+        spans=example.spans,
+        marked=text if target.is_marked else None,
+        adversarial_links=links,
+        score=None if record.score is None else round(record.score, 4),
+    )

@@ -36,7 +36,9 @@ def as_usage_error(setting: str, name: str) -> Iterator[None]:
     except UsageError:
         raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UsageError(f'{setting}: cannot use "{name}": {first_line(error)}.') from error
+        code = getattr(error, "code", None)
+        message = f'{setting}: cannot use "{name}": {first_line(error)}.'
+        raise UsageError(message, code if isinstance(code, str) else "cannot-load") from error
 
 
 def choices(unknown: str, known: Iterable[str]) -> str:

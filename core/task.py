@@ -37,6 +37,7 @@ class Metric(NamedTuple):
 
 Scores = Any  # of one text, as a victim gives them. For classes, a row of logits
 REPEATS = "repeats"
+DEFAULT_THRESHOLD = 0.5
 FROM_DATA = {"from_data": True}  # marks a field that no config gives
 
 
@@ -47,6 +48,8 @@ class Task(ABC):
     kind: ClassVar[str]  # its name in a config
     head: ClassVar[str]  # how a model reads it: a key of `defenders.model.heads.HEADS`
     unit: ClassVar[str] = "class"  # what an answer is made of
+
+    is_recognisable: ClassVar[bool] = False  # from its data or its models, with no `[task]`
 
     # The `metrics` that every table shows, and that the gate tests.
     shown: ClassVar[dict[str, Metric]] = {"clean": Metric("Clean%")}
@@ -156,6 +159,26 @@ class Task(ABC):
     def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
         """The task on some data. `written` has each class as the rows give it."""
         return replace(self, classes=tuple(names))
+
+    if TYPE_CHECKING:
+
+        @property
+        def threshold(self) -> float | None: ...
+        @property
+        def positive_class(self) -> int | None: ...
+    else:
+        threshold = positive_class = None
+
+    @property
+    def data_key(self) -> str | None:
+        """The hash of what its attacks take from the data."""
+        return self.lexicon.key if self.lexicon else None
+
+    def at_threshold(self, threshold: float) -> Self:
+        return self
+
+    def function_victim(self, function: Any, probes: Sequence[Text]) -> Any:
+        raise NotImplementedError
 
     @property
     def calibrates(self) -> bool:

@@ -26,7 +26,7 @@ class Victim:
     is_random = False  # then it also writes `drawn`
     search_draws = 1  # how many draws a search averages over, if the victim is random
     deployed_draws = 1
-    unsteady: Literal["random", "batch"] | None = None  # what its scores change with
+    nondeterministic: Literal["random", "batch"] | None = None  # what its scores change with
     gives_scores = True  # False if its logits show no more than its labels
     passes: int | None = None  # how many texts its network has been given, if that is known
     probes: Sequence[Text] = ()  # texts that it is known to score without an error

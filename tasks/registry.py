@@ -16,6 +16,11 @@ TASKS: dict[str, type[Task]] = {
 }
 
 
+def recognisable_tasks() -> list[Task]:
+    """Those that data or a model can show, where a config names no task."""
+    return [task() for task in TASKS.values() if task.is_recognisable]
+
+
 def task_from(table: dict[str, Any], classes: Sequence[str], written: Sequence[str] = ()) -> Task:
     """The task that a `[task]` table describes. The table must already be checked."""
     keys = dict(table)

@@ -19,6 +19,7 @@ LOGIT_TOLERANCE = 0.5  # a half-precision server moves a logit by less from one 
 PROBABILITY_TOLERANCE = 0.005  # the logits of the least likely classes are the roughest
 REPEATS = 48  # in all, of texts whose answers differ, to tell another model from a noisy one
 MOST_REPEATED = 6
+RECHECKED = 64  # the most texts that are asked again, on resuming and at the end of a run
 CANARY_SOURCES = 8
 CANARY_CHARACTERS = 1_000
 

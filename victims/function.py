@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import torch
@@ -12,12 +12,15 @@ from textsiege.core.reach import Reach
 from textsiege.core.task import Scores, Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
-from textsiege.defenders.base import Defender
-from textsiege.defenders.model.batching import scored_once
-from textsiege.defenders.model.classifier import Classifier
-from textsiege.defenders.seeding import keeping_random_state, seed_all
-from textsiege.victims.answers import AmbiguousAnswer, ContractError
-from textsiege.victims.score_reader import ROUNDED_SUM, SMALLEST_PROBABILITY
+from textsiege.victims.scores import (
+    ROUNDED_SUM,
+    SMALLEST_PROBABILITY,
+    AmbiguousAnswer,
+    ContractError,
+)
+from textsiege.victims.seeding import preserve_random_state, seed_all
+from textsiege.victims.transformer.batching import score_with_cache
+from textsiege.victims.transformer.classifier import Classifier
 
 TEXTS_AT_ONCE = 256
 
@@ -79,8 +82,8 @@ class FunctionVictim(Victim):
         self._behind = behind or Victim()
         self.probes = list(probes)
         self._declared = randomised
-        self.unsteady = "random" if randomised else _unsteadiness(self)
-        self.is_random = self.unsteady == "random"
+        self.nondeterministic = "random" if randomised else _nondeterminism(self)
+        self.is_random = self.nondeterministic == "random"
 
     @property
     def read_words(self) -> int | None:
@@ -98,7 +101,7 @@ class FunctionVictim(Victim):
         if not self._declared:  # its generator may be its own, so seeds would buy nothing
             return self._in_batches([text for text, _, _ in draws])
         rows = []
-        with keeping_random_state():
+        with preserve_random_state():
             for text, seed, _ in draws:
                 seed_all(seed)
                 rows.append(self._logits([text])[0])
@@ -109,7 +112,7 @@ class FunctionVictim(Victim):
     ) -> np.ndarray:
         if self.is_random:
             return self.drawn([Draw(text, seed_of_text(text), True) for text in texts])
-        return scored_once(texts, self._in_batches, seen)
+        return score_with_cache(texts, self._in_batches, seen)
 
     def _in_batches(self, texts: Sequence[Text]) -> np.ndarray:
         starts = range(0, len(texts), TEXTS_AT_ONCE)
@@ -120,10 +123,19 @@ class FunctionVictim(Victim):
         return np.asarray(self._function(texts))
 
 
+class Predictor(Protocol):
+    """A defender with its own rule for a prediction."""
+
+    @property
+    def randomised(self) -> bool: ...
+
+    def predict(self, texts: list[Any], model: Any) -> Any: ...
+
+
 class DefendedVictim(FunctionVictim):
     """A classifier behind a defender's `predict`."""
 
-    def __init__(self, defender: Defender, classifier: Classifier, probes: Sequence[Text]) -> None:
+    def __init__(self, defender: Predictor, classifier: Classifier, probes: Sequence[Text]) -> None:
         self.passes: int = 0
         classes = len(classifier.columns or classifier.classes)
 
@@ -152,7 +164,7 @@ class DefendedVictim(FunctionVictim):
         super().__init__(logits, probes, defender.randomised)
 
 
-def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:
+def _nondeterminism(victim: FunctionVictim) -> Literal["random", "batch"] | None:
     """`random` if its scores change when asked again, and `batch` if they depend on the batch."""
 
     def differ(first: np.ndarray, second: np.ndarray) -> bool:
@@ -169,7 +181,9 @@ def _unsteadiness(victim: FunctionVictim) -> Literal["random", "batch"] | None:
     return "batch" if differ(together, alone) or differ(together, reversed_) else None
 
 
-class AnsweringFunction(Victim):
+class StructuredFunction(Victim):
+    """A function whose answer to a text is an object that its task reads, and no row of scores."""
+
     forms: ClassVar[str]  # what the function may give
 
     def __init__(
@@ -180,12 +194,16 @@ class AnsweringFunction(Victim):
         self.probes = list(answerable(self._scores, probes))
         answers = self.answers(self.probes)
         if answers != self.answers(self.probes):
-            self.unsteady = "random"
+            self.nondeterministic = "random"
         elif answers != [answer for text in self.probes for answer in self.answers([text])]:
-            self.unsteady = "batch"
+            self.nondeterministic = "batch"
 
     def read(self, answer: Any, text: Text) -> Scores:
         raise NotImplementedError
+
+    def labels_in(self, all_scores: Sequence[Scores]) -> set[str]:
+        """The labels in these answers that the data must know."""
+        return set()
 
     def answers(self, texts: Sequence[Text]) -> list[Any]:
         return list(map(self._task.decide, self._scores(list(texts))))
@@ -193,7 +211,7 @@ class AnsweringFunction(Victim):
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
-        return scored_once(texts, self._scores, seen)
+        return score_with_cache(texts, self._scores, seen)
 
     def _scores(self, texts: list[Text]) -> list[Scores]:
         found: list[Scores] = []

@@ -12,11 +12,11 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, DynamicCac
 
 from textsiege.core.text import Text, fields_of
 from textsiege.core.victim import Victim
-from textsiege.defenders.model.batching import TokenBudget, scored_once
-from textsiege.defenders.model.errors import ModelError
-from textsiege.defenders.model.pretrained import read_config, read_tokenizer, read_weights
-from textsiege.defenders.model.tokens import Tokens
-from textsiege.victims.deployed import Prompt, filled
+from textsiege.victims.errors import ModelError
+from textsiege.victims.settings import Prompt, filled
+from textsiege.victims.transformer.batching import TokenBudget, score_with_cache
+from textsiege.victims.transformer.loading import read_config, read_tokenizer, read_weights
+from textsiege.victims.transformer.tokens import Tokens
 
 MOST_ROWS = 64  # in a batch, since each has its own copy of the template's keys and values
 
@@ -40,7 +40,7 @@ class PromptedVictim(Victim):
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
         self.passes += len(texts)
-        return scored_once(texts, self._scored, seen)
+        return score_with_cache(texts, self._scored, seen)
 
     def _scored(self, texts: list[Text]) -> np.ndarray:
         raise NotImplementedError

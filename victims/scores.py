@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 
-from textsiege.victims.external import BlackBox, ScoreKind
+from textsiege.victims.settings import BlackBox, ScoreKind
 
 ALL_SCORES = "Give a row of probabilities or logits for each text, with a column for each class"
 

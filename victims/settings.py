@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from textsiege.core.text import Text, fields_of
-from textsiege.defenders.model.outputs import class_names, is_multi_label
+from textsiege.victims.transformer.outputs import class_names, is_multi_label
 
 if TYPE_CHECKING:
     from textsiege.core.text import Text
-    from textsiege.defenders.model.classifier import Classifier
+    from textsiege.victims.transformer.classifier import Classifier
 
 ScoreKind = Literal["probabilities", "percentages", "logits", "independent"]
 

@@ -16,7 +16,7 @@ from textsiege.core.text import printable
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
     from textsiege.bench.inputs import Inputs
-    from textsiege.bench.specs.answer_cache import StoredAnswers
+    from textsiege.bench.specs.answer_cache import AnswerCache
     from textsiege.reports.run_data import RunData
 
 DOES_NOT_HOLD = 1
@@ -36,9 +36,9 @@ def run(arguments: Namespace) -> int:
         store.check_usable()
         _import_libraries(arguments)
         from textsiege.bench.commands.dry_run import dry_run
-        from textsiege.bench.specs.answer_cache import StoredAnswers
+        from textsiege.bench.specs.answer_cache import AnswerCache
 
-        answers = StoredAnswers.of(store, config, arguments.retry_errors, asks=False)
+        answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
         inputs = _inputs(config, arguments.device, display, answers)
         for line in dry_run(inputs, store, arguments.retry_errors):
             print(printable(line), flush=True)
@@ -151,7 +151,7 @@ def check(arguments: Namespace) -> int:
     if not config.plugins:
         raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
     _import_libraries(arguments)
-    from textsiege.bench.stages.plugin_check import check_entry
+    from textsiege.bench.pipeline.plugin_check import check_entry
 
     inputs = _inputs(config, "cpu", Display())
     faults = 0
@@ -244,7 +244,7 @@ def _import_libraries(arguments: Namespace) -> None:
 
 
 def _inputs(
-    config: "Config", device: str, display: Display, answers: "StoredAnswers | None" = None
+    config: "Config", device: str, display: Display, answers: "AnswerCache | None" = None
 ) -> "Inputs":
     from textsiege.bench.planning.gathering import gather_inputs
 

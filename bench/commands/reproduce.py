@@ -100,7 +100,7 @@ def reproduce(
     except UsageError as error:
         message = f"{row.path}: {error} To move a file, use --set KEY=PATH."
         raise UsageError(message, error.code) from error
-    if mismatch := next(_mismatches(row, make_plan(inputs).manifest), None):
+    if mismatch := next(_mismatches(row, make_plan(inputs, store).manifest), None):
         yield Finding(f"{row.name} ({row.path.name}) disagrees: {mismatch}.", "disagrees")
         return
     complete_run(row.config, store, device, display, workers)

@@ -16,9 +16,9 @@ from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
 from textsiege.bench.migrate import recorded_key
 from textsiege.bench.resources import load_resources
+from textsiege.bench.specs.registry import load_stored_victim
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.store.records import has_valid_answers, parse_record, was_edited
-from textsiege.bench.tools.reloading import reloaded
 from textsiege.core.errors import UsageError, plural
 from textsiege.core.examples import Answer, Example
 from textsiege.core.lexicon import Lexicon
@@ -72,7 +72,7 @@ def verify_run(
                 records = _latest_records(lines, path, manifest, findings)
                 if records and checker is None:
                     texts = [record.victim_text for record in records.values()]
-                    victim = reloaded(store, manifest, model, device, plugins, texts)
+                    victim = load_stored_victim(store, manifest, model, device, plugins, texts)
                     checker = RecordChecker(store, manifest, model, victim, resources)
                 attack = attack_from_settings(manifest.attack(cell.attack).settings)
                 title = f"{cell.defender}, seed {cell.seed}, under {cell.attack}"

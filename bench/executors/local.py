@@ -18,7 +18,6 @@ from textsiege.bench.executors.base import Item, Lost, Result
 from textsiege.bench.executors.pool import RunTasks, worker_pool
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import PRELOAD
-from textsiege.bench.models.deployed import ServedModel
 from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plan import Model
 from textsiege.bench.shards import SERVER, Missing, ShardAttacker, TransferTexts, make_shards
@@ -71,7 +70,7 @@ class LocalExecutor:
         self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         release_cached_memory(self._inputs.device)  # what training left, which workers cannot use
-        is_served = any(isinstance(model, ServedModel) for model in models.values())
+        is_served = any(model.is_remote for model in models.values())
         workers = 1 if transfer_texts or is_served else self._worker_count(missing, models)
         done: set[tuple[str, str]] = set()
         if workers > 1:

@@ -15,7 +15,7 @@ import ray
 from filelock import FileLock, Timeout
 
 from textsiege.bench.config.schema import Config
-from textsiege.bench.models.loadable import DefendedModel, FunctionModel, Loadable, StoredModel
+from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plugins.loading import load_plugin, set_plugin_folders
 from textsiege.core.errors import UsageError
 from textsiege.core.files import atomic_write
@@ -88,26 +88,14 @@ class BundledModel:
 
     @classmethod
     def of(cls, model: Loadable) -> "BundledModel":
-        if isinstance(model, FunctionModel):
-            return cls(model, [], 0)
-        stored = model.stored if isinstance(model, DefendedModel) else model
-        assert isinstance(stored, StoredModel)
-        bundles = list(map(FileBundle.of_model, stored._folders))
-        stored.check_unchanged()
+        bundles = list(map(FileBundle.of_model, model.folders))
+        model.check_unchanged()
         return cls(model, bundles, model.weight_bytes)
 
     def load(self, device: str) -> Any:
         with ExitStack() as stack:
             folders = [stack.enter_context(bundle.unpacked()) for bundle in self.bundles]
-            return _in_folders(self.model, folders).load(device)
-
-
-def _in_folders(model: Any, folders: list[Path]) -> Any:  # FORWARD: use VictimSpec.in_folders
-    if isinstance(model, DefendedModel):
-        return replace(model, stored=_in_folders(model.stored, folders))
-    if not folders:
-        return model
-    return model._replace(folder=folders[0], base=[*folders, None][1], stamp=())
+            return self.model.in_folders(folders).load(device)
 
 
 @dataclass(frozen=True)

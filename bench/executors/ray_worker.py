@@ -58,7 +58,7 @@ class RunSetup:
         # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
         config = replace(inputs.config, defenders=[], attacks=[])
         resources = replace(inputs.resources)
-        bare = replace(inputs, config=config, functions={}, deployed={}, resources=resources)
+        bare = replace(inputs, config=config, victims={}, resources=resources)
         folders = {key: getattr(resources, key) for key in ("encoder_folder", "masked_lm_folder")}
         return cls(
             uuid4().hex,

@@ -15,4 +15,3 @@ from textsiege.bench.shards import failure_of as failure_of
 from textsiege.bench.shards import make_shards as make_shards
 from textsiege.bench.shards import _how_many as _how_many
 from textsiege.bench.shards import ShardAttacker as ShardAttacker
-from textsiege.bench.shards import _score_of as _score_of

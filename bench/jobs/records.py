@@ -1,4 +1,3 @@
 # FORWARD textsiege.bench.shards
 # ruff: noqa
 from textsiege.bench.shards import seed_of as seed_of
-from textsiege.bench.shards import make_record as make_record

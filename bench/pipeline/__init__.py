@@ -1,1 +1,1 @@
-"""A run from start to end: train, test, attack and transfer."""
+"""`run.py`, and the stages that it calls."""

@@ -1,0 +1,1 @@
+"""A `VictimSpec` for each kind of model under test."""

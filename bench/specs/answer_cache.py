@@ -5,24 +5,27 @@ them, serve only to finish an unfinished run, or while the user keeps its `versi
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
+from msgspec.structs import replace
+
 from textsiege.bench.config.schema import Config
-from textsiege.bench.models.drift import Success
 from textsiege.bench.store.folder import RunFolder
-from textsiege.reports.manifest import ModelEntry
-from textsiege.reports.run_data import RunData, successes_of
+from textsiege.core.manifest import ModelEntry
+from textsiege.reports.run_data import RunData
 from textsiege.victims.answer_store import AnswerStore
+from textsiege.victims.drift import Success
 
 CHANGED = "its answers have changed since they were stored, so it is attacked afresh."
 
 
 @dataclass
-class StoredAnswers:
+class AnswerCache:
     folder: RunFolder | None = None
     asks: bool = False  # whether a server may be contacted, and an answer stored
     retry_errors: bool = False
@@ -51,7 +54,7 @@ class StoredAnswers:
     def successes(self, store: AnswerStore) -> list[Success]:
         """Those of the folder's last run that rest on these answers."""
         models = self._rows_of(store.path.stem)
-        return [each for model in models if self._last for each in successes_on(self._last, model)]
+        return [each for model in models if self._last for each in _successes(self._last, model)]
 
     @cached_property
     def _last(self) -> RunData | None:
@@ -74,29 +77,24 @@ class StoredAnswers:
     def _lacks_work(self, run: RunData, model: ModelEntry) -> bool:
         tables = [run.predictions[model.predictions]]
         tables += [run.test_sets[each.predictions] for each in model.test_sets]
-        records = [
-            each for cell in run.manifest.cells_of(model) for each in run.sample_records(cell)
-        ]
-        if any(table.empty for table in tables) or not all(records):
+        cells = run.manifest.cells_of(model)
+        records = [record for cell in cells for record in run.sample_records(cell)]
+        if any(table.empty for table in tables) or None in records:
             return True
         has_errors = any(table["error"].any() for table in tables) or any(
-            record and record["outcome"] == "error" for record in records
+            record and record.outcome == "error" for record in records
         )
         return self.retry_errors and has_errors
 
 
-def successes_on(run: RunData, model: ModelEntry) -> list[Success]:
+def _successes(run: RunData, model: ModelEntry) -> Iterator[Success]:
     """In the order that they were found. A marked text is left out: its record has no markers."""
     profile = run.profiles.get(model.predictions)
     if not profile or profile.get("unsteady"):
-        return []
+        return
     task = run.task.with_rule(profile)
-    found = []
     for cell in run.manifest.cells_of(model):
         for record in run.records[cell.key].values():
-            for success in () if "marked" in record else successes_of(record):
-                attacked = success | {run.manifest.data.attack_field: success["adversarial"]}
-                text, pair = attacked["text"], attacked["text_pair"]
-                whole = text if pair is None else (text, pair)
-                found.append(Success(whole, success["prediction"], task))
-    return found
+            for success in record.successes if record.marked is None else ():
+                attacked = replace(success, **{run.manifest.data.attack_field: success.adversarial})
+                yield Success(attacked.victim_text, success.prediction, task)

@@ -13,7 +13,7 @@ import numpy as np
 
 from textsiege.core.examples import Example
 from textsiege.core.spans import Span
-from textsiege.core.task import FROM_DATA, Metric, Share, Task
+from textsiege.core.task import DEFAULT_THRESHOLD, FROM_DATA, Metric, Share, Task
 from textsiege.tasks.classification.task import Classification
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from textsiege.defenders.task_models import TaskModels
     from textsiege.tasks.data.base import TaskData
 
-DEFAULT_THRESHOLD = 0.5
 THRESHOLD_BOUNDS = {"min": 0, "max": 1}
 SMALLEST_PROBABILITY = 1e-300
 # Both in log-odds. A probability that equals the threshold is flagged, however it was rounded.

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.knowledge import Ranked
 from textsiege.core.spans import MARKER
 from textsiege.core.text import Text, field_of
-from textsiege.victims.answering import AnsweringFunction, is_list
-from textsiege.victims.answers import AmbiguousAnswer, ContractError
+from textsiege.tasks.linking.knowledge import Ranked
+from textsiege.victims.function import StructuredFunction, is_list
+from textsiege.victims.scores import AmbiguousAnswer, ContractError
 
 
-class LinkingFunction(AnsweringFunction):
+class LinkingFunction(StructuredFunction):
     forms = "Give for each text its answer, None, or a dictionary of a score for each candidate"
 
     def read(self, answer: Any, text: Text) -> Ranked:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from textsiege.core.examples import Example
-from textsiege.core.knowledge import Knowledge, Ranked, golds_in
 from textsiege.core.task import FROM_DATA, REPEATS, Metric, Share, Task
 from textsiege.core.text import Text, field_of
+from textsiege.tasks.linking.knowledge import Knowledge, Ranked, golds_in
 
 if TYPE_CHECKING:
     from textsiege.attackers.task_attacks import TaskAttacks
@@ -98,12 +98,21 @@ class Linking(Task):
         return [self.kind, *([self.knowledge.key] if self.knowledge else [])]
 
     @property
+    def data_key(self) -> str | None:
+        return self.knowledge.key if self.knowledge else None
+
+    @property
     def note(self) -> str:
         return (
             "Clean% is on the whole test split, where a gold that is not among the candidates is a "
             "mistake. Candidates are listed anew for each edit. Aua% is accuracy under attack on "
             "the sample"
         )
+
+    def function_victim(self, function: Any, probes: Sequence[Text]) -> Any:
+        from textsiege.tasks.linking.function import LinkingFunction
+
+        return LinkingFunction(function, probes, self)
 
     def example(self, id: str, text: Text, label: str) -> Example:
         return Example(id, text, label)

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from textsiege.core.entities import (
+from textsiege.core.task import Scores
+from textsiege.core.text import Text
+from textsiege.tasks.tagging.entities import (
     OUTSIDE,
     Entity,
     Tagged,
@@ -19,11 +21,8 @@ from textsiege.core.entities import (
     with_prefix,
     words_in,
 )
-from textsiege.core.task import Scores
-from textsiege.core.text import Text
-from textsiege.victims.answering import AnsweringFunction, is_list
-from textsiege.victims.answers import AmbiguousAnswer, ContractError
-from textsiege.victims.function import SMALLEST_PROBABILITY
+from textsiege.victims.function import SMALLEST_PROBABILITY, StructuredFunction, is_list
+from textsiege.victims.scores import AmbiguousAnswer, ContractError
 
 FORMS = (
     'Give for each sentence a list: of a tag for each word, of {"type", "spans"} in words, or of '
@@ -32,11 +31,14 @@ FORMS = (
 TYPE_KEYS = ("type", "label", "entity_group")
 
 
-class TaggingFunction(AnsweringFunction):
+class TaggingFunction(StructuredFunction):
     forms = FORMS
 
     def read(self, answer: Any, text: Text) -> Tagged:
         return _read(answer, str(text))
+
+    def labels_in(self, all_scores: Sequence[Tagged]) -> set[str]:
+        return {entity["type"] for each in all_scores for entity in self._task.decide(each)}
 
     def _scores(self, texts: list[Text]) -> list[Scores]:
         # An attack that drops a word leaves its spaces, which `split(" ")` would take for a word.

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from textsiege.core.entities import (
+from textsiege.core.examples import Example
+from textsiege.core.lexicon import RARE_BELOW, word_form
+from textsiege.core.task import Metric, Share, Task
+from textsiege.core.text import Text
+from textsiege.tasks.classification.task import MIN_WORDS
+from textsiege.tasks.tagging.entities import (
     UNTYPED,
     Entities,
     Entity,
@@ -20,11 +25,6 @@ from textsiege.core.entities import (
     overlapping,
     words_in,
 )
-from textsiege.core.examples import Example
-from textsiege.core.lexicon import RARE_BELOW, word_form
-from textsiege.core.task import Metric, Share, Task
-from textsiege.core.text import Text
-from textsiege.tasks.classification.task import MIN_WORDS
 
 if TYPE_CHECKING:
     from textsiege.attackers.task_attacks import TaskAttacks
@@ -53,6 +53,7 @@ class Tagging(Task):
     kind = "tagging"
     head = "words"
     unit = "entity"
+    is_recognisable = True
     plain_metric = "f1"
     shown: ClassVar[dict[str, Metric]] = {"clean": Metric("F1")}
 
@@ -105,6 +106,11 @@ class Tagging(Task):
             "F1 is over the entities of the whole test split. A sentence is right if all its "
             "entities are found, and no other. Aua% is the share of the sample that stays right"
         )
+
+    def function_victim(self, function: Any, probes: Sequence[Text]) -> Any:
+        from textsiege.tasks.tagging.function import TaggingFunction
+
+        return TaggingFunction(function, probes, self)
 
     def example(self, id: str, text: Text, label: Entities) -> Example:
         return Example(id, text, label)

@@ -14,10 +14,8 @@ from textsiege.core.errors import Halt
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.victims.answer_store import AnswerStore
-from textsiege.victims.answers import ContractError
-from textsiege.victims.deployed import Server
-from textsiege.victims.score_reader import ScoreReader
-from textsiege.victims.served.connection import (
+from textsiege.victims.scores import ContractError, ScoreReader
+from textsiege.victims.server.connection import (
     ATTEMPTS,
     Connection,
     Faulty,
@@ -25,7 +23,8 @@ from textsiege.victims.served.connection import (
     Silent,
     Unavailable,
 )
-from textsiege.victims.served.formats import Format
+from textsiege.victims.server.formats import Format
+from textsiege.victims.settings import Server
 
 SECONDS_BEFORE_A_NOTICE = 10
 RETRIES = 3  # of a request that fails, before its texts come under suspicion

@@ -20,8 +20,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 
 from textsiege.core.errors import Halt
 from textsiege.core.text import Text, one_line, origin_of
-from textsiege.victims.deployed import HEADER_FROM_ENV, Server
-from textsiege.victims.served.formats import Format
+from textsiege.victims.server.formats import Format
+from textsiege.victims.settings import HEADER_FROM_ENV, Server
 
 LONGEST_PAUSE = 600
 FIRST_WAIT = 0.05  # seconds; each further one doubles

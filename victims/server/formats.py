@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 from msgspec import Struct, convert
 
 from textsiege.core.text import Text
-from textsiege.victims.answers import Answer, ContractError
-from textsiege.victims.deployed import Http, Prompt, filled
+from textsiege.victims.scores import Answer, ContractError
+from textsiege.victims.settings import Http, Prompt, filled
 
 MAX_REPLY_TOKENS = 16
 MOST_LOGPROBS = 20  # that OpenAI gives for a token

@@ -17,11 +17,12 @@ from support.checkpoint_runs import (
 from support.tiny_classifiers import LIMIT, TEXTS, new_pair, plain_logits, saved
 from textsiege.bench.cli import main
 from textsiege.bench.in_memory import as_function
-from textsiege.bench.inputs import CheckpointFiles
 from textsiege.bench.models.hub import find_checkpoint
+from textsiege.bench.specs.transformer import CheckpointInfo, TransformerSpec
 from textsiege.core.errors import UsageError
 from textsiege.defenders.model import io
 from textsiege.defenders.model.precision import check_int8
+from textsiege.victims.transformer.classifier import Classifier
 
 peft = pytest.importorskip("peft")
 
@@ -55,7 +56,11 @@ def edit_config(folder, **changes):
 
 
 def stored_model(folder):
-    return CheckpointFiles(find_checkpoint(str(folder / "adapter"), ""), None, [], "").stored
+    files = find_checkpoint(str(folder / "adapter"), "")
+    found = CheckpointInfo(files, None, [])
+    return TransformerSpec(
+        (Classifier,), folder=files.folder, base=files.base_folder, checkpoint=found
+    )
 
 
 @pytest.mark.parametrize(

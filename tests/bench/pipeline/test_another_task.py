@@ -10,7 +10,7 @@ from support.project import TEST_ROWS, records, results, stored
 from textsiege.bench.cli import main
 from textsiege.core.examples import Example
 from textsiege.core.task import Share, Task
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
 from textsiege.defenders.model.heads import HEADS, SequenceHead
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.registry import TASKS

@@ -25,8 +25,8 @@ from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.gate.decision import Change, _allowance, judge
 from textsiege.reports.plots.recall import recall_figure
-from textsiege.reports.stats.metrics import results_table
-from textsiege.reports.stats.paired import Paired
+from textsiege.reports.results import results_table
+from textsiege.reports.significance import Paired
 from textsiege.tasks.detection.task import ADDRESS_OR_NUMBER
 
 FILTER = '{name="filter",kind="filters:single"}'

@@ -13,11 +13,11 @@ import torch
 from support.project import TEST_ROWS, records, results, stored
 from support.reviews import write_reviews
 from textsiege.bench.cli import main
-from textsiege.bench.pipeline import testing_stage
+from textsiege.bench.pipeline import predict as stage
 from textsiege.bench.store.folder import RunFolder
-from textsiege.defenders.methods.pgd import PGD
-from textsiege.defenders.model import io
-from textsiege.defenders.model.classifier import Classifier
+from textsiege.defenders import model_io as io
+from textsiege.defenders.methods.adversarial_training import PGD
+from textsiege.victims.transformer.classifier import Classifier
 
 ONE_ATTACK = ["--data", "test.jsonl", "--attack", "deepwordbug"]
 
@@ -110,8 +110,8 @@ def test_new_weights_in_the_same_folder_are_a_new_model(run, victim_folder, caps
 
 def test_weights_that_change_during_a_run_give_no_record(run, victim_folder, monkeypatch, capsys):
     model = shutil.copytree(victim_folder, run.parents[1] / "model")
-    predict = testing_stage.predict
-    monkeypatch.setattr(testing_stage, "predict", lambda *given: flip(model) or predict(*given))
+    predict = stage._predict
+    monkeypatch.setattr(stage, "_predict", lambda *given: flip(model) or predict(*given))
     assert main(["run", "--model", "model", *ONE_ATTACK]) == 3
     assert "changed during the run" in capsys.readouterr().out
     assert records(run.parent / "test") == []

@@ -11,9 +11,9 @@ from support.project import gist, records, results
 from support.reviews import write_reviews
 from support.spam import SPLITS, chance, messages, plainly, scores, serving, write_config
 from textsiege.bench.cli import main
-from textsiege.bench.models.deployed import RECHECKED
-from textsiege.victims.served import client, connection
-from textsiege.victims.served.formats import Chat
+from textsiege.victims.drift import RECHECKED
+from textsiege.victims.server import client, connection
+from textsiege.victims.server.formats import Chat
 
 ATTACKS = '{kind="disguise"},{kind="deepwordbug"}'
 SECRET = "sk-live/3f9a7c"
@@ -154,7 +154,7 @@ def test_a_key_goes_to_its_server_and_nowhere_else(status, ask, monkeypatch, tmp
 
 
 def test_a_server_that_goes_down_leaves_no_record_of_it(ask, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr("textsiege.victims.served.connection.FIRST_WAIT", 1e-5)
+    monkeypatch.setattr("textsiege.victims.server.connection.FIRST_WAIT", 1e-5)
     is_down = [True]
 
     def failing(body, number, headers):
@@ -169,7 +169,7 @@ def test_a_server_that_goes_down_leaves_no_record_of_it(ask, expected, tmp_path,
 
 @pytest.mark.parametrize("keys", ["", ",concurrency=1,batch_size=1"])
 def test_a_text_that_crashes_the_server_costs_only_its_own_answer(keys, ask, tmp_path, monkeypatch):
-    monkeypatch.setattr("textsiege.victims.served.connection.FIRST_WAIT", 1e-5)
+    monkeypatch.setattr("textsiege.victims.server.connection.FIRST_WAIT", 1e-5)
     poison = SPLITS["test"][1][0]
 
     def crashing(body, number, headers):

@@ -13,7 +13,7 @@ from support.reviews import TINY
 from support.sentences import by_capitals, by_seqeval, plain_tags
 from textsiege import bench
 from textsiege.bench.cli import main
-from textsiege.bench.data.travel_notes import travel_notes
+from textsiege.tasks.data.demo import travel_notes
 
 TEST = [row for _, row in travel_notes("test").rows][:60]
 SCOPES = 'sweep={scope=["context","entity-typo","entity-swap"]}'

@@ -8,25 +8,27 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 
+from textsiege.attackers import estimates
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.bench import keys
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.config.validation import hints_of
-from textsiege.bench.data.classes import Classes
-from textsiege.bench.data.dataset import Dataset
-from textsiege.bench.inputs import CheckpointFiles, Inputs
-from textsiege.bench.models.hub import ModelFiles
-from textsiege.bench.planning import manifest
-from textsiege.bench.planning.plan import make_plan
+from textsiege.bench.config.validation import get_type_hints
+from textsiege.bench.inputs import Inputs
+from textsiege.bench.plan import make_plan
+from textsiege.bench.specs.transformer import CheckpointInfo, TransformerSpec
+from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.core.errors import UsageError
 from textsiege.core.examples import Example
+from textsiege.core.fingerprints import attack_fingerprint, defender_fingerprint
 from textsiege.core.hashing import stable_hash
 from textsiege.defenders.base import Defender, Training
 from textsiege.defenders.composition import needs_of
-from textsiege.defenders.registry import DEFENDERS
-from textsiege.reports.fingerprints import attack_fingerprint, defender_fingerprint
+from textsiege.tasks.data.classes import Classes
+from textsiege.tasks.data.dataset import Dataset
+from textsiege.tasks.defender_kinds import DEFENDERS
 from textsiege.tasks.registry import TASKS
+from textsiege.victims.transformer.hub import ModelFiles
 
 MARKED = {"protect": ["head", "tail"], "mark": True}
 TASK_TABLES = {
@@ -50,7 +52,7 @@ def examples(name):
 
 @pytest.fixture(autouse=True)
 def no_word_lists(monkeypatch):
-    monkeypatch.setattr(manifest, "word_coverage", lambda *_: None)
+    monkeypatch.setattr(estimates, "word_coverage", lambda *_: None)
 
 
 def inputs_of(**changes):
@@ -61,14 +63,19 @@ def inputs_of(**changes):
     classes = ("no", "yes", "maybe")[: 2 + (config.task.kind == "discovery")]
     task = config.task.with_classes(classes, classes)
     dataset = Dataset("films", Classes(classes), train, validation, test, test, 0, [], task=task)
-    checkpoint = CheckpointFiles(ModelFiles(Path("m"), "weights"), 99, [], "")
+    checkpoint = CheckpointInfo(ModelFiles(Path("m"), "weights"), 99, [])
     needs = (need for entry in config.defenders for need in needs_of(entry.method))
     return Inputs(
         config,
         "cpu",
         dataset,
         ModelFiles(Path("folder"), "backbone"),
-        {entry.name: checkpoint for entry in config.defenders if entry.checkpoint},
+        {
+            entry.name: TransformerSpec(
+                (), entry.method, max_length=99, checkpoint=entry.checkpoint and checkpoint
+            )
+            for entry in config.defenders
+        },
         SimpleNamespace(neighbours=lambda *_: []),
         RESOURCES,
         {},
@@ -78,10 +85,10 @@ def inputs_of(**changes):
 
 def identity(inputs):
     """What the cache goes by, and what boards, the gate and `reproduce` go by."""
-    plan = make_plan(inputs)
+    plan = make_plan(inputs, RunFolder(Path("absent")))
     described = plan.manifest
     fingerprints = [
-        defender_fingerprint(described, described.defenders[0].name),
+        defender_fingerprint(described, described.defenders[0].name, task_of(described)),
         attack_fingerprint(described, described.attacks[0]),
         described.attacks[0].sources,
         described.data.keys["test"],
@@ -97,7 +104,7 @@ def differ_in_both(first, second):
 
 def other_value(kind, key):
     field = next(each for each in fields(kind) if each.name == key)
-    hint = hints_of(kind)[key]
+    hint = get_type_hints(kind)[key]
     if NoneType in get_args(hint) and get_origin(hint) is not Literal:
         hint = get_args(hint)[0]
     if get_origin(hint) is Literal:

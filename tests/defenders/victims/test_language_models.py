@@ -7,10 +7,10 @@ import transformers
 from transformers import AutoTokenizer, pipeline
 
 from support.plain_prompts import plain_answers
-from textsiege.defenders.model import io
-from textsiege.defenders.model.errors import ModelError
-from textsiege.victims.deployed import Prompt
+from textsiege.defenders import model_io as io
+from textsiege.victims.errors import ModelError
 from textsiege.victims.prompted import load_prompted
+from textsiege.victims.settings import Prompt
 from textsiege.victims.zero_shot import ZeroShotVictim
 
 TEXTS = ["a good film", "dull {text} plot, and long", "ing", "", "good film a", "x " * 20]

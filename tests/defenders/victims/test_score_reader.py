@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from textsiege.victims.answers import AmbiguousAnswer, ContractError, plain_answers
-from textsiege.victims.external import BlackBox
-from textsiege.victims.score_reader import ScoreReader
-from textsiege.victims.served.redaction import Redactor
+from textsiege.victims.scores import AmbiguousAnswer, ContractError, ScoreReader, plain_answers
+from textsiege.victims.server.connection import Redactor
+from textsiege.victims.settings import BlackBox
 
 CHANCES = [random.Random(seed).uniform(0.01, 0.99) for seed in range(40)]
 DETECTOR = ScoreReader([["ham"], ["spam"]], positive=1)

@@ -1,9 +1,9 @@
 import pytest
 
 from support.sentences import by_seqeval
+from textsiege.tasks.tagging.function import TaggingFunction
 from textsiege.tasks.tagging.task import Tagging
-from textsiege.victims.answers import ContractError
-from textsiege.victims.tagging_function import TaggingFunction
+from textsiege.victims.scores import ContractError
 
 
 def by_capitals(texts):
