@@ -13,5 +13,3 @@ class Example(NamedTuple):
     text: Text  # as the victim is given it, with any markers
     label: Answer
     spans: Spans = ()  # protected, in the attacked text without its markers. Marked ones come first
-
-    keyed = property(lambda self: self if self.spans else self[:3])  # FORWARD
