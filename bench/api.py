@@ -25,9 +25,10 @@ from textsiege.bench.store.report_folder import publish
 from textsiege.core.errors import UsageError
 from textsiege.reports.results import results_table
 from textsiege.reports.run_data import RunData
+from textsiege.tasks.data.dataset import dataset_name
 from textsiege.victims.settings import BlackBox
 
-Place = str | PathLike[str]
+PathArgument = str | PathLike[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +51,9 @@ class Results:
 
 
 def run(
-    config: Place | Mapping[str, Any],
+    config: PathArgument | Mapping[str, Any],
     *,
-    out: Place | None = None,
+    out: PathArgument | None = None,
     device: str = "auto",
     workers: int | None = None,
     retry_errors: bool = False,
@@ -62,8 +63,6 @@ def run(
     check_workers(workers, "`workers`")
     if isinstance(config, Mapping):
         parsed = config_from_tables(_as_tables(config), Path.cwd())
-        from textsiege.tasks.data.dataset import dataset_name
-
         name = dataset_name(parsed.data)
     else:
         parsed = config_from_file(Path(config))
@@ -71,7 +70,7 @@ def run(
     store = RunFolder(Path(out) if out else default_folder(name))
     if workers is None and ray is None:
         workers = 1  # more would need the caller's script to be safe to import
-    return _results(_completed(parsed, store, device, workers, retry_errors, True, ray), store.path)
+    return _results(_run_locked(parsed, store, device, workers, retry_errors, True, ray), store.path)
 
 
 def evaluate(
@@ -83,7 +82,7 @@ def evaluate(
     sample: int | None = None,
     name: str = "model",
     config: Mapping[str, Any] | None = None,
-    out: Place | None = None,
+    out: PathArgument | None = None,
     scores: str | None = None,
     negatives: Sequence[str] | None = None,
 ) -> Results:
@@ -99,16 +98,14 @@ def evaluate(
 
     tables = _as_tables(config or {})
     if "defenders" in tables or "attacks" in tables:
-        raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.")
+        raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.", "bad-options")
     listed = [attacks] if isinstance(attacks, str) else attacks
     if not all(isinstance(attack, str | Mapping) for attack in listed):
         raise UsageError(
-            '`attacks` takes kinds. Put your own in a file, and name it "module:Class".'
+            '`attacks` takes kinds. Put your own in a file, and name it "module:Class".', "bad-options"
         )
-    tables["attacks"] = [
-        {"kind": attack} if isinstance(attack, str) else dict(attack) for attack in listed
-    ]
-    tables["defenders"] = [{"kind": "baseline", "name": name}]  # replaced below
+    # The defender stands in for the model until the rest of the config is parsed.
+    tables |= _as_tables({"attacks": list(listed), "defenders": [{"kind": "baseline", "name": name}]})
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
         data_keys: dict[str, Any] = {"test": str(data_file(data, scratch))}
@@ -126,7 +123,7 @@ def evaluate(
         defenders: list[Entry[Any]] = [Entry(name, "function", function)]
         parsed = replace(parsed, defenders=defenders, names_attacks=attacks is not DEFAULT_ATTACKS)
         store = RunFolder(Path(out) if out else scratch / "run")
-        run_data = _completed(parsed, store, device, 1, False, reports=bool(out))
+        run_data = _run_locked(parsed, store, device, 1, False, reports=bool(out))
     return _results(run_data, Path(out) if out else None)
 
 
@@ -141,7 +138,7 @@ def _as_tables(config: Mapping[str, Any]) -> dict[str, Any]:
     return plain(config)
 
 
-def _completed(
+def _run_locked(
     config: Config,
     store: RunFolder,
     device: str,

@@ -15,11 +15,10 @@ from textsiege.core.text import printable
 
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
-    from textsiege.bench.inputs import Inputs
-    from textsiege.bench.specs.answer_cache import AnswerCache
     from textsiege.reports.run_data import RunData
 
-DOES_NOT_HOLD = 1
+# Exit statuses.
+CHECK_FAILED = 1
 PARTLY_FAILED = 3
 
 # PyTorch takes seconds to import, so each command imports only what it needs.
@@ -31,29 +30,33 @@ def run(arguments: Namespace) -> int:
     limit_kernel_caches()
     config = _config(arguments)
     store = RunFolder(arguments.out or _default_folder(arguments, config))
-    display = Display()
     if arguments.dry_run:
-        store.check_usable()
-        _import_libraries(arguments)
-        from textsiege.bench.commands.dry_run import dry_run
-        from textsiege.bench.specs.answer_cache import AnswerCache
-
-        answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
-        inputs = _inputs(config, arguments.device, display, answers)
-        for line in dry_run(inputs, store, arguments.retry_errors):
-            print(printable(line), flush=True)
-        return 0
+        return _dry_run(arguments, config, store)
     from textsiege.bench.executors.ray_cluster import connected
 
+    display = Display()
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
             _import_libraries(arguments)
-            silence_libraries()
-            options = arguments.workers, arguments.retry_errors, arguments.ray is not None
             from textsiege.bench.pipeline.runner import complete_run
 
+            options = arguments.workers, arguments.retry_errors, arguments.ray is not None
             complete_run(config, store, arguments.device, display, *options)
         return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
+
+
+def _dry_run(arguments: Namespace, config: "Config", store: RunFolder) -> int:
+    store.check_usable()
+    _import_libraries(arguments)
+    from textsiege.bench.commands.dry_run import dry_run
+    from textsiege.bench.planning.gathering import gather_inputs
+    from textsiege.bench.specs.answer_cache import AnswerCache
+
+    answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
+    inputs = gather_inputs(config, arguments.device, Display(), answers)
+    for line in dry_run(inputs, store, arguments.retry_errors):
+        _print(line)
+    return 0
 
 
 def report(arguments: Namespace) -> int:
@@ -71,10 +74,10 @@ def report(arguments: Namespace) -> int:
 
 def export(arguments: Namespace) -> int:
     """Add a run's finished rows to a folder of results."""
-    from textsiege.bench.store import results
+    from textsiege.bench.store.export import export as export_rows
 
-    for line in results.export(RunFolder.named(arguments.run).read(), arguments.out):
-        print(printable(line), flush=True)
+    for line in export_rows(RunFolder.named(arguments.run).read(), arguments.out):
+        _print(line)
     return 0
 
 
@@ -88,10 +91,10 @@ def reproduce(arguments: Namespace) -> int:
 
     if not (paths := result_paths(arguments.results)):
         raise UsageError(
-            f"{arguments.results} has no result files. Make them with `textsiege export RUN`."
+            f"{arguments.results} has no result files. Make them with `textsiege export RUN`.",
+            "no-results",
         )
     rows = reproduce.stored_rows(paths, arguments.defender, arguments.set, arguments.plugins)
-    silence_libraries()
     verdicts = set()
     with TemporaryDirectory() as scratch:
         store = RunFolder(arguments.out or Path(scratch, "run"))
@@ -99,17 +102,17 @@ def reproduce(arguments: Namespace) -> int:
             for row in rows:
                 options = arguments.device, arguments.workers, Display()
                 for finding in reproduce.reproduce(row, store, *options):
-                    print(printable(finding.text), flush=True)
+                    _print(finding.text)
                     verdicts.add(finding.verdict)
     if "disagrees" in verdicts:
-        return DOES_NOT_HOLD
+        return CHECK_FAILED
     return PARTLY_FAILED if "unconfirmed" in verdicts else 0
 
 
 def compare(arguments: Namespace) -> int:
     """Exit 1 if NEW is less accurate or robust than BASE."""
     if not 0 <= arguments.max_drop <= 100:
-        raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.")
+        raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.", "out-of-range")
     from textsiege.bench.store.result_file import runs_in
     from textsiege.reports.gate import decision, output
 
@@ -124,7 +127,7 @@ def compare(arguments: Namespace) -> int:
     print(output.comparison_markdown(comparison, not arguments.no_texts), end="")
     for warning in output.warnings_of(comparison):
         Display().warn(warning)
-    return DOES_NOT_HOLD if comparison.failed else 0
+    return CHECK_FAILED if comparison.failed else 0
 
 
 def audit(arguments: Namespace) -> int:
@@ -135,7 +138,7 @@ def audit(arguments: Namespace) -> int:
     display = Display()
     if arguments.export:
         if arguments.size < 1:
-            raise UsageError(f"--size is {arguments.size}, but must be at least 1.")
+            raise UsageError(f"--size is {arguments.size}, but must be at least 1.", "out-of-range")
         display.say(export_sheet(store, arguments.export, arguments.size))
         return 0
     store.read_manifest()
@@ -149,18 +152,19 @@ def check(arguments: Namespace) -> int:
     """Try a config's plug-ins, and say what they get wrong."""
     config = _config(arguments)
     if not config.plugins:
-        raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".')
+        raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".', "no-plug-in")
     _import_libraries(arguments)
+    from textsiege.bench.planning.gathering import gather_inputs
     from textsiege.bench.pipeline.plugin_check import check_entry
 
-    inputs = _inputs(config, "cpu", Display())
+    inputs = gather_inputs(config, "cpu", Display())
     faults = 0
     for entry in config.plugins:
         findings = check_entry(entry, inputs)
         faults += len(findings)
         for message in [finding.message for finding in findings] or ["keeps the contract"]:
-            print(printable(f"{entry.name}: {message}."), flush=True)
-    return DOES_NOT_HOLD if faults else 0
+            _print(f"{entry.name}: {message}.")
+    return CHECK_FAILED if faults else 0
 
 
 def verify(arguments: Namespace) -> int:
@@ -171,16 +175,15 @@ def verify(arguments: Namespace) -> int:
     _import_libraries(arguments)
     from textsiege.bench.commands.verify import verify_run
 
-    silence_libraries()
     findings = verify_run(store, arguments.device, Display(), arguments.plugins)
-    print(printable(findings.text()))
-    return DOES_NOT_HOLD if findings.faults else 0
+    _print(findings.text())
+    return CHECK_FAILED if findings.faults else 0
 
 
 def mimic(arguments: Namespace) -> int:
     """Score LOVE's mimic on words, beside the word pieces."""
     if arguments.epochs < 1:
-        raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.")
+        raise UsageError(f"--epochs is {arguments.epochs}, but must be at least 1.", "out-of-range")
     from textsiege.bench.commands.mimic import mimic_scores
     from textsiege.bench.devices import choose_device
     from textsiege.defenders.methods.love import MimicTraining
@@ -215,24 +218,25 @@ def fetch(arguments: Namespace) -> int:
     config = _config(arguments)
     display = Display()
     _import_libraries(arguments)
-    _inputs(config, "cpu", display)
+    from textsiege.bench.planning.gathering import gather_inputs
+
+    gather_inputs(config, "cpu", display)
     display.say("All is downloaded, and the run now needs no connection.")
     return 0
 
 
 def _config(arguments: Namespace) -> "Config":
     if bool(arguments.model) != bool(arguments.data):
-        raise UsageError("--model and --data go together. Give both, or a config file.")
+        raise UsageError("--model and --data go together. Give both, or a config file.", "bad-options")
     if arguments.model and arguments.config:
-        raise UsageError("give either a config file, or --model with --data, but not both.")
+        raise UsageError("give either a config file, or --model with --data, but not both.", "bad-options")
     from textsiege.bench.config.loading import DEMO, config_for_model, config_from_file
 
     overrides = list(arguments.set)
     if arguments.sample is not None:
         overrides.append(f"data.sample={arguments.sample}")
     if arguments.attack:
-        tables = (f"{{kind={json.dumps(kind)}}}" for kind in dict.fromkeys(arguments.attack))
-        overrides.insert(0, f"attacks=[{','.join(tables)}]")
+        overrides.insert(0, f"attacks={json.dumps(list(dict.fromkeys(arguments.attack)))}")
     if arguments.model:
         return config_for_model(arguments.model, arguments.data, overrides)
     return config_from_file(arguments.config or DEMO, overrides)
@@ -241,15 +245,11 @@ def _config(arguments: Namespace) -> "Config":
 def _import_libraries(arguments: Namespace) -> None:
     if arguments.owns_process:  # another program's libraries are left as they are
         import_libraries()
-
-
-def _inputs(
-    config: "Config", device: str, display: Display, answers: "AnswerCache | None" = None
-) -> "Inputs":
-    from textsiege.bench.planning.gathering import gather_inputs
-
     silence_libraries()
-    return gather_inputs(config, device, display, answers)
+
+
+def _print(line: str) -> None:
+    print(printable(line), flush=True)
 
 
 def _default_folder(arguments: Namespace, config: "Config") -> Path:
@@ -267,11 +267,11 @@ def _write_junit(path: Path | None, content: bytes) -> None:
         return
     try:
         if path.is_file() and path.stat().st_size and not is_our_junit(path.read_bytes()):
-            raise UsageError(f"--junit: {path} is not textsiege's own. Choose another file.")
+            raise UsageError(f"--junit: {path} is not textsiege's own. Choose another file.", "would-overwrite")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
-        raise UsageError(f"--junit: cannot write {path}: {error.strerror}.") from error
+        raise UsageError(f"--junit: cannot write {path}: {error.strerror}.", "cannot-write") from error
 
 
 def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:

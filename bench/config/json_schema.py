@@ -47,12 +47,10 @@ def _entry_type(section: str) -> Any:
             if issubclass(cls, Defender)
         ]
         shared["with"] = _List[_tagged_union(parts) | str]
-    tables = [
-        _kind_table(
-            kind, kind, cls, {k: shared[k] for k in entry_keys(cls, section) if k in shared}
-        )
-        for kind, cls in KINDS[section].items()
-    ]
+    tables = []
+    for kind, cls in KINDS[section].items():
+        others = {key: shared[key] for key in entry_keys(cls, section) if key != "kind"}
+        tables.append(_kind_table(kind, kind, cls, others))
     other_kind: Any = {"type": "string", "not": {"enum": list(KINDS[section])}}
     plugin: Any = {"properties": {"kind": other_kind}, "required": ["kind"]}
     return _tagged_union(tables) | str | Annotated[dict[str, Any], Field(json_schema_extra=plugin)]

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from textsiege.attackers.method import AttackMethod
 from textsiege.attackers.methods.non_adaptive import Transfer
-from textsiege.attackers.recipes.base import Recipe
+from textsiege.attackers.methods.recipes import Attack
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.bench.config.entries import Entry, Table, is_list_of_tables, parse_entries
 from textsiege.bench.config.validation import (
@@ -18,19 +18,19 @@ from textsiege.bench.config.validation import (
 from textsiege.core.errors import UsageError, choices
 from textsiege.core.task import Task
 from textsiege.defenders.base import Baseline, Defender, Training
-from textsiege.defenders.composition import network_of
+from textsiege.defenders.composition import network_of, network_part
 from textsiege.tasks.data.config import (
     NOISE_BOUNDS,
     ONLY_OF_A_TEST_SET,
     TEST_SET_KEYS,
     DataConfig,
-    Offsets,  # noqa  # FORWARD
 )
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.victims.settings import Checkpoint, Deployed, Function
 
 Precision = Literal["float32", "bfloat16", "int8"]
-DefenderMethod = Defender | Checkpoint | Function | Deployed
+AnyDefender = Defender | Checkpoint | Function | Deployed
+AnyAttack = AttackMethod | Attack  # built in, or a plug-in
 SECTIONS = ("data", "model", "threat", "resources", "defenders", "attacks", "test_sets", "task")
 MAX_CELLS = 100_000
 
@@ -77,8 +77,8 @@ class Config(TopLevelKeys):
     checkpoint_length: int | None  # model.max_length if it is given; or else a checkpoint's own
     threat: Threat
     resources: ResourceConfig
-    defenders: list[Entry[DefenderMethod]]
-    attacks: list[Entry[Recipe]]
+    defenders: list[Entry[AnyDefender]]
+    attacks: list[Entry[AnyAttack]]
     names_task: bool  # if not, a model or a file may show which task it is
     names_attacks: bool = True  # if not, they are the task's defaults
 
@@ -101,10 +101,10 @@ class Config(TopLevelKeys):
         methods = (entry.method for entry in self.defenders)
         return [each.behind for each in methods if isinstance(each, Function) and each.behind]
 
-    def defender(self, name: str) -> Entry[DefenderMethod]:
+    def defender(self, name: str) -> Entry[AnyDefender]:
         return next(entry for entry in self.defenders if entry.name == name)
 
-    def attack_settings(self, attack: Entry[Recipe] | Recipe) -> AttackMethod:
+    def attack_settings(self, attack: Entry[AnyAttack] | AnyAttack) -> AttackMethod:
         """The attack as it is run: under the threat model, and within its scope."""
         method, scope = (
             (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
@@ -112,7 +112,7 @@ class Config(TopLevelKeys):
         resolved = method.resolve(self.threat, self.resources.set)
         return self.task.attacks.restrict_to_scope(resolved, scope)
 
-    def transfer_source(self, attack: Entry[Recipe]) -> str | None:
+    def transfer_source(self, attack: Entry[AnyAttack]) -> str | None:
         """The name of the defender whose texts this attack takes, if it takes any."""
         if not isinstance(attack.method, Transfer):
             return None
@@ -265,10 +265,41 @@ def check_fit(config: Config) -> None:
         raise UsageError(
             "model.max_length has no effect on these defenders. Leave it out.", "unused-key"
         )
-    from textsiege.bench.config.fitting import check_defenders
+    for defender in config.defenders:
+        _check_task_keys(defender, config.task)
+    if not config.names_task:
+        return
+    for defender in config.defenders:
+        _check_defender(defender, config)
+    for attack in config.attacks:
+        resolved = attack.method.resolve(config.threat, config.resources.set)
+        config.task.attacks.check(attack.name, resolved, attack.scope)
 
-    check_defenders(config)
-    if config.names_task:
-        for attack in config.attacks:
-            resolved = attack.method.resolve(config.threat, config.resources.set)
-            config.task.attacks.check(attack.name, resolved, attack.scope)
+
+def _check_task_keys(entry: Entry[Any], task: Task) -> None:
+    if entry.threshold is not None and not task.models.has_threshold:
+        raise UsageError(
+            f'"{entry.name}" has a threshold, which needs task.kind = "detection".', "unused-key"
+        )
+    if entry.label_noise and not task.models.scores_classes:
+        raise UsageError(
+            f"label_noise changes classes, and {task.kind} has none. Leave it out.", "unused-key"
+        )
+
+
+def _check_defender(entry: Entry[Any], config: Config) -> None:
+    models = config.task.models
+    has_pair = bool(config.data.text_pair)
+    reasons = [(kind, models.why_unfit(method, has_pair)) for kind, method in entry.parts]
+    for name, reason in [*reasons, (entry.name, models.why_incomplete(entry.method))]:
+        if reason:
+            row = "" if name == entry.name else f' of "{entry.name}"'
+            raise UsageError(
+                f'the defender "{name}"{row} cannot serve {config.task.kind}: {reason}.',
+                "defender-unfit",
+            )
+    if network_part(entry.method) and config.precision != "float32":
+        raise UsageError(
+            f'"{entry.name}" has no copy in {config.precision}. Leave precision out.',
+            "defender-unfit",
+        )

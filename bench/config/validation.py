@@ -230,5 +230,4 @@ def _dotted(*parts: Any) -> str:
     return ".".join(str(part) for part in parts if part != "")
 
 
-fill = from_table  # FORWARD
 hints_of = get_type_hints  # FORWARD

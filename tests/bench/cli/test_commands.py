@@ -16,7 +16,7 @@ from transformers import pipeline
 from support.plain_textattack import Victim, plain_results
 from support.project import TEST_ROWS, records, results, stored
 from support.reviews import TINY, write_reviews
-from textsiege.attackers.base import Target
+from support.rules import target
 from textsiege.bench.cli import main
 from textsiege.bench.executors import local
 from textsiege.bench.executors.base import Lost
@@ -82,7 +82,6 @@ def test_a_half_written_record_is_redone(run):
     assert records(run) == whole
 
 
-@pytest.mark.long
 def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
     arguments += ["--set", f"resources.masked_lm={TINY}", "--sample", "8"]
@@ -191,7 +190,7 @@ def test_a_checkpoint_run_matches_plain_transformers_and_textattack(
     assert set(results(run.parent / "test")["clean"]) == {100 * sum(right) / len(right)}
     for kind in ("deepwordbug", "bert-attack"):
         found = [each for each in records(run.parent / "test") if each["attack"] == kind]
-        targets = [Target(each["text"], each["label"], each["example_seed"]) for each in found]
+        targets = [target(each["text"], each["label"], each["example_seed"]) for each in found]
         replayed = plain_results(kind, Victim(victim_folder), targets, resources)
         assert [(r["outcome"], r["adversarial"], r["queries"]) for r in found] == replayed
 
