@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
 import pandas as pd
 
 from textsiege.bench.config.entries import Entry
@@ -70,7 +71,9 @@ def run(
     store = RunFolder(Path(out) if out else default_folder(name))
     if workers is None and ray is None:
         workers = 1  # more would need the caller's script to be safe to import
-    return _results(_run_locked(parsed, store, device, workers, retry_errors, True, ray), store.path)
+    return _results(
+        _run_locked(parsed, store, device, workers, retry_errors, True, ray), store.path
+    )
 
 
 def evaluate(
@@ -98,14 +101,19 @@ def evaluate(
 
     tables = _as_tables(config or {})
     if "defenders" in tables or "attacks" in tables:
-        raise UsageError("`config` cannot list defenders or attacks here. Pass `attacks`.", "bad-options")
+        raise UsageError(
+            "`config` cannot list defenders or attacks here. Pass `attacks`.", "bad-options"
+        )
     listed = [attacks] if isinstance(attacks, str) else attacks
     if not all(isinstance(attack, str | Mapping) for attack in listed):
         raise UsageError(
-            '`attacks` takes kinds. Put your own in a file, and name it "module:Class".', "bad-options"
+            '`attacks` takes kinds. Put your own in a file, and name it "module:Class".',
+            "bad-options",
         )
     # The defender stands in for the model until the rest of the config is parsed.
-    tables |= _as_tables({"attacks": list(listed), "defenders": [{"kind": "baseline", "name": name}]})
+    tables |= _as_tables(
+        {"attacks": list(listed), "defenders": [{"kind": "baseline", "name": name}]}
+    )
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
         data_keys: dict[str, Any] = {"test": str(data_file(data, scratch))}
@@ -161,8 +169,8 @@ def _run_locked(
 
 def _results(run_data: RunData, folder: Path | None) -> Results:
     records = [
-        record | cell.place
+        msgspec.json.decode(msgspec.json.encode(record)) | cell.place  # lists, as they are stored
         for cell in run_data.manifest.cells
-        for record in filter(None, run_data.sample_records(cell))
+        for record in run_data.stored_records(cell)
     ]
     return Results(results_table(run_data), pd.DataFrame(records), folder)

@@ -112,7 +112,9 @@ def reproduce(arguments: Namespace) -> int:
 def compare(arguments: Namespace) -> int:
     """Exit 1 if NEW is less accurate or robust than BASE."""
     if not 0 <= arguments.max_drop <= 100:
-        raise UsageError(f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.", "out-of-range")
+        raise UsageError(
+            f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.", "out-of-range"
+        )
     from textsiege.bench.store.result_file import runs_in
     from textsiege.reports.gate import decision, output
 
@@ -152,7 +154,9 @@ def check(arguments: Namespace) -> int:
     """Try a config's plug-ins, and say what they get wrong."""
     config = _config(arguments)
     if not config.plugins:
-        raise UsageError('there is no plug-in to check. Name one as kind = "module:Class".', "no-plug-in")
+        raise UsageError(
+            'there is no plug-in to check. Name one as kind = "module:Class".', "no-plug-in"
+        )
     _import_libraries(arguments)
     from textsiege.bench.planning.gathering import gather_inputs
     from textsiege.bench.pipeline.plugin_check import check_entry
@@ -227,9 +231,13 @@ def fetch(arguments: Namespace) -> int:
 
 def _config(arguments: Namespace) -> "Config":
     if bool(arguments.model) != bool(arguments.data):
-        raise UsageError("--model and --data go together. Give both, or a config file.", "bad-options")
+        raise UsageError(
+            "--model and --data go together. Give both, or a config file.", "bad-options"
+        )
     if arguments.model and arguments.config:
-        raise UsageError("give either a config file, or --model with --data, but not both.", "bad-options")
+        raise UsageError(
+            "give either a config file, or --model with --data, but not both.", "bad-options"
+        )
     from textsiege.bench.config.loading import DEMO, config_for_model, config_from_file
 
     overrides = list(arguments.set)
@@ -267,11 +275,15 @@ def _write_junit(path: Path | None, content: bytes) -> None:
         return
     try:
         if path.is_file() and path.stat().st_size and not is_our_junit(path.read_bytes()):
-            raise UsageError(f"--junit: {path} is not textsiege's own. Choose another file.", "would-overwrite")
+            raise UsageError(
+                f"--junit: {path} is not textsiege's own. Choose another file.", "would-overwrite"
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
-        raise UsageError(f"--junit: cannot write {path}: {error.strerror}.", "cannot-write") from error
+        raise UsageError(
+            f"--junit: cannot write {path}: {error.strerror}.", "cannot-write"
+        ) from error
 
 
 def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:

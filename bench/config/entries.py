@@ -180,7 +180,7 @@ def _parse_table(
 ) -> Iterator[Entry[Any]]:
     """An entry for each combination of the table's sweep."""
     kind, plugin = _find_kind(table, section, where, plugins)
-    found = plugin.found if plugin else KINDS[section].get(kind)
+    found: Any = plugin.found if plugin else KINDS[section].get(kind)
     cls = _settings_class(found, section)
     if plugin and cls is found:
         check_class(cls, section, f'{where}.kind: "{kind}"')

@@ -9,7 +9,7 @@ import inspect
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, Field, asdict, fields, is_dataclass
 from functools import cache, partial
 from types import NoneType, UnionType
@@ -56,7 +56,7 @@ _EXPECTED_RANGE = {
 }
 
 
-def from_table(cls: type[T], table: Any, where: str, other_keys: Sequence[str] = ()) -> T:
+def from_table(cls: Callable[..., T], table: Any, where: str, other_keys: Sequence[str] = ()) -> T:
     """Make a `cls` from the table whose dotted name is `where`. The caller reads `other_keys`."""
     if not isinstance(table, dict):
         raise UsageError(

@@ -16,12 +16,13 @@ from transformers import pipeline
 from support.plain_textattack import Victim, plain_results
 from support.project import TEST_ROWS, records, results, stored
 from support.reviews import TINY, write_reviews
-from support.rules import target
+from textsiege.attackers.base import Target
 from textsiege.bench.cli import main
 from textsiege.bench.executors import local
 from textsiege.bench.executors.base import Lost
 from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders.methods.adversarial_training import PGD
+from textsiege.tasks.classification.task import Classification
 
 COMMANDS = "run report compare export reproduce check verify audit mimic list schema fetch"
 BASELINE_ONLY = ["run", "films.toml", "--set=defenders=['baseline']"]
@@ -190,7 +191,9 @@ def test_a_checkpoint_run_matches_plain_transformers_and_textattack(
     assert set(results(run.parent / "test")["clean"]) == {100 * sum(right) / len(right)}
     for kind in ("deepwordbug", "bert-attack"):
         found = [each for each in records(run.parent / "test") if each["attack"] == kind]
-        targets = [target(each["text"], each["label"], each["example_seed"]) for each in found]
+        targets = [
+            Target(r["text"], r["label"], r["example_seed"], task=Classification()) for r in found
+        ]
         replayed = plain_results(kind, Victim(victim_folder), targets, resources)
         assert [(r["outcome"], r["adversarial"], r["queries"]) for r in found] == replayed
 
