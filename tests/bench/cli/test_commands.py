@@ -95,7 +95,8 @@ def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     assert not multiprocessing.active_children()
 
 
-def test_the_command_starts_its_workers_as_copies(run, victim_folder, small_encoder):
+@pytest.mark.long
+def test_the_command_forks_its_workers(run, victim_folder, small_encoder):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
     arguments += ["--attack", "deepwordbug", "--sample", "8"]
     arguments += ["--set", f"resources.sentence_encoder={small_encoder}"]
@@ -285,7 +286,8 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
     arguments = ["--data", "test.jsonl", "--attack", "deepwordbug", "--sample", "6"]
     assert main(["run", "--model", f"runs/films/models/{key}", *arguments]) == 0
     shown = ["clean", "aua", "queries", "flags"]
-    assert results(run.parent / "test")[shown].iloc[0].equals(results(run)[shown].iloc[4])
+    as_checkpoint, as_trained = results(run.parent / "test").iloc[0], results(run).iloc[4]
+    assert as_checkpoint[shown].tolist() == as_trained[shown].tolist()
 
 
 def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
