@@ -96,7 +96,7 @@ def evaluate(
     dictionaries. `config` holds any other config keys, and `out` keeps a run folder.
     `scores` and `negatives` are the keys of a function.
     """
-    from textsiege.bench.in_memory import as_function
+    from textsiege.bench.specs.in_memory import as_function
     from textsiege.tasks.data.formats import data_file
 
     tables = _as_tables(config or {})
@@ -155,12 +155,12 @@ def _run_locked(
     reports: bool,
     ray: str | None = None,
 ) -> RunData:
-    from textsiege.bench.pipeline.runner import complete_run
+    from textsiege.bench.pipeline.run import run_pipeline
     from textsiege.victims.seeding import preserve_random_state
 
     with refusing_exits(), store.locked(), quiet_libraries(), preserve_random_state():
         with connected(ray, workers):
-            complete_run(config, store, device, Display(), workers, retry_errors, ray is not None)
+            run_pipeline(config, store, device, Display(), workers, retry_errors, ray is not None)
         run_data = store.read()
         if reports:
             publish([run_data], store.report, Display().warn)

@@ -38,10 +38,10 @@ def run(arguments: Namespace) -> int:
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
             _import_libraries(arguments)
-            from textsiege.bench.pipeline.runner import complete_run
+            from textsiege.bench.pipeline.run import run_pipeline
 
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
-            complete_run(config, store, arguments.device, display, *options)
+            run_pipeline(config, store, arguments.device, display, *options)
         return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
 
 
@@ -49,11 +49,11 @@ def _dry_run(arguments: Namespace, config: "Config", store: RunFolder) -> int:
     store.check_usable()
     _import_libraries(arguments)
     from textsiege.bench.commands.dry_run import dry_run
-    from textsiege.bench.planning.gathering import gather_inputs
+    from textsiege.bench.prepare import load_inputs
     from textsiege.bench.specs.answer_cache import AnswerCache
 
     answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
-    inputs = gather_inputs(config, arguments.device, Display(), answers)
+    inputs = load_inputs(config, arguments.device, Display(), answers)
     for line in dry_run(inputs, store, arguments.retry_errors):
         _print(line)
     return 0
@@ -158,10 +158,10 @@ def check(arguments: Namespace) -> int:
             'there is no plug-in to check. Name one as kind = "module:Class".', "no-plug-in"
         )
     _import_libraries(arguments)
-    from textsiege.bench.planning.gathering import gather_inputs
     from textsiege.bench.pipeline.plugin_check import check_entry
+    from textsiege.bench.prepare import load_inputs
 
-    inputs = gather_inputs(config, "cpu", Display())
+    inputs = load_inputs(config, "cpu", Display())
     faults = 0
     for entry in config.plugins:
         findings = check_entry(entry, inputs)
@@ -222,9 +222,9 @@ def fetch(arguments: Namespace) -> int:
     config = _config(arguments)
     display = Display()
     _import_libraries(arguments)
-    from textsiege.bench.planning.gathering import gather_inputs
+    from textsiege.bench.prepare import load_inputs
 
-    gather_inputs(config, "cpu", display)
+    load_inputs(config, "cpu", display)
     display.say("All is downloaded, and the run now needs no connection.")
     return 0
 
