@@ -1,4 +1,4 @@
-"""Writes that are whole or absent, whenever the process or the machine stops."""
+"""Atomic writes: a crash leaves the old file or the new one, and never a part."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A place to make a file or folder, which takes the name of `path` only once complete."""
+    """A temporary path for a file or folder, which is renamed to `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
     _remove(partial)

@@ -1,7 +1,7 @@
 """The one definition of what makes two results the same.
 
 A fingerprint is the hash of the whole resolved settings, of every file that is read, and of the
-revision of the code. It is worked out from a manifest, so that the cache's keys, the boards, the
+revision of the code. It is computed from a manifest, so that the cache's keys, the boards, the
 gate and `reproduce` cannot disagree. A setting counts unless it is listed here.
 """
 
@@ -11,18 +11,18 @@ from textsiege.core.hashing import stable_hash
 from textsiege.core.manifest import AttackEntry, Manifest, Table
 from textsiege.core.task import Task
 
-# Where a file lies. The hash of its contents counts in its place.
-PLACES = ("path", "synonyms", "run", "url")
+# The location of a file. The hash of its contents counts instead.
+LOCATIONS = ("path", "synonyms", "run", "url")
 # How a server is reached, which does not bear on what it answers.
 CONNECTION = (
     "headers_from_env", "batch_size", "concurrency", "requests_per_second", "request_timeout",
     "max_queries",
 )  # fmt: skip
-ONLY_ADDS = ("certify",)  # figures of its own, and changes no other
+EXTRA_FIGURES = ("certify",)  # it adds figures, and changes none
 
 
-def defender_inputs(manifest: Manifest, name: str, task: Task | None = None) -> dict[str, Any]:
-    """All that decides a row, but its seed."""
+def defender_inputs(manifest: Manifest, name: str, task: Task) -> dict[str, Any]:
+    """All that decides a row, apart from its seed. `task` is the manifest's, without the data."""
     entry = manifest.defender(name)
     own = entry.settings | {"kind": manifest.defender_table(name)["kind"]}
     parts = [_counted(part) for part in own.pop("with", ())]
@@ -33,14 +33,14 @@ def defender_inputs(manifest: Manifest, name: str, task: Task | None = None) -> 
         "files": entry.files,
         "further files": entry.further_files,
         "reading": [entry.columns, entry.reader],
-        "task": (task or manifest.task).key_parts,
+        "task": task.key_parts,
         "revision": manifest.revisions.get(manifest.component_of(name)),
     }
     return inputs | (training_inputs(manifest, name) if manifest.is_trained(name) else {})
 
 
 def training_inputs(manifest: Manifest, name: str) -> dict[str, Any]:
-    """What a trained row has in common with those that differ only in their defence."""
+    """What trained rows share if they differ only in their defence."""
     entry, data = manifest.defender(name), manifest.data
     noise = entry.label_noise
     return {
@@ -67,7 +67,7 @@ def attack_inputs(manifest: Manifest, attack: AttackEntry) -> dict[str, Any]:
     }
 
 
-def defender_fingerprint(manifest: Manifest, name: str, task: Task | None = None) -> str:
+def defender_fingerprint(manifest: Manifest, name: str, task: Task) -> str:
     return stable_hash(defender_inputs(manifest, name, task))
 
 
@@ -76,7 +76,7 @@ def attack_fingerprint(manifest: Manifest, attack: AttackEntry) -> str:
 
 
 def _counted(settings: Table) -> Table:
-    left_out = (*PLACES, *CONNECTION, *ONLY_ADDS)
+    left_out = (*LOCATIONS, *CONNECTION, *EXTRA_FIGURES)
     return {key: value for key, value in _given(settings).items() if key not in left_out}
 
 

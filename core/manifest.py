@@ -69,7 +69,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     model: str | None = None  # the server or language model that is asked
     network: str | None = None  # what is trained, if that is not the backbone
     reader: Table | None = None  # how a function's or a server's answers are read
-    answers: str | None = None  # their file in `answers/`, which stands for the unseen model
+    answers: str | None = None  # its file in `answers/`, which identifies such a model
 
     @property
     def label_noise(self) -> float:
@@ -88,7 +88,7 @@ class AttackEntry(Struct, omit_defaults=True):
     code: str | None = None
     sweep: Sweep | None = None
     sources: list[str] | None = None  # the keys of the models whose texts a transfer takes
-    resources: list[str] = []  # the roles of those that it draws on
+    resources: list[str] = []  # the roles of those that it uses
     # The share of the sample's words, stop words aside, that its word list has an edit for.
     word_coverage: float | None = None
 
@@ -188,7 +188,7 @@ class Manifest(Struct, kw_only=True):
     device: str
     earlier_environments: list[Environment] = []
     commits: dict[str, str] = {}  # of what came from the hub, by the name that asked for it
-    migrated_from: int | None = None  # the format that it was written in, if that is an earlier one
+    migrated_from: int | None = None  # its format on disk, if older. Only bench/migrate.py reads it
 
     @property
     def environment(self) -> Environment:
@@ -207,12 +207,6 @@ class Manifest(Struct, kw_only=True):
     def in_low_precision(self) -> list[str]:
         names = (defender.name for defender in self.defenders)
         return [name for name in names if self.precision_of(name) != "float32"]
-
-    @property
-    def task(self) -> Any:  # FORWARD: use RunData.task, or bench.store.folder.task_of(manifest)
-        from textsiege.tasks.registry import task_from
-
-        return task_from(self.config.get("task", {}), self.data.classes, self.data.labels)
 
     def defender(self, name: str) -> DefenderEntry:
         return next(defender for defender in self.defenders if defender.name == name)

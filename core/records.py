@@ -153,7 +153,7 @@ class Record(_AsDict, frozen=True):
         )
 
 
-class Prediction(_AsDict, frozen=True):
+class Prediction(Struct, frozen=True):
     """A model's answer to one clean text."""
 
     example: str

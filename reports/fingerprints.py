@@ -1,8 +1,6 @@
 # FORWARD textsiege.core.fingerprints
 # ruff: noqa
-from textsiege.core.fingerprints import PLACES as PLACES
 from textsiege.core.fingerprints import CONNECTION as CONNECTION
-from textsiege.core.fingerprints import ONLY_ADDS as ONLY_ADDS
 from textsiege.core.fingerprints import defender_inputs as defender_inputs
 from textsiege.core.fingerprints import training_inputs as training_inputs
 from textsiege.core.fingerprints import attack_inputs as attack_inputs

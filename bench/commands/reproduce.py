@@ -11,9 +11,9 @@ from textsiege.bench.config.loading import config_from_tables, normalise_keys
 from textsiege.bench.config.schema import Config
 from textsiege.bench.display import Display
 from textsiege.bench.migrate import unrecorded_inputs
-from textsiege.bench.pipeline.runner import complete_run
+from textsiege.bench.pipeline.run import run_pipeline
 from textsiege.bench.plan import make_plan
-from textsiege.bench.planning.gathering import gather_inputs
+from textsiege.bench.prepare import load_inputs
 from textsiege.bench.store.export import confidences_of, finished_models
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.bench.store.result_file import read_result
@@ -96,14 +96,14 @@ def reproduce(
         message = f"{row.path} has only the seeds {list(row.seeds)}. Choose among them."
         raise UsageError(message, code="unknown-seed")
     try:
-        inputs = gather_inputs(row.config, "cpu", display)
+        inputs = load_inputs(row.config, "cpu", display)
     except UsageError as error:
         message = f"{row.path}: {error} To move a file, use --set KEY=PATH."
         raise UsageError(message, error.code) from error
     if mismatch := next(_mismatches(row, make_plan(inputs, store).manifest), None):
         yield Finding(f"{row.name} ({row.path.name}) disagrees: {mismatch}.", "disagrees")
         return
-    complete_run(row.config, store, device, display, workers)
+    run_pipeline(row.config, store, device, display, workers)
     again = store.read()
     models = again.manifest.models_of(row.name)
     finished = finished_models(again)

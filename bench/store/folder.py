@@ -260,7 +260,7 @@ class RunFolder:
         """Whether these logits are the stored ones, apart from rounding."""
         with _reading(self._predictions_file(key)):
             stored = {each.example: each.logits for each in self._predictions(key)}
-        pairs = ((stored[each["example"]], each["logits"]) for each in predictions)  # FORWARD
+        pairs = ((stored[each.example], each.logits) for each in predictions)
         return all(np.allclose(a, b, rtol=0, atol=SAME_LOGITS) for a, b in pairs if a and b)
 
     def read_profile(self, key: str) -> dict[str, Any]:

@@ -29,11 +29,12 @@ _NOT_IN_CHECKSUM = "defender", "attack", "checksum"  # names may change, and `ce
 
 
 def record_fields(record: Record) -> dict[str, Any]:
-    """The record as its line has it, with a checksum."""
+    """The record as its line has it, with a checksum, and with `valid` after an audit."""
     stages = [_given(asdict(stage), _OPTIONAL) for stage in record.stages]
     fields = asdict(record) | {"stages": stages, "spans": record.spans or None}
     fields = dict.fromkeys(_FIRST) | _given(fields, _OPTIONAL)
-    return fields | {"checksum": checksum(fields)}
+    stored = {name: value for name, value in fields.items() if name != "valid"}
+    return fields | {"checksum": checksum(stored)}
 
 
 def parse_record(line: bytes) -> Record | None:
@@ -63,7 +64,7 @@ def has_valid_answers(record: Record, task: Task) -> bool:
 
 
 def prediction_fields(prediction: Prediction) -> dict[str, Any]:
-    return _given({**prediction}, ("score", "counts", "error"))  # FORWARD: asdict(prediction)
+    return _given(asdict(prediction), ("score", "counts", "error"))
 
 
 def parse_prediction(line: bytes) -> Prediction:
