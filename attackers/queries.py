@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Logits = Callable[[list[Text]], list[np.ndarray]]
 
-VERDICT_RUNS = 11
+VOTING_RUNS = 11
 SCREENING_RUNS = 3
 
 
@@ -45,7 +45,7 @@ class PredictionChecker:
         if self.drawn is None:
             [logits] = self.uncached([text])
             return target.task.decide(logits)
-        majority = VERDICT_RUNS // 2 + 1
+        majority = VOTING_RUNS // 2 + 1
         right: list[Answer] = []
         wrong: list[Answer] = []
         leading = right

@@ -12,7 +12,7 @@ from textsiege.attackers.methods.non_adaptive import Transfer
 from textsiege.attackers.methods.suite import Standard
 from textsiege.attackers.search import SearchAttack
 from textsiege.attackers.task_attacks import TaskAttacks
-from textsiege.core.knowledge import Knowledge
+from textsiege.tasks.linking.knowledge import Knowledge
 from textsiege.tasks.linking.task import Linking, is_editable
 
 

@@ -12,7 +12,8 @@ from rapidfuzz.distance import OSA, Indel
 
 from textsiege.attackers.base import Target
 from textsiege.attackers.constraint import EditConstraint, NameSlot
-from textsiege.core.entities import (
+from textsiege.core.lexicon import Lexicon
+from textsiege.tasks.tagging.entities import (
     Entities,
     Entity,
     Tagged,
@@ -21,7 +22,6 @@ from textsiege.core.entities import (
     overlapping,
     words_in,
 )
-from textsiege.core.lexicon import Lexicon
 
 MIN_TYPO_LETTERS = 4
 _WORD = re.compile("[^ ]+")

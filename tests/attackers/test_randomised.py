@@ -13,7 +13,7 @@ from textsiege.attackers.methods.recipes import DeepWordBug
 from textsiege.attackers.queries import PredictionChecker
 from textsiege.attackers.threats import Threat
 from textsiege.core.victim import Victim
-from textsiege.defenders.methods.ranmask import RanMASK
+from textsiege.defenders.methods.smoothing import RanMASK
 from textsiege.victims.function import FunctionVictim
 from textsiege.victims.randomised import SmoothedVictim
 

@@ -6,8 +6,8 @@ import pytest
 
 from support.sentences import random_sentences
 from textsiege.attackers.base import Target
-from textsiege.core.entities import as_answer, bracketed, entities_in, from_tags
 from textsiege.core.lexicon import Lexicon
+from textsiege.tasks.tagging.entities import as_answer, bracketed, entities_in, from_tags
 from textsiege.tasks.tagging.scopes import Context, EntitySwap, EntityTypo
 from textsiege.tasks.tagging.task import Tagging
 
