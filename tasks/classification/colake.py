@@ -15,7 +15,11 @@ from textsiege.core.text import Text
 from textsiege.tasks.classification.relations import EntityPair, Triple
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache, to_finite_array
 from textsiege.victims.transformer.classifier import Criterion
-from textsiege.victims.transformer.custom_network import CustomNetworkOnBackbone, mean_rows
+from textsiege.victims.transformer.custom_network import (
+    CustomNetworkOnBackbone,
+    mean_rows,
+    run_layers,
+)
 from textsiege.victims.transformer.tokens import Tokens, piece_ids
 
 WORD, ENTITY, RELATION = range(3)
@@ -193,7 +197,7 @@ class GraphModel(CustomNetworkOnBackbone):
         nodes = [
             node for graph in graphs for node in graph.nodes + [padding] * (size - len(graph.nodes))
         ]
-        is_adjacent = np.tile(np.eye(size, dtype=np.int64), (len(graphs), 1, 1))
+        is_adjacent = np.tile(np.eye(size, dtype=bool), (len(graphs), 1, 1))
         for own, graph in zip(is_adjacent, graphs, strict=True):
             own[: graph.sentence, : graph.sentence] = 1
             for first, second in graph.edges:
@@ -203,12 +207,13 @@ class GraphModel(CustomNetworkOnBackbone):
         positions = (
             torch.tensor([node.position for node in nodes], device=self.device) + first_position
         )
-        return self.model.backbone(
+        states = self.model.backbone.embeddings(
             inputs_embeds=self._inputs(nodes).view(len(graphs), size, -1),
-            attention_mask=torch.from_numpy(is_adjacent).to(self.device),
             token_type_ids=torch.zeros_like(positions).view(-1, size),
             position_ids=positions.clamp_max(config.max_position_embeddings - 1).view(-1, size),
-        ).last_hidden_state
+        )
+        visible = torch.from_numpy(is_adjacent).to(self.device)
+        return run_layers(self.model.backbone.encoder.layer, states, visible)
 
     def _inputs(self, nodes: list[Node]) -> Tensor:
         network = self.model

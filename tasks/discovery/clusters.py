@@ -15,7 +15,7 @@ from textsiege.core.text import Text
 from textsiege.defenders.base import Progress
 from textsiege.tasks.classification.relations import EntityPair
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache, to_finite_array
-from textsiege.victims.transformer.custom_network import CustomNetworkOnBackbone
+from textsiege.victims.transformer.custom_network import CustomNetworkOnBackbone, run_layers
 
 TEXTS_AT_ONCE = 64
 NEVER = -1e4  # the logit of a known class
@@ -59,8 +59,8 @@ class ClusterModel(CustomNetworkOnBackbone):
                 return_offsets_mapping=True, return_tensors="pt",
             ).to(self.device)  # fmt: skip
             states = backbone.embeddings(input_ids=encoded["input_ids"])
-            for layer in backbone.encoder.layer[:-1]:
-                states = _run_layer(layer, states, encoded["attention_mask"].bool())
+            visible = encoded["attention_mask"].bool()[:, None]
+            states = run_layers(backbone.encoder.layer[:-1], states, visible)
             lengths = encoded["attention_mask"].sum(dim=1).tolist()
             for number, own, offsets, length in zip(
                 numbers, states, encoded["offset_mapping"], lengths, strict=True
@@ -76,7 +76,7 @@ class ClusterModel(CustomNetworkOnBackbone):
             pad_sequence(list(side), batch_first=True) for side in zip(*lowers, strict=True)
         )
         is_real = pad_sequence([own.new_ones(len(own)) for _, own in lowers], batch_first=True)
-        states = _run_layer(self.last_layer, states, is_real)
+        states = run_layers([self.last_layer], states, is_real[:, None])
         return states[:, :, None].masked_fill(~inside[..., None], -torch.inf).amax(dim=1).flatten(1)
 
     @torch.no_grad()
@@ -112,12 +112,6 @@ class ClusterModel(CustomNetworkOnBackbone):
     @torch.no_grad()
     def _cluster_scores(self, texts: list[Text]) -> np.ndarray:
         return to_finite_array(self.model.clusters(self.all_pooled(self.lower_states(texts))))
-
-
-def _run_layer(layer: nn.Module, states: Tensor, is_real: Tensor) -> Tensor:
-    padding_bias = torch.where(is_real, 0.0, torch.finfo(states.dtype).min)[:, None, None, :]
-    outputs = layer(states, attention_mask=padding_bias)
-    return outputs[0] if isinstance(outputs, tuple) else outputs
 
 
 def k_means(points: Tensor, clusters: int, starts: int) -> tuple[Tensor, Tensor]:

@@ -95,7 +95,7 @@ def test_it_resumes_to_the_same_weights(kind, task_kind, pretrained, tmp_path):
     method = DEFENDERS[kind]()
     task, examples = ACRONYMS if getattr(method, "of_acronyms", False) else DATA[task_kind]
     options = {"task": task, "examples": examples, "validation": examples, "seed": 0}
-    training = Training(str(pretrained), epochs=3, batch_size=8)
+    training = Training(str(pretrained), layers=1, epochs=3, batch_size=8)
     if needed := method.needs():
         io.save(train(needed, training, **options)[0], tmp_path / "needed")
     trained = partial(train, method, training, needed=needed and tmp_path / "needed", **options)

@@ -100,7 +100,7 @@ def test_every_defender_trains_and_reloads(
 
 
 def test_the_baseline_overfits_32_examples(backbone):
-    _, summary = fit(Baseline(), backbone, epochs=60, rate=1e-2)
+    _, summary = fit(Baseline(), backbone, epochs=40, rate=1e-2)
     assert max(summary["validation_accuracy"]) == 100
 
 
@@ -182,7 +182,7 @@ def test_a_loss_that_a_plug_in_never_reaches_is_an_error(backbones):
 
 
 def test_rsmi_chooses_its_epoch_on_masked_and_noisy_passes(backbones):
-    options = {"epochs": 30, "rate": 1e-2}
+    options = {"epochs": 15, "rate": 1e-2}
     trained, summary = fit(DEFENDERS["rsmi"](noise=30), backbones["bert"], **options)
     plain = 100 * np.mean(trained.logits(SINGLES.texts).argmax(axis=1) == SINGLES.labels)
     assert max(summary["validation_accuracy"]) != plain

@@ -1,6 +1,8 @@
 """One training step in float64 with dropout off, where the methods' identities are exact."""
 
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 
 import torch
 
@@ -16,9 +18,16 @@ TEXTS = ["the film is good.", "the story seems dull and the cast is awful, as my
 PAIRS = [("the film is good.", "the plot is clever"), ("the story seems dull", "bad")]
 
 
-def new_classifier(backbone):
+@cache
+def _loaded(backbone):
     torch.manual_seed(0)
     return from_backbone(backbone, ("no", "yes"), 64).double().eval()
+
+
+def new_classifier(backbone):
+    original = _loaded(backbone)
+    torch.manual_seed(0)
+    return deepcopy(original, {id(original.tokenizer): original.tokenizer})
 
 
 def new_step(classifier, texts=TEXTS, labels=(1, 0), extra_padding=0, **options):

@@ -1,7 +1,7 @@
 """Base classes for a network that is no transformers classifier, and is stored whole."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -110,3 +110,12 @@ def mean_rows(table: torch.Tensor, pieces: Sequence[Sequence[int]]) -> torch.Ten
 
 
 OwnModel = CustomNetwork  # FORWARD
+
+
+def run_layers(layers: Iterable[Any], states: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
+    """Apply BERT layers. `visible` is (texts, queries or 1, keys): where each may attend."""
+    bias = torch.where(visible, 0.0, torch.finfo(states.dtype).min)[:, None]
+    for layer in layers:
+        outputs = layer(states, attention_mask=bias)
+        states = outputs[0] if isinstance(outputs, tuple) else outputs  # transformers 4, and 5
+    return states

@@ -19,6 +19,7 @@ from textsiege.victims.transformer.safe_loading import (
     readable_weights,
     tokenizer_options,
 )
+from textsiege.victims.transformer.transformers5 import with_repaired_merges
 
 TRAINABLE_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 # With an add-on the weights go one level down, so that `from_pretrained` cannot silently
@@ -127,7 +128,7 @@ def has_tokenizer(folder: Path) -> bool:
 def read_tokenizer(folder: Path, config: Any) -> Any:
     options = tokenizer_options(folder, config)
     try:
-        return AutoTokenizer.from_pretrained(folder, **options)
+        return with_repaired_merges(AutoTokenizer.from_pretrained(folder, **options))
     except ImportError as error:  # its message names the package to install
         raise ModelError(" ".join(str(error).split())) from error
     except (TypeError, AttributeError) as error:

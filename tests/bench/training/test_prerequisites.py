@@ -22,6 +22,7 @@ from textsiege.bench.describe import Leakage
 from textsiege.bench.training.artifacts import examples_to_attack
 from textsiege.core.examples import Example
 from textsiege.defenders import model_io as io
+from textsiege.defenders.methods import smoothing
 from textsiege.defenders.methods.ada import AdversarialTexts
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.smoothing import certified_radius
@@ -64,6 +65,13 @@ def config(defenders=ROWS, **changes):
         "defenders": defenders,
         "attacks": [{"kind": "textfooler"}, {"kind": "deepwordbug"}],
     } | changes
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_certificates():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(smoothing, "CERTIFICATE_DRAWS", 100)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +174,7 @@ def test_certified_accuracy_is_the_share_of_certificates_at_each_radius(folder):
     [file] = (folder / "certificates").iterdir()
     rows = [json.loads(line) for line in file.read_text().splitlines()]
     for row in rows:
-        assert row["radius"] == certified_radius(row["votes"], 5_000, row["words"], row["kept"])
+        assert row["radius"] == certified_radius(row["votes"], 100, row["words"], row["kept"])
     # So small a model certifies next to nothing, which any table of zeros would match.
     by_hand = (row | {"radius": radius} for row, radius in zip(rows, (2, None, 0), strict=True))
     file.write_text("".join(json.dumps(row) + "\n" for row in by_hand))

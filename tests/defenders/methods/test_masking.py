@@ -82,6 +82,8 @@ def test_rsmi_takes_fifty_more_draws_only_when_the_five_disagree(classifier):
     [*classifier.model.classifier.parameters()][-1].sub_(torch.tensor(classifier.logits(TEXTS)[1]))
     victim, passes = SmoothedVictim(RSMI(noise=1), classifier), set()
     for seed in range(60):
+        if len(passes) > 1:
+            break
         victim.passes = 0
         victim.drawn([(TEXTS[1], seed, True)])
         passes.add(victim.passes)
