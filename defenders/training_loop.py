@@ -122,9 +122,9 @@ def train(
     classifier, plan, scale = prepare_training(defender, training, task, examples, seed, needed)
     is_plugin = not is_built_in(defender)
     classifier.to(device)
-    # A plug-in may later unfreeze what its `build` froze.
-    holds_all = is_plugin and classifier.module is not None
-    trained = [weight for weight in classifier.parameters() if holds_all or weight.requires_grad]
+    # Its `build` may replace layers that the packed pass would skip, or freeze some only at first.
+    plugin_builds = is_plugin and classifier.module is not None
+    trained = [each for each in classifier.parameters() if plugin_builds or each.requires_grad]
     tensors = [*trained, *classifier.buffers()]
     texts, labels = plan.examples
     rows = classifier.read(texts)
@@ -173,7 +173,7 @@ def train(
         )  # fmt: skip
         with (
             classifier.training_mode(
-                packed=packed,
+                packed=packed and not plugin_builds,
                 in_bfloat16=training.precision == "bfloat16",
                 sparse_lookup=not is_plugin,
             ),

@@ -16,8 +16,8 @@ from textsiege.core.typos import typo
 from textsiege.defenders.methods.love import MimicTraining
 from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
 from textsiege.defenders.snapshots import Snapshots
+from textsiege.reports import word_scores
 from textsiege.reports.grids import Grid
-from textsiege.reports.stats import word_scores
 from textsiege.tasks.data.word_lists import Categories, Pairs, read_word_set
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.classifier import Classifier

@@ -19,7 +19,6 @@ from textsiege.attackers.method import AttackMethod, constraint_for, used_resour
 from textsiege.attackers.registry import ATTACKS, settings_table
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import rows_key
 from textsiege.bench.training.builder import (
     SHARE_IF_FRAGILE,
     ArtifactBuilder,
@@ -47,7 +46,7 @@ from textsiege.defenders.methods.love_mimics import (
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, SynonymTable
 from textsiege.reports.run_data import MAX_ERROR_SHARE
-from textsiege.tasks.data.dataset import Dataset
+from textsiege.tasks.data.dataset import Dataset, hash_examples
 from textsiege.tasks.data.word_lists import read_neighbours
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.loading import read_config, read_tokenizer
@@ -203,7 +202,7 @@ class AdversarialTextsBuilder(ArtifactBuilder[AdversarialTexts]):
         roles = used_resources(settings, inputs.resource_keys)
         keys = [inputs.resource_keys[role] for role in roles]
         attack = REVISIONS["attacks"], settings_table(settings), inputs.config.resources.set, keys
-        rows = rows_key(examples_to_attack(self.artifact, inputs.dataset))
+        rows = hash_examples(examples_to_attack(self.artifact, inputs.dataset))
         return attack, inputs.dataset.attack_field, rows
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textsiege.core.knowledge import Knowledge, Query, golds_in
 from textsiege.core.spans import unmarked
 from textsiege.core.text import Text, field_of
+from textsiege.tasks.linking.knowledge import Knowledge, Query, golds_in
 
 KNOWLEDGE_FILE = "vocab.knowledge.json"
 MAX_CANDIDATES = 20

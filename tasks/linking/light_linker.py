@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, dropout, relu
 from torch.nn.utils.rnn import pack_padded_sequence, pack_sequence, pad_packed_sequence
 
-from textsiege.core.knowledge import Query
 from textsiege.core.text import Text
 from textsiege.tasks.linking.candidates import CandidateGenerator
+from textsiege.tasks.linking.knowledge import Query
 from textsiege.tasks.linking.rankers import TextCandidate, TrainedRanker
 from textsiege.victims.transformer.batching import to_finite_array
 from textsiege.victims.transformer.custom_network import CustomNetwork, mean_rows

@@ -15,7 +15,6 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from textsiege.core.knowledge import Ranked, golds_in
 from textsiege.core.spans import unmarked
 from textsiege.core.text import Text, field_of
 from textsiege.tasks.linking.candidates import (
@@ -25,6 +24,7 @@ from textsiege.tasks.linking.candidates import (
     LinkCandidate,
     mention_of,
 )
+from textsiege.tasks.linking.knowledge import Ranked, golds_in
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, Criterion
 from textsiege.victims.transformer.custom_network import CustomNetwork

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, pad
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from textsiege.core.entities import Entities, Tagged, tagged_by, tags_for, words_in
 from textsiege.core.lexicon import RARE_BELOW, word_form
 from textsiege.core.text import Text
+from textsiege.tasks.tagging.entities import Entities, Tagged, tagged_by, tags_for, words_in
 from textsiege.tasks.tagging.networks import Tagger
 from textsiege.victims.transformer.add_ons import MAX_CHARACTERS
 from textsiege.victims.transformer.batching import to_finite_array

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from textsiege.core.entities import (
+from textsiege.core.text import Text
+from textsiege.tasks.tagging.entities import (
     Entities,
     Tagged,
     as_tags,
@@ -20,7 +21,6 @@ from textsiege.core.entities import (
     tags_for,
     words_in,
 )
-from textsiege.core.text import Text
 from textsiege.victims.errors import ModelError
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, TokenLevelClassifier, entropy

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, dropout, layer_norm
 from torch.nn.utils.rnn import pad_sequence
 
-from textsiege.core.entities import Entities, Entity, Tagged, entities_in
 from textsiege.core.text import Text
+from textsiege.tasks.tagging.entities import Entities, Entity, Tagged, entities_in
 from textsiege.tasks.tagging.networks import Tagger, word_rows
 from textsiege.victims.transformer.architectures import max_tokens
 from textsiege.victims.transformer.batching import to_finite_array

@@ -7,9 +7,7 @@ import pytest
 from torch.testing import assert_close
 
 from support.relations import VERBS, relation_rows
-from textsiege.core.entities import as_answer, from_tags
 from textsiege.core.examples import Example
-from textsiege.core.knowledge import Knowledge
 from textsiege.core.spans import marked
 from textsiege.defenders import model_io as io
 from textsiege.defenders.base import CustomNetworkDefender, Labelled, NonNeuralDefender, Training
@@ -18,7 +16,9 @@ from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.defender_kinds import DEFENDERS
 from textsiege.tasks.discovery.task import Discovery
+from textsiege.tasks.linking.knowledge import Knowledge
 from textsiege.tasks.linking.task import Linking
+from textsiege.tasks.tagging.entities import as_answer, from_tags
 from textsiege.tasks.tagging.task import Tagging
 from textsiege.victims.errors import ModelError
 

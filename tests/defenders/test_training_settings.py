@@ -77,6 +77,24 @@ def test_weight_decay_shrinks_only_the_matrices(backbones):
         torch.testing.assert_close(new, old * (0.98**8 if old.ndim > 1 else 1))
 
 
+def test_a_layer_that_a_plug_in_puts_in_runs_although_packing_is_the_default(backbones):
+    calls = []
+
+    class Counting(Defender):
+        module_predicts = False
+
+        def build(self, model):
+            class Counted(type(layer := model.bert.encoder.layer[0])):
+                def forward(self, *args, **kwargs):
+                    calls.append(self.training)
+                    return super().forward(*args, **kwargs)
+
+            layer.__class__ = Counted
+
+    fit(Counting(), backbones["bert"])
+    assert calls.count(True) == 8
+
+
 def test_packed_batches_are_drawn_without_regard_to_length():
     def batches(lengths):
         return list(epoch_batches(lengths, 2, Training(batching="packed"), random.Random(0)))

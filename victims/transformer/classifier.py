@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification
 
 from textsiege.core.examples import Answer
-from textsiege.core.reach import Reach, reach_of
 from textsiege.core.text import Text
+from textsiege.core.truncation import TruncationWindow, truncation_of
 from textsiege.core.victim import Victim
 from textsiege.victims.seeding import without_cudnn_attention
 from textsiege.victims.transformer.add_ons import Mimic, Prefix
@@ -138,10 +138,10 @@ class Classifier(nn.Module, Victim):
         return self.max_length if self.tokenizer.truncation_side == "right" else None
 
     @property
-    def reach(self) -> Reach | None:
+    def reach(self) -> TruncationWindow | None:
         if self.mimic is not None and self.read_words is None:  # a mimic reads from the start
             return None
-        return reach_of(self.tokenizer, self.max_length)
+        return truncation_of(self.tokenizer, self.max_length)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         if reach := self.reach:

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from textsiege.core.knowledge import Knowledge, Ranked
 from textsiege.defenders.base import Labelled, Training
+from textsiege.tasks.linking.knowledge import Knowledge, Ranked
 from textsiege.tasks.linking.light_linker import aligned
 from textsiege.tasks.linking.models import AcroBERT, CrossEncoder, Light
 from textsiege.tasks.linking.rankers import bm25

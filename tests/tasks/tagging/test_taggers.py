@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from support.sentences import TYPES, by_seqeval, plain_tags, random_sentences
-from textsiege.core.entities import as_answer
 from textsiege.defenders import model_io as io
+from textsiege.tasks.tagging.entities import as_answer
 from textsiege.tasks.tagging.lstm import LstmTagger, TeacherStudentTagger, max_marginals
 from textsiege.tasks.tagging.networks import TransformerTagger, windows
 from textsiege.tasks.tagging.pointer import PointerTagger, as_choices, from_choices
