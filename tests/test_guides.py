@@ -49,7 +49,7 @@ def test_the_tutorial(follow, tmp_path, capsys):
         assert float(ours[1]) == pytest.approx(float(its[1]), abs=3)
         assert float(ours[worst_case]) == pytest.approx(float(its[worst_case]), abs=15)
     report = tmp_path / "runs/first/report"
-    assert "honey diluted in water" in (report / "index.html").read_text("utf-8")
+    assert "a shell containing lead shot" in (report / "index.html").read_text("utf-8")
     assert (pd.read_csv(report / "differences.csv").query("measure == 'aua'")["p"] > 0.05).all()
     assert main(["run", "first.toml", "--dry-run"]) == 0
     assert "To do: 0 trainings and 0 searches." in capsys.readouterr().out
@@ -199,7 +199,7 @@ def test_every_file_that_contributing_names_exists():
     paths = re.findall(
         r"`([\w.-]+/[\w./-]*|\w+\.(?:py|toml|txt))`", prose_of(DOCS / "contributing.md")
     )
-    assert "bench/pipeline/runner.py" in paths
+    assert "bench/pipeline/run.py" in paths
     made_by_a_script = ["build/gpu-kit"]
     assert [path for path in paths if not is_in_a_clone(ROOT / path)] == made_by_a_script
 

@@ -24,7 +24,6 @@ from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 DEMO = Path(__file__).with_name("demo.toml")
 # The default task's. `Config.with_task` replaces them if the task turns out to be another.
 DEFAULT_ATTACKS = tuple(table["kind"] for table in TASKS[DEFAULT_KIND]().attacks.defaults)
-TAGGING_ATTACKS = list(TASKS["tagging"]().attacks.defaults)  # FORWARD
 MAX_BYTES = 1_000_000
 _NO_CONFIG_HINT = "To attack a data file without a config, use --model and --data."
 # Keys that hold a hub name or a path. Keys that always hold a path are marked in their metadata.

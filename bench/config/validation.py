@@ -230,4 +230,3 @@ def _dotted(*parts: Any) -> str:
     return ".".join(str(part) for part in parts if part != "")
 
 
-hints_of = get_type_hints  # FORWARD

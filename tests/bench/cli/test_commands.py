@@ -285,9 +285,11 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
     key = RunFolder(run).read_manifest().models[2].key
     arguments = ["--data", "test.jsonl", "--attack", "deepwordbug", "--sample", "6"]
     assert main(["run", "--model", f"runs/films/models/{key}", *arguments]) == 0
-    shown = ["clean", "aua", "queries", "flags"]
+    shown = ["clean", "aua", "queries"]
     as_checkpoint, as_trained = results(run.parent / "test").iloc[0], results(run).iloc[4]
     assert as_checkpoint[shown].tolist() == as_trained[shown].tolist()
+    # Only a training can show that a defence was idle.
+    assert set(as_checkpoint["flags"].split(";")) == set(as_trained["flags"].split(";")) - {"idle"}
 
 
 def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
