@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import msgspec
 import pandas as pd
 
 from textsiege.bench.config.entries import Entry
@@ -22,6 +21,7 @@ from textsiege.bench.executors.ray_cluster import connected
 from textsiege.bench.libraries import quiet_libraries
 from textsiege.bench.plugins.loading import refusing_exits
 from textsiege.bench.store.folder import RunFolder, default_folder
+from textsiege.bench.store.records import record_fields
 from textsiege.bench.store.report_folder import publish
 from textsiege.core.errors import UsageError
 from textsiege.reports.results import results_table
@@ -71,9 +71,8 @@ def run(
     store = RunFolder(Path(out) if out else default_folder(name))
     if workers is None and ray is None:
         workers = 1  # more would need the caller's script to be safe to import
-    return _results(
-        _run_locked(parsed, store, device, workers, retry_errors, True, ray), store.path
-    )
+    run_data = _run_locked(parsed, store, device, workers, retry_errors, reports=True, ray=ray)
+    return _results(run_data, store.path)
 
 
 def evaluate(
@@ -169,7 +168,7 @@ def _run_locked(
 
 def _results(run_data: RunData, folder: Path | None) -> Results:
     records = [
-        msgspec.json.decode(msgspec.json.encode(record)) | cell.place  # lists, as they are stored
+        record_fields(record) | cell.place
         for cell in run_data.manifest.cells
         for record in run_data.stored_records(cell)
     ]

@@ -80,7 +80,7 @@ def test_publish_a_leaderboard(follow, tmp_path, capsys):
     run = RunFolder(tmp_path / "runs/freelb").read()
     [record, *_] = next(iter(run.records.values())).values()
     for folder, shown in (("site", False), ("runs/freelb/report", True)):
-        assert (record["text"][:20] in (tmp_path / folder / "index.html").read_text()) == shown
+        assert (record.text[:20] in (tmp_path / folder / "index.html").read_text()) == shown
 
     assert main(["report", "runs/freelb", "--no-texts"]) == 0
     assert not (tmp_path / "runs/freelb/report/adversarial.csv").exists()

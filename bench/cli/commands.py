@@ -191,13 +191,13 @@ def mimic(arguments: Namespace) -> int:
     from textsiege.bench.commands.mimic import mimic_scores
     from textsiege.bench.devices import choose_device
     from textsiege.defenders.methods.love import MimicTraining
-    from textsiege.reports.tables.markdown import markdown_table
+    from textsiege.reports.formats import markdown_table
 
     silence_libraries()
     training = MimicTraining(arguments.epochs, arguments.mimic)
     device = choose_device(arguments.device)
     grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
-    print(markdown_table(grid))
+    print(markdown_table([heading for _, heading in grid.header], grid.rows))
     return 0
 
 

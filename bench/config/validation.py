@@ -228,5 +228,3 @@ def _shown(value: Any, is_secret: bool) -> str:
 
 def _dotted(*parts: Any) -> str:
     return ".".join(str(part) for part in parts if part != "")
-
-
