@@ -164,7 +164,10 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         self._write(folder, _words(dry_run_examples(inputs)), inputs)
 
     def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
-        """Write the rows of the user's file, or else the neighbours of `words`."""
+        (folder / SYNONYMS_FILE).write_text(json.dumps(self.table(words, inputs)), "utf-8")
+
+    def table(self, words: Iterable[str], inputs: Inputs) -> SynonymLists:
+        """The rows of the user's file, or else the neighbours of `words`."""
         count = self.artifact.count
         resources = inputs.resources
         if self.artifact.file:
@@ -173,8 +176,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         else:
             swapped = set(resources.own_neighbours or words) - resources.stopwords("textfooler")
             table = {word: resources.neighbours(word, count) for word in sorted(swapped)}
-        table = {word: others[:count] for word, others in table.items() if others}
-        (folder / SYNONYMS_FILE).write_text(json.dumps(table), "utf-8")
+        return {word: others[:count] for word, others in table.items() if others}
 
     def _share_among_candidates(self, inputs: Inputs) -> float:
         rows = sorted(row for row in inputs.need_files[self.artifact].items() if row[1])

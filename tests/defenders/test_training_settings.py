@@ -84,7 +84,9 @@ def test_a_layer_that_a_plug_in_puts_in_runs_although_packing_is_the_default(bac
         module_predicts = False
 
         def build(self, model):
-            class Counted(type(layer := model.bert.encoder.layer[0])):
+            layer = model.bert.encoder.layer[0]
+
+            class Counted(type(layer)):
                 def forward(self, *args, **kwargs):
                     calls.append(self.training)
                     return super().forward(*args, **kwargs)
