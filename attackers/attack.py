@@ -57,9 +57,6 @@ def _with_score(result: Record, target: Target, attack: AttackMethod, victim: Vi
     return replace(result, score=score and round(score, 4))
 
 
-def prepare(attack: AttackMethod, resources: Resources) -> None: attack.check("", (), resources)  # fmt: skip  # FORWARD
-
-
 def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[int, Record]]:
     """Add each success's `similarity`. No search needs it, so successes wait for a batch."""
     waiting: list[Ended] = []

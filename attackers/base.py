@@ -1,15 +1,14 @@
 """What an attack is given: one example, as a target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 from textsiege.core.examples import Answer, Example
-from textsiege.core.records import Edit as Edit  # FORWARD
+from textsiege.core.records import Edit
 from textsiege.core.spans import MARKER, Spans, unmarked
 from textsiege.core.task import Task
 from textsiege.core.text import Text, field_of
-from textsiege.tasks.classification.task import Classification  # FORWARD
 
 Score = Literal["log-odds", "probability", "margin"]  # what a search raises
 
@@ -35,9 +34,10 @@ class Target:
     label: Answer
     seed: int
     field: int = 0
-    transfer_texts: tuple[TransferText, ...] | None = ()  # None if an error left them unknown
-    task: Task = Classification()  # noqa  # FORWARD
+    _: KW_ONLY
+    task: Task
     spans: Spans = ()  # protected, in `attacked`
+    transfer_texts: tuple[TransferText, ...] | None = ()  # None if an error left them unknown
 
     @classmethod
     def of(cls, example: Example, seed: int, field: int, task: Task) -> "Target":
@@ -61,7 +61,3 @@ class Target:
         if isinstance(self.text, str):
             return replacement
         return (self.text[0], replacement) if self.field else (replacement, self.text[1])
-
-
-from textsiege.core.records import Record as Verdict  # noqa  # FORWARD
-from textsiege.attackers.edits import Candidate as Candidate  # noqa  # FORWARD

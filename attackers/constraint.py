@@ -39,8 +39,6 @@ class EditConstraint:
                 return "it writes a marker"
         return self.scope_violation(edited)
 
-    breach = violation  # FORWARD
-
     def allows(self, edited: str) -> bool:
         return self.violation(edited) is None
 

@@ -176,7 +176,6 @@ class Attack:
         return greedy.resolve(threat, resources)
 
     settings = resolve  # FORWARD
-    variants = property(lambda self: self.resolve(Threat(), "portable").variants)  # FORWARD
 
 
 @dataclass(frozen=True)

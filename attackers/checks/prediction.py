@@ -1,5 +1,0 @@
-# FORWARD textsiege.attackers.queries
-# ruff: noqa
-# mypy: ignore-errors
-from textsiege.attackers.queries import PredictionChecker as PredictionChecker
-from textsiege.attackers.queries import seed_from as seed_from

@@ -1,5 +1,0 @@
-# FORWARD
-# ruff: noqa
-# mypy: ignore-errors
-def Mention(target):
-    return target.task.attacks.constraint(target, "mention")
