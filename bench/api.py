@@ -24,6 +24,7 @@ from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.records import record_fields
 from textsiege.bench.store.report_folder import publish
 from textsiege.core.errors import UsageError
+from textsiege.core.hashing import as_table
 from textsiege.reports.results import results_table
 from textsiege.reports.run_data import RunData
 from textsiege.tasks.data.dataset import dataset_name
@@ -168,7 +169,7 @@ def _run_locked(
 
 def _results(run_data: RunData, folder: Path | None) -> Results:
     records = [
-        record_fields(record) | cell.place
+        as_table(record_fields(record)) | cell.place
         for cell in run_data.manifest.cells
         for record in run_data.stored_records(cell)
     ]
