@@ -139,7 +139,7 @@ def test_nor_does_a_run_folder(kind, run, no_imports, capsys):
 def no_imports(run, monkeypatch):
     Path("theirs.py").write_text(THEIRS)
     loaded = []
-    monkeypatch.setattr(entries, "advertised", lambda _: {"offered": "theirs:scores"})
+    monkeypatch.setattr(entries, "entry_point_kinds", lambda _: {"offered": "theirs:scores"})
     monkeypatch.setattr(entries, "load_plugin", lambda *names: loaded.append(names))
     yield
     assert not loaded and not Path("ran").exists()
