@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 from textsiege.core.errors import UsageError
 
 if TYPE_CHECKING:  # these import PyTorch
-    from textsiege.bench.models.loadable import Loadable
     from textsiege.bench.plan import Model
-    from textsiege.bench.shards import Missing, TransferTexts
+    from textsiege.bench.shards import Searches, TransferTexts
+    from textsiege.bench.specs.base import VictimSpec
     from textsiege.bench.training.jobs import TrainingJob
     from textsiege.defenders.base import Progress
 
@@ -39,10 +39,6 @@ class Executor(Protocol):
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on each item in this process, perhaps from several threads at once."""
 
-    def complete(
-        self, work: Callable[[list[Model]], None], models: list[Model]
-    ) -> None: ...  # FORWARD
-
     def train(
         self,
         job: TrainingJob,
@@ -53,11 +49,13 @@ class Executor(Protocol):
     ) -> None:
         """Run the job into `folder`, resuming from `snapshot`, and keeping that up to date."""
 
-    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+    def ask(
+        self, work: Callable[..., Iterator[Any]], model: VictimSpec, *rest: Any
+    ) -> Iterator[Any]:
         """The results of `work(inputs, the loaded model, *rest)`."""
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
+        self, missing: Searches, models: dict[Model, VictimSpec], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         """One record for each search, in any order; or a `Failure`, or a `Lost`."""
 

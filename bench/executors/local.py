@@ -18,9 +18,9 @@ from textsiege.bench.executors.base import Item, Lost, Result
 from textsiege.bench.executors.pool import RunTasks, worker_pool
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import PRELOAD
-from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plan import Model
-from textsiege.bench.shards import SERVER, Missing, ShardAttacker, TransferTexts, make_shards
+from textsiege.bench.shards import SERVER, Searches, ShardAttacker, TransferTexts, make_shards
+from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.records import Record
 from textsiege.defenders.base import Progress
@@ -32,13 +32,7 @@ ROUNDS = 2  # the examples of a worker that dies go to the others, once
 class LocalExecutor:
     """Trains and predicts in this process, and attacks in this one or in workers."""
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        display: Display,
-        workers: int | None = None,
-        template: Any = None,  # FORWARD: drop `template`
-    ) -> None:
+    def __init__(self, inputs: Inputs, display: Display, workers: int | None = None) -> None:
         self._inputs = inputs
         self._display = display
         self._workers = workers
@@ -50,9 +44,6 @@ class LocalExecutor:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return [function(item) for item in items]
 
-    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:  # FORWARD
-        work(models)
-
     def train(
         self,
         job: TrainingJob,
@@ -63,11 +54,13 @@ class LocalExecutor:
     ) -> None:
         job.run(folder, needed, self._inputs, progress, Snapshots(snapshot))
 
-    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+    def ask(
+        self, work: Callable[..., Iterator[Any]], model: VictimSpec, *rest: Any
+    ) -> Iterator[Any]:
         return work(self._inputs, model.load(self._inputs.device), *rest)
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
+        self, missing: Searches, models: dict[Model, VictimSpec], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         release_cached_memory(self._inputs.device)  # what training left, which workers cannot use
         is_served = any(model.is_remote for model in models.values())
@@ -93,7 +86,7 @@ class LocalExecutor:
                     for cell, examples in missing.items()
                 }
 
-    def _worker_count(self, missing: Missing, models: dict[Model, Loadable]) -> int:
+    def _worker_count(self, missing: Searches, models: dict[Model, VictimSpec]) -> int:
         total = sum(map(len, missing.values()))
         device = self._inputs.device
         weights = max(model.weight_bytes for model in models.values())

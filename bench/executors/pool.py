@@ -13,7 +13,7 @@ from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any
 
-from textsiege.bench.executors.base import Lost as Lost  # FORWARD
+from textsiege.bench.executors.base import Lost
 
 # A task gives any number of results, none of them None.
 RunTask = Callable[[Any], Iterator[Any]]

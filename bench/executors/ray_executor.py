@@ -26,10 +26,10 @@ from textsiege.bench.executors.ray_worker import (
     Worker,
 )
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.shards import Failure, Missing, TransferTexts, make_shards
+from textsiege.bench.shards import Failure, Searches, TransferTexts, make_shards
+from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import CauseElsewhere, UsageError, cause_of, plural
 from textsiege.core.examples import Example
@@ -99,9 +99,6 @@ class RayExecutor:
                 raise
         return [future.result() for future in futures]
 
-    def complete(self, work: Callable[[list[Model]], None], models: list[Model]) -> None:  # FORWARD
-        work(models)
-
     def train(
         self,
         job: TrainingJob,
@@ -132,7 +129,9 @@ class RayExecutor:
                 deaths += 1
                 self._note_death(deaths, error)
 
-    def ask(self, work: Callable[..., Iterator[Any]], model: Loadable, *rest: Any) -> Iterator[Any]:
+    def ask(
+        self, work: Callable[..., Iterator[Any]], model: VictimSpec, *rest: Any
+    ) -> Iterator[Any]:
         job = (Worker.ask, work, BundledModel.of(model), *rest)
         yielded = 0
         for attempt in count(1):
@@ -146,7 +145,7 @@ class RayExecutor:
                 self._note_death(attempt, error)
 
     def attack(
-        self, missing: Missing, models: dict[Model, Loadable], transfer_texts: TransferTexts
+        self, missing: Searches, models: dict[Model, VictimSpec], transfer_texts: TransferTexts
     ) -> Iterator[Any]:
         """Only the shards in flight have their models in the object store."""
         running: dict[RayTask, _Shard] = {}
@@ -186,7 +185,7 @@ class RayExecutor:
             _cancel(running)
 
     def _shards(
-        self, missing: Missing, models: dict[Model, Loadable]
+        self, missing: Searches, models: dict[Model, VictimSpec]
     ) -> Iterator[_Shard | Failure]:
         """Model by model, so that a worker's next shard often needs the model that it has."""
         for model, loadable in models.items():

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,8 +15,8 @@ import ray
 from filelock import FileLock, Timeout
 
 from textsiege.bench.config.schema import Config
-from textsiege.bench.models.loadable import Loadable
 from textsiege.bench.plugins.loading import load_plugin, set_plugin_folders
+from textsiege.bench.specs.base import VictimSpec
 from textsiege.core.errors import UsageError
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
@@ -82,12 +82,12 @@ def _remove(folder: Path) -> None:
 class BundledModel:
     """A model that brings its folders with it."""
 
-    model: Loadable
+    model: VictimSpec
     bundles: list[FileBundle]
     weight_bytes: int
 
     @classmethod
-    def of(cls, model: Loadable) -> "BundledModel":
+    def of(cls, model: VictimSpec) -> "BundledModel":
         bundles = list(map(FileBundle.of_model, model.folders))
         model.check_unchanged()
         return cls(model, bundles, model.weight_bytes)

@@ -208,7 +208,3 @@ def refusing_exits() -> Iterator[None]:
         raise UsageError(
             f"code called sys.exit ({located_cause(error)}), {EXIT_ADVICE}", "plugin-exited"
         ) from error
-
-
-advertised = entry_point_kinds  # FORWARD
-search_in = set_plugin_folders  # FORWARD

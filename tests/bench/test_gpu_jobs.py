@@ -9,17 +9,18 @@ import torch
 from support.reviews import reviews
 from support.rules import Rule
 from textsiege.attackers import attack
-from textsiege.attackers.recipes.greedy import GREEDY_ATTACKS
+from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.bench.jobs.attack import ShardAttacker, make_shards
-from textsiege.bench.planning.plan import Cell, Model
+from textsiege.bench.plan import Cell, Model
+from textsiege.bench.shards import ShardAttacker, make_shards
 from textsiege.core.examples import Example
 from textsiege.core.victim import Victim
+from textsiege.tasks.classification.task import Classification
 from textsiege.victims.function import FunctionVictim
 
 GB = 2**30
 BERT_BASE = 438_000_000
-MODEL = Model("a", 0, "a", "", None)
+MODEL = Model("a", 0, "a", "", None, Classification(("a", "b")))
 SETTINGS = GREEDY_ATTACKS["deepwordbug"]().settings(Threat("stock"), "portable")
 CELL = Cell("cell", MODEL, "deepwordbug", "deepwordbug", SETTINGS)
 
@@ -81,8 +82,7 @@ def test_hundreds_of_searches_share_a_batch_and_end_as_on_a_cpu(resources):
         attacker = ShardAttacker(stored, replace(resources, device=device), 0)
         records = (each for shard in make_shards(missing, 1, device) for each in attacker(shard))
         found[device] = {
-            each["example"]: (each["outcome"], each["adversarial"], each["queries"])
-            for each in records
+            each.example: (each.outcome, each.adversarial, each.queries) for each in records
         }
     assert sizes[0] == 300
     assert found["cuda"] == found["cpu"]
@@ -95,7 +95,9 @@ def test_hundreds_of_searches_share_a_batch_and_end_as_on_a_cpu(resources):
 def test_models_stay_on_a_gpu_while_half_of_it_is_free(device, total, loads, monkeypatch):
     loaded = []
     loadable = SimpleNamespace(load=loaded.append, weight_bytes=BERT_BASE)
-    stored = {Model(name, 0, name, "", None): loadable for name in "abcd"}
+    stored = {
+        Model(name, 0, name, "", None, Classification(("a", "b"))): loadable for name in "abcd"
+    }
     attacker = ShardAttacker(stored, SimpleNamespace(device=device), 0)
     # PyTorch's cache keeps what a dropped model held.
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (0, total))

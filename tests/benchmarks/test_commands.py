@@ -3,11 +3,13 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from support.made_up_runs import made_up_run
 from support.peak_memory import peak_megabytes
 from support.workloads import short_data, trained
 from textsiege.bench.store.folder import RunFolder
+from textsiege.core.records import Prediction
 
 
 @pytest.mark.parametrize("argument", ["--help", "list"])
@@ -19,14 +21,13 @@ def test_report(tmp_path, timed):
     attacks = dict.fromkeys(["a", "b", "c", "d", "e"], "USSSF" * 200)
     run, store = made_up_run(*[attacks] * 20), RunFolder(tmp_path)
     store.write_manifest(run.manifest)
-    store.write_predictions(
-        "p", run.predictions["p"][["example", "label", "prediction"]].to_dict("records")
-    )
+    rows = run.predictions["p"][["example", "label", "prediction"]].itertuples(index=False)
+    store.write_predictions("p", (Prediction(*row) for row in rows))
     review = {"text": "a film of some length " * 8, "adversarial": "a flim of some length " * 8}
     for cell, records in run.records.items():
-        store.mend_records(cell)
+        store.repair_records(cell)
         for record in records.values():
-            store.append_record(record | review | {"cell": cell})
+            store.append_record(replace(record, cell=cell, **review))
     assert sum(map(len, run.records.values())) == 100_000
     timed("report on 100,000 records", "textsiege", lambda: peak_megabytes("report", tmp_path))
 
@@ -49,4 +50,4 @@ def test_ten_times_the_examples(sample, tmp_path, timed, benchmark):
     peak = timed("scaling", f"{sample} examples", lambda: peak_megabytes(*arguments))
     [records] = RunFolder(tmp_path / "run").read().records.values()
     assert len(records) == sample
-    benchmark.extra_info |= {"MB": peak, "queries": sum(r["queries"] for r in records.values())}
+    benchmark.extra_info |= {"MB": peak, "queries": sum(r.queries for r in records.values())}

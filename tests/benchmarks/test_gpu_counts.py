@@ -78,9 +78,9 @@ def counted(kind, size, defender, shard_size, resources):
         device.counts.clear()
         with Launches(device):
             records = [record for shard in shards for record in attacker(shard)]
-    assert {record["outcome"] for record in records} - {"skipped", "failed"} == {"success"}
+    assert {record.outcome for record in records} - {"skipped", "failed"} == {"success"}
     return {
-        "queries": sum(record["queries"] for record in records),
+        "queries": sum(record.queries for record in records),
         "batches": len(sizes),
         "tokens in the median batch": int(np.median(sizes)),
         "in the median token's batch": int(np.median(np.repeat(sizes, sizes))),

@@ -9,7 +9,7 @@ import pytest
 from support.peak_memory import peak_megabytes
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.display import Display
-from textsiege.bench.planning.gathering import gather_inputs
+from textsiege.bench.prepare import load_inputs
 
 NAMES_PER_ENTRY = 6
 MENTIONS = 1_000
@@ -55,7 +55,7 @@ def test_ranker(kind, tmp_path, timed):
         "data": {"train": "mentions.csv", "test": "mentions.csv"},
         "model": {"backbone": "sentence-transformers/all-MiniLM-L6-v2"},
     }
-    inputs = gather_inputs(config_from_tables(tables, tmp_path), "cpu", Display())
+    inputs = load_inputs(config_from_tables(tables, tmp_path), "cpu", Display())
     linker = inputs.untrained(inputs.config.defenders[0].method)
     linker.logits(["a first mention"])
     mentions = [example.text for example in inputs.dataset.test]

@@ -11,7 +11,7 @@ from textsiege.attackers.attack import attack_each
 from textsiege.attackers.base import Target
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.display import Display
-from textsiege.bench.planning.gathering import gather_inputs
+from textsiege.bench.prepare import load_inputs
 
 MODEL = "dslim/bert-base-NER"
 BATCH = 64
@@ -27,8 +27,8 @@ def test_tagger(kind, scope, timed, benchmark, repeat):
         "defenders": [{"kind": "checkpoint", "path": MODEL}],
         "attacks": [{"kind": kind, "scope": scope}],
     }
-    inputs = gather_inputs(config_from_tables(tables, Path()), "cpu", Display())
-    stored = inputs.checkpoints["checkpoint"].stored
+    inputs = load_inputs(config_from_tables(tables, Path()), "cpu", Display())
+    stored = inputs.victims["checkpoint"]
     victim, dataset = stored.load("cpu"), inputs.dataset
     settings = inputs.config.attack_settings(inputs.config.attacks[0])
     searches = [

@@ -80,7 +80,7 @@ def test_run(repeat, found, tmp_path, timed, benchmark):
         assert timed(f"DeepWordBug, {WORK.size} examples", "textsiege run", process.wait) == 0
     [records] = RunFolder(tmp_path / "run").read().records.values()
     for example, record in records.items():
-        found[example] = record["outcome"], record["queries"]
+        found[example] = record.outcome, record.queries
     benchmark.extra_info["queries"] = sum(queries for _, queries in found.values())
 
 

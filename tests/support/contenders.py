@@ -57,14 +57,11 @@ def textsiege(work, notes, workers=1, precision="float32", passes=None):
         def run():
             records = list(attack(shards))
             assert len(records) == len(cells) * len(examples)
-            notes["queries"] = sum(each["queries"] for each in records)
+            notes["queries"] = sum(each.queries for each in records)
             notes["successes found in float32"] = sum(
-                each["outcome"] == "success" and not each["rough"] for each in records
+                each.outcome == "success" and not each.rough for each in records
             )
-            return {
-                (r["cell"], r["example"]): (r["outcome"], r["adversarial"], r["queries"])
-                for r in records
-            }
+            return {(r.cell, r.example): (r.outcome, r.adversarial, r.queries) for r in records}
 
         yield run
 

@@ -37,7 +37,7 @@ def main(run, *kinds):
     classifier = io.load(store.model(found.manifest.models[0].key))
     records = found.records[found.manifest.cells[0].key]
     sample = (records[each] for each in found.manifest.data.sample)
-    targets = [target(each["text"], each["label"], each["example_seed"]) for each in sample]
+    targets = [target(each.text, each.label, each.example_seed) for each in sample]
     resources = Resources(
         "cpu",
         *(find_model(name, "").folder for name in (SENTENCE_ENCODER, found.manifest.backbone)),

@@ -10,14 +10,15 @@ from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.bench.config.schema import parse_config
 from textsiege.bench.display import Display
-from textsiege.bench.models.loadable import StoredModel
-from textsiege.bench.pipeline.runner import complete_run
+from textsiege.bench.pipeline.run import run_pipeline
 from textsiege.bench.plan import Cell, Model
 from textsiege.bench.resources import SENTENCE_ENCODER
+from textsiege.bench.specs.transformer import TransformerSpec
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.examples import Example
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.data.dataset import DataRequest
+from textsiege.victims.transformer.classifier import Classifier
 from textsiege.victims.transformer.hub import find_model
 from textsiege.victims.transformer.packed import packed_states
 
@@ -61,7 +62,7 @@ def dataset(data, trains=False):
 @cache
 def trained(defenders, backbone=TINY, device="cpu"):
     """The models' folders. They are kept, so only the first benchmark waits for the training."""
-    complete_run(parse_config(tables(defenders, backbone, sample=1)), TRAINED, device, Display())
+    run_pipeline(parse_config(tables(defenders, backbone, sample=1)), TRAINED, device, Display())
     return [TRAINED.model(model.key) for model in TRAINED.read_manifest().models]
 
 
@@ -100,7 +101,9 @@ class Workload:
             found = trained(self.victims, self.backbone, self.device)
             folders = dict(zip(self.victims, found, strict=True))
         return {
-            Model(name, 0, name, "", None): StoredModel(folder, LONG_TOKENS if self.long else None)
+            Model(name, 0, name, "", None, Classification()): TransformerSpec(
+                (Classifier,), folder=folder, max_length=LONG_TOKENS if self.long else None
+            )
             for name, folder in folders.items()
         }
 

@@ -16,6 +16,7 @@ from textsiege.bench import devices
 from textsiege.bench.plan import Cell, Model
 from textsiege.bench.shards import MAX_CUDA_SHARD, MAX_SHARD, make_shards
 from textsiege.core.examples import Example
+from textsiege.tasks.classification.task import Classification
 
 GB = 2**30
 FORKSERVER = sys.platform == "linux"
@@ -100,7 +101,7 @@ def test_no_worker_outlives_its_parent(stop, forkserver):
 def test_shards_hold_each_missing_search_once_and_split_no_example(seed):
     rng = random.Random(seed)
     examples = [Example(str(n), "text", 0) for n in range(rng.randint(1, 300))]
-    models = [Model(str(n), 0, "", "", None) for n in range(3)]
+    models = [Model(str(n), 0, "", "", None, Classification(("a", "b"))) for n in range(3)]
     cells = [Cell(str(n), rng.choice(models), "", "", None) for n in range(6)]
     missing = {cell: rng.sample(examples, rng.randint(1, len(examples))) for cell in cells}
     device = rng.choice(["cpu", "cuda"])

@@ -93,6 +93,7 @@ def test_a_function_runs_in_workers_and_its_hidden_weights_are_never_stale(run):
     write(COUNTER)
     Path("weight.txt").write_text("1")
     command = ["run", "--model", "mine:scores", "--data", "test.jsonl", "--attack", "mine:Beam"]
+    command += ["--sample=12"]
     assert (main([*command, "--out=alone"]), main([*command, "--workers=2"])) == (0, 0)
     assert gist(run.parent / "test") == gist(Path("alone"))
     # Five labels are flipped, and only a positive text has words to hide.
@@ -242,15 +243,17 @@ def test_an_installed_package_s_entry_point_is_a_kind(run, monkeypatch, capsys):
     (info / "METADATA").write_text("Name: shout\nVersion: 1")
     (info / "entry_points.txt").write_text("[textsiege.defenders]\nshout = shouting:Mine")
     write(predicting("model([text.upper() for text in texts])"), "site/shouting.py")
-    loading.search_in([])  # or undoing the next line would bring back an earlier test's folder
+    loading.set_plugin_folders(
+        []
+    )  # or undoing the next line would bring back an earlier test's folder
     monkeypatch.syspath_prepend("site")
-    loading.advertised.cache_clear()
+    loading.entry_point_kinds.cache_clear()
     try:
         assert main(["list", "--json"]) == 0
         assert "shout" in json.loads(capsys.readouterr().out)["defenders"]
         assert main(with_defenders("baseline", "shout")) == 0
     finally:
-        loading.advertised.cache_clear()
+        loading.entry_point_kinds.cache_clear()
     assert outcomes(run, "shout") == outcomes(run, "baseline")  # the model is uncased
 
 
@@ -281,7 +284,7 @@ def test_a_helper_in_the_working_folder_is_part_of_the_key(run):
     keys = set()
     for code in ("a = 1", "a = 2"):
         Path("helper.py").write_text(code)
-        loading.search_in([Path("configs"), Path.cwd()])
+        loading.set_plugin_folders([Path("configs"), Path.cwd()])
         keys.add(loading.load_plugin("mine:Mine", "here").source.key)
     assert len(keys) == 2
 

@@ -1,1 +1,0 @@
-"""Jobs on a Ray cluster whose nodes share no folder."""
