@@ -215,4 +215,3 @@ _CONFLICTS: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], s
 builder_of = module_builder_of  # FORWARD
 clash = find_conflict  # FORWARD
 composed = compose  # FORWARD
-caveat_of = lambda classifier: classifier.caveat  # noqa  # FORWARD

@@ -38,14 +38,12 @@ def load(
     networks: Networks = (Classifier,),
     build: Callable[[Any], nn.Module | None] | None = None,
     base: Path | None = None,
-    head: Any = None,  # FORWARD
 ) -> Classifier:
     """A trained model of one of `networks`. By default it reads the length it was saved for.
 
     `build` is that of the defender that trained it, where its module takes part in a prediction.
     With `base`, the folder holds a PEFT adapter for that model.
     """
-    networks = head or networks  # FORWARD
     is_nested = (folder / INNER_MODEL).is_dir()
     inner = folder / INNER_MODEL if is_nested else folder
     config = _read_json(folder / CONFIG_FILE) or _read_json(inner / CONFIG_FILE)

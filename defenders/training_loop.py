@@ -340,6 +340,3 @@ def validation_losses(
             with torch.no_grad():
                 totals[name] += float(step.loss(delta)) * len(labels[part]) / len(rows)
     return dict(totals)
-
-
-untrained = lambda d, training, task, rows: task.models.untrained(d, training, rows)  # noqa  # FORWARD

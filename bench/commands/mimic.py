@@ -49,7 +49,7 @@ def mimic_scores(
         [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
         for task, measure, size, score in [*tests, *_typo_tests(backbone)]
     ]
-    return Grid([("", heading) for heading in ("Task", "Measure", "Size", *ways)], rows)
+    return Grid(["Task", "Measure", "Size", *ways], rows)
 
 
 def _word_test(path: Path, word_set: Pairs | Categories) -> WordTest:

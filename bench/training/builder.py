@@ -65,10 +65,6 @@ class ArtifactBuilder(Generic[A]):
 
     artifact: A
 
-    wanted = property(lambda self: self.artifact)  # FORWARD
-    stand_in = property(lambda self: self.write_placeholder)  # FORWARD
-    seconds = property(lambda self: self.estimate_seconds)  # FORWARD
-
     def read_files(self, config: Config, backbone: str, warn: Callable[[str], None]) -> Any:
         """Read and check any files of the user's. `backbone` is the key of its files."""
         return None

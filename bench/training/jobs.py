@@ -39,10 +39,6 @@ class TrainingJob:
     needs: tuple["TrainingJob | None", ...] = ()  # for each part of what is made
     noise: float | None = None  # the share of its training labels that are changed
 
-    @property  # FORWARD
-    def maker(self) -> ArtifactBuilder[Any]:  # FORWARD
-        return self.builder  # FORWARD
-
     def with_prerequisites(self) -> Iterator["TrainingJob"]:
         """The jobs that this one needs, and then itself. One that is needed twice comes twice."""
         for needed in filter(None, self.needs):
