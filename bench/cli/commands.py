@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 from textsiege.bench.display import Display
 from textsiege.bench.executors.base import check_workers
 from textsiege.bench.libraries import import_libraries, limit_kernel_caches, silence_libraries
-from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.core.errors import UsageError
 from textsiege.core.text import printable
 
 if TYPE_CHECKING:
     from textsiege.bench.config.schema import Config
+    from textsiege.bench.store.folder import RunFolder
     from textsiege.reports.run_data import RunData
 
 # Exit statuses.
 CHECK_FAILED = 1
 PARTLY_FAILED = 3
 
-# PyTorch takes seconds to import, so each command imports only what it needs.
+# Each command imports only what it needs, so that --help and most errors come at once.
 
 
 def run(arguments: Namespace) -> int:
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     check_workers(arguments.workers, "--workers")
     limit_kernel_caches()
     config = _config(arguments)
-    store = RunFolder(arguments.out or _default_folder(arguments, config))
+    store = _run_folder(arguments, config)
     if arguments.dry_run:
         return _dry_run(arguments, config, store)
     from textsiege.bench.executors.ray_cluster import connected
@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
         return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
 
 
-def _dry_run(arguments: Namespace, config: "Config", store: RunFolder) -> int:
+def _dry_run(arguments: Namespace, config: "Config", store: "RunFolder") -> int:
     store.check_usable()
     _import_libraries(arguments)
     from textsiege.bench.commands.dry_run import dry_run
@@ -61,6 +61,7 @@ def _dry_run(arguments: Namespace, config: "Config", store: RunFolder) -> int:
 
 def report(arguments: Namespace) -> int:
     """Make the tables, plots and leaderboard of run folders."""
+    from textsiege.bench.store.folder import RunFolder
     from textsiege.bench.store.result_file import result_paths, runs_in
 
     first, *others = arguments.runs
@@ -75,6 +76,7 @@ def report(arguments: Namespace) -> int:
 def export(arguments: Namespace) -> int:
     """Add a run's finished rows to a folder of results."""
     from textsiege.bench.store.export import export as export_rows
+    from textsiege.bench.store.folder import RunFolder
 
     for line in export_rows(RunFolder.named(arguments.run).read(), arguments.out):
         _print(line)
@@ -87,6 +89,7 @@ def reproduce(arguments: Namespace) -> int:
     limit_kernel_caches()
     _import_libraries(arguments)
     from textsiege.bench.commands import reproduce
+    from textsiege.bench.store.folder import RunFolder
     from textsiege.bench.store.result_file import result_paths
 
     if not (paths := result_paths(arguments.results)):
@@ -135,6 +138,7 @@ def compare(arguments: Namespace) -> int:
 def audit(arguments: Namespace) -> int:
     """Have people label the successes, and adjust the figures by it."""
     from textsiege.bench.commands.audit import export_sheet, import_sheet
+    from textsiege.bench.store.folder import RunFolder
 
     store = RunFolder(arguments.run)
     display = Display()
@@ -173,6 +177,8 @@ def check(arguments: Namespace) -> int:
 
 def verify(arguments: Namespace) -> int:
     """Check the stored records against the models and limits."""
+    from textsiege.bench.store.folder import RunFolder
+
     store = RunFolder.named(arguments.run)
     store.read_manifest()
     limit_kernel_caches()
@@ -260,12 +266,14 @@ def _print(line: str) -> None:
     print(printable(line), flush=True)
 
 
-def _default_folder(arguments: Namespace, config: "Config") -> Path:
-    if arguments.model:
-        from textsiege.tasks.data.dataset import dataset_name
+def _run_folder(arguments: Namespace, config: "Config") -> "RunFolder":
+    from textsiege.bench.store.folder import RunFolder, default_folder
+    from textsiege.tasks.data.dataset import dataset_name
 
-        return default_folder(dataset_name(config.data))
-    return default_folder(arguments.config.stem if arguments.config else "demo")
+    name = arguments.config.stem if arguments.config else "demo"
+    if arguments.model:
+        name = dataset_name(config.data)
+    return RunFolder(arguments.out or default_folder(name))
 
 
 def _write_junit(path: Path | None, content: bytes) -> None:
