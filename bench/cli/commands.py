@@ -203,7 +203,7 @@ def mimic(arguments: Namespace) -> int:
     training = MimicTraining(arguments.epochs, arguments.mimic)
     device = choose_device(arguments.device)
     grid = mimic_scores(arguments.files, arguments.backbone, training, device, Display())
-    print(markdown_table([heading for _, heading in grid.header], grid.rows))
+    print(markdown_table(grid.header, grid.rows))
     return 0
 
 
