@@ -1,6 +1,6 @@
 """The result of one attack on one example, and a model's answer to one clean text."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
+from typing import Annotated, Literal, NamedTuple, Self, cast, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
@@ -12,27 +12,6 @@ from textsiege.core.text import Text
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Outcome = Literal["skipped", "success", "failed", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-
-
-class _AsDict(Struct, frozen=True):  # FORWARD: delete this class once nobody writes record["field"]
-    def keys(self) -> Any:
-        return [name for name in self.__struct_fields__ if name in self]
-
-    def __contains__(self, name: str) -> bool:
-        rare = "marked", "valid", "adversarial_label", "adversarial_spans", "adversarial_links"
-        return hasattr(self, name) and not (name in rare and getattr(self, name) is None)
-
-    def __getitem__(self, name: str) -> Any:
-        return getattr(self, name)
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return getattr(self, name) if name in self else default
-
-    def __or__(self, other: Any) -> Any:
-        return {**self, **other}
-
-    def __ror__(self, other: Any) -> Any:
-        return {**other, **self}
 
 
 class Edit(NamedTuple):
@@ -57,7 +36,7 @@ class Stage(Struct, frozen=True):
     adversarial_spans: Spans | None = None
 
 
-class Record(_AsDict, frozen=True):
+class Record(Struct, frozen=True):
     """The result of one attack on one example. docs/run-folder.md describes each field."""
 
     # The attack fills in these.

@@ -237,8 +237,6 @@ class RunFolder:
         with path.open("ab") as file:
             file.truncate(path.read_bytes().rfind(b"\n") + 1)
 
-    mend_records = repair_records  # FORWARD
-
     def append_record(self, record: Record) -> None:
         with self.records_file(record.cell).open("a", encoding="utf-8", newline="\n") as file:
             file.write(json.dumps(record_fields(record)) + "\n")

@@ -142,6 +142,16 @@ class _Config(Struct):
     test_sets: list[_TestSet]
 
 
+class _AttackSettings(Struct):
+    """The keys of an attack's settings that a report reads."""
+
+    search: str
+    scope: str | None = None
+    edits: str | None = None
+    rates: list[float] = []
+    stages: "list[tuple[str, _AttackSettings]]" = []
+
+
 def result_paths(path: Path) -> list[Path]:
     """The result files that a path names. A run folder has none."""
     if path.is_file():
@@ -178,7 +188,7 @@ def read_result(path: Path) -> tuple[ResultFile, list[RunData]]:
         result = msgspec.convert(migrate_result(stored), ResultFile)
         runs = runs_of(result)
         file_name(runs[0])  # it reads the row's settings as a report will
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         message = f"{path} is damaged: {first_line(error)}. Export it again."
         raise UsageError(message, code="damaged-file") from error
     return result, runs
@@ -223,6 +233,7 @@ def _check_config(result: ResultFile) -> None:
     """The config must cover all that the file shows, or `reproduce` would check only a part."""
     manifest = result.manifest
     config = msgspec.convert(manifest.config, _Config)
+    msgspec.convert([attack.settings for attack in manifest.attacks], list[_AttackSettings])
     [defender] = (entry.name for entry in manifest.defenders)
     attacks = [attack.name for attack in manifest.attacks]
     if defender not in (entry.name for entry in config.defenders):

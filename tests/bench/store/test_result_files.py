@@ -143,6 +143,16 @@ def test_a_damaged_file_gives_a_message_and_never_a_crash(is_released, data, tmp
         assert "results.csv" in tables_of(runs, tmp_path / str(number))
 
 
+@pytest.mark.parametrize("settings", [{"scope": []}, {"stages": [["a name alone"]]}])
+def test_an_attack_s_settings_are_checked_before_a_report_reads_them(settings, data, tmp_path):
+    path = exported(data, tmp_path)[0][0]
+    stored = json.loads(path.read_text())
+    stored["manifest"]["attacks"][0]["settings"] |= settings
+    path.write_text(json.dumps(stored))
+    with refused("damaged-file", *settings):
+        runs_in(path)
+
+
 def test_a_file_cannot_bring_texts_into_a_report(data, tmp_path):
     path = exported(data, tmp_path)[0][0]
     stored = json.loads(path.read_text())
