@@ -50,10 +50,10 @@ def attack_each(
 
 def _with_score(result: Record, target: Target, attack: AttackMethod, victim: Victim) -> Record:
     """Add a success's score, if the task applies a threshold to one."""
-    if result.adversarial is None or not target.task.rule:
+    if result.adversarial is None or not target.task.answers.rule:
         return result
     [logits] = victim.logits([constraint_for(target, attack).for_victim(result.adversarial)])
-    score = target.task.score(logits)
+    score = target.task.answers.score(logits)
     return replace(result, score=score and round(score, 4))
 
 

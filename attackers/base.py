@@ -44,11 +44,11 @@ class Target:
         return cls(example.text, example.label, seed, field, task=task, spans=example.spans)
 
     def is_right(self, answer: Answer) -> bool:
-        return self.task.is_right(answer, self.label)
+        return self.task.answers.is_right(answer, self.label)
 
     @property
     def is_marked(self) -> bool:
-        may_be = self.spans and self.task.marked_spans
+        may_be = self.spans and self.task.attacks.marked_spans
         return bool(may_be and MARKER.search(field_of(self.text, self.field)))
 
     @property

@@ -35,7 +35,7 @@ class EditConstraint:
         if self.target.spans:
             if self.spans(edited) is None:
                 return "it edits a protected span"
-            if self.target.task.marked_spans and MARKER.search(f" {edited} "):
+            if self.target.task.attacks.marked_spans and MARKER.search(f" {edited} "):
                 return "it writes a marker"
         return self.scope_violation(edited)
 
@@ -62,7 +62,7 @@ class EditConstraint:
         target = self.target
         if not target.is_marked:
             return target.with_attacked(edited)
-        count = target.task.marked_spans
+        count = target.task.attacks.marked_spans
         if (spans := self.spans(edited)) is None:  # a search's probe has lost one, so add them all
             edited, spans = MARKER.sub("", edited), ()
             for start, stop in target.spans[:count]:
@@ -94,4 +94,4 @@ class EditConstraint:
         return self.target.is_right(answer)
 
     def margins(self, logits: Sequence[Scores], texts: Sequence[str]) -> np.ndarray:
-        return self.target.task.margins(logits, self.target.label)
+        return self.target.task.answers.margins(logits, self.target.label)

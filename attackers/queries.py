@@ -44,7 +44,7 @@ class PredictionChecker:
         """
         if self.drawn is None:
             [logits] = self.uncached([text])
-            return target.task.decide(logits)
+            return target.task.answers.decide(logits)
         majority = VOTING_RUNS // 2 + 1
         right: list[Answer] = []
         wrong: list[Answer] = []
@@ -74,7 +74,7 @@ class PredictionChecker:
         assert self.drawn is not None
         runs = range(first, first + count)
         draws = [Draw(text, seed_from(text, occasion, run), True) for run in runs]
-        return [target.task.decide(row) for row in self.drawn(draws)]
+        return [target.task.answers.decide(row) for row in self.drawn(draws)]
 
 
 class Session:

@@ -28,6 +28,16 @@ class TaskAttacks(Generic[T]):
     )
     scopes: ClassVar[tuple[str, ...]] = ()  # what an attack's `scope` may be in a config
 
+    @property
+    def marked_spans(self) -> int:
+        """How many of an example's spans the victim is shown."""
+        return len(self.task.protect or ()) if self.task.mark else 0
+
+    @property
+    def data_key(self) -> str | None:
+        """The hash of what the attacks take from the data, such as names to swap in."""
+        return self.task.lexicon.key if self.task.lexicon else None
+
     def restrict_to_scope(self, attack: AttackMethod, scope: str | None = None) -> AttackMethod:
         """A resolved attack as it runs on this task. Raises ValueError if it cannot."""
         return attack

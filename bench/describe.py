@@ -160,7 +160,7 @@ class Leakage:
 
     def __init__(self, entry: Entry[Any], inputs: Inputs) -> None:
         self._exposures = [builder_for(need).exposure(inputs) for need in needs_of(entry.method)]
-        self._seen_edits = _with_alike(inputs.dataset.harvest.edit_kinds if entry.trains else ())
+        self._seen_edits = _with_alike(inputs.dataset.provenance.edit_kinds if entry.trains else ())
         if any(part.kind == "normalise" for part in entry.parts):
             self._seen_edits.add("disguises")
         self._resources = inputs.config.resources

@@ -336,8 +336,8 @@ def _training_inputs(manifest: Manifest, name: str, task: Task, needs: Collectio
     parts, resources = defender_inputs(manifest, name, task), manifest.resources
     inputs = {key: parts[key] for key in ("code", "training", "training data", "label noise")}
     inputs["settings"] = [settings | _NOT_IN_TRAINING for settings in parts["settings"]]
-    inputs["task"] = task.in_training.key_parts
-    inputs["knowledge"] = None if task.scores_classes else resources.keys.get(OF_THE_DATA)
+    inputs["task"] = task.in_training.fingerprint
+    inputs["knowledge"] = None if task.answers.scores_classes else resources.keys.get(OF_THE_DATA)
     if "neighbours" in needs or "adversarial texts" in needs:
         inputs["lists"] = resources.set, *map(resources.keys.get, ("neighbours", "stopwords"))
     if "adversarial texts" in needs:

@@ -14,7 +14,6 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.describe import Leakage, describe
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.keys import rows_key
 from textsiege.bench.migrate import reusable_model
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.store.folder import RunFolder, task_of
@@ -28,6 +27,7 @@ from textsiege.core.manifest import CellEntry, Manifest, ModelEntry, Scoring
 from textsiege.core.task import Task
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import predictor_of, trainer_of
+from textsiege.tasks.data.dataset import hash_examples
 
 _DRAWS_ON: dict[type, str] = {
     SynonymTableBuilder: "neighbours",
@@ -174,13 +174,15 @@ def _reuse_migrated_models(jobs: Jobs, planned: Manifest, inputs: Inputs, store:
 
 def _models(inputs: Inputs, manifest: Manifest, jobs: Jobs) -> Iterator[Model]:
     dataset = inputs.dataset
-    set_keys = {name: rows_key(sorted(examples)) for name, examples in dataset.test_sets.items()}
+    set_keys = {
+        name: hash_examples(sorted(examples)) for name, examples in dataset.test_sets.items()
+    }
     stored_task = task_of(manifest)  # as a reader of the manifest will build it
-    calibration = rows_key(dataset.calibration)
+    calibration = hash_examples(dataset.calibration)
     for entry in inputs.config.defenders:
         task = dataset.task
         if entry.threshold is not None:
-            task = task.at_threshold(entry.threshold)
+            task = task.answers.at_threshold(entry.threshold)
         row = (
             defender_fingerprint(manifest, entry.name, stored_task),
             manifest.defender(entry.name).answers,
@@ -189,7 +191,7 @@ def _models(inputs: Inputs, manifest: Manifest, jobs: Jobs) -> Iterator[Model]:
         for seed in inputs.config.seeds:
             job = jobs.get((entry.name, seed))
             key = job.key if job and not predictor else stable_hash(row, job and job.key)
-            scoring = key, row, task.key_parts, calibration
+            scoring = key, row, task.fingerprint, calibration
             predictions = stable_hash(scoring, dataset.keys["test"])
             certificates = None
             if predictor and predictor.certificate_draws:

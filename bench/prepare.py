@@ -23,7 +23,7 @@ from textsiege.defenders.base import Baseline, Defender
 from textsiege.defenders.composition import needs_of, network_of, network_part
 from textsiege.tasks.data.base import DataRequest
 from textsiege.tasks.data.dataset import Dataset
-from textsiege.tasks.registry import recognisable_tasks
+from textsiege.tasks.registry import RECOGNISABLE
 from textsiege.victims.settings import Function
 from textsiege.victims.transformer.hub import ModelFiles, find_checkpoint, find_model
 from textsiege.victims.transformer.precision import check_int8
@@ -68,7 +68,7 @@ def load_inputs(
     resources, keys, names, commits = load_resources(
         config.resources, uses_masked_lm, device, display.warn
     )
-    if key := dataset.task.data_key:
+    if key := dataset.task.attacks.data_key:
         keys[OF_THE_DATA] = key
     inputs = Inputs(
         config, device, dataset, backbone, victims, resources, keys, names, commits, need_files
@@ -114,7 +114,7 @@ def summary_lines(inputs: Inputs) -> Iterator[str]:
 def _find_task(config: Config, checkpoints: list[Path]) -> Task:
     """The config's task. If it names none, its data or one of its models may show one."""
     if not config.names_task:
-        for task in recognisable_tasks():
+        for task in RECOGNISABLE:
             if (
                 task.data.recognises(config.data)
                 or any(map(task.models.recognises_folder, checkpoints))
@@ -158,7 +158,7 @@ def _fit_attacks_to(victims: Mapping[str, VictimSpec], config: Config) -> Config
     for name in (name for name, victim in victims.items() if not victim.gives_scores):
         needing = [e.name for e in config.attacks if config.attack_settings(e).needs_scores]
         own = config.defender(name).threshold
-        threshold = config.task.threshold if own is None else own
+        threshold = config.task.answers.threshold if own is None else own
         if needing and config.names_attacks:
             fault = (
                 f"and {listed_names(needing)} cannot do without scores. Attack it with "
@@ -166,7 +166,7 @@ def _fit_attacks_to(victims: Mapping[str, VictimSpec], config: Config) -> Config
             )
         elif threshold not in (None, DEFAULT_THRESHOLD):
             fault = f"so a threshold of {threshold:g} has no effect. Leave it out"
-        elif config.task.calibrates and own is None:
+        elif config.task.answers.calibrates and own is None:
             fault = (
                 "and task.false_positive_rate cannot do without scores. Give its row "
                 "threshold = 0.5"

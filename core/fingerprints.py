@@ -33,7 +33,7 @@ def defender_inputs(manifest: Manifest, name: str, task: Task) -> dict[str, Any]
         "files": entry.files,
         "further files": entry.further_files,
         "reading": [entry.columns, entry.reader],
-        "task": task.key_parts,
+        "task": task.fingerprint,
         "revision": manifest.revisions.get(manifest.component_of(name)),
     }
     return inputs | (training_inputs(manifest, name) if manifest.is_trained(name) else {})

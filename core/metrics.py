@@ -66,7 +66,7 @@ class TaskMetrics(Generic[T]):
     # The column for the "clean" metric on typos, further test sets and attacked texts.
     # Without one, those tables show the share of right answers.
     score_name: ClassVar[str | None] = None
-    marks_text: ClassVar[bool] = False  # `Task.show` marks an answer within its text
+    marks_text: ClassVar[bool] = False  # `Task.answers.show` marks an answer within its text
     scope_notes: ClassVar[Mapping[str, str]] = {}  # what each scope of its attacks allows
 
     @property
@@ -86,12 +86,15 @@ class TaskMetrics(Generic[T]):
 
     @property
     def positive_label(self) -> Answer | None:
-        """The label of a high `Task.score`. With one, the report plots a ROC curve."""
+        """The label of a high `Task.answers.score`. With one, the report plots a ROC curve."""
         return None
 
     def counts(self, answer: Answer | None, label: Answer) -> dict[str, int]:
         """What one example adds to the totals. `answer` is None after an error."""
-        return {"right": answer is not None and self.task.is_right(answer, label), "examples": 1}
+        return {
+            "right": answer is not None and self.task.answers.is_right(answer, label),
+            "examples": 1,
+        }
 
     def text_counts(self, example: Example, scores: Scores | None) -> dict[str, int]:
         """Further counts that need the text or the scores, and so are stored with a prediction."""
@@ -105,7 +108,7 @@ class TaskMetrics(Generic[T]):
         return {}
 
     def confidence(self, logits: Any) -> float:
-        """The probability of the answer, from `Task.stored_logits`. NaN if there is none."""
+        """The probability of the answer, from `Task.answers.stored_logits`. NaN if there is none."""
         return math.nan
 
     def class_of(self, label: Answer) -> str | None:
@@ -114,11 +117,11 @@ class TaskMetrics(Generic[T]):
 
     def group_of(self, label: Answer) -> str:
         """What the weak spots are grouped by."""
-        return self.task.show(label)
+        return self.task.answers.show(label)
 
     def chance_level(self, labels: Sequence[Answer]) -> float:
         """The share of right answers that a model gets without reading the texts."""
-        sizes = Counter(map(self.task.show, labels))
+        sizes = Counter(map(self.task.answers.show, labels))
         return max(sizes.values()) / len(labels) if len(sizes) > 1 else 0.0
 
     def model_flags(self, answers: Answers, figures: Figures) -> set[str]:
@@ -140,7 +143,7 @@ class TaskMetrics(Generic[T]):
         return {name: metric for name, metric in self.columns.items() if metric.kind in kinds}
 
     def count_right(self, answers: Answers) -> int:
-        is_right = self.task.is_right
+        is_right = self.task.answers.is_right
         return sum(answer is not None and is_right(answer, label) for answer, label in answers)
 
     def score(self, answers: Iterable[tuple[Answer | None, Answer]]) -> float:

@@ -1,19 +1,17 @@
-"""The one place where "is this answer right" is decided."""
+"""A task: its settings, and the parts that general code asks in place of switching on it."""
 
 from __future__ import annotations
 
+import pkgutil
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
-from textsiege.core.examples import Answer, Example
+from textsiege.core.examples import Answer
 from textsiege.core.hashing import as_table
 from textsiege.core.lexicon import Lexicon
-from textsiege.core.spans import Span
 from textsiege.core.text import Text
 
 if TYPE_CHECKING:
@@ -21,42 +19,42 @@ if TYPE_CHECKING:
 
     from textsiege.attackers.task_attacks import TaskAttacks
     from textsiege.core.metrics import TaskMetrics
+    from textsiege.core.victim import Victim
     from textsiege.defenders.task_models import TaskModels
     from textsiege.tasks.data.base import TaskData
 
-
-class Share(NamedTuple):
-    part: int
-    whole: int
-
-
-class Metric(NamedTuple):
-    title: str
-    is_cost: bool = False  # lower is better
-
-
 Scores = Any  # of one text, as a victim gives them. For classes, a row of logits
-REPEATS = "repeats"
-DEFAULT_THRESHOLD = 0.5
 FROM_DATA = {"from_data": True}  # marks a field that no config gives
+DEFAULT_THRESHOLD = 0.5
+
+
+class _Part:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, task: Task | None, owner: type) -> Any:
+        found = pkgutil.resolve_name(self._path)
+        return found if task is None else vars(task).setdefault(self._name, found(task))
+
+
+def part(path: str) -> Any:
+    """A task's part, as "module:Class". It is imported on first use, since it may need PyTorch."""
+    return _Part(path)
 
 
 @dataclass(frozen=True)
-class Task(ABC):
-    """Reads examples and marks answers. A subclass's fields are the keys of `[task]`."""
+class Task:
+    """A subclass names its kind and its five parts. Its fields are the keys of `[task]`."""
 
-    kind: ClassVar[str]  # its name in a config
-    head: ClassVar[str]  # how a model reads it: a key of `defenders.model.heads.HEADS`
-    unit: ClassVar[str] = "class"  # what an answer is made of
-
-    is_recognisable: ClassVar[bool] = False  # from its data or its models, with no `[task]`
-
-    # The `metrics` that every table shows, and that the gate tests.
-    shown: ClassVar[dict[str, Metric]] = {"clean": Metric("Clean%")}
-
-    # The name of "clean" on other texts than the test split's. None: the share of right answers.
-    plain_metric: ClassVar[str | None] = None
-    overall: ClassVar[dict[str, Metric]] = {}  # the `overall_figures`
+    kind: ClassVar[str]
+    data: ClassVar[TaskData[Any]]  # reads its files, and chooses what is attacked
+    answers: ClassVar[TaskAnswers[Any]]  # turns scores into answers, and judges them
+    metrics: ClassVar[TaskMetrics[Any]]  # its columns, notes and flags
+    attacks: ClassVar[TaskAttacks[Any]]  # its default attacks and edit constraints
+    models: ClassVar[TaskModels[Any]]  # its networks and baselines
 
     classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
     _: KW_ONLY
@@ -76,47 +74,6 @@ class Task(ABC):
         except re.error as error:
             raise ValueError(f"protect_pattern is no regular expression ({error})") from error
 
-    @cached_property
-    def data(self) -> TaskData:
-        """How its files are read, and which examples are attacked."""
-        raise NotImplementedError
-
-    @cached_property
-    def metrics(self) -> TaskMetrics:
-        """What its tables measure, and when a figure is flagged."""
-        raise NotImplementedError
-
-    @cached_property
-    def attacks(self) -> TaskAttacks:
-        """Its default attacks, and the edits that they may make."""
-        raise NotImplementedError
-
-    @cached_property
-    def models(self) -> TaskModels:
-        """Its networks and baselines, and which defences suit it."""
-        raise NotImplementedError
-
-    @property
-    def scores_classes(self) -> bool:
-        """Whether its scores are a row of logits, whose softmax a search can follow."""
-        return self.unit == "class"
-
-    @property
-    def marked_spans(self) -> int:
-        """How many of an example's spans the victim is shown."""
-        return len(self.protect or ()) if self.mark else 0
-
-    @property
-    def protection(self) -> dict[str, Any]:
-        """The keys of `table` that say what is protected."""
-        table = self.table
-        return {key: table[key] for key in table if key.startswith("protect") and table[key]}
-
-    @property
-    def further(self) -> dict[str, Metric]:
-        """The `metrics` of a side table, where the data has them."""
-        return {}
-
     @property
     def table(self) -> dict[str, Any]:
         """The `[task]` table of a config that gives this task."""
@@ -127,176 +84,103 @@ class Task(ABC):
         return {"kind": self.kind} | {key: value for key, value in keys if key not in bare}
 
     @property
-    def measured(self) -> dict[str, Any]:
+    def protection(self) -> dict[str, Any]:
+        """The keys of `table` that say what is protected."""
+        table = self.table
+        return {key: table[key] for key in table if key.startswith("protect") and table[key]}
+
+    @property
+    def comparable_settings(self) -> dict[str, Any]:
         """The part of `table` that two runs must share to be compared."""
         return self.table
 
     @property
-    def clean_title(self) -> str:
-        return self.shown["clean"].title
-
-    @property
-    def note(self) -> str:
-        """What a reader of the figures must know of the task."""
-        return "Clean% is on the whole test split. Aua% is accuracy under attack on the sample"
+    def fingerprint(self) -> list[Any]:
+        """What the task adds to the fingerprint of each model and each result."""
+        return [self.table]
 
     @property
     def in_training(self) -> Task:
-        """The task that models are trained for."""
+        """The task without the settings that have no effect on training."""
         return self
-
-    def for_training(self, examples: Sequence[Example]) -> list[Example]:
-        """The training split, as a defender may see it."""
-        return list(examples)
-
-    def protected_spans(self, text: str, label: Answer) -> set[Span]:
-        """What no attack may edit, beside the spans that `protect` and `protect_pattern` give."""
-        return set()
-
-    def is_tested(self, example: Example) -> bool:
-        return True
 
     def with_classes(self, names: Sequence[str], written: Sequence[str]) -> Self:
         """The task on some data. `written` has each class as the rows give it."""
         return replace(self, classes=tuple(names))
 
-    if TYPE_CHECKING:
 
-        @property
-        def threshold(self) -> float | None: ...
-        @property
-        def positive_class(self) -> int | None: ...
-    else:
-        threshold = positive_class = None
+T = TypeVar("T", bound=Task, covariant=True)
 
-    @property
-    def data_key(self) -> str | None:
-        """The hash of what its attacks take from the data."""
-        return self.lexicon.key if self.lexicon else None
 
-    def at_threshold(self, threshold: float) -> Self:
-        return self
+@dataclass(frozen=True)
+class TaskAnswers(ABC, Generic[T]):
+    """The one place that decides whether an answer is right."""
 
-    def function_victim(self, function: Any, probes: Sequence[Text]) -> Any:
-        raise NotImplementedError
+    task: T
 
-    @property
-    def calibrates(self) -> bool:
-        """Whether its rule is set for each model, on validation data."""
-        return False
-
-    def for_calibration(self, validation: Sequence[Example]) -> list[Example]:
-        """The examples that set the rule. Raises ValueError if they cannot."""
-        return []
-
-    def calibrated(self, scores: Sequence[float]) -> Self:
-        """The task for a model that gave those examples these scores."""
-        return self
-
-    @property
-    def rule(self) -> dict[str, float]:
-        """What a model's profile keeps of how its scores are decided."""
-        return {}
-
-    def with_rule(self, profile: dict[str, Any]) -> Self:
-        return self
-
-    def score(self, logits: np.ndarray) -> float | None:
-        """The one number that the rule is applied to, if there is one."""
-        return None
-
-    def is_target(self, example: Example) -> bool:
-        """Whether an attacker would want this example answered wrongly."""
-        return True
-
-    @property
-    def key_parts(self) -> list[Any]:
-        """What the task adds to the key of each model and each result."""
-        return [self.table]
-
-    @abstractmethod
-    def example(self, id: str, text: Text, label: Any) -> Example:
-        """The example made from a row of the data. A class is given as an index into `classes`."""
-
-    @abstractmethod
-    def is_sampled(self, example: Example, attack_field: int) -> bool:
-        """Whether the example may be drawn into the sample that is attacked."""
+    # Its scores are a row of class logits. Otherwise, override `stored_logits`, `function_victim`.
+    scores_classes: ClassVar[bool] = True
 
     @abstractmethod
     def decide(self, scores: Scores) -> Answer: ...
 
-    @abstractmethod
-    def is_right(self, answer: Answer, label: Answer) -> bool: ...
+    def is_right(self, answer: Answer, label: Answer) -> bool:
+        return answer == label
 
     @abstractmethod
     def is_answer(self, value: Any) -> bool:
         """Whether a stored value has the form of an answer."""
 
     @abstractmethod
-    def could_decide(self, scores: Scores, answer: Answer, tolerance: float) -> bool:
-        """Whether logits within `tolerance` of these would give this answer."""
-
-    @abstractmethod
     def margins(self, logits: Sequence[Scores], label: Answer) -> np.ndarray:
         """For each text, how far its logits are past a wrong answer. A search raises this."""
 
-    def chance_of_error(self, probabilities: np.ndarray, label: Answer) -> float:
-        """The probability of a wrong answer, if the task `scores_classes`."""
-        raise NotImplementedError
-
-    def log_odds_of_error(self, logits: np.ndarray, label: Answer) -> np.ndarray:
-        """The same for each row of logits, as log-odds. Between two answers, that is the margin."""
-        return self.margins(list(logits), label)
+    def could_decide(self, scores: Scores, answer: Answer, tolerance: float) -> bool:
+        """Whether logits within `tolerance` of these would give this answer."""
+        return self.decide(scores) == answer or self.margins([scores], answer)[0] <= tolerance
 
     def stored_logits(self, scores: Scores) -> list[float]:
         return scores.round(5).tolist()
 
-    @abstractmethod
-    def confidence(self, logits: Any) -> float:
-        """The probability of the answer that these `stored_logits` give."""
-
-    @abstractmethod
-    def chance_level(self, labels: Iterable[Answer]) -> float:
-        """The share of right answers that a model gets without reading the texts."""
-
-    @abstractmethod
-    def counts(self, answer: Answer | None, label: Answer) -> dict[str, int]:
-        """One example's part in the metrics. `answer` is None where the model raised an error."""
-
-    def text_counts(self, example: Example, scores: Scores | None) -> dict[str, int]:
-        """Further counts, which need the text or the scores, and so are stored beside them.
-
-        With `REPEATS` among them, it is one draw together with the example before it, by id.
-        """
-        return {}
-
-    def overall_figures(self, answers: Sequence[tuple[Answer | None, Answer]]) -> dict[str, float]:
-        """Percentages that are no ratio of sums, and so have no interval or test."""
-        return {}
-
-    @abstractmethod
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
-        """The columns of results.csv that the summed counts give. One of them is "clean"."""
-
-    def class_of(self, label: Answer) -> str | None:
-        """The one class that an example belongs to, if the task has such a thing."""
-        return None
-
-    @abstractmethod
     def show(self, answer: Answer, text: str | None = None) -> str:
-        """For a reader. A task that does not score classes may mark it in the `text`."""
+        """For a reader. A task may mark the answer in the `text`."""
+        return str(answer)
 
-    def group_of(self, label: Answer) -> str:
-        """What the weak spots are counted by."""
-        return self.show(label)
+    def function_victim(self, function: Any, probes: Sequence[Text]) -> Victim:
+        """A user's function as a victim, if its answers are not scores of classes."""
+        raise NotImplementedError(f"a function cannot serve {self.task.kind}")
 
-    def compact(self, answer: Answer) -> Any:
-        """The answer as a result file has it."""
-        return answer
+    # The rest is for a task that flags one class at a threshold.
 
-    def expanded(self, value: Any) -> Answer:
-        return value
-
-    def as_row(self, text: str, label: Answer) -> dict[str, Any] | None:
-        """The example as a row of data, if that is not a text and a class's name."""
+    @property
+    def positive_class(self) -> int | None:
         return None
+
+    @property
+    def threshold(self) -> float | None:
+        """As the config gives it."""
+        return None
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether the threshold is set for each model, on validation data."""
+        return False
+
+    @property
+    def rule(self) -> dict[str, float]:
+        """The threshold, as a model's profile keeps it."""
+        return {}
+
+    def score(self, logits: np.ndarray) -> float | None:
+        """The one number that the threshold is applied to."""
+        return None
+
+    def at_threshold(self, threshold: float) -> Task:
+        return self.task
+
+    def calibrated(self, scores: Sequence[float]) -> Task:
+        """The task for a model that gave the calibration examples these scores."""
+        return self.task
+
+    def with_rule(self, profile: dict[str, Any]) -> Task:
+        return self.task

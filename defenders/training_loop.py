@@ -193,7 +193,7 @@ def train(
         apply_gradients()
         if schedule.last_epoch % per_epoch == 0:
             shown = defender.for_validation(validation.texts, classifier)
-            answers = map(task.decide, plan.validation_scores(classifier, shown))
+            answers = map(task.answers.decide, plan.validation_scores(classifier, shown))
             accuracy = task.metrics.score(zip(answers, validation.labels, strict=True))
             curves.add(VALIDATION_ACCURACY, schedule.last_epoch - 1, accuracy)
             history.end_epoch(accuracy, tensors, plan.keeps_last_epoch)

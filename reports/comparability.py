@@ -27,7 +27,9 @@ def board_id(run: RunData) -> str:
     """A name for the run's board, which stays the same as rows and other boards are added."""
     data = run.manifest.data
     attacks = sorted(attack_identities(run).values())
-    return stable_hash(run.task.measured, data.test_size, sorted(data.sample), attacks)[:8]
+    return stable_hash(run.task.comparable_settings, data.test_size, sorted(data.sample), attacks)[
+        :8
+    ]
 
 
 def other_revisions(first: RunData, second: RunData) -> list[str]:
@@ -39,7 +41,7 @@ def other_revisions(first: RunData, second: RunData) -> list[str]:
 def differences(first: RunData, second: RunData) -> list[str]:
     """Why the two cannot be compared. Empty if they can."""
     ours, theirs = first.manifest, second.manifest
-    if first.task.measured != second.task.measured:
+    if first.task.comparable_settings != second.task.comparable_settings:
         return [f"the tasks differ ({_both(first.task.kind, second.task.kind, 'other keys')})"]
     if not _same_test_data(first, second):
         names = _both(ours.data.name, theirs.data.name, "other rows or labels")
@@ -86,7 +88,7 @@ def _same_test_data(first: RunData, second: RunData) -> bool:
 def _label_names(run: RunData) -> list[str]:
     """In order of id. A result file has only the sample's ids, which are compared separately."""
     predictions = max(run.predictions.values(), key=len).sort_values("example")
-    return [run.task.show(label).lower() for label in predictions["label"]]
+    return [run.task.answers.show(label).lower() for label in predictions["label"]]
 
 
 def _resource_differences(ours: ResourcesEntry, theirs: ResourcesEntry) -> list[str]:

@@ -41,7 +41,7 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
     """Every success, with class names, for a person to read."""
     rows = []
     for cell in run.manifest.cells:
-        show = run.task_of(cell).show
+        show = run.task_of(cell).answers.show
         rows += [
             (
                 cell.defender, cell.seed, cell.attack, r.example,
@@ -87,7 +87,7 @@ def _training_row(run: RunData, task: Task, success: Record) -> dict[str, Any]:
     assert success.adversarial is not None
     both = {"text": success.text, "text_pair": success.text_pair}
     fields = {key: text for key, text in both.items() if text}
-    name = task.show(success.label)
+    name = task.answers.show(success.label)
     label = dict(zip(data.classes, data.labels, strict=True)).get(name, name)
     plain = fields | {data.attack_field: success.adversarial, "label": label}
     row = task.data.as_row(success.adversarial, success.final_label) or plain

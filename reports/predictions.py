@@ -35,9 +35,9 @@ def prediction_table(predictions: Iterable[Prediction], task: Task) -> pd.DataFr
 
 def _table_row(row: Prediction, task: Task) -> tuple[Any, ...]:
     label, answer = row.label, row.prediction
-    if not (task.is_answer(label) and (answer is None or task.is_answer(answer))):
+    if not (task.answers.is_answer(label) and (answer is None or task.answers.is_answer(answer))):
         raise ValueError(f"{row.example} has no answer of this task")
-    is_right = answer is not None and task.is_right(answer, label)
+    is_right = answer is not None and task.answers.is_right(answer, label)
     confidence = task.metrics.confidence(row.logits) if row.logits else math.nan
     counts = row.counts or None
     return row.example, label, answer, answer is None, is_right, confidence, row.score, counts

@@ -10,8 +10,7 @@ DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
     **{
         kind: defender
         for task in TASKS.values()
-        # `defenders` is a class attribute, so it needs none of the task's settings.
-        for kind, defender in object.__new__(task).models.defenders.items()
+        for kind, defender in task.models.defenders.items()
     },
     "checkpoint": Checkpoint,
     "http": Http,

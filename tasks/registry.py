@@ -14,11 +14,7 @@ DEFAULT_KIND = Classification.kind
 TASKS: dict[str, type[Task]] = {
     task.kind: task for task in (Classification, Detection, Tagging, Discovery, Linking)
 }
-
-
-def recognisable_tasks() -> list[Task]:
-    """Those that data or a model can show, where a config names no task."""
-    return [task() for task in TASKS.values() if task.is_recognisable]
+RECOGNISABLE = (Tagging(),)  # from their data or their models, where a config names no task
 
 
 def task_from(table: dict[str, Any], classes: Sequence[str], written: Sequence[str] = ()) -> Task:

@@ -62,7 +62,9 @@ class DriftCheck:
         def holds(text: Text, scores: Scores) -> bool:
             if text in earlier:
                 return self._are_alike(earlier[text], self.observed(scores))
-            return claims[text].task.could_decide(scores, claims[text].answer, LOGIT_TOLERANCE)
+            return claims[text].task.answers.could_decide(
+                scores, claims[text].answer, LOGIT_TOLERANCE
+            )
 
         claims = {success.text: success for success in successes}
         texts = list({**claims, **earlier})
@@ -83,11 +85,11 @@ class DriftCheck:
 
     def observed(self, scores: Scores) -> list[Any]:
         """As JSON: the answer, where the logits do not hold it, and the logits."""
-        answer = None if self.task.scores_classes else self.task.decide(scores)
-        return [answer, self.task.stored_logits(scores)]
+        answer = None if self.task.answers.scores_classes else self.task.answers.decide(scores)
+        return [answer, self.task.answers.stored_logits(scores)]
 
     def _are_alike(self, first: list[Any], second: list[Any]) -> bool:
-        if not self.task.scores_classes:
+        if not self.task.answers.scores_classes:
             return first[0] == second[0] and np.allclose(first[1], second[1], 0, LOGIT_TOLERANCE)
         chances = softmax([first[1], second[1]], axis=1).clip(1e-12, 1 - 1e-12)
         log_odds = np.log(chances / (1 - chances))

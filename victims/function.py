@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from textsiege.core.errors import Halt
-from textsiege.core.reach import Reach
 from textsiege.core.task import Scores, Task
 from textsiege.core.text import Text
+from textsiege.core.truncation import TruncationWindow
 from textsiege.core.victim import Draw, Victim
 from textsiege.victims.scores import (
     ROUNDED_SUM,
@@ -90,7 +90,7 @@ class FunctionVictim(Victim):
         return self._behind.read_words
 
     @property
-    def reach(self) -> Reach | None:
+    def reach(self) -> TruncationWindow | None:
         return self._behind.reach
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
@@ -206,7 +206,7 @@ class StructuredFunction(Victim):
         return set()
 
     def answers(self, texts: Sequence[Text]) -> list[Any]:
-        return list(map(self._task.decide, self._scores(list(texts))))
+        return list(map(self._task.answers.decide, self._scores(list(texts))))
 
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None

@@ -105,7 +105,7 @@ class Goal(UntargetedClassification):
         logits = self._logits(texts)
         task = self._target.task
         # A margin of 0 is a tie that the task breaks, so it is given a sign.
-        answers = map(task.decide, logits)
+        answers = map(task.answers.decide, logits)
         signs = [-1 if right else 1 for right in map(self.constraint.is_right, answers, texts)]
         return self.constraint.margins(logits, texts) + np.multiply(signs, np.finfo(float).tiny)
 
@@ -155,7 +155,7 @@ class Goal(UntargetedClassification):
             goal_scores = expit(shown[:, 0]).tolist()  # PWWS multiplies them, so all are positive
         outputs = list(shown.view(_Scores))
         for output, row, text, goal_score in zip(outputs, logits, texts, goal_scores, strict=True):
-            output.answer = task.decide(row)
+            output.answer = task.answers.decide(row)
             output.is_wrong = not self.constraint.is_right(output.answer, text)
             if output.is_wrong and not by_class:
                 goal_score += 1  # even where a victim gives no scores, and every margin is 0

@@ -20,7 +20,7 @@ def export_sheet(store: RunFolder, path: Path, size: int) -> str:
     from textsiege.reports.data_files import csv_text
 
     run = store.read()
-    if not run.task.scores_classes:
+    if not run.task.answers.scores_classes:
         raise UsageError(
             "a sheet asks for one class a text, so only a classifier's successes can be audited.",
             code="audit-needs-classes",

@@ -94,7 +94,7 @@ def _set_sizes(inputs: Inputs) -> Iterator[str]:
 def _server_queries(model: Model, clean_texts: int, searches: Searches, inputs: Inputs) -> str:
     """The most texts that the run may have a server score."""
     queries: float = 2 * RECHECKED + clean_texts
-    if clean_texts and model.task.calibrates:
+    if clean_texts and model.task.answers.calibrates:
         queries += len(inputs.dataset.calibration)
     for cell, examples in searches.items():
         targets = inputs.targets(examples)

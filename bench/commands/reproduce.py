@@ -165,7 +165,9 @@ def _judge(title: str, repeat: Repeat, all_seeds: list[Repeat]) -> Finding:
     else:
         faults = list(beyond_rounding(repeat, examples=1))
     old, new = (run.profiles[each.predictions].get("threshold") for run, each in repeat.sides)
-    if (has_same_scores or not repeat.again.task.calibrates) and not np.isclose(old or 0, new or 0):
+    if (has_same_scores or not repeat.again.task.answers.calibrates) and not np.isclose(
+        old or 0, new or 0
+    ):
         faults.append(f"Its threshold is stored as {old}, and came out as {new}")
     if faults:
         if fixed := other_revisions(repeat.stored, repeat.again):

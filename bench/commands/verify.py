@@ -137,7 +137,7 @@ class RecordChecker:
         task = task_of(manifest)
         self.predictions = store.read_predictions(model.predictions, task).set_index("example")
         try:
-            self.task = task.with_rule(store.read_profile(model.predictions))
+            self.task = task.answers.with_rule(store.read_profile(model.predictions))
         except KeyError as error:
             message = f"{model.defender} has lost its threshold. Run it again."
             raise UsageError(message, code="damaged-file") from error
@@ -179,7 +179,8 @@ class RecordChecker:
             return f'its outcome "{outcome}" does not go with its adversarial text'
         if outcome != "error" and (
             not has_valid_answers(record, self.task)
-            or self.task.is_right(record.prediction, record.final_label) != (outcome == "failed")
+            or self.task.answers.is_right(record.prediction, record.final_label)
+            != (outcome == "failed")
         ):
             return f'its outcome "{outcome}" does not go with its prediction'
         return None
@@ -230,4 +231,8 @@ class RecordChecker:
             answer = checker.prediction(text, target, occasion)
             return None if answer == claimed else answer
         logits = self.victim.logits([text])[0]
-        return None if self.task.could_decide(logits, claimed, TIE) else self.task.decide(logits)
+        return (
+            None
+            if self.task.answers.could_decide(logits, claimed, TIE)
+            else self.task.answers.decide(logits)
+        )

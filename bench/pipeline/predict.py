@@ -104,21 +104,21 @@ def _training_profile(job: TrainingJob | None, store: RunFolder) -> dict[str, An
 def predict_and_profile(inputs: Inputs, victim: Victim, task: Task) -> Iterator[Any]:
     """Yield the test split's predictions, (done, total) after each batch, and last a profile."""
     test = inputs.dataset.test
-    if task.calibrates:
+    if task.answers.calibrates:
         task = _calibrate(task, victim, inputs.dataset.calibration)
     passes_before = victim.passes or 0
     marks = [(0, time.monotonic())]  # the examples done, and the time, after each batch
     values: set[tuple[float, ...]] = set()  # its different answers, while they are few
     for batch in _predict(victim, task, test):
         for row in batch:
-            if task.scores_classes and row.logits and len(values) <= len(task.classes):
+            if task.answers.scores_classes and row.logits and len(values) <= len(task.classes):
                 values.add(tuple(row.logits))
             yield row
         marks.append((marks[-1][0] + len(batch), time.monotonic()))
         yield marks[-1][0], len(test)
     # The median batch, since the first one also warms the libraries up.
     seconds = median((end - start) / (n - m) for (m, start), (n, end) in pairwise(marks))
-    profile: dict[str, Any] = {"unsteady": victim.nondeterministic, **task.rule}
+    profile: dict[str, Any] = {"unsteady": victim.nondeterministic, **task.answers.rule}
     profile |= {"milliseconds": round(1_000 * seconds, 3), **getattr(victim, "profile", {})}
     if victim.passes is not None:
         profile["passes"] = round((victim.passes - passes_before) / len(test), 1)
@@ -136,7 +136,7 @@ def _calibrate(task: Task, victim: Victim, examples: Sequence[Example]) -> Task:
             f"it raised an error on {len(causes):,} of the validation texts that set its "
             f"threshold ({causes[0]}). Fix that, or remove them"
         )
-    return task.calibrated([row.score for row in rows if row.score is not None])
+    return task.answers.calibrated([row.score for row in rows if row.score is not None])
 
 
 def _are_labels(values: set[tuple[float, ...]], victim: Victim, inputs: Inputs) -> bool:
@@ -158,8 +158,10 @@ def _predict(victim: Victim, task: Task, examples: Sequence[Example]) -> Iterato
 
     def row(example: Example, scores: Scores) -> Prediction:
         counts = task.metrics.text_counts(example, scores) or None
-        answer, logits = task.decide(scores), task.stored_logits(scores)
-        return Prediction(example.id, example.label, answer, logits, task.score(scores), counts)
+        answer, logits = task.answers.decide(scores), task.answers.stored_logits(scores)
+        return Prediction(
+            example.id, example.label, answer, logits, task.answers.score(scores), counts
+        )
 
     def alone(example: Example) -> Prediction:
         try:

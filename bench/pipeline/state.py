@@ -54,9 +54,9 @@ class RunState:
 
     def task_of(self, model: Model) -> Task:
         """With the threshold that was calibrated for this model, if one was."""
-        if not model.task.calibrates:
+        if not model.task.answers.calibrates:
             return model.task
-        return model.task.with_rule(self.store.read_profile(model.predictions))
+        return model.task.answers.with_rule(self.store.read_profile(model.predictions))
 
     def title(self, model: Model) -> str:
         details = [self.manifest.defender(model.defender).caveat]

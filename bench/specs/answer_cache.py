@@ -92,7 +92,7 @@ def _successes(run: RunData, model: ModelEntry) -> Iterator[Success]:
     profile = run.profiles.get(model.predictions)
     if not profile or profile.get("unsteady"):
         return
-    task = run.task.with_rule(profile)
+    task = run.task.answers.with_rule(profile)
     for cell in run.manifest.cells_of(model):
         for record in run.records[cell.key].values():
             for success in record.successes if record.marked is None else ():

@@ -129,7 +129,7 @@ def label_mapping(dataset: Dataset, outputs: list[str] | None, columns: list[int
             return "anything else"
         return f"{outputs[column]} (output {column})" if outputs else f"output {column}"
 
-    if not dataset.task.scores_classes:
+    if not dataset.task.answers.scores_classes:
         return ""
     pairs = zip(dataset.classes.shown, columns or count(), strict=False)
     return listed_names([f"{label} -> {output(column)}" for label, column in pairs])

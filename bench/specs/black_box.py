@@ -15,7 +15,7 @@ from textsiege.victims.scores import AmbiguousAnswer, Answer, ContractError, Sco
 def unfitted_reader(task: Task, written: Sequence[str]) -> ScoreReader:
     """`written` has each class as the data's rows give it."""
     names = [list(dict.fromkeys(pair)) for pair in zip(task.classes, written, strict=True)]
-    return ScoreReader(names, task.positive_class)
+    return ScoreReader(names, task.answers.positive_class)
 
 
 def readable(read: Callable[[Any], object], replies: Mapping[Text, Any]) -> dict[Text, Any]:
@@ -43,8 +43,10 @@ def check_softmax(reader: ScoreReader, answers: Mapping[Text, Answer], dataset: 
     labels = {each.text: each.label for each in dataset.test if each.text in answers}
 
     def right(reading: ScoreReader) -> int:
-        decided = ((task.decide(np.array(reading.logits(answers[t]))), labels[t]) for t in labels)
-        return sum(task.is_right(*pair) for pair in decided)
+        decided = (
+            (task.answers.decide(np.array(reading.logits(answers[t]))), labels[t]) for t in labels
+        )
+        return sum(task.answers.is_right(*pair) for pair in decided)
 
     if right(replace(reader, kind="independent logits")) - right(reader) > len(labels) / 4 > 1:
         raise AmbiguousAnswer(

@@ -63,7 +63,7 @@ class FunctionSpec(VictimSpec):
     @classmethod
     def from_run(cls, method: Function, row: StoredRow) -> Self:
         reader = ScoreReader(**row.entry.reader) if row.entry.reader else None
-        if reader is None and row.task.scores_classes:  # formats 1 and 2 did not store it
+        if reader is None and row.task.answers.scores_classes:  # formats 1 and 2 did not store it
             reader = unfitted_reader(row.task, row.manifest.data.labels)
             reader = replace(reader, outputs=method.classes, columns=row.entry.columns)
             reader = reader.fitted(list(_ask(method, row.probes).values()), method.settings)
@@ -108,7 +108,7 @@ class FunctionSpec(VictimSpec):
         source, reader = self.source, self.reader
         function = Function.of(source.found) if isinstance(source, Plugin) else source
         if reader is None:
-            return function.behind or self.task.function_victim(function.call, self.probes)
+            return function.behind or self.task.answers.function_victim(function.call, self.probes)
 
         def logits(texts: list[Text]) -> Any:
             if function.behind:
@@ -128,7 +128,7 @@ class FunctionSpec(VictimSpec):
             warn = context.display.warn
             return self.task.data.match_outputs(dataset, outputs, name, warn, is_multi_label)
 
-        if not self.task.scores_classes:
+        if not self.task.answers.scores_classes:
             if settings.scores or settings.negatives:
                 raise UsageError(
                     f"defender {name}: `scores` and `negatives` need a task with classes."

@@ -13,7 +13,7 @@ from textsiege.bench.specs.transformer import checkpoint_warnings
 from textsiege.core.errors import UsageError, as_usage_error
 from textsiege.core.task import Task
 from textsiege.defenders.model_io import as_classifier
-from textsiege.tasks.registry import DEFAULT_KIND, TASKS, recognisable_tasks
+from textsiege.tasks.registry import DEFAULT_KIND, RECOGNISABLE, TASKS
 from textsiege.victims.settings import BlackBox, Function
 from textsiege.victims.transformer.classifier import PROBE_TEXTS, Classifier
 from textsiege.victims.transformer.outputs import is_multi_label
@@ -74,7 +74,7 @@ def _classifier(
     """As it would load from its folder."""
     name = type(model).__name__
     with as_usage_error("evaluate", name):
-        for each in recognisable_tasks():
+        for each in RECOGNISABLE:
             is_for = each.models.recognises_model(model)
             if task and is_for != (task.kind == each.kind):
                 verb = "is" if is_for else "is not"

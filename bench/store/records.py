@@ -60,7 +60,7 @@ def was_edited(line: bytes) -> bool:
 def has_valid_answers(record: Record, task: Task) -> bool:
     others = record.prediction, record.adversarial_label, *record.by_rate
     answers = record.label, *(answer for answer in others if answer is not None)
-    return all(map(task.is_answer, answers))
+    return all(map(task.answers.is_answer, answers))
 
 
 def prediction_fields(prediction: Prediction) -> dict[str, Any]:
@@ -86,7 +86,7 @@ def with_validity(record: Record, labels: dict[str, str], attack_index: int, tas
     """
     if record.outcome != "success":
         return record
-    true_class = task.show(record.label).lower()
+    true_class = task.answers.show(record.label).lower()
 
     def is_valid(success: Record) -> bool | None:
         given = [labels.get(name, "").lower() for name in audited_texts(success, attack_index)]

@@ -54,7 +54,7 @@ class ModelBuilder(ArtifactBuilder[Defender]):
             identity(self.artifact, "" if network_of(self.artifact) else inputs.backbone_key),
             replace(inputs.config.model, backbone=""),  # its contents count, not its name
             (dataset.classes.names, dataset.keys.get("train"), dataset.keys.get("validation")),
-            dataset.task.in_training.key_parts,
+            dataset.task.in_training.fingerprint,
             (seed, needed, code),
         )
 

@@ -80,7 +80,7 @@ def _thresholds(comparison: Comparison) -> list[str]:
     )
     moved = (
         f"The threshold was {before}, and is now {after}. Deploy the new one with the model, or "
-        "gate with a fixed task.threshold."
+        "gate with a fixed task.answers.threshold."
     )
     return [moved] * (before != after)
 
@@ -182,7 +182,7 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
     if record.prediction is not None and record.outcome != "error":
         final = record.adversarial or original
         gold, answer = (
-            run.task.show(each, final) for each in (record.final_label, record.prediction)
+            run.task.answers.show(each, final) for each in (record.final_label, record.prediction)
         )
         cause += f", {gold} read as {answer}"
     if len(run.defender_titles) > 1:

@@ -36,7 +36,9 @@ def _cell_examples(records: list[Record | None], field: str, task: Task) -> dict
     answers: dict[str, int] = {}  # each is written once, and the rows give its number
 
     def number_of(answer: Answer, text: str | None) -> int:
-        return answers.setdefault("" if answer is None else task.show(answer, text), len(answers))
+        return answers.setdefault(
+            "" if answer is None else task.answers.show(answer, text), len(answers)
+        )
 
     rows = [_example(record, field, number_of) if record else None for record in records]
     return {"answers": list(answers), "rows": rows}

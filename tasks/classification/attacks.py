@@ -30,7 +30,7 @@ class ClassificationAttacks(TaskAttacks[Classification]):
         self, logits: np.ndarray, label: int, score: Score
     ) -> tuple[np.ndarray, list[float]]:
         if score == "margin":
-            return logits, self.task.margins(list(logits), label).tolist()
+            return logits, self.task.answers.margins(list(logits), label).tolist()
         if score == "log-odds":
             rows = np.asarray(logits, dtype=float)
             wrong = np.logaddexp.reduce(np.delete(rows, label, axis=1), axis=1)
@@ -100,7 +100,7 @@ class SpanSwap(EditConstraint):
 
     def for_victim(self, edited: str) -> Text:
         target = self.target
-        if not target.task.marked_spans:
+        if not target.task.attacks.marked_spans:
             return target.with_attacked(edited)
         links = links_in(field_of(target.text, target.field))
         for role, name in (self._swaps(edited) or {}).items() if target.task.links else ():

@@ -50,7 +50,7 @@ class TaskData(Generic[T]):
     def describe(self, dataset: Dataset) -> list[str]:
         """Lines that show how the data was read, so that a wrong column is seen at once."""
         first = dataset.test[0]
-        return [f"First example: {first.text!r:.200} -> {self.task.show(first.label)}"]
+        return [f"First example: {first.text!r:.200} -> {self.task.answers.show(first.label)}"]
 
     def match_outputs(
         self,

@@ -78,7 +78,7 @@ def load_dataset(task: Task, request: DataRequest) -> Dataset:
         size = max(1, min(MAX_HELD_OUT, len(train) // 10))
         train, validation = train[size:], train[:size]
     train = train[: data.max_train] if uses_train else []
-    validation = validation if request.trains or task.calibrates else []
+    validation = validation if request.trains or task.answers.calibrates else []
     if not (test := list(filter(task.data.is_tested, examples["test"]))):
         raise UsageError(task.data.nothing_tested, code="nothing-tested")
     dataset = replace(dataset, train=train, validation=validation, test=test)
@@ -118,7 +118,7 @@ class _SplitReader:
             except MissingSplit:
                 if request.trains or data.train:
                     raise
-        if data.validation and (uses_train or task.calibrates):
+        if data.validation and (uses_train or task.answers.calibrates):
             splits["validation"] = self.read(request, "validation")
         if uses_train and (added := self.read_added(request)):
             splits[ADDED] = added

@@ -37,8 +37,9 @@ class DetectionData(ClassificationData[Detection]):
         dataset = super().load(request)
         if rate is None:
             return dataset
+        assert isinstance(dataset.task, Detection)
         try:
-            negatives = dataset.task.for_calibration(dataset.validation)
+            negatives = dataset.task.answers.for_calibration(dataset.validation)
         except ValueError as error:
             raise UsageError(str(error), code="too-few-negatives") from error
         limit = dataset.max_test and max(dataset.max_test, math.ceil(FALSE_POSITIVES / rate))
@@ -88,7 +89,7 @@ class DetectionData(ClassificationData[Detection]):
 
     def needs_train(self, request: DataRequest) -> bool:
         data = request.data
-        holds_out = self.task.calibrates and not data.validation
+        holds_out = self.task.answers.calibrates and not data.validation
         if holds_out and not (request.trains or data.train or data.source):
             raise UsageError(
                 "task.false_positive_rate sets the threshold on negatives outside the test data. "

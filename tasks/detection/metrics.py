@@ -68,7 +68,7 @@ class DetectionMetrics(ClassificationMetrics[Detection]):
         return self.task.positive_class
 
     def counts(self, answer: int | None, label: int) -> dict[str, int]:
-        is_right = answer is not None and self.task.is_right(answer, label)
+        is_right = answer is not None and self.task.answers.is_right(answer, label)
         if label == self.positive_label:
             return {"caught": is_right, "positives": 1}
         return {"false_positives": not is_right, "negatives": 1}

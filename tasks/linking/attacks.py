@@ -17,6 +17,14 @@ from textsiege.tasks.linking.task import Linking, is_editable
 
 
 class LinkingAttacks(TaskAttacks[Linking]):
+    @property
+    def marked_spans(self) -> int:
+        return 1  # an acronym. A mention has no marker
+
+    @property
+    def data_key(self) -> str | None:
+        return self.task.knowledge.key if self.task.knowledge else None
+
     def restrict_to_scope(self, attack: AttackMethod, scope: str | None = None) -> AttackMethod:
         """The data decides the scope, so the attack is unchanged until that is read."""
         if self.task.knowledge is None or isinstance(attack, Transfer):

@@ -59,7 +59,7 @@ class TaggingData(TaskData[Tagging]):
             f"{sum(len(each.label) for each in test):,} entities. "
             f"Types: {listed_names(dataset.classes.names)}.",
             *(
-                f"{title}: {shorten(self.task.show(each.label, str(each.text)), MAX_SHOWN)}"
+                f"{title}: {shorten(self.task.answers.show(each.label, str(each.text)), MAX_SHOWN)}"
                 for title, each in shown.items()
             ),
         ]

@@ -38,7 +38,7 @@ class TaggingFunction(StructuredFunction):
         return _read(answer, str(text))
 
     def labels_in(self, all_scores: Sequence[Tagged]) -> set[str]:
-        return {entity["type"] for each in all_scores for entity in self._task.decide(each)}
+        return {entity["type"] for each in all_scores for entity in self._task.answers.decide(each)}
 
     def _scores(self, texts: list[Text]) -> list[Scores]:
         # An attack that drops a word leaves its spaces, which `split(" ")` would take for a word.

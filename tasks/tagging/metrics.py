@@ -64,7 +64,7 @@ class TaggingMetrics(TaskMetrics[Tagging]):
         if not (seen := self.task.lexicon and self.task.lexicon.training_counts):
             return {}
         times = [seen[word_form(word)] for word in words_in(str(example.text))]
-        sides = example.label, self.task.decide(scores) if scores else []
+        sides = example.label, self.task.answers.decide(scores) if scores else []
         counts: dict[str, int] = {}
         for name, below in UNSEEN.items():
             gold, found = (

@@ -75,7 +75,9 @@ class TaggingConstraint(EditConstraint):
             # An ambiguous word still counts if it could join its neighbour's entity.
             is_near = self._beside_entities(alignment)
             leads = np.delete(tagged.leads, sorted(alignment.ambiguous - is_near))
-            margins += [*self.target.task.margins([Tagged(frozenset(kept), leads)], alignment.gold)]
+            margins += [
+                *self.target.task.answers.margins([Tagged(frozenset(kept), leads)], alignment.gold)
+            ]
         return np.array(margins)
 
     def _beside_entities(self, alignment: _Alignment) -> set[int]:

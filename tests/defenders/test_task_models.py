@@ -74,7 +74,7 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
     model, task, examples = trained(DEFENDERS[kind](**{"epochs": 1} if kind == "rocore" else {}))
     io.save(model, tmp_path / "saved")
     ours, reloaded = (
-        task.margins(each.logits(examples.texts), examples.labels[-1])
+        task.answers.margins(each.logits(examples.texts), examples.labels[-1])
         for each in (model, io.load(tmp_path / "saved", networks=task.models.networks()))
     )
     assert_close(reloaded, ours, atol=1e-3, rtol=0)

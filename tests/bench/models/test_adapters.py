@@ -16,13 +16,13 @@ from support.checkpoint_runs import (
 )
 from support.tiny_classifiers import LIMIT, TEXTS, new_pair, plain_logits, saved
 from textsiege.bench.cli import main
-from textsiege.bench.in_memory import as_function
-from textsiege.bench.models.hub import find_checkpoint
+from textsiege.bench.specs.in_memory import as_function
 from textsiege.bench.specs.transformer import CheckpointInfo, TransformerSpec
 from textsiege.core.errors import UsageError
-from textsiege.defenders.model import io
-from textsiege.defenders.model.precision import check_int8
+from textsiege.defenders import model_io as io
 from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.hub import find_checkpoint
+from textsiege.victims.transformer.precision import check_int8
 
 peft = pytest.importorskip("peft")
 

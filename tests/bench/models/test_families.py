@@ -21,9 +21,9 @@ from support.tiny_classifiers import (
     saved,
 )
 from textsiege import bench
-from textsiege.bench.in_memory import as_function
-from textsiege.defenders.model import io
-from textsiege.defenders.model.precision import Int8Linear, check_int8, in_low_precision
+from textsiege.bench.specs.in_memory import as_function
+from textsiege.defenders import model_io as io
+from textsiege.victims.transformer.precision import Int8Linear, check_int8, low_precision_copy
 
 SHOWN = ["example", "outcome", "adversarial", "queries"]
 
@@ -121,7 +121,7 @@ def test_the_gradient_is_that_of_the_model_s_own_logits(family, changes):
 def test_int8_really_quantises(family):
     classifier = io.as_classifier(*new_pair(family), None)
     check_int8(classifier)
-    quantised = in_low_precision(classifier, "int8")
+    quantised = low_precision_copy(classifier, "int8")
     assert any(isinstance(layer, Int8Linear) for layer in quantised.modules())
     exact = classifier.logits(TEXTS)
     assert 1e-5 < np.abs(quantised.logits(TEXTS) - exact).mean() < 0.1 * np.abs(exact).mean()

@@ -18,10 +18,9 @@ from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
 from textsiege.bench import resources as attack_resources
 from textsiege.bench.cli import main
-from textsiege.bench.models.folders import is_read, model_files
-from textsiege.bench.models.hub import find_model
 from textsiege.core.errors import UsageError
-from textsiege.defenders.model import io
+from textsiege.defenders import model_io as io
+from textsiege.victims.transformer.hub import find_model, is_model_file, model_files
 
 
 @pytest.fixture
@@ -225,4 +224,4 @@ def test_every_file_that_a_tokenizer_names_is_fetched():
     )
     names = {name for table in tables for name in re.findall(r': "(.+?)"', table)}
     assert "bpe.codes" in names
-    assert [name for name in names if not is_read(name)] == []
+    assert [name for name in names if not is_model_file(name)] == []

@@ -9,11 +9,11 @@ from support.checkpoint_runs import assert_close, manifest_of, rows_of, run_mode
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege import bench
 from textsiege.bench.cli import main
+from textsiege.defenders import model_io as io
 from textsiege.defenders.base import Baseline
-from textsiege.defenders.model import io
-from textsiege.defenders.model.outputs import SINGLE_LABEL, check_single_label
-from textsiege.victims.external import Function
 from textsiege.victims.function import DefendedVictim, FunctionVictim
+from textsiege.victims.settings import Function
+from textsiege.victims.transformer.outputs import SINGLE_LABEL, check_single_label
 
 JIGSAW = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 

@@ -43,7 +43,7 @@ class Shortlist(Task):
         return answer == self.decide(scores)
 
     def margins(self, logits, label):
-        return Classification().margins(logits, int(label[0])) - self.slack
+        return Classification().answers.margins(logits, int(label[0])) - self.slack
 
     def chance_of_error(self, probabilities, label):
         return 1 - float(probabilities[int(label[0])])
@@ -90,7 +90,7 @@ def test_it_is_trained_attacked_stored_resumed_verified_and_gated(run, capsys):
     out = run.parents[1] / "listed"
     [folder] = (out / "models").iterdir()
     model, task = io.load(folder), Shortlist(("0", "1"), 0.5)
-    answers = list(map(task.decide, model.logits([text for text, _ in TEST_ROWS])))
+    answers = list(map(task.answers.decide, model.logits([text for text, _ in TEST_ROWS])))
     right = [str(label) in answer for answer, (_, label) in zip(answers, TEST_ROWS, strict=True)]
     row = results(out).iloc[0]
     assert row["clean"] == 100 * np.mean(right) > 50

@@ -82,7 +82,11 @@ def test_a_row_with_no_gold_or_mention_is_left_out_and_counted(mentions, tmp_pat
 def test_either_gold_is_right(gold, tmp_path):
     dataset = load(tmp_path, f'{{"mention": "elms and oaks", "gold": {gold}}}')
     [example] = dataset.test
-    assert [dataset.task.is_right(answer, example.label) for answer in "ABC"] == [True, True, False]
+    assert [dataset.task.answers.is_right(answer, example.label) for answer in "ABC"] == [
+        True,
+        True,
+        False,
+    ]
     assert not any("in no entry" in caveat for caveat in dataset.caveats)
 
 
@@ -93,7 +97,9 @@ def test_a_mention_that_has_swallowed_rows_is_refused(tmp_path):
 
 def test_an_id_may_hold_a_bar(tmp_path):
     dataset = load(tmp_path, "mention,gold\nelm trees,A|1\n", "id,name\nA|1,elm\nA,ash\nC,yew\n")
-    assert [dataset.task.is_right(each, dataset.test[0].label) for each in ("A|1", "A")] == [1, 0]
+    assert [
+        dataset.task.answers.is_right(each, dataset.test[0].label) for each in ("A|1", "A")
+    ] == [1, 0]
 
 
 def test_a_margin_is_positive_just_where_the_answer_is_wrong():
@@ -102,8 +108,8 @@ def test_a_margin_is_positive_just_where_the_answer_is_wrong():
         listed = tuple(rng.sample("ABCDE", rng.randint(0, 4)))
         scores = Ranked(listed, np.array([rng.random() for _ in listed]))
         golds = sorted(rng.sample("ABCDE", rng.randint(1, 3)))
-        is_wrong = TASK.decide(scores) not in golds
-        assert (TASK.margins([scores], " | ".join(golds))[0] > 0) == is_wrong
+        is_wrong = TASK.answers.decide(scores) not in golds
+        assert (TASK.answers.margins([scores], " | ".join(golds))[0] > 0) == is_wrong
 
 
 def test_macro_f1_credits_the_gold_that_was_given():

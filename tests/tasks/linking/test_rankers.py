@@ -74,8 +74,8 @@ def test_bm25_by_hand():
 
 def test_a_tie_goes_to_the_first_in_sorted_order_and_an_unlisted_gold_loses():
     for candidates in (("b", "a"), ("a", "b")):
-        assert TASK.decide(Ranked(candidates, np.zeros(2))) == "a"
-    assert 0 < TASK.margins([Ranked(("a",), np.zeros(1))], "z")[0] < math.inf
+        assert TASK.answers.decide(Ranked(candidates, np.zeros(2))) == "a"
+    assert 0 < TASK.answers.margins([Ranked(("a",), np.zeros(1))], "z")[0] < math.inf
 
 
 def test_macro_f1_is_over_the_answers_that_occur_as_gold():

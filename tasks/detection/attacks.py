@@ -1,7 +1,0 @@
-"""Detection is attacked as classification is."""
-
-from textsiege.tasks.classification.attacks import ClassificationAttacks
-
-
-class DetectionAttacks(ClassificationAttacks):
-    pass

@@ -1,7 +1,0 @@
-"""Discovery is attacked as classification is."""
-
-from textsiege.tasks.classification.attacks import ClassificationAttacks
-
-
-class DiscoveryAttacks(ClassificationAttacks):
-    pass
