@@ -27,7 +27,7 @@ from textsiege.reports.gate.decision import Change, _allowance, judge
 from textsiege.reports.plots.recall import recall_figure
 from textsiege.reports.results import results_table
 from textsiege.reports.significance import Paired
-from textsiege.tasks.detection.task import ADDRESS_OR_NUMBER
+from textsiege.tasks.detection.data import ADDRESS_OR_NUMBER
 
 FILTER = '{name="filter",kind="filters:single"}'
 

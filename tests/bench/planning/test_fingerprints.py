@@ -11,7 +11,7 @@ import pytest
 from textsiege.attackers import estimates
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
-from textsiege.bench import keys
+from textsiege.core.manifest import REVISIONS
 from textsiege.bench.config.loading import config_from_tables
 from textsiege.bench.config.validation import get_type_hints
 from textsiege.bench.inputs import Inputs
@@ -83,9 +83,13 @@ def inputs_of(**changes):
     )
 
 
+def plan_of(inputs):
+    return make_plan(inputs, RunFolder(Path("absent")))
+
+
 def identity(inputs):
     """What the cache goes by, and what boards, the gate and `reproduce` go by."""
-    plan = make_plan(inputs, RunFolder(Path("absent")))
+    plan = plan_of(inputs)
     described = plan.manifest
     fingerprints = [
         defender_fingerprint(described, described.defenders[0].name, task_of(described)),
@@ -220,7 +224,7 @@ def test_each_resource_that_an_attack_reads(role):
 def test_the_files_that_a_defence_reads():
     normalise = inputs_of(defenders=["normalise"])
     other = replace(normalise, resource_keys=RESOURCES | {"lexicons": "another"})
-    assert make_plan(normalise).models[0].predictions != make_plan(other).models[0].predictions
+    assert plan_of(normalise).models[0].predictions != plan_of(other).models[0].predictions
     safer = inputs_of(defenders=[{"kind": "safer", "synonyms": "words.jsonl"}])
     other = replace(safer, need_files={need: {"good": ["nice"]} for need in safer.need_files})
     assert differ_in_both(safer, other)
@@ -250,7 +254,7 @@ def test_the_data(change):
 )
 def test_the_revision_of_the_code(part, defender, monkeypatch):
     before = identity(inputs := inputs_of(defenders=[defender]))
-    monkeypatch.setitem(keys.REVISIONS, part, 99)
+    monkeypatch.setitem(REVISIONS, part, 99)
     assert all(old != new for old, new in zip(before, identity(inputs), strict=True))
 
 
@@ -264,7 +268,7 @@ def test_names_places_the_device_and_the_sample_s_size_change_nothing():
 
 def test_a_key_of_the_prediction_alone_trains_nothing_again():
     defenders = [{"kind": "rsmi"}, {"kind": "rsmi", "name": "other", "noise_on_device": True}]
-    usual, other = make_plan(inputs_of(defenders=defenders)).models
+    usual, other = plan_of(inputs_of(defenders=defenders)).models
     assert usual.job.key == other.job.key and usual.predictions != other.predictions
 
 

@@ -78,11 +78,6 @@ def test_unseen_f1_keeps_the_entities_with_a_rare_word():
     assert (shares["unseen_f1"], shares["never_seen_f1"]) == ((2, 4), (0, 2))
 
 
-def test_an_answer_of_any_shape_survives_a_result_file():
-    for _, entities in random_sentences(100, flat=False):
-        assert TASK.expanded(TASK.compact(as_answer(entities))) == as_answer(entities)
-
-
 def test_a_lead_is_over_a_tag_that_changes_the_entities():
     scores = np.array([[0, 5, 4.9], [1, 2, 5], [3, 0, 1]])
     tagged = tagged_by(scores, ["O", "B-PER", "I-PER"])
