@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from textsiege.core.task import part, Task, TaskAnswers
+from textsiege.core.task import Task, TaskAnswers, part
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from textsiege.core.examples import Example
-from textsiege.core.task import DEFAULT_THRESHOLD, FROM_DATA, part, Task
+from textsiege.core.task import DEFAULT_THRESHOLD, FROM_DATA, Task, part
 from textsiege.tasks.classification.task import Classification, ClassificationAnswers
 
 THRESHOLD_BOUNDS = {"min": 0, "max": 1}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from textsiege.core.task import FROM_DATA, part, Task
+from textsiege.core.task import FROM_DATA, Task, part
 from textsiege.tasks.classification.task import Classification
 
 HIDDEN = -1  # the label of a new relation's training sentence

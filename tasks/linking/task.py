@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.task import FROM_DATA, part, Task, TaskAnswers
+from textsiege.core.task import FROM_DATA, Task, TaskAnswers, part
 from textsiege.core.text import Text
 from textsiege.tasks.linking.knowledge import Knowledge, Ranked, golds_in
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.task import part, Task, TaskAnswers
+from textsiege.core.task import Task, TaskAnswers, part
 from textsiege.core.text import Text
 from textsiege.tasks.tagging.entities import (
     UNTYPED,

@@ -24,8 +24,8 @@ from textsiege import bench
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.gate.decision import Change, _allowance, judge
-from textsiege.reports.plots.recall import recall_figure
-from textsiege.reports.results import results_table
+from textsiege.reports.plots.curves import roc_figure
+from textsiege.reports.results import Results
 from textsiege.reports.significance import Paired
 from textsiege.tasks.detection.data import ADDRESS_OR_NUMBER
 
@@ -257,7 +257,7 @@ def test_what_counts_as_an_address_or_a_number(text, protected):
 def test_the_plot_shows_recall_under_attack_only_where_it_was_searched(ran, tmp_path):
     row = ran(FILTER, task="threshold=0.3").loc["filter"]
     run = RunFolder(tmp_path / "run").read()
-    [axes] = recall_figure(run, results_table(run)).axes
+    [axes] = roc_figure(Results(run)).axes
     curve, *marks = (line.get_xydata() for line in axes.lines)
     expected = [[row.false_positive_rate, row.clean], [row.false_positive_rate, row.aua]]
     assert np.concatenate(marks) == pytest.approx(np.array(expected), abs=1e-3)

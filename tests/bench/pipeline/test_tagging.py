@@ -15,13 +15,13 @@ from textsiege import bench
 from textsiege.bench.cli import main
 from textsiege.tasks.data.demo import travel_notes
 
-TEST = [row for _, row in travel_notes("test").rows][:60]
+TEST = travel_notes("test")[:60]
 SCOPES = 'sweep={scope=["context","entity-typo","entity-swap"]}'
 
 
 def write_config(folder, defenders, attacks='{kind="null"}', model=""):
     for split, count in (("train", 320), ("test", 60)):
-        rows = [row for _, row in travel_notes(split).rows][:count]
+        rows = travel_notes(split)[:count]
         lines = ("\n".join(map(" ".join, zip(*row.values(), strict=True))) for row in rows)
         (folder / f"{split}.conll").write_text("\n\n".join(lines))
     (folder / "rules.py").write_text("from support.sentences import by_capitals\n" + IN_CHARACTERS)
