@@ -118,7 +118,7 @@ def _find_task(config: Config, checkpoints: list[Path]) -> Task:
             if (
                 task.data.recognises(config.data)
                 or any(map(task.models.recognises_folder, checkpoints))
-                or any(map(task.models.recognises_model, config.in_memory))
+                or any(task.models.recognises_model(each.model) for each in config.in_memory)
                 or any(getattr(e.method, "task", "") == task.kind for e in config.defenders)
             ):
                 return task

@@ -108,7 +108,7 @@ class TaskMetrics(Generic[T]):
         return {}
 
     def confidence(self, logits: Any) -> float:
-        """The probability of the answer, from `Task.answers.stored_logits`. NaN if there is none."""
+        """The probability of the answer, from `stored_logits`. NaN if there is none."""
         return math.nan
 
     def class_of(self, label: Answer) -> str | None:

@@ -90,9 +90,9 @@ class DetectionAnswers(ClassificationAnswers[Detection]):
         negatives = [example for example in validation if example.label != self.positive_class]
         if self.calibrates and not self._allowed_among(len(negatives)):
             raise ValueError(
-                f"task.false_positive_rate is {self.task.false_positive_rate:g}, which takes at least "
-                f"{math.ceil(1 / self._rate):,} negatives to show, and the validation data has "
-                f"{len(negatives):,}. Give more as data.validation, or raise the rate."
+                f"task.false_positive_rate is {self.task.false_positive_rate:g}, which takes at "
+                f"least {math.ceil(1 / self._rate):,} negatives to show, and the validation data "
+                f"has {len(negatives):,}. Give more as data.validation, or raise the rate."
             )
         return negatives
 

@@ -15,7 +15,7 @@ from textsiege.tasks.registry import TASKS
 
 # A bad review has one or two stars, and a good one four or five.
 TRAIN, TEST = (
-    [(text, 1 + 3 * label + n % 2) for n, (text, label) in enumerate(reviews(count, seed))]
+    [(text, 1 + 3 * label + n // 2 % 2) for n, (text, label) in enumerate(reviews(count, seed))]
     for count, seed in ((80, 6), (20, 5))
 )
 CONFIG = f"""

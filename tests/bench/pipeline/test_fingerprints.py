@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import fields, replace
 from pathlib import Path
-from types import NoneType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Literal, get_args, get_origin
 
 import pytest
@@ -12,7 +12,7 @@ from textsiege.attackers import estimates
 from textsiege.attackers.registry import ATTACKS
 from textsiege.attackers.threats import Threat
 from textsiege.bench.config.loading import config_from_tables
-from textsiege.bench.config.validation import get_type_hints
+from textsiege.bench.config.validation import type_of
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plan import make_plan
 from textsiege.bench.specs.transformer import CheckpointInfo, TransformerSpec
@@ -108,9 +108,7 @@ def differ_in_both(first, second):
 
 def other_value(kind, key):
     field = next(each for each in fields(kind) if each.name == key)
-    hint = get_type_hints(kind)[key]
-    if NoneType in get_args(hint) and get_origin(hint) is not Literal:
-        hint = get_args(hint)[0]
+    hint = type_of(kind, key)
     if get_origin(hint) is Literal:
         return get_args(hint)[-1] if get_args(hint)[-1] != field.default else get_args(hint)[0]
     if hint is bool:
@@ -267,7 +265,7 @@ def test_names_places_the_device_and_the_sample_s_size_change_nothing():
 
 
 def test_a_key_of_the_prediction_alone_trains_nothing_again():
-    defenders = [{"kind": "rsmi"}, {"kind": "rsmi", "name": "other", "noise_on_device": True}]
+    defenders = [{"kind": "rsmi"}, {"kind": "rsmi", "name": "other", "noise_on_device": False}]
     usual, other = plan_of(inputs_of(defenders=defenders)).models
     assert usual.job.key == other.job.key and usual.predictions != other.predictions
 
