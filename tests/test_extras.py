@@ -48,7 +48,8 @@ def python():
 
 
 def test_every_extra_installs_and_imports(python):
-    modules = [MODULES.get(name, name.replace("-", "_")) for name in names_in(EXTRAS)]
+    names = [name for name in names_in(EXTRAS) if not name.startswith("types-")]
+    modules = [MODULES.get(name, name.replace("-", "_")) for name in names]
     run(python, "-c", f"import {', '.join(modules)}")
 
 

@@ -4,9 +4,11 @@ from unittest.mock import patch
 import pytest
 
 from support.project import write_project
+from support.reviews import TINY
 from support.shared import shared_folder
 from textsiege.bench import resources
 from textsiege.bench.cli import main
+from textsiege.victims.transformer import hub as model_hub
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -15,6 +17,17 @@ def runs_use_the_small_encoder(small_encoder, request):
         yield
         return
     with patch.object(resources, "SENTENCE_ENCODER", str(small_encoder)):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def common_models_are_located_once(small_encoder):
+    """Or every run asks the hub about the backbone, and hashes it and the encoder."""
+    locate = model_hub._locate
+    known = {name: locate(name, name, None) for name in (TINY, str(small_encoder))}
+    with patch.object(
+        model_hub, "_locate", lambda name, *rest: known.get(name) or locate(name, *rest)
+    ):
         yield
 
 
