@@ -100,10 +100,11 @@ def _load_splits(datasets: Any, name: str, subset: str | None, revision: str) ->
 
 def _is_hub_reachable(name: str, endpoint: str) -> bool:
     from huggingface_hub import HfApi
+    from huggingface_hub.errors import HTTPError
 
     try:
         HfApi(endpoint).dataset_info(name, timeout=HUB_TIMEOUT)
-    except OSError:
+    except (OSError, HTTPError):  # the second is no OSError in huggingface_hub 1
         return False
     return True
 
