@@ -54,8 +54,6 @@ class AttackMethod:
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
         return self
 
-    def settings(self, *given: Any) -> Any: return self.resolve(*given)  # fmt: skip  # FORWARD
-
     def check(self, name: str, targets: Sequence[Target], resources: "Resources") -> None:
         """Raise UsageError, before any training, if it cannot run on this sample."""
 

@@ -18,7 +18,7 @@ from textsiege.bench.config.schema import Precision
 from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
-from textsiege.bench.plan import Cell, Model, Searches
+from textsiege.bench.plan import Cell, Model
 from textsiege.bench.plugins.loading import located_cause
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.core.errors import Halt
@@ -46,7 +46,6 @@ CUDA_POOL_WORDS = 48_000
 SERVER = "server"  # in place of a device. Like a GPU, it is kept busy by large shards
 KEPT_BYTES = 400_000_000  # of models, beside the one in use. A GPU keeps more while it has room
 
-Missing = Searches  # FORWARD
 Shard = dict[Model, list[tuple[Cell, Example]]]
 TransferTexts = dict[tuple[str, str], tuple[TransferText, ...] | None]  # by cell key and example id
 

@@ -214,10 +214,3 @@ class OwnSchedule(CustomNetworkDefender):
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         return replace(plan, epochs=self.epochs or plan.epochs)
-
-
-Need = Artifact  # FORWARD
-Eased = PerturbationWarmup  # FORWARD
-OwnNetwork = CustomNetworkDefender  # FORWARD
-OwnPace = OwnSchedule  # FORWARD
-Fitted = NonNeuralDefender  # FORWARD

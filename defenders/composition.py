@@ -210,8 +210,3 @@ _CONFLICTS: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], s
         "Stabilizer keeps the gradients that agree with the clean one, which flooding reverses",
     ),
 ]
-
-
-builder_of = module_builder_of  # FORWARD
-clash = find_conflict  # FORWARD
-composed = compose  # FORWARD

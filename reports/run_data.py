@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import structs
 
 from textsiege.core.manifest import CellEntry, Manifest, ModelEntry
-from textsiege.core.records import Record as Record  # FORWARD
-from textsiege.core.records import error_type
+from textsiege.core.records import Record, error_type
 from textsiege.core.task import Task
 from textsiege.core.text import one_line
 
@@ -121,11 +120,3 @@ class RunData:
         }
         manifest = structs.replace(self.manifest, models=models)
         return replace(self, manifest=manifest, records=records)
-
-
-def successes_of(record: Any) -> Any:  # FORWARD: use record.successes
-    return record.successes
-
-
-def final_label(record: Any) -> Any:  # FORWARD: use record.final_label
-    return record.final_label

@@ -6,8 +6,7 @@ from shutil import copyfile
 import torch
 from safetensors.torch import load_file, save_file
 
-from textsiege.bench.models.folders import model_files
-from textsiege.bench.models.hub import find_model
+from textsiege.victims.transformer.hub import find_model, model_files
 
 SOURCE = "sentence-transformers/all-MiniLM-L6-v2"
 FOLDER = Path(__file__).parent.parent / "data/all-MiniLM-L6-v2-float16"

@@ -55,6 +55,3 @@ def deterministic_kernels() -> Iterator[None]:
         yield
     finally:
         torch.use_deterministic_algorithms(was_enabled, warn_only=only_warned)
-
-
-keeping_random_state = preserve_random_state  # FORWARD

@@ -175,8 +175,6 @@ class Attack:
         greedy = Greedy(attack=self, score=self.score, naive_search=self.naive_search)
         return greedy.resolve(threat, resources)
 
-    settings = resolve  # FORWARD
-
 
 @dataclass(frozen=True)
 class External(SearchAttack):

@@ -90,6 +90,3 @@ def training_job(
 def write_summary(folder: Path, summary: dict[str, Any], seconds: float) -> None:
     text = json.dumps(summary | {"seconds": round(seconds, 1)}, indent=1)
     (folder / SUMMARY_FILE).write_text(text + "\n", "utf-8")
-
-
-maker_of = builder_for  # FORWARD

@@ -89,8 +89,6 @@ class Dataset:
     noisy: frozenset[str] = frozenset()  # the ids of the training examples whose label was changed
     max_test: int | None = None  # the limit that was applied
 
-    harvest = property(lambda self: self.provenance)  # FORWARD
-
     @property
     def clean_texts(self) -> int:
         return sum(map(len, (self.test, self.calibration, *self.test_sets.values())))

@@ -21,7 +21,7 @@ from textsiege.victims.function import FunctionVictim
 GB = 2**30
 BERT_BASE = 438_000_000
 MODEL = Model("a", 0, "a", "", None, Classification(("a", "b")))
-SETTINGS = GREEDY_ATTACKS["deepwordbug"]().settings(Threat("stock"), "portable")
+SETTINGS = GREEDY_ATTACKS["deepwordbug"]().resolve(Threat("stock"), "portable")
 CELL = Cell("cell", MODEL, "deepwordbug", "deepwordbug", SETTINGS)
 
 

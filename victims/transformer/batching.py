@@ -98,6 +98,3 @@ def to_finite_array(scores: torch.Tensor) -> np.ndarray:
     if not np.isfinite(values := scores.cpu().double().numpy()).all():
         raise FloatingPointError("the model gave logits that are not finite")
     return values
-
-
-scored_once = score_with_cache  # FORWARD

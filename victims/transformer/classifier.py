@@ -357,6 +357,3 @@ def _flat_positions(firsts: Sequence[tuple[int, ...]], sizes: Sequence[int]) -> 
 def entropy(values: Sequence[Any]) -> float:
     shares = (count / len(values) for count in Counter(values).values())
     return -sum(share * math.log(share) for share in shares)
-
-
-TRIAL_TEXTS = PROBE_TEXTS  # FORWARD

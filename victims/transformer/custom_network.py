@@ -109,9 +109,6 @@ def mean_rows(table: torch.Tensor, pieces: Sequence[Sequence[int]]) -> torch.Ten
     return torch.nn.functional.embedding_bag(ids, table, counts.cumsum(0) - counts, mode="mean")
 
 
-OwnModel = CustomNetwork  # FORWARD
-
-
 def run_layers(layers: Iterable[Any], states: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
     """Apply BERT layers. `visible` is (texts, queries or 1, keys): where each may attend."""
     bias = torch.where(visible, 0.0, torch.finfo(states.dtype).min)[:, None]

@@ -88,6 +88,3 @@ def _multiplied_floats(classifier: Classifier) -> int:
 
 def _largest(rows: Tensor) -> Tensor:
     return rows.abs().amax(dim=-1, keepdim=True).clamp_min(1e-12)
-
-
-in_low_precision = low_precision_copy  # FORWARD

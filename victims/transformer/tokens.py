@@ -238,6 +238,3 @@ def piece_ids(tokenizer: Any, words: Sequence[str]) -> list[list[int]]:
     """Each word's pieces. The space makes byte-level BPE split it as inside a sentence."""
     found = tokenizer([f" {word}" for word in words], add_special_tokens=False, verbose=False)
     return [ids or [tokenizer.unk_token_id] for ids in found["input_ids"]]
-
-
-ids_by_word = ids_from_word_cache  # FORWARD

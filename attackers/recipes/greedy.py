@@ -1,4 +1,0 @@
-# FORWARD textsiege.attackers.methods.recipes
-# ruff: noqa
-# mypy: ignore-errors
-from textsiege.attackers.methods.recipes import GREEDY_ATTACKS as GREEDY_ATTACKS

@@ -1,1 +1,0 @@
-"""From a user's files, or the hub, to a run's examples."""

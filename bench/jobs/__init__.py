@@ -1,1 +1,0 @@
-"""The work that is done with a trained model, wherever it runs."""

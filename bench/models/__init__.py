@@ -1,1 +1,0 @@
-"""Finding and loading models: the victims, and those that the attacks use."""

@@ -1,3 +1,0 @@
-# FORWARD textsiege.bench.pipeline.run
-# ruff: noqa
-from textsiege.bench.pipeline.run import run_pipeline as complete_run

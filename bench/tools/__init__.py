@@ -1,1 +1,0 @@
-"""The commands other than `run`, and the dry run."""

@@ -1,3 +1,0 @@
-# FORWARD textsiege.bench.specs.registry
-# ruff: noqa
-from textsiege.bench.specs.registry import load_stored_victim as reloaded

@@ -1,3 +1,0 @@
-# FORWARD textsiege.defenders.methods.adversarial_training
-# ruff: noqa
-from textsiege.defenders.methods.adversarial_training import PGD as PGD

@@ -1,3 +1,0 @@
-# FORWARD textsiege.victims.errors
-# ruff: noqa
-from textsiege.victims.errors import ModelError as ModelError

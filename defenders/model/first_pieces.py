@@ -1,3 +1,0 @@
-# FORWARD textsiege.victims.transformer.classifier
-# ruff: noqa
-from textsiege.victims.transformer.classifier import TokenLevelClassifier as AtFirsts

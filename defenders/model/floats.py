@@ -1,3 +1,0 @@
-# FORWARD textsiege.victims.transformer.architectures
-# ruff: noqa
-from textsiege.victims.transformer.architectures import to_max_precision as widened

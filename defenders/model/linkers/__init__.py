@@ -1,1 +1,0 @@
-"""The generators that list a mention's candidates, and the rankers that score them."""

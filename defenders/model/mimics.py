@@ -1,2 +1,0 @@
-# FORWARD textsiege.defenders.methods.love_mimics
-# ruff: noqa

@@ -1,4 +1,0 @@
-# FORWARD
-# ruff: noqa
-from textsiege.defenders.model.heads import SEQUENCE, WORDS
-NETWORKS = {each.kind: each for each in SEQUENCE + WORDS}

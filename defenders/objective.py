@@ -1,3 +1,0 @@
-# FORWARD textsiege.defenders.step
-# ruff: noqa
-from textsiege.defenders.step import Objective as Objective

@@ -1,1 +1,0 @@
-"""The training loops, and their snapshots."""

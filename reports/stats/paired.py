@@ -1,3 +1,0 @@
-# FORWARD textsiege.reports.significance
-# ruff: noqa
-from textsiege.reports.significance import Paired as Paired

@@ -1,1 +1,0 @@
-"""A model behind a URL."""

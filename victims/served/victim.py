@@ -1,3 +1,0 @@
-# FORWARD textsiege.victims.server.client
-# ruff: noqa
-from textsiege.victims.server.client import ServedVictim as ServedVictim
