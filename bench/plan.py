@@ -9,7 +9,6 @@ from typing import Any
 from textsiege.attackers.method import AttackMethod, StagedAttack, used_resources
 from textsiege.attackers.methods.non_adaptive import Transfer
 from textsiege.attackers.registry import settings_table
-from textsiege.attackers.settings import Stages
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.describe import Leakage, describe
@@ -267,7 +266,7 @@ def _sources(
     return dict(sorted(named.items()))
 
 
-def _stages(sources: dict[str, Cell]) -> Stages:
+def _stages(sources: dict[str, Cell]) -> tuple[tuple[str, AttackMethod], ...]:
     """The limits that each of the texts was made under."""
     stages: list[tuple[str, AttackMethod]] = []
     for name, cell in sources.items():

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 from textsiege.core.errors import UsageError
 
 if TYPE_CHECKING:  # these import PyTorch
-    from textsiege.bench.plan import Model
-    from textsiege.bench.shards import Searches, TransferTexts
+    from textsiege.bench.plan import Model, Searches
+    from textsiege.bench.shards import TransferTexts
     from textsiege.bench.specs.base import VictimSpec
     from textsiege.bench.training.jobs import TrainingJob
     from textsiege.defenders.base import Progress

@@ -18,8 +18,8 @@ from textsiege.bench.executors.base import Item, Lost, Result
 from textsiege.bench.executors.pool import RunTasks, worker_pool
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import PRELOAD
-from textsiege.bench.plan import Model
-from textsiege.bench.shards import SERVER, Searches, ShardAttacker, TransferTexts, make_shards
+from textsiege.bench.plan import Model, Searches
+from textsiege.bench.shards import SERVER, ShardAttacker, TransferTexts, make_shards
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.records import Record

@@ -26,9 +26,9 @@ from textsiege.bench.executors.ray_worker import (
     Worker,
 )
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.plan import Cell, Model
+from textsiege.bench.plan import Cell, Model, Searches
 from textsiege.bench.plugins.loading import located_cause
-from textsiege.bench.shards import Failure, Searches, TransferTexts, make_shards
+from textsiege.bench.shards import Failure, TransferTexts, make_shards
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import CauseElsewhere, UsageError, cause_of, plural

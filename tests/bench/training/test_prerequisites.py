@@ -307,7 +307,7 @@ def test_transfer_takes_its_texts_from_the_plain_baseline():
 )
 def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     parsed = parse_config(config([{"kind": "ada", "attack": made_by}], resources={}))
-    settings = ATTACKS[attack]().settings(parsed.threat, "portable")
+    settings = ATTACKS[attack]().resolve(parsed.threat, "portable")
     leakage = Leakage(
         parsed.defenders[0],
         SimpleNamespace(config=parsed, dataset=SimpleNamespace(provenance=Provenance())),
