@@ -3,14 +3,13 @@
 import re
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textsiege.attackers.base import Target
 from textsiege.attackers.method import AttackMethod
-from textsiege.attackers.task_attacks import TaskAttacks
-from textsiege.core.task import Task
+from textsiege.core.task import Task, TaskAnswers, part
 from textsiege.core.text import Text, field_of
 from textsiege.core.victim import Victim
 
@@ -75,7 +74,7 @@ class SearchTimer:
         from textsiege.attackers.attack import attack_each
 
         def count_queries(texts: list[list[str]]) -> int:
-            task = cast(Task, _AlwaysRight())
+            task = _Unbreakable()
             searches = [(Target(" ".join(words), 0, 0, task=task), attack) for words in texts]
             results = attack_each(
                 _ConstantVictim(), searches, self._resources, timeout=SECONDS_FOR_A_TIMED_SEARCH
@@ -97,17 +96,19 @@ class _ConstantVictim(Victim):
         return np.zeros(len(others))
 
 
-class _AlwaysRight:
-    """As much of a `Task` as a failing search uses. Every edit is allowed."""
-
-    def __init__(self) -> None:
-        self.attacks = TaskAttacks(cast(Task, self))
-
+class _AlwaysRight(TaskAnswers[Task]):
     def decide(self, scores: np.ndarray) -> int:
         return 0
 
-    def is_right(self, answer: int, label: int) -> bool:
+    def is_answer(self, value: Any) -> bool:
         return True
 
     def margins(self, logits: Sequence[np.ndarray], label: int) -> np.ndarray:
         return -np.ones(len(logits))
+
+
+class _Unbreakable(Task):
+    """As much of a task as a failing search uses. Every edit is allowed."""
+
+    answers = part(f"{__name__}:_AlwaysRight")
+    attacks = part("textsiege.attackers.task_attacks:TaskAttacks")

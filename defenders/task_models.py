@@ -31,10 +31,13 @@ class TaskModels(Generic[T]):
 
     defenders: ClassVar[Mapping[str, type[CustomNetworkDefender]]] = {}  # that only it has, by kind
     has_baseline: ClassVar[bool] = True  # False if each trained model must be one of `defenders`
-    scores_classes: ClassVar[bool] = True  # False if its labels are not classes of a whole text
-    has_threshold: ClassVar[bool] = False  # a model may have its own, and may be multi-label
 
     task: T
+
+    @property
+    def has_threshold(self) -> bool:
+        """Then a model may be multi-label."""
+        return self.task.answers.positive_class is not None
 
     def networks(self) -> tuple[type[Classifier], ...]:
         """The only classes that its stored models load as. The first is the head of a baseline."""
@@ -59,7 +62,7 @@ class TaskModels(Generic[T]):
         """Why one method cannot serve the task, or None if it can. `has_pair` is data.text_pair."""
         if isinstance(part, CustomNetworkDefender) and part.task != self.task.kind:
             return f'it needs task.kind = "{part.task}"'
-        if not self.scores_classes:
+        if not self.task.answers.scores_classes:
             if isinstance(part, Deployed) or (
                 isinstance(part, Defender) and part.changes_prediction
             ):

@@ -277,13 +277,14 @@ def check_fit(config: Config) -> None:
 
 
 def _check_task_keys(entry: Entry[Any], task: Task) -> None:
-    if entry.threshold is not None and not task.models.has_threshold:
+    if entry.threshold is not None and task.answers.positive_class is None:
         raise UsageError(
             f'"{entry.name}" has a threshold, which needs task.kind = "detection".', "unused-key"
         )
-    if entry.label_noise and not task.models.scores_classes:
+    if entry.label_noise and not task.answers.scores_classes:
         raise UsageError(
-            f"label_noise changes classes, and {task.kind} has none. Leave it out.", "unused-key"
+            f"data.label_noise changes classes, and {task.kind} has none. Leave it out.",
+            "unused-key",
         )
 
 

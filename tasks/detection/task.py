@@ -27,7 +27,6 @@ class Detection(Classification):
     data = part("textsiege.tasks.detection.data:DetectionData")
     answers = part("textsiege.tasks.detection.task:DetectionAnswers")
     metrics = part("textsiege.tasks.detection.metrics:DetectionMetrics")
-    models = part("textsiege.tasks.detection.models:DetectionModels")
 
     positive: str
     threshold: float | None = field(default=None, metadata=THRESHOLD_BOUNDS)

@@ -152,7 +152,6 @@ class LinkingModels(TaskModels[Linking]):
         "acrobert": AcroBERT,
     }
     has_baseline = False
-    scores_classes = False
 
     def networks(self) -> tuple[type[Classifier], ...]:
         from textsiege.tasks.linking.light_linker import LightLinker

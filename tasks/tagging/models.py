@@ -80,7 +80,6 @@ class TaggingModels(TaskModels[Tagging]):
         "teacher-student": TeacherStudent,
         "generative": Generative,
     }
-    scores_classes = False
 
     def networks(self) -> tuple[type[Classifier], ...]:
         from textsiege.tasks.tagging.lstm import LstmTagger, TeacherStudentTagger
