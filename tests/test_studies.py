@@ -36,12 +36,14 @@ def published(runs_by_file):
     return [run for name in names for run in runs_by_file[name]]
 
 
+@pytest.mark.long
 def test_every_result_joins_a_board_with_a_baseline(runs_by_file):
     for board in make_boards([run for runs in runs_by_file.values() for run in runs]):
         assert any(name.startswith("baseline") for name in board.rows), list(board.rows)
         assert results_table(board.merged)["aua"].notna().all()
 
 
+@pytest.mark.long
 def test_the_docs_tables_are_those_of_the_results(published):
     studies = FINDINGS["Studies"](published)
     for path in FINDINGS["PAGES"]:

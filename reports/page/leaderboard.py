@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 from collections import defaultdict
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
@@ -49,12 +50,14 @@ RESOURCES = {
 }
 
 
-def render_page(
-    reports: list[Report], plots: list[Plots], csv_files: list[str], texts: bool
-) -> str:
-    assets = files(__package__)
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (assets / name).read_text("utf-8")),
+        loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -62,8 +65,14 @@ def render_page(
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    style, script = ((assets / name).read_text("utf-8") for name in ("style.css", "script.js"))
-    return environment.get_template("index.html.jinja").render(
+    return environment.get_template("index.html.jinja")
+
+
+def render_page(
+    reports: list[Report], plots: list[Plots], csv_files: list[str], texts: bool
+) -> str:
+    style, script = _asset("style.css"), _asset("script.js")
+    return _template().render(
         boards=[_board(*board, reports) for board in zip(reports, plots, strict=True)],
         tables=csv_files,
         texts=texts,

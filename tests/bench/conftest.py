@@ -6,6 +6,8 @@ import pytest
 from support.project import write_project
 from support.reviews import TINY
 from support.shared import shared_folder
+from textsiege.attackers.adapter import resource_sets
+from textsiege.attackers.resources.helper_models import MeanEncoder
 from textsiege.bench import resources
 from textsiege.bench.cli import main
 from textsiege.victims.transformer import hub as model_hub
@@ -16,7 +18,14 @@ def runs_use_the_small_encoder(small_encoder, request):
     if getattr(request.module, "USES_THE_REAL_ENCODER", False):
         yield
         return
-    with patch.object(resources, "SENTENCE_ENCODER", str(small_encoder)):
+
+    def encoder(folder, *rest):
+        return (loaded_once if folder == small_encoder else MeanEncoder)(folder, *rest)
+
+    with (
+        patch.object(resources, "SENTENCE_ENCODER", str(small_encoder)),
+        patch.object(resource_sets, "MeanEncoder", encoder),
+    ):
         yield
 
 

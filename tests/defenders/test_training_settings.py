@@ -175,6 +175,7 @@ def test_at_no_strength_a_step_is_the_baseline_s(kind, backbones):
     assert not gradient(DEFENDERS[kind](), 1).allclose(plain)
 
 
+@pytest.mark.long
 def test_a_perturbation_that_stops_a_model_from_learning_does_not_when_eased_in(pretrained):
     examples, held_out = (Labelled(*zip(*reviews(n, seed=n), strict=True)) for n in (320, 100))
 

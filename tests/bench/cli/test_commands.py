@@ -83,6 +83,7 @@ def test_a_half_written_record_is_redone(run):
     assert records(run) == whole
 
 
+@pytest.mark.long
 def test_workers_give_the_records_of_one_process(run, victim_folder, capsys):
     arguments = ["run", "--model", str(victim_folder), "--data", "test.jsonl", "--device", "cpu"]
     arguments += ["--set", f"resources.masked_lm={TINY}", "--sample", "8"]

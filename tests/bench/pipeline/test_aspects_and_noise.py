@@ -40,6 +40,7 @@ def test_an_aspect_is_spared_and_a_group_is_right_only_as_a_whole(tmp_path):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_sent_finds_the_changed_labels_and_noise_makes_a_curve(tmp_path):
     rows = list(relation_rows(400))
     write_rows(tmp_path / "train.jsonl", rows)

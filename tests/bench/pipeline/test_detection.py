@@ -170,6 +170,7 @@ def test_positive_names_one_of_a_checkpoint_s_labels(problem, ran, pretrained, t
         assert found.table["clean"][0] == pytest.approx(row.clean, abs=1e-3)
 
 
+@pytest.mark.long
 def test_successes_train_a_new_model_and_a_threshold_does_not(ran, tmp_path, capsys):
     model = [
         f"--set=model.backbone={TINY}",

@@ -36,6 +36,7 @@ def run_shuffled(seed):
 
 
 @pytest.mark.usefixtures("run")
+@pytest.mark.long
 def test_the_order_of_rows_changes_nothing():
     first, second = map(run_shuffled, (1, 2))
     assert len(first[0]) == 5

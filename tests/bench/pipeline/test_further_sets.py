@@ -32,6 +32,7 @@ def plain_logits(run, defender, texts):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_a_set_is_scored_by_the_stored_models_however_it_is_labelled(run, capsys):
     write_reviews(Path("hard.jsonl"), HARD)
     Path("words.txt").write_text("".join(f"{t}\t{('Bad', 'Good')[n]}\n" for t, n in HARD))

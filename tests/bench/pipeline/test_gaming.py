@@ -20,6 +20,7 @@ def listed(section, *tables):
     return f"--set={section}=[{','.join(f'{{{each}}}' for each in tables)}]"
 
 
+@pytest.mark.long
 def test_fake_defences_are_flagged_and_gain_nothing_under_the_suite(run, victim_folder):
     shutil.copy(ROOT / "examples/fake_defences.py", ".")
     write_reviews(Path("test.jsonl"), reviews(20, seed=9))
@@ -41,6 +42,7 @@ def test_fake_defences_are_flagged_and_gain_nothing_under_the_suite(run, victim_
     assert main(["verify", "fakes", "--plugins=."]) == 0
 
 
+@pytest.mark.long
 def test_ranmask_transfer_typos_and_null_in_one_run(run, capsys):
     ranmask = 'kind="ranmask", draws=5, search_draws=3'
     command = ["run", "films.toml", listed("defenders", 'kind="baseline"', ranmask)]

@@ -164,6 +164,7 @@ def test_a_function_gives_tags_or_offsets(tmp_path):
         '{kind="generative"}',
     ],
 )
+@pytest.mark.long
 def test_a_defender_learns_to_tag(defender, tmp_path):
     epochs = ["--set=model.epochs=10"] * ("generative" in defender)
     assert main([*write_config(tmp_path, defender, model='batching="packed"'), *epochs]) == 0
@@ -171,6 +172,7 @@ def test_a_defender_learns_to_tag(defender, tmp_path):
     assert main(["verify", str(tmp_path / "run")]) == 0
 
 
+@pytest.mark.long
 def test_a_student_shares_its_teacher_and_leaves_it_as_it_was(tmp_path):
     rows = (f'{{kind="{kind}",learning_rate=0.01}}' for kind in ("bilstm-crf", "teacher-student"))
     command = [*write_config(tmp_path, ",".join(rows)), "--set=model.backbone=no/such-model"]

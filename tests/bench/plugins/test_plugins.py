@@ -55,6 +55,7 @@ def test_plug_ins_that_change_nothing_give_the_baseline_s_records(run):
     assert main(["verify", str(run), "--plugins", "."]) == 0
 
 
+@pytest.mark.long
 def test_changed_code_or_files_are_rerun_and_comments_are_not(run):
     write("""
         import helper
@@ -89,6 +90,7 @@ COUNTER = """
 """
 
 
+@pytest.mark.long
 def test_a_function_runs_in_workers_and_its_hidden_weights_are_never_stale(run):
     write(COUNTER)
     Path("weight.txt").write_text("1")
@@ -258,6 +260,7 @@ def test_an_installed_package_s_entry_point_is_a_kind(run, monkeypatch, capsys):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_a_sweep_reuses_the_rows_that_are_stored_and_a_dry_run_writes_nothing(
     run, capsys, monkeypatch
 ):
