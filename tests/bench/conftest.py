@@ -1,4 +1,5 @@
 import shutil
+from functools import cache
 from unittest.mock import patch
 
 import pytest
@@ -11,6 +12,8 @@ from textsiege.attackers.resources.helper_models import MeanEncoder
 from textsiege.bench import resources
 from textsiege.bench.cli import main
 from textsiege.victims.transformer import hub as model_hub
+
+loaded_once = cache(MeanEncoder)
 
 
 @pytest.fixture(scope="module", autouse=True)
