@@ -15,7 +15,7 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.engine import run_pooled
 from textsiege.attackers.method import AttackMethod, constraint_for
 from textsiege.attackers.queries import Session, error_record
-from textsiege.core.errors import blames_the_machine
+from textsiege.core.errors import is_system_error
 from textsiege.core.records import Record
 from textsiege.core.victim import Victim
 
@@ -84,7 +84,7 @@ def _measure(batch: list[Ended], encode: Encode) -> list[tuple[int, Record]]:
     except Exception as error:
         if len(batch) > 1:  # one at a time, so that the error reaches only those that cause it
             return [pair for each in batch for pair in _measure([each], encode)]
-        if blames_the_machine(error):
+        if is_system_error(error):
             raise
         [(index, _, result)] = batch
         return [(index, error_record(error, result.queries, result.words))]

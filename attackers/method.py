@@ -13,13 +13,13 @@ from textsiege.attackers.queries import Session
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.core.examples import Answer
 from textsiege.core.records import Record
-from textsiege.core.task import FROM_DATA
+from textsiege.core.task import DERIVED
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
 Level = Literal["word", "character"]
-OF_THE_DATA = "words and names of the data"  # among the resources' roles
+DATA_LEXICON = "words and names of the data"  # among the resources' roles
 
 # Of `edit_kinds`:
 CHARACTER_EDITS = {"bugs", "characters", "character-draws", "disguises"}
@@ -29,7 +29,7 @@ WORDNET_EDITS = {"neighbours", "wordnet", "synonyms"}
 
 def resolved(default: Any) -> Any:
     """A field that is no config key: `resolve` or the task fills it in."""
-    return field(default=default, metadata=FROM_DATA)
+    return field(default=default, metadata=DERIVED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,5 +160,5 @@ def as_success(
 def used_resources(attack: AttackMethod, roles: Iterable[str]) -> list[str]:
     """Those of a run's resources that can affect this attack."""
     reads_data = attack.scope is not None or "names" in attack.edit_kinds
-    is_used = {"masked_lm": attack.uses_masked_lm, OF_THE_DATA: reads_data}
+    is_used = {"masked_lm": attack.uses_masked_lm, DATA_LEXICON: reads_data}
     return sorted(role for role in roles if is_used.get(role, True))

@@ -11,7 +11,7 @@ import numpy as np
 
 from textsiege.attackers.base import Target
 from textsiege.attackers.engine import Pooled, time_limit
-from textsiege.core.errors import blames_the_machine
+from textsiege.core.errors import is_system_error
 from textsiege.core.examples import Answer
 from textsiege.core.records import Record
 from textsiege.core.text import Text
@@ -107,7 +107,7 @@ class Session:
             with time_limit(self.timeout):
                 return work()
         except Exception as error:
-            if blames_the_machine(error):
+            if is_system_error(error):
                 raise  # a record would be final, and the example may well run next time
             return error_record(error)
 

@@ -23,7 +23,7 @@ from textsiege.attackers.threats import (
     with_preset_limits,
 )
 from textsiege.core.records import Edit, Record
-from textsiege.core.task import FROM_DATA
+from textsiege.core.task import DERIVED
 from textsiege.core.text import Text, is_very_long
 from textsiege.core.truncation import TruncationWindow
 from textsiege.core.victim import Draw, Victim
@@ -48,7 +48,7 @@ class SearchAttack(AttackMethod):
     max_candidates: int | None = resolved(None)
     queries_per_word: int | None = resolved(None)
     keep_passed_over: bool = resolved(False)  # count a success that a greedy search scored and left
-    score: Score | None = field(default="probability", metadata=FROM_DATA)
+    score: Score | None = field(default="probability", metadata=DERIVED)
     naive_search: bool = resolved(False)
 
     def find(self, search: "Search") -> list[Candidate]:
@@ -184,7 +184,7 @@ class Search:
     def is_allowed(self, candidate: Candidate) -> bool:
         return not self._attack.violation(self.original, candidate, self.resources, self.constraint)
 
-    def last_resort(self, candidate: Candidate) -> list[Candidate]:
+    def fallback_candidate(self, candidate: Candidate) -> list[Candidate]:
         """Propose a failed search's last text, if the victim is random and the limits allow it.
 
         The deployed rule may be wrong on a text where the mean that the search follows is right.
@@ -266,7 +266,7 @@ class Search:
 def _truncation_in(target: Target, victim: Victim) -> TruncationWindow | None:
     """Where the victim stops reading the attacked text."""
     # A draw is seeded by the whole text, and a marked span is found in it.
-    truncation = None if victim.is_random or target.is_marked else victim.reach
+    truncation = None if victim.is_random or target.is_marked else victim.truncation
     return truncation and truncation.in_field(target.text, target.field)
 
 

@@ -46,7 +46,7 @@ class TaskAttacks(Generic[T]):
         """What an attack with this scope may edit in the target."""
         return EditConstraint(target)
 
-    def why_unfit(self, attack: AttackMethod) -> str | None:
+    def incompatibility(self, attack: AttackMethod) -> str | None:
         """Why a resolved attack cannot serve this task in any scope."""
         if attack.needs_gradients:
             return "it follows the gradient of one class. Choose another"
@@ -69,7 +69,7 @@ class TaskAttacks(Generic[T]):
                 f'"{name}" has the scope "{scope}", which {kind} lacks. {fix}', "unknown-scope"
             )
         try:
-            if reason := self.why_unfit(attack):
+            if reason := self.incompatibility(attack):
                 raise ValueError(reason)
             self.restrict_to_scope(attack, scope)
         except ValueError as error:

@@ -19,7 +19,7 @@ from textsiege.bench.display import Display
 from textsiege.bench.executors.base import check_workers
 from textsiege.bench.executors.ray_cluster import connected
 from textsiege.bench.libraries import quiet_libraries
-from textsiege.bench.plugins.loading import refusing_exits
+from textsiege.bench.plugins.loading import refusing_exits, set_plugin_folders
 from textsiege.bench.store.folder import RunFolder, default_folder
 from textsiege.bench.store.records import record_fields
 from textsiege.bench.store.report_folder import publish
@@ -158,7 +158,14 @@ def _run_locked(
     from textsiege.bench.pipeline.run import run_pipeline
     from textsiege.victims.seeding import preserve_random_state
 
-    with refusing_exits(), store.locked(), quiet_libraries(), preserve_random_state():
+    with (
+        refusing_exits(),
+        store.locked(),
+        quiet_libraries(),
+        preserve_random_state(),
+        ExitStack() as end,
+    ):
+        end.callback(set_plugin_folders, [])  # which takes them off the caller's sys.path
         with connected(ray, workers):
             run_pipeline(config, store, device, Display(), workers, retry_errors, ray is not None)
         run_data = store.read()

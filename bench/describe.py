@@ -24,7 +24,7 @@ from textsiege.core.manifest import (
     ResourcesEntry,
 )
 from textsiege.core.text import without_folders
-from textsiege.defenders.composition import module_builder_of, needs_of
+from textsiege.defenders.composition import artifacts_of, module_builder_of
 from textsiege.tasks.data.word_lists import name_of_table
 
 PACKAGES = (
@@ -103,7 +103,7 @@ def _defender(entry: Entry[Any], inputs: Inputs) -> DefenderEntry:
 
 def _further_files(entry: Entry[Any], inputs: Inputs) -> str | None:
     """The hash of what a defence reads, beside its model and the data."""
-    needs = (entry.method, *needs_of(entry.method)) if entry.trains else ()
+    needs = (entry.method, *artifacts_of(entry.method)) if entry.trains else ()
     read = list(filter(None, (builder_for(need).further_inputs(inputs) for need in needs)))
     if any(part.kind == "normalise" for part in entry.parts):
         read.append(inputs.resource_keys["lexicons"])
@@ -159,7 +159,9 @@ class Leakage:
     """What a defender has seen of an attack before it meets it, which flatters its figure."""
 
     def __init__(self, entry: Entry[Any], inputs: Inputs) -> None:
-        self._exposures = [builder_for(need).exposure(inputs) for need in needs_of(entry.method)]
+        self._exposures = [
+            builder_for(need).exposure(inputs) for need in artifacts_of(entry.method)
+        ]
         self._seen_edits = _with_alike(inputs.dataset.provenance.edit_kinds if entry.trains else ())
         if any(part.kind == "normalise" for part in entry.parts):
             self._seen_edits.add("disguises")

@@ -7,7 +7,7 @@ from textsiege.attackers.base import Target
 from textsiege.bench.config.schema import Config
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.core.examples import Example
-from textsiege.defenders.base import Artifact, Baseline, Defender, Labelled, Training
+from textsiege.defenders.base import Artifact, Baseline, Defender, LabelledTexts, Training
 from textsiege.tasks.data.dataset import Dataset, with_label_noise
 from textsiege.victims.transformer.classifier import Classifier
 from textsiege.victims.transformer.hub import ModelFiles
@@ -27,7 +27,7 @@ class Inputs:
     resource_keys: dict[str, str]  # by role, for those that are not fixed by the set
     resource_names: dict[str, str]
     resource_commits: dict[str, str] = field(default_factory=dict)  # by hub name
-    need_files: dict[Artifact, Any] = field(default_factory=dict)  # what `read_files` gave
+    artifact_files: dict[Artifact, Any] = field(default_factory=dict)  # what `read_files` gave
 
     @property
     def backbone_key(self) -> str:
@@ -58,5 +58,5 @@ class Inputs:
 
 def untrained_model(method: Defender, training: Training, dataset: Dataset) -> Classifier:
     """The method's own network, or else the backbone under a new head."""
-    examples = Labelled.of(dataset.task.data.for_training(dataset.train))
+    examples = LabelledTexts.of(dataset.task.data.for_training(dataset.train))
     return dataset.task.models.untrained(method, training, examples)

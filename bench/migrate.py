@@ -11,7 +11,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsiege.attackers.method import OF_THE_DATA, used_resources
+from textsiege.attackers.method import DATA_LEXICON, used_resources
 from textsiege.attackers.registry import attack_from_settings, settings_table
 from textsiege.core.fingerprints import CONNECTION, defender_inputs
 from textsiege.core.hashing import files_key, stable_hash
@@ -294,6 +294,30 @@ def may_have_backbone(manifest: Manifest, name: str, key: str) -> bool:
     return bool(is_named) or manifest.backbone_files == key
 
 
+def reuse_hint(stored: Manifest, planned: Manifest) -> str | None:
+    """A warning, before hours are spent, where a changed default is why a model trains again."""
+    if not stored.migrated_from:
+        return None
+    kept = {model.folder or model.key for model in stored.models}
+    trained = {entry.name for entry in stored.defenders if stored.is_trained(entry.name)}
+    again = [m for m in planned.models if m.defender in trained and (m.folder or m.key) not in kept]
+    if not again:
+        return None
+    name = again[0].defender
+    before, now = (
+        {"model.batching": each.config["model"]["batching"]} | each.defender(name).settings
+        for each in (stored, planned)
+    )
+    keys = [key for key in ("model.batching", "mimic") if before.get(key) != now.get(key)]
+    settings = " and ".join(f'{key} = "{before[key]}"' for key in keys if key in before)
+    return (
+        f"{name} is trained again, since its stored model has {settings}. To reuse that, stop and "
+        "write it in the config."
+        if settings
+        else None
+    )
+
+
 def reusable_model(
     stored: Iterable[Manifest],
     planned: Manifest,
@@ -337,7 +361,7 @@ def _training_inputs(manifest: Manifest, name: str, task: Task, needs: Collectio
     inputs = {key: parts[key] for key in ("code", "training", "training data", "label noise")}
     inputs["settings"] = [settings | _NOT_IN_TRAINING for settings in parts["settings"]]
     inputs["task"] = task.in_training.fingerprint
-    inputs["knowledge"] = None if task.answers.scores_classes else resources.keys.get(OF_THE_DATA)
+    inputs["knowledge"] = None if task.answers.scores_classes else resources.keys.get(DATA_LEXICON)
     if "neighbours" in needs or "adversarial texts" in needs:
         inputs["lists"] = resources.set, *map(resources.keys.get, ("neighbours", "stopwords"))
     if "adversarial texts" in needs:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.method import OF_THE_DATA
+from textsiege.attackers.method import DATA_LEXICON
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import choose_device
@@ -20,7 +20,7 @@ from textsiege.bench.training.jobs import builder_for
 from textsiege.core.errors import UsageError, as_usage_error, listed_names
 from textsiege.core.task import DEFAULT_THRESHOLD, Task
 from textsiege.defenders.base import Baseline, Defender
-from textsiege.defenders.composition import needs_of, network_of, network_part
+from textsiege.defenders.composition import artifacts_of, network_of, network_part
 from textsiege.tasks.data.base import DataRequest
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.tasks.registry import RECOGNISABLE
@@ -54,8 +54,8 @@ def load_inputs(
     config = _fit_attacks_to(victims, config)
     backbone = _find_backbone(config, dataset) if config.needs_backbone else None
     methods = [entry.method for entry in config.defenders if isinstance(entry.method, Defender)]
-    builders = [builder_for(each) for method in methods for each in (method, *needs_of(method))]
-    need_files = {
+    builders = [builder_for(each) for method in methods for each in (method, *artifacts_of(method))]
+    artifact_files = {
         builder.artifact: read
         for builder in builders
         if backbone and (read := builder.read_files(config, backbone.key, display.warn))
@@ -69,9 +69,9 @@ def load_inputs(
         config.resources, uses_masked_lm, device, display.warn
     )
     if key := dataset.task.attacks.data_key:
-        keys[OF_THE_DATA] = key
+        keys[DATA_LEXICON] = key
     inputs = Inputs(
-        config, device, dataset, backbone, victims, resources, keys, names, commits, need_files
+        config, device, dataset, backbone, victims, resources, keys, names, commits, artifact_files
     )
     _check_attacks(inputs)
 
@@ -114,12 +114,13 @@ def summary_lines(inputs: Inputs) -> Iterator[str]:
 def _find_task(config: Config, checkpoints: list[Path]) -> Task:
     """The config's task. If it names none, its data or one of its models may show one."""
     if not config.names_task:
+        networks = [network_part(entry.method) for entry in config.defenders]
         for task in RECOGNISABLE:
             if (
                 task.data.recognises(config.data)
                 or any(map(task.models.recognises_folder, checkpoints))
                 or any(task.models.recognises_model(each.model) for each in config.in_memory)
-                or any(getattr(e.method, "task", "") == task.kind for e in config.defenders)
+                or any(network and network.task == task.kind for network in networks)
             ):
                 return task
     return config.task
@@ -128,7 +129,9 @@ def _find_task(config: Config, checkpoints: list[Path]) -> Task:
 def _data_request(
     config: Config, checkpoints: Iterable[CheckpointInfo], display: Display
 ) -> DataRequest:
-    trained: list[Any] = [entry.method for entry in config.defenders if entry.trains]
+    # None stands for the backbone under the task's own head.
+    networks = [network_part(entry.method) for entry in config.defenders if entry.trains]
+    models: list[Any] = [*networks, *checkpoints, *config.in_memory]
     class_lists = [each.classes for each in checkpoints if not each.is_multi_label] + [
         entry.method.classes
         for entry in config.defenders
@@ -139,11 +142,11 @@ def _data_request(
         config.more_train,
         config.test_sets,
         trains=config.trains,
-        needs_labels=any(each.needs_labels for each in trained),
+        needs_labels=any(each is None or each.needs_labels for each in networks),
         has_label_noise=any(entry.label_noise for entry in config.defenders),
         has_server=any(entry.is_served for entry in config.defenders),
         model_classes=next(filter(None, class_lists), None),
-        emits_tags=any(each.emits_tags for each in (*trained, *checkpoints, *config.in_memory)),
+        emits_tags=any(each is None or each.emits_tags for each in models),
         swaps_names=any("names" in config.attack_settings(e).edit_kinds for e in config.attacks),
         warn=display.warn,
     )

@@ -19,9 +19,9 @@ from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import silence_libraries
 from textsiege.bench.plan import Cell, Model
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.specs.base import VictimSpec
-from textsiege.core.errors import Halt
+from textsiege.core.errors import VictimUnavailable
 from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.core.records import Record
@@ -53,13 +53,13 @@ TransferTexts = dict[tuple[str, str], tuple[TransferText, ...] | None]  # by cel
 class Failure(NamedTuple):
     model: Model
     cause: str
-    is_halt: bool = False  # nothing is wrong with it, and a rerun goes on
+    is_unavailable: bool = False  # nothing is wrong with it, and a rerun goes on
 
 
 def failure_of(model: Model, error: Exception) -> Failure:
-    if isinstance(error, Halt):
-        return Failure(model, str(error), is_halt=True)
-    return Failure(model, located_cause(error))
+    if isinstance(error, VictimUnavailable):
+        return Failure(model, str(error), is_unavailable=True)
+    return Failure(model, format_plugin_error(error))
 
 
 def make_shards(
@@ -217,5 +217,4 @@ def _with_example(record: Record, cell: Cell, example: Example, target: Target) 
         spans=example.spans,
         marked=text if target.is_marked else None,
         adversarial_links=links,
-        score=None if record.score is None else round(record.score, 4),
     )

@@ -24,8 +24,8 @@ class MissingSplit(UsageError):
     """The data has no such split, as against one that is ill-formed."""
 
 
-class CauseElsewhere(Exception):
-    """An error in another process. The message is what `cause_of` said there."""
+class RemoteError(Exception):
+    """An error in another process. The message is what `format_error` said there."""
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def as_usage_error(setting: str, name: str) -> Iterator[None]:
 
 
 def choices(unknown: str, known: Iterable[str]) -> str:
-    """A remedy for a name that is not among the known ones."""
+    """A fix for a name that is not among the known ones."""
     names = {name.lower(): name for name in known}
     close = get_close_matches(unknown.lower(), names, n=1)
     suggestion = f'Did you mean "{names[close[0]]}"? ' if close else ""
@@ -53,8 +53,8 @@ def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
 
 
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, CauseElsewhere):
+def format_error(error: BaseException) -> str:
+    if isinstance(error, RemoteError):
         return str(error)
     return f"{type(error).__name__}: {first_line(error)}"
 
@@ -81,7 +81,7 @@ _ALLOCATOR_FAULTS = re.compile(
 _GPU_FAULTS = ("CUDA error", "CUDA driver error", "HIP error", "CUBLAS_STATUS", "CUDNN_STATUS")
 
 
-class Halt(Exception):
+class VictimUnavailable(Exception):
     """A victim can answer no more in this run. No example is at fault, so a rerun goes on."""
 
 
@@ -91,14 +91,22 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, RuntimeError) and bool(_ALLOCATOR_FAULTS.search(str(error)))
 
 
-def blames_the_machine(error: Exception) -> bool:
+def is_system_error(error: Exception) -> bool:
     is_gpu_fault = isinstance(error, RuntimeError) and any(
         sign in str(error) for sign in _GPU_FAULTS
     )
-    return isinstance(error, Halt) or is_gpu_fault or is_out_of_memory(error)
+    return isinstance(error, VictimUnavailable) or is_gpu_fault or is_out_of_memory(error)
 
 
 def disk_full_reason(error: BaseException) -> str | None:
     """The system's message for a full disk, if the error holds one."""
     # Matched by text, since safetensors and tokenizers do not raise OSError.
     return next((message for message in _DISK_FULL_MESSAGES if message in str(error)), None)
+
+
+class ModelError(ValueError):
+    """A model that cannot do the job asked of it. `code` names the cause."""
+
+    def __init__(self, message: str, code: str = "unusable-model") -> None:
+        super().__init__(message)
+        self.code = code

@@ -102,7 +102,9 @@ class AttackEntry(Struct, omit_defaults=True):
 
     @property
     def follows_scores(self) -> bool:
-        return self.settings.get("search") in ("greedy", "gradient", "charmer", "textattack")
+        """True for a search that is not listed, so that labels alone cannot flatter under it."""
+        by_labels = ("cascade", "exhaustive", "disguise", "labels", "names")
+        return self.is_adaptive and self.settings.get("search") not in by_labels
 
     @property
     def is_transfer(self) -> bool:
@@ -134,7 +136,7 @@ class AttackEntry(Struct, omit_defaults=True):
         return self.settings.get("rates", [])
 
 
-class Scoring(Struct, frozen=True, omit_defaults=True):
+class TestSetEntry(Struct, frozen=True, omit_defaults=True):
     """Where to find one model's predictions on one of the further test sets."""
 
     name: str
@@ -150,7 +152,7 @@ class ModelEntry(Struct, omit_defaults=True):
     predictions: str
     folder: str | None = None  # its folder in `models/`, if it shares another model's weights
     certificates: str | None = None
-    test_sets: list[Scoring] = []
+    test_sets: list[TestSetEntry] = []
     failure: str | None = None
     is_mixed: bool = False  # its answers changed during the run, so its results are not shown
 

@@ -17,7 +17,7 @@ REPEATS = "repeats"  # a count that joins an example to the previous one, by id,
 Z_95 = 1.959963984540054
 
 
-class Share(NamedTuple):
+class Ratio(NamedTuple):
     part: int
     whole: int
 
@@ -31,7 +31,7 @@ class Metric(NamedTuple):
 
     title: str
     kind: Literal["main", "further", "overall"] = "main"
-    is_cost: bool = False  # lower is better
+    lower_is_better: bool = False  # lower is better
     meaning: str = ""  # for the page's glossary
 
 
@@ -39,13 +39,13 @@ class Flag(NamedTuple):
     """A warning that a figure may not mean what it seems to."""
 
     meaning: str
-    remedy: str
+    fix: str
     of_defender: bool = False  # it describes the defender, and not one attack on it
-    unranks: bool = False  # the row gets no rank
+    excludes_from_ranking: bool = False  # the row gets no rank
 
     @property
     def text(self) -> str:
-        return f"{self.meaning}. {self.remedy}"
+        return f"{self.meaning}. {self.fix}"
 
 
 GUESSING = Flag(
@@ -53,7 +53,7 @@ GUESSING = Flag(
     "about robustness",
     "Check the labels, train longer, or use a larger test split.",
     of_defender=True,
-    unranks=True,
+    excludes_from_ranking=True,
 )
 
 
@@ -100,9 +100,9 @@ class TaskMetrics(Generic[T]):
         """Further counts that need the text or the scores, and so are stored with a prediction."""
         return {}
 
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
+    def shares(self, totals: Counter[str]) -> dict[str, Ratio]:
         """Each main and further metric, as a ratio of the summed counts."""
-        return {"clean": Share(totals["right"], totals["examples"])}
+        return {"clean": Ratio(totals["right"], totals["examples"])}
 
     def overall_figures(self, answers: Answers) -> dict[str, float]:
         return {}

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from textsiege.core.examples import Answer
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from textsiege.tasks.data.base import TaskData
 
 Scores = Any  # of one text, as a victim gives them. For classes, a row of logits
-FROM_DATA = {"from_data": True}  # marks a field that no config gives
+DERIVED = {"from_data": True}  # marks a field that no config gives
 DEFAULT_THRESHOLD = 0.5
 
 
@@ -32,12 +33,12 @@ class _Part:
     def __init__(self, path: str) -> None:
         self._path = path
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+    @cached_property
+    def _class(self) -> Any:
+        return pkgutil.resolve_name(self._path)
 
     def __get__(self, task: Task | None, owner: type) -> Any:
-        found = pkgutil.resolve_name(self._path)
-        return found if task is None else vars(task).setdefault(self._name, found(task))
+        return self._class if task is None else self._class(task)
 
 
 def part(path: str) -> Any:
@@ -56,13 +57,13 @@ class Task:
     attacks: ClassVar[TaskAttacks[Any]]  # its default attacks and edit constraints
     models: ClassVar[TaskModels[Any]]  # its networks and baselines
 
-    classes: tuple[str, ...] = field(default=(), metadata=FROM_DATA)
+    classes: tuple[str, ...] = field(default=(), metadata=DERIVED)
     _: KW_ONLY
     protect: list[str] | None = None  # columns of spans or phrases
     protect_pattern: str | None = None
     mark: bool = False  # wrap each column's span in markers
     links: list[str] | None = None  # the column of each one's id
-    lexicon: Lexicon | None = field(default=None, metadata=FROM_DATA)  # None without the data
+    lexicon: Lexicon | None = field(default=None, metadata=DERIVED)  # None without the data
 
     def __post_init__(self) -> None:
         if self.mark and not self.protect:
@@ -118,7 +119,7 @@ class TaskAnswers(ABC, Generic[T]):
 
     task: T
 
-    # Its scores are a row of class logits. Otherwise, override `stored_logits`, `function_victim`.
+    # An answer is one class, picked from a row of logits. Many defences and checks need that.
     scores_classes: ClassVar[bool] = True
 
     @abstractmethod

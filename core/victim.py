@@ -37,7 +37,7 @@ class Victim:
         return None
 
     @property
-    def reach(self) -> TruncationWindow | None:
+    def truncation(self) -> TruncationWindow | None:
         """Where it is sure to stop reading. A search asks it about nothing beyond that."""
         return None
 

@@ -43,12 +43,12 @@ class Training:
     batching: Literal["by-length", "packed"] = "packed"
 
 
-class Labelled(NamedTuple):
+class LabelledTexts(NamedTuple):
     texts: Sequence[Text]
     labels: Sequence[Answer]
 
     @classmethod
-    def of(cls, examples: Sequence[Example]) -> Labelled:
+    def of(cls, examples: Sequence[Example]) -> LabelledTexts:
         return cls([example.text for example in examples], [example.label for example in examples])
 
 
@@ -56,7 +56,7 @@ class Labelled(NamedTuple):
 class TrainingPlan:
     """What a defender may change about the loop."""
 
-    examples: Labelled
+    examples: LabelledTexts
     epochs: int
     updates_per_batch: int = 1
     keeps_last_epoch: bool = False  # and not the best one
@@ -85,9 +85,6 @@ class Defender(Artifact):
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
     starts_from_baseline: ClassVar[bool] = False  # and not from the backbone under a new head
     module_predicts: ClassVar[bool] = True  # False if what `build` makes serves only the training
-    task: ClassVar[str] = ""  # the one kind of task that it serves, if it is tied to one
-    needs_labels: ClassVar[bool] = True  # False if it can be built without training data
-    emits_tags: ClassVar[bool] = True  # as a tagger, so its entities cannot overlap or have gaps
 
     def needs(self) -> Artifact | None:
         """What must be built first. Its folder is handed to `prepare` and `amend_plan`."""
@@ -181,8 +178,11 @@ class CustomNetworkDefender(Defender):
 
     network: ClassVar[str | None] = None  # its name in a report, if it has no backbone at all
     joins: ClassVar[bool] = False  # whether other defences can be combined with it
+    task: ClassVar[str]  # the one kind of task that it serves
+    needs_labels: ClassVar[bool] = True  # False if it can be built without training data
+    emits_tags: ClassVar[bool] = True  # as a tagger, so its entities cannot overlap or have gaps
 
-    def untrained(self, training: Training, task: Any, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Any, examples: LabelledTexts) -> Classifier:
         raise NotImplementedError
 
     @property
@@ -198,7 +198,9 @@ class CustomNetworkDefender(Defender):
 class NonNeuralDefender(CustomNetworkDefender):
     """A defender that is fitted without the training loop, such as a table of counts."""
 
-    def fit(self, model: Any, examples: Labelled, validation: Labelled, progress: Progress) -> None:
+    def fit(
+        self, model: Any, examples: LabelledTexts, validation: LabelledTexts, progress: Progress
+    ) -> None:
         """Finish the `untrained` model, which is on its device. The random seeds are set."""
 
 

@@ -128,7 +128,7 @@ def network_part(method: Any) -> CustomNetworkDefender | None:
     )
 
 
-def needs_of(method: Any) -> list[Artifact]:
+def artifacts_of(method: Any) -> list[Artifact]:
     defenders = (part for part in parts_of(method) if isinstance(part, Defender))
     return [need for defender in defenders if (need := defender.needs())]
 

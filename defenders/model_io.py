@@ -9,9 +9,9 @@ from typing import Any
 from safetensors.torch import load_file, load_model, save_file, save_model
 from torch import nn
 
+from textsiege.core.errors import ModelError
 from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
 from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, Synonyms
-from textsiege.victims.errors import ModelError
 from textsiege.victims.seeding import preserve_random_state
 from textsiege.victims.transformer.add_ons import StoredPrefix
 from textsiege.victims.transformer.classifier import Classifier

@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from textsiege.core.text import Text
+    from textsiege.victims.transformer.classifier import Classifier
+    from textsiege.victims.transformer.tokens import Batch
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -44,14 +48,6 @@ class Objective:
             return mean
         log["flooded_share"].append(float(mean < self.flood_level))
         return (mean - self.flood_level).abs() + self.flood_level
-
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from textsiege.core.text import Text
-    from textsiege.victims.transformer.classifier import Classifier
-    from textsiege.victims.transformer.tokens import Batch
 
 
 @dataclass

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from textsiege.core.task import Task
-from textsiege.defenders.base import CustomNetworkDefender, Defender, Labelled, Training
+from textsiege.defenders.base import CustomNetworkDefender, Defender, LabelledTexts, Training
 from textsiege.defenders.composition import network_part
 from textsiege.defenders.methods.ada import ADA, MixADA
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
 from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.synonyms import SynonymDefender
-from textsiege.victims.settings import Deployed
+from textsiege.victims.settings import ServerOrLanguageModel
 from textsiege.victims.transformer.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -49,7 +49,9 @@ class TaskModels(Generic[T]):
         """The head to put on a backbone, and the settings to store in its config."""
         return self.networks()[0], None
 
-    def untrained(self, defender: Defender, training: Training, examples: Labelled) -> Classifier:
+    def untrained(
+        self, defender: Defender, training: Training, examples: LabelledTexts
+    ) -> Classifier:
         """The defender's own network, or else the backbone under a new head."""
         from textsiege.victims.transformer.loading import from_backbone
 
@@ -58,12 +60,12 @@ class TaskModels(Generic[T]):
         folder, classes = Path(training.backbone), self.task.classes
         return from_backbone(folder, classes, training.max_length, training.layers, *self.head())
 
-    def why_unfit(self, part: Any, has_pair: bool = False) -> str | None:
+    def incompatibility(self, part: Any, has_pair: bool = False) -> str | None:
         """Why one method cannot serve the task, or None if it can. `has_pair` is data.text_pair."""
         if isinstance(part, CustomNetworkDefender) and part.task != self.task.kind:
             return f'it needs task.kind = "{part.task}"'
         if not self.task.answers.scores_classes:
-            if isinstance(part, Deployed) or (
+            if isinstance(part, ServerOrLanguageModel) or (
                 isinstance(part, Defender) and part.changes_prediction
             ):
                 return "it scores classes of a whole text"

@@ -17,7 +17,7 @@ from torch.optim.lr_scheduler import CosineAnnealingLR, LambdaLR, LRScheduler
 from textsiege.core.task import Task
 from textsiege.defenders.base import (
     Defender,
-    Labelled,
+    LabelledTexts,
     NonNeuralDefender,
     Progress,
     Training,
@@ -101,8 +101,8 @@ def train(
     training: Training,
     *,
     task: Task,
-    examples: Labelled,
-    validation: Labelled,
+    examples: LabelledTexts,
+    validation: LabelledTexts,
     seed: int,
     device: str = "cpu",
     needed: Path | Sequence[Path | None] | None = None,
@@ -184,7 +184,10 @@ def train(
         if is_plugin:
             unused.check(step)
         if not (plan.objective.is_plain or "objective" in log):
-            raise ValueError("train_step never calls step.loss, so a loss in `with` has no effect")
+            raise ValueError(
+                "its loss has no effect: train_step never calls step.loss, or the task's head "
+                "ignores the criterion"
+            )
         _add_to_curves(curves, step)
         if has_warmup:
             curves.add(STRENGTH, step.update, step.strength)
@@ -219,7 +222,7 @@ def prepare_training(
     defender: Defender,
     training: Training,
     task: Task,
-    examples: Labelled,
+    examples: LabelledTexts,
     seed: int,
     needed: Path | Sequence[Path | None] | None,
 ) -> tuple[Classifier, TrainingPlan, float]:
@@ -326,7 +329,7 @@ def next_strength(strength: float, loss: float, constant_loss: float) -> float:
 
 
 def validation_losses(
-    classifier: Classifier, validation: Labelled, scale: float, batch_size: int
+    classifier: Classifier, validation: LabelledTexts, scale: float, batch_size: int
 ) -> dict[str, float]:
     """The mean cross-entropy of the first examples, clean and under a PGD perturbation."""
     rows = classifier.eval().read(validation.texts[:PROBED_EXAMPLES])

@@ -16,7 +16,7 @@ from textsiege.reports.contrasts import (
 )
 from textsiege.reports.edits import weak_spots
 from textsiege.reports.notes import setting_line, table_notes
-from textsiege.reports.results import Measure, Results
+from textsiege.reports.results import Measure, ResultsTable
 from textsiege.reports.run_data import RunData
 
 
@@ -31,8 +31,8 @@ class Report:
         return self.board.merged
 
     @cached_property
-    def results(self) -> Results:
-        return Results(self.run)
+    def results(self) -> ResultsTable:
+        return ResultsTable(self.run)
 
     @cached_property
     def rankings(self) -> dict[Measure, Ranking]:
@@ -65,7 +65,7 @@ class Report:
         }
 
     @cached_property
-    def side_tables(self) -> list[grids.Grid]:
+    def side_tables(self) -> list[grids.DisplayTable]:
         run, results, tables = self.run, self.results, self.tables
         possible = [
             *grids.metric_grids(results),

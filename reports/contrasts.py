@@ -13,7 +13,7 @@ from textsiege.reports.attack_figures import survival
 from textsiege.reports.breakdowns import GROUP_ACCURACY, predictions_by_set
 from textsiege.reports.flags import FAILURE_FLAGS
 from textsiege.reports.predictions import shares_in
-from textsiege.reports.results import Measure, Results
+from textsiege.reports.results import Measure, ResultsTable
 from textsiege.reports.run_data import RunData
 from textsiege.reports.significance import LEVEL, Paired, holm
 
@@ -59,7 +59,7 @@ class Ranking:
         return [other for other in ranked if self.ranks[name] and (name, other) in self._wins]
 
 
-def rank(results: Results, measure: Measure) -> Ranking:
+def rank(results: ResultsTable, measure: Measure) -> Ranking:
     run = results.run
     seeds = {name: results.seeds(name, measure.attack) for name in run.defender_titles}
     means = {
@@ -87,7 +87,7 @@ def rank(results: Results, measure: Measure) -> Ranking:
     return Ranking(ranks, _test_pairs(run, outcomes), is_at_floor, noise)
 
 
-def clean_contrasts(results: Results) -> Iterator[Tested]:
+def clean_contrasts(results: ResultsTable) -> Iterator[Tested]:
     run = results.run
     for metric in run.task.metrics.of_kind("main", "further"):
         scored = (name for name in run.defender_titles if results.seeds(name).has(metric))
@@ -110,7 +110,7 @@ def set_contrasts(run: RunData) -> Iterator[Tested]:
             yield "accuracy", test_set, _test_pairs(run, right)
 
 
-def differences_table(results: Results, tested: Iterable[Tested]) -> pd.DataFrame:
+def differences_table(results: ResultsTable, tested: Iterable[Tested]) -> pd.DataFrame:
     flags = {name: set(results.row_flags(name)) for name in results.run.defender_titles}
     rows = []
     for measure, on, contrasts in tested:

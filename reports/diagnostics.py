@@ -62,7 +62,7 @@ def chance_warning(title: str, predictions: pd.DataFrame, task: Task) -> str | N
     )
     found = f"{title} has {shown or 'no score'} on {plural(len(predictions), 'example')}"
     if "below-chance" in flags:
-        return f"{found}, which is below chance. {metrics.flags['below-chance'].remedy}"
+        return f"{found}, which is below chance. {metrics.flags['below-chance'].fix}"
     return f"{found}: {metrics.flags['guessing'].text}"
 
 

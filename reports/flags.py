@@ -12,10 +12,15 @@ FAILURE_FLAGS = frozenset({"crashed", "incomplete", "unreliable"})  # the run mu
 _USE_THE_SUITE = 'Trust only the figure of the "standard" suite.'
 _RUN_FLAGS = {
     "crashed": Flag(
-        "the defender failed", "Fix the cause, and run again.", of_defender=True, unranks=True
+        "the defender failed",
+        "Fix the cause, and run again.",
+        of_defender=True,
+        excludes_from_ranking=True,
     ),
     "incomplete": Flag(
-        "not every example has been attacked, so no rate is given", "Run again.", unranks=True
+        "not every example has been attacked, so no rate is given",
+        "Run again.",
+        excludes_from_ranking=True,
     ),
     "errors": Flag(
         "some searches raised an error, and count as not robust", "Run with --retry-errors."
@@ -23,7 +28,7 @@ _RUN_FLAGS = {
     "unreliable": Flag(
         "more than 1% of the examples raised an error",
         "Fix the cause, and run with --retry-errors.",
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "unscored": Flag(
         "it raised an error on some clean test texts, which count as wrong",
@@ -57,13 +62,13 @@ _FIGURE_FLAGS = {
         "records do not repeat",
         "Declare randomised = True, or remove the noise.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "batch": Flag(
         "a text's scores depend on the texts beside it, so the figures do not repeat",
         "Run textsiege check.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "randomised": Flag(
         "its verdicts are the majority of 11 fresh runs",
@@ -79,7 +84,7 @@ _FIGURE_FLAGS = {
         "it reads only a part of each text, so an attack on the rest cannot touch it",
         "Compare its Clean% with the others', and not its Aua%.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "idle": Flag("its defence never came into play", "Train longer.", of_defender=True),
     "saw-synonyms": Flag(
@@ -149,7 +154,7 @@ _FIGURE_FLAGS = {
     "not-adaptive": Flag(
         "it does not react to the model, so it is no measure of robustness",
         "Use the worst case, with an adaptive attack in it.",
-        unranks=True,
+        excludes_from_ranking=True,
     ),
 }
 
@@ -171,16 +176,16 @@ def flags_for(task: Task) -> dict[str, Flag]:
 
 
 def explain_flag(name: str, defender: str, run: RunData, others_learn: bool) -> str:
-    """The flag's note for one defender. Some flags have several causes, each with its remedy."""
+    """The flag's note for one defender. Some flags have several causes, each with its fix."""
     flag = flags_for(run.task)[name]
     settings = run.manifest.defender(defender).settings
     parts = [settings, *settings.get("with", ())]
     keys = {key for part in parts for key in part}
     if flag is GUESSING:
-        flag = flag._replace(remedy=_guessing_remedy(parts, others_learn) or flag.remedy)
+        flag = flag._replace(fix=_guessing_fix(parts, others_learn) or flag.fix)
     elif name == "idle":
         used = (key for key in IDLE_REMEDIES if any(part.get(key) is not None for part in parts))
-        flag = flag._replace(remedy=" Or: ".join(IDLE_REMEDIES[key] for key in used) or flag.remedy)
+        flag = flag._replace(fix=" Or: ".join(IDLE_REMEDIES[key] for key in used) or flag.fix)
     elif name in ("no-edits", "uneditable") and (limit := _dropping_limit(defender, run)):
         effect = (
             "so it gets no figure" if name == "no-edits" else "and they count as failed searches"
@@ -202,7 +207,7 @@ def _dropping_limit(defender: str, run: RunData) -> str | None:
     return max(limits, key=limits.__getitem__, default=None)
 
 
-def _guessing_remedy(parts: list[Table], others_learn: bool) -> str | None:
+def _guessing_fix(parts: list[Table], others_learn: bool) -> str | None:
     if any(part.get("ease_in") is False for part in parts):
         return "Its perturbation was at full size from the first update. Set ease_in = true."
     if not others_learn:

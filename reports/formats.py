@@ -9,8 +9,14 @@ from tabulate import tabulate
 
 from textsiege.core.text import one_line
 from textsiege.reports.board_report import Report
-from textsiege.reports.grids import ATTACK_COLUMNS, Grid, flag_text, interval_grid, main_grid
-from textsiege.reports.results import Results
+from textsiege.reports.grids import (
+    ATTACK_COLUMNS,
+    DisplayTable,
+    flag_text,
+    interval_grid,
+    main_grid,
+)
+from textsiege.reports.results import ResultsTable
 
 TERMINAL_HEADER = ["Attack", "Aua%", "95% interval", "Suc%", "#Query"]
 _LATEX = {
@@ -41,7 +47,7 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return tabulate(body, head, "pipe", disable_numparse=True, colalign=alignment)
 
 
-def _markdown_grid(grid: Grid) -> str:
+def _markdown_grid(grid: DisplayTable) -> str:
     """Markdown has no spanning cells, so a group's heading joins that of its first column."""
     header = list(grid.header)
     for index, group in enumerate(grid.groups):
@@ -64,7 +70,7 @@ def _latex_text(text: str) -> str:
     return "".join(_LATEX.get(symbol, symbol) for symbol in one_line(text))
 
 
-def _latex_table(grid: Grid, caption: str) -> str:
+def _latex_table(grid: DisplayTable, caption: str) -> str:
     spans = []
     rules = []
     start = 1
@@ -125,7 +131,7 @@ def print_report(report: Report) -> None:
         console.print(note, style="dim")
 
 
-def _terminal_section(results: Results, defender: str) -> tuple[str, list[list[str]]]:
+def _terminal_section(results: ResultsTable, defender: str) -> tuple[str, list[list[str]]]:
     """A heading with the defender's clean figures, and its rows of `TERMINAL_HEADER`."""
     run = results.run
     rows = []
@@ -136,7 +142,7 @@ def _terminal_section(results: Results, defender: str) -> tuple[str, list[list[s
         rows.append(["Worst class", results.text(defender, "worst_class_aua"), "", "", ""])
     heading = f"{run.defender_titles[defender]}: " + ", ".join(
         f"{metric.title} {results.text(defender, name)}"
-        + (f" ({results.seeds(defender).interval(name)})" if metric.is_cost else "")
+        + (f" ({results.seeds(defender).interval(name)})" if metric.lower_is_better else "")
         for name, metric in run.task.metrics.of_kind("main").items()
     )
     flags = flag_text(results, defender)

@@ -12,7 +12,7 @@ from textsiege.core.errors import plural
 from textsiege.core.text import one_line
 from textsiege.reports.breakdowns import GROUP_ACCURACY
 from textsiege.reports.predictions import accuracy_column
-from textsiege.reports.results import MISSING, Results, Seeds, group_seeds
+from textsiege.reports.results import MISSING, ResultsTable, SeedGroup, group_seeds
 from textsiege.reports.run_data import EDIT_BUDGETS, WORST_CASE, RunData
 
 ATTACK_COLUMNS = {"aua": "Aua%", "suc": "Suc%", "queries": "#Query"}
@@ -28,7 +28,7 @@ SHOWN_RADII = 11
 
 
 @dataclass(frozen=True)
-class Grid:
+class DisplayTable:
     header: list[str]
     rows: list[list[str]]
     caption: str = ""
@@ -42,7 +42,7 @@ class Column(NamedTuple):
     group: str = ""
 
 
-def main_grid(results: Results) -> Grid:
+def main_grid(results: ResultsTable) -> DisplayTable:
     """The papers' layout: Clean%, then Aua%, Suc% and #Query under each attack."""
     columns = [*_clean_columns(results.run), *_attack_columns(results.run)]
     if results.has("worst_class"):
@@ -52,17 +52,17 @@ def main_grid(results: Results) -> Grid:
     if not any(flags):
         return grid
     rows = [[*row, text] for row, text in zip(grid.rows, flags, strict=True)]
-    return Grid([*grid.header, "Flags"], rows, groups=[*grid.groups, ""])
+    return DisplayTable([*grid.header, "Flags"], rows, groups=[*grid.groups, ""])
 
 
-def flag_text(results: Results, defender: str) -> str:
+def flag_text(results: ResultsTable, defender: str) -> str:
     """A defender's flags, without the one that its title already shows."""
     title = results.run.defender_titles[defender]
     flags = results.seeds(defender).flags
     return ", ".join(flag for flag in flags if not title.endswith(f"({flag})"))
 
 
-def interval_grid(results: Results) -> Grid:
+def interval_grid(results: ResultsTable) -> DisplayTable:
     run = results.run
     columns = [*_clean_columns(run), *(c for c in _attack_columns(run) if c.name == "aua")]
     rows = [
@@ -85,7 +85,7 @@ def _attack_columns(run: RunData) -> list[Column]:
     return [*columns, Column("Aua%", "aua", group="Worst case")]
 
 
-def _results_grid(results: Results, columns: list[Column], caption: str = "") -> Grid:
+def _results_grid(results: ResultsTable, columns: list[Column], caption: str = "") -> DisplayTable:
     rows = [
         [title, *(results.text(defender, each.name, each.attack) for each in columns)]
         for defender, title in results.run.defender_titles.items()
@@ -93,12 +93,12 @@ def _results_grid(results: Results, columns: list[Column], caption: str = "") ->
     return _grid(columns, rows, caption)
 
 
-def _grid(columns: list[Column], rows: list[list[str]], caption: str) -> Grid:
+def _grid(columns: list[Column], rows: list[list[str]], caption: str) -> DisplayTable:
     header = ["Defender", *(column.label for column in columns)]
-    return Grid(header, rows, caption, ["", *(column.group for column in columns)])
+    return DisplayTable(header, rows, caption, ["", *(column.group for column in columns)])
 
 
-def metric_grids(results: Results) -> Iterator[Grid]:
+def metric_grids(results: ResultsTable) -> Iterator[DisplayTable]:
     """A task's further figures, such as a tagger's F1 on unseen words and under attack."""
     metrics = results.run.task.metrics
 
@@ -131,7 +131,7 @@ def metric_grids(results: Results) -> Iterator[Grid]:
         yield _results_grid(results, columns, "The training rows taken for mislabelled")
 
 
-def budget_grid(results: Results) -> Grid:
+def budget_grid(results: ResultsTable) -> DisplayTable:
     """Edit budgets separate rows whose Aua% is near 0 for all."""
     titles = results.run.titles_with_worst_case()
     attacks = dict.fromkeys(measure.attack for measure in results.measures if measure.budget)
@@ -144,10 +144,12 @@ def budget_grid(results: Results) -> Grid:
         for name, title in results.run.defender_titles.items()
     ]
     header = ["Defender and attack", *(plural(n, "word") for n in EDIT_BUDGETS.values()), "Any"]
-    return Grid(header, rows, "Aua% if only successes that change at most this many words count")
+    return DisplayTable(
+        header, rows, "Aua% if only successes that change at most this many words count"
+    )
 
 
-def class_grid(run: RunData, by_class: pd.DataFrame) -> Grid:
+def class_grid(run: RunData, by_class: pd.DataFrame) -> DisplayTable:
     """Of many classes, it shows those with the lowest worst case."""
     columns = _attack_columns(run)
     seeds = group_seeds(by_class, "defender", "class", "attack")
@@ -167,10 +169,10 @@ def class_grid(run: RunData, by_class: pd.DataFrame) -> Grid:
     caption = "Each figure by true class"
     if by_class["class"].nunique() > SHOWN_CLASSES:
         caption += f", for each defender's {SHOWN_CLASSES} weakest classes"
-    return Grid(header, rows, caption)
+    return DisplayTable(header, rows, caption)
 
 
-def weak_spot_grid(run: RunData, spots: pd.DataFrame) -> Grid:
+def weak_spot_grid(run: RunData, spots: pd.DataFrame) -> DisplayTable:
     groups = group_seeds(spots, "defender", "class", "what")
 
     def listed(*key: str) -> str:
@@ -183,7 +185,7 @@ def weak_spot_grid(run: RunData, spots: pd.DataFrame) -> Grid:
             lists = (listed(defender, name, what) for what in ("word", "edit"))
             title = f"{run.defender_titles[defender]}, {name}"
             rows.append(list(map(one_line, [title, str(count), *lists])))
-    return Grid(
+    return DisplayTable(
         ["Defender and class", "Broken", "Words", "Edits"],
         rows,
         "The words and kinds of edit behind most successes, with the examples that each helped to "
@@ -191,7 +193,7 @@ def weak_spot_grid(run: RunData, spots: pd.DataFrame) -> Grid:
     )
 
 
-def attack_grids(results: Results, typos: pd.DataFrame) -> Iterator[Grid]:
+def attack_grids(results: ResultsTable, typos: pd.DataFrame) -> Iterator[DisplayTable]:
     """A suite's stages, and accuracy under random typos."""
     run = results.run
     column, title = accuracy_column(run.task)
@@ -208,7 +210,7 @@ def attack_grids(results: Results, typos: pd.DataFrame) -> Iterator[Grid]:
         yield _pivot(run, own, "rate", labels, column, caption)
 
 
-def _suite_grid(results: Results, attack: str) -> Grid:
+def _suite_grid(results: ResultsTable, attack: str) -> DisplayTable:
     run = results.run
     names = run.manifest.attack(attack).stage_names
     rows = []
@@ -222,7 +224,7 @@ def _suite_grid(results: Results, attack: str) -> Grid:
         levels = (results.text(defender, name, attack) for name in ("aua_word", "aua_character"))
         counts = (f"{broken[name]} of {tried[name]}" if tried[name] else MISSING for name in names)
         rows.append([title, *levels, *counts])
-    return Grid(
+    return DisplayTable(
         ["Defender", "Word-level Aua%", "Character-level Aua%", *names],
         rows,
         f"{run.attack_titles[attack]}: Aua% at each level, and how many examples each stage broke. "
@@ -230,7 +232,7 @@ def _suite_grid(results: Results, attack: str) -> Grid:
     )
 
 
-def set_grids(run: RunData, accuracies: pd.DataFrame) -> Iterator[Grid]:
+def set_grids(run: RunData, accuracies: pd.DataFrame) -> Iterator[DisplayTable]:
     column, title = accuracy_column(run.task)
     caption = (
         f"{title} on further test sets. Their texts do not adapt to the model, and are not in the "
@@ -245,7 +247,7 @@ def set_grids(run: RunData, accuracies: pd.DataFrame) -> Iterator[Grid]:
         yield _pivot(run, table, "test_set", labels, column, caption)
 
 
-def certified_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
+def certified_grid(run: RunData, accuracies: pd.DataFrame) -> DisplayTable:
     radii = np.linspace(0, max(accuracies["radius"], default=0), SHOWN_RADII).round().astype(int)
     caption = (
         "Certified accuracy on the sample, by the number of words replaced with any others. Each "
@@ -258,20 +260,20 @@ def certified_grid(run: RunData, accuracies: pd.DataFrame) -> Grid:
 
 def _pivot(
     run: RunData, table: pd.DataFrame, by: str, labels: dict[Any, str], column: str, caption: str
-) -> Grid:
+) -> DisplayTable:
     """A row for each defender, and a column for each value of `by` that has a label."""
     seeds = group_seeds(table, "defender", by)
     rows = [
         [
             run.defender_titles[name],
-            *(seeds.get((name, key), Seeds()).text(column) for key in labels),
+            *(seeds.get((name, key), SeedGroup()).text(column) for key in labels),
         ]
         for name in table["defender"].unique()
     ]
-    return Grid(["Defender", *labels.values()], rows, caption)
+    return DisplayTable(["Defender", *labels.values()], rows, caption)
 
 
-def validity_grid(results: Results) -> Grid:
+def validity_grid(results: ResultsTable) -> DisplayTable:
     rows = []
     for defender, title in results.run.defender_titles.items():
         for attack, attack_title in results.run.titles_with_worst_case("worst case").items():
@@ -282,7 +284,7 @@ def validity_grid(results: Results) -> Grid:
                     f"{np.nansum(seeds.values(name)):.0f}" for name in ("labelled", "success")
                 )
                 rows.append([f"{title}, {attack_title}", *figures, " of ".join(counts)])
-    return Grid(
+    return DisplayTable(
         ["Defender and attack", "Aua%", "Adjusted Aua%", "95% interval", "Successes labelled"],
         rows,
         "Aua% with the successes that labellers did not give the true class counted as failures",

@@ -12,7 +12,7 @@ from textsiege.core.manifest import LABEL_NOISE, DefenderEntry, Manifest
 from textsiege.core.text import one_line, without_folders
 from textsiege.reports.attack_figures import Row
 from textsiege.reports.origins import unusual_training
-from textsiege.reports.results import Results
+from textsiege.reports.results import ResultsTable
 from textsiege.reports.run_data import WORST_CASE, RunData
 
 METRICS_NOTE = (
@@ -55,7 +55,7 @@ def precision_note(manifest: Manifest) -> str:
     return note
 
 
-def table_notes(results: Results) -> list[str]:
+def table_notes(results: ResultsTable) -> list[str]:
     """All that a reader of the tables must know."""
     run = results.run
     notes = [
@@ -77,7 +77,7 @@ def table_notes(results: Results) -> list[str]:
     return list(map(one_line, notes))
 
 
-def page_notes(results: Results) -> list[str]:
+def page_notes(results: ResultsTable) -> list[str]:
     """Fewer notes, since the page shows each row's settings, flags and failures itself."""
     run = results.run
     return [
@@ -269,7 +269,7 @@ def _resource_note(run: RunData) -> str:
     return f"Reference resources ({parts})."
 
 
-def _flag_notes(results: Results) -> Iterator[str]:
+def _flag_notes(results: ResultsTable) -> Iterator[str]:
     """For each flag, where it was raised and what it means."""
     titles = results.run.titles_with_worst_case("the worst case")
     for name, flag in results.flags.items():
@@ -292,7 +292,7 @@ def _flag_notes(results: Results) -> Iterator[str]:
             yield f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}"
 
 
-def _flag_details(flag: str, row: Row, results: Results) -> str:
+def _flag_details(flag: str, row: Row, results: ResultsTable) -> str:
     if flag == "no-edits" and row["attack"] != WORST_CASE:
         attack = results.run.manifest.attack(row["attack"])
         if attack.misses_most_words:

@@ -60,7 +60,7 @@ class Measure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Seeds:
+class SeedGroup:
     """The rows of a table that differ only in their seed."""
 
     rows: list[Row] = field(default_factory=list)
@@ -99,15 +99,15 @@ class Seeds:
         return f"{self.mean(f'{column}_low'):.1f} to {self.mean(f'{column}_high'):.1f}"
 
 
-def group_seeds(table: pd.DataFrame, *columns: str) -> dict[tuple[Any, ...], Seeds]:
+def group_seeds(table: pd.DataFrame, *columns: str) -> dict[tuple[Any, ...], SeedGroup]:
     """The rows by their values in these columns. Filtering a DataFrame for each figure is slow."""
-    groups: dict[tuple[Any, ...], Seeds] = {}
+    groups: dict[tuple[Any, ...], SeedGroup] = {}
     for row in table.to_dict("records"):
-        groups.setdefault(tuple(row[column] for column in columns), Seeds()).rows.append(row)
+        groups.setdefault(tuple(row[column] for column in columns), SeedGroup()).rows.append(row)
     return groups
 
 
-class Results:
+class ResultsTable:
     """A run's figures and flags: a row for each model under each attack and the worst case."""
 
     def __init__(self, run: RunData) -> None:
@@ -157,13 +157,13 @@ class Results:
                 row["flags"].add("floor")
 
     def _unranking(self, row: Row) -> bool:
-        return row["attack"] == WORST_CASE and any(map(self.unranks, row["flags"]))
+        return row["attack"] == WORST_CASE and any(map(self.excludes_from_ranking, row["flags"]))
 
-    def unranks(self, flag: str) -> bool:
-        return flag in self.flags and self.flags[flag].unranks
+    def excludes_from_ranking(self, flag: str) -> bool:
+        return flag in self.flags and self.flags[flag].excludes_from_ranking
 
-    def seeds(self, defender: str, attack: str = WORST_CASE) -> Seeds:
-        return self._seeds.get((defender, attack), Seeds())
+    def seeds(self, defender: str, attack: str = WORST_CASE) -> SeedGroup:
+        return self._seeds.get((defender, attack), SeedGroup())
 
     def text(self, defender: str, column: str, attack: str = WORST_CASE) -> str:
         """A figure as every table shows it."""
@@ -204,7 +204,7 @@ class Results:
         """The worst case first, and the widest budget first. Budgets with no effect are omitted."""
         measures = []
         for attack in (WORST_CASE, *self.run.attack_titles):
-            rows = Seeds([row for row in self.rows if row["attack"] == attack])
+            rows = SeedGroup([row for row in self.rows if row["attack"] == attack])
             aua = rows.values("aua").round(9)
             binding = [name for name in EDIT_BUDGETS if (rows.values(name).round(9) > aua).any()]
             measures += [Measure(attack, column) for column in ("aua", *reversed(binding))]
@@ -265,4 +265,4 @@ def _model_rows(run: RunData, model: ModelEntry, shares: Shares) -> Iterator[Row
 
 
 def results_table(run: RunData) -> pd.DataFrame:
-    return Results(run).table
+    return ResultsTable(run).table

@@ -3,9 +3,9 @@
 from textsiege.defenders.base import Defender
 from textsiege.defenders.methods.registry import METHODS
 from textsiege.tasks.registry import TASKS
-from textsiege.victims.settings import Checkpoint, Http, Prompt, ReadyMade, ZeroShot
+from textsiege.victims.settings import Checkpoint, ExternalVictim, Http, Prompt, ZeroShot
 
-DEFENDERS: dict[str, type[Defender] | type[ReadyMade]] = {
+DEFENDERS: dict[str, type[Defender] | type[ExternalVictim]] = {
     **METHODS,
     **{
         kind: defender

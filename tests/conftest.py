@@ -22,7 +22,7 @@ from support.reviews import TINY, reviews
 from support.shared import shared_folder
 from support.tiny_models import FAMILIES, save_backbone
 from textsiege.defenders import model_io as io
-from textsiege.defenders.base import Baseline, Labelled, Training
+from textsiege.defenders.base import Baseline, LabelledTexts, Training
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.victims.transformer.packed import packed_states
@@ -102,7 +102,7 @@ def victim_folder(pretrained, tmp_path_factory):
     """A two-layer BERT that has learnt the generated reviews."""
 
     def build(folder):
-        examples = Labelled(*zip(*reviews(160, seed=1), strict=True))
+        examples = LabelledTexts(*zip(*reviews(160, seed=1), strict=True))
         classifier, _ = train(
             Baseline(),
             Training(

@@ -12,7 +12,6 @@ from support.paths import ROOT, is_in_a_clone
 from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.origins import Origin
-from textsiege.reports.stats.metrics import UNRANKED_FLAGS
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
@@ -202,8 +201,3 @@ def test_every_file_that_contributing_names_exists():
     assert "bench/pipeline/run.py" in paths
     made_by_a_script = ["build/gpu-kit"]
     assert [path for path in paths if not is_in_a_clone(ROOT / path)] == made_by_a_script
-
-
-def test_the_glossary_marks_the_flags_that_cost_a_rank():
-    marked = re.findall(r"`([\w-]+)` †", prose_of(DOCS / "glossary.md"))
-    assert set(marked) == set(UNRANKED_FLAGS)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from textsiege.core.disguises import TRICKS, disguises_of
-from textsiege.core.errors import blames_the_machine
+from textsiege.core.errors import is_system_error
 from textsiege.core.examples import Answer
 from textsiege.core.task import Scores, Task
 from textsiege.core.text import Text, fields_of
@@ -46,7 +46,7 @@ class DriftCheck:
             try:
                 return victim.logits([text])[0]
             except Exception as error:
-                if blames_the_machine(error):
+                if is_system_error(error):
                     raise
                 return None
 
@@ -117,7 +117,7 @@ def canaries(texts: Sequence[Text]) -> list[Text]:
     return list(dict.fromkeys(found))
 
 
-def evenly(items: Sequence[Item], count: int) -> list[Item]:
+def evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
     """Up to `count` of them, from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)
     return [items[place] for place in places]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol
 import numpy as np
 import torch
 
-from textsiege.core.errors import Halt
+from textsiege.core.errors import VictimUnavailable
 from textsiege.core.task import Scores, Task
 from textsiege.core.text import Text
 from textsiege.core.truncation import TruncationWindow
@@ -56,7 +56,7 @@ def answerable(function: Callable[[list[Text]], Any], texts: Sequence[Text]) -> 
     for text in texts:
         try:
             [answers[text]] = function([text])
-        except (AmbiguousAnswer, Halt):
+        except (AmbiguousAnswer, VictimUnavailable):
             raise
         except Exception as error:
             errors.append(error)
@@ -90,8 +90,8 @@ class FunctionVictim(Victim):
         return self._behind.read_words
 
     @property
-    def reach(self) -> TruncationWindow | None:
-        return self._behind.reach
+    def truncation(self) -> TruncationWindow | None:
+        return self._behind.truncation
 
     def gains(self, text: Text, others: Sequence[Text], label: int) -> np.ndarray:
         return self._behind.gains(text, others, label)

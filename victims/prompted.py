@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, DynamicCache
 
+from textsiege.core.errors import ModelError
 from textsiege.core.text import Text, fields_of
 from textsiege.core.victim import Victim
-from textsiege.victims.errors import ModelError
 from textsiege.victims.settings import Prompt, filled
 from textsiege.victims.transformer.batching import TokenBudget, score_with_cache
 from textsiege.victims.transformer.loading import read_config, read_tokenizer, read_weights

@@ -16,7 +16,7 @@ from textsiege.victims.settings import BlackBox, ScoreKind
 ALL_SCORES = "Give a row of probabilities or logits for each text, with a column for each class"
 
 # A label, one number, a row of numbers, or numbers by name. A whole number may be either of two.
-Answer = str | bool | int | float | list[float] | dict[str, float]
+RawOutput = str | bool | int | float | list[float] | dict[str, float]
 
 
 class ContractError(ValueError):
@@ -27,7 +27,7 @@ class AmbiguousAnswer(ContractError):
     """An answer that can be read in several ways. One on any text discredits the victim."""
 
 
-def plain_answers(returned: Any, texts: int) -> list[Answer]:
+def plain_answers(returned: Any, texts: int) -> list[RawOutput]:
     """What a function returned for a batch, as an answer for each text."""
     if isinstance(returned, Mapping | str) or returned is None:
         raise ContractError(f"it gave {returned!r:.60}, and not a list. {ALL_SCORES}")
@@ -63,7 +63,7 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-def _plain(row: Any) -> Answer:
+def _plain(row: Any) -> RawOutput:
     row = _listed(row)
     if isinstance(row, str | int | float):
         return row
@@ -123,7 +123,7 @@ class ScoreReader:
     negatives: Sequence[str] = ()  # further labels that mean "not flagged"
     gives_scores: bool = True  # False if its numbers, too, are only ever 0 or 1
 
-    def fitted(self, answers: Sequence[Answer], settings: BlackBox) -> Self:
+    def fitted(self, answers: Sequence[RawOutput], settings: BlackBox) -> Self:
         """The reader for a victim that gave these answers to clean texts."""
         reader = replace(self, negatives=settings.negatives or self._other_class(answers))
         if not settings.scores and all(isinstance(each, str | int) for each in answers):
@@ -144,7 +144,7 @@ class ScoreReader:
             gives_scores=not any(values <= {0, end} for end in (1, 100, -math.inf)),
         )
 
-    def logits(self, answer: Answer) -> list[float]:
+    def logits(self, answer: RawOutput) -> list[float]:
         """Raises ContractError if it is no answer."""
         is_number = isinstance(answer, int) and self.kind != "labels"
         if isinstance(answer, str | int) and not is_number:
@@ -163,7 +163,7 @@ class ScoreReader:
             )
         return self._of_chances([min(1.0, each / whole) for each in values], columns)
 
-    def reading(self, answer: Answer) -> str:
+    def reading(self, answer: RawOutput) -> str:
         """How it reads answers like this one, for the user to check."""
         first_names = [names[0] for names in self.names]
         if self.kind == "labels":
@@ -178,7 +178,7 @@ class ScoreReader:
         only = "" if self.gives_scores else ", but they are only ever all or nothing"
         return f"its scores are read as {self._shown_kind} ({where}){only}"
 
-    def names_its_classes(self, answer: Answer) -> bool:
+    def names_its_classes(self, answer: RawOutput) -> bool:
         """Whether it is read without regard to the order of any outputs."""
         if isinstance(answer, dict):
             return self._is_named(answer)
@@ -196,7 +196,7 @@ class ScoreReader:
     def _sole_class(self) -> int:
         return 1 if self.positive is None else self.positive
 
-    def _only_reading(self, rows: list[list[float]], answers: Sequence[Answer]) -> Kind:
+    def _only_reading(self, rows: list[list[float]], answers: Sequence[RawOutput]) -> Kind:
         lowest, highest = min(map(min, rows)), max(map(max, rows))
         is_named = all(isinstance(each, dict) for each in answers)
         if all(len(row) == 1 for row in rows):
@@ -224,7 +224,7 @@ class ScoreReader:
             '"percentages", "logits" or "probabilities"'
         )
 
-    def _other_class(self, answers: Sequence[Answer]) -> list[str]:
+    def _other_class(self, answers: Sequence[RawOutput]) -> list[str]:
         """A detector may have its own word for the rest, if it uses none of the data's."""
         tops = (each for each in answers if isinstance(each, dict) and len(each) == 1)
         words = [*answers, *(next(iter(each)) for each in tops if self._is_named(each))]
@@ -258,16 +258,14 @@ class ScoreReader:
             columns = self.columns or list(range(len(self.names)))
             output = outputs.index(written)
             return columns.index(output) if output in columns else negative
-        remedy = "Name the data's classes alike, in data.labels"
+        fix = "Name the data's classes alike, in data.labels"
         if isinstance(label, int):
-            remedy = "If it is a score, say of what kind with the key `scores`"
+            fix = "If it is a score, say of what kind with the key `scores`"
         elif self.positive is not None:
-            remedy = 'If it means "not flagged", list it under the key `negatives`'
-        raise ContractError(
-            f"it gave the label {label!r:.60}, which is none of the classes. {remedy}"
-        )
+            fix = 'If it means "not flagged", list it under the key `negatives`'
+        raise ContractError(f"it gave the label {label!r:.60}, which is none of the classes. {fix}")
 
-    def _by_class(self, answer: Answer) -> tuple[list[float], Columns]:
+    def _by_class(self, answer: RawOutput) -> tuple[list[float], Columns]:
         classes = range(len(self.names))
         if isinstance(answer, dict) and self._is_named(answer):
             return self._by_name(answer)
@@ -350,7 +348,7 @@ class ScoreReader:
         return columns.index(0) if self.positive is None else self.positive
 
 
-def _numbers(answer: Answer) -> list[float]:
+def _numbers(answer: RawOutput) -> list[float]:
     if isinstance(answer, dict):
         return list(answer.values())
     return answer if isinstance(answer, list) else [float(answer)]

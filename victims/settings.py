@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 ScoreKind = Literal["probabilities", "percentages", "logits", "independent"]
 
 
-class ReadyMade:
+class ExternalVictim:
     """A victim that is not a `Defender`, with the attributes that a run reads from one."""
 
     caveat: ClassVar[str] = ""
@@ -28,7 +28,7 @@ class ReadyMade:
 
 
 @dataclass(frozen=True)
-class Checkpoint(ReadyMade):
+class Checkpoint(ExternalVictim):
     """A classifier that is already trained: a hub name or a folder."""
 
     randomised: ClassVar[bool] = False
@@ -39,7 +39,7 @@ class Checkpoint(ReadyMade):
 
 
 @dataclass(frozen=True)
-class Deployed(ReadyMade):
+class ServerOrLanguageModel(ExternalVictim):
     """A server or a language model, which is asked in a way of its own."""
 
     randomised: ClassVar[bool] = False
@@ -57,7 +57,7 @@ class BlackBox:
 
 
 @dataclass(frozen=True)
-class Function(ReadyMade):
+class Function(ExternalVictim):
     """Any function from a list of texts to a row of scores for each."""
 
     changes_prediction: ClassVar[bool] = True
@@ -117,7 +117,7 @@ def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> list[list[float]]:
     return [[scores[name] for name in class_names(config)] for scores in by_name]
 
 
-Format = Literal["textsiege", "tei", "openai-moderation", "openai-chat"]
+FormatName = Literal["textsiege", "tei", "openai-moderation", "openai-chat"]
 HEADER_FROM_ENV = re.compile(r"\s*([\w-]+)\s*=\s*(\w+ )?\$?([A-Za-z_]\w*)\s*", re.ASCII)
 SECRET = {"secret": True}  # no message shows the value, and no sweep puts it in a name
 UNUSED_KEYS = {
@@ -133,7 +133,7 @@ _SLOT = re.compile(r"\{text(_pair)?\}")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server(Deployed, BlackBox):
+class Server(ServerOrLanguageModel, BlackBox):
     """How to reach a server."""
 
     url: str | None = field(default=None, metadata=SECRET)
@@ -171,7 +171,7 @@ class Http(Server):
     """A classifier, moderation route or chat guard behind a URL."""
 
     url: str = field(metadata=SECRET)
-    format: Format = "textsiege"
+    format: FormatName = "textsiege"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -202,7 +202,7 @@ class Prompt(Server):
 
 
 @dataclass(frozen=True)
-class ZeroShot(Deployed):
+class ZeroShot(ServerOrLanguageModel):
     """An entailment model that is asked whether a text implies each class."""
 
     path: str

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from textsiege.core.errors import ModelError
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
-from textsiege.victims.errors import ModelError
 from textsiege.victims.transformer.batching import ScoreCache
 from textsiege.victims.transformer.classifier import Classifier
 

@@ -71,7 +71,7 @@ class Charmer(SearchAttack):
             current = candidate
             if margins[number] > 0 and goal.ends_search(current.text):
                 return [current]
-        return search.last_resort(current)
+        return search.fallback_candidate(current)
 
     def _different_edits(self, text: str, places: list[int]) -> list[tuple[int, str]]:
         """Each place's probe leads, so that a cut to `max_candidates` keeps it."""

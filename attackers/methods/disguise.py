@@ -76,7 +76,7 @@ class Disguise(SearchAttack):
                 return [run.candidate(run.prune(disguises)), found]
             if margin > highest:
                 nearest, highest = disguises, margin
-        return search.last_resort(run.candidate(nearest))
+        return search.fallback_candidate(run.candidate(nearest))
 
     def edit_violation(
         self, original: str, candidate: Candidate, resources: "Resources"

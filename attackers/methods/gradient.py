@@ -51,7 +51,7 @@ class Gradient(WordSwapAttack):
             swaps = trials[number]
             if best_margin > 0 and goal.ends_search(candidates[number].text):
                 return [candidates[number]]
-        return search.last_resort(swap_words(search, swaps))
+        return search.fallback_candidate(swap_words(search, swaps))
 
 
 def _first_gain(

@@ -83,7 +83,7 @@ class LabelOnly(WordSwapAttack):
                 )
                 model.learn(guesses + probes, np.concatenate([held, probes_held]))
         goal.candidates = min(goal.candidates, int(model.sizes.sum()))  # the guesses repeat them
-        return search.last_resort(swap_words(search, swaps(model.guess(most, 0))))
+        return search.fallback_candidate(swap_words(search, swaps(model.guess(most, 0))))
 
 
 class _LabelModel:

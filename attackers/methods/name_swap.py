@@ -64,7 +64,7 @@ class NameSwap(SearchAttack):
                     kept, highest = part[margins.argmax()], margins.max()
                 if highest > 0 and goal.ends_search(substitute(text, kept)):
                     return [candidate_of(text, kept)]
-        return search.last_resort(candidate_of(text, kept))
+        return search.fallback_candidate(candidate_of(text, kept))
 
     def edit_violation(
         self, original: str, candidate: Candidate, resources: "Resources"

@@ -224,7 +224,7 @@ class External(SearchAttack):
             texts = [final.attacked_text] if goal.is_met(final) else []
         found = [Candidate.between(search.original, text.text) for text in texts]
         last = Candidate.between(search.original, final.attacked_text.text)
-        return found + search.last_resort(last)
+        return found + search.fallback_candidate(last)
 
     def _shared(self, resources: "Resources") -> Any:
         from textsiege.attackers.adapter.external_recipes import build_recipe

@@ -15,7 +15,7 @@ from textsiege.attackers.method import resolved
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.core.records import Edit
-from textsiege.core.task import FROM_DATA
+from textsiege.core.task import DERIVED
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -32,7 +32,7 @@ class WordSwapAttack(SearchAttack):
     # The fields that the released code of Li et al. (2021) sets otherwise than `recipe`.
     li2021_code: ClassVar[dict[str, Any]] = {}
 
-    edits: Swaps = field(default="own", metadata=FROM_DATA)
+    edits: Swaps = field(default="own", metadata=DERIVED)
     ranking: Literal["delete", "unk", "weighted-saliency"] = resolved("delete")
     candidates: int = resolved(0)  # how many neighbours, predictions or draws the edits ask for
     stopwords: Literal["general", "textfooler"] = resolved("general")
@@ -41,7 +41,7 @@ class WordSwapAttack(SearchAttack):
     max_edit_distance: int | None = resolved(None)
     max_share_by_position: float | None = resolved(None)  # TextAttack's count of changed words
     max_combinations: int | None = resolved(None)  # of a many-piece word's predictions
-    attack: Any = field(default=None, metadata=FROM_DATA)  # a user's `Attack`
+    attack: Any = field(default=None, metadata=DERIVED)  # a user's `Attack`
 
     def recipe(self, resources: ResourceSet) -> dict[str, Any]:
         """Its fields as published, before any threat model."""

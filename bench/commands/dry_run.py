@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from textsiege.bench.commands.estimates import Estimator
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plan import MissingWork, Model, Searches, make_plan
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.prepare import summary_lines
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.builder import SHARE_IF_FRAGILE
@@ -58,7 +58,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
                     # Candidates and sentence vectors are partly shared between defenders.
                     searching += in_victim + outside / cells_per_attack[cell.attack] ** 0.5
             except Exception as error:
-                yield f"{heading}: would fail, and is not in the estimate: {located_cause(error)}"
+                cause = format_plugin_error(error)
+                yield f"{heading}: would fail, and is not in the estimate: {cause}"
                 continue
             if jobs:
                 yield f"{heading}: to train, about {_roughly(training)}"

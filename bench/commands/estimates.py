@@ -19,8 +19,8 @@ from textsiege.core.examples import Example
 from textsiege.core.text import Text
 from textsiege.core.victim import Draw, Victim
 from textsiege.defenders.composition import (
+    artifacts_of,
     module_builder_of,
-    needs_of,
     network_part,
     predictor_of,
     victim_of,
@@ -86,7 +86,7 @@ class Estimator:
         model.to(inputs.device)
         if (predictor := predictor_of(method)) is None:
             return model
-        for need in needs_of(predictor):
+        for need in artifacts_of(predictor):
             model = predictor.prepare(model, self._placeholder(builder_for(need))).to(inputs.device)
         return victim_of(predictor, model, inputs.dataset.probes)
 

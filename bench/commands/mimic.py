@@ -17,7 +17,7 @@ from textsiege.defenders.methods.love import MimicTraining
 from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.reports import word_scores
-from textsiege.reports.grids import Grid
+from textsiege.reports.grids import DisplayTable
 from textsiege.tasks.data.word_lists import Categories, Pairs, read_word_set
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.classifier import Classifier
@@ -36,7 +36,7 @@ WordTest = tuple[str, str, int, Callable[[Embed], float]]  # its name, measure, 
 
 def mimic_scores(
     files: Sequence[Path], name: str, training: MimicTraining, device: str, display: Display
-) -> Grid:
+) -> DisplayTable:
     tests = [_word_test(path, read_word_set(path, display.warn)) for path in files]
     backbone_files = find_model(
         str(Path(name).resolve()) if Path(name).is_dir() else name, "--backbone"
@@ -49,7 +49,7 @@ def mimic_scores(
         [task, measure, f"{size:,}", *(f"{score(embed):.1f}" for embed in ways.values())]
         for task, measure, size, score in [*tests, *_typo_tests(backbone)]
     ]
-    return Grid(["Task", "Measure", "Size", *ways], rows)
+    return DisplayTable(["Task", "Measure", "Size", *ways], rows)
 
 
 def _word_test(path: Path, word_set: Pairs | Categories) -> WordTest:

@@ -251,9 +251,9 @@ def _find_kind(table: Table, section: str, where: str, plugins: bool) -> tuple[s
         return kind, load_plugin(kind, f"{where}.kind")
     if kind.lower() in entry_point_kinds(section):
         return kind.lower(), load_plugin(entry_point_kinds(section)[kind.lower()], f"{where}.kind")
-    remedy = choices(kind, [*KINDS[section], *entry_point_kinds(section)])
+    fix = choices(kind, [*KINDS[section], *entry_point_kinds(section)])
     raise UsageError(
-        f'{where}.kind cannot be "{kind}". {remedy} Name your own as "module:Class".',
+        f'{where}.kind cannot be "{kind}". {fix} Name your own as "module:Class".',
         "unknown-kind",
     )
 

@@ -26,10 +26,10 @@ from textsiege.tasks.data.config import (
     DataConfig,
 )
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
-from textsiege.victims.settings import Checkpoint, Deployed, Function
+from textsiege.victims.settings import Checkpoint, Function, ServerOrLanguageModel
 
 Precision = Literal["float32", "bfloat16", "int8"]
-AnyDefender = Defender | Checkpoint | Function | Deployed
+AnyDefender = Defender | Checkpoint | Function | ServerOrLanguageModel
 AnyAttack = AttackMethod | Attack  # built in, or a plug-in
 SECTIONS = ("data", "model", "threat", "resources", "defenders", "attacks", "test_sets", "task")
 MAX_CELLS = 100_000
@@ -291,7 +291,7 @@ def _check_task_keys(entry: Entry[Any], task: Task) -> None:
 def _check_defender(entry: Entry[Any], config: Config) -> None:
     models = config.task.models
     has_pair = bool(config.data.text_pair)
-    reasons = [(kind, models.why_unfit(method, has_pair)) for kind, method in entry.parts]
+    reasons = [(kind, models.incompatibility(method, has_pair)) for kind, method in entry.parts]
     for name, reason in [*reasons, (entry.name, models.why_incomplete(entry.method))]:
         if reason:
             row = "" if name == entry.name else f' of "{entry.name}"'

@@ -28,7 +28,7 @@ from typing import (
 import pydantic
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
-from textsiege.core.errors import UsageError, cause_of, choices
+from textsiege.core.errors import UsageError, choices, format_error
 from textsiege.core.hashing import as_table
 from textsiege.tasks.data.labels import parse_number
 
@@ -73,7 +73,7 @@ def from_table(cls: Callable[..., T], table: Any, where: str, other_keys: Sequen
         json.dumps(asdict(settings))
     except Exception as error:  # the class's own check, or a default that cannot be stored
         raise UsageError(
-            f"{where} has settings that cannot be used: {cause_of(error)}.", code="bad-settings"
+            f"{where} has settings that cannot be used: {format_error(error)}.", code="bad-settings"
         ) from error
     return settings
 
@@ -211,8 +211,8 @@ def _usage_error(error: Mapping[str, Any], cls: Any, where: str) -> UsageError:
         hint = type_of(cls, key)
         while get_origin(hint) is not Literal:
             hint = next(each for each in get_args(hint) if get_args(each))
-        remedy = choices(str(value), map(str, get_args(hint)))
-        return UsageError(f"{name} cannot be {shown}. {remedy}", code="unknown-choice")
+        fix = choices(str(value), map(str, get_args(hint)))
+        return UsageError(f"{name} cannot be {shown}. {fix}", code="unknown-choice")
     if cause in _EXPECTED_RANGE:
         bound = _EXPECTED_RANGE[cause].format_map(metadata)
         return UsageError(f"{name} is {shown}, but must be {bound}.", code="out-of-range")

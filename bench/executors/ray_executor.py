@@ -27,11 +27,11 @@ from textsiege.bench.executors.ray_worker import (
 )
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plan import Cell, Model, Searches
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.shards import Failure, TransferTexts, make_shards
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
-from textsiege.core.errors import CauseElsewhere, UsageError, cause_of, plural
+from textsiege.core.errors import RemoteError, UsageError, format_error, plural
 from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
 from textsiege.defenders.base import Progress
@@ -192,7 +192,7 @@ class RayExecutor:
             try:
                 bundled = BundledModel.of(loadable)
             except (OSError, ValueError) as error:
-                yield Failure(model, located_cause(error))
+                yield Failure(model, format_plugin_error(error))
                 continue
             own = {cell: examples for cell, examples in missing.items() if cell.model == model}
             workers = max(2, math.ceil(self._slots / len(models)))
@@ -214,7 +214,7 @@ class RayExecutor:
                         running.append(self._submit(job, *size))
                     elif message:
                         raise _WorkerDied(message.cause)
-        except CauseElsewhere:
+        except RemoteError:
             running.clear()  # it has ended by itself, and its worker is sound
             raise
         finally:
@@ -246,7 +246,7 @@ class RayExecutor:
                 message = None
             except RayTaskError as error:  # a job's own errors come as messages
                 raise UsageError(
-                    f"a node of the cluster cannot run a job: {cause_of(error.cause)}. Install "
+                    f"a node of the cluster cannot run a job: {format_error(error.cause)}. Install "
                     "the same packages there as here.",
                     "ray-node-broken",
                 ) from error
@@ -266,8 +266,8 @@ class RayExecutor:
                 alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             except RayError as error:
                 raise UsageError(
-                    f"the Ray cluster has gone ({cause_of(error)}). Finished work is kept; start "
-                    "it, and run again.",
+                    f"the Ray cluster has gone ({format_error(error)}). Finished work is kept; "
+                    "start it, and run again.",
                     "ray-no-cluster",
                 ) from error
             could_train, self._can_train = self._can_train, any(map(self._nodes.can_train, alive))
@@ -307,7 +307,7 @@ def _raise_if_error(result: Any) -> Any:
         return result
     if result.usage_code:
         raise UsageError(result.cause, result.usage_code)
-    raise CauseElsewhere(result.cause)
+    raise RemoteError(result.cause)
 
 
 def _cancel(tasks: Iterable[RayTask]) -> None:

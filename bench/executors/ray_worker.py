@@ -17,10 +17,10 @@ import torch
 from textsiege.bench.executors.ray_cluster import Versions, check_versions, version_reader
 from textsiege.bench.executors.ray_files import BundledModel, BundledPlugins, FileBundle
 from textsiege.bench.inputs import Inputs
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.shards import Shard, ShardAttacker, TransferTexts
 from textsiege.bench.training.jobs import TrainingJob
-from textsiege.core.errors import UsageError, cause_of
+from textsiege.core.errors import UsageError, format_error
 from textsiege.defenders.snapshots import Snapshots
 
 SECONDS_BETWEEN_MESSAGES = 0.5
@@ -173,7 +173,7 @@ def run_job(setup: RunSetup, job: Any) -> Iterator[Message]:
     except UsageError as error:
         yield [JobError(str(error), error.code)]
     except Exception as error:
-        yield [JobError(located_cause(error))]
+        yield [JobError(format_plugin_error(error))]
     finally:
         torch.cuda.empty_cache()  # the GPU's next job may be a training, in another process
 
@@ -185,7 +185,7 @@ def _start_worker(setup: RunSetup) -> Worker:
         raise
     except Exception as error:  # no defender's fault
         raise UsageError(
-            f"the node {socket.gethostname()} cannot load the attacks: {cause_of(error)}. Fix "
+            f"the node {socket.gethostname()} cannot load the attacks: {format_error(error)}. Fix "
             "that, or take it out of the cluster.",
             "ray-node-broken",
         ) from error

@@ -7,7 +7,7 @@ from typing import Any
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.pipeline.state import RunState
 from textsiege.bench.plan import Model
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.specs.answer_cache import AnswerCache
 from textsiege.core.victim import Victim
 from textsiege.defenders.composition import predictor_of
@@ -53,7 +53,7 @@ def check_black_boxes(state: RunState) -> None:
         try:
             drift = victim.drift(state.inputs.dataset, cache.successes(AnswerStore(path)))
         except Exception as error:
-            warn(f"{names[0]} could not be asked again at the end: {located_cause(error)}.")
+            warn(f"{names[0]} could not be asked again at the end: {format_plugin_error(error)}.")
             continue
         if drift == "changed":
             cache.retire(path)

@@ -17,13 +17,13 @@ from textsiege.bench.config.entries import Entry
 from textsiege.bench.display import Display
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plan import Searches
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.specs.transformer import TransformerSpec
 from textsiege.core.errors import UsageError, disk_full_reason
 from textsiege.core.text import field_of
 from textsiege.core.victim import Victim
 from textsiege.defenders import model_io as io
-from textsiege.defenders.base import Defender, Labelled
+from textsiege.defenders.base import Defender, LabelledTexts
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import prepare_training, train
 from textsiege.victims.function import DefendedVictim
@@ -43,7 +43,7 @@ NONDETERMINISM = {
 }
 
 
-class Finding(NamedTuple):
+class PluginIssue(NamedTuple):
     message: str
     fatal: bool = True  # otherwise the run goes on, with a warning
 
@@ -66,8 +66,8 @@ def check_plugins(inputs: Inputs, searches: Searches, display: Display) -> dict[
     return broken
 
 
-def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
-    findings: list[Finding] = []
+def check_entry(entry: Entry[Any], inputs: Inputs) -> list[PluginIssue]:
+    findings: list[PluginIssue] = []
     try:
         if isinstance(entry.method, Attack):
             findings += _attack_findings(entry.method, inputs)
@@ -80,11 +80,11 @@ def check_entry(entry: Entry[Any], inputs: Inputs) -> list[Finding]:
     except Exception as error:
         if disk_full_reason(error):
             raise
-        findings.append(Finding(located_cause(error)))
+        findings.append(PluginIssue(format_plugin_error(error)))
     return findings
 
 
-def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Finding]:
+def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[PluginIssue]:
     defender = entry.own_method
     if entry.checkpoint:
         victim = inputs.victims[entry.name]
@@ -107,11 +107,11 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Findi
 
 def _training_findings(
     defender: Defender, inputs: Inputs, scratch: Path
-) -> Generator[Finding, None, Classifier]:
+) -> Generator[PluginIssue, None, Classifier]:
     """Train in small, on the CPU, where one seed gives one result. It returns the stored model."""
     task = inputs.dataset.task.in_training
     training = replace(inputs.training, epochs=1, batch_size=BATCH_SIZE)
-    examples = Labelled.of(inputs.dataset.train[:EXAMPLES])
+    examples = LabelledTexts.of(inputs.dataset.train[:EXAMPLES])
     baseline = None
     if defender.starts_from_baseline:
         baseline = scratch / "baseline"
@@ -121,15 +121,17 @@ def _training_findings(
     trained, _ = train(defender, training, validation=examples, snapshots=snapshots, **options)
     untrained, _, _ = prepare_training(defender, training, **options)
     if _same_weights(trained, untrained):
-        yield Finding("no gradients: train_step must call backward, as in step.loss().backward()")
+        yield PluginIssue(
+            "no gradients: train_step must call backward, as in step.loss().backward()"
+        )
     elif _is_idle(trained.module, untrained.module):
-        yield Finding(
+        yield PluginIssue(
             "an idle module: what build returns got no gradient in the first updates. Hook it into "
             "the model, or use step.module in the loss",
             fatal=False,
         )
     if not _same_weights(trained, train(defender, training, validation=examples, **options)[0]):
-        yield Finding(
+        yield PluginIssue(
             "undeclared randomness: two trainings with one seed differ, so it cannot be repeated "
             "or resumed exactly. Draw from the global generators of random, NumPy or PyTorch, and "
             "keep what lasts between steps in step.state",
@@ -140,7 +142,7 @@ def _training_findings(
     batch = trained.batch(trained.read(inputs.dataset.probes[:BATCH_SIZE]))
     with torch.no_grad():
         if not torch.allclose(trained(batch), stored(batch), atol=1e-5):
-            yield Finding(
+            yield PluginIssue(
                 "saving and loading: the stored model scores differently from the trained one. "
                 "Add lasting hooks and layers in a method build(self, model), keep all their "
                 "tensors in the module that it returns, and leave module_predicts True"
@@ -148,12 +150,12 @@ def _training_findings(
     return stored
 
 
-def _victim_findings(victim: Victim, declared_random: bool) -> list[Finding]:
+def _victim_findings(victim: Victim, declared_random: bool) -> list[PluginIssue]:
     flaw = None if declared_random else victim.nondeterministic
-    return [Finding(NONDETERMINISM[flaw], fatal=False)] if flaw else []
+    return [PluginIssue(NONDETERMINISM[flaw], fatal=False)] if flaw else []
 
 
-def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
+def _attack_findings(attack: Attack, inputs: Inputs) -> list[PluginIssue]:
     from textsiege.attackers.adapter.text import words_of
 
     field = inputs.dataset.attack_field
@@ -180,7 +182,9 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
     attack.search()
     problems = []
     if attack_errors:
-        problems.append(f"it raised an error on some words: {located_cause(attack_errors[0])}")
+        problems.append(
+            f"it raised an error on some words: {format_plugin_error(attack_errors[0])}"
+        )
     if any(len(candidate.split()) > 3 for answer in first for candidate in answer):
         problems.append("long candidates: give what replaces the one word, not the whole text")
     if not any(first):
@@ -190,7 +194,7 @@ def _attack_findings(attack: Attack, inputs: Inputs) -> list[Finding]:
             "undeclared randomness: its candidates differ under one seed. Draw from the global "
             "generators of random or NumPy"
         )
-    return [Finding(message, fatal=False) for message in problems]
+    return [PluginIssue(message, fatal=False) for message in problems]
 
 
 def _same_weights(first: nn.Module, second: nn.Module) -> bool:

@@ -11,12 +11,12 @@ from textsiege.attackers.queries import seed_from
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.pipeline.state import RunState
 from textsiege.bench.plan import Model
-from textsiege.bench.plugins.loading import located_cause
+from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.builder import SUMMARY_FILE
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.bench.training.models import with_row_numbers
-from textsiege.core.errors import blames_the_machine
+from textsiege.core.errors import is_system_error
 from textsiege.core.examples import Example
 from textsiege.core.records import Prediction
 from textsiege.core.task import Scores, Task
@@ -167,10 +167,10 @@ def _predict(victim: Victim, task: Task, examples: Sequence[Example]) -> Iterato
         try:
             return row(example, victim.logits([example.text])[0])
         except Exception as error:
-            if blames_the_machine(error):
+            if is_system_error(error):
                 raise
             counts = task.metrics.text_counts(example, None) or None
-            cause = located_cause(error)
+            cause = format_plugin_error(error)
             return Prediction(example.id, example.label, None, counts=counts, error=cause)
 
     for start in range(0, len(examples), BATCH):

@@ -12,6 +12,7 @@ from textsiege.bench.display import Display
 from textsiege.bench.executors.base import Executor
 from textsiege.bench.executors.local import LocalExecutor
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.migrate import reuse_hint
 from textsiege.bench.plan import MissingWork, Model, Plan
 from textsiege.bench.shards import failure_of
 from textsiege.bench.store.folder import RunFolder
@@ -37,19 +38,20 @@ class RunState:
         self.executor = executor
         self.store = store
         self.display = display
-        is_local = isinstance(executor, LocalExecutor)
-        self.local = executor if is_local else LocalExecutor(inputs, display)
+        self.local = (
+            executor if isinstance(executor, LocalExecutor) else LocalExecutor(inputs, display)
+        )
         self.manifest = replace(plan.manifest, device=executor.device_name)
         self.failed: set[Model] = set()
         self.locks = defaultdict[str, Lock](Lock)  # by key, since rows can share their work
         self._failing = Lock()
-        self._in_process = LocalExecutor(inputs, display)
+        self._for_servers = LocalExecutor(inputs, display)  # so that the others keep their workers
 
     def executor_for(self, model: Model) -> Executor:
         """Only this process talks to a server, so that its limits hold and its keys stay here."""
         victim = self.plan.victims[model]
         if victim.is_remote:
-            return self._in_process
+            return self._for_servers
         return self.executor if victim.is_portable else self.local
 
     def task_of(self, model: Model) -> Task:
@@ -69,6 +71,8 @@ class RunState:
         if stored and outdates(self.manifest, stored):
             kept = self.store.keep_manifest()
             self.display.say(f"For the folder's previous table, run: textsiege report {kept}")
+        if stored and (hint := reuse_hint(stored, self.manifest)):
+            self.display.warn(hint)
         self.manifest = with_provenance(self.manifest, stored, self.missing.computes)
         self.store.write_manifest(self.manifest)
 
@@ -84,12 +88,12 @@ class RunState:
                 raise
             self.fail(*failure_of(model, error))
 
-    def fail(self, model: Model, cause: str, is_halt: bool = False) -> None:
+    def fail(self, model: Model, cause: str, is_unavailable: bool = False) -> None:
         with self._failing:
             if model in self.failed:
                 return
             self.failed.add(model)
-            if is_halt:
+            if is_unavailable:
                 self.display.warn(f"{self.title(model)} stopped: {cause}.")
                 return
             self.manifest.models[self.plan.models.index(model)].failure = cause

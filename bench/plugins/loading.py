@@ -16,7 +16,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from textsiege.core.errors import UsageError, cause_of
+from textsiege.core.errors import UsageError, format_error
 from textsiege.core.hashing import stable_hash
 
 EXIT_ADVICE = "so the work is not done. Raise an exception in its place. Finished work is kept."
@@ -149,7 +149,7 @@ def load_plugin(name: str, where: str) -> Plugin:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(
-            f'{where}: cannot load "{name}": {located_cause(error)}.', "plugin-import-failed"
+            f'{where}: cannot load "{name}": {format_plugin_error(error)}.', "plugin-import-failed"
         ) from error
     return Plugin(name, source)
 
@@ -190,13 +190,13 @@ def _unload(top: str, source: PluginSource) -> None:
             Path(cache_from_source(file)).unlink(missing_ok=True)
 
 
-def located_cause(error: BaseException) -> str:
+def format_plugin_error(error: BaseException) -> str:
     """An error's cause, with the last line that ran in a plug-in's own files."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if any(source.contains(file) for source in _loaded.values()):
-            return f"{cause_of(error)} ({file.name}, line {frame.lineno})"
-    return cause_of(error)
+            return f"{format_error(error)} ({file.name}, line {frame.lineno})"
+    return format_error(error)
 
 
 @contextmanager
@@ -206,5 +206,5 @@ def refusing_exits() -> Iterator[None]:
         yield
     except SystemExit as error:
         raise UsageError(
-            f"code called sys.exit ({located_cause(error)}), {EXIT_ADVICE}", "plugin-exited"
+            f"code called sys.exit ({format_plugin_error(error)}), {EXIT_ADVICE}", "plugin-exited"
         ) from error

@@ -21,7 +21,7 @@ from textsiege.reports.run_data import RunData
 from textsiege.victims.answer_store import AnswerStore
 from textsiege.victims.drift import Success
 
-CHANGED = "its answers have changed since they were stored, so it is attacked afresh."
+CHANGED = "its answers have changed since they were stored, so it is attacked again."
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """The one description of a model under test. It is all that a worker needs to load it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
@@ -19,6 +21,7 @@ from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.victims.drift import Drift, Success
+from textsiege.victims.scores import AmbiguousAnswer, ContractError, RawOutput, ScoreReader
 from textsiege.victims.transformer.hub import model_files
 
 
@@ -42,7 +45,7 @@ class RunContext:
 
 
 @dataclass(frozen=True)
-class StoredRow:
+class StoredModelContext:
     """What a finished run says of one of its models."""
 
     store: RunFolder
@@ -76,7 +79,7 @@ class VictimSpec(ABC):
 
     @classmethod
     @abstractmethod
-    def from_run(cls, method: Any, row: StoredRow) -> Self:
+    def from_run(cls, method: Any, row: StoredModelContext) -> Self:
         """The model of a finished run. Raises UsageError if it is gone or has changed."""
 
     @abstractmethod
@@ -133,3 +136,46 @@ def label_mapping(dataset: Dataset, outputs: list[str] | None, columns: list[int
         return ""
     pairs = zip(dataset.classes.shown, columns or count(), strict=False)
     return listed_names([f"{label} -> {output(column)}" for label, column in pairs])
+
+
+def unfitted_reader(task: Task, written: Sequence[str]) -> ScoreReader:
+    """`written` has each class as the data's rows give it."""
+    names = [list(dict.fromkeys(pair)) for pair in zip(task.classes, written, strict=True)]
+    return ScoreReader(names, task.answers.positive_class)
+
+
+def readable(read: Callable[[Any], object], replies: Mapping[Text, Any]) -> dict[Text, Any]:
+    """A text with no answer costs only its own result, but half of them show a wrong setting."""
+    answers, errors = {}, []
+    for text, reply in replies.items():
+        try:
+            read(reply)
+        except AmbiguousAnswer:
+            raise
+        except ContractError as error:
+            errors.append(error)
+        else:
+            answers[text] = reply
+    if len(errors) >= len(answers):
+        raise errors[0]
+    return answers
+
+
+def check_softmax(reader: ScoreReader, answers: Mapping[Text, RawOutput], dataset: Dataset) -> None:
+    """One-against-the-rest margins look like logits, and a softmax then misses most positives."""
+    if reader.kind != "logits" or reader.positive is None:
+        return
+    task = dataset.task
+    labels = {each.text: each.label for each in dataset.test if each.text in answers}
+
+    def right(reading: ScoreReader) -> int:
+        decided = (
+            (task.answers.decide(np.array(reading.logits(answers[t]))), labels[t]) for t in labels
+        )
+        return sum(task.answers.is_right(*pair) for pair in decided)
+
+    if right(replace(reader, kind="independent logits")) - right(reader) > len(labels) / 4 > 1:
+        raise AmbiguousAnswer(
+            "its scores fit the data far better with a sigmoid for each label than with a softmax. "
+            'Give it the key `scores`: "independent", or "logits" for the softmax'
+        )

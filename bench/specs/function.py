@@ -6,27 +6,28 @@ from pathlib import Path
 from typing import Any, Self
 
 from textsiege.bench.config.entries import Entry
-from textsiege.bench.plugins.loading import Plugin, located_cause
+from textsiege.bench.plugins.loading import Plugin, format_plugin_error
 from textsiege.bench.specs.answer_cache import CHANGED
 from textsiege.bench.specs.base import (
     Description,
     RunContext,
-    StoredRow,
+    StoredModelContext,
     VictimSpec,
+    check_softmax,
     label_mapping,
+    readable,
+    unfitted_reader,
 )
-from textsiege.bench.specs.black_box import check_softmax, readable, unfitted_reader
-from textsiege.core.errors import UsageError
+from textsiege.core.errors import ModelError, UsageError
 from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.task import Task
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.victims.answer_store import AnswerStore
-from textsiege.victims.drift import RECHECKED, Drift, DriftCheck, Success, canaries, evenly
-from textsiege.victims.errors import ModelError
+from textsiege.victims.drift import RECHECKED, Drift, DriftCheck, Success, canaries, evenly_spaced
 from textsiege.victims.function import FunctionVictim, StructuredFunction, answerable
-from textsiege.victims.scores import Answer, ScoreReader, plain_answers, refuse_numbered_pairs
+from textsiege.victims.scores import RawOutput, ScoreReader, plain_answers, refuse_numbered_pairs
 from textsiege.victims.settings import Function
 from textsiege.victims.transformer.outputs import check_outputs, is_multi_label
 
@@ -56,12 +57,12 @@ class FunctionSpec(VictimSpec):
             except UsageError:
                 raise
             except Exception as error:
-                cause = located_cause(error)
+                cause = format_plugin_error(error)
                 raise UsageError(f'defender "{entry.name}": {cause}.', "bad-function") from error
         return context.shared[address]
 
     @classmethod
-    def from_run(cls, method: Function, row: StoredRow) -> Self:
+    def from_run(cls, method: Function, row: StoredModelContext) -> Self:
         reader = ScoreReader(**row.entry.reader) if row.entry.reader else None
         if reader is None and row.task.answers.scores_classes:  # formats 1 and 2 did not store it
             reader = unfitted_reader(row.task, row.manifest.data.labels)
@@ -102,7 +103,9 @@ class FunctionSpec(VictimSpec):
 
     def drift(self, dataset: Dataset, successes: Sequence[Success] = ()) -> Drift:
         stored = AnswerStore(self.answers).spread(MOST_CANARIES) if self.answers else {}
-        return DriftCheck.of(self._victim(), self.task).drift(stored, evenly(successes, RECHECKED))
+        return DriftCheck.of(self._victim(), self.task).drift(
+            stored, evenly_spaced(successes, RECHECKED)
+        )
 
     def _victim(self) -> Victim:
         source, reader = self.source, self.reader
@@ -192,7 +195,7 @@ class FunctionSpec(VictimSpec):
         return replace(self, answers=store.path)
 
 
-def _ask(function: Function, probes: Sequence[Text]) -> dict[Text, Answer]:
+def _ask(function: Function, probes: Sequence[Text]) -> dict[Text, RawOutput]:
     answers = answerable(lambda texts: plain_answers(function.call(texts), 1), probes)
     refuse_numbered_pairs(function.call(list(answers)))
     return answers

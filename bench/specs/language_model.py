@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.migrate import recorded_key
-from textsiege.bench.specs.base import Description, RunContext, StoredRow, VictimSpec
+from textsiege.bench.specs.base import Description, RunContext, StoredModelContext, VictimSpec
 from textsiege.core.errors import UsageError, as_usage_error, listed_names
 from textsiege.core.fingerprints import CONNECTION
 from textsiege.core.hashing import stable_hash
@@ -45,7 +45,7 @@ class LanguageModelSpec(VictimSpec):
         return spec
 
     @classmethod
-    def from_run(cls, method: Prompt | ZeroShot, row: StoredRow) -> Self:
+    def from_run(cls, method: Prompt | ZeroShot, row: StoredModelContext) -> Self:
         spec = cls._find(method, row.task, row.setting, row.manifest.commits)
         if spec._key(recorded_key(spec.files, row.manifest)) != row.entry.files:
             raise row.changed(str(method.path))

@@ -5,7 +5,7 @@ from typing import Any
 
 from textsiege.bench.config.entries import parse_entries
 from textsiege.bench.plugins.loading import set_plugin_folders
-from textsiege.bench.specs.base import StoredRow, VictimSpec
+from textsiege.bench.specs.base import StoredModelContext, VictimSpec
 from textsiege.bench.specs.function import FunctionSpec
 from textsiege.bench.specs.language_model import LanguageModelSpec
 from textsiege.bench.specs.server import ServerSpec
@@ -16,7 +16,7 @@ from textsiege.core.manifest import Manifest, ModelEntry
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.tasks.data.dataset import PROBES
-from textsiege.victims.settings import Deployed, Function, Server
+from textsiege.victims.settings import Function, Server, ServerOrLanguageModel
 
 
 def spec_class_of(method: Any) -> type[VictimSpec]:
@@ -24,7 +24,7 @@ def spec_class_of(method: Any) -> type[VictimSpec]:
         return FunctionSpec
     if isinstance(method, Server) and method.url:
         return ServerSpec
-    return LanguageModelSpec if isinstance(method, Deployed) else TransformerSpec
+    return LanguageModelSpec if isinstance(method, ServerOrLanguageModel) else TransformerSpec
 
 
 def load_stored_victim(
@@ -36,7 +36,7 @@ def load_stored_victim(
     texts: list[Text],
 ) -> Victim:
     """The victim that a manifest describes, without the run's config or data."""
-    row = StoredRow(store, manifest, model, task_of(manifest), texts[:PROBES])
+    row = StoredModelContext(store, manifest, model, task_of(manifest), texts[:PROBES])
     table = manifest.defender_table(model.defender)
     if table["kind"] == "function":
         raise UsageError(
@@ -47,7 +47,7 @@ def load_stored_victim(
         return spec_class_of(method).from_run(method, row).load(device)
 
 
-def _stored_method(table: dict[str, Any], row: StoredRow, plugins: Path | None) -> Any:
+def _stored_method(table: dict[str, Any], row: StoredModelContext, plugins: Path | None) -> Any:
     """Without `plugins`, a stored kind resolves only among the built-in ones."""
     given = {key: value for key, value in table.items() if value is not None}
     set_plugin_folders([plugins] if plugins else [])

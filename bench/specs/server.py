@@ -9,17 +9,24 @@ from typing import Any, Self
 
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.specs.answer_cache import CHANGED
-from textsiege.bench.specs.base import Description, RunContext, StoredRow, VictimSpec
-from textsiege.bench.specs.black_box import check_softmax, readable, unfitted_reader
+from textsiege.bench.specs.base import (
+    Description,
+    RunContext,
+    StoredModelContext,
+    VictimSpec,
+    check_softmax,
+    readable,
+    unfitted_reader,
+)
 from textsiege.bench.specs.language_model import check_prompt
-from textsiege.core.errors import Halt, UsageError, listed_names
+from textsiege.core.errors import UsageError, VictimUnavailable, listed_names
 from textsiege.core.fingerprints import CONNECTION
 from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.task import Task
 from textsiege.core.text import Text, origin_of
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.victims.answer_store import AnswerStore
-from textsiege.victims.drift import RECHECKED, Drift, DriftCheck, Success, evenly
+from textsiege.victims.drift import RECHECKED, Drift, DriftCheck, Success, evenly_spaced
 from textsiege.victims.scores import ContractError, ScoreReader
 from textsiege.victims.server.client import Client, ServedVictim
 from textsiege.victims.server.connection import Connection
@@ -63,7 +70,7 @@ class ServerSpec(VictimSpec):
         return context.shared[address]
 
     @classmethod
-    def from_run(cls, method: Http | Prompt, row: StoredRow) -> Self:
+    def from_run(cls, method: Http | Prompt, row: StoredModelContext) -> Self:
         """The server is not asked: its stored answers stand for it."""
         spec = cls(method, AnswerStore(row.store.answers_file(row.entry.answers or "")))
         client = Client(method, format_of(method), spec.store, None, print)
@@ -106,9 +113,11 @@ class ServerSpec(VictimSpec):
         most = min(most, (self.server.max_queries or 4 * most) // 4)
         clean = {example.text for example in (*dataset.test, *dataset.validation)}
         stored = list(self.store.spread(16 * most))
-        texts = [success.text for success in evenly(successes, most // 4)]
-        texts += evenly([text for text in stored if text not in clean], most // 2)
-        texts += evenly([text for text in stored if text in clean], max(most // 8, ASKED_ALONE))
+        texts = [success.text for success in evenly_spaced(successes, most // 4)]
+        texts += evenly_spaced([text for text in stored if text not in clean], most // 2)
+        texts += evenly_spaced(
+            [text for text in stored if text in clean], max(most // 8, ASKED_ALONE)
+        )
         earlier = {text: victim.read_if_an_answer(self.store.get(text)) for text in texts[:most]}
         check = DriftCheck(dataset.task, victim.uncached)
         return check.drift({t: check.observed(e) for t, e in earlier.items() if e is not None})
@@ -198,5 +207,5 @@ def _connection_settings(server: Http | Prompt) -> list[Any]:
 def _as_usage_error(setting: str) -> Iterator[None]:
     try:
         yield
-    except (Halt, ValueError, ArithmeticError, sqlite3.Error) as error:
+    except (VictimUnavailable, ValueError, ArithmeticError, sqlite3.Error) as error:
         raise UsageError(f"{setting}: {error}.", "bad-server") from None

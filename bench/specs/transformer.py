@@ -12,17 +12,16 @@ from textsiege.bench.migrate import is_recorded_checkpoint
 from textsiege.bench.specs.base import (
     Description,
     RunContext,
-    StoredRow,
+    StoredModelContext,
     VictimSpec,
     label_mapping,
 )
-from textsiege.core.errors import UsageError, as_usage_error
+from textsiege.core.errors import ModelError, UsageError, as_usage_error
 from textsiege.core.text import Text, without_folders
 from textsiege.core.victim import Victim
 from textsiege.defenders import model_io
 from textsiege.defenders.composition import module_builder_of, network_of, predictor_of, victim_of
 from textsiege.tasks.data.dataset import Dataset
-from textsiege.victims.errors import ModelError
 from textsiege.victims.settings import Checkpoint
 from textsiege.victims.transformer.adapters import ADAPTER_CONFIG
 from textsiege.victims.transformer.classifier import PROBE_TEXTS, Classifier
@@ -69,7 +68,7 @@ class TransformerSpec(VictimSpec):
         return replace(spec._reading(found.files, found.max_length, columns), checkpoint=found)
 
     @classmethod
-    def from_run(cls, method: Any, row: StoredRow) -> Self:
+    def from_run(cls, method: Any, row: StoredModelContext) -> Self:
         spec = cls(row.task.models.networks(), method, row.probes)
         if (path := row.manifest.checkpoint_of(row.model.defender)) is None:
             if not (folder := row.store.weights_of(row.model)).is_dir():

@@ -137,7 +137,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
 
     def further_inputs(self, inputs: Inputs) -> Any:
         if self.artifact.file:
-            return inputs.need_files[self.artifact]
+            return inputs.artifact_files[self.artifact]
         lists = [inputs.resource_keys.get(role) for role in ("neighbours", "stopwords", "lexicons")]
         train = inputs.dataset.keys["train"]
         return REVISIONS["attacks"], inputs.config.resources.set, lists, train
@@ -171,7 +171,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         count = self.artifact.count
         resources = inputs.resources
         if self.artifact.file:
-            rows = inputs.need_files[self.artifact].items()
+            rows = inputs.artifact_files[self.artifact].items()
             table = {word: [other.lower() for other in others] for word, others in rows}
         else:
             swapped = set(resources.own_neighbours or words) - resources.stopwords("textfooler")
@@ -179,7 +179,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
         return {word: others[:count] for word, others in table.items() if others}
 
     def _share_among_candidates(self, inputs: Inputs) -> float:
-        rows = sorted(row for row in inputs.need_files[self.artifact].items() if row[1])
+        rows = sorted(row for row in inputs.artifact_files[self.artifact].items() if row[1])
         shared = []
         for word, others in random.Random(0).sample(rows, min(len(rows), COMPARED_WORDS)):
             candidates = inputs.resources.neighbours(word, ATTACK_CANDIDATES)

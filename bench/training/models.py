@@ -32,7 +32,7 @@ from textsiege.core.manifest import REVISIONS, Manifest
 from textsiege.core.spans import unmarked
 from textsiege.core.text import fields_of
 from textsiege.defenders import model_io as io
-from textsiege.defenders.base import Defender, Labelled, NonNeuralDefender, OwnSchedule
+from textsiege.defenders.base import Defender, LabelledTexts, NonNeuralDefender, OwnSchedule
 from textsiege.defenders.composition import network_of, network_part, parts_of, predictor_of
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.sent import FILTERED, PROBABILITIES_FILE, SENT, NegativeRound
@@ -61,8 +61,8 @@ class ModelBuilder(ArtifactBuilder[Defender]):
     def build(self, context: BuildContext) -> Summary:
         inputs = context.inputs
         dataset = inputs.dataset
-        examples = Labelled.of(dataset.task.data.for_training(dataset.train))
-        validation = Labelled.of(sorted(dataset.validation))  # by id, as in its key
+        examples = LabelledTexts.of(dataset.task.data.for_training(dataset.train))
+        validation = LabelledTexts.of(sorted(dataset.validation))  # by id, as in its key
         classifier, summary = train(
             self.artifact,
             inputs.training,
@@ -102,8 +102,8 @@ class ModelBuilder(ArtifactBuilder[Defender]):
                 self.artifact,
                 replace(training, epochs=ENDLESS_EPOCHS),
                 task=dataset.task.in_training,
-                examples=Labelled.of(dataset.task.data.for_training(dry_run_examples(inputs))),
-                validation=Labelled.of(dataset.train[:1]),
+                examples=LabelledTexts.of(dataset.task.data.for_training(dry_run_examples(inputs))),
+                validation=LabelledTexts.of(dataset.train[:1]),
                 seed=0,
                 device=inputs.device,
                 needed=needed,
@@ -196,12 +196,12 @@ class StabilizerTransferBuilder(ArtifactBuilder[StabilizerTransfer]):
         )
 
     def key(self, inputs: Inputs, seed: int, needed: list[str | None], code: str | None) -> str:
-        folder = inputs.need_files[self.artifact][seed]
+        folder = inputs.artifact_files[self.artifact][seed]
         return stable_hash(REVISIONS["training"], files_key(folder, [folder / PREFIX_FILE]), needed)
 
     def build(self, context: BuildContext) -> Summary:
         victim = context.load_needed_model()
-        source = context.inputs.need_files[self.artifact][context.seed]
+        source = context.inputs.artifact_files[self.artifact][context.seed]
         io.attach_stored_prefix(victim, source)
         io.save(victim, context.folder)
         return {"borrowed_seconds": json.loads((source / SUMMARY_FILE).read_bytes())["seconds"]}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.defenders.base import Artifact, Baseline, Defender, Labelled, TrainingPlan
+from textsiege.defenders.base import Artifact, Baseline, Defender, LabelledTexts, TrainingPlan
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class ADA(Defender):
         added = json.loads((needed / TEXTS_FILE).read_bytes())
         texts = [text if isinstance(text, str) else tuple(text) for text, _ in added]
         labels = [label for _, label in added]
-        examples = Labelled([*plan.examples.texts, *texts], [*plan.examples.labels, *labels])
+        examples = LabelledTexts([*plan.examples.texts, *texts], [*plan.examples.labels, *labels])
         return replace(plan, examples=examples)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from textsiege.core.spans import Span, marked, occurrences, stands_alone, unmarked
 from textsiege.core.text import Text, field_of
-from textsiege.defenders.base import Defender, Labelled, TrainingPlan
+from textsiege.defenders.base import Defender, LabelledTexts, TrainingPlan
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,7 +28,7 @@ class Control(Defender):
 
     def amend_plan(self, plan: TrainingPlan, needed: Path | None) -> TrainingPlan:
         texts, labels = plan.examples
-        return replace(plan, examples=Labelled(list(map(self.kept, texts)), labels))
+        return replace(plan, examples=LabelledTexts(list(map(self.kept, texts)), labels))
 
     def for_validation(self, texts: Sequence[Text], classifier: Classifier) -> Sequence[Text]:
         return list(map(self.kept, texts))

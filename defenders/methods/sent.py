@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textsiege.defenders.base import Defender, Labelled, TrainingPlan
+from textsiege.defenders.base import Defender, LabelledTexts, TrainingPlan
 from textsiege.defenders.step import Step
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class SENT(Defender):
         ]
         kept = [number for number, label in enumerate(refined) if label != FILTERED]
         return replace(
-            plan, examples=Labelled([texts[n] for n in kept], [refined[n] for n in kept])
+            plan, examples=LabelledTexts([texts[n] for n in kept], [refined[n] for n in kept])
         )
 
     def refine(self, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from textsiege.core.errors import UsageError
 from textsiege.reports.attack_figures import imbalanced_classes, survival
 from textsiege.reports.boards import make_boards
 from textsiege.reports.comparability import attack_identities, differences
-from textsiege.reports.results import Results
+from textsiege.reports.results import ResultsTable
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import LEVEL, Paired, holm
 
@@ -27,13 +27,15 @@ class Change:
     paired: Paired
     p_value: float = 1.0  # with Holm's correction over the whole table
     verdict: GateVerdict = "ok"
-    is_cost: bool = False  # then `paired` is of what avoids the cost, so that a fall is always bad
+    lower_is_better: bool = (
+        False  # then `paired` is of what avoids the cost, so that a fall is always bad
+    )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    base: Results
-    new: Results
+    base: ResultsTable
+    new: ResultsTable
     changes: list[Change]
     max_drop: float
     strict: bool
@@ -68,7 +70,7 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
             code="runs-differ",
         )
     pairs = _defender_pairs(base, new)
-    before, after = Results(base), Results(new)
+    before, after = ResultsTable(base), ResultsTable(new)
     _refuse_unfinished("BASE", before, set(pairs))
     _refuse_unfinished("NEW", after, set(pairs.values()))
     changes = [
@@ -86,7 +88,7 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
     return Comparison(before, after, changes, max_drop, strict)
 
 
-def _masking(results: Results) -> set[str]:
+def _masking(results: ResultsTable) -> set[str]:
     names = results.run.defender_titles
     return {name for name in names if not MASKING_FLAGS.isdisjoint(results.row_flags(name))}
 
@@ -94,7 +96,7 @@ def _masking(results: Results) -> set[str]:
 def _allowance(change: Change, max_drop: float) -> float:
     """One point more would double a detector's false positives, so a small cost gets less."""
     cost = 100 * (1 - float(change.paired.before.mean()))
-    return max_drop * min(1, cost / SMALL_COST) if change.is_cost else max_drop
+    return max_drop * min(1, cost / SMALL_COST) if change.lower_is_better else max_drop
 
 
 def judge(table: list[Paired], max_drop: float | list[float]) -> list[tuple[float, GateVerdict]]:
@@ -124,7 +126,7 @@ def _defender_pairs(base: RunData, new: RunData) -> dict[str, str]:
     return {name: name for name in before}
 
 
-def _refuse_unfinished(role: str, results: Results, defenders: set[str]) -> None:
+def _refuse_unfinished(role: str, results: ResultsTable, defenders: set[str]) -> None:
     for row, flags in results.failures:
         if row["defender"] in defenders:
             raise UsageError(
@@ -139,7 +141,9 @@ def _refuse_unfinished(role: str, results: Results, defenders: set[str]) -> None
         )
 
 
-def _clean_changes(base: Results, new: Results, before: str, after: str) -> Iterator[Change]:
+def _clean_changes(
+    base: ResultsTable, new: ResultsTable, before: str, after: str
+) -> Iterator[Change]:
     for name, metric in new.run.task.metrics.of_kind("main").items():
         sides = [base.shares(before, name), new.shares(after, name)]
         if not sides[0][..., 1].any():
@@ -147,10 +151,12 @@ def _clean_changes(base: Results, new: Results, before: str, after: str) -> Iter
                 f"the test data gives no {metric.title}. Add the examples that it lacks.",
                 code="no-figure",
             )
-        for side in sides if metric.is_cost else ():
+        for side in sides if metric.lower_is_better else ():
             side[..., 0] = side[..., 1] - side[..., 0]
         paired = Paired.of_shares(*sides)
-        yield Change(before, after, metric.title, None, paired, is_cost=metric.is_cost)
+        yield Change(
+            before, after, metric.title, None, paired, lower_is_better=metric.lower_is_better
+        )
 
 
 def _attack_changes(base: RunData, new: RunData, before: str, after: str) -> list[Change]:

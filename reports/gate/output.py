@@ -37,7 +37,7 @@ HEADER = ["Metric", "Base", "New", "Change", "95% interval", "Lost", "Gained", "
 def comparison_markdown(comparison: Comparison, texts: bool = True) -> str:
     changes, run = comparison.changes, comparison.new.run
     data = run.manifest.data
-    has_cost = any(change.is_cost for change in changes)
+    has_cost = any(change.lower_is_better for change in changes)
     clean_size = len(changes[0].paired.changes)
     blocks = [f"## Robustness gate: {_headline(comparison)}"]
     blocks.append(
@@ -93,7 +93,11 @@ def warnings_of(comparison: Comparison) -> list[str]:
         warnings.append(f"BASE has no {', '.join(others)}, so that was not compared.")
     for role, results in (("BASE", comparison.base), ("NEW", comparison.new)):
         for row in (row for row in results.rows if row["attack"] == WORST_CASE):
-            flags = [f for f in row["flags"].split(";") if f in WARNED_FLAGS or results.unranks(f)]
+            flags = [
+                f
+                for f in row["flags"].split(";")
+                if f in WARNED_FLAGS or results.excludes_from_ranking(f)
+            ]
             warning = (
                 f"in {role}, {row['defender']} is flagged {', '.join(flags)}. Its report says what "
                 "that means."
@@ -115,7 +119,7 @@ def _table_row(change: Change) -> list[str]:
     before, after = (100 * side.mean() for side in (paired.before, paired.after))
     points = paired.points
     low, high = paired.interval
-    if change.is_cost:
+    if change.lower_is_better:
         before, after, points, low, high = 100 - before, 100 - after, 0 - points, -high, -low
     return [
         change.metric,
@@ -131,7 +135,7 @@ def _table_row(change: Change) -> list[str]:
 
 
 def _unclear_note(change: Change, comparison: Comparison) -> str:
-    went = "rose" if change.is_cost else "fell"
+    went = "rose" if change.lower_is_better else "fell"
     fall = f"{change.metric} of {change.defender} {went} by {-change.paired.points:.1f} points"
     needed = change.paired.examples_needed(len(comparison.changes))
     if needed is None:

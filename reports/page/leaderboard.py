@@ -19,7 +19,7 @@ from textsiege.reports.comparability import board_id, differences
 from textsiege.reports.contrasts import MAX_ROWS_WITH_ALL_PAIRS, Contrast
 from textsiege.reports.notes import page_notes, precision_note, threat_text
 from textsiege.reports.page.examples import examples_of
-from textsiege.reports.results import Measure, Results, Seeds
+from textsiege.reports.results import Measure, ResultsTable, SeedGroup
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import p_text, rate
 
@@ -186,7 +186,7 @@ def _contrast(contrast: Contrast) -> Values:
     }
 
 
-def _row(name: str, row: BoardRow, results: Results, attacks: list[str]) -> Values:
+def _row(name: str, row: BoardRow, results: ResultsTable, attacks: list[str]) -> Values:
     """What a row shows under every ranking."""
 
     def cost(key: str) -> Any:
@@ -194,7 +194,7 @@ def _row(name: str, row: BoardRow, results: Results, attacks: list[str]) -> Valu
         return "" if None in costs else round(fmean(costs), 3)
 
     manifests = [run.manifest for run, _ in row.seeds.values()]
-    flags = Seeds([each for each in results.rows if each["defender"] == name]).flags
+    flags = SeedGroup([each for each in results.rows if each["defender"] == name]).flags
     return {
         "name": name,
         "title": one_line(name),
@@ -227,14 +227,14 @@ def _row(name: str, row: BoardRow, results: Results, attacks: list[str]) -> Valu
     }
 
 
-def _cell(results: Results, defender: str, column: str, attack: str = WORST_CASE) -> Values:
+def _cell(results: ResultsTable, defender: str, column: str, attack: str = WORST_CASE) -> Values:
     seeds = results.seeds(defender, attack)
     budget = Measure(attack, column).budget
     shown_elsewhere = results.row_flags(defender)
     if budget:
         shown_elsewhere.append("floor")  # which is about the figure without a budget
     if budget and seeds.has(column):  # results.csv has no interval for it
-        seeds = Seeds(
+        seeds = SeedGroup(
             [
                 row | rate(column, round(row[column] / 100 * row["n"]), row["n"])
                 for row in seeds.rows

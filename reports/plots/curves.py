@@ -14,9 +14,9 @@ from textsiege.core.manifest import ModelEntry
 from textsiege.core.records import Record
 from textsiege.core.text import one_line
 from textsiege.reports.attack_figures import survival
-from textsiege.reports.plots.style import looks_of
+from textsiege.reports.plots.style import plot_styles
 from textsiege.reports.predictions import accuracy_column
-from textsiege.reports.results import Results
+from textsiege.reports.results import ResultsTable
 from textsiege.reports.run_data import RunData
 
 MAX_EDITS = 6
@@ -45,7 +45,7 @@ def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
     return 100 * (failed + np.searchsorted(closest, floors, side="left")) / len(records)
 
 
-def edits_figure(results: Results) -> Figure:
+def edits_figure(results: ResultsTable) -> Figure:
     run = results.run
     attacks = run.titles_with_worst_case() if len(run.attack_titles) > 1 else run.attack_titles
     figure = Figure(layout="constrained")
@@ -54,7 +54,7 @@ def edits_figure(results: Results) -> Figure:
         parts = map(run.manifest.attack, run.attacks_in(attack))
         most = max(part.settings["radius"] if part.is_exhaustive else MAX_EDITS for part in parts)
         budgets = range(min(MAX_EDITS, most) + 1)
-        for defender, look in looks_of(results).items():
+        for defender, look in plot_styles(results).items():
             if results.seeds(defender, attack).has("aua"):
                 models = run.manifest.models_of(defender)
                 curve = [100 * survival(run, models, attack, budget).mean() for budget in budgets]
@@ -63,7 +63,7 @@ def edits_figure(results: Results) -> Figure:
     return figure
 
 
-def budget_figure(results: Results) -> Figure:
+def budget_figure(results: ResultsTable) -> Figure:
     pooled = _pool_seeds(results)
     most = max((record.queries for records in pooled.values() for record in records), default=0)
     budgets = np.unique(np.geomspace(1, max(10, 1.3 * most), 400).round())
@@ -75,14 +75,14 @@ def budget_figure(results: Results) -> Figure:
     return figure
 
 
-def similarity_figure(results: Results) -> Figure:
+def similarity_figure(results: ResultsTable) -> Figure:
     pooled = _pool_seeds(results)
     successes = (r for records in pooled.values() for r in records if r.outcome == "success")
     floors = np.linspace(min([0.5, *(record.similarity or 0 for record in successes)]), 1, 101)
     return _step_figure(results, pooled, floors, accuracy_demanding, "Similarity demanded")
 
 
-def _pool_seeds(results: Results) -> Pooled:
+def _pool_seeds(results: ResultsTable) -> Pooled:
     """Only of the attacks and defenders that have an Aua%."""
     pooled: Pooled = {}
     for cell in results.run.manifest.cells:
@@ -93,7 +93,7 @@ def _pool_seeds(results: Results) -> Pooled:
 
 
 def _step_figure(
-    results: Results,
+    results: ResultsTable,
     pooled: Pooled,
     places: np.ndarray,
     curve: Callable[[list[Record], np.ndarray], np.ndarray],
@@ -101,7 +101,7 @@ def _step_figure(
 ) -> Figure:
     figure = Figure(layout="constrained")
     for attack, axes in _attack_panels(figure, results.run, results.run.attack_titles, label):
-        for defender, look in looks_of(results).items():
+        for defender, look in plot_styles(results).items():
             if records := pooled.get((attack, defender)):
                 values = curve(records, places)
                 axes.step(places, values, where="post", lw=1.2, ms=3, markevery=0.2, **look)
@@ -109,12 +109,12 @@ def _step_figure(
     return figure
 
 
-def typo_figure(results: Results, accuracies: pd.DataFrame) -> Figure:
+def typo_figure(results: ResultsTable, accuracies: pd.DataFrame) -> Figure:
     run = results.run
     column, title = accuracy_column(run.task)
     means = accuracies.groupby(["attack", "defender", "rate"])[column].mean()
     figure = Figure(layout="constrained")
-    looks = looks_of(results)
+    looks = plot_styles(results)
     for attack, axes in _attack_panels(figure, run, accuracies["attack"].unique(), "Typo rate (%)"):
         for defender, curve in means[attack].groupby("defender"):
             rates = curve.index.get_level_values("rate")
@@ -142,11 +142,11 @@ def _panels(figure: Figure, names: list[str]) -> Iterator[tuple[str, Axes, bool]
         yield name, figure.add_subplot(rows, columns, number + 1), number % columns == 0
 
 
-def training_figure(results: Results, curves: pd.DataFrame) -> Figure:
+def training_figure(results: ResultsTable, curves: pd.DataFrame) -> Figure:
     """A panel for each curve, with each defender's mean over its seeds."""
     names = list(dict.fromkeys(["loss", "validation accuracy", *curves["name"]]))
     figure = Figure(layout="constrained")
-    looks = looks_of(results)
+    looks = plot_styles(results)
     for name, axes, _ in _panels(figure, names[:MAX_TRAINING_PANELS]):
         axes.set(title=one_line(name)[:40], xlabel="Update")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -160,9 +160,9 @@ def training_figure(results: Results, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def certified_figure(results: Results, accuracies: pd.DataFrame) -> Figure:
+def certified_figure(results: ResultsTable, accuracies: pd.DataFrame) -> Figure:
     figure = Figure((6, 4), layout="constrained")
-    looks = looks_of(results)
+    looks = plot_styles(results)
     axes = figure.subplots()
     for name, rows in accuracies.groupby("defender", sort=False):
         means = rows.groupby("radius")["accuracy"].mean()
@@ -190,15 +190,15 @@ def _clean_scores(run: RunData, model: ModelEntry) -> tuple[np.ndarray, np.ndarr
     return scores[is_positive].to_numpy(), scores[~is_positive].to_numpy()
 
 
-def roc_figure(results: Results) -> Figure | None:
+def roc_figure(results: ResultsTable) -> Figure | None:
     """The attacked texts get no curve: at another threshold, a new search would find others."""
     run = results.run
-    costs = [name for name, metric in run.task.metrics.columns.items() if metric.is_cost]
+    costs = [name for name, metric in run.task.metrics.columns.items() if metric.lower_is_better]
     if run.task.metrics.positive_label is None or not any(map(results.has, costs)):
         return None
     figure = Figure((7, 4.6), layout="constrained")
     axes = figure.subplots()
-    for defender, look in looks_of(results).items():
+    for defender, look in plot_styles(results).items():
         rate, clean, attacked = map(results.seeds(defender).mean, (costs[0], "clean", "aua"))
         if math.isnan(rate):
             continue

@@ -25,11 +25,11 @@ from textsiege.reports.plots.style import (
     STYLE,
     UNRANKED_LOOK,
     error_bars,
-    looks_of,
     means,
+    plot_styles,
 )
 from textsiege.reports.predictions import accuracy_column
-from textsiege.reports.results import Measure, Results, Seeds, group_seeds
+from textsiege.reports.results import Measure, ResultsTable, SeedGroup, group_seeds
 
 DPI = 200
 LEGEND_INCHES = 0.5  # the height that each figure's size leaves for its legend
@@ -68,7 +68,7 @@ def _plots(report: Report) -> Iterator[Plot]:
     yield from _sweep_plots(results)
 
 
-def _plots_by_defender(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[Plot]:
+def _plots_by_defender(results: ResultsTable, tables: dict[str, pd.DataFrame]) -> Iterator[Plot]:
     yield "aua_by_attack", "Aua% by defender and attack.", _aua_by_attack(results)
     shows = f"{results.run.task.metrics.title} against worst-case Aua%."
     yield "clean_vs_worst_case", shows, _clean_against_worst_case(results)
@@ -103,11 +103,11 @@ def _lay_out(figure: Figure) -> None:
     figure.set_layout_engine(None)
 
 
-def _warnings(results: Results) -> list[str]:
+def _warnings(results: ResultsTable) -> list[str]:
     """Caption lines that name the untrusted defenders, since a plot is shown without its table."""
     titles_by_flag: dict[str, list[str]] = {}
     for defender, title in results.run.defender_titles.items():
-        for flag in filter(results.unranks, results.row_flags(defender)):
+        for flag in filter(results.excludes_from_ranking, results.row_flags(defender)):
             titles_by_flag.setdefault(flag, []).append(title)
     lines = [
         f"Not a measure of robustness (flag {flag}): {', '.join(titles)}."
@@ -119,8 +119,8 @@ def _warnings(results: Results) -> list[str]:
     return [textwrap.shorten(line, 200) for line in lines]
 
 
-def _add_legend(figure: Figure, results: Results) -> None:
-    handles = [Line2D([], [], **look) for look in looks_of(results).values()]
+def _add_legend(figure: Figure, results: ResultsTable) -> None:
+    handles = [Line2D([], [], **look) for look in plot_styles(results).values()]
     # Matplotlib hides a label that starts with an underscore.
     titles = [
         " " + textwrap.fill(title + ("" if name in results.trusted else " (not ranked)"), 40)
@@ -133,9 +133,9 @@ def _add_legend(figure: Figure, results: Results) -> None:
     figure.set_figheight(figure.get_figheight() + max(0, height - LEGEND_INCHES))
 
 
-def _aua_by_attack(results: Results) -> Figure:
+def _aua_by_attack(results: ResultsTable) -> Figure:
     attacks = results.run.titles_with_worst_case()
-    looks = looks_of(results)
+    looks = plot_styles(results)
     figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
     axes = figure.subplots()
     width = 0.8 / len(looks)
@@ -154,15 +154,15 @@ def _aua_by_attack(results: Results) -> Figure:
     return figure
 
 
-def _set_figure(results: Results, accuracies: pd.DataFrame) -> Figure:
+def _set_figure(results: ResultsTable, accuracies: pd.DataFrame) -> Figure:
     names = list(accuracies["test_set"].unique())
     column, title = accuracy_column(results.run.task)
     seeds = group_seeds(accuracies, "defender", "test_set")
-    looks = looks_of(results)
+    looks = plot_styles(results)
     figure = Figure((7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     for index, (defender, look) in enumerate(looks.items()):
-        points = [seeds.get((defender, name), Seeds()) for name in names]
+        points = [seeds.get((defender, name), SeedGroup()) for name in names]
         places = np.arange(len(names)) + 0.6 * ((index + 0.5) / len(looks) - 0.5)
         axes.errorbar(places, means(points, column), error_bars(points, column), **POINTS, **look)
     _label_categories(axes, list(map(one_line, names)), room=70)
@@ -179,10 +179,10 @@ def _label_categories(axes: Axes, labels: list[str], room: float) -> None:
     axes.grid(visible=False, axis="x")
 
 
-def _clean_against_worst_case(results: Results) -> Figure:
+def _clean_against_worst_case(results: ResultsTable) -> Figure:
     figure = Figure((6, 4.6), layout="constrained")
     axes = figure.subplots()
-    for defender, look in looks_of(results).items():
+    for defender, look in plot_styles(results).items():
         seeds = results.seeds(defender)
         place = seeds.mean("clean"), seeds.mean("aua")
         bars = error_bars([seeds], "aua"), error_bars([seeds], "clean")
@@ -195,7 +195,7 @@ def _clean_against_worst_case(results: Results) -> Figure:
     return figure
 
 
-def _sweep_plots(results: Results) -> Iterator[Plot]:
+def _sweep_plots(results: ResultsTable) -> Iterator[Plot]:
     """For each sweep, accuracy against the first of its settings."""
     groups: dict[tuple[Any, ...], dict[str, dict[str, Any]]] = {}
     for defender in results.run.manifest.defenders:
@@ -214,7 +214,7 @@ def _sweep_plots(results: Results) -> Iterator[Plot]:
         yield f"sweep_{number}", shows, _sweep_figure(results, name, rows)
 
 
-def _sweep_figure(results: Results, name: str, rows: dict[str, dict[str, Any]]) -> Figure:
+def _sweep_figure(results: ResultsTable, name: str, rows: dict[str, dict[str, Any]]) -> Figure:
     swept, *others = next(iter(rows.values()))
     values = [settings[swept] for settings in rows.values()]
     numeric = all(type(value) in (int, float) for value in values)

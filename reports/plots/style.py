@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.reports.results import Results, Seeds
+from textsiege.reports.results import ResultsTable, SeedGroup
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#4d4d4d", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -24,16 +24,16 @@ STYLE: Any = {
 }
 
 
-def means(points: Sequence[Seeds], column: str) -> np.ndarray:
+def means(points: Sequence[SeedGroup], column: str) -> np.ndarray:
     return np.array([seeds.mean(column) for seeds in points])
 
 
-def error_bars(points: Sequence[Seeds], column: str) -> np.ndarray:
+def error_bars(points: Sequence[SeedGroup], column: str) -> np.ndarray:
     low, middle, high = (means(points, column + end) for end in ("_low", "", "_high"))
     return np.abs([middle - low, high - middle])
 
 
-def looks_of(results: Results) -> dict[str, dict[str, Any]]:
+def plot_styles(results: ResultsTable) -> dict[str, dict[str, Any]]:
     """Each defender's colour and marker, as keywords for Matplotlib."""
     looks = zip(results.run.defender_titles, cycle(COLOURS), cycle(MARKERS))
     return {

@@ -22,9 +22,9 @@ class ClassificationAttacks(TaskAttacks[Classification]):
     def constraint(self, target: Target, scope: str | None) -> EditConstraint:
         return SpanSwap(target) if scope == PROTECTED_NAMES else EditConstraint(target)
 
-    def why_unfit(self, attack: AttackMethod) -> str | None:
+    def incompatibility(self, attack: AttackMethod) -> str | None:
         lacks_names = "names" in attack.edit_kinds and not self.task.protect
-        return super().why_unfit(attack) if lacks_names else None
+        return super().incompatibility(attack) if lacks_names else None
 
     def class_scores(
         self, logits: np.ndarray, label: int, score: Score

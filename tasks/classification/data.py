@@ -20,7 +20,7 @@ from textsiege.tasks.data.classes import Classes
 from textsiege.tasks.data.config import DataConfig
 from textsiege.tasks.data.dataset import ADDED, TEST_SET, DataRequest, Dataset, Split
 from textsiege.tasks.data.protection import column_spans, missing_span
-from textsiege.tasks.data.table import Table, Warn
+from textsiege.tasks.data.table import Table
 
 C = TypeVar("C", bound=Classification, covariant=True)
 
@@ -45,16 +45,6 @@ class ClassificationData(TaskData[C]):
             spans, texts = sum(len(each.spans) for each in dataset.sample), len(dataset.sample)
             lines.append(f"Protected: {spans:,} spans in the sample's {texts:,} texts.")
         return lines
-
-    def match_outputs(
-        self,
-        dataset: Dataset,
-        outputs: Sequence[str],
-        model: str,
-        warn: Warn,
-        is_multi_label: bool = False,
-    ) -> list[int] | None:
-        return dataset.classes.columns_of(outputs, model, warn)
 
     def is_sampled(self, example: Example, attack_field: int) -> bool:
         return len(self._unmarked(example, attack_field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS

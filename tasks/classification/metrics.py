@@ -13,7 +13,7 @@ from textsiege.core.metrics import (
     Figures,
     Flag,
     Metric,
-    Share,
+    Ratio,
     TaskMetrics,
     wilson_interval,
 )
@@ -54,9 +54,9 @@ class ClassificationMetrics(TaskMetrics[T]):
         means = {"mrr": (1 / ranks).mean(), "hits_1": (ranks == 1).mean()}
         return {name: round(SCALE * mean) for name, mean in means.items()}
 
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
+    def shares(self, totals: Counter[str]) -> dict[str, Ratio]:
         whole = SCALE * totals["examples"]
-        ranking = {name: Share(totals[name], whole) for name in self.of_kind("further")}
+        ranking = {name: Ratio(totals[name], whole) for name in self.of_kind("further")}
         return super().shares(totals) | ranking
 
     def confidence(self, logits: list[float]) -> float:

@@ -7,7 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from textsiege.defenders.base import CustomNetworkDefender, Labelled, NonNeuralDefender, Training
+from textsiege.defenders.base import (
+    CustomNetworkDefender,
+    LabelledTexts,
+    NonNeuralDefender,
+    Training,
+)
 from textsiege.defenders.task_models import TaskModels
 from textsiege.tasks.classification.task import Classification
 
@@ -26,7 +31,9 @@ class Counts(NonNeuralDefender):
     network = "counts of triples"
     caveat = "control"
 
-    def untrained(self, training: Training, task: Classification, examples: Labelled) -> Classifier:
+    def untrained(
+        self, training: Training, task: Classification, examples: LabelledTexts
+    ) -> Classifier:
         from textsiege.tasks.classification.relations import CountModel, triples_of
 
         return CountModel({"classes": list(task.classes), "triples": triples_of(*examples)})
@@ -44,7 +51,9 @@ class CoLAKE(CustomNetworkDefender):
 
     neighbours: int = field(default=15, metadata={"min": 0})  # triples of each entity
 
-    def untrained(self, training: Training, task: Classification, examples: Labelled) -> Classifier:
+    def untrained(
+        self, training: Training, task: Classification, examples: LabelledTexts
+    ) -> Classifier:
         from textsiege.tasks.classification.colake import GraphModel
         from textsiege.tasks.classification.relations import EntityPair, triples_of
         from textsiege.victims.transformer.custom_network import load_bare_backbone
@@ -83,8 +92,8 @@ class ClassificationModels(TaskModels[C]):
 
         return (MarkedClassifier, self.marked_spans) if self.marked_spans else super().head()
 
-    def why_unfit(self, part: Any, has_pair: bool = False) -> str | None:
-        reason = super().why_unfit(part, has_pair)
+    def incompatibility(self, part: Any, has_pair: bool = False) -> str | None:
+        reason = super().incompatibility(part, has_pair)
         if not reason and isinstance(part, CoLAKE | Counts) and self.marked_spans != 2:
             return "it needs a head and a tail, as task.protect, and task.mark"
         return reason

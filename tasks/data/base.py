@@ -61,7 +61,7 @@ class TaskData(Generic[T]):
         is_multi_label: bool = False,
     ) -> list[int] | None:
         """The model's output for each class, or None where they need no reordering."""
-        return None
+        return dataset.classes.columns_of(outputs, model, warn) if dataset.classes.names else None
 
     def is_tested(self, example: Example) -> bool:
         return True

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from textsiege.core.metrics import Answers, Figures, Flag, Metric, Share
+from textsiege.core.metrics import Answers, Figures, Flag, Metric, Ratio
 from textsiege.tasks.classification.metrics import ClassificationMetrics
 from textsiege.tasks.detection.task import Detection
 
@@ -19,7 +19,7 @@ COLUMNS = {
     ),
     "false_positive_rate": Metric(
         "FPR%",
-        is_cost=True,
+        lower_is_better=True,
         meaning="The false-positive rate: the share of the negatives that it flags. Lower is "
         "better.",
     ),
@@ -28,20 +28,23 @@ _AT_CHANCE = "its recall is {} its false-positive rate, so Aua% says nothing abo
 _REMEDY = "Check task.positive, the order of its scores, and its threshold."
 FLAGS = {
     "guessing": Flag(
-        _AT_CHANCE.format("not clearly above"), _REMEDY, of_defender=True, unranks=True
+        _AT_CHANCE.format("not clearly above"),
+        _REMEDY,
+        of_defender=True,
+        excludes_from_ranking=True,
     ),
     "false-alarms": Flag(
         "it clearly flags over twice the share of negatives that was wanted, or that another row "
         "flags, so its recall does not compare",
         "Set task.false_positive_rate, with validation data like the test data.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "no-negatives": Flag(
         "the test data has no negatives, so flagging everything would look perfect",
         "Add some.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     ),
     "below-chance": Flag(_AT_CHANCE.format("clearly below"), _REMEDY, of_defender=True),
 }
@@ -73,10 +76,10 @@ class DetectionMetrics(ClassificationMetrics[Detection]):
             return {"caught": is_right, "positives": 1}
         return {"false_positives": not is_right, "negatives": 1}
 
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
+    def shares(self, totals: Counter[str]) -> dict[str, Ratio]:
         return {
-            "clean": Share(totals["caught"], totals["positives"]),
-            "false_positive_rate": Share(totals["false_positives"], totals["negatives"]),
+            "clean": Ratio(totals["caught"], totals["positives"]),
+            "false_positive_rate": Ratio(totals["false_positives"], totals["negatives"]),
         }
 
     def class_of(self, label: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from textsiege.core.examples import Example
-from textsiege.core.task import DEFAULT_THRESHOLD, FROM_DATA, Task, part
+from textsiege.core.task import DEFAULT_THRESHOLD, DERIVED, Task, part
 from textsiege.tasks.classification.task import Classification, ClassificationAnswers
 
 THRESHOLD_BOUNDS = {"min": 0, "max": 1}
@@ -32,9 +32,9 @@ class Detection(Classification):
     threshold: float | None = field(default=None, metadata=THRESHOLD_BOUNDS)
     false_positive_rate: float | None = field(default=None, metadata={"above": 0, "below": 1})
     protect_addresses: bool = True  # and numbers: a message with a broken one gets nobody anything
-    positive_class: int = field(default=1, metadata=FROM_DATA)
+    positive_class: int = field(default=1, metadata=DERIVED)
     # A calibrated threshold, which as a probability could round to 1.
-    log_odds: float | None = field(default=None, metadata=FROM_DATA)
+    log_odds: float | None = field(default=None, metadata=DERIVED)
 
     def __post_init__(self) -> None:
         super().__post_init__()

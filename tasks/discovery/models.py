@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textsiege.defenders.base import Labelled, NonNeuralDefender, Progress, Training
+from textsiege.defenders.base import LabelledTexts, NonNeuralDefender, Progress, Training
 from textsiege.tasks.classification.models import FAMILIES, ClassificationModels
 from textsiege.tasks.discovery.task import HIDDEN, Discovery
 
@@ -22,7 +22,7 @@ class KMeans(NonNeuralDefender):
 
     layer: int | None = field(default=None, metadata={"min": 1})  # unset: two thirds of the way up
 
-    def untrained(self, training: Training, task: Discovery, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Discovery, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.discovery.clusters import ClusterModel
         from textsiege.victims.transformer.custom_network import load_bare_backbone
         from textsiege.victims.transformer.loading import read_config
@@ -39,13 +39,15 @@ class KMeans(NonNeuralDefender):
             settings, *load_bare_backbone(folder, FAMILIES, self.layer or round(2 * depth / 3))
         )
 
-    def fit(self, model: Any, examples: Labelled, validation: Labelled, progress: Progress) -> None:
+    def fit(
+        self, model: Any, examples: LabelledTexts, validation: LabelledTexts, progress: Progress
+    ) -> None:
         unlabelled = [text for text, label in zip(*examples, strict=True) if label == HIDDEN]
         self.cluster(model, model.lower_states(unlabelled), examples, progress)
         model.match(*validation)
 
     def cluster(
-        self, model: Any, unlabelled: list[Any], examples: Labelled, progress: Progress
+        self, model: Any, unlabelled: list[Any], examples: LabelledTexts, progress: Progress
     ) -> None:
         from textsiege.tasks.discovery.clusters import fit_k_means
 
@@ -64,7 +66,7 @@ class RoCORE(KMeans):
         return self.learning_rate
 
     def cluster(
-        self, model: Any, unlabelled: list[Any], examples: Labelled, progress: Progress
+        self, model: Any, unlabelled: list[Any], examples: LabelledTexts, progress: Progress
     ) -> None:
         from textsiege.tasks.discovery.clusters import fit_rocore
 

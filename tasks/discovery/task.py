@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from textsiege.core.task import FROM_DATA, Task, part
+from textsiege.core.task import DERIVED, Task, part
 from textsiege.tasks.classification.task import Classification
 
 HIDDEN = -1  # the label of a new relation's training sentence
@@ -22,7 +22,7 @@ class Discovery(Classification):
     mark: bool = True
     known: int | None = field(default=None, metadata={"min": 1})  # the first so many classes are
     new: list[Any] | None = None  # or else: the labels that are not
-    new_classes: tuple[int, ...] = field(default=(), metadata=FROM_DATA)
+    new_classes: tuple[int, ...] = field(default=(), metadata=DERIVED)
 
     def __post_init__(self) -> None:
         if not (self.mark and self.protect):

@@ -16,7 +16,15 @@ from textsiege.tasks.data.dataset import DataRequest, Dataset, Split, in_group
 from textsiege.tasks.data.delimited import refuse_swallowed_rows
 from textsiege.tasks.data.loading import load_dataset
 from textsiege.tasks.data.protection import add_markers, column_spans, pattern_spans
-from textsiege.tasks.data.table import MAX_CHARACTERS, Row, Table, is_blank, pick_cells, place_of
+from textsiege.tasks.data.table import (
+    MAX_CHARACTERS,
+    Row,
+    Table,
+    Warn,
+    is_blank,
+    pick_cells,
+    place_of,
+)
 from textsiege.tasks.linking.knowledge import OR, Knowledge, golds_in
 from textsiege.tasks.linking.knowledge_files import (
     ACRONYMS,
@@ -117,6 +125,16 @@ class LinkingData(TaskData[Linking]):
         if (label := cell_text(cell)) not in self.knowledge.entries:
             label = OR.join(sorted(set(map(cell_text, cell_items(cell))) - {""}))
         return label.lower() if self.knowledge.of_acronyms else label
+
+    def match_outputs(
+        self,
+        dataset: Dataset,
+        outputs: Sequence[str],
+        model: str,
+        warn: Warn,
+        is_multi_label: bool = False,
+    ) -> None:
+        """A linker ranks candidates, and has no output for a class."""
 
     def find_classes(self, splits: Mapping[str, Split], request: DataRequest) -> Classes:
         return Classes(OUTPUTS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from textsiege.core.examples import Example
-from textsiege.core.metrics import REPEATS, Answers, Metric, Share, TaskMetrics
+from textsiege.core.metrics import REPEATS, Answers, Metric, Ratio, TaskMetrics
 from textsiege.tasks.linking.knowledge import Ranked, golds_in
 from textsiege.tasks.linking.task import Linking
 
@@ -39,8 +39,8 @@ class LinkingMetrics(TaskMetrics[Linking]):
             counts |= {"lists": 1, "listed": int(is_listed)}
         return counts
 
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
-        recall = Share(totals["listed"], totals["lists"])
+    def shares(self, totals: Counter[str]) -> dict[str, Ratio]:
+        recall = Ratio(totals["listed"], totals["lists"])
         return super().shares(totals) | {"candidate_recall": recall}
 
     def overall_figures(self, answers: Answers) -> dict[str, float]:

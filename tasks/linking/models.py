@@ -11,7 +11,7 @@ from textsiege.defenders.base import (
     Baseline,
     CustomNetworkDefender,
     Defender,
-    Labelled,
+    LabelledTexts,
     NonNeuralDefender,
     OwnSchedule,
     Training,
@@ -38,7 +38,7 @@ class _ByRule(Linker, NonNeuralDefender):
     needs_labels = False
     rule: ClassVar[str]
 
-    def untrained(self, training: Training, task: Linking, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Linking, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.linking.rankers import RuleLinker
 
         settings = {"classes": list(task.classes), "rule": self.rule}
@@ -85,7 +85,7 @@ class Light(Linker, OwnSchedule):
     context: bool = False
     coherence: bool = False
 
-    def untrained(self, training: Training, task: Linking, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Linking, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.linking.light_linker import LightLinker
         from textsiege.victims.transformer.custom_network import load_bare_backbone
         from textsiege.victims.transformer.loading import TRAINABLE_TYPES
@@ -105,7 +105,7 @@ class CrossEncoder(Linker):
 
     exact_wins: bool = True
 
-    def untrained(self, training: Training, task: Linking, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Linking, examples: LabelledTexts) -> Classifier:
         settings = {"margin": 0.1, "negatives": 1, "name_first": False}
         return _ranker(settings | {"exact_wins": self.exact_wins}, training, task, examples)
 
@@ -118,19 +118,19 @@ class AcroBERT(Linker):
     of_acronyms = True
     note = "is AcroBERT's objective on this training split, without its 160 million sentences"
 
-    def untrained(self, training: Training, task: Linking, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Linking, examples: LabelledTexts) -> Classifier:
         settings = {"margin": 0.2, "negatives": 2, "name_first": True}
         ranker = _ranker(settings, training, task, examples)
         ranker.load_next_sentence_head(Path(training.backbone))
         return ranker
 
 
-def _generator(task: Linking, examples: Labelled) -> CandidateGenerator:
+def _generator(task: Linking, examples: LabelledTexts) -> CandidateGenerator:
     assert task.knowledge is not None
     return CandidateGenerator.for_data(task.knowledge, *examples)
 
 
-def _ranker(settings: Any, training: Training, task: Linking, examples: Labelled) -> Any:
+def _ranker(settings: Any, training: Training, task: Linking, examples: LabelledTexts) -> Any:
     from textsiege.tasks.linking.rankers import TransformerRanker
     from textsiege.victims.transformer.loading import from_backbone
 
@@ -165,7 +165,7 @@ class LinkingModels(TaskModels[Linking]):
 
         return Classifier, None
 
-    def why_unfit(self, part: Any, has_pair: bool = False) -> str | None:
+    def incompatibility(self, part: Any, has_pair: bool = False) -> str | None:
         task = self.task
         if isinstance(part, Light) and part.context and not has_pair:
             return "it reads a context. Name its column as data.text_pair"
@@ -175,7 +175,7 @@ class LinkingModels(TaskModels[Linking]):
                 return f"it needs {wanted} as task.candidates"
             if isinstance(part, Light) and part.coherence and not (task.vectors and task.document):
                 return "coherence needs task.vectors and task.document"
-        if reason := super().why_unfit(part, has_pair):
+        if reason := super().incompatibility(part, has_pair):
             return reason
         works = isinstance(part, Baseline | Linker | Ascent | FGM)  # LOVE is a `Baseline`
         if (

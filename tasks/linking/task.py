@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.task import FROM_DATA, Task, TaskAnswers, part
+from textsiege.core.task import DERIVED, Task, TaskAnswers, part
 from textsiege.core.text import Text
 from textsiege.tasks.linking.knowledge import Knowledge, Ranked, golds_in
 
@@ -40,8 +40,8 @@ class Linking(Task):
     candidates: str = field(metadata={"path": True})  # the knowledge base or the dictionary
     vectors: str | None = field(default=None, metadata={"path": True})  # of its entries
     document: str | None = None  # the column that says which mentions stand together
-    knowledge: Knowledge | None = field(default=None, metadata=FROM_DATA)  # None without the data
-    repeats: frozenset[str] | None = field(default=None, metadata=FROM_DATA)  # ids, of a mention
+    knowledge: Knowledge | None = field(default=None, metadata=DERIVED)  # None without the data
+    repeats: frozenset[str] | None = field(default=None, metadata=DERIVED)  # ids, of a mention
 
     def __post_init__(self) -> None:
         if self.mark or self.protect:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from textsiege.core.examples import Example
 from textsiege.core.lexicon import RARE_BELOW, word_form
-from textsiege.core.metrics import Answers, Figures, Flag, Metric, Share, TaskMetrics
+from textsiege.core.metrics import Answers, Figures, Flag, Metric, Ratio, TaskMetrics
 from textsiege.tasks.tagging.entities import Entities, Tagged, entities_in, overlapping, words_in
 from textsiege.tasks.tagging.task import Tagging
 
@@ -29,7 +29,7 @@ FLAGS = {
         f"its F1 is under {MIN_F1}, so it finds next to nothing",
         "Check the types, or train longer or with another seed.",
         of_defender=True,
-        unranks=True,
+        excludes_from_ranking=True,
     )
 }
 SCOPE_NOTES = {
@@ -74,14 +74,14 @@ class TaggingMetrics(TaskMetrics[Tagging]):
             counts |= {name: len(gold) + len(found), f"{name}_matches": len(gold & found)}
         return {name: count for name, count in counts.items() if count}
 
-    def shares(self, totals: Counter[str]) -> dict[str, Share]:
+    def shares(self, totals: Counter[str]) -> dict[str, Ratio]:
         return {
-            "clean": Share(2 * totals["matches"], totals["gold"] + totals["found"]),
-            "entity_precision": Share(totals["matches"], totals["found"]),
-            "entity_recall": Share(totals["matches"], totals["gold"]),
-            **{f"{name}_f1": Share(2 * totals[f"{name}_matches"], totals[name]) for name in UNSEEN},
+            "clean": Ratio(2 * totals["matches"], totals["gold"] + totals["found"]),
+            "entity_precision": Ratio(totals["matches"], totals["found"]),
+            "entity_recall": Ratio(totals["matches"], totals["gold"]),
+            **{f"{name}_f1": Ratio(2 * totals[f"{name}_matches"], totals[name]) for name in UNSEEN},
             **{
-                f"{name}_recall": Share(totals[f"{name}_matches"], totals[name])
+                f"{name}_recall": Ratio(totals[f"{name}_matches"], totals[name])
                 for name in ("nested", "discontinuous")
             },
         }

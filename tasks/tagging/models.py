@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from textsiege.defenders.base import (
     CustomNetworkDefender,
     Defender,
-    Labelled,
+    LabelledTexts,
     OwnSchedule,
     Training,
 )
@@ -30,7 +30,7 @@ class BiLstmCrf(OwnSchedule):
 
     unknown: Literal["single", "random"] = "single"
 
-    def untrained(self, training: Training, task: Tagging, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Tagging, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.tagging.lstm import LstmTagger
 
         return LstmTagger.for_data(
@@ -68,7 +68,7 @@ class Generative(CustomNetworkDefender):
     task = "tagging"
     emits_tags = False
 
-    def untrained(self, training: Training, task: Tagging, examples: Labelled) -> Classifier:
+    def untrained(self, training: Training, task: Tagging, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.tagging.pointer import PointerTagger
 
         return PointerTagger.from_backbone(Path(training.backbone), task.classes, training.layers)

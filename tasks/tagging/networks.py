@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from textsiege.core.errors import ModelError
 from textsiege.core.text import Text
 from textsiege.tasks.tagging.entities import (
     Entities,
@@ -21,7 +22,6 @@ from textsiege.tasks.tagging.entities import (
     tags_for,
     words_in,
 )
-from textsiege.victims.errors import ModelError
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, TokenLevelClassifier, entropy
 from textsiege.victims.transformer.outputs import class_names

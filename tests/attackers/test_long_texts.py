@@ -21,7 +21,7 @@ TARGETS = [target(text + UNREAD * 2, label, 7) for text, label in reviews(2, see
 def reader(victim_folder):
     classifier = io.load(victim_folder)
     classifier.max_length = MAX_LENGTH
-    assert all(len(classifier.reach.part(each.text)) < len(each.text) - 80 for each in TARGETS)
+    assert all(len(classifier.truncation.part(each.text)) < len(each.text) - 80 for each in TARGETS)
     return classifier
 
 
@@ -43,13 +43,13 @@ def test_stock_keeps_textattack_s_outcomes_and_queries(kind, reader, victim_fold
 def test_knowing_the_truncation_changes_no_verdict(kind, reader, resources, monkeypatch):
     settings = ATTACKS[kind]().resolve(Threat("li2021"), "portable")
     found = verdicts(reader, settings, resources)
-    monkeypatch.setattr(Classifier, "reach", None)
+    monkeypatch.setattr(Classifier, "truncation", None)
     for ours, whole in zip(found, verdicts(reader, settings, resources), strict=True):
         assert structs.replace(ours, similarity=0) == structs.replace(whole, similarity=0)
 
 
 class ShortReader(Rule):
-    reach = TruncationWindow(12)
+    truncation = TruncationWindow(12)
 
 
 def test_unread_words_are_counted_but_never_asked_about(resources):

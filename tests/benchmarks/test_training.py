@@ -11,7 +11,7 @@ import torch
 from support.plain_training import plain_training
 from support.reviews import TINY
 from support.workloads import BERT_BASE, GENTLE_ALPHA, SIX_LAYERS, dataset, short_data
-from textsiege.defenders.base import Baseline, Labelled, Training
+from textsiege.defenders.base import Baseline, LabelledTexts, Training
 from textsiege.defenders.methods.adversarial_training import PGD, TAVAT, FreeLBPlusPlus
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
@@ -37,14 +37,14 @@ def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
     training = Training(backbone, epochs=1, learning_rate=5e-4)
     if loop == "plain":
         return plain_training(
-            DEFENDERS[kind], training, Labelled.of(examples), classes, seed, device
+            DEFENDERS[kind], training, LabelledTexts.of(examples), classes, seed, device
         )
     return train(
         DEFENDERS[kind],
         replace(training, **LOOPS[loop]),
         task=Classification(classes),
-        examples=Labelled.of(examples),
-        validation=Labelled.of(examples[:1]),  # with one epoch there is none to choose
+        examples=LabelledTexts.of(examples),
+        validation=LabelledTexts.of(examples[:1]),  # with one epoch there is none to choose
         seed=seed,
         device=device,
     )[0]

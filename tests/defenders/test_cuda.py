@@ -10,9 +10,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier, new_step
-from textsiege.core.errors import blames_the_machine, is_out_of_memory
+from textsiege.core.errors import is_out_of_memory, is_system_error
 from textsiege.core.victim import Draw
-from textsiege.defenders.base import Labelled, Training
+from textsiege.defenders.base import LabelledTexts, Training
 from textsiege.defenders.methods import rsmi
 from textsiege.defenders.methods.adversarial_training import FreeLB
 from textsiege.defenders.methods.dne import DNE
@@ -66,7 +66,7 @@ def test_gains_and_saliencies_are_the_cpu_s(backbone):
 
 @pytest.mark.cuda
 def test_with_deterministic_kernels_a_training_repeats(backbone):
-    examples = Labelled(*zip(*reviews(32), strict=True))
+    examples = LabelledTexts(*zip(*reviews(32), strict=True))
     options = {"examples": examples, "validation": examples, "seed": 0, "device": "cuda"}
     training, task = Training(str(backbone), epochs=1, batch_size=16), Classification(("a", "b"))
     with deterministic_kernels():
@@ -206,9 +206,9 @@ def test_only_a_lack_of_memory_halves_the_batch(message, monkeypatch):
     with pytest.raises(RuntimeError) if message in BROKEN else nullcontext():
         list(TokenBudget().batches([Tokens([1], [0])] * 4, run, torch.device("cuda")))
     assert events == ([4] if message in BROKEN else [4, "emptied", 2, 2])
-    assert blames_the_machine(RuntimeError(message))
+    assert is_system_error(RuntimeError(message))
 
 
 def test_an_error_that_quotes_a_text_is_not_the_machine_s():
-    assert not blames_the_machine(RuntimeError("cannot read 'it fades out of memory'"))
+    assert not is_system_error(RuntimeError("cannot read 'it fades out of memory'"))
     assert is_out_of_memory(type("ResourceExhaustedError", (Exception,), {})())

@@ -7,10 +7,16 @@ import pytest
 from torch.testing import assert_close
 
 from support.relations import VERBS, relation_rows
+from textsiege.core.errors import ModelError
 from textsiege.core.examples import Example
 from textsiege.core.spans import marked
 from textsiege.defenders import model_io as io
-from textsiege.defenders.base import CustomNetworkDefender, Labelled, NonNeuralDefender, Training
+from textsiege.defenders.base import (
+    CustomNetworkDefender,
+    LabelledTexts,
+    NonNeuralDefender,
+    Training,
+)
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
@@ -20,16 +26,15 @@ from textsiege.tasks.linking.knowledge import Knowledge
 from textsiege.tasks.linking.task import Linking
 from textsiege.tasks.tagging.entities import as_answer, from_tags
 from textsiege.tasks.tagging.task import Tagging
-from textsiege.victims.errors import ModelError
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(16))
-RELATIONS = Labelled(
+RELATIONS = LabelledTexts(
     [marked(row["text"], [row["head"], row["tail"]]) for row in ROWS],
     [CLASSES.index(row["label"]) for row in ROWS],
 )
 MARKED = {"protect": ["head", "tail"], "mark": True}
-NAMES = Labelled(
+NAMES = LabelledTexts(
     ["Ann saw the sea"] * 6 + ["Bo saw the sea"], [as_answer(from_tags(["B-PER", *"OOO"]))] * 7
 )
 ENTRIES = {"A": ["lung cancer"], "B": ["skin cancer"]}
@@ -41,8 +46,8 @@ def linking(entries):
     return Linking(classes=("wrong", "right"), candidates="", knowledge=knowledge)
 
 
-MENTIONS = linking(ENTRIES), Labelled(["lung cancers", "cancer of skin"], ["A", "B"])
-ACRONYMS = linking(DICTIONARY), Labelled(["a [E1] CPU [/E1] child"], ["child unit"])
+MENTIONS = linking(ENTRIES), LabelledTexts(["lung cancers", "cancer of skin"], ["A", "B"])
+ACRONYMS = linking(DICTIONARY), LabelledTexts(["a [E1] CPU [/E1] child"], ["child unit"])
 DATA = {
     "classification": (Classification(CLASSES, **MARKED), RELATIONS),
     "discovery": (Discovery(known=2, **MARKED).with_classes(CLASSES, CLASSES), RELATIONS),
@@ -66,7 +71,8 @@ def test_it_trains_and_reloads(kind, task_kind, device, pretrained, tmp_path):
         if needed := method.needs():
             io.save(trained(needed)[0], tmp_path / "needed")
         model, _ = train(
-            method, training, task=task, examples=Labelled.of(seen), validation=examples, seed=0,
+            method, training, task=task, examples=LabelledTexts.of(seen), validation=examples,
+            seed=0,
             device=device, needed=needed and tmp_path / "needed",
         )  # fmt: skip
         return model, task, examples

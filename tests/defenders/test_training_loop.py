@@ -14,9 +14,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier
+from textsiege.core.errors import ModelError
 from textsiege.defenders import model_io as io
 from textsiege.defenders import snapshots
-from textsiege.defenders.base import Baseline, CustomNetworkDefender, Labelled, Training
+from textsiege.defenders.base import Baseline, CustomNetworkDefender, LabelledTexts, Training
 from textsiege.defenders.composition import compose, parts_of
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
 from textsiege.defenders.methods.adversarial_training import FreeAT, FreeLB
@@ -32,11 +33,10 @@ from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.defender_kinds import DEFENDERS
-from textsiege.victims.errors import ModelError
 from textsiege.victims.transformer.loading import from_backbone
 
-SINGLES = Labelled(*zip(*reviews(32), strict=True))
-PAIRS = Labelled([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
+SINGLES = LabelledTexts(*zip(*reviews(32), strict=True))
+PAIRS = LabelledTexts([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
 UNTRAINED = ("checkpoint", "stabilizer-transfer", "normalise", "http", "prompt", "zero-shot")
 METHODS = [
     method()
@@ -111,7 +111,7 @@ def test_the_seed_decides_the_weights(backbone):
 
 
 def test_the_best_validation_epoch_is_kept(backbones):
-    contrary = Labelled(SINGLES.texts, [1 - label for label in SINGLES.labels])
+    contrary = LabelledTexts(SINGLES.texts, [1 - label for label in SINGLES.labels])
     trained, summary = fit(Baseline(), backbones["bert"], epochs=60, rate=1e-2, validation=contrary)
     accuracy = 100 * np.mean(trained.logits(contrary.texts).argmax(axis=1) == contrary.labels)
     assert accuracy == max(summary["validation_accuracy"]) > summary["validation_accuracy"][-1]
@@ -157,12 +157,12 @@ def test_switched_off_a_method_trains_the_baselines_weights(
 def test_ada_trains_on_the_added_texts_under_their_labels(backbones, tmp_path):
     (tmp_path / TEXTS_FILE).write_text(json.dumps([[["a plot", "a cast"], 1]]))
     trained, _ = fit(DEFENDERS["ada"](), backbones["bert"], PAIRS, needed=tmp_path)
-    longer = Labelled([*PAIRS.texts, ("a plot", "a cast")], [*PAIRS.labels, 1])
+    longer = LabelledTexts([*PAIRS.texts, ("a plot", "a cast")], [*PAIRS.labels, 1])
     assert torch.equal(weights(trained), weights(fit(Baseline(), backbones["bert"], longer)[0]))
 
 
 def test_flooding_holds_the_loss_near_its_level_and_keeps_the_last_epoch(backbones):
-    contrary = Labelled(SINGLES.texts, [1 - label for label in SINGLES.labels])
+    contrary = LabelledTexts(SINGLES.texts, [1 - label for label in SINGLES.labels])
     options = {"epochs": 60, "rate": 1e-2, "validation": contrary}
     trained, summary = fit(Flooding(level=0.4), backbones["bert"], **options)
     logits = torch.from_numpy(trained.logits(SINGLES.texts))

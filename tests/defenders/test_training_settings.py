@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 from support.reviews import reviews
 from support.steps import model_gradient, new_classifier, new_step
-from textsiege.defenders.base import Baseline, Defender, Labelled, PerturbationWarmup, Training
+from textsiege.defenders.base import Baseline, Defender, LabelledTexts, PerturbationWarmup, Training
 from textsiege.defenders.methods.adversarial_training import PGD, FreeLB
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.defenders.training_loop import (
@@ -25,7 +25,7 @@ from textsiege.defenders.training_loop import (
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.defender_kinds import DEFENDERS
 
-EXAMPLES = Labelled(*zip(*reviews(32), strict=True))
+EXAMPLES = LabelledTexts(*zip(*reviews(32), strict=True))
 FAST = {"batching": "packed", "precision": "bfloat16", "warmup": 0.25, "schedule": "linear"}
 
 
@@ -177,7 +177,7 @@ def test_at_no_strength_a_step_is_the_baseline_s(kind, backbones):
 
 @pytest.mark.long
 def test_a_perturbation_that_stops_a_model_from_learning_does_not_when_eased_in(pretrained):
-    examples, held_out = (Labelled(*zip(*reviews(n, seed=n), strict=True)) for n in (320, 100))
+    examples, held_out = (LabelledTexts(*zip(*reviews(n, seed=n), strict=True)) for n in (320, 100))
 
     def accuracy(method):
         classifier, _ = train(

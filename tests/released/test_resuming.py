@@ -9,7 +9,7 @@ import pytest
 from support.project import results, stored, write_project
 from support.reviews import TINY
 from textsiege.bench.cli import main
-from textsiege.bench.migrate import reusable_model
+from textsiege.bench.migrate import reusable_model, reuse_hint
 from textsiege.bench.store.folder import RunFolder, task_of
 from textsiege.victims.transformer.hub import find_model
 
@@ -47,6 +47,13 @@ def test_a_released_folder_keeps_its_models_and_its_table(with_models, tmp_path)
     for name, place in (("then", FINISHED), ("kept", run / "earlier/1.json")):
         assert main(["report", str(place), f"--out={tmp_path}/{name}/report"]) == 0
     assert results(tmp_path / "kept").equals(results(tmp_path / "then"))
+
+
+def test_a_changed_default_is_named_before_a_model_trains_again(with_models):
+    old, new = (RunFolder(with_models / each).read_manifest() for each in ("old", "new"))
+    assert reuse_hint(old, new) is None
+    new.config["model"]["batching"] = "packed"
+    assert 'model.batching = "by-length"' in reuse_hint(old, new)
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,10 @@ def test_a_model_at_or_below_chance_gets_a_warning(wrong, warning):
 
 def test_the_glossary_lists_every_flag_and_marks_those_that_cost_a_rank():
     tasks = [Classification(), Detection(positive="1"), Tagging(), Linking(candidates="")]
-    unranks = {name: flag.unranks for task in tasks for name, flag in flags_for(task).items()}
+    excludes_from_ranking = {
+        name: flag.excludes_from_ranking for task in tasks for name, flag in flags_for(task).items()
+    }
     listed = re.findall(r"^\| `([\w-]+)`( †)? \|", (DOCS / "glossary.md").read_text("utf-8"), re.M)
-    assert {name: bool(mark) for name, mark in listed if name not in OUTCOMES} == unranks
+    assert {
+        name: bool(mark) for name, mark in listed if name not in OUTCOMES
+    } == excludes_from_ranking

@@ -5,7 +5,7 @@ import pytest
 
 from support.errors import refused
 from support.made_up_runs import change, made_up_run, predictions
-from textsiege.core.metrics import Share, TaskMetrics
+from textsiege.core.metrics import Ratio, TaskMetrics
 from textsiege.reports.flags import FAILURE_FLAGS
 from textsiege.reports.gate.decision import compare
 from textsiege.reports.gate.output import comparison_markdown, junit
@@ -50,8 +50,8 @@ class FindingMetrics(TaskMetrics):
 
     def shares(self, totals):
         if self.task.in_f1:
-            return {"clean": Share(2 * totals["found"], totals["there"] + totals["claimed"])}
-        return {"clean": Share(totals["found"], totals["there"])}
+            return {"clean": Ratio(2 * totals["found"], totals["there"] + totals["claimed"])}
+        return {"clean": Ratio(totals["found"], totals["there"])}
 
 
 @dataclass(frozen=True)

@@ -129,18 +129,18 @@ def test_at_the_floor_nothing_is_ranked_and_the_widest_budget_off_it_leads():
 
 
 @pytest.mark.parametrize(
-    ("settings", "remedy"),
+    ("settings", "fix"),
     [
         ({"alpha": 0.1, "ease_in": False}, "Set ease_in = true"),
         ({"alpha": 0.1, "ease_in": True}, "Lower its alpha"),
         ({"mask_rate": 0.9}, "Lower its mask_rate"),
     ],
 )
-def test_a_guesser_s_note_names_the_setting_to_change(settings, remedy):
+def test_a_guesser_s_note_names_the_setting_to_change(settings, fix):
     guesser = made_up_run({"one": "FS" * 50}, name="guesser", wrong=1_000)
     guesser.manifest.defenders[0].settings = settings
     report = report_of(with_edits(one="F1" * 50), guesser)
-    assert remedy in report.results.flag_note("guessing", "guesser")
+    assert fix in report.results.flag_note("guessing", "guesser")
 
 
 def test_a_pair_is_at_the_floor_even_if_a_third_row_is_not():

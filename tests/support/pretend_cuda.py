@@ -20,7 +20,7 @@ CUDA = torch.device("cuda:0")
 MEMORY = 80 * 2**30
 READS = {"item", "tolist", "__bool__", "__float__", "__int__", "__index__", "equal", "allclose"}
 INDEXING = {"__getitem__", "__setitem__", "index_put", "index_put_"}
-FROM_DATA = {"tensor", "as_tensor", "asarray", "new_tensor"}
+DERIVED = {"tensor", "as_tensor", "asarray", "new_tensor"}
 PACKING = {
     "_pack_padded_sequence",
     "_pad_packed_sequence",
@@ -88,7 +88,7 @@ class PretendCuda(TorchFunctionMode):
         if kwargs.get("device") is not None:
             there = _is_cuda(kwargs["device"])
             kwargs = kwargs | {"device": "cpu"} if there else kwargs
-        elif there and name not in FROM_DATA:
+        elif there and name not in DERIVED:
             self._check(name, args, tensors)
         if not there:
             return func(*args, **kwargs)
@@ -100,7 +100,7 @@ class PretendCuda(TorchFunctionMode):
         if name in PACKING:
             _tagged([each for each in result if each.is_floating_point()])
             return result
-        if name in FROM_DATA:
+        if name in DERIVED:
             source = args[name == "new_tensor"]
             if not (isinstance(source, Tensor) and _on_device(source)):
                 result = result.clone()  # `as_tensor` shares the host's memory

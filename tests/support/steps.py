@@ -7,7 +7,7 @@ from functools import cache
 import torch
 
 from support.reviews import SYNONYMS
-from textsiege.defenders.base import Labelled, TrainingPlan
+from textsiege.defenders.base import LabelledTexts, TrainingPlan
 from textsiege.defenders.composition import parts_of
 from textsiege.defenders.methods.synonyms import SynonymDefender, Synonyms
 from textsiege.defenders.step import Step
@@ -66,7 +66,7 @@ def deltas(defender, step):
 
 def prepared(defender, classifier):
     """The classifier and the objective that the loop would give it, with nothing read from disk."""
-    plan = TrainingPlan(Labelled([], []), 1)
+    plan = TrainingPlan(LabelledTexts([], []), 1)
     for part in parts_of(defender):
         if isinstance(part, SynonymDefender):
             table = {word: others[: part.max_synonyms] for word, others in SYNONYMS.items()}

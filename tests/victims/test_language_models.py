@@ -7,8 +7,8 @@ import transformers
 from transformers import AutoTokenizer, pipeline
 
 from support.plain_prompts import plain_answers
+from textsiege.core.errors import ModelError
 from textsiege.defenders import model_io as io
-from textsiege.victims.errors import ModelError
 from textsiege.victims.prompted import load_prompted
 from textsiege.victims.settings import Prompt
 from textsiege.victims.zero_shot import ZeroShotVictim

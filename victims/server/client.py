@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from textsiege.core.errors import Halt
+from textsiege.core.errors import VictimUnavailable
 from textsiege.core.text import Text
 from textsiege.core.victim import Victim
 from textsiege.victims.answer_store import AnswerStore
@@ -18,10 +18,10 @@ from textsiege.victims.scores import ContractError, ScoreReader
 from textsiege.victims.server.connection import (
     ATTEMPTS,
     Connection,
-    Faulty,
-    Refused,
-    Silent,
-    Unavailable,
+    RequestRejected,
+    ServerError,
+    ServerTimeout,
+    ServerUnavailable,
 )
 from textsiege.victims.server.formats import Format
 from textsiege.victims.settings import Server
@@ -80,10 +80,10 @@ class Client:
         self._queue(dict.fromkeys(texts, failed), at_least=self._batch_size)
 
     def answers(self, texts: Sequence[Text]) -> list[Any]:
-        """Raises Refused if one of the texts has no answer."""
+        """Raises RequestRejected if one of the texts has no answer."""
         found = self.replies(texts, stops_at_an_error=True)
         if error := next((self._errors[text] for text in texts if text in self._errors), None):
-            raise Refused(error)
+            raise RequestRejected(error)
         return [found[text] for text in texts]
 
     def replies(self, texts: Sequence[Text], stops_at_an_error: bool = False) -> dict[Text, Any]:
@@ -108,7 +108,7 @@ class Client:
 
         def reply(text: Text) -> Any:
             assert self._connection is not None
-            with suppress(Refused, Faulty):
+            with suppress(RequestRejected, ServerError):
                 return self._connection.ask([text], RETRIES)[0]
             return None
 
@@ -118,8 +118,8 @@ class Client:
         self._wait_for(requests)
         try:
             return [*(each.result() for each in requests), *[None] * (len(texts) - len(asked))]
-        except Unavailable as error:
-            raise Halt(str(error)) from None
+        except ServerUnavailable as error:
+            raise VictimUnavailable(str(error)) from None
 
     def first_error(self) -> str:
         return next(iter(self._errors.values()))
@@ -145,13 +145,13 @@ class Client:
             self._stop("the run was stopped")
             raise
 
-    def _reason_to_halt(self) -> Halt:
+    def _reason_to_halt(self) -> VictimUnavailable:
         if self._connection is None:
-            return Halt("the run folder lacks one of the server's answers")
+            return VictimUnavailable("the run folder lacks one of the server's answers")
         with self._lock:
             requests = set(self._sent.values())
         wait(requests)  # what is paid for is kept
-        return Halt(
+        return VictimUnavailable(
             self._halt
             or f"it reached max_queries ({self._max_queries:,}). Run again to go on from here"
         )
@@ -170,7 +170,7 @@ class Client:
     def _fetch(self, batch: Batch) -> None:
         try:
             self._ask(batch, RETRIES)
-        except Unavailable as error:
+        except ServerUnavailable as error:
             self._stop(f"{error}. Run again when that is fixed")
         except Exception as error:
             self._stop(str(error))
@@ -188,7 +188,7 @@ class Client:
             try:
                 self._keep(dict(zip(texts, self._asked(texts, attempts), strict=True)))
                 return
-            except (Refused, Faulty) as error:
+            except (RequestRejected, ServerError) as error:
                 if len(texts) == 1:
                     self._errors[texts[0]] = str(error)
                     batch[texts[0]].set()
@@ -204,7 +204,7 @@ class Client:
         assert self._connection is not None
         try:
             replies = self._connection.ask(texts, attempts)
-        except Faulty as error:
+        except ServerError as error:
             if attempts == 1 and texts[1:]:
                 raise
             self._wait_until_it_is_up(error, texts)
@@ -212,18 +212,20 @@ class Client:
         self._harmless = texts[0]
         return replies
 
-    def _wait_until_it_is_up(self, error: Faulty, texts: Iterable[Text]) -> None:
+    def _wait_until_it_is_up(self, error: ServerError, texts: Iterable[Text]) -> None:
         assert self._connection is not None
         if self._harmless is not None:
             tries = [(self._harmless, ATTEMPTS)]
         else:
-            tries = [] if isinstance(error, Silent) else [(text, 1) for text in islice(texts, 2)]
+            tries = (
+                [] if isinstance(error, ServerTimeout) else [(text, 1) for text in islice(texts, 2)]
+            )
         for text, attempts in tries:
-            with suppress(Refused, Faulty):
+            with suppress(RequestRejected, ServerError):
                 self._connection.ask([text], attempts)
                 self._harmless = text
                 return
-        raise Unavailable(error)
+        raise ServerUnavailable(error)
 
     def _keep(self, replies: dict[Text, Any]) -> None:
         if self._read is None:

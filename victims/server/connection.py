@@ -18,7 +18,7 @@ import httpx
 import msgspec
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
-from textsiege.core.errors import Halt
+from textsiege.core.errors import VictimUnavailable
 from textsiege.core.text import Text, one_line, origin_of
 from textsiege.victims.server.formats import Format
 from textsiege.victims.settings import HEADER_FROM_ENV, Server
@@ -34,23 +34,23 @@ OF_THE_TEXTS = (400, 413, 422)
 QUOTED = 200  # characters of a server's message
 
 
-class Refused(ValueError):
+class RequestRejected(ValueError):
     """The server will not score these texts. It may score fewer, or others."""
 
 
-class Faulty(ValueError):
+class ServerError(ValueError):
     """The server failed, or gave something else than answers. The texts may be the cause."""
 
 
-class Silent(Faulty):
+class ServerTimeout(ServerError):
     """No answer came within `request_timeout`."""
 
 
-class Unavailable(Exception):
+class ServerUnavailable(Exception):
     """The server is out of reach."""
 
 
-class Busy(Unavailable):
+class ServerBusy(ServerUnavailable):
     """The server says that it cannot answer yet."""
 
 
@@ -89,9 +89,9 @@ class Connection:
             error = state.outcome.exception()
             self.last_fault = str(error)
             limits: dict[type, int] = {
-                Busy: ATTEMPTS_WHILE_BUSY,
-                Unavailable: ATTEMPTS if self.successes else FEW_ATTEMPTS,
-                Silent: min(attempts, ATTEMPTS_IN_SILENCE),
+                ServerBusy: ATTEMPTS_WHILE_BUSY,
+                ServerUnavailable: ATTEMPTS if self.successes else FEW_ATTEMPTS,
+                ServerTimeout: min(attempts, ATTEMPTS_IN_SILENCE),
             }
             tries[type(error)] += 1
             return tries[type(error)] >= limits.get(type(error), attempts)
@@ -99,7 +99,7 @@ class Connection:
         tries = Counter[type]()
         # No jitter: it would draw from the generator that the searches have seeded.
         retrying = Retrying(
-            retry=retry_if_exception_type((Faulty, Unavailable)),
+            retry=retry_if_exception_type((ServerError, ServerUnavailable)),
             stop=is_last,
             wait=wait_exponential(FIRST_WAIT, max=LONGEST_WAIT),
             sleep=self._sleep,
@@ -115,22 +115,22 @@ class Connection:
         try:
             response = self._http.post(self._url, json=self._format.request(texts))
         except (httpx.ReadTimeout, httpx.WriteTimeout, httpx.ConnectTimeout):
-            raise Silent(
+            raise ServerTimeout(
                 f"{self.origin} gave no answer in {self._timeout:g} seconds, its request_timeout"
             ) from None
         except (httpx.RequestError, httpx.InvalidURL) as error:
             cause = self._quoted(str(error) or type(error).__name__)
-            raise Unavailable(f"{self.origin} cannot be reached ({cause})") from None
+            raise ServerUnavailable(f"{self.origin} cannot be reached ({cause})") from None
         self._check(response)
         try:
             answers = self._format.answers(response.json())
         except (ValueError, LookupError, msgspec.ValidationError) as error:
             cause = self._quoted(str(error))
-            raise Faulty(f"its answer is not of the given `format` ({cause})") from None
+            raise ServerError(f"its answer is not of the given `format` ({cause})") from None
         if len(answers) != len(texts):
-            raise Faulty(f"it gave {len(answers)} answers for {len(texts)} texts")
+            raise ServerError(f"it gave {len(answers)} answers for {len(texts)} texts")
         if not _is_finite(answers):
-            raise Faulty("it gave scores that are not finite")
+            raise ServerError("it gave scores that are not finite")
         return self._redact(answers)
 
     def _check(self, response: httpx.Response) -> None:
@@ -138,20 +138,24 @@ class Connection:
         if response.is_success:
             return
         if status in (401, 403):  # whose message may quote the two ends of the key
-            raise Halt(f"the server answered {status}. Check the key, and headers_from_env")
+            raise VictimUnavailable(
+                f"the server answered {status}. Check the key, and headers_from_env"
+            )
         said = f"the server answered {status} ({self._quoted(response.text)})"
         if status in OF_THE_TEXTS:
-            raise Refused(said)
+            raise RequestRejected(said)
         if pause := _seconds_in(response.headers.get("Retry-After", "")):
             if pause > LONGEST_PAUSE:
-                raise Halt(f"{said}, and asks for {pause:,.0f} seconds' pause. Run again then")
+                raise VictimUnavailable(
+                    f"{said}, and asks for {pause:,.0f} seconds' pause. Run again then"
+                )
             with self._turns:
                 self._next_turn = max(self._next_turn, time.monotonic() + pause)
         if status in (424, 500):
-            raise Faulty(said)
+            raise ServerError(said)
         if status in (408, 429) or status > 501:
-            raise Busy(said)
-        raise Halt(f"{said}. Check its url and format; a redirect is never followed")
+            raise ServerBusy(said)
+        raise VictimUnavailable(f"{said}. Check its url and format; a redirect is never followed")
 
     def _wait_for_a_turn(self) -> None:
         while True:
@@ -164,7 +168,7 @@ class Connection:
 
     def _sleep(self, seconds: float) -> None:
         if self.stopped.wait(seconds):
-            raise Halt("the run was stopped")
+            raise VictimUnavailable("the run was stopped")
 
     def _quoted(self, text: str) -> str:
         return one_line(self._redact(text[: 100 * QUOTED]))[:QUOTED]
@@ -185,7 +189,7 @@ def _headers(listed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         header, scheme, variable = match.groups("")
         value = os.environ.get(variable, "").strip()
         if not (value and value.isascii() and value.isprintable()):
-            raise Halt(  # without the name, which may be the key itself
+            raise VictimUnavailable(  # without the name, which may be the key itself
                 f"entry {number} of headers_from_env must name an environment variable that is "
                 "set, to one line of ASCII. Write the variable's name there, and not the key"
             )

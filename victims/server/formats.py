@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from msgspec import Struct, convert
 
 from textsiege.core.text import Text
-from textsiege.victims.scores import Answer, ContractError
+from textsiege.victims.scores import ContractError, RawOutput
 from textsiege.victims.settings import Http, Prompt, filled
 
 MAX_REPLY_TOKENS = 16
@@ -41,7 +41,7 @@ class Format:
             return list(answers)
         raise ValueError('it has neither "scores" nor "labels"')
 
-    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> RawOutput:
         """A stored answer as a user's function might give it. `names` has each class's."""
         return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
 
@@ -93,7 +93,7 @@ class Moderation(Format):
             for each in results
         ]
 
-    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> RawOutput:
         """That of the positive class's category, or else of the highest."""
         assert positive is not None
         category = category_of(answer, names[positive])
@@ -150,7 +150,7 @@ class Chat(Format):
         options = [[each.token, each.logprob] for each in first or () if each.logprob is not None]
         return [{"reply": choice.message.content or "", "options": options}]
 
-    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> Answer:
+    def plain(self, answer: Any, names: list[list[str]], positive: int | None) -> RawOutput:
         """The reply must be an answer. The first token's options then give its probabilities."""
         wanted = [_bare(each[0]) for each in names]
         reply = _bare(answer["reply"])

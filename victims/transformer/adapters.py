@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import safe_open
 
-from textsiege.victims.errors import ModelError
+from textsiege.core.errors import ModelError
 from textsiege.victims.transformer.safe_loading import ADAPTER_CONFIG
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"

@@ -64,6 +64,7 @@ class Classifier(nn.Module, Victim):
     # and starts with "textsiege_". An ordinary transformers model has none.
     kind: ClassVar[str] = ""
     auto_model: ClassVar[Any] = AutoModelForSequenceClassification
+    problem_type: ClassVar[str] = "single_label_classification"  # for other loaders of its folder
     first_token_only: ClassVar[bool] = True  # which allows a shorter last layer
     is_plain: ClassVar[bool] = True  # its logits are those of the classes in its config
     has_low_precision: ClassVar[bool] = True
@@ -138,14 +139,14 @@ class Classifier(nn.Module, Victim):
         return self.max_length if self.tokenizer.truncation_side == "right" else None
 
     @property
-    def reach(self) -> TruncationWindow | None:
+    def truncation(self) -> TruncationWindow | None:
         if self.mimic is not None and self.read_words is None:  # a mimic reads from the start
             return None
         return truncation_of(self.tokenizer, self.max_length)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
-        if reach := self.reach:
-            texts = list(map(reach.cut, texts))
+        if truncation := self.truncation:
+            texts = list(map(truncation.cut, texts))
         return self._tokenise(texts, self.max_length)
 
     def _tokenise(self, texts: Sequence[Text], max_length: int) -> list[Tokens]:
@@ -328,7 +329,7 @@ class TokenLevelClassifier(Classifier):
     auto_model = AutoModelForTokenClassification
     first_token_only = False
     is_plain = False
-    reach = None
+    truncation = None
 
     def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         logits = super().forward(batch, delta)

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_model, save_model
 from transformers import AutoModel
 
-from textsiege.victims.errors import ModelError
+from textsiege.core.errors import ModelError
 from textsiege.victims.seeding import preserve_random_state
 from textsiege.victims.transformer.classifier import Classifier
 from textsiege.victims.transformer.loading import (
@@ -32,7 +32,7 @@ class CustomNetwork(Classifier):
     is_plain = False
     has_low_precision = False
     has_gradients = False
-    read_words = reach = None
+    read_words = truncation = None
 
     def __init__(
         self, model: Any, settings: dict[str, Any], tokenizer: Any = None, max_length: int = 0

@@ -7,11 +7,10 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoTokenizer
 
-from textsiege.victims.errors import ModelError
+from textsiege.core.errors import ModelError
 from textsiege.victims.transformer.adapters import Adapter
 from textsiege.victims.transformer.architectures import max_tokens
 from textsiege.victims.transformer.classifier import Classifier
-from textsiege.victims.transformer.outputs import SINGLE_LABEL
 from textsiege.victims.transformer.safe_loading import (
     WEIGHTS_OPTIONS,
     missing_weights,
@@ -66,7 +65,7 @@ def from_backbone(
         setattr(config, head.kind, settings)
     config.id2label = dict(enumerate(head.output_names(classes, settings)))
     config.label2id = {name: index for index, name in config.id2label.items()}
-    config.problem_type = SINGLE_LABEL  # whatever its old head was for
+    config.problem_type = head.problem_type  # whatever its old head was for
     model, missing = read_weights(folder, head.auto_model, config, ignore_mismatched_sizes=True)
     tokenizer = read_tokenizer(folder, config)
     if any(key.startswith(model.base_model_prefix) and "pooler" not in key for key in missing):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from textsiege.victims.errors import ModelError
+from textsiege.core.errors import ModelError
 
 # In place of an output's number, for a class that is not the positive one of a detector:
 THE_REST = -1  # all its other outputs together

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from textsiege.victims.errors import ModelError
+from textsiege.core.errors import ModelError
 from textsiege.victims.transformer.architectures import encoder_layers
 from textsiege.victims.transformer.classifier import PROBE_TEXTS, Classifier
 

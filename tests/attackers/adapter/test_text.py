@@ -56,7 +56,7 @@ def test_a_chain_of_edits_gives_what_textattack_gives(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_windows_and_the_part_read_are_those_of_the_whole_text(seed):
-    rng, reach = random.Random(seed), TruncationWindow(3, ["right", "left"][seed])
+    rng, truncation = random.Random(seed), TruncationWindow(3, ["right", "left"][seed])
     for _ in range(300):
         quick = QuickText(scribble(rng, 60))
         for _ in range(4):
@@ -68,5 +68,5 @@ def test_windows_and_the_part_read_are_those_of_the_whole_text(seed):
             index, size = rng.randrange(plain.num_words), rng.choice([1, 4, 5, float("inf")])
             window = plain.text_window_around_index(index, size)
             assert quick.text_window_around_index(index, size) == window
-            assert quick.within(reach) == reach.part(quick.text)
+            assert quick.within(truncation) == truncation.part(quick.text)
             quick = quick.replace_word_at_index(index, scribble(rng, 3))

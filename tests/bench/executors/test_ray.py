@@ -202,7 +202,7 @@ print(json.dumps([[end.ip for end in ends], commands]))
 
 
 @pytest.mark.parametrize(
-    ("options", "remedy"),
+    ("options", "fix"),
     [
         (["--ray", "CLOSED"], "no Ray cluster answers at 127.0.0.1"),
         (["--ray", "head"], "Give local, auto, or the HOST:PORT"),
@@ -212,14 +212,14 @@ print(json.dumps([[end.ip for end in ends], commands]))
     ],
     ids=str,
 )
-def test_with_no_cluster_the_run_says_what_to_do(options, remedy, tmp_path, capsys):
+def test_with_no_cluster_the_run_says_what_to_do(options, fix, tmp_path, capsys):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         options = [
             each.replace("CLOSED", "{}:{}".format(*closed.getsockname())) for each in options
         ]
         assert main(["run", *options, "--out", str(tmp_path / "run")]) == 2
-    assert remedy in capsys.readouterr().err
+    assert fix in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
 
 

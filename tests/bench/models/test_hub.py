@@ -129,15 +129,15 @@ def test_models_that_moved_under_their_names_still_verify(
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"),
+    ("name", "fix"),
     [
         ("lab/films@v2", 'no revision "v2"'),
         ("lab/films@", 'no revision after the "@"'),
         ("lab/private", "hf auth login"),
     ],
 )
-def test_a_name_that_the_hub_does_not_give(name, remedy, two_versions):
-    with pytest.raises(UsageError, match=remedy):
+def test_a_name_that_the_hub_does_not_give(name, fix, two_versions):
+    with pytest.raises(UsageError, match=fix):
         find_model(name, "")
 
 

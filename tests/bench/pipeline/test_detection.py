@@ -25,7 +25,7 @@ from textsiege.bench.cli import main
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.gate.decision import Change, _allowance, judge
 from textsiege.reports.plots.curves import roc_figure
-from textsiege.reports.results import Results
+from textsiege.reports.results import ResultsTable
 from textsiege.reports.significance import Paired
 from textsiege.tasks.detection.data import ADDRESS_OR_NUMBER
 
@@ -85,6 +85,15 @@ def test_a_rate_gives_the_lowest_threshold_that_keeps_to_it_on_validation(ran):
     assert row.false_positive_rate == pytest.approx(flagged("ham", row.threshold), abs=1e-3)
     assert row.false_positive_rate_low < row.false_positive_rate < row.false_positive_rate_high
     assert main(["verify", "run", "--plugins", "."]) == 0
+
+
+def test_a_lost_profile_sets_the_same_threshold_again(ran, tmp_path):
+    row = '{name="filter",kind="filters:single",version="1"}'
+    first = ran(row, "--sample=2", task="false_positive_rate=0.05")
+    [profile] = (tmp_path / "run/profiles").iterdir()
+    profile.unlink()
+    again = ran(row, "--sample=3", task="false_positive_rate=0.05")
+    assert (again.threshold.item(), again.n.item()) == (first.threshold.item(), 3)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +267,7 @@ def test_what_counts_as_an_address_or_a_number(text, protected):
 def test_the_plot_shows_recall_under_attack_only_where_it_was_searched(ran, tmp_path):
     row = ran(FILTER, task="threshold=0.3").loc["filter"]
     run = RunFolder(tmp_path / "run").read()
-    [axes] = roc_figure(Results(run)).axes
+    [axes] = roc_figure(ResultsTable(run)).axes
     curve, *marks = (line.get_xydata() for line in axes.lines)
     expected = [[row.false_positive_rate, row.clean], [row.false_positive_rate, row.aua]]
     assert np.concatenate(marks) == pytest.approx(np.array(expected), abs=1e-3)
@@ -316,7 +325,7 @@ def test_a_vote_s_certificate_is_refused(ran, capsys):
 )
 def test_a_low_false_positive_rate_may_rise_by_less(before, after, verdict):
     passed = Paired(*(np.arange(10_000)[None] >= count for count in (before, after)))
-    allowance = _allowance(Change("a", "a", "FPR%", None, passed, is_cost=True), 1)
+    allowance = _allowance(Change("a", "a", "FPR%", None, passed, lower_is_better=True), 1)
     assert judge([passed], [allowance])[0][1] == verdict
 
 

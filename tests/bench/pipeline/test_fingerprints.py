@@ -23,7 +23,7 @@ from textsiege.core.fingerprints import attack_fingerprint, defender_fingerprint
 from textsiege.core.hashing import stable_hash
 from textsiege.core.manifest import REVISIONS
 from textsiege.defenders.base import Defender, Training
-from textsiege.defenders.composition import needs_of
+from textsiege.defenders.composition import artifacts_of
 from textsiege.tasks.data.classes import Classes
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.tasks.defender_kinds import DEFENDERS
@@ -64,7 +64,7 @@ def inputs_of(**changes):
     task = config.task.with_classes(classes, classes)
     dataset = Dataset("films", Classes(classes), train, validation, test, test, 0, [], task=task)
     checkpoint = CheckpointInfo(ModelFiles(Path("m"), "weights"), 99, [])
-    needs = (need for entry in config.defenders for need in needs_of(entry.method))
+    needs = (need for entry in config.defenders for need in artifacts_of(entry.method))
     return Inputs(
         config,
         "cpu",
@@ -79,7 +79,7 @@ def inputs_of(**changes):
         SimpleNamespace(neighbours=lambda *_: []),
         RESOURCES,
         {},
-        need_files={need: {"good": ["fine"]} for need in needs},
+        artifact_files={need: {"good": ["fine"]} for need in needs},
     )
 
 
@@ -224,7 +224,9 @@ def test_the_files_that_a_defence_reads():
     other = replace(normalise, resource_keys=RESOURCES | {"lexicons": "another"})
     assert plan_of(normalise).models[0].predictions != plan_of(other).models[0].predictions
     safer = inputs_of(defenders=[{"kind": "safer", "synonyms": "words.jsonl"}])
-    other = replace(safer, need_files={need: {"good": ["nice"]} for need in safer.need_files})
+    other = replace(
+        safer, artifact_files={need: {"good": ["nice"]} for need in safer.artifact_files}
+    )
     assert differ_in_both(safer, other)
 
 

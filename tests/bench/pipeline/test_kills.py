@@ -28,7 +28,7 @@ STOPS = (
 PROGRAM = """
 import sys
 from textsiege.bench.cli import main
-from textsiege.defenders.training import snapshots
+from textsiege.defenders import snapshots
 snapshots.MIN_SECONDS_APART, snapshots.MAX_TIME_SHARE = 0.2, 0.3
 sys.exit(main())
 """

@@ -244,7 +244,6 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
     assert len(trained) == 1
 
 
-@pytest.mark.long
 def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("textsiege.bench.training.builder.SECONDS_TO_TIME", 0)
     lines = ["[data]", 'train = "train.jsonl"', 'test = "test.jsonl"', "[model]"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textsiege.core.metrics import Share, TaskMetrics
+from textsiege.core.metrics import Ratio, TaskMetrics
 from textsiege.core.task import Task, TaskAnswers, part
 from textsiege.defenders.task_models import TaskModels
 from textsiege.tasks.data.base import TaskData
@@ -56,7 +56,7 @@ class StarsMetrics(TaskMetrics):
         return super().counts(answer, label) | {"exact": answer == label}
 
     def shares(self, totals):
-        return super().shares(totals) | {"exact": Share(totals["exact"], totals["examples"])}
+        return super().shares(totals) | {"exact": Ratio(totals["exact"], totals["examples"])}
 
 
 class StarsClassifier(Classifier):

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from support.relations import VERBS, relation_rows
 from textsiege.core.spans import marked
-from textsiege.defenders.base import Labelled, Training
+from textsiege.defenders.base import LabelledTexts, Training
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
 from textsiege.tasks.classification.colake import RELATION, WORD, Graph, GraphBatch, Node
 from textsiege.tasks.classification.models import CoLAKE, Counts
@@ -21,7 +21,7 @@ from textsiege.tasks.discovery.task import Discovery
 
 CLASSES = tuple(sorted(VERBS))
 ROWS = list(relation_rows(24))
-EXAMPLES = Labelled(
+EXAMPLES = LabelledTexts(
     [marked(row["text"], [row["head"], row["tail"]]) for row in ROWS],
     [CLASSES.index(row["label"]) for row in ROWS],
 )
@@ -37,7 +37,7 @@ def test_what_the_controls_read():
 
 def test_counts_by_hand():
     texts = [f"[E1] {head} [/E1] [E2] {tail} [/E2]" for head, tail in ("ax", "ay", "bx", "ax")]
-    model = Counts().untrained(Training(""), TASK, Labelled(texts[:3], [0, 0, 1]))
+    model = Counts().untrained(Training(""), TASK, LabelledTexts(texts[:3], [0, 0, 1]))
     assert np.exp(model.logits(texts[3:]))[0] == pytest.approx([2.1 * 1.1, 0.1 * 1.1, 0.01, 0.01])
 
 

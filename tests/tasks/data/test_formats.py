@@ -179,9 +179,9 @@ def test_the_remedy_of_a_refusal_gives_the_clean_examples(name, tmp_path):
     content, key = REMEDIED[name]
     path = written(tmp_path, content, name)
     for data in both_uses(path):
-        remedy, *_ = options_in(refusal(data))
-        assert key in remedy
-        assert as_outputs(configured(data, [remedy])) == EXPECTED
+        fix, *_ = options_in(refusal(data))
+        assert key in fix
+        assert as_outputs(configured(data, [fix])) == EXPECTED
 
 
 @pytest.mark.parametrize("name", ["dash.csv", "minus-one.csv", "shares.csv", "quotes.csv"])
@@ -189,9 +189,9 @@ def test_the_remedy_works_for_a_further_test_set(name, tmp_path):
     content, _ = REMEDIED[name]
     data = {"test": written(tmp_path, TABLE if "up" in content else NUMBERS, "clean.csv")}
     test_sets = [{"name": "more", "test": str(written(tmp_path, content, name))}]
-    remedy, *_ = options_in(refusal(data, test_sets=test_sets))
-    assert remedy.startswith("test_sets.0.")
-    assert pairs_of(configured(data, [remedy], test_sets=test_sets).test_sets["more"]) == EXPECTED
+    fix, *_ = options_in(refusal(data, test_sets=test_sets))
+    assert fix.startswith("test_sets.0.")
+    assert pairs_of(configured(data, [fix], test_sets=test_sets).test_sets["more"]) == EXPECTED
 
 
 @pytest.mark.parametrize("name", ["dash.csv", "minus-one.csv", "shares.csv"])
@@ -313,8 +313,8 @@ def test_apostrophes_inside_single_quotes(apostrophe, tmp_path):
 
 def test_single_quotes_can_be_part_of_the_texts(tmp_path):
     data = {"test": written(tmp_path, lines("{label};'{text}'"))}
-    _, remedy = options_in(refusal(data))
-    assert configured(data, [remedy]).test[0].text == f"'{CLEAN[0][0]}'"
+    _, fix = options_in(refusal(data))
+    assert configured(data, [fix]).test[0].text == f"'{CLEAN[0][0]}'"
 
 
 def test_single_quotes_round_only_some_texts(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from textsiege.defenders.base import Labelled, Training
+from textsiege.defenders.base import LabelledTexts, Training
 from textsiege.tasks.linking.knowledge import Knowledge, Ranked
 from textsiege.tasks.linking.light_linker import aligned
 from textsiege.tasks.linking.models import AcroBERT, CrossEncoder, Light
@@ -24,7 +24,7 @@ VECTORS = {"D1": [1.0, 0.0], "D3": [0.5, 0.5]}
 TASK = Linking(
     classes=("wrong", "right"), candidates="", knowledge=Knowledge("", False, ENTRIES, VECTORS)
 )
-EXAMPLES = Labelled(
+EXAMPLES = LabelledTexts(
     [
         ("cancers", "many died of it\nlung cancers"),
         ("advanced cancer of the left lung", "smokers had it"),

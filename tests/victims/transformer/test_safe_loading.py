@@ -14,8 +14,8 @@ from support.checkpoint_runs import assert_close
 from support.model_folders import edit, language_model
 from support.tiny_classifiers import TEXTS, new_pair, plain_logits, saved
 from textsiege.attackers.resources.helper_models import MaskedLM, MeanEncoder
+from textsiege.core.errors import ModelError
 from textsiege.defenders import model_io as io
-from textsiege.victims.errors import ModelError
 from textsiege.victims.prompted import load_prompted
 from textsiege.victims.settings import Prompt
 from textsiege.victims.transformer import safe_loading
