@@ -155,8 +155,8 @@ def test_with_no_attack_named_no_fake_defence_gains_over_five_points(
     write_reviews(Path("test.jsonl"), reviews(20, seed=9))
     fakes = ("Sharp", "Blunt", "Noisy", "Rounded", "OneHot")
     Path("wrapped.py").write_text(
-        "from pathlib import Path\nimport fake_defences\nfrom textsiege.defenders.model import io\n"
-        f"honest = io.load(Path({str(victim_folder)!r})).logits\n"
+        "from pathlib import Path\nimport fake_defences\nfrom textsiege.defenders import model_io\n"
+        f"honest = model_io.load(Path({str(victim_folder)!r})).logits\n"
         + "".join(
             f"def {n}(texts): return fake_defences.{n}().predict(texts, honest)\n" for n in fakes
         )
