@@ -22,7 +22,7 @@ from textsiege.bench.training.models import StabilizerTransferBuilder
 from textsiege.core.examples import Example
 from textsiege.core.fingerprints import attack_fingerprint, defender_fingerprint
 from textsiege.core.hashing import stable_hash
-from textsiege.core.manifest import CellEntry, Manifest, ModelEntry, TestSetEntry
+from textsiege.core.manifest import CellEntry, ExtraSetEntry, Manifest, ModelEntry
 from textsiege.core.task import Task
 from textsiege.defenders.base import Defender
 from textsiege.defenders.composition import predictor_of, trainer_of
@@ -46,7 +46,7 @@ class Model:
     job: TrainingJob | None = field(compare=False)  # None where nothing is trained
     task: Task = field(compare=False)  # with its own threshold
     certificates: str | None = None  # their key, where they are asked for
-    test_sets: tuple[TestSetEntry, ...] = ()
+    test_sets: tuple[ExtraSetEntry, ...] = ()
 
     @property
     def all_predictions(self) -> dict[str, str | None]:
@@ -201,7 +201,7 @@ def _models(inputs: Inputs, manifest: Manifest, jobs: Jobs) -> Iterator[Model]:
             if predictor and predictor.certificate_draws:
                 certificates = stable_hash(predictions, dataset.attack_field)
             test_sets = tuple(
-                TestSetEntry(
+                ExtraSetEntry(
                     name,
                     set_key,
                     stable_hash(scoring, "test set", set_key),

@@ -136,7 +136,7 @@ class AttackEntry(Struct, omit_defaults=True):
         return self.settings.get("rates", [])
 
 
-class TestSetEntry(Struct, frozen=True, omit_defaults=True):
+class ExtraSetEntry(Struct, frozen=True, omit_defaults=True):
     """Where to find one model's predictions on one of the further test sets."""
 
     name: str
@@ -152,7 +152,7 @@ class ModelEntry(Struct, omit_defaults=True):
     predictions: str
     folder: str | None = None  # its folder in `models/`, if it shares another model's weights
     certificates: str | None = None
-    test_sets: list[TestSetEntry] = []
+    test_sets: list[ExtraSetEntry] = []
     failure: str | None = None
     is_mixed: bool = False  # its answers changed during the run, so its results are not shown
 

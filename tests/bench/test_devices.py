@@ -8,8 +8,9 @@ import torch
 from torch.torch_version import TorchVersion
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from textsiege.bench import devices, in_memory
+from textsiege.bench import devices
 from textsiege.bench.executors import ray_cluster
+from textsiege.bench.specs import in_memory
 from textsiege.core.errors import UsageError
 
 

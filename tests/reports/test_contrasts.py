@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from support.made_up_runs import made_up_run, predictions
-from textsiege.core.manifest import TestSetEntry
+from textsiege.core.manifest import ExtraSetEntry
 from textsiege.reports.report import write_report
 
 
@@ -17,7 +17,7 @@ def written(tmp_path, runs, name):
 
 def with_set(run, data, right):
     key = f"{data}-{right}"
-    run.manifest.models[0].test_sets = [TestSetEntry("hard", data, key)]
+    run.manifest.models[0].test_sets = [ExtraSetEntry("hard", data, key)]
     return replace(
         run, test_sets={key: predictions(run.task, [(1, int(n < right)) for n in range(10)])}
     )

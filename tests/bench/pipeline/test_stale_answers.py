@@ -91,7 +91,7 @@ def test_answers_are_reused_only_while_edited_texts_too_get_them_again(why, chan
     assert guard.run(keys) == 0
     assert len(list(Path("run/records").iterdir())) == 1 + changes
     assert guard.aua < robust - 50 if changes else guard.aua == robust
-    assert ("attacked afresh" in capsys.readouterr().err) == changes
+    assert ("attacked again" in capsys.readouterr().err) == changes
 
 
 def test_another_version_is_another_model(guard):

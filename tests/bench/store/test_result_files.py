@@ -18,7 +18,7 @@ from textsiege.bench.store.export import export
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.result_file import read_result, runs_in
 from textsiege.core.errors import UsageError
-from textsiege.core.manifest import TestSetEntry
+from textsiege.core.manifest import ExtraSetEntry
 from textsiege.reports.report import write_report
 
 STORED = TESTS / "released/stored_runs"
@@ -96,7 +96,8 @@ def test_an_export_without_a_test_set_keeps_that_of_an_earlier_one(data, tmp_pat
         replace(data, test_sets=data.predictions),
         config=data.manifest.config | {"test_sets": [hard]},
         models=[
-            structs.replace(m, test_sets=[TestSetEntry("hard", "d", m.predictions)]) for m in models
+            structs.replace(m, test_sets=[ExtraSetEntry("hard", "d", m.predictions)])
+            for m in models
         ],
     )
     for each in (with_set, data):
