@@ -56,6 +56,7 @@ def test_one_defender_s_seeds_join_and_its_namesakes_do_not():
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_other_samples_get_another_board_and_the_order_of_runs_changes_no_byte(tmp_path):
     runs = [surviving(10, "a"), surviving(20, "b"), surviving(5, "c", size=50)]
     write_report(runs, tmp_path / "one")

@@ -17,6 +17,7 @@ TARGETS = [
 
 @pytest.mark.parametrize("tuned", [False, True], ids=["shipped", "tuned"])
 @pytest.mark.parametrize("kind", ["textbugger", "bert-attack"])
+@pytest.mark.long
 def test_textattack_s_attacker_gives_our_results(kind, tuned, victim_folder, resources):
     victim = io.load(victim_folder)
     settings = GREEDY_ATTACKS[kind]().resolve(Threat("stock"), "portable")

@@ -170,6 +170,7 @@ def test_one_failing_defender_does_not_stop_the_rest(run, monkeypatch, capsys):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_report_needs_neither_the_models_nor_torch(run):
     expected = (run / "report/results.csv").read_text()
     shutil.rmtree(run / "models")

@@ -6,6 +6,7 @@ import sys
 PROGRAM = """
 import builtins, sys
 real_import = builtins.__import__
+import pytest
 from textsiege.bench.libraries import import_libraries
 import_libraries()
 assert builtins.__import__ is real_import
@@ -27,6 +28,7 @@ assert textattack.transformations.word_swaps.word_swap_change_number.num2words(2
 """
 
 
+@pytest.mark.long
 def test_unused_libraries_load_only_when_they_are_used():
     done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -111,6 +111,7 @@ def test_a_setting_that_cannot_hold_is_refused(task, options, cause, ran, capsys
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_flagging_everything_does_not_win_and_files_give_the_same_table(ran, tmp_path):
     rows = (
         f'{{name="{n}",kind="filters:single",threshold={t}}}'
@@ -152,6 +153,7 @@ def test_one_score_is_the_positive_class_s_even_if_that_comes_first(ran, tmp_pat
 
 
 @pytest.mark.parametrize("problem", ["multi_label_classification", "single_label_classification"])
+@pytest.mark.long
 def test_positive_names_one_of_a_checkpoint_s_labels(problem, ran, pretrained, tmp_path):
     torch.manual_seed(0)
     labels = dict(enumerate(["insult", "Spam", "threat"]))

@@ -157,6 +157,7 @@ def test_the_rankers_learn_and_take_other_defences(tmp_path):
     assert main(["verify", str(tmp_path / "run")]) == 0
 
 
+@pytest.mark.long
 def test_acronyms(tmp_path):
     defenders = '{kind="popularity"},{kind="bm25"},{kind="acrobert"}'
     assert main(command_for(tmp_path, defenders, '{kind="charmer"},{kind="textfooler"}', True)) == 0

@@ -84,6 +84,7 @@ def test_verify_holds_and_sees_an_edited_span(attacked, tmp_path, capsys):
     assert "protected span" in "".join(capsys.readouterr())
 
 
+@pytest.mark.long
 def test_the_controls_and_the_knowledge_models(tmp_path):
     kinds = ("names-only", "no-names", "counts", "colake")
     assert main(command_for(tmp_path, tables(*kinds))) == 0
@@ -108,6 +109,7 @@ def test_the_other_defences_spare_the_markers(tmp_path):
     assert len(set(table.defender)) == len(kinds) + 1 and not table.error.any()
 
 
+@pytest.mark.long
 def test_discovery_is_blind_to_the_new_labels(tmp_path):
     defenders = '{kind="k-means"},{kind="rocore",first_epochs=1,epochs=2}'
     weights = []

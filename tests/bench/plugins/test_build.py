@@ -61,6 +61,7 @@ def test_a_hooked_layer_is_trained_stored_and_used_as_plain_transformers_would(r
     assert main(["verify", str(run), "--plugins", "."]) == 0
 
 
+@pytest.mark.long
 def test_a_replaced_head_and_a_module_in_predict_load_again(run):
     code = """
         class Mine(Defender):
@@ -143,6 +144,7 @@ def test_a_tensor_that_the_plug_in_updates_itself_is_allowed(run):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_a_step_knows_its_place_and_its_records_are_drawn(run):
     recording = (
         'step.record("where", 100 * step.epoch + step.update); '

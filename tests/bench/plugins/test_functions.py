@@ -69,6 +69,7 @@ def test_named_scores_need_no_order_of_labels(expected):
         attacked(FORMS["a dictionary"], labels=None)
 
 
+@pytest.mark.long
 def test_a_pipeline_gives_the_records_of_its_model(victim_folder):
     classify = pipeline("text-classification", str(victim_folder), device="cpu")
     assert attacked(classify) == attacked(classify.model, classify.tokenizer)

@@ -35,6 +35,7 @@ def outcomes(run, defender):
     return {r["example"]: (r["outcome"], r["adversarial"], r["queries"]) for r in own}
 
 
+@pytest.mark.long
 def test_plug_ins_that_change_nothing_give_the_baseline_s_records(run):
     write("""
         class Trains(Defender):
@@ -176,6 +177,7 @@ def test_the_check_names_an_attack_s_fault(answer, fault, status, run, capsys):
     assert main([*with_defenders("baseline"), "--attack", "mine:Mine"]) == status
 
 
+@pytest.mark.long
 def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(run, capsys):
     write(FAULTS["no gradients"], "broken.py")
     noisy = FAULTS["undeclared randomness: it scores"]
@@ -292,6 +294,7 @@ def test_a_helper_in_the_working_folder_is_part_of_the_key(run):
     assert len(keys) == 2
 
 
+@pytest.mark.long
 def test_a_predict_that_reads_an_unlisted_file_never_keeps_its_old_figure(
     run, victim_folder, capsys
 ):
@@ -310,6 +313,7 @@ def test_a_predict_that_reads_an_unlisted_file_never_keeps_its_old_figure(
     assert main(with_defenders(table.replace("}", ', depends_on=["scale.txt"]}'))) == 0
 
 
+@pytest.mark.long
 def test_a_setting_may_be_called_rate_and_no_other_hook_s_name(run, capsys):
     write("""
         @dataclass(frozen=True)

@@ -99,6 +99,7 @@ def model_folder(folder, name):
     return folder / "models" / model.get("folder", model["key"])
 
 
+@pytest.mark.long
 def test_every_row_finishes_verifies_and_is_not_computed_again(folder):
     assert (results(folder)[["error", "n"]] == [0, 3]).all(axis=None)
     assert "crashed" not in "".join(results(folder)["flags"])
@@ -108,6 +109,7 @@ def test_every_row_finishes_verifies_and_is_not_computed_again(folder):
     assert main(["verify", str(folder)]) == 0
 
 
+@pytest.mark.long
 def test_shared_work_is_done_once(folder):
     made = [{file.name for file in each.iterdir()} for each in (folder / "models").iterdir()]
     assert sum("adversarial_texts.json" in names for names in made) == 2  # one for each share
@@ -115,6 +117,7 @@ def test_shared_work_is_done_once(folder):
     assert len(made) == len(ROWS) + 5  # so there is one baseline
 
 
+@pytest.mark.long
 def test_ada_s_texts_are_training_texts_that_fool_the_baseline(folder):
     files = (folder / "models").glob("*/adversarial_texts.json")
     texts, labels = zip(*max((json.loads(f.read_text()) for f in files), key=len), strict=True)
@@ -135,6 +138,7 @@ def test_ada_attacks_no_text_that_is_held_out():
     assert examples_to_attack(AdversarialTexts("pwws", 0.5), data) == train[2:6]
 
 
+@pytest.mark.long
 def test_with_no_texts_ada_is_the_baseline_and_says_so(folder):
     weights = (
         load_file(model_folder(folder, n) / "model.safetensors") for n in ("no texts", "baseline")
@@ -144,6 +148,7 @@ def test_with_no_texts_ada_is_the_baseline_and_says_so(folder):
     assert set(idle["defender"][idle["strength"] == ""]) == {"no texts"}
 
 
+@pytest.mark.long
 def test_the_report_says_who_has_seen_an_attack(folder, tmp_path):
     other = shutil.copytree(folder, tmp_path / "other")
     assert main(["report", str(folder), str(other), "--out", str(tmp_path / "board/report")]) == 0
@@ -163,6 +168,7 @@ def test_the_report_says_who_has_seen_an_attack(folder, tmp_path):
         assert "with safer (draws 5" in text
 
 
+@pytest.mark.long
 def test_a_copy_of_the_attacks_table_is_known_for_one(folder, tmp_path):
     copy = shutil.copy("neighbours.jsonl", tmp_path / "mine.jsonl")
     found = run(config([{"kind": "ascc", "steps": 0, "synonyms": copy}]), out=folder)
@@ -170,6 +176,7 @@ def test_a_copy_of_the_attacks_table_is_known_for_one(folder, tmp_path):
 
 
 @pytest.mark.plots
+@pytest.mark.long
 def test_certified_accuracy_is_the_share_of_certificates_at_each_radius(folder):
     [file] = (folder / "certificates").iterdir()
     rows = [json.loads(line) for line in file.read_text().splitlines()]
@@ -186,6 +193,7 @@ def test_certified_accuracy_is_the_share_of_certificates_at_each_radius(folder):
     assert (folder / "report/certified_accuracy.png").exists()
 
 
+@pytest.mark.long
 def test_other_orders_places_and_rules_reuse_the_stored_model(folder, tmp_path):
     before = stored(folder, "models")
     rows = [
@@ -197,6 +205,7 @@ def test_other_orders_places_and_rules_reuse_the_stored_model(folder, tmp_path):
     assert stored(folder, "models") == before
 
 
+@pytest.mark.long
 def test_a_module_attaches_to_the_baseline_of_other_data(folder, tmp_path):
     data = {"train": write_reviews(tmp_path / "t.jsonl", reviews(40, seed=9)), "test": "test.jsonl"}
     rows = [{"kind": "baseline"}, {"kind": "stabilizer-transfer", "run": folder}]
@@ -244,6 +253,7 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
     assert len(trained) == 1
 
 
+@pytest.mark.long
 def test_the_dry_run_can_time_every_kind(folder, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("textsiege.bench.training.builder.SECONDS_TO_TIME", 0)
     lines = ["[data]", 'train = "train.jsonl"', 'test = "test.jsonl"', "[model]"]
@@ -315,6 +325,7 @@ def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     assert leakage.flags(settings) == flags
 
 
+@pytest.mark.long
 def test_ada_fails_rather_than_train_on_what_a_broken_attack_left(folder):
     found = run(config([{"kind": "ada", "share": 0.1}], timeout=1e-9), out=folder)
     assert "crashed" in found.table["flags"][0]
