@@ -8,7 +8,6 @@ import pytest
 PROGRAM = """
 import builtins, sys
 real_import = builtins.__import__
-import pytest
 from textsiege.bench.libraries import import_libraries
 import_libraries()
 assert builtins.__import__ is real_import
