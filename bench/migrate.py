@@ -311,7 +311,7 @@ def reuse_hint(stored: Manifest, planned: Manifest) -> str | None:
     keys = [key for key in ("model.batching", "mimic") if before.get(key) != now.get(key)]
     settings = " and ".join(f'{key} = "{before[key]}"' for key in keys if key in before)
     return (
-        f"{name} is trained again, since its stored model has {settings}. To reuse that, stop and "
+        f"{name} will be trained again, since its stored model has {settings}. To reuse that, "
         "write it in the config."
         if settings
         else None

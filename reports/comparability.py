@@ -129,4 +129,19 @@ def _threat_differences(first: RunData, second: RunData) -> list[str]:
     codes = [{attack.code for attack in run.manifest.attacks} for run in (first, second)]
     if not reasons and codes[0] != codes[1]:
         return ["the code of a plug-in attack differs, which any edit to its file brings about"]
-    return reasons or [f"the settings of {unshared[0]} differ"]
+    return reasons or [f"the settings of {unshared[0]} differ{_differing_keys(first, second)}"]
+
+
+def _differing_keys(first: RunData, second: RunData) -> str:
+    """Between the attacks of one name, as a default that changed may cause it."""
+    theirs = {attack.name: attack.settings for attack in second.manifest.attacks}
+    pairs = [
+        (each.settings, theirs.get(each.name, each.settings)) for each in first.manifest.attacks
+    ]
+    shown = {
+        f"{key} {value} against {other.get(key)}"
+        for own, other in pairs
+        for key, value in own.items()
+        if other.get(key) != value and not isinstance(value, list | tuple)
+    }
+    return f" ({', '.join(sorted(shown))})" if shown else ""

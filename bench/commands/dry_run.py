@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from textsiege.bench.commands.estimates import Estimator
 from textsiege.bench.inputs import Inputs
+from textsiege.bench.migrate import reuse_hint
 from textsiege.bench.plan import MissingWork, Model, Searches, make_plan
 from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.prepare import summary_lines
@@ -24,6 +25,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
     yield from summary_lines(inputs)
     yield f"\nRun folder: {store.path}. Device: {inputs.device}."
     yield from _set_sizes(inputs)
+    if store.has_manifest() and (hint := reuse_hint(store.read_manifest(), plan.manifest)):
+        yield hint
     lacking = {cell.key: len(examples) for cell, examples in missing.searches.items()}
     cells_per_attack = Counter(cell.attack for cell in missing.searches)
     fixed = searching = 0.0

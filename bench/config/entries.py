@@ -252,6 +252,8 @@ def _find_kind(table: Table, section: str, where: str, plugins: bool) -> tuple[s
     if kind.lower() in entry_point_kinds(section):
         return kind.lower(), load_plugin(entry_point_kinds(section)[kind.lower()], f"{where}.kind")
     fix = choices(kind, [*KINDS[section], *entry_point_kinds(section)])
+    for other in (other for other in KINDS if kind.lower() in KINDS[other]):
+        fix = f"It belongs under [[{other}]]."
     raise UsageError(
         f'{where}.kind cannot be "{kind}". {fix} Name your own as "module:Class".',
         "unknown-kind",

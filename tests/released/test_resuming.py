@@ -49,11 +49,14 @@ def test_a_released_folder_keeps_its_models_and_its_table(with_models, tmp_path)
     assert results(tmp_path / "kept").equals(results(tmp_path / "then"))
 
 
-def test_a_changed_default_is_named_before_a_model_trains_again(with_models):
+def test_a_changed_default_is_named_before_a_model_trains_again(with_models, capsys):
     old, new = (RunFolder(with_models / each).read_manifest() for each in ("old", "new"))
     assert reuse_hint(old, new) is None
     new.config["model"]["batching"] = "packed"
     assert 'model.batching = "by-length"' in reuse_hint(old, new)
+    command = ["run", str(with_models / "films.toml"), f"--out={with_models / 'old'}", "--dry-run"]
+    assert main([*command, "--set=defenders=[{kind='baseline'}]"]) == 0
+    assert 'model.batching = "by-length"' in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

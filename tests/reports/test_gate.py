@@ -123,6 +123,15 @@ def test_runs_that_measure_other_things_are_refused(letters, edit, cause):
             compare(*runs, 1)
 
 
+def test_a_refusal_names_the_setting_of_an_attack_that_differs():
+    base, new = (
+        with_broken(0, edit=lambda m, score=score: m["attacks"][0]["settings"].update(score=score))
+        for score in ("probability", "log-odds")
+    )
+    with refused("runs-differ", "score probability against log-odds"):
+        compare(base, new, 1)
+
+
 def test_the_same_labels_in_another_order_of_classes_compare():
     new = with_broken(
         0, edit=lambda m: m["data"].update(keys={"test": "other"}, classes=["GOOD", "BAD"])

@@ -125,6 +125,7 @@ def test_attacks_that_nobody_named_follow_the_task():
         ("task.classes=[1]", "unknown-key", "task.classes"),
         ("data.group=id", "unknown-key", "[[test_sets]]"),
         ("attacks.0.kind=textfoler", "unknown-kind", 'mean "textfooler"'),
+        ("attacks.0.kind=pgd", "unknown-kind", "[[defenders]]"),
         ("task.kind=clasification", "unknown-kind", 'mean "classification"'),
         ("threat.preset=stok", "unknown-choice", 'mean "stock"'),
         ("model.epochs=0", "out-of-range", "model.epochs"),
