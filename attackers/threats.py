@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-ResourceSet = Literal["portable", "reference"]
+# "counter-fitted" is the portable set with those word vectors in place of WordNet's neighbours.
+ResourceSet = Literal["portable", "counter-fitted", "reference"]
 Preset = Literal["li2021", "li2021-code", "stock", "strict"]
 
 
@@ -42,6 +43,7 @@ SIMILARITIES: dict[ResourceSet, dict[str, Similarity]] = {
         "bae": Similarity(0.9, window=15),
     },
 }
+SIMILARITIES["counter-fitted"] = SIMILARITIES["portable"]
 
 STRICT_WINDOW = Similarity(0.98, window=15, against="previous", short_texts=True)
 

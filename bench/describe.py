@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from textsiege.attackers.method import AttackMethod, used_resources
 from textsiege.attackers.registry import settings_table
+from textsiege.attackers.resources.word_vectors import PUBLISHED_KEY
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.training.builder import Exposure
@@ -117,7 +118,8 @@ def _attack(entry: Entry[Any], inputs: Inputs) -> AttackEntry:
     title = entry.name
     if entry.name in (entry.kind, f"{entry.kind} {entry.scope}"):
         title = attack.column_title(getattr(entry.method, "title", None) or entry.name)
-    is_published = bool(name_of_table(inputs.resource_keys.get("neighbours", "")))
+    table = inputs.resource_keys.get("neighbours", "")
+    is_published = table == PUBLISHED_KEY or bool(name_of_table(table))
     targets = inputs.targets(inputs.dataset.sample)
     return AttackEntry(
         entry.name,

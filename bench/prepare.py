@@ -66,7 +66,7 @@ def load_inputs(
     attacks += filter(None, (builder.attack(config) for builder in builders))
     uses_masked_lm = any(attack.uses_masked_lm for attack in attacks)
     resources, keys, names, commits = load_resources(
-        config.resources, uses_masked_lm, device, display.warn
+        config.resources, uses_masked_lm, device, display
     )
     if key := dataset.task.attacks.data_key:
         keys[DATA_LEXICON] = key

@@ -1,15 +1,17 @@
 """Fetch and check what the attacks draw on."""
 
-from collections.abc import Callable
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from textsiege.attackers.resources import word_vectors
 from textsiege.bench.config.schema import ResourceConfig
+from textsiege.bench.display import Display
 from textsiege.core.errors import as_usage_error
 from textsiege.core.hashing import files_key, stable_hash
 from textsiege.core.text import without_folders
+from textsiege.tasks.data.files import download
 from textsiege.tasks.data.word_lists import load_neighbours, name_of_table, read_stopwords
 from textsiege.victims.transformer.hub import Commits, find_model
 from textsiege.victims.transformer.packed import packed_states
@@ -53,7 +55,7 @@ def load_resources(
     wanted: ResourceConfig,
     uses_masked_lm: bool,
     device: str,
-    warn: Callable[[str], None],
+    display: Display,
     recorded: Commits | None = None,
 ) -> LoadedResources:
     """The resources, with any hub model at the commit that is `recorded` for it."""
@@ -61,8 +63,17 @@ def load_resources(
     commits: dict[str, str] = {}
     names = dict(RESOURCE_NAMES[wanted.set])
     parts: dict[str, Any] = {"device": device, "encoder_folder": None, "shortcut": packed_states}
-    if wanted.neighbours:
-        parts["own_neighbours"] = load_neighbours(wanted.neighbours, warn)
+    if wanted.neighbours == word_vectors.COUNTER_FITTED:
+        parts["own_neighbours"] = vectors = load_vectors(wanted.vectors, display)
+        keys["neighbours"] = vectors.key
+        is_published = keys["neighbours"] == word_vectors.PUBLISHED_KEY or not wanted.vectors
+        names["word candidates"] = (
+            RESOURCE_NAMES["reference"]["word candidates"]
+            if is_published
+            else Path(str(wanted.vectors)).name
+        )
+    elif wanted.neighbours:
+        parts["own_neighbours"] = load_neighbours(wanted.neighbours, display.warn)
         keys["neighbours"] = stable_hash(parts["own_neighbours"])
         names["word candidates"] = name_of_table(keys["neighbours"]) or Path(wanted.neighbours).name
     if wanted.stopwords:
@@ -96,6 +107,12 @@ def load_resources(
         with as_usage_error("resources.masked_lm", wanted.masked_lm):
             _ = resources.masked_lm
     return LoadedResources(resources, keys, names, commits)
+
+
+def load_vectors(copy: str | None, display: Display) -> word_vectors.WordVectors:
+    path = copy or download(word_vectors.URL, "resources.neighbours", word_vectors.SHA256)
+    with as_usage_error("resources.vectors", str(path)):
+        return word_vectors.load_word_vectors(Path(path), display.status)
 
 
 @cache

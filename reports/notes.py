@@ -252,7 +252,8 @@ def _strict_note(run: RunData) -> list[str]:
     if run.manifest.config["threat"]["preset"] != "strict":
         return []
     words = "a shared WordNet sense, in place of the word cosine, which needs word vectors"
-    if run.manifest.resources.set == "reference":
+    resources = run.manifest.config["resources"]
+    if resources["set"] == "reference" or resources.get("neighbours") == "counter-fitted":
         words = "a word cosine of 0.9"
     return [
         "The strict preset checked a sentence cosine of 0.98 between the texts before and after "

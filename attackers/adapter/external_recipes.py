@@ -20,7 +20,6 @@ from textsiege.attackers.resources.wordnet import universal_tag
 
 # What a component needs that the portable set lacks. Its stand-ins are calibrated recipe by recipe.
 NEEDS = {
-    "the counter-fitted word vectors": ("WordSwapEmbedding", "WordEmbeddingDistance"),
     "the Universal Sentence Encoder": ("UniversalSentenceEncoder",),
     "Flair's pickled taggers": (
         "WordSwapChangeName", "WordSwapChangeLocation", "WordSwapChangeNumber",
@@ -32,7 +31,13 @@ NEEDS = {
     ),
     "LanguageTool": ("LanguageTool",),
 }  # fmt: skip
+_READ_VECTORS = {"WordSwapEmbedding", "WordEmbeddingDistance"}
 _SWAPS = "textattack.transformations.word_swaps"
+_EMBEDDING_USERS = (
+    f"{_SWAPS}.word_swap_embedding",
+    "textattack.constraints.semantics.word_embedding_distance",
+    "textattack.constraints.semantics.sentence_encoders.thought_vector",
+)
 _STOPWORDS = "textattack.constraints.pre_transformation.stopword_modification"
 
 
@@ -63,6 +68,10 @@ def build_recipe(name: str, resources: Resources) -> Any:
             raise ResourceError(
                 f'it needs {" and ".join(lacking)}, which the "portable" set lacks. Use '
                 'resources.set = "reference", or one of the built-in attacks'
+            )
+        if portable and used & _READ_VECTORS and resources.embedding is None:
+            raise ResourceError(
+                'it needs word vectors. Set resources.neighbours = "counter-fitted"'
             )
         with quiet_textattack(), ExitStack() as stack:
             for module, names in _stand_ins(resources, portable).items():
@@ -107,6 +116,9 @@ def _stand_ins(resources: Resources, portable: bool) -> dict[str, dict[str, Any]
 
     # The wheel lacks a file that this swap opens.
     always = {f"{_SWAPS}.word_swap_homoglyph_swap": {"open": lambda *_, **__: StringIO()}}
+    if (embedding := resources.embedding) is not None:
+        given = SimpleNamespace(counterfitted_GLOVE_embedding=lambda: embedding)
+        always |= {module: {"WordEmbedding": given} for module in _EMBEDDING_USERS}
     if not portable:
         return always
     stopwords = SimpleNamespace(words=lambda language: resources.stopwords("general"))

@@ -16,7 +16,7 @@ import numpy as np
 
 from textsiege.attackers.adapter.constraints import BundledPartOfSpeech, PartOfSpeech
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.adapter.swaps import NeighbourSwap
+from textsiege.attackers.adapter.swaps import NeighbourSwap, WordEmbedding
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import BatchedCache
 from textsiege.attackers.resources.helper_models import (
@@ -26,6 +26,7 @@ from textsiege.attackers.resources.helper_models import (
     Shortcut,
     no_shortcut,
 )
+from textsiege.attackers.resources.word_vectors import WordVectors
 from textsiege.attackers.resources.wordnet import load_wordnet, wordnet_neighbours
 from textsiege.core.imports import temporary_environment
 from textsiege.core.truncation import TruncationWindow
@@ -85,6 +86,12 @@ class Resources:
     def masked_lm(self) -> MaskedLM:
         assert self.masked_lm_folder is not None
         return MaskedLM(self.masked_lm_folder, self.device, self.shortcut)
+
+    @cached_property
+    def embedding(self) -> Any:
+        """The word vectors as TextAttack takes them. With None, it would download its own."""
+        table = self.own_neighbours
+        return WordEmbedding(table) if isinstance(table, WordVectors) else None
 
     def encoder_truncation(self) -> TruncationWindow | None:
         return self.encoder.truncation

@@ -12,6 +12,7 @@ from typing import Any
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.text import are_of_one_word, is_one_word, part_read
 from textsiege.attackers.resources.helper_models import MaskedLM
+from textsiege.attackers.resources.word_vectors import WordVectors
 from textsiege.core.truncation import truncation_of
 
 _swaps = textattack.transformations
@@ -19,9 +20,24 @@ utils = textattack.shared.utils
 WordSwap: Any = _swaps.WordSwap
 CompositeTransformation: Any = _swaps.CompositeTransformation
 WordSwapHomoglyphSwap: Any = _swaps.WordSwapHomoglyphSwap
+_PlainEmbedding: Any = textattack.shared.WordEmbedding
 
 MAX_DISGUISED_LETTERS = 200
 SPARE_PREDICTIONS = 1_024  # BAE passes over punctuation until it has enough words
+
+
+class WordEmbedding(_PlainEmbedding):
+    """Its own cosine makes two tensors for each pair of words, and keeps every result."""
+
+    def __init__(self, table: WordVectors) -> None:
+        super().__init__(table.vectors, table.rows, table.words, table.nearest)
+        self._table = table
+
+    def get_cos_sim(self, a: int | str, b: int | str) -> float:
+        first, second = (
+            self.word2index(each) if isinstance(each, str) else each for each in (a, b)
+        )
+        return self._table.cosine(first, second)
 
 
 class NeighbourSwap(WordSwap):

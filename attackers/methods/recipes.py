@@ -66,7 +66,7 @@ class TextFooler(_AnyScore):
             "edits": "neighbours",
             "candidates": 50,
             "stopwords": "textfooler",
-            "min_word_cosine": 0.5 if resources == "reference" else None,  # needs word vectors
+            "min_word_cosine": None if resources == "portable" else 0.5,  # needs word vectors
             "same_part_of_speech": True,
             "similarities": (SIMILARITIES[resources]["textfooler"],),
         }

@@ -58,7 +58,7 @@ class WordSwapAttack(SearchAttack):
             changes["min_word_cosine"] = None
         if threat.preset == "strict" and limited.edits == "neighbours":
             changes["ranking"] = "unk"
-            if resources == "reference":
+            if resources != "portable":
                 changes["min_word_cosine"] = 0.9
             else:  # with no word vectors, a shared WordNet sense stands in for their cosine
                 changes["edits"] = "synonyms"
@@ -158,7 +158,8 @@ class WordSwapAttack(SearchAttack):
         if self.max_edit_distance is not None:
             limits.append(ours.LevenshteinEditDistance(self.max_edit_distance))
         if self.min_word_cosine is not None:
-            limits.append(theirs.semantics.WordEmbeddingDistance(min_cos_sim=self.min_word_cosine))
+            distance = theirs.semantics.WordEmbeddingDistance
+            limits.append(distance(resources.embedding, min_cos_sim=self.min_word_cosine))
         if self.same_part_of_speech:
             limits.append(resources.part_of_speech())
         for floor in self.similarities:

@@ -11,6 +11,7 @@ from textsiege.attackers.edits import Candidate
 from textsiege.attackers.method import AttackMethod, constraint_for
 from textsiege.attackers.queries import PredictionChecker
 from textsiege.attackers.registry import attack_from_settings
+from textsiege.attackers.resources.word_vectors import COUNTER_FITTED
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.devices import choose_device
 from textsiege.bench.display import Display
@@ -108,9 +109,10 @@ def _latest_records(
 
 def _load_resources(manifest: Manifest, device: str, display: Display) -> Resources:
     wanted = ResourceConfig(**manifest.config["resources"])
-    if not any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks):
-        wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on the table
-    loaded = load_resources(wanted, False, device, display.warn, manifest.commits)
+    is_exact = any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks)
+    if not is_exact and wanted.neighbours != COUNTER_FITTED:
+        wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on a table
+    loaded = load_resources(wanted, False, device, display, manifest.commits)
     keys = {role: key for role, key in loaded.keys.items() if role != "lexicons"}
     if folder := loaded.resources.encoder_folder:
         keys["encoder"] = recorded_key(ModelFiles(folder, keys["encoder"]), manifest)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from textsiege.attackers.resources.word_vectors import COUNTER_FITTED
 from textsiege.bench.config.entries import KINDS, Table
 from textsiege.bench.config.schema import Config, check_fit, parse_config
 from textsiege.bench.config.validation import keys_marked, match_keyword, normalise_word
@@ -246,7 +247,9 @@ def _resolve_paths(tables: Table, folder: Path, overridden: Sequence[str]) -> No
         path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
         if name in _NAME_OR_PATH and not (path.exists() or value.startswith((".", "~"))):
             return value
-        published = name == "neighbours" and match_keyword(value, PUBLISHED_TABLES)
+        published = name == "neighbours" and match_keyword(
+            value, [*PUBLISHED_TABLES, COUNTER_FITTED]
+        )
         return published if published and not path.is_file() else str(path.resolve())
 
     for where, table, names in _path_keys(tables):
@@ -268,7 +271,7 @@ def _path_keys(tables: Table) -> Iterator[tuple[str, Table, list[str]]]:
     for where, table in _tables_at(tables, "model"):
         yield where, table, ["backbone"]
     for where, table in _tables_at(tables, "resources"):
-        yield where, table, ["neighbours", "stopwords", "masked_lm", "sentence_encoder"]
+        yield where, table, ["neighbours", "vectors", "stopwords", "masked_lm", "sentence_encoder"]
     for section, kinds in KINDS.items():
         for place, entry in _tables_at(tables, section):
             yield place, entry, ["checkpoint", "depends_on"]

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from textsiege.attackers.method import AttackMethod
 from textsiege.attackers.methods.non_adaptive import Transfer
 from textsiege.attackers.methods.recipes import Attack
+from textsiege.attackers.resources.word_vectors import COUNTER_FITTED
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.bench.config.entries import Entry, Table, is_list_of_tables, parse_entries
 from textsiege.bench.config.validation import (
@@ -56,8 +57,9 @@ class DataLists:
 class ResourceConfig:
     """The word lists and helper models of the attacks."""
 
-    set: ResourceSet = "portable"
+    set: Literal["portable", "reference"] = "portable"
     neighbours: str | None = None
+    vectors: str | None = None  # a copy of the counter-fitted ones
     stopwords: str | None = None
     masked_lm: str = "google-bert/bert-base-uncased"
     sentence_encoder: str | None = None
@@ -65,6 +67,13 @@ class ResourceConfig:
     def __post_init__(self) -> None:
         if self.sentence_encoder and self.set != "portable":
             raise ValueError(f'sentence_encoder is for the portable set, and not "{self.set}"')
+        if self.vectors and self.neighbours != COUNTER_FITTED:
+            raise ValueError(f'vectors needs neighbours = "{COUNTER_FITTED}"')
+
+    @property
+    def for_attacks(self) -> ResourceSet:
+        has_vectors = self.set == "portable" and self.neighbours == COUNTER_FITTED
+        return "counter-fitted" if has_vectors else self.set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +118,7 @@ class Config(TopLevelKeys):
         method, scope = (
             (attack.method, attack.scope) if isinstance(attack, Entry) else (attack, None)
         )
-        resolved = method.resolve(self.threat, self.resources.set)
+        resolved = method.resolve(self.threat, self.resources.for_attacks)
         return self.task.attacks.restrict_to_scope(resolved, scope)
 
     def transfer_source(self, attack: Entry[AnyAttack]) -> str | None:
@@ -272,7 +281,7 @@ def check_fit(config: Config) -> None:
     for defender in config.defenders:
         _check_defender(defender, config)
     for attack in config.attacks:
-        resolved = attack.method.resolve(config.threat, config.resources.set)
+        resolved = attack.method.resolve(config.threat, config.resources.for_attacks)
         config.task.attacks.check(attack.name, resolved, attack.scope)
 
 

@@ -40,3 +40,8 @@ def pytest_terminal_summary(terminalreporter, config):
             terminalreporter.line(f"{name:<22}{seconds:8.2f} s{median(ratios):8.2f}x{spread}")
             for note in notes:
                 terminalreporter.line(f"    {note}")
+
+
+@pytest.fixture(autouse=True)
+def own_cache_of_mimics():
+    """The benchmarks keep the user's cache, which has the downloads and the neighbours."""

@@ -25,6 +25,14 @@ WORK = {
     "distilbert": (Workload(DISTILBERT, 24), USUAL),
     "two-layers": (Workload(BASELINE, 48), USUAL),
     "six-defenders": (Workload(SIX_DEFENDERS, 48), USUAL),
+    "fifty-six-layers": (
+        Workload(BASELINE, 32, ("textfooler",), backbone=SIX_LAYERS, fifty_neighbours=True),
+        USUAL,
+    ),
+    "fifty-six-defenders": (
+        Workload(SIX_DEFENDERS, 32, ("textfooler",), fifty_neighbours=True),
+        USUAL,
+    ),
     "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
     "long-two-layers": (Workload(BASELINE, 6, ("textfooler", "pwws"), long=True), USUAL),
     "rough-distilbert": (

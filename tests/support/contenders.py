@@ -11,7 +11,6 @@ from unittest.mock import patch
 
 import torch
 
-from support import workloads
 from support.attacker_peers import attacker_results
 from support.plain_textattack import masked_lm_options
 from support.rules import target
@@ -43,7 +42,7 @@ def cool_down(classifiers):
 @contextmanager
 def textsiege(work, notes, workers=1, precision="float32", passes=None):
     """`passes` is filled with what each model was given, for `floor`."""
-    resources = workloads.resources(work.device)
+    resources = work.resources
     attacker = ShardAttacker(work.stored, resources, 0, precision)
     cells, examples = work.cells, work.examples()  # untimed: it hashes the model's files
     shards = make_shards(dict.fromkeys(cells, examples), workers, work.device)
@@ -89,7 +88,7 @@ def _recording(victims, resources, passes):
 @contextmanager
 def floor(work, notes, passes):
     """Each different input once, already tokenised, in batches of the best size."""
-    resources, asked = workloads.resources(work.device), defaultdict(list, passes)
+    resources, asked = work.resources, defaultdict(list, passes)
     victims = {model: stored.load(work.device) for model, stored in work.stored.items()}
     parts = [
         ("victim", victim.scored, _distinct_tokens(asked[model]))
@@ -127,7 +126,7 @@ def _distinct_tokens(rows):
 
 @contextmanager
 def textattack(work, notes, tuned):
-    resources = workloads.resources(work.device)
+    resources = work.resources
     victims = {model: stored.load(work.device) for model, stored in work.stored.items()}
     language_model, cells, examples = masked_lm_options(resources), work.cells, work.examples()
 

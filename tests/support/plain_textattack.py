@@ -40,8 +40,13 @@ class Victim(textattack.models.wrappers.ModelWrapper):
         return torch.cat([self.model(**each).logits for each in inputs]).double().softmax(dim=1)
 
 
-class WordNetEmbedding(textattack.shared.AbstractWordEmbedding):
+class ListedEmbedding(textattack.shared.AbstractWordEmbedding):
+    """The neighbours in a table, or else WordNet's."""
+
     __getitem__ = get_mse_dist = None
+
+    def __init__(self, table):
+        self.table = table
 
     def word2index(self, word):
         return word
@@ -49,7 +54,7 @@ class WordNetEmbedding(textattack.shared.AbstractWordEmbedding):
     index2word = word2index
 
     def nearest_neighbours(self, index, topn):
-        return wordnet_neighbours(index, topn)
+        return self.table.get(index, [])[:topn] if self.table else wordnet_neighbours(index, topn)
 
     def get_cos_sim(self, a, b):
         return 1.0  # the portable set has no word vectors
@@ -74,10 +79,10 @@ class Encoder(constraints.semantics.sentence_encoders.SentenceEncoder):
         return vectors[[unique.index(sentence) for sentence in sentences]]
 
 
-def plain_results(kind, victim, targets, resources):
+def plain_results(kind, victim, targets, resources, embedding=None):
     """(outcome, final text, queries) of each target."""
     options = masked_lm_options(resources) | {"max_length": 64}  # longer than any test text
-    with stock_attack(kind, victim, resources, options) as attack:
+    with stock_attack(kind, victim, resources, options, embedding=embedding) as attack:
         return [summary(_attacked(attack, target)) for target in targets]
 
 
@@ -89,7 +94,8 @@ def masked_lm_options(resources):
 
 
 @contextmanager
-def stock_attack(kind, victim, resources, language_model, device="cpu"):
+def stock_attack(kind, victim, resources, language_model, device="cpu", embedding=None):
+    embedding = embedding or ListedEmbedding(resources.own_neighbours)
     name, cosine = RECIPES[kind]
     recipe = getattr(textattack.attack_recipes, name)
     swaps = "textattack.transformations.word_swaps"
@@ -101,10 +107,10 @@ def stock_attack(kind, victim, resources, language_model, device="cpu"):
             resources.stopwords("general")
         ),
         "WordSwapEmbedding": lambda **options: transformations.WordSwapEmbedding(
-            embedding=WordNetEmbedding(), **options
+            embedding=embedding, **options
         ),
         "WordEmbeddingDistance": lambda **options: constraints.semantics.WordEmbeddingDistance(
-            embedding=WordNetEmbedding(), **options
+            embedding=embedding, **options
         ),
         "WordSwapMaskedLM": lambda **options: transformations.WordSwapMaskedLM(
             **options | language_model

@@ -12,7 +12,7 @@ from textsiege.bench.config.schema import parse_config
 from textsiege.bench.display import Display
 from textsiege.bench.pipeline.run import run_pipeline
 from textsiege.bench.plan import Cell, Model
-from textsiege.bench.resources import SENTENCE_ENCODER
+from textsiege.bench.resources import SENTENCE_ENCODER, load_vectors
 from textsiege.bench.specs.transformer import TransformerSpec
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.examples import Example
@@ -45,10 +45,10 @@ def short_data(**keys):
 
 
 def tables(defenders=("baseline",), backbone=TINY, **data):
-    small = backbone == TINY
+    rate = {TINY: 5e-4, SIX_LAYERS: 1e-4}.get(backbone, 2e-5)
     return {
         "data": short_data(max_train=4_000, **data),
-        "model": {"backbone": backbone, "epochs": 1, "learning_rate": 5e-4 if small else 2e-5},
+        "model": {"backbone": backbone, "epochs": 1, "learning_rate": rate},
         "defenders": [{"kind": kind} | SETTINGS.get(kind, {}) for kind in defenders],
         "attacks": [{"kind": "deepwordbug"}],
     }
@@ -67,11 +67,13 @@ def trained(defenders, backbone=TINY, device="cpu"):
 
 
 @cache
-def resources(device):
+def resources(device, fifty_neighbours=False):
     from textsiege.attackers.adapter.resource_sets import Resources
 
     folders = (find_model(name, name).folder for name in (SENTENCE_ENCODER, BERT_BASE))
-    return Resources(device, *folders, shortcut=packed_states)
+    # As a plain table, so that no word cosine cuts the 50 short.
+    table = dict(load_vectors(source("VECTORS"), Display())) if fifty_neighbours else None
+    return Resources(device, *folders, own_neighbours=table, shortcut=packed_states)
 
 
 def long_texts(count):
@@ -92,6 +94,11 @@ class Workload:
     preset: str = "stock"
     backbone: str = TINY
     device: str = "cpu"
+    fifty_neighbours: bool = False
+
+    @property
+    def resources(self):
+        return resources(self.device, self.fifty_neighbours)
 
     @property
     def stored(self):
