@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-import numpy as np
 from msgspec.structs import replace
 
-from textsiege.attackers.adapter.constraints import Encode
+from textsiege.attackers.adapter.constraints import Cosines
 from textsiege.attackers.adapter.imports import safe_field_separator
 from textsiege.attackers.adapter.resource_sets import Resources
 from textsiege.attackers.base import Target
 from textsiege.attackers.engine import run_pooled
 from textsiege.attackers.method import AttackMethod, constraint_for
+from textsiege.attackers.progress import OpenSearches
 from textsiege.attackers.queries import Session, error_record
 from textsiege.core.errors import is_system_error
 from textsiege.core.records import Record
@@ -34,17 +34,18 @@ def attack_each(
     width: int = POOL_WIDTH,
     low_precision: Victim | None = None,
     timeout: float = math.inf,
+    open_searches: OpenSearches | None = None,
 ) -> Iterator[tuple[int, Record]]:
     """Yield (index of the search, result) as the searches end, the successes in batches.
 
     The searches share the victim's scores, so memory grows with their number. `low_precision` is a
     faster copy of the victim to search on first, and `timeout` the seconds that a search may take.
     """
-    session = Session(victim, resources, low_precision, timeout)
+    session = Session(victim, resources, low_precision, timeout, open_searches)
     jobs = ((target.seed, partial(attack.run, target, session)) for target, attack in searches)
     ended = ((index, searches[index][0].attacked, each) for index, each in run_pooled(jobs, width))
     with safe_field_separator(), resources.environment():
-        for index, result in with_similarities(ended, resources.encode):
+        for index, result in with_similarities(ended, resources.cosines):
             yield index, _with_score(result, *searches[index], victim)
 
 
@@ -57,7 +58,7 @@ def _with_score(result: Record, target: Target, attack: AttackMethod, victim: Vi
     return replace(result, score=score and round(score, 4))
 
 
-def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[int, Record]]:
+def with_similarities(ended: Iterable[Ended], cosines: Cosines) -> Iterator[tuple[int, Record]]:
     """Add each success's `similarity`. No search needs it, so successes wait for a batch."""
     waiting: list[Ended] = []
     last_batch = time.monotonic()
@@ -69,26 +70,26 @@ def with_similarities(ended: Iterable[Ended], encode: Encode) -> Iterator[tuple[
                 waiting.append((index, original, result))
             if waiting and time.monotonic() - last_batch >= SECONDS_APART:
                 batch, waiting = waiting, []
-                yield from _measure(batch, encode)
+                yield from _measure(batch, cosines)
                 last_batch = time.monotonic()
     except Exception:
-        yield from _measure(waiting, encode)  # one search's fault must not cost the finished ones
+        yield from _measure(waiting, cosines)  # one search's fault must not cost the finished ones
         raise
-    yield from _measure(waiting, encode)
+    yield from _measure(waiting, cosines)
 
 
-def _measure(batch: list[Ended], encode: Encode) -> list[tuple[int, Record]]:
-    texts = [text for _, original, result in batch for text in (original, *_successes(result))]
+def _measure(batch: list[Ended], cosines: Cosines) -> list[tuple[int, Record]]:
+    pairs = [(original, text) for _, original, result in batch for text in _successes(result)]
     try:
-        vectors = dict(zip(texts, encode(texts), strict=True))
+        known = dict(zip(pairs, cosines(pairs), strict=True))
     except Exception as error:
         if len(batch) > 1:  # one at a time, so that the error reaches only those that cause it
-            return [pair for each in batch for pair in _measure([each], encode)]
+            return [pair for each in batch for pair in _measure([each], cosines)]
         if is_system_error(error):
             raise
         [(index, _, result)] = batch
         return [(index, error_record(error, result.queries, result.words))]
-    return [(index, _filled(result, original, vectors)) for index, original, result in batch]
+    return [(index, _filled(result, original, known)) for index, original, result in batch]
 
 
 def _successes(result: Record) -> list[str]:
@@ -96,12 +97,9 @@ def _successes(result: Record) -> list[str]:
     return [text for text in texts if text is not None]
 
 
-def _filled(result: Record, original: str, vectors: dict[str, np.ndarray]) -> Record:
+def _filled(result: Record, original: str, known: dict[tuple[str, str], float]) -> Record:
     def similarity(adversarial: str | None) -> float | None:
-        if adversarial is None:
-            return None
-        before, after = vectors[original], vectors[adversarial]
-        return round(float(before @ after / (np.linalg.norm(before) * np.linalg.norm(after))), 4)
+        return None if adversarial is None else round(known[original, adversarial], 4)
 
     stages = (replace(stage, similarity=similarity(stage.adversarial)) for stage in result.stages)
     return replace(result, similarity=similarity(result.adversarial), stages=tuple(stages))

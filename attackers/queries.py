@@ -11,6 +11,7 @@ import numpy as np
 
 from textsiege.attackers.base import Target
 from textsiege.attackers.engine import Pooled, time_limit
+from textsiege.attackers.progress import OpenSearches
 from textsiege.core.errors import is_system_error
 from textsiege.core.examples import Answer
 from textsiege.core.records import Record
@@ -86,10 +87,12 @@ class Session:
         resources: "Resources",
         low_precision: Victim | None = None,
         timeout: float = math.inf,
+        open_searches: OpenSearches | None = None,
     ) -> None:
         self.victim = victim
         self.resources = resources
         self.timeout = timeout
+        self.open_searches = open_searches or OpenSearches()
         drawn = Pooled(victim.drawn) if victim.is_random else None
         self.checker = PredictionChecker(Pooled(victim.logits, victim.expect), drawn)
         self.exact = _cached(victim)

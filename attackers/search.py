@@ -137,15 +137,14 @@ class SearchAttack(AttackMethod):
             if words < (floor.window or 0) and not floor.short_texts:
                 continue
             current = original.split()
-            measure = SentenceSimilarity(floor, resources.encode)
+            measure = SentenceSimilarity(floor, resources.cosines)
             for position, _, new in edits:
                 size = floor.window or len(current)
                 start = max(0, min(position - size // 2, len(current) - size))
                 before = " ".join(filter(None, current[start : start + size]))
                 current[position] = new
                 after = " ".join(filter(None, current[start : start + size]))
-                vectors = measure.encode([before, after])
-                if measure.sim_metric(*vectors.unsqueeze(1)) < floor.threshold:
+                if measure.scores([(before, after)])[0] < np.float32(floor.threshold):
                     return "it breaks SentenceSimilarity"
         return None
 
@@ -169,6 +168,7 @@ class Search:
         self.constraint = constraint = constraint_for(part, attack)
         self.original = original = part.attacked
         self.text = QuickText(original)  # as TextAttack's `AttackedText`
+        self.truncation = _truncation_in(part, session.victim)
 
         def as_input(searched: str) -> Text:
             return target.text if searched == original else constraint.for_victim(searched)
@@ -178,7 +178,7 @@ class Search:
             constraint,
             attack.query_budget(self.text.num_words),
             attack.followed_score(self.resources),
-            _truncation_in(part, session.victim),
+            self.truncation,
         )
 
     def is_allowed(self, candidate: Candidate) -> bool:
@@ -197,13 +197,15 @@ class Search:
         return self._session.victim.gains(first, rest, self._target.label)
 
     def run(self) -> Record:
-        result = self._session.guarded(self._search)
+        session, words = self._session, self.text.num_words
+        with session.open_searches.watching(
+            type(self._attack), words, lambda: self.goal.num_queries
+        ):
+            result = session.guarded(self._search)
         if result.outcome == "error":
-            result = structs.replace(
-                result, queries=self.goal.num_queries, words=self.text.num_words
-            )
+            result = structs.replace(result, queries=self.goal.num_queries, words=words)
         window = None if self.original == self._target.attacked else len(self.original)
-        draws = self._session.draws(deployed=self._attack.naive_search)
+        draws = session.draws(deployed=self._attack.naive_search)
         return structs.replace(result, window=window, draws=draws)
 
     def _search(self) -> Record:

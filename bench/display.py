@@ -7,11 +7,12 @@ from datetime import timedelta
 from threading import Lock
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from textsiege.core.text import one_line, printable
 
 SECONDS_BETWEEN_LOG_LINES = 30
+SECONDS_BEFORE_AN_ESTIMATE = 2
 WAITING = (0, 0)  # as progress: the work is in a queue, and its bar and clock wait for it
 
 
@@ -25,12 +26,10 @@ class Display:
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             MofNCompleteColumn(),
-            TextColumn("time left:"),
-            TimeRemainingColumn(),
+            TextColumn("time left: {task.fields[left]}"),
             console=self._console,
             transient=True,
             redirect_stdout=False,
-            speed_estimate_period=3600,
             refresh_per_second=4,
             disable=not self._console.is_terminal,
         )
@@ -45,35 +44,34 @@ class Display:
         self.say(f"warning: {message}", "yellow")
 
     @contextmanager
-    def task(self, title: str) -> Iterator[Callable[[int, int], None]]:
-        """Yields a function to call with the work done and the total."""
+    def task(self, title: str) -> Iterator[Callable[..., None]]:
+        """Yields a function to call with the pieces done, their total, and any work on others."""
         started = first_at = logged_at = time.monotonic()
-        first_done = 0  # the first amount that was reported, at `first_at`
+        first_work = 0.0  # the first amount that was reported, at `first_at`
         waiting = False
 
-        def progress(done: int, total: int) -> None:
-            nonlocal started, first_at, logged_at, first_done, waiting
+        def progress(done: int, total: int, underway: float = 0.0) -> None:
+            nonlocal started, first_at, logged_at, first_work, waiting
             now = time.monotonic()
-            if waiting and not first_done:
+            if waiting and not first_work:
                 started = now
             waiting = (done, total) == WAITING
-            self._bars.update(bar, completed=done, total=total, visible=not waiting)
-            if not first_done:  # the wait for the first piece is start-up, and predicts nothing
+            work = done + underway
+            if not first_work:  # the wait for the first piece is start-up, and predicts nothing
                 first_at = logged_at = now
-                first_done = done
-            if (
-                self._bars.disable
-                and first_done < done < total
-                and now - logged_at > SECONDS_BETWEEN_LOG_LINES
-            ):
-                logged_at = now
-                left = _clock((now - first_at) * (total - done) / (done - first_done))
-                self.say(f"{title}: {done}/{total}, {left} left")
+                first_work = work
+            left = "unknown"
+            if first_work < work < total and now - first_at > SECONDS_BEFORE_AN_ESTIMATE:
+                left = _clock((now - first_at) * (total - work) / (work - first_work))
+                if self._bars.disable and now - logged_at > SECONDS_BETWEEN_LOG_LINES:
+                    logged_at = now
+                    self.say(f"{title}: {done}/{total}, {left} left")
+            self._bars.update(bar, completed=done, total=total, visible=not waiting, left=left)
 
         with self._listing:
             if not self._bars.disable:
                 self._bars.start()
-            bar = self._bars.add_task(one_line(title), total=None)
+            bar = self._bars.add_task(one_line(title), total=None, left="unknown")
         try:
             yield progress
         finally:

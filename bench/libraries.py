@@ -24,7 +24,7 @@ def limit_kernel_caches() -> None:
     They fragment the heap by hundreds of megabytes. Call it before any model runs.
     """
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(variable, "16")
+        os.environ.setdefault(variable, "32")  # a pass in bfloat16 has about 20
 
 
 def silence_libraries() -> None:

@@ -305,10 +305,13 @@ def reuse_hint(stored: Manifest, planned: Manifest) -> str | None:
         return None
     name = again[0].defender
     before, now = (
-        {"model.batching": each.config["model"]["batching"]} | each.defender(name).settings
+        {f"model.{key}": value for key, value in each.config["model"].items()}
+        | each.defender(name).settings
         for each in (stored, planned)
     )
     keys = [key for key in ("model.batching", "mimic") if before.get(key) != now.get(key)]
+    if now["model.precision"] == "auto" and before["model.batching"] == "packed":
+        keys.append("model.precision")
     settings = " and ".join(f'{key} = "{before[key]}"' for key in keys if key in before)
     return (
         f"{name} will be trained again, since its stored model has {settings}. To reuse that, "

@@ -1,9 +1,12 @@
 """Fetch and check what the attacks draw on."""
 
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from huggingface_hub import cached_assets_path
 
 from textsiege.attackers.resources import word_vectors
 from textsiege.bench.config.schema import ResourceConfig
@@ -57,6 +60,7 @@ def load_resources(
     device: str,
     display: Display,
     recorded: Commits | None = None,
+    keeps_cosines: bool = True,
 ) -> LoadedResources:
     """The resources, with any hub model at the commit that is `recorded` for it."""
     keys = {}
@@ -87,6 +91,10 @@ def load_resources(
             encoder = find_model(SENTENCE_ENCODER, "the sentence encoder", recorded)
         parts["encoder_folder"] = encoder.folder
         keys["encoder"] = encoder.key
+        if keeps_cosines and device == "cpu":  # on a GPU, the disk would be the slower
+            with suppress(OSError):  # the cache may be read-only
+                folder = cached_assets_path("textsiege", subfolder="cosines")
+                parts["cosine_file"] = folder / f"{encoder.key}.sqlite"
         commits |= encoder.commits
     if uses_masked_lm:
         masked_lm = find_model(wanted.masked_lm, "resources.masked_lm", recorded)

@@ -6,6 +6,7 @@ candidates and sentence vectors across defenders. So memory does not grow with t
 
 import gc
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ import torch
 from msgspec import structs
 
 from textsiege.attackers.base import Target, TransferText
+from textsiege.attackers.progress import OpenSearches
 from textsiege.bench.config.schema import Precision
 from textsiege.bench.devices import has_room_to_keep
 from textsiege.bench.inputs import Inputs
@@ -44,6 +46,7 @@ MAX_CUDA_SHARD = 1_024
 CUDA_SHARD_WORDS = 24_000
 CUDA_POOL_WORDS = 48_000
 SERVER = "server"  # in place of a device. Like a GPU, it is kept busy by large shards
+SECONDS_BETWEEN_REPORTS = 0.5
 KEPT_BYTES = 400_000_000  # of models, beside the one in use. A GPU keeps more while it has room
 
 Shard = dict[Model, list[tuple[Cell, Example]]]
@@ -54,6 +57,12 @@ class Failure(NamedTuple):
     model: Model
     cause: str
     is_unavailable: bool = False  # nothing is wrong with it, and a rerun goes on
+
+
+class Underway(NamedTuple):
+    """A change in the work that open searches have done, in whole searches."""
+
+    change: float
 
 
 def failure_of(model: Model, error: Exception) -> Failure:
@@ -107,6 +116,8 @@ class ShardAttacker:
     precision: Precision = "float32"
     timeout: float = math.inf
     transfer_texts: TransferTexts = field(default_factory=dict)
+    reports_progress: bool = False
+    _open: OpenSearches = field(default_factory=OpenSearches, init=False)
     _loaded: dict[Model, tuple[Victim, int]] = field(default_factory=dict, init=False)  # and size
 
     @classmethod
@@ -121,6 +132,7 @@ class ShardAttacker:
             config.precision,
             config.timeout,
             transfer_texts,
+            reports_progress=True,
         )
 
     def in_worker(self, threads: int) -> "ShardAttacker":
@@ -132,7 +144,7 @@ class ShardAttacker:
         gc.freeze()  # or each full collection walks a million objects that the imports made
         return self
 
-    def __call__(self, shard: Shard) -> Iterator[Record | Failure]:
+    def __call__(self, shard: Shard) -> Iterator[Record | Failure | Underway]:
         self.resources.forget()
         for model, searches in shard.items():
             try:
@@ -165,7 +177,9 @@ class ShardAttacker:
             return min(2 * MAX_CUDA_SHARD, max(GPU_POOL_WIDTH, fitting))
         return POOL_WIDTH if device == "cpu" else GPU_POOL_WIDTH
 
-    def _attack(self, model: Model, searches: list[tuple[Cell, Example]]) -> Iterator[Record]:
+    def _attack(
+        self, model: Model, searches: list[tuple[Cell, Example]]
+    ) -> Iterator[Record | Underway]:
         from textsiege.attackers.attack import attack_each
 
         victim = self.victim(model)
@@ -186,9 +200,16 @@ class ShardAttacker:
             self._pool_width(victim, [example for _, example in searches]),
             low_precision,
             self.timeout,
+            self._open,
         )
+        reported, due = 0.0, time.monotonic()
         for index, record in results:
+            if self.reports_progress and time.monotonic() >= due:
+                yield Underway((done := self._open.work_done()) - reported)
+                reported, due = done, time.monotonic() + SECONDS_BETWEEN_REPORTS
             yield _with_example(record, *searches[index], targets[index])
+        if reported:
+            yield Underway(-reported)
 
 
 def seed_of(cell: Cell, example: Example) -> int:

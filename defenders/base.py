@@ -39,8 +39,12 @@ class Training:
     warmup: float = field(default=0.0, metadata={"min": 0, "max": 1})  # of the updates
     schedule: Literal["cosine", "linear", "constant"] = "cosine"
     weight_decay: float = field(default=1e-6, metadata={"min": 0})
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     batching: Literal["by-length", "packed"] = "packed"
+
+    def __post_init__(self) -> None:
+        if self.precision == "auto" and self.batching != "packed":  # only that pass gains
+            object.__setattr__(self, "precision", "float32")
 
 
 class LabelledTexts(NamedTuple):

@@ -31,6 +31,7 @@ from textsiege.defenders.unused_parameters import UnusedParameterCheck
 from textsiege.victims.seeding import preserve_random_state, seed_all
 from textsiege.victims.transformer.architectures import last_layer_on_first_token
 from textsiege.victims.transformer.classifier import Classifier
+from textsiege.victims.transformer.precision import gains_from_bfloat16
 
 MAX_GRADIENT_NORM = 1.0
 SORTED_BATCHES = 16  # sorting this many batches by length cuts most padding, and keeps them mixed
@@ -145,6 +146,9 @@ def train(
     packed = training.batching == "packed"
     # A plug-in may read every token's last state, and the packed pass needs no such hook.
     shortens = classifier.first_token_only and not (is_plugin or packed or network_part(defender))
+    in_bfloat16 = training.precision == "bfloat16" or (
+        training.precision == "auto" and not is_plugin and gains_from_bfloat16(classifier)
+    )
     has_warmup = warms_up(defender)
     constant_loss = classifier.constant_loss(texts, labels) if has_warmup else 0.0
 
@@ -174,7 +178,7 @@ def train(
         with (
             classifier.training_mode(
                 packed=packed and not plugin_builds,
-                in_bfloat16=training.precision == "bfloat16",
+                in_bfloat16=in_bfloat16,
                 sparse_lookup=not is_plugin,
             ),
             last_layer_on_first_token(step.model) if shortens else nullcontext(),
@@ -213,6 +217,7 @@ def train(
         "validation_accuracy": history.accuracies,
         "kept_epoch": history.kept_epoch,
         "distance_scale": scale,
+        "precision": "bfloat16" if in_bfloat16 else "float32",
         "curves": curves.points(),
     }
     return classifier.eval(), summary | {name: fmean(values) for name, values in log.items()}

@@ -126,9 +126,9 @@ class Origin:
 
 def unusual_training(training: Table) -> str:
     """The settings that a caption names only where they are unusual."""
-    usual = {"warmup": 0, "schedule": "cosine", "weight_decay": 1e-6, "precision": "float32"}
-    usual["batching"] = "packed"
-    unusual = (key for key, value in usual.items() if training.get(key, value) != value)
+    usual = {"warmup": 0, "schedule": "cosine", "weight_decay": 1e-6, "batching": "packed"}
+    unusual = [key for key, value in usual.items() if training.get(key, value) != value]
+    unusual += ["precision"] * (training.get("precision") == "bfloat16")
     return "".join(f", {key.replace('_', ' ')} {training[key]}" for key in unusual)
 
 

@@ -13,10 +13,13 @@ from textsiege.reports.page.leaderboard import render_page
 from textsiege.reports.plots.figures import write_plots
 from textsiege.reports.run_data import RunData
 
+MAX_BOARDS_WITH_ALL_PLOTS = 3  # a plot takes half a second, and a board has six or more
 WITH_BOM = "utf-8-sig"  # so that Excel reads look-alike letters as they are
 
 
-def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> list[Report]:
+def write_report(
+    runs: Sequence[RunData], folder: Path, texts: bool = True, all_plots: bool = False
+) -> list[Report]:
     """Write every file into `folder`, and return each board's report."""
     texts &= any(run.has_texts for run in runs)
     boards = make_boards(runs if texts else [run.without_texts() for run in runs])
@@ -38,8 +41,9 @@ def write_report(runs: Sequence[RunData], folder: Path, texts: bool = True) -> l
             (folder / "successes.jsonl").write_text(lines, "utf-8", newline="\n")
     (folder / "results.md").write_text("\n".join(map(markdown, reports)), "utf-8")
     (folder / "results.tex").write_text("\n".join(map(latex, reports)), "utf-8")
+    main_only = len(reports) > MAX_BOARDS_WITH_ALL_PLOTS and not all_plots
     plots = [
-        write_plots(report, folder, f"board_{number}_" if len(reports) > 1 else "")
+        write_plots(report, folder, f"board_{number}_" if len(reports) > 1 else "", main_only)
         for number, report in enumerate(reports, 1)
     ]
     csv_files = sorted(path.name for path in folder.glob("*.csv"))

@@ -1,16 +1,18 @@
 """TextAttack's constraints, with their resources handed in."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import torch
 from rapidfuzz.distance import Levenshtein, Postfix
 
 from textsiege.attackers.adapter.imports import textattack
-from textsiege.attackers.adapter.text import QuickText, Swapped
+from textsiege.attackers.adapter.text import QuickText, Swapped, words_of
 from textsiege.attackers.constraint import EditConstraint
 from textsiege.attackers.edits import max_words
+from textsiege.attackers.resources.cosine_store import Pair
 from textsiege.attackers.resources.wordnet import universal_tag
 from textsiege.attackers.threats import Similarity
 from textsiege.core.truncation import TruncationWindow
@@ -19,10 +21,9 @@ _constraints = textattack.constraints
 PreTransformationConstraint: Any = _constraints.PreTransformationConstraint
 Constraint: Any = _constraints.Constraint
 PartOfSpeech: Any = _constraints.grammaticality.PartOfSpeech
-SentenceEncoder: Any = _constraints.semantics.sentence_encoders.SentenceEncoder
 _PlainEditDistance: Any = _constraints.overlap.LevenshteinEditDistance
 
-Encode = Callable[[Sequence[str]], list[np.ndarray]]
+Cosines = Callable[[Sequence[Pair]], list[float]]
 
 BLOCK = 8  # characters
 MAX_ALIGNED_CHARACTERS = 1_000  # for a text this short, the shortcut costs more than it saves
@@ -62,6 +63,17 @@ class EditableWords(PreTransformationConstraint):
         return indices
 
 
+class ReadWords(PreTransformationConstraint):
+    """Leave alone the words that the victim cannot read."""
+
+    def __init__(self, truncation: TruncationWindow) -> None:
+        self.truncation = truncation
+
+    def _get_modifiable_indices(self, text: Any) -> set[int]:
+        start, stop = self.truncation.span(text.text)
+        return set(range(len(words_of(text.text[:start])), len(words_of(text.text[:stop]))))
+
+
 class AllowedEdits(Constraint):
     def __init__(self, constraint: EditConstraint) -> None:
         super().__init__(compare_against_original=True)
@@ -75,42 +87,54 @@ def as_textattack_constraints(constraint: EditConstraint) -> list[Any]:
     return [] if constraint.allows_all else [EditableWords(constraint), AllowedEdits(constraint)]
 
 
-class SentenceSimilarity(SentenceEncoder):
-    """Texts that differ only beyond the encoder's `truncation` are encoded once."""
+class SentenceSimilarity(Constraint):
+    """TextAttack's `SentenceEncoder`, on cosines that are pooled and kept.
+
+    Texts that differ only beyond the encoder's `truncation` are encoded once.
+    """
 
     def __init__(
-        self, floor: Similarity, encode: Encode, truncation: TruncationWindow | None = None
+        self, floor: Similarity, cosines: Cosines, truncation: TruncationWindow | None = None
     ) -> None:
-        super().__init__(
-            threshold=floor.threshold,
-            metric=floor.metric,
-            compare_against_original=floor.against == "original",
-            window_size=floor.window,
-            skip_text_shorter_than_window=floor.window is not None and not floor.short_texts,
-        )
-        self._encode = encode
+        super().__init__(compare_against_original=floor.against == "original")
+        self._floor = floor
+        self._cosines = cosines
         self._truncation = truncation
 
-    def encode(self, sentences: Sequence[str]) -> torch.Tensor:
-        return torch.from_numpy(np.stack(self._encode(sentences)))
+    def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """In float32, in which TextAttack compares them with the threshold."""
+        cosines = np.array(self._cosines(pairs), np.float32)
+        return (
+            cosines
+            if self._floor.metric == "cosine"
+            else 1 - np.arccos(cosines.clip(-1, 1)) / np.pi
+        )
 
-    def _score_list(self, start: Any, candidates: list[Any]) -> torch.Tensor:
-        # TextAttack would encode short texts too, and then overwrite their scores with 1.
-        if self.skip_text_shorter_than_window and all(
-            candidate.num_words < self.window_size for candidate in candidates
-        ):
-            return torch.ones(len(candidates))
-        if not (self._truncation and candidates):
-            return super()._score_list(start, candidates)
-        places = [next(iter(each.attack_attrs["newly_modified_indices"])) for each in candidates]
-        before = [self._window(start, place) for place in places]
-        vectors = self.encode([*before, *map(self._window, candidates, places)])
-        return self.sim_metric(*vectors.chunk(2))
+    def _check_constraint(self, candidate: Any, start: Any) -> bool:
+        return bool(self._check_constraint_many([candidate], start))
+
+    def _check_constraint_many(self, candidates: list[Any], start: Any) -> list[Any]:
+        floor = self._floor
+        shortest = 0 if floor.short_texts else floor.window or 0
+        places = {
+            number: next(iter(each.attack_attrs["newly_modified_indices"]))
+            for number, each in enumerate(candidates)
+            if each.num_words >= shortest
+        }
+        before = {place: self._window(start, place) for place in set(places.values())}
+        scores = np.ones(len(candidates), np.float32)
+        scores[list(places)] = self.scores(
+            [(before[place], self._window(candidates[n], place)) for n, place in places.items()]
+        )
+        for candidate, score in zip(candidates, scores.tolist(), strict=True):
+            candidate.attack_attrs["similarity_score"] = score
+        return list(compress(candidates, scores >= np.float32(floor.threshold)))
 
     def _window(self, text: Any, place: int) -> str:
+        size = self._floor.window or math.inf
         if isinstance(text, QuickText):
-            return text.text_window_around_index(place, self.window_size, self._truncation)
-        return text.text_window_around_index(place, self.window_size)
+            return text.text_window_around_index(place, size, self._truncation)
+        return text.text_window_around_index(place, size)
 
 
 class BundledPartOfSpeech(PartOfSpeech):

@@ -115,7 +115,9 @@ def _stand_ins(resources: Resources, portable: bool) -> dict[str, dict[str, Any]
         )
 
     # The wheel lacks a file that this swap opens.
-    always = {f"{_SWAPS}.word_swap_homoglyph_swap": {"open": lambda *_, **__: StringIO()}}
+    always: dict[str, dict[str, Any]] = {
+        f"{_SWAPS}.word_swap_homoglyph_swap": {"open": lambda *_, **__: StringIO()}
+    }
     if (embedding := resources.embedding) is not None:
         given = SimpleNamespace(counterfitted_GLOVE_embedding=lambda: embedding)
         always |= {module: {"WordEmbedding": given} for module in _EMBEDDING_USERS}

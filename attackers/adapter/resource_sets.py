@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,12 +13,14 @@ from typing import Any
 
 import nltk
 import numpy as np
+import torch
 
 from textsiege.attackers.adapter.constraints import BundledPartOfSpeech, PartOfSpeech
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.swaps import NeighbourSwap, WordEmbedding
 from textsiege.attackers.base import ResourceError
 from textsiege.attackers.engine import BatchedCache
+from textsiege.attackers.resources.cosine_store import CosineStore, Pair
 from textsiege.attackers.resources.helper_models import (
     CACHED_SENTENCES,
     MaskedLM,
@@ -52,6 +54,7 @@ class Resources:
     own_neighbours: Mapping[str, Sequence[str]] | None = None
     own_stopwords: frozenset[str] | None = None
     shortcut: Shortcut = no_shortcut
+    cosine_file: Path | None = None  # where this encoder's cosines are kept between runs
 
     def check(self) -> None:
         """Load all that an attack would, so that a missing part stops the run at its start."""
@@ -65,6 +68,7 @@ class Resources:
     def forget(self) -> None:
         """Drop the helper models' answers, which other examples have no use for."""
         self.encode.forget()
+        self.cosines.forget()
         if "masked_lm" in vars(self):
             self.masked_lm.forget()
 
@@ -81,6 +85,20 @@ class Resources:
     @cached_property
     def encode(self) -> BatchedCache[str, np.ndarray]:
         return self.encoder.encode
+
+    @cached_property
+    def cosines(self) -> BatchedCache[Pair, float]:
+        """Of the sentence vectors of each pair of texts."""
+        if self.cosine_file is None:
+            return BatchedCache(self._cosines, CACHED_SENTENCES)
+        stored = partial(CosineStore(self.cosine_file).cosines, encode=self._cosines)
+        return BatchedCache(stored, CACHED_SENTENCES)
+
+    def _cosines(self, pairs: list[Pair]) -> list[float]:
+        vectors = np.stack(self.encode([text for pair in pairs for text in pair]))
+        return torch.cosine_similarity(
+            *torch.from_numpy(vectors).unflatten(0, (-1, 2)).unbind(1)
+        ).tolist()
 
     @cached_property
     def masked_lm(self) -> MaskedLM:

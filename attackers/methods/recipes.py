@@ -41,10 +41,10 @@ class Greedy(WordSwapAttack):
         return _score_for(self.attack.search() if self.attack else None, self.score)
 
     def searches_whole(self, text: str) -> bool:
-        # Only `stock` keeps to TextAttack's query counts. An unread word is cheap, unless a plug-in
-        # or the segmenter of Chinese reads the whole text for it.
-        is_stock = not self.keep_passed_over and self.attack is None
-        return is_stock and len(text) > MAX_ORDINARY_CHARACTERS and not CHINESE.search(text)
+        # An unread word is cheap, unless a plug-in or the segmenter of Chinese reads the whole text
+        # for it.
+        is_built_in = self.attack is None
+        return is_built_in and len(text) > MAX_ORDINARY_CHARACTERS and not CHINESE.search(text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,7 +208,7 @@ class External(SearchAttack):
         if self.max_word_share:
             limits.append(constraints.MaxWordShare(self.max_word_share))
         for floor in self.similarities:
-            limits.append(constraints.SentenceSimilarity(floor, search.resources.encode))
+            limits.append(constraints.SentenceSimilarity(floor, search.resources.cosines))
         swaps = shared.transformation
         if self.max_candidates:
             swaps = Capped(getattr(swaps, "transformations", [swaps]), self.max_candidates)

@@ -24,6 +24,8 @@ Swaps = Literal[
     "neighbours", "bugs", "wordnet", "characters", "character-draws", "bert-attack", "bae",
     "insertions", "synonyms", "own",
 ]  # fmt: skip
+# Up to here, which covers IMDB, unread words are tried too, so that #Query is as the papers count.
+MAX_COUNTED_WORDS = 2_500
 MAX_PLAIN_CHARACTERS = 4_000  # TextAttack's own text splits every word again for each edit
 
 
@@ -76,12 +78,15 @@ class WordSwapAttack(SearchAttack):
     def build(self, search: Search) -> Any:
         """TextAttack's `Attack`. Each example gets its own, since its parts hold state."""
         from textsiege.attackers.adapter.attack import QuickAttack
-        from textsiege.attackers.adapter.constraints import as_textattack_constraints
+        from textsiege.attackers.adapter.constraints import ReadWords, as_textattack_constraints
         from textsiege.attackers.adapter.imports import textattack
 
         method = self.attack.search() if self.attack else None
         method = method or textattack.search_methods.GreedyWordSwapWIR(self.ranking)
         limits = as_textattack_constraints(search.constraint) + self._constraints(search.resources)
+        is_stock = not self.keep_passed_over  # which alone keeps to TextAttack's query counts
+        if search.truncation and search.text.num_words > MAX_COUNTED_WORDS and not is_stock:
+            limits.append(ReadWords(search.truncation))
         attack = QuickAttack(search.goal, limits, self._transformation(search.resources), method)
         if self.edits == "insertions":
             # The search ranks the words once, and each insertion moves those after it.
@@ -164,7 +169,7 @@ class WordSwapAttack(SearchAttack):
             limits.append(resources.part_of_speech())
         for floor in self.similarities:
             truncation = None if floor.window else resources.encoder_truncation()
-            limits.append(ours.SentenceSimilarity(floor, resources.encode, truncation))
+            limits.append(ours.SentenceSimilarity(floor, resources.cosines, truncation))
         return limits
 
     def _transformation(self, resources: "Resources") -> Any:

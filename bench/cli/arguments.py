@@ -74,6 +74,7 @@ def make_parser() -> ArgumentParser:
     option = add("report", commands.report, "--no-texts").add_argument
     option("runs", type=Path, nargs="+", metavar="RUN", help="a run folder, or exported results")
     option("--out", **_DIR, help="default: RUN/report, or leaderboard for several runs")
+    option("--all-plots", action="store_true", help="draw every plot, even for over three boards")
 
     option = add("compare", commands.compare, "--no-texts").add_argument
     option("base", type=Path, metavar="BASE", help="the run or results of the model in use")

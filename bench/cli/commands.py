@@ -1,6 +1,7 @@
 """What each command does. Each returns the exit status, and its docstring is its help."""
 
 import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,9 +38,13 @@ def run(arguments: Namespace) -> int:
     display = Display()
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
+            has_computed = "torch" in sys.modules  # a plug-in may have
             _import_libraries(arguments)
+            from textsiege.bench.executors.local import fork_workers
             from textsiege.bench.pipeline.run import run_pipeline
 
+            if arguments.owns_process and arguments.ray is None and not has_computed:
+                fork_workers(arguments.workers)
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
             run_pipeline(config, store, arguments.device, display, *options)
         return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
@@ -69,7 +74,7 @@ def report(arguments: Namespace) -> int:
         Path("leaderboard") if others or result_paths(first) else RunFolder.named(first).report
     )
     runs = [run for path in arguments.runs for run in runs_in(path)]
-    _report(runs, arguments.out or default, Display(), texts=not arguments.no_texts)
+    _report(runs, arguments.out or default, Display(), not arguments.no_texts, arguments.all_plots)
     return 0
 
 
@@ -294,13 +299,19 @@ def _write_junit(path: Path | None, content: bytes) -> None:
         ) from error
 
 
-def _report(runs: list["RunData"], folder: Path, display: Display, texts: bool = True) -> bool:
+def _report(
+    runs: list["RunData"],
+    folder: Path,
+    display: Display,
+    texts: bool = True,
+    all_plots: bool = False,
+) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
     from textsiege.bench.store.report_folder import publish
     from textsiege.reports.formats import print_report
 
     failed = False
-    for number, report in enumerate(publish(runs, folder, display.warn, texts)):
+    for number, report in enumerate(publish(runs, folder, display.warn, texts, all_plots)):
         if number:
             print()
         print_report(report)

@@ -112,7 +112,7 @@ def _load_resources(manifest: Manifest, device: str, display: Display) -> Resour
     is_exact = any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks)
     if not is_exact and wanted.neighbours != COUNTER_FITTED:
         wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on a table
-    loaded = load_resources(wanted, False, device, display, manifest.commits)
+    loaded = load_resources(wanted, False, device, display, manifest.commits, keeps_cosines=False)
     keys = {role: key for role, key in loaded.keys.items() if role != "lexicons"}
     if folder := loaded.resources.encoder_folder:
         keys["encoder"] = recorded_key(ModelFiles(folder, keys["encoder"]), manifest)

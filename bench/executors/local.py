@@ -12,10 +12,16 @@ from typing import Any
 
 import torch
 
-from textsiege.bench.devices import cores, default_workers, device_name, release_cached_memory
+from textsiege.bench.devices import (
+    MAX_DEFAULT_WORKERS,
+    cores,
+    default_workers,
+    device_name,
+    release_cached_memory,
+)
 from textsiege.bench.display import Display
 from textsiege.bench.executors.base import Item, Lost, Result
-from textsiege.bench.executors.pool import RunTasks, worker_pool
+from textsiege.bench.executors.pool import RunTasks, fork_spares, worker_pool
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.libraries import PRELOAD
 from textsiege.bench.plan import Model, Searches
@@ -101,6 +107,15 @@ class LocalExecutor:
         return workers
 
 
+def fork_workers(workers: int | None) -> None:
+    """Have as many ready as the run may want. Each would otherwise spend seconds on imports."""
+    count = workers or min(cores(), MAX_DEFAULT_WORKERS)
+    # Importing TextAttack starts any CUDA driver, which then fails in a fork, as macOS's system
+    # libraries may.
+    if count > 1 and sys.platform == "linux" and not torch.cuda.is_available():
+        fork_spares(count)
+
+
 @contextmanager
 def attacking(attacker: ShardAttacker, workers: int) -> Iterator[RunTasks]:
     """Yields a function from shards to their results. One worker is this process itself."""
@@ -116,8 +131,5 @@ def attacking(attacker: ShardAttacker, workers: int) -> Iterator[RunTasks]:
     # A copy of the resources holds their settings, and none of the loaded models.
     unloaded = replace(attacker, resources=replace(attacker.resources))
     start = partial(unloaded.in_worker, max(1, cores() // workers))
-    # A calling program's fork server is not ours to preload. Importing TextAttack starts any CUDA
-    # driver, which then fails in a fork, as macOS's system libraries may.
-    can_fork = PRELOAD in sys.modules and sys.platform == "linux" and not torch.cuda.is_available()
-    with worker_pool(start, workers, [PRELOAD, __name__], can_fork) as work:
+    with worker_pool(start, workers, [PRELOAD, __name__]) as work:
         yield work

@@ -20,35 +20,27 @@ RunTask = Callable[[Any], Iterator[Any]]
 RunTasks = Callable[[Iterable[Any]], Iterator[Any]]
 
 
+_spares: dict[Any, Any] = {}  # each process, by its connection
+
+
+def fork_spares(count: int) -> None:
+    """Fork idle workers, which share this process's imports and so start at once.
+
+    Call it before anything computes, as neither CUDA nor OpenMP survives a fork.
+    """
+    _spares.update(_start_worker("fork", ()) for _ in range(count))
+
+
 @contextmanager
 def worker_pool(
-    start: Callable[[], RunTask],
-    count: int,
-    preload: Sequence[str] = (),
-    use_forkserver: bool = False,
+    start: Callable[[], RunTask], count: int, preload: Sequence[str] = ()
 ) -> Iterator[RunTasks]:
-    """Each worker imports `preload`, and calls `start` for the function that runs its tasks.
-
-    A fork server imports them once for all. A process has only one, which keeps its first preload.
-    This process itself is never forked, as neither CUDA nor OpenMP survives that.
-    """
-    context: Any = multiprocessing.get_context("forkserver" if use_forkserver else "spawn")
-    if use_forkserver:
-        context.set_forkserver_preload(list(preload))
-        with _ignoring_ctrl_c():
-            import_module("multiprocessing.forkserver").ensure_running()
+    """A worker imports `preload`, and calls `start` for the function that runs its tasks."""
     workers = {}
     try:
         for _ in range(count):
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, preload), daemon=True)
-            if use_forkserver:
-                process.start()  # it waits for the preload, so Ctrl-C must work meanwhile
-            else:
-                with _ignoring_ctrl_c():
-                    process.start()
-            workers[ours] = process
-            theirs.close()
+            connection, process = _spares.popitem() if _spares else _start_worker("spawn", preload)
+            workers[connection] = process
         for connection in workers:
             _send(connection, start)
         yield partial(_run_tasks, dict(workers))
@@ -58,6 +50,15 @@ def worker_pool(
                 process.kill()
             process.join()
             connection.close()
+
+
+def _start_worker(method: str, preload: Sequence[str]) -> tuple[Any, Any]:
+    context: Any = multiprocessing.get_context(method)
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs, preload), daemon=True)
+    with _ignoring_ctrl_c(), theirs:
+        process.start()
+    return ours, process
 
 
 @contextmanager
@@ -102,6 +103,7 @@ def _send(connection: Any, message: Any) -> None:
 
 
 def _serve(connection: Any, preload: Sequence[str]) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork has the command's handler
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     for module in preload:
         import_module(module)

@@ -28,7 +28,7 @@ from textsiege.bench.executors.ray_worker import (
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.plan import Cell, Model, Searches
 from textsiege.bench.plugins.loading import format_plugin_error
-from textsiege.bench.shards import Failure, TransferTexts, make_shards
+from textsiege.bench.shards import Failure, TransferTexts, Underway, make_shards
 from textsiege.bench.specs.base import VictimSpec
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import RemoteError, UsageError, format_error, plural
@@ -298,7 +298,8 @@ def _take(shard: _Shard, result: Any) -> Any:
         raise UsageError(result.cause, result.usage_code)
     if isinstance(result, JobError | Failure):
         return Failure(shard.model, result.cause)
-    del shard.searches[result.cell, result.example]
+    if not isinstance(result, Underway):
+        del shard.searches[result.cell, result.example]
     return result
 
 

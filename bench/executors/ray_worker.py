@@ -57,7 +57,7 @@ class RunSetup:
     def of(cls, inputs: Inputs, device: str) -> "RunSetup":
         # Each job brings its own defender or attack. A copy of the resources holds no loaded model.
         config = replace(inputs.config, defenders=[], attacks=[])
-        resources = replace(inputs.resources)
+        resources = replace(inputs.resources, cosine_file=None)  # a path of this machine
         bare = replace(inputs, config=config, victims={}, resources=resources)
         folders = {key: getattr(resources, key) for key in ("encoder_folder", "masked_lm_folder")}
         return cls(

@@ -7,7 +7,7 @@ from textsiege.attackers.base import TransferText
 from textsiege.bench.executors.base import Lost
 from textsiege.bench.pipeline.state import RunState
 from textsiege.bench.plan import Searches
-from textsiege.bench.shards import Failure, TransferTexts
+from textsiege.bench.shards import Failure, TransferTexts, Underway
 from textsiege.core.records import Record
 
 
@@ -24,6 +24,7 @@ def attack(
     for cell in searches:
         state.store.repair_records(cell.key)
     total, stored = sum(map(len, searches.values())), 0
+    underway = 0.0
     with state.display.task(title) as progress:
         progress(stored, total)
         for executor in dict.fromkeys(state.executor_for(cell.model) for cell in searches):
@@ -34,9 +35,11 @@ def attack(
                     state.display.warn(result.warning)
                 elif isinstance(result, Failure):
                     state.fail(*result)
+                elif isinstance(result, Underway):
+                    underway += result.change
                 else:
                     state.store.append_record(result)
-                    progress(stored := stored + 1, total)
+                    progress(stored := stored + 1, total, underway)
     if stored < total:
         state.display.warn(
             f"{total - stored:,} of {total:,} searches did not finish. Run again for those."

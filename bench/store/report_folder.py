@@ -20,11 +20,15 @@ SCRATCH = ".textsiege-partial"
 
 
 def publish(
-    runs: Sequence[RunData], folder: Path, warn: Callable[[str], None], texts: bool = True
+    runs: Sequence[RunData],
+    folder: Path,
+    warn: Callable[[str], None],
+    texts: bool = True,
+    all_plots: bool = False,
 ) -> list[Report]:
     try:
         with emptied(folder / SCRATCH) as scratch:
-            reports = write_report(runs, scratch, texts)
+            reports = write_report(runs, scratch, texts, all_plots)
             _move_in(scratch, folder, warn)
     except OSError as error:
         raise cannot_write(folder, error) from error

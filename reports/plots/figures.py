@@ -4,7 +4,7 @@ import json
 import textwrap
 import warnings
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +39,13 @@ POINTS: dict[str, Any] = {"ls": "none", "ms": 4, "lw": 1, "capsize": 2}
 Plot = tuple[str, str, Figure]  # the name of its files, what it shows, and the figure
 
 
-def write_plots(report: Report, folder: Path, prefix: str) -> dict[Path, str]:
+def write_plots(report: Report, folder: Path, prefix: str, main_only: bool) -> dict[Path, str]:
     """Returns the SVG files, each with what it shows."""
     lines = [*_warnings(report.results), report.setting]
     written = {}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, shows, figure in _plots(report):
+        for name, shows, figure in islice(_plots(report), 1 if main_only else None):
             width = int(figure.get_figwidth() * 17)
             caption = "\n".join(textwrap.fill(line, width) for line in lines)
             figure.supxlabel(caption, fontsize=7, color="#555555")

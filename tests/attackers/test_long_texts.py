@@ -64,3 +64,18 @@ def test_unread_words_are_counted_but_never_asked_about(resources):
     (few_queries, few_asked), (many_queries, many_asked) = run(300), run(3_000)
     assert many_queries > 9 * few_queries
     assert many_asked == few_asked
+
+
+@pytest.mark.parametrize("dropped", ["right", "left"])
+def test_outside_stock_the_unread_words_of_a_very_long_text_are_left_alone(dropped, resources):
+    def run(fillers):
+        victim = Rule(lambda text: [2.5, len(set(FRUIT.split()) - set(text.split()))])
+        victim.truncation = TruncationWindow(12, dropped)
+        words = [FRUIT, *["filler"] * fillers]
+        text = " ".join(words if dropped == "right" else reversed(words))
+        found = verdict(victim, text, settings_of("deepwordbug"), resources)
+        assert (found.outcome, len(found.edits), found.window) == ("success", 3, None)
+        return found.queries
+
+    assert run(300) > 300
+    assert run(3_000) == run(6_000) < 40

@@ -1,6 +1,5 @@
-"""The recorded similarity, on vectors whose cosines are known."""
+"""The recorded similarity, on texts whose cosines are known."""
 
-import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -10,7 +9,7 @@ from textsiege.attackers import attack
 from textsiege.attackers.attack import with_similarities
 from textsiege.core.records import Record, Stage
 
-VECTORS = {"a": [1.0, 0.0], "b": [3.0, 4.0], "c": [1.0, 1.0]}
+COSINES = {("a", "b"): 0.6, ("a", "c"): 0.70710678}
 FAILURE = Record("failed", 0, 7, 5)
 
 
@@ -18,12 +17,12 @@ def success(text):
     return replace(FAILURE, outcome="success", adversarial=text)
 
 
-def encode(texts):
-    return [np.array(VECTORS[text]) for text in texts]
+def encode(pairs):
+    return [COSINES[pair] for pair in pairs]
 
 
 @pytest.mark.parametrize(
-    ("seconds", "order", "batches"), [(600, [1, 0, 2], [4]), (0, [0, 1, 2], [2, 2])]
+    ("seconds", "order", "batches"), [(600, [1, 0, 2], [2]), (0, [0, 1, 2], [1, 1])]
 )
 def test_successes_share_a_batch_unless_they_end_far_apart(seconds, order, batches, monkeypatch):
     monkeypatch.setattr(attack, "SECONDS_APART", seconds)
@@ -42,7 +41,7 @@ def test_each_stage_of_a_suite_has_its_own():
 
 def test_a_text_that_breaks_the_encoder_costs_only_its_own_verdict():
     found = dict(with_similarities([(0, "a", success("?")), (1, "a", success("b"))], encode))
-    assert found[0] == Record("error", None, 7, 5, error="KeyError: '?'")
+    assert found[0] == Record("error", None, 7, 5, error="KeyError: ('a', '?')")
     assert found[1].similarity == 0.6
 
 

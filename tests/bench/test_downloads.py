@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -10,7 +11,11 @@ import pytest
 
 from support.errors import refused
 from support.project import write_project
+from textsiege.attackers.resources import word_vectors
 from textsiege.bench.cli import main
+from textsiege.bench.config.schema import ResourceConfig
+from textsiege.bench.display import Display
+from textsiege.bench.resources import load_resources
 from textsiege.core.hashing import stable_hash
 from textsiege.tasks.data.files import download
 from textsiege.tasks.data.word_lists import (
@@ -82,3 +87,22 @@ def test_data_by_address_give_the_keys_of_the_same_files(site, run, tmp_path):
     assert (after["data"]["keys"], after["cells"]) == (before["data"]["keys"], before["cells"])
     page = (run / "report/index.html").read_text()
     assert f"{site}/test.jsonl" in page and "It read local data" not in page
+
+
+def test_a_run_downloads_the_vectors_and_a_copy_gives_the_same_keys(site, tmp_path, monkeypatch):
+    text = "great 1 0\nawful 1 1\nfilm 0 1\n"
+    (copy := tmp_path / "copy.txt").write_text(text)
+    with zipfile.ZipFile(path := tmp_path / "vectors.txt.zip", "w") as archive:
+        archive.writestr("vectors.txt", text)
+    monkeypatch.setattr(word_vectors, "URL", f"{site}/{path.name}")
+
+    def loaded(**keys):
+        wanted = ResourceConfig(neighbours="counter-fitted", **keys)
+        return load_resources(wanted, False, "cpu", Display())
+
+    with refused("download-failed", "SHA256"):
+        loaded()
+    monkeypatch.setattr(word_vectors, "SHA256", hashlib.sha256(path.read_bytes()).hexdigest())
+    downloaded = loaded()
+    assert downloaded.resources.neighbours("Great", 50) == ["Awful", "Film"]
+    assert downloaded.keys == loaded(vectors=str(copy)).keys

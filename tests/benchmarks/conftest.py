@@ -19,10 +19,14 @@ def timed(benchmark, request):
     """Call it with a group, a contender and a function. A group's first contender is its unit."""
     timings = request.config.stash.setdefault(TIMINGS, defaultdict(lambda: defaultdict(list)))
 
-    def time(group, contender, function):
+    def time(group, contender, function, cpu=False):
         benchmark.group = group
+        before = sum(os.times()[:4])  # with its children's
         result = benchmark.pedantic(function, rounds=1)
-        timings[group][contender].append((benchmark.stats.stats.min, benchmark.extra_info))
+        seconds = sum(os.times()[:4]) - before if cpu else benchmark.stats.stats.min
+        timings[f"{group}, CPU" if cpu else group][contender].append(
+            (seconds, benchmark.extra_info)
+        )
         return result
 
     return time
@@ -40,8 +44,3 @@ def pytest_terminal_summary(terminalreporter, config):
             terminalreporter.line(f"{name:<22}{seconds:8.2f} s{median(ratios):8.2f}x{spread}")
             for note in notes:
                 terminalreporter.line(f"    {note}")
-
-
-@pytest.fixture(autouse=True)
-def own_cache_of_mimics():
-    """The benchmarks keep the user's cache, which has the downloads and the neighbours."""

@@ -27,11 +27,11 @@ WORK = {
     "six-defenders": (Workload(SIX_DEFENDERS, 48), USUAL),
     "fifty-six-layers": (
         Workload(BASELINE, 32, ("textfooler",), backbone=SIX_LAYERS, fifty_neighbours=True),
-        USUAL,
+        [*USUAL, "again"],
     ),
     "fifty-six-defenders": (
         Workload(SIX_DEFENDERS, 32, ("textfooler",), fifty_neighbours=True),
-        USUAL,
+        [*USUAL, "again"],
     ),
     "long-distilbert": (Workload(DISTILBERT, 2, ("textbugger",), long=True), USUAL[:3]),
     "long-two-layers": (Workload(BASELINE, 6, ("textfooler", "pwws"), long=True), USUAL),
@@ -82,18 +82,21 @@ def differences(work, found, expected):
 
 
 @pytest.mark.parametrize(("name", "contender"), CASES)
-def test_attack(repeat, name, contender, timed, benchmark, earlier):
+def test_attack(repeat, name, contender, timed, benchmark, earlier, tmp_path):
     work, notes = WORK[name][0].smaller(float(os.environ.get("SHARE", 1))), benchmark.extra_info
     ours = earlier[name]
     if contender != "textsiege" and not ours:
         pytest.skip("it is checked against textsiege's run, so select that too")
     many = min(cores(), MAX_DEFAULT_WORKERS)
+    file = tmp_path / "cosines.sqlite"
     match contender:
         case "textsiege":
-            ours["passes"] = {}
-            prepared = contenders.textsiege(work, notes, passes=ours["passes"])
+            ours |= {"passes": {}, "file": file}
+            prepared = contenders.textsiege(work, notes, passes=ours["passes"], cosine_file=file)
         case "workers":
-            prepared = contenders.textsiege(work, notes, workers=many)
+            prepared = contenders.textsiege(work, notes, many, cosine_file=file)
+        case "again":  # with the cosines that the first run left
+            prepared = contenders.textsiege(work, notes, many, cosine_file=ours["file"])
         case "int8" | "bfloat16":
             workers = many if work.device == "cuda" else 1
             prepared = contenders.textsiege(work, notes, workers, precision=contender)

@@ -1,15 +1,26 @@
 """Whole commands, imports included."""
 
 import json
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
 from support.made_up_runs import made_up_run
-from support.peak_memory import peak_megabytes
+from support.paths import TESTS
+from support.peak_memory import COMMAND, peak_megabytes
 from support.workloads import short_data, trained
 from textsiege.bench.store.folder import RunFolder
 from textsiege.core.records import Prediction
+
+PLAIN_LOADING = """
+import sys
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+inputs = AutoTokenizer.from_pretrained(sys.argv[1])("a fine film", return_tensors="pt")
+AutoModelForSequenceClassification.from_pretrained(sys.argv[1])(**inputs)
+"""
 
 
 @pytest.mark.parametrize("argument", ["--help", "list"])
@@ -30,6 +41,21 @@ def test_report(tmp_path, timed):
             store.append_record(replace(record, cell=cell, **review))
     assert sum(map(len, run.records.values())) == 100_000
     timed("report on 100,000 records", "textsiege", lambda: peak_megabytes("report", tmp_path))
+
+
+@pytest.mark.parametrize("work", ["plain loading", "report", "8 texts"])
+def test_beside_loading_a_model(repeat, work, tmp_path, timed):
+    [model] = trained(("baseline",))
+    (data := tmp_path / "texts.csv").write_text(
+        "text,label\n" + "".join(f"a fine film in {n} long parts,{n % 2}\n" for n in range(8))
+    )
+    arguments = {
+        "plain loading": [sys.executable, "-c", PLAIN_LOADING, model],
+        "report": [COMMAND, "report", TESTS.parent / "studies/results", "--out", tmp_path / "out"],
+        "8 texts": [COMMAND, "run", "--model", model, "--data", data, "--attack", "deepwordbug"],
+    }[work]
+    run = partial(subprocess.run, arguments, cwd=tmp_path, check=True, capture_output=True)
+    timed("beside loading a model", work, run, cpu=True)
 
 
 def test_demo(tmp_path, timed, benchmark):

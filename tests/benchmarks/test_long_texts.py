@@ -1,63 +1,76 @@
-"""One long text beside its first 512 tokens, which are all that the victim reads."""
+"""Long texts beside their first 520 words, which fill the victim, and one word many times over."""
 
-from copy import deepcopy
+import math
+import time
 from functools import cache
 
 import pytest
 
 from support import contenders, workloads
-from support.rules import settings_of, verdict
+from support.rules import settings_of, target
+from textsiege.attackers.attack import attack_each
 from textsiege.defenders import model_io as io
 
 TOKENS = 512
-WORDS = {"first 512 tokens": None, "3,000 words": 3_000, "30,000 words": 30_000}
-WORK = [
-    *((kind, "success") for kind in (*workloads.FOUR_ATTACKS, "deepwordbug")),
-    ("deepwordbug", "failed"),  # it then tries every unread word too
-]
-# The clean text's lead in logits. A few edits use up the first, and none the second.
-LEADS = {"success": 0.01, "failed": 15}
+WORDS = {"520 words": 520, "3,000 words": 3_000, "30,000 words": 30_000}
+PATIENCE = 10  # times the ordinary text's time, after which the repeated word is given up
 
 
 @cache
-def words():
-    """Real sentences, those of short words first: 3,000 words are then under 15,000 characters."""
+def words(shortest_first):
+    """Of real sentences. With those of short words first, 3,000 are under 15,000 characters."""
     texts = [each.text for each in workloads.dataset(workloads.short_data(), trains=True).train]
-    return ". ".join(sorted(texts, key=lambda text: len(text) / len(text.split()))).split()
+    if shortest_first:
+        texts.sort(key=lambda text: len(text) / len(text.split()))
+    return " ".join(texts).split()
 
 
 @pytest.fixture(scope="module")
-def reader(victim_folder):
-    classifier = io.load(victim_folder)
+def reader():
+    classifier = io.load(workloads.trained(("baseline",))[0])
     classifier.max_length = TOKENS
     return classifier
 
 
-def text_of(length, tokenizer):
-    text = " ".join(words()[: WORDS[length] or TOKENS])
-    if WORDS[length]:
-        assert len(text.split()) == WORDS[length]
-        return text
-    return text[
-        : tokenizer(text, truncation=True, max_length=TOKENS).token_to_chars(TOKENS - 2).end
-    ]
+@pytest.fixture(scope="module")
+def seconds():
+    return {}
+
+
+@pytest.fixture
+def attack(reader, timed, benchmark):
+    def run(group, name, kind, preset, text, timeout=math.inf):
+        def search(text):
+            jobs = [(target(text, int(reader.logits([text]).argmax()), 0), settings)]
+            [(_, found)] = attack_each(reader, jobs, resources, timeout=timeout)
+            return found
+
+        settings, resources = settings_of(kind, preset), workloads.resources("cpu")
+        search("critics loathed these films")  # loads the helpers
+        resources.forget()
+        contenders.cool_down([reader])
+        started = time.monotonic()
+        found = timed(group, name, lambda: search(text), cpu=True)
+        outcome = "unfinished" if "Timeout" in (found.error or "") else found.outcome
+        benchmark.extra_info.update(outcome=outcome, queries=found.queries, edits=len(found.edits))
+        assert outcome in ("success", "failed", "unfinished") and found.window is None
+        return time.monotonic() - started
+
+    return run
 
 
 @pytest.mark.parametrize("length", WORDS)
-@pytest.mark.parametrize(("kind", "outcome"), WORK)
-def test_long_text(repeat, kind, outcome, length, reader, real_resources, timed, benchmark):
-    victim = deepcopy(reader)
-    text = text_of(length, victim.tokenizer)
-    [[first, second]] = victim.logits([text])
-    victim.model.classifier.bias.data[0] += LEADS[outcome] - (first - second)
-    settings = settings_of(kind, "stock")
-    verdict(victim, "critics loathed these films", settings, real_resources)  # loads the helpers
-    real_resources.check()
-    real_resources.forget()
-    contenders.cool_down([victim])
+@pytest.mark.parametrize("preset", ["stock", "li2021"])
+@pytest.mark.parametrize("kind", ["deepwordbug", "pwws"])
+def test_long_text(repeat, kind, preset, length, attack):
+    attack(f"{kind}, {preset}", length, kind, preset, " ".join(words(True)[: WORDS[length]]))
 
-    found = timed(
-        f"{kind}, {outcome}", length, lambda: verdict(victim, text, settings, real_resources)
-    )
-    assert (found.outcome, found.window) == (outcome, None)
-    benchmark.extra_info.update(characters=len(text), queries=found.queries, edits=len(found.edits))
+
+@pytest.mark.parametrize("text", ["ordinary", "dull"])
+@pytest.mark.parametrize("kind", [*workloads.FOUR_ATTACKS, "deepwordbug"])
+def test_repeated_word(kind, text, attack, seconds):
+    work = f"{kind}, 3,000 words", text, kind, "li2021"
+    if text == "ordinary":
+        seconds[kind] = attack(*work, " ".join(words(False)[:3_000]))
+    else:
+        attack(*work, " ".join(["dull"] * 3_000), PATIENCE * seconds.get(kind, math.inf))

@@ -16,6 +16,7 @@ from textsiege.defenders.methods.adversarial_training import PGD, TAVAT, FreeLBP
 from textsiege.defenders.training_loop import train
 from textsiege.tasks.classification.task import Classification
 from textsiege.victims.transformer.hub import find_model
+from textsiege.victims.transformer.precision import has_bfloat16
 
 DEFENDERS = {
     "baseline": Baseline(),
@@ -26,9 +27,9 @@ DEFENDERS = {
 BATCHES = {"pgd": 12, "freelb++": 6, "tavat": 24}  # for about the same time
 LOOPS = {
     "plain": None,
-    "by length": {},
-    "packed": {"batching": "packed"},
-    "packed, bfloat16": {"batching": "packed", "precision": "bfloat16"},
+    "by length": {"batching": "by-length"},
+    "packed": {"precision": "float32"},
+    "packed, bfloat16": {"precision": "bfloat16"},
 }
 SEEDS = range(int(os.environ.get("SEEDS", 3)))
 
@@ -53,7 +54,7 @@ def trained(loop, kind, backbone, examples, classes, seed=0, device="cpu"):
 @pytest.fixture(autouse=True)
 def only_where_bfloat16_is_native(loop, request):
     on_cpu = not request.node.get_closest_marker("cuda")
-    if "bfloat16" in loop and on_cpu and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    if "bfloat16" in loop and on_cpu and not has_bfloat16(torch.device("cpu")):
         pytest.skip("this processor has no bfloat16")
 
 

@@ -24,6 +24,7 @@ from textsiege.defenders.training_loop import (
 )
 from textsiege.tasks.classification.task import Classification
 from textsiege.tasks.defender_kinds import DEFENDERS
+from textsiege.victims.transformer import precision
 
 EXAMPLES = LabelledTexts(*zip(*reviews(32), strict=True))
 FAST = {"batching": "packed", "precision": "bfloat16", "warmup": 0.25, "schedule": "linear"}
@@ -193,3 +194,29 @@ def test_a_perturbation_that_stops_a_model_from_learning_does_not_when_eased_in(
     strong = PGD(steps=2, alpha=2)
     assert accuracy(replace(strong, ease_in=False)) < 0.7
     assert accuracy(strong) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "is_native", "width", "expected"),
+    [
+        (PGD(steps=1), {}, True, 1, "bfloat16"),
+        (PGD(steps=1), {}, False, 1, "float32"),
+        (PGD(steps=1), {}, True, 256, "float32"),  # the model is narrower
+        (PGD(steps=1), {"batching": "by-length"}, True, 1, "float32"),
+        (PGD(steps=1), {"precision": "float32"}, True, 1, "float32"),
+        (Still(), {}, True, 1, "float32"),  # a plug-in
+    ],
+)
+def test_by_default_bfloat16_is_used_where_it_gains(
+    method, settings, is_native, width, expected, backbones, monkeypatch
+):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: is_native)
+    monkeypatch.setattr(precision, "MIN_WIDTH", width)
+    found = fit(method, backbones["bert"], **settings)
+    named = fit(method, backbones["bert"], **settings | {"precision": expected})
+    assert_close(found.state_dict(), named.state_dict(), rtol=0, atol=0)
+    other = {"float32": "bfloat16", "bfloat16": "float32"}[expected]
+    if not isinstance(method, Still):
+        assert not fit(method, backbones["bert"], **settings | {"precision": other}).table.equal(
+            found.table
+        )

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from support.made_up_runs import change, made_up_run, report_of
+from textsiege.reports import report
 from textsiege.reports.boards import make_boards
 from textsiege.reports.edits import word_diff
 from textsiege.reports.report import write_report
@@ -141,3 +142,16 @@ def test_the_page_denies_a_significant_difference_only_if_there_is_none(other, d
     page = (tmp_path / "index.html").read_text()
     assert ("No difference in Worst-case Aua% between" in page) == denies
     assert ("<td>yes</td>" in page) != denies
+
+
+@pytest.mark.plots
+def test_over_three_boards_get_only_their_main_plot_unless_all_are_wanted(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "MAX_BOARDS_WITH_ALL_PLOTS", 1)
+    runs = [made_up_run({"one": "SF" * size}) for size in (5, 6)]
+    write_report(runs, tmp_path / "main")
+    write_report(runs, tmp_path / "all", all_plots=True)
+    main, every = (
+        {path.name for path in (tmp_path / name).glob("*.png")} for name in ("main", "all")
+    )
+    assert main == {"board_1_aua_by_attack.png", "board_2_aua_by_attack.png"}
+    assert every > main | {"board_2_accuracy_by_budget.png"}

@@ -7,6 +7,7 @@ import gc
 import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from unittest.mock import patch
 
 import torch
@@ -40,9 +41,9 @@ def cool_down(classifiers):
 
 
 @contextmanager
-def textsiege(work, notes, workers=1, precision="float32", passes=None):
+def textsiege(work, notes, workers=1, precision="float32", passes=None, cosine_file=None):
     """`passes` is filled with what each model was given, for `floor`."""
-    resources = work.resources
+    resources = replace(work.resources, cosine_file=cosine_file if work.device == "cpu" else None)
     attacker = ShardAttacker(work.stored, resources, 0, precision)
     cells, examples = work.cells, work.examples()  # untimed: it hashes the model's files
     shards = make_shards(dict.fromkeys(cells, examples), workers, work.device)

@@ -4,6 +4,9 @@ import os
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
+
+from huggingface_hub.utils import _cache_assets
 
 from support.reviews import TINY
 from textsiege.attackers.methods.recipes import GREEDY_ATTACKS
@@ -72,7 +75,8 @@ def resources(device, fifty_neighbours=False):
 
     folders = (find_model(name, name).folder for name in (SENTENCE_ENCODER, BERT_BASE))
     # As a plain table, so that no word cosine cuts the 50 short.
-    table = dict(load_vectors(source("VECTORS"), Display())) if fifty_neighbours else None
+    with patch.object(_cache_assets, "HF_ASSETS_CACHE", str(TRAINED.path.with_name("assets"))):
+        table = dict(load_vectors(source("VECTORS"), Display())) if fifty_neighbours else None
     return Resources(device, *folders, own_neighbours=table, shortcut=packed_states)
 
 

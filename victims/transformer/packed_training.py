@@ -188,8 +188,12 @@ class PackedTraining:
             for block in (queries, keys, values)
         )
         if queries.is_cpu:  # whose fused attention has no dropout
-            scores = torch.add(padding_bias, queries @ keys.mT, alpha=keys.shape[-1] ** -0.5)
-            mixed = fast_dropout(scores.softmax(dim=-1).to(values.dtype), dropout) @ values
+            # In float32, since bfloat16 would compile a kernel for each group's small products.
+            with torch.autocast("cpu", enabled=False):
+                dtype = torch.promote_types(values.dtype, torch.float32)
+                products = queries.to(dtype) @ keys.to(dtype).mT
+                scores = torch.add(padding_bias, products, alpha=keys.shape[-1] ** -0.5)
+                mixed = fast_dropout(scores.softmax(dim=-1), dropout) @ values.to(dtype)
         else:
             rate = dropout.p if dropout.training else 0.0
             mixed = scaled_dot_product_attention(

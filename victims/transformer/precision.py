@@ -1,4 +1,4 @@
-"""A classifier's copy in low precision, for searches whose results float32 then confirms."""
+"""Low precision: where training gains from it, and a copy for searches that float32 confirms."""
 
 from copy import deepcopy
 from typing import Literal
@@ -10,6 +10,7 @@ from transformers.pytorch_utils import Conv1D
 from textsiege.core.errors import ModelError
 from textsiege.victims.transformer.architectures import encoder_layers
 from textsiege.victims.transformer.classifier import PROBE_TEXTS, Classifier
+from textsiege.victims.transformer.packed import MIN_WIDTH
 
 # Without VNNI a CPU adds pairs of products in 16 bits, which full-range weights would overflow.
 WEIGHT_LEVELS = 63
@@ -42,6 +43,26 @@ class Int8Linear(nn.Module):
             None, 1.0, 0, torch.float32, "none", [], "",
         ).mul_(scales)  # fmt: skip
         return products if self.bias is None else products.add_(self.bias)
+
+
+def gains_from_bfloat16(classifier: Classifier) -> bool:
+    """Whether its packed training is mostly products, on a device with instructions for them."""
+    return (
+        type(classifier) is Classifier  # the other heads' accuracy has not been compared
+        and classifier.may_pack
+        and encoder_layers(classifier.model) is not None
+        and classifier.table.shape[1] >= MIN_WIDTH
+        and has_bfloat16(classifier.device)
+    )
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """PyTorch's own tests also pass a device that only emulates it, which is slower."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    # Every processor with AMX has this too. PyTorch 2.4 cannot tell.
+    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and is_native()
 
 
 def low_precision_copy(

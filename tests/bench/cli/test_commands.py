@@ -20,6 +20,7 @@ from textsiege.attackers.base import Target
 from textsiege.bench.cli import main
 from textsiege.bench.executors import local
 from textsiege.bench.executors.base import Lost
+from textsiege.bench.shards import Underway
 from textsiege.bench.store.folder import RunFolder
 from textsiege.defenders.methods.adversarial_training import PGD
 from textsiege.tasks.classification.task import Classification
@@ -117,6 +118,7 @@ def test_a_dead_worker_s_examples_are_tried_once_more(deaths, status, run, monke
         def work(shards):
             rounds.append(shards)
             results = (result for shard in shards for result in attacker(shard))
+            results = (result for result in results if not isinstance(result, Underway))
             return [next(results), Lost("a test")] if len(rounds) <= deaths else results
 
         yield work

@@ -19,16 +19,17 @@ from textsiege.core.examples import Example
 from textsiege.tasks.classification.task import Classification
 
 GB = 2**30
-FORKSERVER = sys.platform == "linux"
+SPARES = [0, 1, 3] if sys.platform == "linux" else [0]
 START = """
 import os, psutil, signal
 from support.worker_jobs import start
 from textsiege.bench.executors.base import Lost
-from textsiege.bench.executors.pool import worker_pool
+from textsiege.bench.executors.pool import fork_spares, worker_pool
 """
 HANGING_PARENT = """
+fork_spares({})
 try:
-    with worker_pool(start, 2, use_forkserver={}) as work:
+    with worker_pool(start, 2) as work:
         for _, pid in work(["hang", "hang"]):
             print(pid, flush=True)
 except KeyboardInterrupt:
@@ -37,17 +38,18 @@ except KeyboardInterrupt:
 
 
 def check_in_a_new_process(program):
-    """It has no main file, like a notebook, and a fork server of its own."""
+    """It has no main file, like a notebook."""
     done = subprocess.run(
         [sys.executable, "-c", START + program], cwd=TESTS, capture_output=True, timeout=120
     )
     assert (done.returncode, done.stderr.decode()) == (0, "")
 
 
-@pytest.mark.parametrize("forkserver", [False, FORKSERVER])
-def test_every_task_runs_once_and_a_dead_worker_costs_only_the_rest_of_its_own(forkserver):
+@pytest.mark.parametrize("spares", SPARES)
+def test_every_task_runs_once_and_a_dead_worker_costs_only_the_rest_of_its_own(spares):
     check_in_a_new_process(f"""
-with worker_pool(start, 2, use_forkserver={forkserver}) as work:
+fork_spares({spares})
+with worker_pool(start, 2) as work:
     results = list(work(range(10)))
     assert sorted(task for task, end in results if end == "end") == list(range(10))
     workers = {{pid for _, pid in results}} - {{"end", os.getpid()}}
@@ -61,27 +63,24 @@ assert not any(map(psutil.pid_exists, workers))
 """)
 
 
-@pytest.mark.skipif(not FORKSERVER, reason="only Linux uses the fork server")
-def test_one_fork_server_serves_several_pools_and_is_replaced_if_killed():
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
+def test_the_spares_serve_first_and_then_new_workers():
     check_in_a_new_process("""
-def server():
-    with worker_pool(start, 2, use_forkserver=True) as work:
-        [parent] = {psutil.Process(pid).parent() for _, pid in work(range(4)) if pid != "end"}
-    assert parent.ppid() == os.getpid() and not parent.children()
-    return parent
-first = server()
-assert server() == first
-first.kill()
-os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
-assert server() != first
+def workers():
+    with worker_pool(start, 2) as work:
+        return {pid for _, pid in work(range(4))} - {"end"}
+fork_spares(2)
+spares = {child.pid for child in psutil.Process().children()}
+assert workers() == spares
+assert len(workers() - spares) == 2
 """)
 
 
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
-@pytest.mark.parametrize("forkserver", [False, FORKSERVER])
-def test_no_worker_outlives_its_parent(stop, forkserver):
+@pytest.mark.parametrize("spares", SPARES)
+def test_no_worker_outlives_its_parent(stop, spares):
     parent = subprocess.Popen(
-        [sys.executable, "-c", START + HANGING_PARENT.format(forkserver)],
+        [sys.executable, "-c", START + HANGING_PARENT.format(spares)],
         cwd=TESTS,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -93,7 +92,7 @@ def test_no_worker_outlives_its_parent(stop, forkserver):
         parent.kill()
     else:
         os.killpg(parent.pid, signal.SIGINT)
-    # The workers and the fork server hold the pipes open for as long as they live.
+    # The workers hold the pipes open for as long as they live.
     assert parent.communicate(timeout=60) == (b"", b"")
 
 

@@ -16,7 +16,7 @@ RELEASED = TESTS / "released"
 
 @pytest.fixture(autouse=True)
 def small_report(monkeypatch):
-    def write_report(runs, folder, texts):
+    def write_report(runs, folder, texts, all_plots):
         for name in ("results.csv", "results.md", "index.html", *["adversarial.csv"] * texts):
             (folder / name).write_text("a,new\nreport\n")
 
