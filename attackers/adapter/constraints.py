@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein, Postfix
@@ -122,19 +121,38 @@ class SentenceSimilarity(Constraint):
             if each.num_words >= shortest
         }
         before = {place: self._window(start, place) for place in set(places.values())}
-        scores = np.ones(len(candidates), np.float32)
-        scores[list(places)] = self.scores(
-            [(before[place], self._window(candidates[n], place)) for n, place in places.items()]
-        )
-        for candidate, score in zip(candidates, scores.tolist(), strict=True):
-            candidate.attack_attrs["similarity_score"] = score
-        return list(compress(candidates, scores >= np.float32(floor.threshold)))
+        pairs = [(before[place], self._window(candidates[n], place)) for n, place in places.items()]
+        passes_all = floor.threshold <= -1
+        found = [_LazyScore(self, each) for each in pairs] if passes_all else self.scores(pairs)
+        scores = dict(zip(places, found, strict=True))
+        for number, candidate in enumerate(candidates):
+            candidate.attack_attrs["similarity_score"] = scores.get(number, 1.0)
+        least = np.float32(floor.threshold)
+        return [
+            each for n, each in enumerate(candidates) if passes_all or scores.get(n, 1) >= least
+        ]
 
     def _window(self, text: Any, place: int) -> str:
         size = self._floor.window or math.inf
         if isinstance(text, QuickText):
             return text.text_window_around_index(place, size, self._truncation)
         return text.text_window_around_index(place, size)
+
+
+class _LazyScore(NamedTuple):
+    """With no limit, a search compares only its successes' scores, to take the most similar."""
+
+    measure: SentenceSimilarity
+    pair: Pair
+
+    def __float__(self) -> float:
+        return float(self.measure.scores([self.pair])[0])
+
+    def __gt__(self, other: Any) -> bool:
+        return float(self) > float(other)
+
+    def __lt__(self, other: Any) -> bool:
+        return float(self) < float(other)
 
 
 class BundledPartOfSpeech(PartOfSpeech):

@@ -1,5 +1,6 @@
 """From the command line to an exit status, whatever ends the process."""
 
+import gc
 import io
 import multiprocessing
 import os
@@ -40,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _run_command(sys.argv[1:], owns_process=True)
         return status
     finally:
+        gc.freeze()  # or Python spends most of a second on collections as it exits
         # No exit handler of a plug-in may turn a failure into another status.
         os._exit = (lambda _: _real_exit(status)) if status else _real_exit  # type: ignore[assignment]
 

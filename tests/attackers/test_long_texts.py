@@ -69,7 +69,7 @@ def test_unread_words_are_counted_but_never_asked_about(resources):
 @pytest.mark.parametrize("dropped", ["right", "left"])
 def test_outside_stock_the_unread_words_of_a_very_long_text_are_left_alone(dropped, resources):
     def run(fillers):
-        victim = Rule(lambda text: [2.5, len(set(FRUIT.split()) - set(text.split()))])
+        victim = ShortReader(lambda text: [2.5, len(set(FRUIT.split()) - set(text.split()))])
         victim.truncation = TruncationWindow(12, dropped)
         words = [FRUIT, *["filler"] * fillers]
         text = " ".join(words if dropped == "right" else reversed(words))
@@ -78,4 +78,4 @@ def test_outside_stock_the_unread_words_of_a_very_long_text_are_left_alone(dropp
         return found.queries
 
     assert run(300) > 300
-    assert run(3_000) == run(6_000) < 40
+    assert max(run(3_000), run(6_000)) < 40

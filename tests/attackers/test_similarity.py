@@ -1,10 +1,12 @@
 """The recorded similarity, on texts whose cosines are known."""
 
+from dataclasses import replace as replace_fields
+
 import pytest
 from msgspec.structs import replace
 
 from support.plain_textattack import sentence_transformer
-from support.rules import FRUIT, attack_all, breaks_after, settings_of, target
+from support.rules import FRUIT, attack_all, breaks_after, settings_of, target, verdict
 from textsiege.attackers import attack
 from textsiege.attackers.attack import with_similarities
 from textsiege.core.records import Record, Stage
@@ -78,3 +80,17 @@ def test_a_success_outlives_a_later_fault_of_the_machine():
     assert next(found)[1].similarity == 0.6
     with pytest.raises(MemoryError):
         next(found)
+
+
+def test_with_no_limit_the_records_are_those_of_a_vain_one_and_little_is_encoded(resources):
+    def run(limit):
+        own = replace_fields(resources)
+        text = f"{FRUIT} and all of the rest of it"
+        found = verdict(
+            breaks_after(3), text, settings_of("deepwordbug", min_similarity=limit), own
+        )
+        return found, len(own.cosines._known)
+
+    (unlimited, few), (vain, many) = run(-1), run(-0.999)
+    assert (unlimited, unlimited.outcome) == (vain, "success")
+    assert 1 < few < many
