@@ -98,6 +98,7 @@ def _defender(entry: Entry[Any], inputs: Inputs) -> DefenderEntry:
         predicts=method.changes_prediction or module_builder_of(method) is not None,
         code=entry.code_key,
         sweep=entry.sweep,
+        against=entry.against,
     )
     return replace(common, **inputs.victims[entry.name].fingerprint(entry.settings))
 

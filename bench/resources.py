@@ -32,7 +32,7 @@ RESOURCE_NAMES = {
     },
     "reference": {
         "word candidates": "counter-fitted vectors",
-        "sentence encoder": "Universal Sentence Encoder",
+        "sentence encoder": "Universal Sentence Encoder 4",
         "tagger": "NLTK",
         "stop words": "TextAttack and NLTK",
     },
@@ -96,6 +96,8 @@ def load_resources(
                 folder = cached_assets_path("textsiege", subfolder="cosines")
                 parts["cosine_file"] = folder / f"{encoder.key}.sqlite"
         commits |= encoder.commits
+    else:
+        keys["encoder"] = stable_hash(names["sentence encoder"])
     if uses_masked_lm:
         masked_lm = find_model(wanted.masked_lm, "resources.masked_lm", recorded)
         parts["masked_lm_folder"] = masked_lm.folder

@@ -70,6 +70,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     network: str | None = None  # what is trained, if that is not the backbone
     reader: Table | None = None  # how a function's or a server's answers are read
     answers: str | None = None  # its file in `answers/`, which identifies such a model
+    against: tuple[str, ...] = ()  # its planned comparisons, if not with its baseline
 
     @property
     def label_noise(self) -> float:

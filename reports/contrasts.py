@@ -1,9 +1,9 @@
 """The paired differences between a board's defenders, and the ranking that they support."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +17,30 @@ from textsiege.reports.results import Measure, ResultsTable
 from textsiege.reports.run_data import RunData
 from textsiege.reports.significance import LEVEL, Paired, holm
 
-COLUMNS = ["measure", "on", "defender", "against", "points", "low", "high", "p", "p_holm", "flags"]
+COLUMNS = [
+    "measure",
+    "on",
+    "defender",
+    "against",
+    "points",
+    "low",
+    "high",
+    "p",
+    "p_holm",
+    "flags",
+    "planned",
+]
 MAX_ROWS_WITH_ALL_PAIRS = 12  # with more rows, only some of the pairs are tested
+
+Pair = tuple[str, str]  # a defender, after the one that it is compared with
 
 
 class Contrast(NamedTuple):
     defender: str
     against: str
     paired: Paired
-    p_holm: float  # corrected over its family, on this measure
+    p_holm: float  # on this measure: over its family's planned pairs if it is one, or else over all
+    is_planned: bool
 
     @property
     def significant(self) -> bool:
@@ -114,13 +129,13 @@ def differences_table(results: ResultsTable, tested: Iterable[Tested]) -> pd.Dat
     flags = {name: set(results.row_flags(name)) for name in results.run.defender_titles}
     rows = []
     for measure, on, contrasts in tested:
-        for defender, against, test, p_holm in contrasts:
+        for defender, against, test, p_holm, is_planned in contrasts:
             pair = defender, against
             pair_flags = flags[defender] | flags[against]
             if measure.startswith("aua") and results.is_at_floor(Measure(on, measure), pair):
                 pair_flags.add("floor")
             figures = test.points, *test.interval, f"{test.p_value:.3g}", f"{p_holm:.3g}"
-            rows.append((measure, on, *pair, *figures, ";".join(sorted(pair_flags))))
+            rows.append((measure, on, *pair, *figures, ";".join(sorted(pair_flags)), is_planned))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -132,12 +147,18 @@ def _test_pairs(
     """Test those pairs of each family that both have outcomes."""
     contrasts = []
     for family in _families(run):
-        pairs = [pair for pair in family if outcomes.keys() >= set(pair)]
-        tests = [paired(outcomes[earlier], outcomes[later]) for earlier, later in pairs]
-        adjusted = holm([test.p_value for test in tests])
+        tests = {
+            pair: paired(*map(outcomes.__getitem__, pair))
+            for pair in family
+            if outcomes.keys() >= set(pair)
+        }
+        planned = [pair for pair in tests if family[pair]]
+        adjusted: dict[Pair, float] = {}
+        for pairs in (tests, planned):
+            adjusted |= zip(pairs, holm([tests[pair].p_value for pair in pairs]), strict=True)
         contrasts += [
-            Contrast(later, earlier, test, p_holm)
-            for (earlier, later), test, p_holm in zip(pairs, tests, adjusted, strict=True)
+            Contrast(*pair[::-1], test, adjusted[pair], family[pair])
+            for pair, test in tests.items()
         ]
     return contrasts
 
@@ -150,27 +171,44 @@ def _is_baseline(name: str) -> bool:
     return name.lower().startswith("baseline")
 
 
-def _families(run: RunData) -> list[list[tuple[str, str]]]:
-    """The pairs that are tested, in the families that Holm's correction covers.
+def _families(run: RunData) -> list[dict[Pair, bool]]:
+    """The pairs that are tested, in the families that Holm's correction covers."""
+    setups = {
+        name: (run.setups.get(name), run.manifest.defender(name).label_noise)
+        for name in baselines_first(run)
+    }
+    return comparisons(setups, {each.name: each.against for each in run.manifest.defenders})
 
-    Many rows are grouped by baseline, so that a defence is tested against one trained like it.
+
+def comparisons(
+    setups: Mapping[str, Hashable], against: Mapping[str, Sequence[str]]
+) -> list[dict[Pair, bool]]:
+    """Families of pairs, each with whether it is planned. `setups` tells which are trained alike.
+
+    A defender's planned pairs are with those that it names, or else with its own baseline.
     """
-    order = baselines_first(run)
-    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
-        return [list(combinations(order, 2))]
-
-    def setup(name: str) -> tuple[object, ...]:
-        return run.setups.get(name), run.manifest.defender(name).label_noise
-
-    groups: dict[tuple[object, ...], list[str]] = {setup(order[0]): []}
-    groups |= {setup(name): [] for name in filter(_is_baseline, order)}
+    order = sorted(setups, key=lambda name: not _is_baseline(name))
+    groups: dict[Hashable, list[str]] = {setups[order[0]]: []}
+    groups |= {setups[name]: [] for name in filter(_is_baseline, order)}
     for name in order:
-        groups.get(setup(name), groups[setup(order[0])]).append(name)
-    return [_pairs(names) for names in (*groups.values(), [each[0] for each in groups.values()])]
+        groups.get(setups[name], groups[setups[order[0]]]).append(name)
+    planned: dict[Pair, None] = {}
+    for first, *others in groups.values():
+        for name in (first, *others):
+            default = [first] if name != first and _is_baseline(first) else []
+            for other in [each for each in against.get(name, ()) if each in setups] or default:
+                earlier, later = sorted((name, other), key=order.index)
+                planned[earlier, later] = None
 
+    def family(names: list[str], further: Iterable[Pair] = ()) -> dict[Pair, bool]:
+        has_few = len(names) <= MAX_ROWS_WITH_ALL_PAIRS
+        pairs = [*(combinations(names, 2) if has_few else product(names[:1], names[1:])), *further]
+        has_none = planned.keys().isdisjoint(pairs)  # then no pair has a better claim than another
+        return {pair: has_none or pair in planned for pair in pairs}
 
-def _pairs(names: list[str]) -> list[tuple[str, str]]:
-    """Each against every earlier one, or only against the first if there are many."""
-    if len(names) <= MAX_ROWS_WITH_ALL_PAIRS:
-        return list(combinations(names, 2))
-    return [(names[0], name) for name in names[1:]]
+    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
+        return [family(order)]
+    # Many rows are several studies, and each is corrected alone.
+    parts = [family(names, (p for p in planned if {*p} <= {*names})) for names in groups.values()]
+    across = [pair for pair in planned if not any(pair in part for part in parts)]
+    return [*parts, family([names[0] for names in groups.values()], across)]

@@ -87,7 +87,15 @@ class Origin:
         tables: Table = {"seeds": seeds, "precision": self.run.manifest.precision}
         tables |= {name: _private(config[name]) for name in SECTIONS if name in config}
         tables["data"] = _private(_with_distinct_splits(config["data"]))
-        defenders = [self.table, *self._transfer_sources]
+        # The rows that it is compared against are not made again.
+        defenders = [
+            {
+                key: value
+                for key, value in table.items()
+                if key != "against" or key in self.described.settings
+            }
+            for table in (self.table, *self._transfer_sources)
+        ]
         if not self.is_trained and len(defenders) == 1:
             tables["model"] = (
                 {"max_length": self.described.settings["max_length"]} if self.checkpoint else {}

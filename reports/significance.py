@@ -13,6 +13,9 @@ from textsiege.core.metrics import wilson_interval
 
 LEVEL = 0.05
 POWER = 0.8
+# As between the defenders of docs/findings.md, under every one-word swap.
+USUAL_CHANGED_SHARE = 0.12
+USUAL_SEED_SPREAD = 0.01
 RESAMPLES = 10_000
 POSTERIOR_DRAWS = 20_000
 MAX_PARTLY_LABELLED = 0.05
@@ -97,6 +100,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
         adjusted[index] = highest
     return adjusted
+
+
+def smallest_gain(examples: int, seeds: int, tests: int) -> float:
+    """The gain, in points, that the planned tests would show with a chance of `POWER`."""
+    of_examples = USUAL_CHANGED_SHARE / examples
+    of_seeds = 2 * USUAL_SEED_SPREAD**2 / seeds if seeds > 1 else 0.0
+    variance = of_examples + of_seeds
+    freedom = variance**2 / (
+        of_examples**2 / max(1, examples - 1) + of_seeds**2 / max(1, 2 * seeds - 2)
+    )
+    errors = -special.stdtrit(freedom, [LEVEL / 2 / tests, 1 - POWER]).sum()
+    # The second term allows for the exact test being conservative.
+    return float(100 * (errors * math.sqrt(variance) + (seeds == 1) / examples))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ NLTK_DATA = (
     "averaged_perceptron_tagger_eng",
     "universal_tagset",
 )
-UNIVERSAL_SENTENCE_ENCODER = "https://tfhub.dev/google/universal-sentence-encoder/3"
+# As in the code of Li et al. (2021). TextAttack 0.3.11 has version 3.
+UNIVERSAL_SENTENCE_ENCODER = "https://tfhub.dev/google/universal-sentence-encoder/4"
 INSTALL_REFERENCE = "Run: pip install 'textsiege[reference]', or use the \"portable\" set."
 
 
@@ -195,7 +196,7 @@ class ReferenceResources(Resources):
 
         def vectors(texts: list[str]) -> np.ndarray:
             with tensorflow.device(device):
-                return signature(texts)["outputs"].numpy()
+                return signature(texts).numpy()
 
         return BatchedCache(vectors, CACHED_SENTENCES)
 

@@ -103,7 +103,7 @@ class PWWS(Greedy):
     """Swap words for WordNet synonyms, in order of weighted saliency (Ren et al., 2019)."""
 
     title = "PWWS"
-    li2021_code: ClassVar = {"edits": "neighbours", "candidates": 50}
+    li2021_code: ClassVar = {"edits": "neighbours", "candidates": 50, "ranking": "fixed-swaps"}
 
     def recipe(self, resources: ResourceSet) -> dict[str, Any]:
         return {"edits": "wordnet", "ranking": "weighted-saliency"}

@@ -35,7 +35,7 @@ class WordSwapAttack(SearchAttack):
     li2021_code: ClassVar[dict[str, Any]] = {}
 
     edits: Swaps = field(default="own", metadata=DERIVED)
-    ranking: Literal["delete", "unk", "weighted-saliency"] = resolved("delete")
+    ranking: Literal["delete", "unk", "weighted-saliency", "fixed-swaps"] = resolved("delete")
     candidates: int = resolved(0)  # how many neighbours, predictions or draws the edits ask for
     stopwords: Literal["general", "textfooler"] = resolved("general")
     min_word_cosine: float | None = resolved(None)
@@ -80,12 +80,15 @@ class WordSwapAttack(SearchAttack):
         from textsiege.attackers.adapter.attack import QuickAttack
         from textsiege.attackers.adapter.constraints import ReadWords, as_textattack_constraints
         from textsiege.attackers.adapter.imports import textattack
+        from textsiege.attackers.adapter.pwws import FixedSwapSearch
 
         method = self.attack.search() if self.attack else None
+        if self.ranking == "fixed-swaps":
+            method = FixedSwapSearch()
         method = method or textattack.search_methods.GreedyWordSwapWIR(self.ranking)
         limits = as_textattack_constraints(search.constraint) + self._constraints(search.resources)
         is_stock = not self.keep_passed_over  # which alone keeps to TextAttack's query counts
-        if search.truncation and search.text.num_words > MAX_COUNTED_WORDS and not is_stock:
+        if search.truncation and not is_stock and len(search.original.split()) > MAX_COUNTED_WORDS:
             limits.append(ReadWords(search.truncation))
         attack = QuickAttack(search.goal, limits, self._transformation(search.resources), method)
         if self.edits == "insertions":

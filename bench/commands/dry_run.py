@@ -16,6 +16,8 @@ from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.training.builder import SHARE_IF_FRAGILE
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import plural
+from textsiege.reports.contrasts import comparisons
+from textsiege.reports.significance import USUAL_CHANGED_SHARE, USUAL_SEED_SPREAD, smallest_gain
 from textsiege.victims.drift import RECHECKED
 
 
@@ -25,6 +27,7 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
     yield from summary_lines(inputs)
     yield f"\nRun folder: {store.path}. Device: {inputs.device}."
     yield from _set_sizes(inputs)
+    yield from _smallest_gain(inputs)
     if store.has_manifest() and (hint := reuse_hint(store.read_manifest(), plan.manifest)):
         yield hint
     lacking = {cell.key: len(examples) for cell, examples in missing.searches.items()}
@@ -93,6 +96,24 @@ def _set_sizes(inputs: Inputs) -> Iterator[str]:
                 f"{entry.name}: its set {has} {sum(sizes):,} texts for each model, "
                 f"{sum(sizes) / len(sizes):,.0f} an example, and {max(sizes):,} for the largest."
             )
+
+
+def _smallest_gain(inputs: Inputs) -> Iterator[str]:
+    entries, seeds = inputs.config.defenders, len(inputs.config.seeds)
+    families = comparisons(
+        {entry.name: entry.label_noise or 0 for entry in entries},
+        {entry.name: entry.against for entry in entries},
+    )
+    if tests := max(sum(family.values()) for family in families):
+        examples = len(inputs.dataset.sample)
+        gain = smallest_gain(examples, seeds, tests)
+        shown = "no gain" if gain >= 100 else f"a gain of about {gain:.1f} points or more"
+        spread = f", and seeds differ by {100 * USUAL_SEED_SPREAD:g} point" if seeds > 1 else ""
+        yield (
+            f"With {plural(examples, 'example')}, {plural(seeds, 'seed')} and "
+            f"{plural(tests, 'planned comparison')}, {shown} is likely to be significant, if "
+            f"{USUAL_CHANGED_SHARE:.0%} of the examples change{spread}."
+        )
 
 
 def _server_queries(model: Model, clean_texts: int, searches: Searches, inputs: Inputs) -> str:

@@ -58,6 +58,7 @@ class EntryKeys:
     threshold: float | None = field(default=None, metadata={"min": 0, "max": 1})
     scope: str | None = None  # which the task checks
     label_noise: float | None = field(default=None, metadata=NOISE_BOUNDS)
+    against: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Entry(Generic[Method]):
     threshold: float | None = None  # a detector's own, in place of the task's
     scope: str | None = None  # of an attack on a tagger
     label_noise: float | None = None  # the share of its training labels that are changed
+    against: tuple[str, ...] = ()  # the defenders of its planned comparisons
 
     @property
     def trains(self) -> bool:
@@ -116,7 +118,8 @@ class Entry(Generic[Method]):
         table = {"name": self.name, "kind": self.kind} | self.settings
         if self.checkpoint and not isinstance(self.method, Checkpoint):
             table["checkpoint"] = self.checkpoint
-        return table | ({"depends_on": self.depends_on} if self.depends_on else {})
+        lists = {"depends_on": self.depends_on, "against": list(self.against)}
+        return table | {key: names for key, names in lists.items() if names}
 
 
 def _without_unset(table: Table) -> Table:
@@ -168,6 +171,7 @@ def entry_keys(cls: Any, section: str, is_plugin: bool = False, trains: bool = T
         "depends_on": is_plugin,
         "scope": not is_defender and cls is not Transfer,  # transferred texts keep their own
         "threshold": is_defender,
+        "against": is_defender,
         "with": has_parts,
         "label_noise": trains and issubclass(cls, Defender),
         "checkpoint": has_parts and (predicts or is_plugin),
@@ -223,6 +227,7 @@ def _parse_table(
             threshold=keys.threshold,
             scope=keys.scope and normalise_word(keys.scope).replace("_", "-"),
             label_noise=keys.label_noise,
+            against=tuple(keys.against),
         )
 
 

@@ -276,6 +276,7 @@ def check_fit(config: Config) -> None:
         )
     for defender in config.defenders:
         _check_task_keys(defender, config.task)
+        _check_comparisons(defender, config)
     if not config.names_task:
         return
     for defender in config.defenders:
@@ -283,6 +284,17 @@ def check_fit(config: Config) -> None:
     for attack in config.attacks:
         resolved = attack.method.resolve(config.threat, config.resources.for_attacks)
         config.task.attacks.check(attack.name, resolved, attack.scope)
+
+
+def _check_comparisons(entry: Entry[Any], config: Config) -> None:
+    for name in entry.against:
+        others = [other.name for other in config.defenders if other is not entry]
+        if name not in others:
+            raise UsageError(
+                f'"{entry.name}" is to be compared against "{name}", which is no other defender. '
+                + choices(name, others),
+                "unknown-name",
+            )
 
 
 def _check_task_keys(entry: Entry[Any], task: Task) -> None:

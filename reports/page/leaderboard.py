@@ -46,7 +46,7 @@ PRESETS = {
 }
 RESOURCES = {
     "portable": "Word lists and a sentence encoder that install anywhere, and not the papers'.",
-    "reference": "The word vectors and the sentence encoder that the papers used.",
+    "reference": "Downloads of the word vectors and the sentence encoder that the papers name.",
 }
 
 
@@ -183,6 +183,7 @@ def _contrast(contrast: Contrast) -> Values:
         ],
         "test": "McNemar's" if paired.is_exact else "Welch's",
         "significant": contrast.significant,
+        "is_planned": contrast.is_planned,
     }
 
 

@@ -71,11 +71,11 @@ def test_outside_stock_the_unread_words_of_a_very_long_text_are_left_alone(dropp
     def run(fillers):
         victim = ShortReader(lambda text: [2.5, len(set(FRUIT.split()) - set(text.split()))])
         victim.truncation = TruncationWindow(12, dropped)
-        words = [FRUIT, *["filler"] * fillers]
+        words = [FRUIT, *["filler ,"] * (fillers // 2)]
         text = " ".join(words if dropped == "right" else reversed(words))
         found = verdict(victim, text, settings_of("deepwordbug"), resources)
         assert (found.outcome, len(found.edits), found.window) == ("success", 3, None)
         return found.queries
 
-    assert run(300) > 300
+    assert run(600) > 300
     assert max(run(3_000), run(6_000)) < 40

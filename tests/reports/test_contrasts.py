@@ -1,13 +1,22 @@
 """differences.csv, and further test sets on a board of several runs."""
 
+import random
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from support.made_up_runs import made_up_run, predictions
 from textsiege.core.manifest import ExtraSetEntry
+from textsiege.reports.contrasts import comparisons
 from textsiege.reports.report import write_report
+from textsiege.reports.significance import (
+    USUAL_CHANGED_SHARE,
+    USUAL_SEED_SPREAD,
+    Paired,
+    smallest_gain,
+)
 
 
 def written(tmp_path, runs, name):
@@ -67,3 +76,60 @@ def test_a_set_with_many_errors_has_a_note_and_no_figure(tmp_path):
     write_report([run], tmp_path)
     assert not (tmp_path / "test_sets.csv").exists()
     assert "raised an error on 1 texts of hard" in (tmp_path / "results.md").read_text()
+
+
+def planned_of(tmp_path, against=()):
+    def named(manifest):
+        manifest["defenders"][0]["against"] = against
+
+    runs = [
+        made_up_run({"x": "S" * 20}, name="baseline"),
+        made_up_run({"x": "F" * 6 + "S" * 14}, name="a"),
+        made_up_run({"x": "F" * 13 + "S" * 7}, name="b", edit=named),
+        made_up_run({"x": "S" * 20}, name="c"),
+    ]
+    found = written(tmp_path, runs, "differences.csv").query("measure == 'aua' and on == 'x'")
+    return {(row.defender, row.against): (row.planned, row.p_holm) for row in found.itertuples()}
+
+
+def test_only_the_comparisons_with_the_baseline_are_corrected_together(tmp_path):
+    found = planned_of(tmp_path)
+    assert [pair for pair in found if found[pair][0]] == [(name, "baseline") for name in "abc"]
+    assert found["a", "baseline"][1] == pytest.approx(2 * 2 / 2**6)  # the second of three
+    assert found["b", "a"] == (False, pytest.approx(4 * 2 / 2**7))  # the third of all six
+
+
+def test_a_defender_may_name_its_own_comparisons(tmp_path):
+    found = planned_of(tmp_path, ["a", "a row of another board"])
+    assert {pair for pair in found if found[pair][0]} == {
+        ("a", "baseline"), ("b", "a"), ("c", "baseline"),
+    }  # fmt: skip
+    assert found["b", "a"][1] == pytest.approx(3 * 2 / 2**7, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_pair_is_tested_once_and_a_named_one_always(seed):
+    rng = random.Random(seed)
+    names = [f"{rng.choice(['baseline', 'a', 'b', 'c'])} {n}" for n in range(rng.randint(2, 40))]
+    named = [rng.sample(names, 2) for _ in range(3)]
+    against = {name: [other] for name, other in named}
+    families = comparisons({name: rng.randrange(2) for name in names}, against)
+    pairs = [(frozenset(pair), each[pair]) for each in families for pair in each]
+    assert len(dict(pairs)) == len(pairs)
+    assert all(dict(pairs)[frozenset([name, other])] for name, [other] in against.items())
+
+
+@pytest.mark.parametrize(("examples", "seeds", "tests"), [(500, 1, 6), (1_000, 3, 5), (200, 1, 1)])
+def test_the_smallest_gain_is_found_about_four_times_in_five(examples, seeds, tests):
+    rng, gain = np.random.default_rng(0), smallest_gain(examples, seeds, tests) / 100
+    changed = USUAL_CHANGED_SHARE
+
+    def is_found():
+        shares = [(changed - gain) / 2, (changed + gain) / 2, 1 - changed]
+        change = rng.choice([-1, 1, 0], examples, p=shares)
+        sides = [np.tile(change == sign, (seeds, 1)) for sign in (-1, 1)]
+        if seeds > 1:
+            sides = [side + rng.normal(0, USUAL_SEED_SPREAD, (seeds, 1)) for side in sides]
+        return Paired(*sides).p_value * tests <= 0.05
+
+    assert 0.72 < np.mean([is_found() for _ in range(400)]) < 0.9

@@ -26,7 +26,7 @@ def save_encoder(folder):
 
         @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
         def __call__(self, texts):
-            return {"outputs": tf.gather(self.table, tf.strings.length(texts))}
+            return tf.gather(self.table, tf.strings.length(texts))
 
     tf.saved_model.save(ByLength(), str(folder / "encoder"))
     shutil.make_archive(folder / "encoder", "gztar", folder / "encoder")

@@ -28,7 +28,7 @@ def placements(monkeypatch):
 
     def encoder(texts):
         seen.extend(in_force)
-        return {"outputs": torch.ones(len(texts), 2)}
+        return torch.ones(len(texts), 2)
 
     def load(address):
         seen.extend(in_force)
