@@ -13,6 +13,7 @@ from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.display import Display
 from textsiege.core.errors import as_usage_error
 from textsiege.core.hashing import files_key, stable_hash
+from textsiege.core.manifest import REVISIONS
 from textsiege.core.text import without_folders
 from textsiege.tasks.data.files import download
 from textsiege.tasks.data.word_lists import load_neighbours, name_of_table, read_stopwords
@@ -94,7 +95,7 @@ def load_resources(
         if keeps_cosines and device == "cpu":  # on a GPU, the disk would be the slower
             with suppress(OSError):  # the cache may be read-only
                 folder = cached_assets_path("textsiege", subfolder="cosines")
-                parts["cosine_file"] = folder / f"{encoder.key}.sqlite"
+                parts["cosine_file"] = folder / f"{encoder.key}-{REVISIONS['attacks']}.sqlite"
         commits |= encoder.commits
     else:
         keys["encoder"] = stable_hash(names["sentence encoder"])

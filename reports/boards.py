@@ -118,7 +118,7 @@ def _merge_runs(runs: list[RunData], rows: dict[str, BoardRow]) -> RunData:
         lead,
         data=replace(lead.data, train_size=0, caveats=list(caveats)),
         backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
-        defenders=[_merged_entry(name, row.origin) for name, row in rows.items()],
+        defenders=[_merged_entry(name, rows) for name, row in rows.items()],
         revisions=dict(item for run in runs for item in run.manifest.revisions.items()),
         models=[],
         cells=[],
@@ -133,15 +133,20 @@ def _merge_runs(runs: list[RunData], rows: dict[str, BoardRow]) -> RunData:
     return merged
 
 
-def _merged_entry(name: str, origin: Origin) -> DefenderEntry:
+def _merged_entry(name: str, rows: dict[str, BoardRow]) -> DefenderEntry:
+    origin = rows[name].origin
     described = origin.described
+    against: list[str] = []
+    for wanted in described.against:  # which the board may have renamed
+        named = [key for key, row in rows.items() if row.origin.name == wanted]
+        against += [key for key in named if rows[key].origin.setup == origin.setup] or named
     # Only rows that were trained alike make one curve.
     sweep = described.sweep and replace(
         described.sweep, origin=[origin.table["kind"], origin.setup]
     )
     # The rows may not share one training, so each states its own.
     note = "; ".join(filter(None, [f"{origin.model}, {origin.training}", described.note]))
-    return replace(described, name=name, sweep=sweep, note=note)
+    return replace(described, name=name, sweep=sweep, note=note, against=tuple(against))
 
 
 def _add_model(merged: RunData, defender: str, run: RunData, model: ModelEntry) -> None:

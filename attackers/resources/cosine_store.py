@@ -1,8 +1,8 @@
 """Sentence cosines on disk, since every model is attacked with many of the same edits."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from textsiege.core.text import digest
@@ -27,7 +27,7 @@ class CosineStore:
     ) -> list[float]:
         keys = list(map(digest, pairs))
         known: dict[bytes, float] = {}
-        with suppress(sqlite3.Error), closing(self._connect()) as database:
+        with self._ignoring_faults(), closing(self._connect()) as database:
             database.execute("BEGIN")  # one lock for all the reads
             for key in keys:
                 known.update(database.execute("SELECT * FROM cosines WHERE key = ?", [key]))
@@ -35,14 +35,24 @@ class CosineStore:
         if new:
             found = list(zip(new, encode(list(new.values())), strict=True))
             known.update(found)
-            with suppress(sqlite3.Error), closing(self._connect()) as database, database:
+            with self._ignoring_faults(), closing(self._connect()) as database, database:
                 database.executemany("INSERT OR IGNORE INTO cosines VALUES (?, ?)", found)
         return [known[key] for key in keys]
+
+    @contextmanager
+    def _ignoring_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError:  # it is locked, full or read-only
+            pass
+        except sqlite3.DatabaseError:  # it is damaged
+            with suppress(OSError):
+                self._path.unlink()
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(self._path, SECONDS_TO_WAIT)
         database.executescript(
             "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS cosines "
-            "(key BLOB PRIMARY KEY, cosine REAL) WITHOUT ROWID"
+            "(key BLOB PRIMARY KEY, cosine REAL NOT NULL) WITHOUT ROWID"
         )
         return database

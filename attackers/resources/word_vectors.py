@@ -4,6 +4,7 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,9 @@ PUBLISHED_KEY = "62473eb4298f0fdadb23"
 NEIGHBOURS = 50
 SHORTLIST = 64  # ranked again in float64, so that no processor's rounding changes the order
 BLOCK = 96  # words at a time. Larger cosine matrices each need fresh pages from the system
-MAX_BYTES = 500_000_000  # over twice the published file. The table's cost grows as its square
+MAX_BYTES = 500_000_000  # over twice the published file
+MAX_WORDS = 200_000  # the table's cost grows as the square
+MAX_LETTERS = 200
 FORMAT = "Each line needs a word and its numbers, as in counter-fitted-vectors.txt"
 
 
@@ -61,7 +64,7 @@ def load_word_vectors(path: Path, status: Callable[[str], None] = lambda _: None
     from huggingface_hub import cached_assets_path
 
     if not path.is_file():
-        raise ResourceError("there is no such file")
+        raise ResourceError("it is no file. Name counter-fitted-vectors.txt, or its zip")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     cached = cached_assets_path("textsiege", subfolder="vectors") / f"{digest}.npz"
@@ -78,10 +81,15 @@ def load_word_vectors(path: Path, status: Callable[[str], None] = lambda _: None
 def _read(path: Path) -> tuple[list[str], np.ndarray]:
     try:
         text = io.TextIOWrapper(io.BytesIO(_contents(path)), "utf-8-sig")
-        words, numbers = zip(*(line.split(None, 1) for line in text if line.strip()), strict=True)
+        lines = islice(filter(str.strip, text), MAX_WORDS + 1)
+        words, numbers = zip(*(line.split(None, 1) for line in lines), strict=True)
         vectors = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
+    except ResourceError:
+        raise
     except (ValueError, zipfile.BadZipFile) as error:
         raise ResourceError(f"it is not a file of word vectors. {FORMAT}") from error
+    if len(words) > MAX_WORDS or max(map(len, words)) > MAX_LETTERS:
+        raise ResourceError(f"it has over {MAX_WORDS:,} words, or one over {MAX_LETTERS} letters")
     lengths = np.linalg.norm(vectors, axis=1)
     if len(set(words)) < len(words) or not (np.isfinite(lengths).all() and lengths.all()):
         raise ResourceError(f"it repeats a word, or has a vector with no direction. {FORMAT}")

@@ -1,7 +1,6 @@
 """What each command does. Each returns the exit status, and its docstring is its help."""
 
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,12 +37,12 @@ def run(arguments: Namespace) -> int:
     display = Display()
     with store.locked():  # before the slow imports, so that a second run is refused at once
         with connected(arguments.ray, arguments.workers):
-            has_computed = "torch" in sys.modules  # a plug-in may have
             _import_libraries(arguments)
             from textsiege.bench.executors.local import fork_workers
             from textsiege.bench.pipeline.run import run_pipeline
 
-            if arguments.owns_process and arguments.ray is None and not has_computed:
+            # A plug-in's import may have started threads, or opened files that a fork would share.
+            if arguments.owns_process and arguments.ray is None and not config.plugins:
                 fork_workers(arguments.workers)
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
             run_pipeline(config, store, arguments.device, display, *options)

@@ -104,16 +104,20 @@ def _smallest_gain(inputs: Inputs) -> Iterator[str]:
         {entry.name: entry.label_noise or 0 for entry in entries},
         {entry.name: entry.against for entry in entries},
     )
-    if tests := max(sum(family.values()) for family in families):
-        examples = len(inputs.dataset.sample)
-        gain = smallest_gain(examples, seeds, tests)
-        shown = "no gain" if gain >= 100 else f"a gain of about {gain:.1f} points or more"
-        spread = f", and seeds differ by {100 * USUAL_SEED_SPREAD:g} point" if seeds > 1 else ""
-        yield (
-            f"With {plural(examples, 'example')}, {plural(seeds, 'seed')} and "
-            f"{plural(tests, 'planned comparison')}, {shown} is likely to be significant, if "
-            f"{USUAL_CHANGED_SHARE:.0%} of the examples change{spread}."
-        )
+    if not (tests := max(sum(family.values()) for family in families)):
+        return
+    examples = len(inputs.dataset.sample)
+    gain, most = smallest_gain(examples, seeds, tests), 100 * USUAL_CHANGED_SHARE
+    sizes = f"{plural(examples, 'example')}, {plural(seeds, 'seed')}"
+    design = f"With {sizes} and {plural(tests, 'planned comparison')}"
+    if gain > most:  # which that share of changes cannot give
+        yield f"{design}, even a gain of {most:g} points may well be missed. Raise data.sample."
+        return
+    spread = f", and seeds differ by {100 * USUAL_SEED_SPREAD:g} point" if seeds > 1 else ""
+    yield (
+        f"{design}, a gain of about {gain:.1f} points or more is likely to be significant, if "
+        f"{most:g}% of the examples change{spread}."
+    )
 
 
 def _server_queries(model: Model, clean_texts: int, searches: Searches, inputs: Inputs) -> str:

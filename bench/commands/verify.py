@@ -116,8 +116,10 @@ def _load_resources(manifest: Manifest, device: str, display: Display) -> Resour
     keys = {role: key for role, key in loaded.keys.items() if role != "lexicons"}
     if folder := loaded.resources.encoder_folder:
         keys["encoder"] = recorded_key(ModelFiles(folder, keys["encoder"]), manifest)
+    # A reference run that has no key for its encoder used version 3.
+    recorded = ({"encoder": ""} if wanted.set == "reference" else {}) | manifest.resources.keys
     for role, key in keys.items():
-        if manifest.resources.keys.get(role, key) != key:
+        if recorded.get(role, key) != key:
             message = f"the run used another version of the {role}. Restore that one."
             raise UsageError(message, code="resource-changed")
     return loaded.resources

@@ -291,7 +291,7 @@ def _check_comparisons(entry: Entry[Any], config: Config) -> None:
         others = [other.name for other in config.defenders if other is not entry]
         if name not in others:
             raise UsageError(
-                f'"{entry.name}" is to be compared against "{name}", which is no other defender. '
+                f'`against` of "{entry.name}" has "{name}", which is no other row\'s name. '
                 + choices(name, others),
                 "unknown-name",
             )

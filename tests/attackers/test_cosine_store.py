@@ -50,6 +50,14 @@ def test_a_file_that_cannot_be_used_changes_no_answer(fault, tmp_path, monkeypat
             path.write_bytes(b"no database" * 100)
         store = CosineStore(tmp_path / "absent/file" if fault == "no folder" else path)
         assert store.cosines(PAIRS, lengths) == lengths(PAIRS)
+    if fault == "damaged":  # it has been started again
+        assert store.cosines(PAIRS, pytest.fail) == lengths(PAIRS)
+
+
+def test_a_cosine_that_is_no_number_is_not_kept(tmp_path):
+    store = CosineStore(tmp_path / "cosines.sqlite")
+    store.cosines(PAIRS[:1], lambda _: [float("nan")])
+    assert store.cosines(PAIRS[:1], lambda _: [0.5]) == [0.5]
 
 
 def test_a_full_file_is_started_again(tmp_path, monkeypatch):

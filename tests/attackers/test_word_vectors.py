@@ -59,7 +59,17 @@ def test_the_key_is_of_the_contents_however_they_were_saved(vectors, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "good\n", "good 1 2\nbad 1\n", "good 1 x\n", "a 1 2\na 2 1\n", "a 0 0\n", None]
+    "text",
+    [
+        "",
+        "good\n",
+        "good 1 2\nbad 1\n",
+        "good 1 x\n",
+        "a 1 2\na 2 1\n",
+        "a 0 0\n",
+        "a" * 201 + " 1\n",
+        None,
+    ],
 )
 def test_a_bad_file_is_refused_under_its_key(text, tmp_path):
     if text is not None:

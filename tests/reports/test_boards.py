@@ -155,3 +155,16 @@ def test_over_three_boards_get_only_their_main_plot_unless_all_are_wanted(tmp_pa
     )
     assert main == {"board_1_aua_by_attack.png", "board_2_aua_by_attack.png"}
     assert every > main | {"board_2_accuracy_by_budget.png"}
+
+
+def test_a_planned_comparison_follows_its_row_when_the_board_renames_it():
+    def smaller(manifest):
+        manifest["config"]["model"]["backbone"] = "some/smaller"
+
+    def planning(manifest):
+        smaller(manifest)
+        manifest["defenders"][0]["against"] = ["a"]
+
+    runs = [surviving(9, "a"), surviving(9, "a", edit=smaller), surviving(9, "b", edit=planning)]
+    planned = [{*each[:2]} for each in ranking_of(*runs).contrasts if each.is_planned]
+    assert planned == [{"b", "a [some/smaller]"}]
