@@ -13,7 +13,8 @@ from textsiege.bench.store.folder import RunFolder
 def attacked(victim_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("attacked")
     rows = [*TEST_ROWS, ("it is as it is", 0), ("it is as it is", 1)]
-    rows.append((f"{TEST_ROWS[-1][0]} {'and so on ' * 2_000}", TEST_ROWS[-1][1]))
+    for end in ("", "好"):  # with Chinese, only a window is searched
+        rows.append((f"{TEST_ROWS[-1][0]} {'and so on ' * 2_000}{end}", TEST_ROWS[-1][1]))
     arguments = ["--data", str(write_reviews(folder / "test.jsonl", rows))]
     arguments += ["--model", str(victim_folder), "--attack", "textbugger"]
     assert main(["run", *arguments, "--out", str(folder / "run")]) == 0
