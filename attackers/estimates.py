@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,7 +56,7 @@ class SearchTimer:
         self._texts = [
             each.attacked.split()[:WORDS_OF_EACH] for each in sample[: TIMED_SEARCHES + 1]
         ]
-        self._resources = replace(resources, cosine_file=None)  # which may hold just these texts
+        self._resources = resources
         self._per_word: dict[str, tuple[float, float]] = {}
 
     def failing_cost(self, attack: AttackMethod, targets: Sequence[Target]) -> tuple[float, float]:

@@ -134,7 +134,7 @@ class SearchAttack(AttackMethod):
         if self.max_word_share and len(edits) > max_words(self.max_word_share, words):
             return TOO_MANY_WORDS
         for floor in self.similarities:
-            if floor.threshold <= -1 or (words < (floor.window or 0) and not floor.short_texts):
+            if floor.passes_all or not floor.applies_to(words):
                 continue
             current = original.split()
             measure = SentenceSimilarity(floor, resources.cosines)

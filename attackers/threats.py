@@ -18,6 +18,13 @@ class Similarity:
     against: Literal["original", "previous"] = "original"
     short_texts: bool = False  # check those too
 
+    @property
+    def passes_all(self) -> bool:
+        return self.threshold <= -1
+
+    def applies_to(self, words: int) -> bool:
+        return self.short_texts or words >= (self.window or 0)
+
 
 PRESETS: dict[Preset, str] = {
     "li2021": "The recipe plus the limits of Li et al. (2021) on words, candidates, similarity "

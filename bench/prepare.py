@@ -30,7 +30,11 @@ from textsiege.victims.transformer.precision import check_int8
 
 
 def load_inputs(
-    config: Config, device: str, display: Display, answers: AnswerCache | None = None
+    config: Config,
+    device: str,
+    display: Display,
+    answers: AnswerCache | None = None,
+    keeps_cosines: bool = True,
 ) -> Inputs:
     """No server is contacted, and nothing is written, unless `answers` allows it."""
     answers = answers or AnswerCache()
@@ -66,7 +70,7 @@ def load_inputs(
     attacks += filter(None, (builder.attack(config) for builder in builders))
     uses_masked_lm = any(attack.uses_masked_lm for attack in attacks)
     resources, keys, names, commits = load_resources(
-        config.resources, uses_masked_lm, device, display
+        config.resources, uses_masked_lm, device, display, keeps_cosines=keeps_cosines
     )
     if key := dataset.task.attacks.data_key:
         keys[DATA_LEXICON] = key

@@ -31,7 +31,7 @@ class Metric(NamedTuple):
 
     title: str
     kind: Literal["main", "further", "overall"] = "main"
-    lower_is_better: bool = False  # lower is better
+    lower_is_better: bool = False
     meaning: str = ""  # for the page's glossary
 
 

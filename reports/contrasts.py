@@ -163,8 +163,8 @@ def _test_pairs(
     return contrasts
 
 
-def baselines_first(run: RunData) -> list[str]:
-    return sorted(run.defender_titles, key=lambda name: not _is_baseline(name))
+def baselines_first(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: not _is_baseline(name))
 
 
 def _is_baseline(name: str) -> bool:
@@ -175,7 +175,7 @@ def _families(run: RunData) -> list[dict[Pair, bool]]:
     """The pairs that are tested, in the families that Holm's correction covers."""
     setups = {
         name: (run.setups.get(name), run.manifest.defender(name).label_noise)
-        for name in baselines_first(run)
+        for name in run.defender_titles
     }
     return comparisons(setups, {each.name: each.against for each in run.manifest.defenders})
 
@@ -187,7 +187,7 @@ def comparisons(
 
     A defender's planned pairs are with those that it names, or else with its own baseline.
     """
-    order = sorted(setups, key=lambda name: not _is_baseline(name))
+    order = baselines_first(setups)
     groups: dict[Hashable, list[str]] = {setups[order[0]]: []}
     groups |= {setups[name]: [] for name in filter(_is_baseline, order)}
     for name in order:

@@ -85,7 +85,7 @@ class Study(Report):
 
     @property
     def baseline(self) -> str:
-        return baselines_first(self.run)[0]
+        return baselines_first(self.run.defender_titles)[0]
 
     def difference(
         self, defender: str, measure: str, against: str | None = None

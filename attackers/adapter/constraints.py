@@ -114,23 +114,23 @@ class SentenceSimilarity(Constraint):
 
     def _check_constraint_many(self, candidates: list[Any], start: Any) -> list[Any]:
         floor = self._floor
-        shortest = 0 if floor.short_texts else floor.window or 0
         places = {
             number: next(iter(each.attack_attrs["newly_modified_indices"]))
             for number, each in enumerate(candidates)
-            if each.num_words >= shortest
+            if floor.applies_to(each.num_words)
         }
         before = {place: self._window(start, place) for place in set(places.values())}
         pairs = [(before[place], self._window(candidates[n], place)) for n, place in places.items()]
-        passes_all = floor.threshold <= -1
-        found = [_LazyScore(self, each) for each in pairs] if passes_all else self.scores(pairs)
+        found = (
+            [_LazyScore(self, each) for each in pairs] if floor.passes_all else self.scores(pairs)
+        )
         scores = dict(zip(places, found, strict=True))
         for number, candidate in enumerate(candidates):
             candidate.attack_attrs["similarity_score"] = scores.get(number, 1.0)
+        if floor.passes_all:
+            return candidates
         least = np.float32(floor.threshold)
-        return [
-            each for n, each in enumerate(candidates) if passes_all or scores.get(n, 1) >= least
-        ]
+        return [each for n, each in enumerate(candidates) if scores.get(n, 1) >= least]
 
     def _window(self, text: Any, place: int) -> str:
         size = self._floor.window or math.inf

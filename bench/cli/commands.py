@@ -57,7 +57,8 @@ def _dry_run(arguments: Namespace, config: "Config", store: "RunFolder") -> int:
     from textsiege.bench.specs.answer_cache import AnswerCache
 
     answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
-    inputs = load_inputs(config, arguments.device, Display(), answers)
+    # Cosines that an earlier dry run left would make its timed searches look quick.
+    inputs = load_inputs(config, arguments.device, Display(), answers, keeps_cosines=False)
     for line in dry_run(inputs, store, arguments.retry_errors):
         _print(line)
     return 0

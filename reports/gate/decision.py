@@ -27,9 +27,8 @@ class Change:
     paired: Paired
     p_value: float = 1.0  # with Holm's correction over the whole table
     verdict: GateVerdict = "ok"
-    lower_is_better: bool = (
-        False  # then `paired` is of what avoids the cost, so that a fall is always bad
-    )
+    # Then `paired` is of what avoids the cost, so that a fall is always bad.
+    lower_is_better: bool = False
 
 
 @dataclass(frozen=True)
