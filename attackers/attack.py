@@ -16,7 +16,7 @@ from textsiege.attackers.method import AttackMethod, constraint_for
 from textsiege.attackers.progress import OpenSearches
 from textsiege.attackers.queries import Session, error_record
 from textsiege.core.errors import is_system_error
-from textsiege.core.records import Record
+from textsiege.core.records import Record, Stage
 from textsiege.core.victim import Victim
 
 POOL_WIDTH = 64
@@ -46,7 +46,26 @@ def attack_each(
     ended = ((index, searches[index][0].attacked, each) for index, each in run_pooled(jobs, width))
     with safe_field_separator(), resources.environment():
         for index, result in with_similarities(ended, resources.cosines):
+            result = _with_meaning(result, *searches[index], resources)
             yield index, _with_score(result, *searches[index], victim)
+
+
+def _with_meaning(
+    result: Record, target: Target, attack: AttackMethod, resources: Resources
+) -> Record:
+    def chance(success: Record | Stage) -> float | None:
+        maker = attack.of_stage(success.stage)
+        if not (
+            success.adversarial
+            and maker
+            and maker.edit_kinds
+            and maker.edit_kinds <= resources.rated_edits
+        ):
+            return None
+        return round(resources.meaning([(target.attacked, success.adversarial)])[0], 3)
+
+    stages = tuple(replace(stage, meaning_kept=chance(stage)) for stage in result.stages)
+    return replace(result, meaning_kept=chance(result), stages=stages)
 
 
 def _with_score(result: Record, target: Target, attack: AttackMethod, victim: Victim) -> Record:

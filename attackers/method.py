@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Level = Literal["word", "character"]
 DATA_LEXICON = "words and names of the data"  # among the resources' roles
+HARMLESS_TEXTS = "harmless texts of the data"
 
 # Of `edit_kinds`:
 CHARACTER_EDITS = {"bugs", "characters", "character-draws", "disguises"}
@@ -161,4 +162,5 @@ def used_resources(attack: AttackMethod, roles: Iterable[str]) -> list[str]:
     """Those of a run's resources that can affect this attack."""
     reads_data = attack.scope is not None or "names" in attack.edit_kinds
     is_used = {"masked_lm": attack.uses_masked_lm, DATA_LEXICON: reads_data}
+    is_used[HARMLESS_TEXTS] = "padding" in attack.edit_kinds
     return sorted(role for role in roles if is_used.get(role, True))

@@ -13,6 +13,7 @@ from textsiege.attackers.methods.name_swap import NameSwap
 from textsiege.attackers.methods.non_adaptive import Null, Transfer, Typos
 from textsiege.attackers.methods.recipes import GREEDY_ATTACKS, External
 from textsiege.attackers.methods.suite import Standard
+from textsiege.attackers.methods.whole_text import DisguiseAll, Padding
 from textsiege.attackers.threats import Similarity
 from textsiege.core.hashing import as_table
 
@@ -22,6 +23,8 @@ ATTACKS: dict[str, type[AttackMethod]] = {
     "exhaustive": Exhaustive,
     "charmer": Charmer,
     "disguise": Disguise,
+    "disguise-all": DisguiseAll,
+    "padding": Padding,
     "label-only": LabelOnly,
     "gradient": Gradient,
     "name-swap": NameSwap,

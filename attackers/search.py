@@ -16,6 +16,7 @@ from textsiege.attackers.engine import seed_search
 from textsiege.attackers.method import AttackMethod, as_success, constraint_for, resolved
 from textsiege.attackers.queries import Logits, Session, seed_from
 from textsiege.attackers.threats import (
+    MEANING_FLOOR,
     ResourceSet,
     Similarity,
     Threat,
@@ -58,9 +59,12 @@ class SearchAttack(AttackMethod):
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
         threat = with_preset_limits(threat, resources)
         is_stock = threat.preset == "stock"
+        floors = similarity_floors(self.similarities, threat, resources)
+        if threat.preset == "meaning" and self.edit_level == "word":
+            floors = (MEANING_FLOOR,)
         return replace(
             self,
-            similarities=similarity_floors(self.similarities, threat, resources),
+            similarities=floors,
             max_word_share=threat.max_word_share,
             max_candidates=threat.max_candidates,
             queries_per_word=threat.queries_per_word,
@@ -122,7 +126,13 @@ class SearchAttack(AttackMethod):
     ) -> str | None:
         """For a search that does not swap words: each changed word is checked, from the left."""
         broken = super().edit_violation(original, candidate, resources)
+        broken = broken or self.meaning_violation(original, candidate.text, resources)
         return broken or self._changed_word_violation(original, candidate.edits, resources)
+
+    def meaning_violation(self, original: str, edited: str, resources: "Resources") -> str | None:
+        floors = (floor.threshold for floor in self.similarities if floor.metric == "meaning")
+        is_lost = any(resources.meaning([(original, edited)])[0] < floor for floor in floors)
+        return "it is unlikely to keep the meaning" if is_lost else None
 
     def _changed_word_violation(
         self, original: str, edits: Sequence[Edit], resources: "Resources"
@@ -134,7 +144,7 @@ class SearchAttack(AttackMethod):
         if self.max_word_share and len(edits) > max_words(self.max_word_share, words):
             return TOO_MANY_WORDS
         for floor in self.similarities:
-            if floor.passes_all or not floor.applies_to(words):
+            if floor.passes_all or floor.metric == "meaning" or not floor.applies_to(words):
                 continue
             current = original.split()
             measure = SentenceSimilarity(floor, resources.cosines)

@@ -38,6 +38,15 @@ class TaskAttacks(Generic[T]):
         """The hash of what the attacks take from the data, such as names to swap in."""
         return self.task.lexicon.key if self.task.lexicon else None
 
+    @property
+    def harmless(self) -> tuple[str, ...]:
+        """Texts outside the test split that a detector should let through."""
+        return ()
+
+    def names_in(self, target: Target) -> list[str]:
+        """The words whose synonyms would make its answer wrong."""
+        return []
+
     def restrict_to_scope(self, attack: AttackMethod, scope: str | None = None) -> AttackMethod:
         """A resolved attack as it runs on this task. Raises ValueError if it cannot."""
         return attack
@@ -50,6 +59,8 @@ class TaskAttacks(Generic[T]):
         """Why a resolved attack cannot serve this task in any scope."""
         if attack.needs_gradients:
             return "it follows the gradient of one class. Choose another"
+        if "padding" in attack.edit_kinds:
+            return 'added text may change the right answer, unless task.kind = "detection"'
         if "names" in attack.edit_kinds:
             return 'it needs task.protect. For a tagger, use scope = "entity-swap"'
         return None

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 # "counter-fitted" is the portable set with those word vectors in place of WordNet's neighbours.
-ResourceSet = Literal["portable", "counter-fitted", "reference"]
-Preset = Literal["li2021", "li2021-code", "stock", "strict"]
+# "multilingual" is that set for another language than English.
+ResourceSet = Literal["portable", "counter-fitted", "reference", "multilingual"]
+Preset = Literal["li2021", "li2021-code", "stock", "strict", "meaning"]
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Similarity:
     """A floor on sentence similarity, for the whole text or a window of words round the edit."""
 
     threshold: float
-    metric: Literal["cosine", "angular"] = "cosine"
+    metric: Literal["cosine", "angular", "meaning"] = "cosine"
     window: int | None = None  # a shorter text is not checked
     against: Literal["original", "previous"] = "original"
     short_texts: bool = False  # check those too
@@ -33,6 +34,7 @@ PRESETS: dict[Preset, str] = {
     "stock": "TextAttack's recipe unchanged, with no query budget.",
     "strict": "The recipe under the tighter limits of Morris et al. (2020), less their grammar "
     "check.",
+    "meaning": "As li2021, but word swaps must be likely to keep the meaning, by people's ratings.",
 }
 # Thresholds do not carry over between encoders. The portable ones pass about 95% of the edits
 # that the Universal Sentence Encoder accepted in public attack logs (docs/protocol.md).
@@ -49,9 +51,16 @@ SIMILARITIES: dict[ResourceSet, dict[str, Similarity]] = {
         "bert-attack": Similarity(0.2),
         "bae": Similarity(0.9, window=15),
     },
+    "multilingual": {
+        "textfooler": Similarity(0.8, window=15, against="previous"),
+        "textbugger": Similarity(0.65),
+        "bert-attack": Similarity(0.2),
+        "bae": Similarity(0.9, window=15, short_texts=True),
+    },
 }
 SIMILARITIES["counter-fitted"] = SIMILARITIES["portable"]
 
+MEANING_FLOOR = Similarity(0.6, "meaning", short_texts=True)
 STRICT_WINDOW = Similarity(0.98, window=15, against="previous", short_texts=True)
 
 

@@ -25,7 +25,8 @@ from textsiege.bench.store.records import record_fields
 from textsiege.bench.store.report_folder import publish
 from textsiege.core.errors import UsageError
 from textsiege.core.hashing import as_table
-from textsiege.reports.results import results_table
+from textsiege.reports.board_report import Report
+from textsiege.reports.boards import make_boards
 from textsiege.reports.run_data import RunData
 from textsiege.tasks.data.dataset import dataset_name
 from textsiege.victims.settings import BlackBox
@@ -35,21 +36,17 @@ PathArgument = str | PathLike[str]
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    table: pd.DataFrame  # the rows of results.csv
+    table: pd.DataFrame  # the rows of results.csv, with a column for each swept key
     records: pd.DataFrame  # one row for each defender, seed, attack and example
     folder: Path | None  # the run folder, if one was kept
+    differences: pd.DataFrame  # the paired tests of differences.csv
+    summary: pd.DataFrame  # the mean over the seeds, for each defender and attack
 
     def __repr__(self) -> str:
-        return self._summary.to_string(index=False)
+        return self.summary.round(1).to_string(index=False, na_rep="-")
 
     def _repr_html_(self) -> str:
-        return self._summary.to_html(index=False)
-
-    @property
-    def _summary(self) -> pd.DataFrame:
-        shown = ["defender", "seed", "attack", "n", "clean", "aua", "suc", "queries", "flags"]
-        shown[6:6] = [name for name in ("worst_class", "worst_class_aua") if name in self.table]
-        return self.table[shown].round(1)
+        return self.summary.round(1).to_html(index=False, na_rep="-")
 
 
 def run(
@@ -180,4 +177,28 @@ def _results(run_data: RunData, folder: Path | None) -> Results:
         for cell in run_data.manifest.cells
         for record in run_data.stored_records(cell)
     ]
-    return Results(results_table(run_data), pd.DataFrame(records), folder)
+    report = Report(make_boards([run_data])[0])
+    table = report.results.table
+    sweeps = {each.name: each.sweep.values for each in run_data.manifest.defenders if each.sweep}
+    swept = pd.DataFrame([sweeps.get(name, {}) for name in table["defender"]], index=table.index)
+    table = table.join(swept, rsuffix="_swept")
+    differences = report.tables["differences"].astype({"p": float, "p_holm": float})
+    return Results(
+        table,
+        pd.DataFrame(records),
+        folder,
+        differences,
+        _means(table, [*table.columns[len(report.results.table.columns) :]], run_data),
+    )
+
+
+def _means(table: pd.DataFrame, swept: list[str], run_data: RunData) -> pd.DataFrame:
+    figures = [*run_data.task.metrics.of_kind("main"), "sample_clean", "aua", "suc", "queries"]
+    firsts = ["n", *swept, *(name for name in ("worst_class",) if name in table)]
+    figures += [name for name in ("worst_class_aua",) if name in table]
+    return table.groupby(["defender", "attack"], sort=False, as_index=False).agg(
+        **{name: (name, "first") for name in firsts},
+        seeds=("seed", "count"),
+        **{name: (name, lambda values: values.mean(skipna=False)) for name in figures},
+        flags=("flags", lambda own: ";".join(sorted(set(";".join(own).split(";")) - {""}))),
+    )

@@ -2,10 +2,11 @@
 
 import platform
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct, json
 from msgspec.structs import replace
 
 from textsiege.attackers.method import AttackMethod, used_resources
@@ -24,10 +25,12 @@ from textsiege.core.manifest import (
     Manifest,
     ResourcesEntry,
 )
+from textsiege.core.spelling import dictionary_key
 from textsiege.core.text import without_folders
 from textsiege.defenders.composition import artifacts_of, module_builder_of
 from textsiege.tasks.data.word_lists import name_of_table
 
+HARDENING_FILE = "hardening.json"
 PACKAGES = (
     "textsiege", "textattack", "torch", "transformers", "tokenizers", "datasets", "numpy", "nltk",
     "textblob", "lemminflect",
@@ -92,10 +95,20 @@ def _defender(entry: Entry[Any], inputs: Inputs) -> DefenderEntry:
     common = DefenderEntry(
         name=entry.name,
         caveat="randomised" if method.randomised else method.caveat,
-        note="; ".join(filter(None, [method.note, *Leakage(entry, inputs).notes])),
+        note="; ".join(
+            filter(
+                None,
+                [
+                    method.note,
+                    *(each.note for each in entry.filters),
+                    *Leakage(entry, inputs).notes,
+                ],
+            )
+        ),
         settings=entry.settings,
         further_files=_further_files(entry, inputs),
-        predicts=method.changes_prediction or module_builder_of(method) is not None,
+        predicts=bool(entry.filters or method.changes_prediction or module_builder_of(method)),
+        continues=entry.continues,
         code=entry.code_key,
         sweep=entry.sweep,
         against=entry.against,
@@ -107,8 +120,11 @@ def _further_files(entry: Entry[Any], inputs: Inputs) -> str | None:
     """The hash of what a defence reads, beside its model and the data."""
     needs = (entry.method, *artifacts_of(entry.method)) if entry.trains else ()
     read = list(filter(None, (builder_for(need).further_inputs(inputs) for need in needs)))
-    if any(part.kind == "normalise" for part in entry.parts):
+    kinds = {part.kind for part in entry.parts}
+    if kinds & {"normalise", "spelling"}:
         read.append(inputs.resource_keys["lexicons"])
+    if "spelling" in kinds:
+        read.append(dictionary_key())
     return stable_hash(read) if read else None
 
 
@@ -165,6 +181,7 @@ class Leakage:
         self._exposures = [
             builder_for(need).exposure(inputs) for need in artifacts_of(entry.method)
         ]
+        self._exposures += _hardening(entry, inputs)
         self._seen_edits = _with_alike(inputs.dataset.provenance.edit_kinds if entry.trains else ())
         if any(part.kind == "normalise" for part in entry.parts):
             self._seen_edits.add("disguises")
@@ -183,6 +200,8 @@ class Leakage:
     def _flag(self, exposure: Exposure, attack: AttackMethod) -> str | None:
         if exposure.typos and attack.search == "typos":
             return "saw-attack"
+        if exposure.edit_kinds & _edits(attack):
+            return "saw-attack"
         if exposure.attack and _edits(exposure.attack) & _edits(attack):
             return "saw-attack"
         saw_synonyms = exposure.synonyms or (
@@ -195,6 +214,23 @@ class Leakage:
         if self._resources.set == "portable" and not self._resources.neighbours:
             tables |= {"wordnet", "synonyms"}  # the neighbours then come from WordNet too
         return bool(_edits(attack) & tables)
+
+
+class _Hardening(Struct):
+    edits: list[str]
+    neighbours: str | None
+
+
+def _hardening(entry: Entry[Any], inputs: Inputs) -> list[Exposure]:
+    """What `harden` noted in a checkpoint's folder."""
+    for folder in inputs.victims[entry.name].folders:
+        with suppress(OSError, ValueError):
+            noted = json.decode((folder / HARDENING_FILE).read_bytes(), type=_Hardening)
+            has_table = bool(noted.edits) and noted.neighbours == inputs.resource_keys.get(
+                "neighbours"
+            )
+            return [Exposure(synonyms=has_table, edit_kinds=frozenset(noted.edits))]
+    return []
 
 
 def _edits(settings: AttackMethod) -> set[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from textsiege.attackers.base import Target
 from textsiege.bench.config.schema import Config
 from textsiege.bench.specs.base import VictimSpec
+from textsiege.bench.specs.transformer import TransformerSpec
 from textsiege.core.examples import Example
 from textsiege.defenders.base import Artifact, Baseline, Defender, LabelledTexts, Training
 from textsiege.tasks.data.dataset import Dataset, with_label_noise
@@ -28,6 +29,7 @@ class Inputs:
     resource_names: dict[str, str]
     resource_commits: dict[str, str] = field(default_factory=dict)  # by hub name
     artifact_files: dict[Artifact, Any] = field(default_factory=dict)  # what `read_files` gave
+    start: TransformerSpec | None = None  # the checkpoint that a training goes on from
 
     @property
     def backbone_key(self) -> str:
@@ -47,7 +49,17 @@ class Inputs:
         seed = self.config.data.noise_seed
         return replace(self, dataset=with_label_noise(self.dataset, share, seed))
 
+    def starting_from(self, defender: str | None) -> "Inputs":
+        """With that row's checkpoint in the backbone's place."""
+        if defender is None:
+            return self
+        start = self.victims[defender].unfiltered
+        assert isinstance(start, TransformerSpec) and start.checkpoint
+        return replace(self, backbone=start.checkpoint.files, start=start)
+
     def untrained(self, method: Defender | None = None) -> Classifier:
+        if self.start:
+            return self.start.load_classifier("cpu")
         return untrained_model(method or Baseline(), self.training, self.dataset)
 
     def targets(self, examples: list[Example]) -> list[Target]:

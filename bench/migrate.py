@@ -36,9 +36,9 @@ _DEFENDER_DEFAULTS: dict[str, Table] = {kind: {"ease_in": False} for kind in _CA
     "rsmi": {"ease_in": False, "noise_on_device": False},
     "safer": {"swap_rate": 1.0},
     "ranmask": {"certify": False},
-    "love": {"freeze_embeddings": True, "mimic": "love"},
+    "love": {"freeze_embeddings": True, "mimic": "love", "words": "rare"},
     "http": _SERVER_DEFAULTS,
-    "prompt": _SERVER_DEFAULTS | {"max_length": 512},
+    "prompt": _SERVER_DEFAULTS | {"max_length": 512, "chat_template": True},
 }
 _SEARCH_DEFAULTS = {
     "search": "greedy", "scope": None, "score": "probability", "naive_search": False,
@@ -309,10 +309,11 @@ def reuse_hint(stored: Manifest, planned: Manifest) -> str | None:
         | each.defender(name).settings
         for each in (stored, planned)
     )
-    keys = [key for key in ("model.batching", "mimic") if before.get(key) != now.get(key)]
+    changed = "model.batching", "mimic", "words", "freeze_embeddings"
+    keys = [key for key in changed if before.get(key) != now.get(key)]
     if now["model.precision"] == "auto" and before["model.batching"] == "packed":
         keys.append("model.precision")
-    settings = " and ".join(f'{key} = "{before[key]}"' for key in keys if key in before)
+    settings = " and ".join(f"{key} = {json.dumps(before[key])}" for key in keys if key in before)
     return (
         f"{name} will be trained again, since its stored model has {settings}. To reuse that, "
         "write it in the config."

@@ -148,9 +148,10 @@ def _training_jobs(inputs: Inputs) -> Iterator[tuple[tuple[str, int], TrainingJo
     for entry in (entry for entry in inputs.config.defenders if entry.trains):
         assert isinstance(entry.method, Defender)
         code = entry.code_key if entry.own_method.changes_training else None
-        noise = entry.label_noise
+        noise, start = entry.label_noise, entry.name if entry.continues else None
+        own = with_noise(noise).starting_from(start)
         for seed in inputs.config.seeds:
-            job = training_job(trainer_of(entry.method), seed, with_noise(noise), code, noise)
+            job = training_job(trainer_of(entry.method), seed, own, code, noise, start)
             yield (entry.name, seed), job
 
 
@@ -194,7 +195,8 @@ def _models(inputs: Inputs, manifest: Manifest, jobs: Jobs) -> Iterator[Model]:
         predictor = predictor_of(entry.method)
         for seed in inputs.config.seeds:
             job = jobs.get((entry.name, seed))
-            key = job.key if job and not predictor else stable_hash(row, job and job.key)
+            is_plain = not (predictor or entry.filters)
+            key = job.key if job and is_plain else stable_hash(row, job and job.key)
             scoring = key, row, task.fingerprint, calibration
             predictions = stable_hash(scoring, dataset.keys["test"])
             certificates = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsiege.attackers.method import DATA_LEXICON
+from textsiege.attackers.method import DATA_LEXICON, HARMLESS_TEXTS
 from textsiege.bench.config.entries import Entry
 from textsiege.bench.config.schema import Config
 from textsiege.bench.devices import choose_device
@@ -14,13 +14,15 @@ from textsiege.bench.inputs import Inputs, untrained_model
 from textsiege.bench.resources import load_resources
 from textsiege.bench.specs.answer_cache import AnswerCache
 from textsiege.bench.specs.base import RunContext, VictimSpec
+from textsiege.bench.specs.filtered import behind
 from textsiege.bench.specs.registry import spec_class_of
 from textsiege.bench.specs.transformer import CheckpointInfo, inspect_checkpoint
 from textsiege.bench.training.jobs import builder_for
 from textsiege.core.errors import UsageError, as_usage_error, listed_names
+from textsiege.core.hashing import stable_hash
 from textsiege.core.task import DEFAULT_THRESHOLD, Task
 from textsiege.defenders.base import Baseline, Defender
-from textsiege.defenders.composition import artifacts_of, network_of, network_part
+from textsiege.defenders.composition import artifacts_of, network_part
 from textsiege.tasks.data.base import DataRequest
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.tasks.registry import RECOGNISABLE
@@ -53,7 +55,7 @@ def load_inputs(
     dataset = config.task.data.load(_data_request(config, checkpoints.values(), display))
     config = config.with_task(dataset.task)  # a linker's attacks depend on its candidates
 
-    context = RunContext(config, dataset, answers, display, checkpoints)
+    context = RunContext(config, dataset, answers, display, checkpoints, device)
     victims = _find_victims((entry for entry in config.defenders if not entry.is_served), context)
     config = _fit_attacks_to(victims, config)
     backbone = _find_backbone(config, dataset) if config.needs_backbone else None
@@ -62,7 +64,7 @@ def load_inputs(
     artifact_files = {
         builder.artifact: read
         for builder in builders
-        if backbone and (read := builder.read_files(config, backbone.key, display.warn))
+        if (read := builder.read_files(config, backbone.key if backbone else "", display.warn))
     }
 
     display.status("Loading the attacks")
@@ -74,6 +76,8 @@ def load_inputs(
     )
     if key := dataset.task.attacks.data_key:
         keys[DATA_LEXICON] = key
+    if any("padding" in attack.edit_kinds for attack in attacks):
+        keys[HARMLESS_TEXTS] = stable_hash(dataset.task.attacks.harmless)
     inputs = Inputs(
         config, device, dataset, backbone, victims, resources, keys, names, commits, artifact_files
     )
@@ -157,7 +161,8 @@ def _data_request(
 
 
 def _find_victims(entries: Iterable[Entry[Any]], context: RunContext) -> dict[str, VictimSpec]:
-    return {each.name: spec_class_of(each.method).from_config(each, context) for each in entries}
+    specs = ((each, spec_class_of(each.method).from_config(each, context)) for each in entries)
+    return {each.name: behind(each.filters, spec, context.dataset.task) for each, spec in specs}
 
 
 def _fit_attacks_to(victims: Mapping[str, VictimSpec], config: Config) -> Config:
@@ -189,8 +194,8 @@ def _find_backbone(config: Config, dataset: Dataset) -> ModelFiles:
     """Its files, once each kind of network has been built on them."""
     backbone = find_model(config.model.backbone, "model.backbone")
     training = replace(config.model, backbone=str(backbone.folder))
-    trained = (entry.method for entry in config.defenders if entry.trains)
-    networks = {network_part(each) or Baseline() for each in trained if not network_of(each)}
+    trained = (entry.method for entry in config.defenders if entry.starts_from_backbone)
+    networks = {network_part(each) or Baseline() for each in trained}
     with as_usage_error("model.backbone", config.model.backbone):
         for method in networks:
             classifier = untrained_model(method, training, dataset)
@@ -206,7 +211,7 @@ def _check_attacks(inputs: Inputs) -> None:
         with as_usage_error(f'attack "{entry.name}"', entry.kind):
             attack.check(entry.name, targets, inputs.resources)
         for defender in config.defenders if attack.needs_gradients else ():
-            if not defender.method.has_gradients:
+            if defender.filters or not defender.method.has_gradients:
                 raise UsageError(
                     f'attack "{entry.name}" needs gradients, and "{defender.name}" predicts '
                     'through code that has none. Use "label-only" or "standard", or run them '

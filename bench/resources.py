@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from huggingface_hub import cached_assets_path
 
 from textsiege.attackers.resources import word_vectors
+from textsiege.attackers.resources.meaning import SENTENCE_ENCODER
 from textsiege.bench.config.schema import ResourceConfig
 from textsiege.bench.display import Display
 from textsiege.core.errors import as_usage_error
@@ -23,7 +24,6 @@ from textsiege.victims.transformer.packed import packed_states
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
-SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 RESOURCE_NAMES = {
     "portable": {
         "word candidates": "WordNet",
@@ -81,6 +81,20 @@ def load_resources(
         parts["own_neighbours"] = load_neighbours(wanted.neighbours, display.warn)
         keys["neighbours"] = stable_hash(parts["own_neighbours"])
         names["word candidates"] = name_of_table(keys["neighbours"]) or Path(wanted.neighbours).name
+    if wanted.language != "en":
+        import stopwordsiso
+
+        parts |= {
+            "is_english": False,
+            "own_stopwords": frozenset(stopwordsiso.stopwords(wanted.language)),
+        }
+        keys["language"] = names["language"] = wanted.language
+        names |= {"stop words": "Stopwords ISO", "tagger": "none"}
+        names |= {} if wanted.neighbours else {"word candidates": "the masked LM's"}
+    elif wanted.set == "portable" and not wanted.sentence_encoder:
+        table = keys.get("neighbours", "")
+        is_rated = table == word_vectors.PUBLISHED_KEY or name_of_table(table)
+        parts["rated_edits"] = frozenset(["neighbours"] if is_rated else [])
     if wanted.stopwords:
         parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
         names["stop words"] = Path(wanted.stopwords).name

@@ -169,7 +169,7 @@ class ShardAttacker:
         from textsiege.attackers.attack import GPU_POOL_WIDTH, POOL_WIDTH
 
         device = self.resources.device
-        if isinstance(victim, ServedVictim):
+        if isinstance(getattr(victim, "inner", victim), ServedVictim):
             return GPU_POOL_WIDTH
         # A function is given a few hundred texts at a time, so more searches would only wait.
         if device.startswith("cuda") and not isinstance(victim, FunctionVictim):
@@ -238,4 +238,5 @@ def _with_example(record: Record, cell: Cell, example: Example, target: Target) 
         spans=example.spans,
         marked=text if target.is_marked else None,
         adversarial_links=links,
+        names=cell.model.task.answers.names_of([example.label, record.prediction]),
     )

@@ -45,6 +45,7 @@ def training_inputs(manifest: Manifest, name: str) -> dict[str, Any]:
     noise = entry.label_noise
     return {
         "backbone": entry.network
+        or entry.files
         or manifest.backbone_files
         or manifest.config["model"]["backbone"],
         "training": manifest.config["model"] | {"backbone": None},

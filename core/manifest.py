@@ -62,6 +62,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     output_of_each_class: list[int] | UnsetType | None = UNSET  # unset if it is trained here
     files: str | None = None  # the hash of a checkpoint's files
     further_files: str | None = None  # and of what a defence reads beside its model and the data
+    continues: bool = False  # it is trained here, from that checkpoint
     function: bool = False
     predicts: bool = False  # it predicts through code, and not by the stored model alone
     code: str | None = None  # a plug-in's key
@@ -104,7 +105,15 @@ class AttackEntry(Struct, omit_defaults=True):
     @property
     def follows_scores(self) -> bool:
         """True for a search that is not listed, so that labels alone cannot flatter under it."""
-        by_labels = ("cascade", "exhaustive", "disguise", "labels", "names")
+        by_labels = (
+            "cascade",
+            "exhaustive",
+            "disguise",
+            "labels",
+            "names",
+            "disguise-all",
+            "padding",
+        )
         return self.is_adaptive and self.settings.get("search") not in by_labels
 
     @property
@@ -122,6 +131,7 @@ class AttackEntry(Struct, omit_defaults=True):
     def edit_kind_of(self, stage: str | None) -> str | None:
         settings = dict(self.settings.get("stages", ())).get(stage, self.settings)
         kinds = {"disguise": "disguises", "charmer": "characters", "typos": "characters"}
+        kinds |= {"disguise-all": "disguises", "padding": "padding"}
         return kinds.get(settings.get("search"), settings.get("edits"))
 
     @property
@@ -219,7 +229,9 @@ class Manifest(Struct, kw_only=True):
 
     def is_trained(self, defender: str) -> bool:
         entry = self.defender(defender)
-        return not (self.checkpoint_of(defender) or entry.function or entry.model)
+        return entry.continues or not (
+            self.checkpoint_of(defender) or entry.function or entry.model
+        )
 
     def component_of(self, defender: str) -> str:
         """Its part of `revisions`."""

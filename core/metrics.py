@@ -66,6 +66,7 @@ class TaskMetrics(Generic[T]):
     # The column for the "clean" metric on typos, further test sets and attacked texts.
     # Without one, those tables show the share of right answers.
     score_name: ClassVar[str | None] = None
+    measure: ClassVar[str] = "Accuracy"  # what Aua% is, in the task's own words
     marks_text: ClassVar[bool] = False  # `Task.answers.show` marks an answer within its text
     scope_notes: ClassVar[Mapping[str, str]] = {}  # what each scope of its attacks allows
 
@@ -77,7 +78,16 @@ class TaskMetrics(Generic[T]):
     @property
     def note(self) -> str:
         """What a reader of the figures must know about the task."""
-        return "Clean% is on the whole test split. Aua% is accuracy under attack on the sample"
+        return "Clean% is on the test split. Aua% is accuracy under attack on the sample"
+
+    def under(self, attack: str) -> str:
+        """The title of the Aua% under an attack of this title."""
+        return f"{attack} Aua%"
+
+    @property
+    def condition(self) -> str:
+        """What must be said with its `measure`, such as " at 1% false positives"."""
+        return ""
 
     @property
     def flags(self) -> dict[str, Flag]:

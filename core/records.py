@@ -32,6 +32,7 @@ class Stage(Struct, frozen=True):
     adversarial: str | None = None
     edits: tuple[Edit, ...] = ()
     similarity: float | None = None
+    meaning_kept: float | None = None
     adversarial_label: Answer = None
     adversarial_spans: Spans | None = None
 
@@ -48,6 +49,7 @@ class Record(Struct, frozen=True):
     queries_to_success: Count | None = None  # a budget of this many would have been enough
     edits: tuple[Edit, ...] = ()
     similarity: float | None = None  # the cosine of the whole adversarial text to the original
+    meaning_kept: float | None = None  # the estimated chance that people would say so
     budget_exhausted: bool = False
     unconfirmed: bool = False  # the search claimed a success that did not hold when scored again
     error: str | None = None
@@ -76,6 +78,7 @@ class Record(Struct, frozen=True):
     spans: Spans = ()
     marked: str | None = None  # `text` with its markers, if the victim is shown any
     adversarial_links: dict[str, str] | None = None  # the id of each name in `adversarial`
+    names: dict[str, str] = {}  # of the entries that `label` and `prediction` give by id
     score: float | None = None  # of `adversarial`, if the task applies a threshold to one
 
     # Added on reading, from an audit's labels: whether each of `successes` keeps its true class.
@@ -127,6 +130,7 @@ class Record(Struct, frozen=True):
             self,
             **dict.fromkeys(("text", "text_pair", "marked", "adversarial", "adversarial_links")),
             edits=hidden_edits(len(self.edits)),
+            names={},
             stages=tuple(stages),
             error=error_type(self.error),
         )

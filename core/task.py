@@ -147,6 +147,10 @@ class TaskAnswers(ABC, Generic[T]):
         """For a reader. A task may mark the answer in the `text`."""
         return str(answer)
 
+    def names_of(self, answers: Sequence[Answer]) -> dict[str, str]:
+        """What a reader should be shown for those that are only ids. It needs the data."""
+        return {}
+
     def function_victim(self, function: Any, probes: Sequence[Text]) -> Victim:
         """A user's function as a victim, if its answers are not scores of classes."""
         raise NotImplementedError(f"a function cannot serve {self.task.kind}")

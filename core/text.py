@@ -6,6 +6,8 @@ from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import urlsplit
 
+import regex
+
 Text = str | tuple[str, str]  # one text, or a pair
 
 # Controls other than the line feed, the marks that reorder a line, and halves of characters.
@@ -13,6 +15,8 @@ _UNPRINTABLE = re.compile(
     "[\0-\t\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
+# In scripts with no spaces, such as Chinese and Thai, two letters make about one word.
+UNSPACED_WORD = regex.compile(r"(?:(?=\p{L})[\p{Line_Break=ID}\p{Line_Break=SA}]){1,2}")
 MAX_ORDINARY_CHARACTERS = 15_000  # IMDB's longest review has 13,704
 CHINESE_WEIGHT = 20  # TextAttack segments such a text again for every candidate
 

@@ -19,12 +19,18 @@ NEARBY_KEYS = {
 _WORD = re.compile(r"[^\W\d_]{4,}")
 
 
-def misspelt(text: str, rate: float, seed: int) -> str:
+def letters_of(text: str) -> str:
+    """The text's own alphabet, in lower case."""
+    return "".join(sorted(set(filter(str.isalpha, text.lower())))) or ascii_lowercase
+
+
+def misspelt(text: str, rate: float, seed: int, is_english: bool = True) -> str:
     """The text with typos as in LOVE's released test files. A repeated word gets the same typo."""
-    return _WORD.sub(lambda match: _misspelt_word(match[0], rate, seed), text)
+    letters = ascii_lowercase if is_english else letters_of(text)
+    return _WORD.sub(lambda match: _misspelt_word(match[0], rate, seed, letters), text)
 
 
-def _misspelt_word(word: str, rate: float, seed: int) -> str:
+def _misspelt_word(word: str, rate: float, seed: int, letters: str) -> str:
     rng = random.Random(f"{seed} {rate!r} {word}")
     if rng.random() >= rate:
         return word
@@ -34,8 +40,8 @@ def _misspelt_word(word: str, rate: float, seed: int) -> str:
         [
             tail[0] + letter + tail[1:],
             tail,
-            rng.choice(ascii_lowercase) + letter + tail,
-            rng.choice(NEARBY_KEYS.get(letter.lower(), ascii_lowercase)) + tail,
+            rng.choice(letters) + letter + tail,
+            rng.choice(NEARBY_KEYS.get(letter.lower(), letters)) + tail,
         ]
     )
 

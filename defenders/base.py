@@ -65,6 +65,7 @@ class TrainingPlan:
     updates_per_batch: int = 1
     keeps_last_epoch: bool = False  # and not the best one
     objective: Objective = field(default_factory=Objective)
+    context: Any = None  # for each `Step`: what the defender has read from the folder that it needs
     validation_scores: Callable[[Classifier, Sequence[Text]], np.ndarray] = (
         lambda classifier, texts: classifier.logits(texts)
     )
@@ -88,6 +89,7 @@ class Defender(Artifact):
     uses_dropout: ClassVar[bool] = True
     randomised: ClassVar[bool] = False  # `predict` draws random numbers
     starts_from_baseline: ClassVar[bool] = False  # and not from the backbone under a new head
+    continues: ClassVar[bool] = False  # it can go on from a user's `checkpoint`
     module_predicts: ClassVar[bool] = True  # False if what `build` makes serves only the training
 
     def needs(self) -> Artifact | None:

@@ -17,6 +17,8 @@ from textsiege.defenders.base import (
 from textsiege.defenders.methods.ada import ADA
 from textsiege.defenders.methods.controls import Control
 from textsiege.defenders.methods.dne import DNE
+from textsiege.defenders.methods.edit_training import EditTraining
+from textsiege.defenders.methods.filters import Filter
 from textsiege.defenders.methods.losses import Flooding, Temperature
 from textsiege.defenders.methods.love import LOVE
 from textsiege.defenders.methods.rsmi import RSMI
@@ -147,6 +149,9 @@ def find_conflict(first: Defender, second: Defender) -> str | None:
     """Why the two cannot be joined, or None if they can."""
     if type(first) is type(second):
         return "they are the same method"
+    if any(isinstance(each, Filter) for each in (first, second)):
+        certifies = first.certificate_draws or second.certificate_draws
+        return "a certificate does not hold for a rewritten text" if certifies else None
     if all(map(_is(SynonymDefender), (first, second))) and first.needs() != second.needs():
         return "a model has one table of synonyms, and their `synonyms` or `max_synonyms` differ"
     for one, other, reason in _CONFLICTS:
@@ -185,6 +190,11 @@ _CONFLICTS: list[tuple[Callable[[Defender], bool], Callable[[Defender], bool], s
     (_joins_nothing, _is(Defender), "one has a network of its own"),
     (_is(CustomNetworkDefender), _is(CustomNetworkDefender), "each has a network of its own"),
     (_is(Control), _is(ADA, SENT), "a control reads only a part of each text"),
+    (
+        _is(EditTraining),
+        _is(Smoothed, Control, CustomNetworkDefender),
+        "the edits are chosen for a transformer that reads each text as it is",
+    ),
     (_is(ADA), _is(ADA), "both add adversarial texts, and MixADA already includes ADA"),
     (_has_train_step, _has_train_step, "each has its own way to train on a batch"),
     (_predicts, _predicts, "each has its own rule for a prediction"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -71,6 +71,7 @@ class Step:
     recorded: list[tuple[str, float]] = field(default_factory=list)
     strength: float = 1.0  # the share of its perturbation that a `PerturbationWarmup` applies
     plain_losses: list[Tensor] = field(default_factory=list)  # `losses`, without the objective
+    context: Any = None  # that of the `TrainingPlan`
 
     @property
     def warmup_scale(self) -> float:
@@ -82,6 +83,13 @@ class Step:
         if self.classifier.module is None:
             raise AttributeError("step.module needs a method build(self, model) that returns one")
         return self.classifier.module
+
+    @property
+    def synonyms(self) -> Mapping[str, Sequence[str]]:
+        """Each lower-case word's synonyms, the nearest first."""
+        if self.classifier.synonyms is None:
+            raise AttributeError("step.synonyms needs a subclass of SynonymDefender")
+        return self.classifier.synonyms.table
 
     def record(self, name: str, value: Any) -> None:
         """Add a number, or a tensor of one, to the training curve of this name."""

@@ -14,6 +14,7 @@ from textsiege.defenders.base import CustomNetworkDefender, Defender, LabelledTe
 from textsiege.defenders.composition import network_part
 from textsiege.defenders.methods.ada import ADA, MixADA
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
+from textsiege.defenders.methods.filters import Windows
 from textsiege.defenders.methods.sent import SENT
 from textsiege.defenders.methods.synonyms import SynonymDefender
 from textsiege.victims.settings import ServerOrLanguageModel
@@ -71,6 +72,8 @@ class TaskModels(Generic[T]):
                 return "it scores classes of a whole text"
             if isinstance(part, ADA | SynonymDefender | SENT):
                 return "it trains on swapped words or classes"
+        if isinstance(part, Windows) and (not self.has_threshold or has_pair or self.task.mark):
+            return 'it takes the highest score of a single text, so set task.kind = "detection"'
         if isinstance(part, NamesOnly | NoNames) and not self.task.mark:
             return "it reads the marked spans, so set task.protect and task.mark"
         if isinstance(part, MixADA) and self.task.mark:

@@ -109,18 +109,21 @@ def train(
     needed: Path | Sequence[Path | None] | None = None,
     progress: Progress = lambda done, total: None,
     snapshots: Snapshots | None = None,
+    start: Classifier | None = None,
 ) -> tuple[Classifier, dict[str, Any]]:
     """The classifier at its best epoch on clean validation data, and a summary of the training.
 
     `training.backbone` must be a folder. `needed` is the folder of what the defender needs, or one
-    for each of its parts.
+    for each of its parts. `start` is a trained model to go on from, in place of the backbone.
     """
     if isinstance(defender, NonNeuralDefender):
         seed_all(seed)
         classifier = defender.untrained(training, task, examples).to(device)
         defender.fit(classifier, examples, validation, progress)
         return classifier, {}
-    classifier, plan, scale = prepare_training(defender, training, task, examples, seed, needed)
+    classifier, plan, scale = prepare_training(
+        defender, training, task, examples, seed, needed, start
+    )
     is_plugin = not is_built_in(defender)
     classifier.to(device)
     # Its `build` may replace layers that the packed pass would skip, or freeze some only at first.
@@ -174,6 +177,7 @@ def train(
             update=schedule.last_epoch,
             total_updates=updates,
             strength=history.strength if has_warmup else 1.0,
+            context=plan.context,
         )  # fmt: skip
         with (
             classifier.training_mode(
@@ -230,10 +234,11 @@ def prepare_training(
     examples: LabelledTexts,
     seed: int,
     needed: Path | Sequence[Path | None] | None,
+    start: Classifier | None = None,
 ) -> tuple[Classifier, TrainingPlan, float]:
     """The classifier before its first update, the plan, and the backbone's scale of distances."""
     seed_all(seed)
-    classifier = task.models.untrained(defender, training, examples)
+    classifier = start or task.models.untrained(defender, training, examples)
     scale = distance_scale(classifier.table)
     plan = TrainingPlan(examples, training.epochs)
     parts = parts_of(defender)

@@ -23,10 +23,10 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           lfs: true
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Install
@@ -34,7 +34,7 @@ jobs:
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           pip install "$TEXTSIEGE"
       # A checkpoint's results are stored under the hashes of its files and of the data.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             runs
@@ -55,7 +55,7 @@ jobs:
         if: github.event_name == 'pull_request'
         shell: bash # named, so that a failure in a pipe fails the step
         run: textsiege compare runs/base runs/new --junit gate.xml | tee -a "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: robustness

@@ -1,7 +1,9 @@
 """From records to Aua%, Suc% and #Query, as docs/glossary.md defines them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import repeat
 from statistics import fmean
 from typing import Any
 
@@ -13,7 +15,7 @@ from textsiege.core.task import Task
 from textsiege.reports.diagnostics import constant_would_do
 from textsiege.reports.predictions import score_figures
 from textsiege.reports.run_data import EDIT_BUDGETS, MAX_ERROR_SHARE, WORST_CASE, RunData
-from textsiege.reports.significance import rate, validity_adjusted_aua
+from textsiege.reports.significance import meaning_adjusted_aua, rate, validity_adjusted_aua
 
 RATE_COLUMNS = [
     "clean", "sample_clean", "aua", "suc", "queries", "aua_low", "aua_high", "clean_low",
@@ -21,7 +23,7 @@ RATE_COLUMNS = [
 ]  # fmt: skip
 EDIT_COLUMNS = [
     "similarity", "aua_word", "aua_character", "aua_naive", "aua_valid", "aua_valid_low",
-    "aua_valid_high",
+    "aua_valid_high", "meaning_kept", "aua_meaning", "aua_meaning_low", "aua_meaning_high",
 ]  # fmt: skip
 WORST_FIRST = ("skipped", "success", "error", "failed")
 MIN_IMBALANCE = 2  # the largest class over the smallest, from which the worst class is shown
@@ -69,6 +71,12 @@ def attack_figures(
     ]
     row |= validity_adjusted_aua(size, counts["failed"], validities)
 
+    chances = [
+        [chance for r in records for chance in _meaning_chances(r)]
+        for records in by_outcome["success"]
+    ]
+    if chances and not any(math.isnan(chance) for own in chances for chance in own):
+        row |= meaning_adjusted_aua(size, counts["failed"], list(map(max, chances)))
     survived = [record.outcome == "failed" for record in worst]
     raised = {
         "errors": counts["error"] > 0,
@@ -76,6 +84,19 @@ def attack_figures(
         "constant": constant_would_do([record.label for record in worst], survived, task),
     }
     return row, {flag for flag, is_raised in raised.items() if is_raised}
+
+
+def _meaning_chances(record: Record) -> list[float]:
+    """Of each success: people's verdict where there is one, or else the estimate, or else NaN."""
+    verdicts = zip(record.successes, record.valid or repeat(None), strict=False)
+    return [
+        math.nan
+        if each.meaning_kept is None
+        else each.meaning_kept
+        if valid is None
+        else float(valid)
+        for each, valid in verdicts
+    ]
 
 
 def _task_figures(records: list[Record], task: Task) -> dict[str, float]:
@@ -114,7 +135,7 @@ def search_figures(records: list[Record]) -> dict[str, float]:
 
 def without_rates(row: Row) -> Row:
     """The counts of a cell that gets no figure."""
-    prefixes = ("aua", "suc_", "attacked_")
+    prefixes = ("aua", "suc_", "attacked_", "meaning")
     return {name: row[name] for name in row if name != "suc" and not name.startswith(prefixes)}
 
 

@@ -75,6 +75,7 @@ class Report:
             *grids.attack_grids(results, tables["typos"]),
             *grids.set_grids(run, tables["test_sets"]),
             grids.certified_grid(run, tables["certified"]),
+            grids.meaning_grid(results),
             grids.validity_grid(results),
         ]
         return [grid for grid in possible if grid.rows]

@@ -113,9 +113,11 @@ def _unique_names(rows: list[BoardRow]) -> list[str]:
 def _merge_runs(runs: list[RunData], rows: dict[str, BoardRow]) -> RunData:
     """One run that holds all the rows, under the first run's names for the attacks."""
     lead = runs[0].manifest
+    titles = (run.manifest.config.get("title") for run in runs)
     caveats = dict.fromkeys(caveat for run in runs for caveat in run.manifest.data.caveats)
     manifest = replace(
         lead,
+        config=lead.config | {"title": next(filter(None, titles), None)},
         data=replace(lead.data, train_size=0, caveats=list(caveats)),
         backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
         defenders=[_merged_entry(name, rows) for name, row in rows.items()],

@@ -15,7 +15,7 @@ from textsiege.reports.run_data import RunData
 
 ADVERSARIAL_COLUMNS = [
     "defender", "seed", "attack", "example", "label", "prediction", "text", "text_pair",
-    "adversarial", "words_changed", "similarity", "stage",
+    "adversarial", "words_changed", "similarity", "stage", "meaning_kept",
 ]  # fmt: skip
 
 
@@ -47,6 +47,7 @@ def adversarial_texts(run: RunData) -> pd.DataFrame:
                 cell.defender, cell.seed, cell.attack, r.example,
                 show(r.final_label, r.adversarial), show(r.prediction, r.adversarial),
                 r.text, r.text_pair, r.adversarial, len(r.edits), r.similarity, r.stage,
+                r.meaning_kept,
             )
             for r in run.stored_records(cell)
             if r.outcome == "success" and r.text is not None
@@ -69,12 +70,13 @@ def successes_jsonl(runs: Iterable[RunData]) -> str:
     Each text is given once, and not at all if labellers gave it another class.
     """
     lines: dict[str, str] = {}
-    for run in runs:
+    for run in (run for run in runs if run.has_texts):
         for cell in run.manifest.cells:
             attack = run.manifest.attack(cell.attack)
             for record in run.stored_records(cell):
-                successes = record.successes if record.text is not None else []
-                for success, valid in zip(successes, record.valid or repeat(None), strict=False):
+                for success, valid in zip(
+                    record.successes, record.valid or repeat(None), strict=False
+                ):
                     if valid is not False:
                         row = _training_row(run, run.task_of(cell), success)
                         line = json.dumps(row | {"edit_kind": attack.edit_kind_of(success.stage)})

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from rapidfuzz.distance import DamerauLevenshtein, Indel
 
-from textsiege.core.disguises import TRICKS, disguises_of
+from textsiege.core.disguises import ALL_TRICKS, disguises_of
 from textsiege.reports.run_data import RunData
 
 _TOKEN = re.compile(r"\w+|\W")
@@ -43,9 +43,13 @@ def word_diff(original: str, adversarial: str) -> list[tuple[str, str, str]]:
 def kind_of_edit(old: str, new: str, swaps_words: bool) -> str:
     if not new.strip():
         return "deletion"
+    if not old:
+        return "padding"
     if swaps_words:
         return "insertion" if old in new.split() else "word swap"
-    if trick := next((trick for trick in TRICKS if new in disguises_of(old, trick)), None):
+    if trick := next(
+        (trick for trick in ALL_TRICKS if new in disguises_of(old, trick, False)), None
+    ):
         return trick
     if "".join(new.split()) == "".join(old.split()):
         return "spacing"
@@ -71,7 +75,8 @@ def weak_spots(run: RunData) -> pd.DataFrame:
             swaps_words = attack.edit_kind_of(success.stage) in WORD_EDITS
             for _, old, new in success.edits:
                 word = old.strip(string.punctuation).lower() or old
-                for key in (("word", word), ("edit", kind_of_edit(old, new, swaps_words))):
+                kind = "edit", kind_of_edit(old, new, swaps_words)
+                for key in (("word", word), kind) if word else (kind,):
                     examples[*group, *key].add(success.example)
                     if len(success.edits) == 1:
                         alone[*group, *key].add(success.example)

@@ -1,6 +1,7 @@
 """What each flag means, and what to do about it. A task adds its own, in `TaskMetrics.flags`."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from textsiege.core.manifest import Table
 from textsiege.core.metrics import GUESSING, Flag
@@ -9,7 +10,7 @@ from textsiege.reports.run_data import RunData
 
 FAILURE_FLAGS = frozenset({"crashed", "incomplete", "unreliable"})  # the run must be repeated
 
-_USE_THE_SUITE = 'Trust only the figure of the "standard" suite.'
+_USE_THE_SUITE = 'Attacks that follow scores may stall. Go by "label-only", which reads none.'
 _RUN_FLAGS = {
     "crashed": Flag(
         "the defender failed",
@@ -97,8 +98,7 @@ _FIGURE_FLAGS = {
     ),
     "floor": Flag(
         "even the best ranked row keeps next to nothing, so the figure is too near 0 to rank by",
-        'Use Aua% within one to three words, or by "exhaustive" with radius 1. If that is at the '
-        "floor too, train a better model or attack more examples.",
+        "Rank by an attack that changes less than this one, or else train a better model.",
     ),
     "inexact": Flag(
         "its answers vary, so other draws could break an example that survived",
@@ -140,7 +140,8 @@ _FIGURE_FLAGS = {
     "no-edits": Flag(
         "the attack could hardly edit these texts, so it gets no figure. Its word lists are for "
         "English",
-        'Use an attack on characters, such as "charmer", or give resources.neighbours.',
+        'Set data.language, use an attack on characters such as "charmer", or give '
+        "resources.neighbours.",
     ),
     "uneditable": Flag(
         "on some texts the attack had no edit within its limits; they count as failed searches, "
@@ -157,6 +158,51 @@ _FIGURE_FLAGS = {
         excludes_from_ranking=True,
     ),
 }
+
+
+class Concern(NamedTuple):
+    """One of the few things that flags ask of a reader."""
+
+    label: str
+    advice: str
+    flags: frozenset[str]
+
+
+RUN_AGAIN = Concern(
+    "run again",
+    "some work failed or is missing. Fix the cause, and run again with --retry-errors",
+    frozenset(_RUN_FLAGS),
+)
+NO_MEASURE = Concern("no measure", "the figure does not measure robustness", frozenset())
+CONCERNS = (
+    RUN_AGAIN,
+    Concern(
+        "may be lower",
+        "the attack was hindered, so a stronger one would leave less",
+        frozenset({
+            "saturated", "flat", "coarse", "margin-wins", "transfer-wins", "labels-win",
+            "few-candidates", "no-scores", "no-edits",
+        }),
+    ),
+    Concern(
+        "saw the edits",
+        "built against these very edits, so compare the attacks with other edits too",
+        frozenset({"saw-attack", "saw-synonyms"}),
+    ),
+    Concern(
+        "near chance",
+        "always giving the commonest class would do as well under attack",
+        frozenset({"constant"}),
+    ),
+    Concern("near 0", "every row is too near 0 to rank by", frozenset({"floor"})),
+)  # fmt: skip
+
+
+def concern_of(name: str, flag: Flag) -> Concern | None:
+    """None for a flag that is only a remark, and does not change how a figure is read."""
+    listed = next((concern for concern in CONCERNS if name in concern.flags), None)
+    return listed or (NO_MEASURE if flag.excludes_from_ranking else None)
+
 
 # The key that sets how strong a defence is: the first of these that it has.
 STRENGTH_KEYS = (

@@ -1,8 +1,8 @@
-"""A report as Markdown, as LaTeX and in a terminal. Names that users chose stay plain text."""
+"""A report in full, as Markdown and in a terminal. Names that users chose stay plain text."""
 
 import re
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import chain
 
 from rich.console import Console
 from tabulate import tabulate
@@ -19,11 +19,6 @@ from textsiege.reports.grids import (
 from textsiege.reports.results import ResultsTable
 
 TERMINAL_HEADER = ["Attack", "Aua%", "95% interval", "Suc%", "#Query"]
-_LATEX = {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$",
-    "[": "{[}", "]": "{]}", "*": "{*}", **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
-}  # fmt: skip
 
 
 def markdown(report: Report) -> str:
@@ -54,52 +49,6 @@ def _markdown_grid(grid: DisplayTable) -> str:
         if group and group != grid.groups[index - 1]:
             header[index] = f"{group} {header[index]}"
     return markdown_table(header, grid.rows)
-
-
-def latex(report: Report) -> str:
-    intervals = interval_grid(report.results)
-    tables = [
-        _latex_table(main_grid(report.results), " ".join([report.setting, *report.notes])),
-        _latex_table(intervals, f"{intervals.caption}. {report.setting}"),
-        *(_latex_table(grid, f"{grid.caption}.") for grid in report.side_tables),
-    ]
-    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(tables)
-
-
-def _latex_text(text: str) -> str:
-    return "".join(_LATEX.get(symbol, symbol) for symbol in one_line(text))
-
-
-def _latex_table(grid: DisplayTable, caption: str) -> str:
-    spans = []
-    rules = []
-    start = 1
-    for group, columns in groupby(grid.groups or [""] * len(grid.header)):
-        width = len(list(columns))
-        spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_latex_text(group)}}}")
-        if group:
-            rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
-        start += width
-    labels, *rows = (
-        " & ".join(map(_latex_text, row)) + r" \\" for row in [grid.header, *grid.rows]
-    )
-    lines = [
-        r"\begin{table*}",
-        r"\centering",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}",
-        r"\toprule",
-        " & ".join(spans) + r" \\",
-        " ".join(rules),
-        labels,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}}",
-        rf"\caption{{{_latex_text(caption)}}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def print_report(report: Report) -> None:

@@ -42,12 +42,16 @@ class Column(NamedTuple):
     group: str = ""
 
 
-def main_grid(results: ResultsTable) -> DisplayTable:
+def main_columns(results: ResultsTable) -> list[Column]:
     """The papers' layout: Clean%, then Aua%, Suc% and #Query under each attack."""
     columns = [*_clean_columns(results.run), *_attack_columns(results.run)]
     if results.has("worst_class"):
         columns.append(Column("Worst class", "worst_class_aua", group="Worst case"))
-    grid = _results_grid(results, columns)
+    return columns
+
+
+def main_grid(results: ResultsTable) -> DisplayTable:
+    grid = results_grid(results, main_columns(results))
     flags = [flag_text(results, defender) for defender in results.run.defender_titles]
     if not any(flags):
         return grid
@@ -85,7 +89,7 @@ def _attack_columns(run: RunData) -> list[Column]:
     return [*columns, Column("Aua%", "aua", group="Worst case")]
 
 
-def _results_grid(results: ResultsTable, columns: list[Column], caption: str = "") -> DisplayTable:
+def results_grid(results: ResultsTable, columns: list[Column], caption: str = "") -> DisplayTable:
     rows = [
         [title, *(results.text(defender, each.name, each.attack) for each in columns)]
         for defender, title in results.run.defender_titles.items()
@@ -107,14 +111,14 @@ def metric_grids(results: ResultsTable) -> Iterator[DisplayTable]:
 
     titles = {name: each.title for name, each in metrics.of_kind("further", "overall").items()}
     if columns := present(titles | COST_TITLES):
-        yield _results_grid(
+        yield results_grid(
             results,
             [*columns, Column("Sample right%", "sample_clean")],
             "With no attack. The share of the sample that is right is the most that Aua% can be",
         )
     if results.has(attacked := f"attacked_{metrics.score_name}"):
         attacks = results.run.titles_with_worst_case()
-        yield _results_grid(
+        yield results_grid(
             results,
             [Column(title, attacked, attack) for attack, title in attacks.items()],
             f"{metrics.title} on the sample's final texts. It is an upper bound, since a search "
@@ -126,9 +130,9 @@ def metric_grids(results: ResultsTable) -> Iterator[DisplayTable]:
         for side, when in (("sample", "before"), ("attacked", "after"))
     }
     if columns := present(sides):
-        yield _results_grid(results, columns, "On the sample, before and after the worst case")
+        yield results_grid(results, columns, "On the sample, before and after the worst case")
     if columns := present(FILTERING_TITLES):
-        yield _results_grid(results, columns, "The training rows taken for mislabelled")
+        yield results_grid(results, columns, "The training rows taken for mislabelled")
 
 
 def budget_grid(results: ResultsTable) -> DisplayTable:
@@ -176,7 +180,7 @@ def weak_spot_grid(run: RunData, spots: pd.DataFrame) -> DisplayTable:
     groups = group_seeds(spots, "defender", "class", "what")
 
     def listed(*key: str) -> str:
-        top = groups[key].rows[:SHOWN_WEAK_SPOTS]
+        top = groups.get(key, SeedGroup()).rows[:SHOWN_WEAK_SPOTS]
         return ", ".join(f"{row['value'][:40]} ({row['examples']})" for row in top)
 
     rows = []
@@ -288,4 +292,26 @@ def validity_grid(results: ResultsTable) -> DisplayTable:
         ["Defender and attack", "Aua%", "Adjusted Aua%", "95% interval", "Successes labelled"],
         rows,
         "Aua% with the successes that labellers did not give the true class counted as failures",
+    )
+
+
+def meaning_grid(results: ResultsTable) -> DisplayTable:
+    attacks = results.run.attack_titles
+    attacks = results.run.titles_with_worst_case("worst case") if len(attacks) > 1 else attacks
+    rows = [
+        [
+            f"{title}, {attacks[attack]}",
+            *map(seeds.text, ("aua", "meaning_kept", "aua_meaning")),
+            seeds.interval("aua_meaning"),
+        ]
+        for attack in attacks
+        for defender, title in results.run.defender_titles.items()
+        if (seeds := results.seeds(defender, attack)).has("aua_meaning")
+        and not seeds.has("aua_valid")
+    ]
+    return DisplayTable(
+        ["Defender and attack", "Aua%", "Meaning kept%", "Adjusted Aua%", "95% interval"],
+        rows,
+        "The estimated share of the successes that people would say keep their meaning, and Aua% "
+        'if only those count. A search under the preset "meaning" may find more that do',
     )

@@ -139,8 +139,9 @@ def _training_note(run: RunData) -> list[str]:
 def _defender_note(defender: DefenderEntry) -> str:
     swept = defender.sweep.values if defender.sweep else ()  # its name already shows these
     settings = {key: value for key, value in defender.settings.items() if key not in swept}
-    if settings.get("logprobs") is True:  # the default, and only of a chat route
-        del settings["logprobs"]
+    for key in ("logprobs", "chat_template"):  # which are defaults, and do not always apply
+        if settings.get(key) is True:
+            del settings[key]
     joined = []
     for part in settings.get("with", ()):
         part_settings = _listed(part, "kind")
@@ -209,7 +210,9 @@ def _two_classes_note(run: RunData) -> list[str]:
 
 
 def _sweep_note(run: RunData) -> list[str]:
-    note = "A value chosen from a sweep is tuned on these examples. Confirm it on others."
+    note = 'A value chosen here is tuned on the test split. Tune with data.split = "validation".'
+    if run.is_tuning:
+        return []
     sweeps = (defender.sweep for defender in run.manifest.defenders)
     return [note] if any(sweep and sweep.values.keys() - {LABEL_NOISE} for sweep in sweeps) else []
 
@@ -290,7 +293,8 @@ def _flag_notes(results: ResultsTable) -> Iterator[str]:
             place = title if name in OF_AN_ATTACK else defender + under
             places[results.flag_note(name, defender)].append(place)
         for note, names in places.items():
-            yield f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}"
+            cost = " It costs the row its rank." * flag.excludes_from_ranking
+            yield f"Flag {name}, on {', '.join(dict.fromkeys(names))}: {note}{cost}"
 
 
 def _flag_details(flag: str, row: Row, results: ResultsTable) -> str:

@@ -20,7 +20,8 @@ SPLITS = ("train", "validation", "test")
 NOT_PATHS = (
     "name", "labels", "ignore_labels", "separator", "quote", "columns", "text", "text_pair",
     "label", "alphabet", "template", "answers", "positive", "protect", "protect_pattern", "links",
-    "new", "version", "negatives", "group", "by", "document",
+    "new", "version", "negatives", "group", "by", "document", "request", "response",
+    "system", "messages", "chat_template_kwargs",
 )  # fmt: skip
 
 
@@ -47,7 +48,7 @@ class Origin:
 
     @property
     def model(self) -> str:
-        if not self.is_trained:
+        if self.checkpoint or not self.is_trained:
             return without_folders(self.checkpoint or self.described.model or "a Python function")
         if self.described.network:
             return self.described.network
@@ -85,6 +86,7 @@ class Origin:
         """The config that makes this row again. Paths lose their folders, for privacy."""
         config = self.run.manifest.config
         tables: Table = {"seeds": seeds, "precision": self.run.manifest.precision}
+        tables |= {"title": config["title"]} if config.get("title") else {}
         tables |= {name: _private(config[name]) for name in SECTIONS if name in config}
         tables["data"] = _private(_with_distinct_splits(config["data"]))
         # The rows that it is compared against are not made again.
@@ -96,6 +98,8 @@ class Origin:
             }
             for table in (self.table, *self._transfer_sources)
         ]
+        if self.described.continues:  # which otherwise takes its length from that key
+            tables["model"]["max_length"] = self.described.settings["max_length"]
         if not self.is_trained and len(defenders) == 1:
             tables["model"] = (
                 {"max_length": self.described.settings["max_length"]} if self.checkpoint else {}

@@ -56,7 +56,9 @@ class Measure(NamedTuple):
 
     def title(self, run: RunData) -> str:
         name = run.titles_with_worst_case("Worst-case")[self.attack]
-        return f"{name} Aua%" + (f" within {plural(self.budget, 'word')}" if self.budget else "")
+        return run.task.metrics.under(name) + (
+            f" within {plural(self.budget, 'word')}" if self.budget else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,12 @@ class ResultsTable:
         for row in rows:
             if row["defender"] in flagged:
                 row["flags"].add(flagged[row["defender"]])
+        constant = [row for row in rows if "constant" in row["flags"]]
+        for row in rows:  # or the worse rows would look the sounder
+            if any(
+                c["attack"] == row["attack"] and c["aua"] >= row.get("aua", 101) for c in constant
+            ):
+                row["flags"].add("constant")
         self.trusted = trusted()  # the defenders that may be ranked
         at_floor = set(filter(self.is_at_floor, map(Measure, self.run.titles_with_worst_case())))
         for row in rows:

@@ -50,6 +50,15 @@ class RunData:
         return self.attack_titles | {WORST_CASE: title}
 
     @property
+    def title(self) -> str:
+        """The question that the run asks, or else what it attacks."""
+        return one_line(self.manifest.config.get("title") or self.manifest.data.name)
+
+    @property
+    def is_tuning(self) -> bool:
+        return self.manifest.config["data"].get("split") == "validation"
+
+    @property
     def worst_case_attacks(self) -> list[str]:
         """Random typos keep to no limits, so they count only if there is no other attack."""
         attacks = self.manifest.attacks
@@ -107,6 +116,11 @@ class RunData:
     @property
     def has_texts(self) -> bool:
         return all(r.text is not None for cell in self.records.values() for r in cell.values())
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether any record has its text, as a few of a result file may."""
+        return any(r.text is not None for cell in self.records.values() for r in cell.values())
 
     def without_texts(self) -> Self:
         """A copy that is safe to publish."""

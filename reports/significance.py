@@ -16,6 +16,7 @@ POWER = 0.8
 # As between the defenders of docs/findings.md, under every one-word swap.
 USUAL_CHANGED_SHARE = 0.12
 USUAL_SEED_SPREAD = 0.01
+MEANING_ERROR = 0.4  # in log-odds: of the estimated valid share, for an attack on a new corpus
 RESAMPLES = 10_000
 POSTERIOR_DRAWS = 20_000
 MAX_PARTLY_LABELLED = 0.05
@@ -78,6 +79,27 @@ def validity_adjusted_aua(
         "aua_valid_low": min(low, aua),
         "aua_valid_high": max(high, aua),
         "labelled": len(known),
+    }
+
+
+def meaning_adjusted_aua(size: int, failed: int, chances: Sequence[float]) -> dict[str, float]:
+    """Aua% if each broken example counts only with its chance of keeping its meaning."""
+    rng = np.random.default_rng(0)
+    broken, kept = len(chances), float(np.mean(chances))
+    shares = rng.dirichlet(
+        [failed + 0.5, broken + 0.5, size - failed - broken + 0.5], POSTERIOR_DRAWS
+    )
+    sampled = rng.beta(broken * kept + 0.5, broken * (1 - kept) + 0.5, POSTERIOR_DRAWS)
+    kept_shares = special.expit(
+        special.logit(sampled) + rng.normal(0, MEANING_ERROR, POSTERIOR_DRAWS)
+    )
+    low, high = 100 * np.quantile(shares[:, 0] + shares[:, 1] * (1 - kept_shares), [0.025, 0.975])
+    aua = 100 * (failed + broken * (1 - kept)) / size
+    return {
+        "meaning_kept": 100 * kept,
+        "aua_meaning": aua,
+        "aua_meaning_low": min(low, aua),
+        "aua_meaning_high": max(high, aua),
     }
 
 

@@ -1,23 +1,29 @@
 """A language model as a classifier. A class's logit is the log-probability of its answer."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from jinja2 import TemplateError
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, DynamicCache
 
-from textsiege.core.errors import ModelError
+from textsiege.core.errors import ModelError, first_line, is_system_error
 from textsiege.core.text import Text, fields_of
 from textsiege.core.victim import Victim
-from textsiege.victims.settings import Prompt, filled
+from textsiege.victims.settings import Prompt, filled, filled_json
 from textsiege.victims.transformer.batching import TokenBudget, score_with_cache
 from textsiege.victims.transformer.loading import read_config, read_tokenizer, read_weights
 from textsiege.victims.transformer.tokens import Tokens
 
+PROBE = "Good morning, how are you?"
+MOST_BREAKS = 2
+LEAST_SHARE = 0.01  # of the probability, that the answers must have
+SHOWN_TOKENS = 6
 MOST_ROWS = 64  # in a batch, since each has its own copy of the template's keys and values
 
 
@@ -28,32 +34,83 @@ class PromptedVictim(Victim):
         self._tokenizer = tokenizer
         self._prompt = prompt
         self._budget = TokenBudget()
-        self._answers = tokenizer(prompt.answers, add_special_tokens=False)["input_ids"]
+        self._lead: list[int] = []  # line breaks that every reply starts with
+        by_class = prompt.answers_by_class
+        self._answers = tokenizer([*chain(*by_class)], add_special_tokens=False)["input_ids"]
+        self._class_ends = np.cumsum(list(map(len, by_class)))[:-1]
         if not all(self._answers) or len(set(map(tuple, self._answers))) < len(self._answers):
             raise ModelError("its tokenizer cannot tell the answers apart. Choose others.")
+        self._chats = bool(prompt.chat_template and tokenizer.chat_template)
+        if not self._chats and (prompt.system or prompt.messages or prompt.chat_template_kwargs):
+            raise ModelError("it has no chat template. Write its whole prompt as `template`.")
+        first, second = self._encoded(["a", "1"])
+        if first == second:
+            raise ModelError(
+                "its chat template drops the text. It may want the content in parts: messages = "
+                '[{ role = "user", content = [{ type = "text", text = "{text}" }] }]',
+                "template-drops-text",
+            )
 
     @property
     def prompting(self) -> str:
-        return "in its chat template" if self._tokenizer.chat_template else "with no chat template"
+        return "in its chat template" if self._chats else "with no chat template"
+
+    @torch.no_grad()
+    def unlikely_answers(self, texts: Sequence[Text]) -> str | None:
+        """A warning, if the model would say something else than any answer."""
+        share = float(np.exp(np.logaddexp.reduce(self.logits(texts), axis=1)).mean())
+        if share >= LEAST_SHARE:
+            return None
+        reply = self._tokenizer.decode([*self._lead, *self._reply(texts[0], SHOWN_TOKENS)])
+        return (
+            f"its answers have a probability of only {share:.1g} between them, so its scores may "
+            f"mean little. Its likeliest reply starts {reply!r}. Write the answers as it would."
+        )
+
+    @torch.no_grad()
+    def _reply(self, text: Text, count: int) -> list[int]:
+        """Greedy, and without `generate`, which would obey the model's own sampling settings."""
+        [prompt] = self._encoded([text])
+        reply: list[int] = []
+        while len(reply) < count and self._tokenizer.eos_token_id not in reply:
+            reply.append(int(self._next_logits(prompt, reply).argmax()))
+        return reply
+
+    def _next_logits(self, prompt: list[int], reply: list[int]) -> Tensor:
+        raise NotImplementedError
 
     def logits(
         self, texts: Sequence[Text], seen: dict[bytes, np.ndarray] | None = None
     ) -> np.ndarray:
         self.passes += len(texts)
-        return score_with_cache(texts, self._scored, seen)
+        return score_with_cache(texts, self._by_class, seen)
+
+    def _by_class(self, texts: list[Text]) -> np.ndarray:
+        groups = np.split(self._scored(texts), self._class_ends, axis=1)
+        return np.stack([np.logaddexp.reduce(group, axis=1) for group in groups], axis=1)
 
     def _scored(self, texts: list[Text]) -> np.ndarray:
+        """The log-probability of each answer."""
         raise NotImplementedError
 
     def _encoded(self, texts: Sequence[Text]) -> list[list[int]]:
         """Each whole prompt, since a text's first token may merge with the template's last."""
-        prompts = [filled(self._prompt.template, self._shortened(text)) for text in texts]
-        if not self._tokenizer.chat_template:
-            return self._tokenizer(prompts)["input_ids"]
-        chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
-        return self._tokenizer.apply_chat_template(
-            chats, add_generation_prompt=True, return_dict=True
-        )["input_ids"]
+        prompt, texts = self._prompt, list(map(self._shortened, texts))
+        if not self._chats:
+            rows = self._tokenizer([filled(prompt.template, text) for text in texts])["input_ids"]
+        else:
+            options = {"add_generation_prompt": True, "return_dict": True}
+            chats = [filled_json(prompt.chat, [text]) for text in texts]
+            try:
+                rows = self._tokenizer.apply_chat_template(
+                    chats, **(prompt.chat_template_kwargs or {}) | options
+                )["input_ids"]
+            except (TemplateError, TypeError) as error:
+                raise ModelError(
+                    f"its chat template refuses the chat ({first_line(error)}). Check `system`, "
+                    "`messages` and `chat_template_kwargs`."
+                ) from error
+        return [row + self._lead for row in rows]
 
     def _shortened(self, text: Text) -> Text:
         """Only the text is cut, so that the question after it is still asked."""
@@ -88,7 +145,11 @@ class PromptedVictim(Victim):
 
 def _log_probability(logits: Tensor, tokens: list[int]) -> Tensor:
     """Of these tokens in turn, given the logits before each."""
-    return logits.log_softmax(dim=-1)[:, range(len(tokens)), tokens].sum(dim=1)
+    return logits.float().log_softmax(dim=-1)[:, range(len(tokens)), tokens].sum(dim=1)
+
+
+def _is_break(token: str) -> bool:
+    return token.isspace() and "\n" in token
 
 
 def _shared_length(first: list[int], second: list[int]) -> int:
@@ -101,19 +162,56 @@ class CausalVictim(PromptedVictim):
 
     def __init__(self, model: Any, tokenizer: Any, prompt: Prompt) -> None:
         super().__init__(model, tokenizer, prompt)
+        if not any(answer[0].isspace() for own in prompt.answers_by_class for answer in own):
+            reply = self._reply(PROBE, MOST_BREAKS)
+            self._lead = list(takewhile(lambda token: _is_break(tokenizer.decode([token])), reply))
         first, second = self._encoded(["a", "1"])
         self._start = first[: _shared_length(first, second)]
         self._states: list[tuple[Tensor, Tensor]] = []
-        if self._start:
-            cache = DynamicCache()
-            with torch.no_grad():
-                model.base_model(
-                    torch.tensor([self._start], device=model.device), past_key_values=cache
+        self._has_cache = self._cache_start()
+
+    @torch.no_grad()
+    def _cache_start(self) -> bool:
+        """False for a model whose state is more than keys and values, as a recurrent one's is."""
+        [row] = self._encoded([PROBE])
+        ids, shared = self._tensor(row), _shared_length(self._start, row[:-1])
+        plain = self._uncached(ids)
+        try:
+            if self._start:
+                cache = DynamicCache()
+                self.model.base_model(
+                    self._tensor(self._start), past_key_values=cache, use_cache=True
                 )
-            self._states = [(layer.keys, layer.values) for layer in cache.layers]
+                self._states = [(layer.keys, layer.values) for layer in cache.layers]
+            cached = self._after_start(shared, ids[:, shared:])
+        except Exception as error:  # each architecture fails in a way of its own
+            if is_system_error(error):
+                raise
+            return False
+        tolerance = 1e-3 if self.model.dtype == torch.float32 else 0.05
+        return bool(torch.allclose(cached, plain, rtol=tolerance, atol=tolerance))
+
+    def _tensor(self, ids: list[int]) -> Tensor:
+        return torch.tensor([ids], device=self.model.device)
+
+    def _next_logits(self, prompt: list[int], reply: list[int]) -> Tensor:
+        return self.model(self._tensor(prompt + reply), use_cache=False).logits[0, -1]
+
+    def _uncached(self, ids: Tensor) -> Tensor:
+        @lru_cache
+        def logits(*begun: int) -> Tensor:
+            whole = torch.cat([ids, ids.new_tensor(begun).expand(len(ids), -1)], dim=1)
+            kept = len(begun) + 1
+            return self.model(whole, use_cache=False, logits_to_keep=kept).logits[:, -kept:]
+
+        return torch.stack(
+            [_log_probability(logits(*each[:-1]), each) for each in self._answers], dim=1
+        )
 
     def _scored(self, texts: list[Text]) -> np.ndarray:
         rows = self._encoded(texts)
+        if not self._has_cache:
+            return self._in_batches(rows, self._uncached)
         shared = np.array([_shared_length(self._start, row[:-1]) for row in rows])
         logits = np.empty((len(rows), len(self._answers)))
         for length in np.unique(shared).tolist():
@@ -148,6 +246,11 @@ class Seq2SeqVictim(PromptedVictim):
     def _scored(self, texts: list[Text]) -> np.ndarray:
         return self._in_batches(self._encoded(texts), self._decoded)
 
+    def _next_logits(self, prompt: list[int], reply: list[int]) -> Tensor:
+        rows = prompt, [self.model.config.decoder_start_token_id, *reply]
+        ids, begun = (torch.tensor([row], device=self.model.device) for row in rows)
+        return self.model(ids, decoder_input_ids=begun, use_cache=False).logits[0, -1]
+
     def _decoded(self, ids: Tensor) -> Tensor:
         encoded = self.model.get_encoder()(input_ids=ids)
         start = self.model.config.decoder_start_token_id
@@ -167,13 +270,17 @@ class Seq2SeqVictim(PromptedVictim):
 def load_prompted(folder: Path, prompt: Prompt, device: str) -> PromptedVictim:
     config = read_config(folder)
     is_seq2seq = config.is_encoder_decoder
-    model, missing = read_weights(
-        folder, AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
-    )
+    text_config = config.get_text_config()
+    if getattr(text_config, "attention_chunk_size", 0) is None:  # Llama Guard 4 has no chunks
+        text_config.attention_chunk_size = text_config.max_position_embeddings
+    # On a GPU an 8B guard fits only in its own type, and need not pass through main memory.
+    placing = {} if device == "cpu" else {"dtype": "auto", "device_map": device}
+    auto_model = AutoModelForSeq2SeqLM if is_seq2seq else AutoModelForCausalLM
+    model, missing = read_weights(folder, auto_model, config, **placing)
     kinds = " ".join(config.architectures or ())
     if missing or "MaskedLM" in kinds or "Classification" in kinds:
         raise ModelError(
             'it is not a model that writes text. For a classifier, use the kind "checkpoint".'
         )
     victim = Seq2SeqVictim if is_seq2seq else CausalVictim
-    return victim(model.to(device), read_tokenizer(folder, config), prompt)
+    return victim(model, read_tokenizer(folder, config), prompt)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -54,6 +55,7 @@ class BlackBox:
     version: str | None = None  # while it stays the same, stored answers are reused
     scores: ScoreKind | None = None  # what its numbers are, where that is ambiguous
     negatives: list[str] | None = None  # a detector's further labels that mean "not flagged"
+    max_queries: int | None = field(default=None, metadata={"min": 1})  # of one command
 
 
 @dataclass(frozen=True)
@@ -117,14 +119,17 @@ def _scores_of_pipeline(pipeline: Any, texts: list[Text]) -> list[list[float]]:
     return [[scores[name] for name in class_names(config)] for scores in by_name]
 
 
-FormatName = Literal["textsiege", "tei", "openai-moderation", "openai-chat"]
+FormatName = Literal[
+    "textsiege", "tei", "vllm", "mlflow", "kserve", "huggingface", "openai-moderation",
+    "openai-chat",
+]  # fmt: skip
 HEADER_FROM_ENV = re.compile(r"\s*([\w-]+)\s*=\s*(\w+ )?\$?([A-Za-z_]\w*)\s*", re.ASCII)
 SECRET = {"secret": True}  # no message shows the value, and no sweep puts it in a name
-UNUSED_KEYS = {
-    "textsiege": ["logprobs"],
-    "tei": ["logprobs", "model", "negatives"],
-    "openai-moderation": ["logprobs", "negatives"],
+UNUSED_KEYS: dict[str, Sequence[str]] = {  # by format. Any other has no use for `logprobs`
+    "tei": ["logprobs", "model", "negatives", "request", "response"],
+    "openai-moderation": ["logprobs", "negatives", "request", "response"],
     "openai-chat": ["batch_size", "scores", "negatives"],
+    **dict.fromkeys(("mlflow", "kserve", "huggingface"), ("logprobs", "model")),
 }
 _ADDRESS = re.compile(
     r"https?://([\w.-]+|\[[\da-f:.]+\])(:[1-9]\d{0,4})?([/?#]\S*)?", re.IGNORECASE
@@ -143,7 +148,8 @@ class Server(ServerOrLanguageModel, BlackBox):
     concurrency: int = field(default=4, metadata={"min": 1, "max": 256})
     requests_per_second: float | None = field(default=None, metadata={"min": 0.001})
     request_timeout: float = field(default=60.0, metadata={"above": 0, "max": 86_400})  # seconds
-    max_queries: int | None = field(default=None, metadata={"min": 1})
+    # The body, as JSON with "{text}" or "{texts}". For a chat route, fields to add or replace.
+    request: dict[str, Any] | None = None
     logprobs: bool = True  # ask a chat route for them
 
     def __post_init__(self) -> None:
@@ -172,10 +178,25 @@ class Http(Server):
 
     url: str = field(metadata=SECRET)
     format: FormatName = "textsiege"
+    response: str | None = None  # a JMESPath expression for the answers
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.refuse_given(UNUSED_KEYS[self.format], f'in the format "{self.format}"')
+        is_chat = self.format == "openai-chat"
+        unused = [*UNUSED_KEYS.get(self.format, ["logprobs"]), *["response"] * is_chat]
+        self.refuse_given(unused, f'in the format "{self.format}"')
+        if self.request is not None and not is_chat:
+            self.refuse_given(["model"], "beside request, which is the whole body")
+            written = json.dumps(self.request, default=str)
+            if ("{text}" in written) == ('"{texts}"' in written):
+                raise ValueError('request needs either "{texts}" as a whole value, or {text}')
+        if self.response is not None:
+            import jmespath
+
+            try:
+                jmespath.compile(self.response)
+            except ValueError:
+                raise ValueError('response must be JMESPath, such as "results[*].score"') from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,18 +204,43 @@ class Prompt(Server):
     """A language model that is asked for the class, here or through a chat route."""
 
     path: str | None = None
-    template: str
-    answers: list[str]  # one for each class
+    template: str = "{text}"  # the user's message
+    answers: list[Any]  # for each class: its answer, or a list of them
+    system: str | None = None
+    messages: list[dict[str, Any]] | None = None  # the whole chat, in place of those two
+    chat_template: bool = True  # false: the model reads the bare `template`
+    chat_template_kwargs: dict[str, Any] | None = None
     max_length: int = field(default=512, metadata={"min": 1})  # of the text, in tokens
+
+    @property
+    def answers_by_class(self) -> list[list[str]]:
+        """A number may be an answer, as in answers = [0, 1]."""
+        return [list(map(str, each if isinstance(each, list) else [each])) for each in self.answers]
+
+    @property
+    def chat(self) -> list[dict[str, Any]]:
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        return self.messages or [*system, {"role": "user", "content": self.template}]
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.path is None) == (self.url is None):
             raise ValueError("give either a path or a url")
-        if "{text}" not in self.template:
-            raise ValueError("template needs {text}")
-        if len({answer.strip().casefold() for answer in self.answers} - {""}) < len(self.answers):
-            raise ValueError("answers must all differ")
+        if self.messages is not None:
+            self.refuse_given(["template", "system"], "beside messages")
+            if not all({"role", "content"} <= each.keys() for each in self.messages):
+                raise ValueError("each of messages needs a role and a content")
+        if not self.chat_template:
+            self.refuse_given(
+                ["system", "messages", "chat_template_kwargs", "url"], "with no chat template"
+            )
+        if "{text}" not in json.dumps(self.chat, default=str):
+            raise ValueError(f"{'messages' if self.messages else 'template'} needs {{text}}")
+        written = [
+            answer.strip().casefold() for own in self.answers_by_class for answer in own or [""]
+        ]
+        if len(set(written) - {""}) < len(written):
+            raise ValueError("answers must all differ, and none may be empty")
         if self.url:
             self.refuse_given([*UNUSED_KEYS["openai-chat"], "max_length"], "on a chat route")
         else:
@@ -218,3 +264,16 @@ def filled(template: str, text: Text) -> str:
     """In one pass, so that braces in the template or the text stay as they are."""
     texts = fields_of(text)
     return _SLOT.sub(lambda slot: texts[-1] if slot[1] else texts[0], template)
+
+
+def filled_json(template: Any, texts: Sequence[Text]) -> Any:
+    """A text only ever becomes a JSON value, or a part of one."""
+    if isinstance(template, dict):
+        return {key: filled_json(value, texts) for key, value in template.items()}
+    if isinstance(template, list):
+        return [filled_json(value, texts) for value in template]
+    if not isinstance(template, str):
+        return template
+    return {"{texts}": list(texts), "{count}": len(texts)}.get(template) or filled(
+        template, texts[0]
+    )

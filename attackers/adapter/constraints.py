@@ -105,7 +105,7 @@ class SentenceSimilarity(Constraint):
         cosines = np.array(self._cosines(pairs), np.float32)
         return (
             cosines
-            if self._floor.metric == "cosine"
+            if self._floor.metric != "angular"
             else 1 - np.arccos(cosines.clip(-1, 1)) / np.pi
         )
 

@@ -1,7 +1,7 @@
 """The two sets of word lists and helper models. A missing part is an error, with no fallback."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -28,8 +28,10 @@ from textsiege.attackers.resources.helper_models import (
     Shortcut,
     no_shortcut,
 )
+from textsiege.attackers.resources.meaning import chances, cosines_in
 from textsiege.attackers.resources.word_vectors import WordVectors
 from textsiege.attackers.resources.wordnet import load_wordnet, wordnet_neighbours
+from textsiege.attackers.threats import Similarity
 from textsiege.core.imports import temporary_environment
 from textsiege.core.truncation import TruncationWindow
 
@@ -56,6 +58,10 @@ class Resources:
     own_stopwords: frozenset[str] | None = None
     shortcut: Shortcut = no_shortcut
     cosine_file: Path | None = None  # where this encoder's cosines are kept between runs
+    is_english: bool = True
+    rated_edits: frozenset[str] = (
+        frozenset()
+    )  # the kinds of edit that `meaning` has been checked on
 
     def check(self) -> None:
         """Load all that an attack would, so that a missing part stops the run at its start."""
@@ -101,6 +107,15 @@ class Resources:
             *torch.from_numpy(vectors).unflatten(0, (-1, 2)).unbind(1)
         ).tolist()
 
+    def meaning(self, pairs: Sequence[Pair]) -> list[float]:
+        """The chance that each edited text keeps the meaning of the first."""
+        if isinstance(table := self.own_neighbours, WordVectors):
+            return chances(pairs, cosines_in(table), "vectors")
+        return chances(pairs, self.cosines, "encoder")
+
+    def measure(self, floor: Similarity) -> Callable[[Sequence[Pair]], list[float]]:
+        return self.meaning if floor.metric == "meaning" else self.cosines
+
     @cached_property
     def masked_lm(self) -> MaskedLM:
         assert self.masked_lm_folder is not None
@@ -125,7 +140,7 @@ class Resources:
         return self._stopwords[name] if self.own_stopwords is None else self.own_stopwords
 
     def neighbour_swap(self, count: int) -> Any:
-        table = self.own_neighbours
+        table = self.own_neighbours if self.is_english else self.own_neighbours or {}
         if table is None:
             return self._neighbour_swap(count)
         return NeighbourSwap(lambda word, count: table.get(word, ())[:count], count)

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, product
@@ -11,7 +11,7 @@ from typing import Any
 
 from textsiege.attackers.adapter.imports import textattack
 from textsiege.attackers.adapter.text import are_of_one_word, is_one_word, part_read
-from textsiege.attackers.resources.helper_models import MaskedLM
+from textsiege.attackers.resources.helper_models import SENTENCEPIECE, MaskedLM
 from textsiege.attackers.resources.word_vectors import WordVectors
 from textsiege.core.truncation import truncation_of
 
@@ -141,6 +141,15 @@ class _MaskedSwap(WordSwap):
         raise NotImplementedError
 
 
+def _whole_words(pieces: Iterable[str], masked: str, mask: str) -> Iterator[str]:
+    """A piece that follows a space is marked. In a script with none, any may be a word."""
+    before = masked.partition(mask)[0][-1:]
+    for piece in pieces:
+        word = piece.removeprefix("\u2581")
+        if word.isalpha() and (word != piece or before.strip()):
+            yield word
+
+
 class BERTAttackSwap(_MaskedSwap):
     def __init__(self, model: MaskedLM, count: int, max_combinations: int | None) -> None:
         super().__init__(model, count)
@@ -153,6 +162,9 @@ class BERTAttackSwap(_MaskedSwap):
             [(part_read(text, self.truncation), range(position, position + pieces), self.count)]
         )
         choices = [tokenizer.convert_ids_to_tokens(row.tolist()) for row in best]
+        if self.model.model_type == SENTENCEPIECE:
+            joined = map("".join, islice(product(*choices), self.max_combinations))
+            return list(islice(_whole_words(joined, masked, tokenizer.mask_token), self.count))
         if len(choices) == 1:
             return [
                 token
@@ -168,10 +180,17 @@ class BERTAttackSwap(_MaskedSwap):
 
 
 class BAESwap(_MaskedSwap):
+    def __init__(self, model: MaskedLM, count: int, is_english: bool = True) -> None:
+        super().__init__(model, count)
+        self.letter = "[a-zA-Z]" if is_english else r"[^\W\d_]"
+
     def _words(self, text: Any, masked: str, index: int, position: int) -> list[str]:
         question = (masked, range(position, position + 1), self.count + SPARE_PREDICTIONS)
         [[best]] = self.model.best_tokens([question])
-        model_type = self.model.model_type
+        model_type, tokenizer = self.model.model_type, self.model.tokenizer
+        if model_type == SENTENCEPIECE:
+            pieces = tokenizer.convert_ids_to_tokens(best.tolist())
+            return list(islice(_whole_words(pieces, masked, tokenizer.mask_token), self.count))
         tokens = (
             utils.strip_BPE_artifacts(token, model_type)
             if utils.check_if_subword(token, model_type, position == 1)
@@ -186,7 +205,7 @@ class BAESwap(_MaskedSwap):
         return [
             word
             for word in islice(words, self.count)
-            if re.search("[a-zA-Z]", word) and is_one_word(word.strip("Ġ"))
+            if re.search(self.letter, word) and is_one_word(word.strip("Ġ"))
         ]
 
 
@@ -241,12 +260,13 @@ class Capped(Composite):
         return kept
 
 
-def character_swaps() -> list[Any]:
+def character_swaps(alphabet: str = "") -> list[Any]:
+    letters = {"letters_to_insert": alphabet} if alphabet else {}
     return [
         _swaps.WordSwapNeighboringCharacterSwap(),
-        _swaps.WordSwapRandomCharacterSubstitution(),
+        _swaps.WordSwapRandomCharacterSubstitution(**letters),
         _swaps.WordSwapRandomCharacterDeletion(),
-        _swaps.WordSwapRandomCharacterInsertion(),
+        _swaps.WordSwapRandomCharacterInsertion(**letters),
     ]
 
 

@@ -15,6 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from textsiege.attackers.edits import Candidate, changes_between, max_words
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.core.text import digest
+from textsiege.core.typos import letters_of
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -42,6 +43,7 @@ class Charmer(SearchAttack):
     def find(self, search: Search) -> list[Candidate]:
         goal, original = search.goal, search.original
         current = Candidate(original, ())
+        alphabet = alphabet_for(original, self.alphabet, search.resources)
         share = self.max_word_share
         most = max_words(share, search.text.num_words) if share else math.inf
 
@@ -59,7 +61,7 @@ class Charmer(SearchAttack):
             probes = (_edited(text, place, _probe(text, place)) for place in places)
             hurt = goal.margins_of(probes, are_candidates=False)
             most_hurt = np.argsort(-hurt, kind="stable")[: self.positions]
-            edits = self._different_edits(text, [places[number] for number in most_hurt])
+            edits = self._different_edits(text, [places[number] for number in most_hurt], alphabet)
             trials = list(islice((edit for edit in edits if may_edit(*edit)), self.max_candidates))
             margins = goal.margins_of(_edited(text, *edit) for edit in trials)
             for number in np.argsort(-margins, kind="stable")[:CHECKED_PER_STEP]:
@@ -73,11 +75,13 @@ class Charmer(SearchAttack):
                 return [current]
         return search.fallback_candidate(current)
 
-    def _different_edits(self, text: str, places: list[int]) -> list[tuple[int, str]]:
+    def _different_edits(
+        self, text: str, places: list[int], alphabet: str
+    ) -> list[tuple[int, str]]:
         """Each place's probe leads, so that a cut to `max_candidates` keeps it."""
         by_text: dict[bytes, tuple[int, str]] = {}
         for place in places:
-            for character in (_probe(text, place), "", *self.alphabet):
+            for character in (_probe(text, place), "", *alphabet):
                 by_text.setdefault(digest(_edited(text, place, character)), (place, character))
         by_text.pop(digest(text), None)
         return list(by_text.values())
@@ -88,6 +92,13 @@ class Charmer(SearchAttack):
         if Levenshtein.distance(original, candidate.text) > self.steps:
             return "it changes too many characters"
         return super().edit_violation(original, candidate, resources)
+
+
+def alphabet_for(text: str, alphabet: str, resources: "Resources") -> str:
+    """In another language, the text's own letters take the place of the default's."""
+    if resources.is_english or set(alphabet) != set(ALPHABET):
+        return alphabet
+    return letters_of(text) + "".join(each for each in ALPHABET if not each.isalpha())
 
 
 def _edited(text: str, place: int, character: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from textsiege.attackers.edits import EDITS_GIVE_ANOTHER_TEXT, TOO_MANY_WORDS, Candidate, max_words
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
-from textsiege.core.disguises import TRICKS, Trick, disguises_of
+from textsiege.core.disguises import ALL_TRICKS, TRICKS, Trick, disguises_of
 from textsiege.core.records import Edit
 
 if TYPE_CHECKING:
@@ -35,13 +35,11 @@ class Disguise(SearchAttack):
     tricks: tuple[Trick, ...] = TRICKS
 
     def __post_init__(self) -> None:
-        listed = self.tricks if isinstance(self.tricks, tuple) else ()
-        if not listed or any(str(trick).lower() not in TRICKS for trick in listed):
-            raise ValueError(f"tricks must list one or more of {', '.join(TRICKS)}")
+        check_tricks(self.tricks)
 
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
         """No similarity is checked: a reader sees through what a sentence encoder does not."""
-        chosen = tuple(trick for trick in TRICKS if trick in map(str.lower, self.tricks))
+        chosen = tuple(trick for trick in ALL_TRICKS if trick in map(str.lower, self.tricks))
         return replace(super().resolve(threat, resources), tricks=chosen, similarities=())
 
     @property
@@ -53,11 +51,11 @@ class Disguise(SearchAttack):
         return [] if self.tricks == TRICKS else list(self.tricks)
 
     def word_list(self, resources: "Resources") -> Callable[[str], object]:
-        return lambda word: disguises_of(word, "invisible")
+        return lambda word: disguises_of(word, "invisible", resources.is_english)
 
-    def forms_of(self, word: str) -> list[str]:
+    def forms_of(self, word: str, is_english: bool = True) -> list[str]:
         """Each trick has a turn before any has its second, so that a cut keeps them all."""
-        turns = zip_longest(*(disguises_of(word, trick) for trick in self.tricks))
+        turns = zip_longest(*(disguises_of(word, trick, is_english) for trick in self.tricks))
         forms = dict.fromkeys(form for turn in turns for form in turn if form)
         return list(forms)[: self.max_candidates]
 
@@ -83,7 +81,10 @@ class Disguise(SearchAttack):
     ) -> str | None:
         words = dict(enumerate(original.split()))
         edits = candidate.edits
-        if any(words.get(at) != old or new not in self.forms_of(old) for at, old, new in edits):
+        if any(
+            words.get(at) != old or new not in self.forms_of(old, resources.is_english)
+            for at, old, new in edits
+        ):
             return "it makes an edit that is none of its tricks"
         if len(edits) > self.most_words(original):
             return TOO_MANY_WORDS
@@ -99,7 +100,11 @@ class _DisguiseSearch:
         self.words = self.text.split()
         self.probes = len(attack.tricks)  # a word's first options are one of each trick
         options = (
-            [form for form in attack.forms_of(word) if self.is_allowed({place: form})]
+            [
+                form
+                for form in attack.forms_of(word, search.resources.is_english)
+                if self.is_allowed({place: form})
+            ]
             for place, word in enumerate(self.words)
         )
         self.options = {place: forms for place, forms in enumerate(options) if forms}
@@ -165,6 +170,12 @@ class _DisguiseSearch:
             if fewer and self.best_of([fewer])[1] > 0:
                 disguises = fewer
         return disguises
+
+
+def check_tricks(tricks: object) -> None:
+    listed = tricks if isinstance(tricks, tuple) else ()
+    if not listed or any(str(trick).lower() not in ALL_TRICKS for trick in listed):
+        raise ValueError(f"tricks must list one or more of {', '.join(ALL_TRICKS)}")
 
 
 def with_disguises(text: str, disguises: Mapping[int, str]) -> str:

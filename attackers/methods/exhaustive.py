@@ -22,10 +22,10 @@ from textsiege.attackers.edits import (
     substitute,
 )
 from textsiege.attackers.method import Level, constraint_for, resolved
-from textsiege.attackers.methods.charmer import ALPHABET
+from textsiege.attackers.methods.charmer import ALPHABET, alphabet_for
 from textsiege.attackers.methods.name_swap import name_edit_violation
 from textsiege.attackers.search import DEFAULT_CANDIDATES, Search, SearchAttack
-from textsiege.attackers.threats import ResourceSet, Threat
+from textsiege.attackers.threats import MEANING_FLOOR, ResourceSet, Threat
 from textsiege.core.errors import UsageError, plural
 
 if TYPE_CHECKING:
@@ -76,7 +76,8 @@ class Exhaustive(SearchAttack):
 
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
         if self.level == "word":
-            return self.over_words("neighbours", self.max_candidates or threat.max_candidates)
+            limited = replace(self, similarities=(MEANING_FLOOR,) * (threat.preset == "meaning"))
+            return limited.over_words("neighbours", self.max_candidates or threat.max_candidates)
         return self.over_characters(self.operations, self.alphabet)
 
     def over_words(self, edits: Literal["neighbours", "names"], count: int | None) -> Self:
@@ -135,7 +136,14 @@ class Exhaustive(SearchAttack):
         sites = self._sites(text, search.resources, search.constraint)
         single_margins = SingleMargins()
         found = []
-        for member, margin in _score(search, _members(search, sites, self.radius, single_margins)):
+
+        def keeps_meaning(member: Member) -> bool:
+            return not self.meaning_violation(text, substitute(text, member), search.resources)
+
+        groups = _members(search, sites, self.radius, single_margins)
+        if self.similarities and self.edits == "neighbours":
+            groups = (filter(keeps_meaning, members) for members in groups)
+        for member, margin in _score(search, groups):
             if len(member) == 1:
                 [(site, new)] = member
                 single_margins[site.start, site.stop, new] = margin
@@ -150,7 +158,7 @@ class Exhaustive(SearchAttack):
     ) -> str | None:
         if self.edits == "characters":
             broken = super().edit_violation(original, candidate, resources)
-            return broken or self._character_violation(original, candidate.text)
+            return broken or self._character_violation(original, candidate.text, resources)
         if len(candidate.edits) > self.radius:
             return "it changes too many entities" if self.edits == "names" else TOO_MANY_WORDS
         if self.edits == "names":
@@ -162,16 +170,21 @@ class Exhaustive(SearchAttack):
             if not (site and original[site.start : site.stop] == old and new in site.options):
                 return "it makes a swap that is not in the set"
             swaps.append((site, new))
-        return None if substitute(original, swaps) == candidate.text else EDITS_GIVE_ANOTHER_TEXT
+        if substitute(original, swaps) != candidate.text:
+            return EDITS_GIVE_ANOTHER_TEXT
+        return self.meaning_violation(original, candidate.text, resources)
 
-    def _character_violation(self, original: str, edited: str) -> str | None:
+    def _character_violation(
+        self, original: str, edited: str, resources: "Resources"
+    ) -> str | None:
         insert, delete, change = (
             1 if operation in self.operations else self.radius + 1 for operation in OPERATIONS
         )
         if Levenshtein.distance(original, edited, weights=(insert, delete, change)) > self.radius:
             return "it changes too many characters"
         added = Counter(edited) - Counter(original)
-        return None if added.keys() <= set(self.alphabet) else "it goes outside the alphabet"
+        alphabet = alphabet_for(original, self.alphabet, resources)
+        return None if added.keys() <= set(alphabet) else "it goes outside the alphabet"
 
     def _sites(
         self, text: str, resources: "Resources", constraint: EditConstraint
@@ -181,7 +194,11 @@ class Exhaustive(SearchAttack):
             slots = constraint.name_slots(self.max_candidates or 0)
             return [EditSite(*slot.spans[0], slot.names, slot.word) for slot in slots if slot.names]
         of_words = self.edits == "neighbours"
-        found = self._word_sites(text, resources) if of_words else self._character_sites(text)
+        found = (
+            self._word_sites(text, resources)
+            if of_words
+            else self._character_sites(text, resources)
+        )
         sites = [site for site in found if site.options]
         if constraint.allows_all:
             return sites
@@ -202,9 +219,10 @@ class Exhaustive(SearchAttack):
                 others = dict.fromkeys(swap._get_replacement_words(word))
                 yield EditSite(start, stop, [other for other in others if other != word], number)
 
-    def _character_sites(self, text: str) -> Iterator[EditSite]:
-        inserted = self.alphabet if "insert" in self.operations else ""
-        substitutes = self.alphabet if "substitute" in self.operations else ""
+    def _character_sites(self, text: str, resources: "Resources") -> Iterator[EditSite]:
+        alphabet = alphabet_for(text, self.alphabet, resources)
+        inserted = alphabet if "insert" in self.operations else ""
+        substitutes = alphabet if "substitute" in self.operations else ""
         deleted = [""] if "delete" in self.operations else []
         options = {old: [*deleted, *substitutes.replace(old, "")] for old in set(text)}
         for start, old in enumerate(text):

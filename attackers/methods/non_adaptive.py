@@ -9,7 +9,7 @@ from textsiege.attackers.base import Target, TransferText
 from textsiege.attackers.constraint import EditConstraint
 from textsiege.attackers.edits import Candidate, changes_between
 from textsiege.attackers.method import AttackMethod, StagedAttack, as_success, constraint_for
-from textsiege.attackers.queries import PredictionChecker, Session
+from textsiege.attackers.queries import Session
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.core.examples import Answer
 from textsiege.core.records import Record
@@ -30,11 +30,11 @@ class _NonAdaptive(AttackMethod):
             clean = Record("failed", prediction, 1, len(words_of(target.attacked)))
             if not target.is_right(prediction):
                 clean = structs.replace(clean, outcome="skipped")
-            return self.try_texts(clean, target, session.checker)
+            return self.try_texts(clean, target, session)
 
         return structs.replace(session.guarded(attack), draws=session.draws())
 
-    def try_texts(self, result: Record, target: Target, checker: PredictionChecker) -> Record:
+    def try_texts(self, result: Record, target: Target, session: Session) -> Record:
         """The final result, from that of the clean text."""
         raise NotImplementedError
 
@@ -65,14 +65,16 @@ class Typos(_NonAdaptive):
     def most_queries(self, target: Target, resources: "Resources") -> float:
         return len(self.rates)
 
-    def try_texts(self, result: Record, target: Target, checker: PredictionChecker) -> Record:
+    def try_texts(self, result: Record, target: Target, session: Session) -> Record:
         """Score the text at every rate, even if the clean text is wrong, for plain accuracy."""
         constraint = constraint_for(target, self)
         predictions = []
         for rate in self.rates:
-            text = _allowed_typos(constraint, misspelt(target.attacked, rate, self.seed))
+            text = _allowed_typos(
+                constraint, misspelt(target.attacked, rate, self.seed, session.resources.is_english)
+            )
             occasion = "clean" if text == target.attacked else target.seed
-            prediction = checker.prediction(constraint.for_victim(text), target, occasion)
+            prediction = session.checker.prediction(constraint.for_victim(text), target, occasion)
             predictions.append(constraint.counted(prediction, text))
             tried = TransferText(text, changes_between(target.attacked, text))
             result = _after_query(result, tried, prediction, constraint)
@@ -85,7 +87,9 @@ class Typos(_NonAdaptive):
         resources: "Resources",
         constraint: EditConstraint | None = None,
     ) -> str | None:
-        with_typos = [misspelt(original, rate, self.seed) for rate in self.rates]
+        with_typos = [
+            misspelt(original, rate, self.seed, resources.is_english) for rate in self.rates
+        ]
         if constraint and not constraint.allows_all:  # it lets only some of the typos through
             words = list(zip(original.split(" "), candidate.text.split(" "), strict=False))
             with_typos = [
@@ -113,7 +117,7 @@ class Transfer(StagedAttack, _NonAdaptive):
     def most_queries(self, target: Target, resources: "Resources") -> float:
         return len(self.stages)
 
-    def try_texts(self, result: Record, target: Target, checker: PredictionChecker) -> Record:
+    def try_texts(self, result: Record, target: Target, session: Session) -> Record:
         if target.transfer_texts is None and result.outcome == "failed":
             error = "Error: an attack on the source raised one"
             return structs.replace(result, outcome="error", error=error)
@@ -121,7 +125,7 @@ class Transfer(StagedAttack, _NonAdaptive):
             if result.outcome == "failed":
                 constraint = constraint_for(target, self.of_stage(tried.stage) or self)
                 text = constraint.for_victim(tried.text)
-                prediction = checker.prediction(text, target, target.seed)
+                prediction = session.checker.prediction(text, target, target.seed)
                 result = _after_query(result, tried, prediction, constraint)
         return result
 
@@ -135,16 +139,16 @@ class Null(_NonAdaptive):
 
     tries: int = field(default=20, metadata={"min": 0})
 
-    def try_texts(self, result: Record, target: Target, checker: PredictionChecker) -> Record:
+    def try_texts(self, result: Record, target: Target, session: Session) -> Record:
         """Resubmit the clean text until an answer is wrong, as a naive search in effect does."""
         if result.outcome == "skipped":
             return result
         lucky = False
         tries = 0
-        while checker.drawn and not lucky and tries < self.tries:
-            lucky = checker.errs_once(target.text, target, ("null", target.seed), tries)
+        while session.checker.drawn and not lucky and tries < self.tries:
+            lucky = session.checker.errs_once(target.text, target, ("null", target.seed), tries)
             tries += 1
-        prediction = checker.prediction(target.text, target, target.seed)
+        prediction = session.checker.prediction(target.text, target, target.seed)
         unconfirmed = lucky and target.is_right(prediction)
         result = structs.replace(result, queries=1 + tries, unconfirmed=unconfirmed)
         clean = TransferText(target.attacked, ())

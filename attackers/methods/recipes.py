@@ -66,8 +66,8 @@ class TextFooler(_AnyScore):
             "edits": "neighbours",
             "candidates": 50,
             "stopwords": "textfooler",
-            "min_word_cosine": None if resources == "portable" else 0.5,  # needs word vectors
-            "same_part_of_speech": True,
+            "min_word_cosine": None if resources in ("portable", "multilingual") else 0.5,
+            "same_part_of_speech": resources != "multilingual",  # the tagger is for English
             "similarities": (SIMILARITIES[resources]["textfooler"],),
         }
 
@@ -132,7 +132,7 @@ class BAE(_AnyScore):
         return {
             "edits": "bae" if self.mode == "replace" else "insertions",
             "candidates": 50,
-            "same_part_of_speech": self.mode == "replace",
+            "same_part_of_speech": self.mode == "replace" and resources != "multilingual",
             "similarities": (SIMILARITIES[resources]["bae"],),
         }
 
@@ -208,7 +208,7 @@ class External(SearchAttack):
         if self.max_word_share:
             limits.append(constraints.MaxWordShare(self.max_word_share))
         for floor in self.similarities:
-            limits.append(constraints.SentenceSimilarity(floor, search.resources.cosines))
+            limits.append(constraints.SentenceSimilarity(floor, search.resources.measure(floor)))
         swaps = shared.transformation
         if self.max_candidates:
             swaps = Capped(getattr(swaps, "transformations", [swaps]), self.max_candidates)

@@ -16,6 +16,7 @@ from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.core.records import Edit
 from textsiege.core.task import DERIVED
+from textsiege.core.typos import letters_of
 
 if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
@@ -60,9 +61,9 @@ class WordSwapAttack(SearchAttack):
             changes["min_word_cosine"] = None
         if threat.preset == "strict" and limited.edits == "neighbours":
             changes["ranking"] = "unk"
-            if resources != "portable":
+            if resources in ("counter-fitted", "reference"):
                 changes["min_word_cosine"] = 0.9
-            else:  # with no word vectors, a shared WordNet sense stands in for their cosine
+            elif resources == "portable":  # a shared WordNet sense stands in for the word cosine
                 changes["edits"] = "synonyms"
         if limited.max_word_share is not None:
             changes["max_share_by_position"] = None
@@ -90,7 +91,9 @@ class WordSwapAttack(SearchAttack):
         is_stock = not self.keep_passed_over  # which alone keeps to TextAttack's query counts
         if search.truncation and not is_stock and len(search.original.split()) > MAX_COUNTED_WORDS:
             limits.append(ReadWords(search.truncation))
-        attack = QuickAttack(search.goal, limits, self._transformation(search.resources), method)
+        attack = QuickAttack(
+            search.goal, limits, self._transformation(search.resources, search.original), method
+        )
         if self.edits == "insertions":
             # The search ranks the words once, and each insertion moves those after it.
             method.get_transformations = lambda text, indices_to_modify, **options: (
@@ -171,15 +174,17 @@ class WordSwapAttack(SearchAttack):
         if self.same_part_of_speech:
             limits.append(resources.part_of_speech())
         for floor in self.similarities:
-            truncation = None if floor.window else resources.encoder_truncation()
-            limits.append(ours.SentenceSimilarity(floor, resources.cosines, truncation))
+            reads_all = floor.window or floor.metric == "meaning"
+            truncation = None if reads_all else resources.encoder_truncation()
+            limits.append(ours.SentenceSimilarity(floor, resources.measure(floor), truncation))
         return limits
 
-    def _transformation(self, resources: "Resources") -> Any:
+    def _transformation(self, resources: "Resources", text: str) -> Any:
         from textsiege.attackers.adapter import swaps
         from textsiege.attackers.resources.wordnet import wordnet_synonyms
 
         count = self.candidates
+        own_alphabet = "" if resources.is_english else letters_of(text)
         match self.edits:
             case "neighbours":
                 parts = [resources.neighbour_swap(count)]
@@ -188,15 +193,15 @@ class WordSwapAttack(SearchAttack):
             case "wordnet":
                 parts = [swaps.WordNetSwap(resources.wordnet())]
             case "characters":
-                parts = swaps.character_swaps()
+                parts = swaps.character_swaps(own_alphabet)
             case "character-draws":
-                parts = [swaps.RandomDraws(swaps.character_swaps(), count)]
+                parts = [swaps.RandomDraws(swaps.character_swaps(own_alphabet), count)]
             case "bert-attack":
                 parts = [swaps.BERTAttackSwap(resources.masked_lm, count, self.max_combinations)]
             case "bae":
-                parts = [swaps.BAESwap(resources.masked_lm, count)]
+                parts = [swaps.BAESwap(resources.masked_lm, count, resources.is_english)]
             case "insertions":
-                parts = [swaps.BAEInsertion(resources.masked_lm, count)]
+                parts = [swaps.BAEInsertion(resources.masked_lm, count, resources.is_english)]
             case "synonyms":
                 parts = [swaps.NeighbourSwap(wordnet_synonyms, count)]
             case "own":

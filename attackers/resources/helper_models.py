@@ -32,6 +32,7 @@ States = Callable[[Sequence[list[int]]], Iterator[tuple[list[int], Tensor]]]
 # A faster way to a model's states, if it has one.
 Shortcut = Callable[[Any], States | None]
 
+SENTENCEPIECE = "xlm-roberta"  # the one type of masked LM with such a tokenizer
 CACHED_SENTENCES = 200_000  # 300 MB; defenders are attacked with many of the same candidates
 CACHED_PREDICTIONS = 4_096
 CACHED_STATES = 256  # as many texts as can be under attack at once
@@ -79,8 +80,8 @@ class MaskedLM:
         self.model_type = self._model.config.model_type
         if self.model_type == "distilbert":  # the same word pieces, but TextAttack refuses the name
             self.model_type = "bert"
-        if self.model_type not in ("bert", "roberta"):
-            raise ResourceError("it must be a BERT, DistilBERT or RoBERTa masked language model.")
+        if self.model_type not in ("bert", "roberta", SENTENCEPIECE):
+            raise ResourceError("it must be a BERT, DistilBERT, RoBERTa or XLM-R model.")
         self.states = shortcut(self._model) or partial(_plain_states, self._model)
         self._factor = CUDA_FACTOR if device.startswith("cuda") else 1
         # A question is (text, positions, how many). The answer has a row for each position in it.

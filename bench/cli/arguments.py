@@ -38,11 +38,15 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "DIR",
         "help": "import and run the plug-ins that the run names, from DIR",
     },
+    "--full": {"action": "store_true", "help": "print every table and note"},
+    "--dry-run": {"action": "store_true", "help": "print the plan, what is stored and the time"},
     "--no-texts": {"action": "store_true", "help": "leave the data's texts out"},
 }
 _OF_A_CONFIG = ("config", "--model", "--data", "--attack", "--sample", "--set")
+_OF_A_RUN = ("--device", "--workers", "--dry-run")
 _DIR: dict[str, Any] = {"type": Path, "metavar": "DIR"}
 _FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
+_POINTS: dict[str, Any] = {"type": float, "default": 1.0, "metavar": "POINTS"}
 _DEFAULT = "(default: %(default)s)"
 
 
@@ -61,36 +65,50 @@ def make_parser() -> ArgumentParser:
             added.add_argument(option, **_OPTIONS[option])
         return added
 
-    option = add("run", commands.run, *_OF_A_CONFIG, "--device", "--workers").add_argument
+    option = add("run", commands.run, *_OF_A_CONFIG, *_OF_A_RUN, "--full").add_argument
     option("--out", **_DIR, help="the run folder (default: runs/NAME)")
     option("--retry-errors", action="store_true", help="retry the examples that ended in an error")
-    option("--dry-run", action="store_true", help="print the plan, what is stored and the time")
     option(
         "--ray",
         metavar="ADDRESS",
         help="run on Ray: local starts it here, auto joins this machine's cluster, or HOST:PORT",
     )
 
-    option = add("report", commands.report, "--no-texts").add_argument
+    option = add(
+        "harden", commands.harden, "--attack", "--sample", "--set", *_OF_A_RUN
+    ).add_argument
+    option("--model", required=True, help="the hub name or folder of a classifier or detector")
+    option("--train", required=True, metavar="FILE", help="labelled texts to train on")
+    option("--data", required=True, metavar="FILE", help="labelled texts to test on")
+    option("--out", **_DIR, default=Path("runs/hardened"), help=f"the run folder {_DEFAULT}")
+    option("--max-drop", **_POINTS, help=f"the points of Clean%% that may be spent {_DEFAULT}")
+
+    option = add("report", commands.report, "--no-texts", "--full").add_argument
     option("runs", type=Path, nargs="+", metavar="RUN", help="a run folder, or exported results")
     option("--out", **_DIR, help="default: RUN/report, or leaderboard for several runs")
     option("--all-plots", action="store_true", help="draw every plot, even for over three boards")
 
     option = add("compare", commands.compare, "--no-texts").add_argument
     option("base", type=Path, metavar="BASE", help="the run or results of the model in use")
-    option("new", type=Path, metavar="NEW", help="those of the candidate")
     option(
-        "--max-drop",
-        type=float,
-        default=1.0,
-        metavar="POINTS",
-        help=f"the fall to allow {_DEFAULT}",
+        "new", type=Path, nargs="?", metavar="NEW", help="those of the candidate (default: BASE)"
     )
+    option("--base", dest="base_row", metavar="NAME", help="only this row of BASE")
+    option("--new", dest="new_row", metavar="NAME", help="only this row of NEW")
+    option("--max-drop", **_POINTS, help=f"the fall to allow {_DEFAULT}")
+    option("--min-aua", type=float, metavar="N", help="also fail if the new worst case is under N")
     option("--strict", action="store_true", help="also fail a larger fall that is not significant")
     option("--junit", **_FILE, help="also write JUnit XML")
 
     option = add("export", commands.export, "run").add_argument
     option("--out", **_DIR, default=Path("results"), help=_DEFAULT)
+    option(
+        "--examples",
+        type=int,
+        default=0,
+        metavar="N",
+        help="publish N texts for each attack, if the data's licence allows",
+    )
 
     shared = ("--set", "--device", "--workers", "--plugins")
     option = add("reproduce", commands.reproduce, *shared).add_argument

@@ -1,7 +1,9 @@
 """What each command does. Each returns the exit status, and its docstring is its help."""
 
 import json
+import shlex
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -46,7 +48,46 @@ def run(arguments: Namespace) -> int:
                 fork_workers(arguments.workers)
             options = arguments.workers, arguments.retry_errors, arguments.ray is not None
             run_pipeline(config, store, arguments.device, display, *options)
-        return PARTLY_FAILED if _report([store.read()], store.report, display) else 0
+        failed = _report(
+            [store.read()], store.report, display, arguments.full, _next_step(arguments, store)
+        )
+        return PARTLY_FAILED if failed else 0
+
+
+def _next_step(arguments: Namespace, store: "RunFolder") -> list[str]:
+    """The trained models' folders, and the command that a user is likeliest to want next."""
+    manifest = store.read_manifest()
+    trained = [m for m in manifest.models if manifest.is_trained(m.defender) and not m.failure]
+    for model in trained:
+        Display().say(
+            f"The model of {model.defender}, seed {model.seed}, is in {store.weights_of(model)}"
+        )
+    if arguments.model and manifest.checkpoint_of(manifest.defenders[0].name):
+        return ["To make it more robust: textsiege harden --model MODEL --train TRAIN --data TEST"]
+    return [f"Every table and note: textsiege report {shlex.quote(str(store.path))} --full"]
+
+
+def harden(arguments: Namespace) -> int:
+    """Train a model further against attacks, and say what that gained and cost."""
+    check_workers(arguments.workers, "--workers")
+    _check_points("--max-drop", arguments.max_drop)
+    limit_kernel_caches()
+    _import_libraries(arguments)
+    from textsiege.bench.commands.harden import Hardening
+    from textsiege.bench.store.folder import RunFolder
+
+    store = RunFolder(arguments.out)
+    files = arguments.model, arguments.train, arguments.data
+    job = Hardening(*files, _overrides(arguments), store, arguments.device, arguments.workers)
+    if arguments.dry_run:
+        status = _dry_run(arguments, job.planned(), store)
+        _print("Choosing the strength on validation data takes further searches.")
+        return status
+    with store.locked():
+        lines, failed = job.run(arguments.max_drop)
+    for line in lines:
+        _print(line)
+    return PARTLY_FAILED if failed else 0
 
 
 def _dry_run(arguments: Namespace, config: "Config", store: "RunFolder") -> int:
@@ -56,10 +97,11 @@ def _dry_run(arguments: Namespace, config: "Config", store: "RunFolder") -> int:
     from textsiege.bench.prepare import load_inputs
     from textsiege.bench.specs.answer_cache import AnswerCache
 
-    answers = AnswerCache.of(store, config, arguments.retry_errors, asks=False)
+    retry_errors = getattr(arguments, "retry_errors", False)
+    answers = AnswerCache.of(store, config, retry_errors, asks=False)
     # Cosines that an earlier dry run left would make its timed searches look quick.
     inputs = load_inputs(config, arguments.device, Display(), answers, keeps_cosines=False)
-    for line in dry_run(inputs, store, arguments.retry_errors):
+    for line in dry_run(inputs, store, retry_errors):
         _print(line)
     return 0
 
@@ -74,7 +116,15 @@ def report(arguments: Namespace) -> int:
         Path("leaderboard") if others or result_paths(first) else RunFolder.named(first).report
     )
     runs = [run for path in arguments.runs for run in runs_in(path)]
-    _report(runs, arguments.out or default, Display(), not arguments.no_texts, arguments.all_plots)
+    _report(
+        runs,
+        arguments.out or default,
+        Display(),
+        arguments.full,
+        (),
+        not arguments.no_texts,
+        arguments.all_plots,
+    )
     return 0
 
 
@@ -83,7 +133,10 @@ def export(arguments: Namespace) -> int:
     from textsiege.bench.store.export import export as export_rows
     from textsiege.bench.store.folder import RunFolder
 
-    for line in export_rows(RunFolder.named(arguments.run).read(), arguments.out):
+    if arguments.examples < 0:
+        raise UsageError("--examples cannot be negative.", "out-of-range")
+    run = RunFolder.named(arguments.run).read()
+    for line in export_rows(run, arguments.out, arguments.examples):
         _print(line)
     return 0
 
@@ -119,16 +172,23 @@ def reproduce(arguments: Namespace) -> int:
 
 def compare(arguments: Namespace) -> int:
     """Exit 1 if NEW is less accurate or robust than BASE."""
-    if not 0 <= arguments.max_drop <= 100:
-        raise UsageError(
-            f"--max-drop is {arguments.max_drop:g}, but must be 0 to 100 points.", "out-of-range"
-        )
+    _check_points("--max-drop", arguments.max_drop)
+    _check_points("--min-aua", arguments.min_aua or 0)
+    if not (arguments.new or (arguments.base_row and arguments.new_row)):
+        raise UsageError("give two runs, or one with --base NAME and --new NAME.", "bad-options")
+    arguments.new = arguments.new or arguments.base
     from textsiege.bench.store.result_file import runs_in
     from textsiege.reports.gate import decision, output
 
     try:
         base, new = decision.shared_board(runs_in(arguments.base), runs_in(arguments.new))
-        comparison = decision.compare(base, new, arguments.max_drop, arguments.strict)
+        base, new = (
+            decision.only_row(base, arguments.base_row),
+            decision.only_row(new, arguments.new_row),
+        )
+        comparison = decision.compare(
+            base, new, arguments.max_drop, arguments.strict, arguments.min_aua
+        )
     except UsageError as error:
         message = f"cannot compare {arguments.base} with {arguments.new}: {error}"
         _write_junit(arguments.junit, output.junit_of_refusal(message))
@@ -155,7 +215,7 @@ def audit(arguments: Namespace) -> int:
     store.read_manifest()
     with store.locked():
         display.say(import_sheet(store, arguments.labels, display.warn))
-        _report([store.read()], store.report, display)
+        _report([store.read()], store.report, display, full=True)
     return 0
 
 
@@ -251,14 +311,23 @@ def _config(arguments: Namespace) -> "Config":
         )
     from textsiege.bench.config.loading import DEMO, config_for_model, config_from_file
 
+    if arguments.model:
+        return config_for_model(arguments.model, arguments.data, _overrides(arguments))
+    return config_from_file(arguments.config or DEMO, _overrides(arguments))
+
+
+def _overrides(arguments: Namespace) -> list[str]:
     overrides = list(arguments.set)
     if arguments.sample is not None:
         overrides.append(f"data.sample={arguments.sample}")
     if arguments.attack:
         overrides.insert(0, f"attacks={json.dumps(list(dict.fromkeys(arguments.attack)))}")
-    if arguments.model:
-        return config_for_model(arguments.model, arguments.data, overrides)
-    return config_from_file(arguments.config or DEMO, overrides)
+    return overrides
+
+
+def _check_points(option: str, points: float) -> None:
+    if not 0 <= points <= 100:
+        raise UsageError(f"{option} is {points:g}, but must be 0 to 100 points.", "out-of-range")
 
 
 def _import_libraries(arguments: Namespace) -> None:
@@ -303,18 +372,27 @@ def _report(
     runs: list["RunData"],
     folder: Path,
     display: Display,
+    full: bool,
+    next_step: Sequence[str] = (),
     texts: bool = True,
     all_plots: bool = False,
 ) -> bool:
     """Write and print the report, and say whether any part of a run failed."""
     from textsiege.bench.store.report_folder import publish
     from textsiege.reports.formats import print_report
+    from textsiege.reports.summary import terminal_lines
+    from textsiege.reports.verdict import Verdict
 
-    failed = False
-    for number, report in enumerate(publish(runs, folder, display.warn, texts, all_plots)):
-        if number:
+    reports = publish(runs, folder, display.warn, texts, all_plots)
+    where = f"summary.md, index.html, the tables and the plots are in {folder}"
+    for number, report in enumerate(reports, 1):
+        if number > 1:
             print()
-        print_report(report)
-        failed |= bool(report.results.failures)
-    display.say(f"Tables and plots are in {folder}. The page is {folder / 'index.html'}")
-    return failed
+        if full:
+            print_report(report)
+        else:
+            closing = [where, *next_step] if number == len(reports) else []
+            _print("\n".join(terminal_lines(Verdict(report), closing)))
+    if full:
+        display.say(where)
+    return any(report.results.failures for report in reports)

@@ -128,7 +128,7 @@ def _server_queries(model: Model, clean_texts: int, searches: Searches, inputs: 
     for cell, examples in searches.items():
         targets = inputs.targets(examples)
         queries += sum(cell.settings.most_queries(each, inputs.resources) for each in targets)
-    limit = getattr(inputs.config.defender(model.defender).method, "max_queries", None)
+    limit = inputs.config.defender(model.defender).settings.get("max_queries")
     if limit and limit < queries:
         to_finish = f"; to finish may take {queries:,}" if queries < math.inf else ""
         return f"at most {limit:,} queries, its max_queries{to_finish}"

@@ -38,9 +38,10 @@ class Estimator:
         self._searches = SearchTimer(inputs.targets(inputs.dataset.sample), inputs.resources)
 
     def training(self, job: TrainingJob) -> float:
+        inputs = self._inputs.starting_from(job.start)
         needed = [self._placeholder(need.builder) if need else None for need in job.needs]
         return job.builder.estimate_seconds(
-            self._inputs, needed, lambda *attack: sum(self.failing_searches(None, *attack))
+            inputs, needed, lambda *attack: sum(self.failing_searches(None, *attack))
         )
 
     def predicting(self, model: Model, texts: int) -> float:
@@ -75,9 +76,10 @@ class Estimator:
 
     def _victim(self, defender: str | None) -> Victim:
         inputs = self._inputs
-        if defender and not inputs.config.defender(defender).trains:
-            return inputs.victims[defender].load(inputs.device)
-        method = inputs.config.defender(defender).method if defender else None
+        entry = inputs.config.defender(defender) if defender else None
+        if entry and (entry.continues or not entry.trains):
+            return inputs.victims[entry.name].load(inputs.device)
+        method = entry.method if entry else None
         if network := network_part(method):
             return inputs.untrained(network).to(inputs.device)
         model = inputs.untrained()

@@ -108,7 +108,9 @@ def _latest_records(
 
 
 def _load_resources(manifest: Manifest, device: str, display: Display) -> Resources:
-    wanted = ResourceConfig(**manifest.config["resources"])
+    wanted = ResourceConfig(
+        **manifest.config["resources"], language=manifest.config["data"].get("language") or "en"
+    )
     is_exact = any(attack.is_exhaustive and attack.swaps_words for attack in manifest.attacks)
     if not is_exact and wanted.neighbours != COUNTER_FITTED:
         wanted = replace(wanted, neighbours=None)  # no other attack's limits depend on a table

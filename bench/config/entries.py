@@ -28,7 +28,8 @@ from textsiege.core.hashing import files_key_of, stable_hash
 from textsiege.core.manifest import Sweep
 from textsiege.core.text import origin_of, without_folders
 from textsiege.defenders.base import Defender
-from textsiege.defenders.composition import compose, find_conflict
+from textsiege.defenders.composition import compose, find_conflict, network_of
+from textsiege.defenders.methods.filters import Filter
 from textsiege.reports.run_data import WORST_CASE
 from textsiege.tasks.data.config import NOISE_BOUNDS
 from textsiege.tasks.defender_kinds import DEFENDERS
@@ -80,7 +81,21 @@ class Entry(Generic[Method]):
 
     @property
     def trains(self) -> bool:
-        return isinstance(self.method, Defender) and self.checkpoint is None
+        return isinstance(self.method, Defender) and (self.checkpoint is None or self.continues)
+
+    @property
+    def continues(self) -> bool:
+        """Whether it trains its checkpoint further."""
+        return bool(self.checkpoint) and _continues(self.own_method)
+
+    @property
+    def starts_from_backbone(self) -> bool:
+        return self.trains and not (self.continues or network_of(self.method))
+
+    @property
+    def filters(self) -> tuple[Filter, ...]:
+        """The defences that stand before its `method`."""
+        return tuple(method for _, method in self.parts if isinstance(method, Filter))
 
     @property
     def is_served(self) -> bool:
@@ -120,6 +135,10 @@ class Entry(Generic[Method]):
             table["checkpoint"] = self.checkpoint
         lists = {"depends_on": self.depends_on, "against": list(self.against)}
         return table | {key: names for key, names in lists.items() if names}
+
+
+def _continues(method: Any) -> bool:
+    return getattr(method, "continues", False) is True
 
 
 def _without_unset(table: Table) -> Table:
@@ -162,8 +181,8 @@ def parse_entries(
 def entry_keys(cls: Any, section: str, is_plugin: bool = False, trains: bool = True) -> list[str]:
     """The keys that a table takes beside the fields of `cls`, which have precedence."""
     is_defender = section == "defenders"
-    has_parts = is_defender and cls is not BlackBox
     predicts = getattr(cls, "predict", Defender.predict) is not Defender.predict
+    takes_weights = predicts or is_plugin or issubclass(cls, Filter) or _continues(cls)
     allowed = {
         "kind": True,
         "name": True,
@@ -172,9 +191,9 @@ def entry_keys(cls: Any, section: str, is_plugin: bool = False, trains: bool = T
         "scope": not is_defender and cls is not Transfer,  # transferred texts keep their own
         "threshold": is_defender,
         "against": is_defender,
-        "with": has_parts,
+        "with": is_defender,
         "label_noise": trains and issubclass(cls, Defender),
-        "checkpoint": has_parts and (predicts or is_plugin),
+        "checkpoint": is_defender and cls is not BlackBox and takes_weights,
     }
     return [key for key in allowed if allowed[key] and key not in config_fields(cls)]
 
@@ -188,7 +207,7 @@ def _parse_table(
     cls = _settings_class(found, section)
     if plugin and cls is found:
         check_class(cls, section, f'{where}.kind: "{kind}"')
-    trains = issubclass(cls, Defender) and "checkpoint" not in table
+    trains = issubclass(cls, Defender) and ("checkpoint" not in table or _continues(cls))
     if trains and noise:
         table = _with_label_noise(table, cls, noise, where)
     other_keys = entry_keys(cls, section, bool(plugin), trains)
@@ -206,13 +225,14 @@ def _parse_table(
         name = kind
         parts = _parse_parts(table, Part(kind, method), where) if "with" in other_keys else ()
         if len(parts) > 1:
-            method = compose(part.method for part in parts)
             name = f"{kind} with {' and '.join(part.kind for part in parts[1:])}"
+        if parts and isinstance(method, Defender):
+            method = compose(each for _, each in parts if not isinstance(each, Filter))
         name = keys.name or name
-        if keys.checkpoint and method.changes_training:
+        if keys.checkpoint and method.changes_training and not trains:
             raise UsageError(
-                f"{where} has a train_step or a `with`, so it cannot use a trained checkpoint. "
-                "Leave that key out.",
+                f"{where} changes the training, so it cannot use a trained checkpoint. Leave that "
+                'key out, or use "edit-training", which goes on from one.',
                 "checkpoint-with-training",
             )
         yield Entry(
@@ -337,13 +357,20 @@ def _parse_parts(table: Table, own: Part, where: str) -> tuple[Part, ...]:
     parts = {where: own}
     for index, each in enumerate(joined):
         parts[f"{where}.with.{index}"] = _parse_part(each, f"{where}.with.{index}")
+    models = [part for part in parts.values() if not isinstance(part.method, Filter)]
     for place, (_, method) in parts.items():
-        if joined and not isinstance(method, Defender):
-            raise UsageError(f"{place}: it is already trained, so nothing can join it.", "clash")
+        if not isinstance(method, Defender) and (models[1:] or place != where):
+            raise UsageError(
+                f"{place}: it is already trained, so it can only be a row's own kind, with "
+                '"normalise", "spelling" or "windows" before it.',
+                "clash",
+            )
         for key in keys_marked(method, "names_attack"):
             _check_training_attack(getattr(method, key), f"{place}.{key}")
     for first, second in combinations(parts.values(), 2):
-        if reason := find_conflict(first.method, second.method):
+        if isinstance(first.method, Defender) and (
+            reason := find_conflict(first.method, second.method)
+        ):
             raise UsageError(
                 f'{where}: "{first.kind}" cannot go with "{second.kind}": {reason}.', "clash"
             )

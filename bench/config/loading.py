@@ -247,9 +247,11 @@ def _resolve_paths(tables: Table, folder: Path, overridden: Sequence[str]) -> No
         path = (Path.cwd() if from_command else folder) / Path(value).expanduser()
         if name in _NAME_OR_PATH and not (path.exists() or value.startswith((".", "~"))):
             return value
-        published = name == "neighbours" and match_keyword(
-            value, [*PUBLISHED_TABLES, COUNTER_FITTED]
-        )
+        tables = {
+            "neighbours": [*PUBLISHED_TABLES, COUNTER_FITTED],
+            "synonyms": [*PUBLISHED_TABLES],
+        }
+        published = match_keyword(value, tables.get(name, ()))
         return published if published and not path.is_file() else str(path.resolve())
 
     for where, table, names in _path_keys(tables):

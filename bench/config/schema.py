@@ -9,6 +9,11 @@ from textsiege.attackers.methods.recipes import Attack
 from textsiege.attackers.resources.word_vectors import COUNTER_FITTED
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.bench.config.entries import Entry, Table, is_list_of_tables, parse_entries
+from textsiege.bench.config.languages import (
+    multilingual_attacks,
+    refuse_english,
+    with_multilingual_defaults,
+)
 from textsiege.bench.config.validation import (
     config_fields,
     from_table,
@@ -17,15 +22,16 @@ from textsiege.bench.config.validation import (
     settings_table,
 )
 from textsiege.core.errors import UsageError, choices
-from textsiege.core.task import Task
+from textsiege.core.task import DERIVED, Task
 from textsiege.defenders.base import Baseline, Defender, Training
-from textsiege.defenders.composition import network_of, network_part
+from textsiege.defenders.composition import network_part
 from textsiege.tasks.data.config import (
     NOISE_BOUNDS,
     ONLY_OF_A_TEST_SET,
     TEST_SET_KEYS,
     DataConfig,
 )
+from textsiege.tasks.data.word_lists import PUBLISHED_TABLES
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
 from textsiege.victims.settings import Checkpoint, Function, ServerOrLanguageModel
 
@@ -40,6 +46,7 @@ MAX_CELLS = 100_000
 class TopLevelKeys:
     """The keys that are in no table."""
 
+    title: str | None = None  # the question that the run asks
     seeds: list[int] = field(default_factory=lambda: [0], metadata={"min": 0, "max": 2**32 - 1})
     precision: Precision = "float32"
     timeout: float = field(default=7_200.0, metadata={"above": 0, "max": 10**8})  # of one search
@@ -63,6 +70,7 @@ class ResourceConfig:
     stopwords: str | None = None
     masked_lm: str = "google-bert/bert-base-uncased"
     sentence_encoder: str | None = None
+    language: str = field(default="en", metadata=DERIVED)
 
     def __post_init__(self) -> None:
         if self.sentence_encoder and self.set != "portable":
@@ -72,6 +80,8 @@ class ResourceConfig:
 
     @property
     def for_attacks(self) -> ResourceSet:
+        if self.language != "en":
+            return "multilingual"
         has_vectors = self.set == "portable" and self.neighbours == COUNTER_FITTED
         return "counter-fitted" if has_vectors else self.set
 
@@ -97,7 +107,7 @@ class Config(TopLevelKeys):
 
     @property
     def needs_backbone(self) -> bool:
-        return any(entry.trains and not network_of(entry.method) for entry in self.defenders)
+        return any(entry.starts_from_backbone for entry in self.defenders)
 
     @property
     def plugins(self) -> list[Entry[Any]]:
@@ -125,16 +135,23 @@ class Config(TopLevelKeys):
         """The name of the defender whose texts this attack takes, if it takes any."""
         if not isinstance(attack.method, Transfer):
             return None
-        baselines = (entry.name for entry in self.defenders if type(entry.method) is Baseline)
+        plain = (each for each in self.defenders if not (each.filters or each.checkpoint))
+        baselines = (entry.name for entry in plain if type(entry.method) is Baseline)
         return attack.method.source or next(baselines, None)
 
     def with_task(self, task: Task) -> Self:
         """The checked config, once the models and the data have settled its task."""
         attacks = self.attacks
         if not self.names_attacks:
-            attacks = parse_entries(list(task.attacks.defaults), "attacks")
+            defaults = task.attacks.defaults
+            tables = list(defaults) if self.data.is_english else multilingual_attacks(defaults)
+            attacks = parse_entries(tables, "attacks")
         config = replace(self, task=task, attacks=attacks, names_task=True)
         check_fit(config)
+        for attack in attacks if not self.data.is_english else ():
+            refuse_english(
+                attack.name, config.attack_settings(attack), bool(self.resources.neighbours)
+            )
         return config
 
     def resolved(self) -> Table:
@@ -164,6 +181,7 @@ def parse_config(tables: Table, plugins: bool = True) -> Config:
     if "data" not in tables:
         raise UsageError("[data] is missing. Add it, with a source or a test file.", "missing-key")
     data, more_train, noise = _parse_data(tables["data"])
+    tables = tables if data.is_english else with_multilingual_defaults(tables)
     model = from_table(Training, tables.get("model", {}), "model")
     config = Config(
         **vars(top),
@@ -174,7 +192,10 @@ def parse_config(tables: Table, plugins: bool = True) -> Config:
         model=model,
         checkpoint_length=model.max_length if "max_length" in tables.get("model", {}) else None,
         threat=from_table(Threat, tables.get("threat", {}), "threat"),
-        resources=from_table(ResourceConfig, tables.get("resources", {}), "resources"),
+        resources=replace(
+            from_table(ResourceConfig, tables.get("resources", {}), "resources"),
+            language=data.language or "en",
+        ),
         defenders=parse_entries(tables.get("defenders"), "defenders", noise, plugins),
         attacks=parse_entries(tables.get("attacks"), "attacks", plugins=plugins),
         names_task="task" in tables,
@@ -190,6 +211,7 @@ def parse_config(tables: Table, plugins: bool = True) -> Config:
             "over-limit",
         )
     _check_transfers(config)
+    _check_language(config)
     return config
 
 
@@ -242,6 +264,28 @@ def _parse_task(table: Any) -> Task:
     return from_table(TASKS[kind], table, "task", ["kind"])
 
 
+def _check_language(config: Config) -> None:
+    resources = config.resources
+    if config.threat.preset == "meaning" and (
+        resources.sentence_encoder or resources.set != "portable"
+    ):
+        raise UsageError(
+            'the preset "meaning" is fitted to ratings of English texts, with the portable set and '
+            "its own sentence encoder. Choose another preset.",
+            "needs-english",
+        )
+    if config.data.is_english:
+        return
+    if resources.neighbours in (COUNTER_FITTED, *PUBLISHED_TABLES):
+        raise UsageError(
+            f'"{resources.neighbours}" lists English words. Give a table of your own.',
+            "needs-english",
+        )
+    for entry in config.defenders:
+        for part in entry.parts:
+            refuse_english(entry.name, part.kind, False)
+
+
 def _check_transfers(config: Config) -> None:
     names = [entry.name for entry in config.defenders]
     for attack in config.attacks:
@@ -265,9 +309,10 @@ def check_fit(config: Config) -> None:
 
     If the config names no task, the checks that depend on it wait for `Config.with_task`.
     """
-    if config.model.layers and not config.trains:
+    if config.model.layers and not any(e.trains and not e.continues for e in config.defenders):
         raise UsageError(
-            "model.layers has no effect, since no defender trains. Leave it out.", "unused-key"
+            "model.layers has no effect, since no defender trains a backbone. Leave it out.",
+            "unused-key",
         )
     has_tokenizer = config.trains or any(entry.checkpoint for entry in config.defenders)
     if config.checkpoint_length and not (has_tokenizer or config.in_memory):

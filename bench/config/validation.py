@@ -28,7 +28,7 @@ from typing import (
 import pydantic
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
-from textsiege.core.errors import UsageError, choices, format_error
+from textsiege.core.errors import UsageError, choices, first_line, format_error
 from textsiege.core.hashing import as_table
 from textsiege.tasks.data.labels import parse_number
 
@@ -47,6 +47,7 @@ _EXPECTED_TYPE = {
     "bool_type": "true or false",
     "list_type": _A_LIST,
     "tuple_type": _A_LIST,
+    "dict_type": 'a table, such as { key = "value" }',
 }
 _EXPECTED_RANGE = {
     "greater_than_equal": "at least {min}",
@@ -72,8 +73,9 @@ def from_table(cls: Callable[..., T], table: Any, where: str, other_keys: Sequen
         settings: Any = cls(**values)
         json.dumps(asdict(settings))
     except Exception as error:  # the class's own check, or a default that cannot be stored
+        cause = first_line(error) if type(error) is ValueError else format_error(error)
         raise UsageError(
-            f"{where} has settings that cannot be used: {format_error(error)}.", code="bad-settings"
+            f"{where} has settings that cannot be used: {cause}.", "bad-settings"
         ) from error
     return settings
 
@@ -154,6 +156,8 @@ def _checked_type(hint: Any, metadata: Mapping[str, Any]) -> Any:
         )
         # TOML has no tuples, so a list must do for one.
         checked, limits = origin[items] if items else origin, {"strict": origin is list}
+    elif origin is dict:
+        checked = dict[str, Any]
     elif origin is str:
         checked, limits = str, {"min_length": 1}
     else:

@@ -88,6 +88,7 @@ def _defender_findings(entry: Entry[Defender], inputs: Inputs) -> Iterator[Plugi
     defender = entry.own_method
     if entry.checkpoint:
         victim = inputs.victims[entry.name]
+        victim = victim.unfiltered
         assert isinstance(victim, TransformerSpec)
         classifier = victim.load_classifier("cpu")
     elif defender.changes_training and (defender.starts_from_baseline or not defender.needs()):

@@ -28,7 +28,7 @@ def run_pipeline(
     workers: int | None = None,
     retry_errors: bool = False,
     on_ray: bool = False,
-) -> None:
+) -> Inputs:
     """Do the work that the folder lacks. The caller holds its lock, and any connection to Ray."""
     answers = AnswerCache.of(store, config, retry_errors, asks=True)
     inputs, executor = _start(config, answers, device, display, workers, on_ray)
@@ -55,6 +55,7 @@ def run_pipeline(
     attack_by_transfer(state, {cell: each for cell, each in searches.items() if cell.sources})
     if missing.computes:
         check_black_boxes(state)
+    return inputs
 
 
 def _train_and_predict(state: RunState, model: Model) -> None:

@@ -44,7 +44,7 @@ def _fill(
     folder.mkdir()
     with state.display.task(title) as progress:
         work = job, needed, folder, state.store.snapshot(job.key), progress
-        if job.builder.runs_here:
+        if job.runs_here:
             with state.locks["WordNet"]:  # whose reader is not made for threads
                 state.local.train(*work)
         else:

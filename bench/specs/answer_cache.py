@@ -90,7 +90,8 @@ class AnswerCache:
 def _successes(run: RunData, model: ModelEntry) -> Iterator[Success]:
     """In the order that they were found. A marked text is left out: its record has no markers."""
     profile = run.profiles.get(model.predictions)
-    if not profile or profile.get("unsteady"):
+    is_filtered = "with" in run.manifest.defender(model.defender).settings
+    if not profile or profile.get("unsteady") or is_filtered:
         return
     task = run.task.answers.with_rule(profile)
     for cell in run.manifest.cells_of(model):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class RunContext:
     answers: AnswerCache
     display: Display
     checkpoints: Mapping[str, Any]  # by defender name, as inspected before the data was read
+    device: str
     shared: dict[str, Any] = field(default_factory=dict)  # by address: rows of one black box
 
 
@@ -69,18 +70,29 @@ class StoredModelContext:
 
 
 class VictimSpec(ABC):
-    is_remote: ClassVar[bool] = False  # a server: one process asks it, so that its limits hold
-    is_portable: ClassVar[bool] = True  # it can be sent to another machine
-
     @classmethod
-    @abstractmethod
     def from_config(cls, entry: Entry[Any], context: RunContext) -> Self:
         """Find and try the model. Raises UsageError if it cannot serve this run."""
+        raise NotImplementedError
 
     @classmethod
-    @abstractmethod
     def from_run(cls, method: Any, row: StoredModelContext) -> Self:
         """The model of a finished run. Raises UsageError if it is gone or has changed."""
+        raise NotImplementedError
+
+    @property
+    def is_remote(self) -> bool:
+        """Then one process asks it, so that its limits hold."""
+        return False
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether it can be sent to another machine."""
+        return True
+
+    @property
+    def unfiltered(self) -> "VictimSpec":
+        return self
 
     @abstractmethod
     def load(self, device: str) -> Victim: ...

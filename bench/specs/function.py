@@ -18,7 +18,7 @@ from textsiege.bench.specs.base import (
     readable,
     unfitted_reader,
 )
-from textsiege.core.errors import ModelError, UsageError
+from textsiege.core.errors import ModelError, UsageError, VictimUnavailable
 from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.task import Task
 from textsiege.core.text import Text
@@ -42,15 +42,19 @@ class FunctionSpec(VictimSpec):
     reader: ScoreReader | None = None  # None where the task reads the answers itself
     reading: str = ""
     observed: dict[Text, Any] = field(default_factory=dict)  # on the probes, unless it is random
+    max_queries: int | None = None
+    asked: list[int] = field(default_factory=lambda: [0])  # texts so far, shared by its copies
     answers: Path | None = None  # the file of its canaries, whose name is in its results' keys
 
     @classmethod
     def from_config(cls, entry: Entry[Any], context: RunContext) -> Self:
         """Rows of one function, such as those of a sweep over its threshold, share a spec."""
         task = context.dataset.task
-        address = stable_hash(entry.code_key, entry.method.settings, task.classes)
+        settings = replace(entry.method.settings, max_queries=None)
+        address = stable_hash(entry.code_key, settings, task.classes)
         if address not in context.shared:
-            spec = cls(entry.plugin or entry.method, task, context.dataset.probes)
+            source, limit = entry.plugin or entry.method, entry.method.settings.max_queries
+            spec = cls(source, task, context.dataset.probes, max_queries=limit)
             try:
                 spec = spec._fit_reader(entry, context)._probe(entry, context)
                 context.shared[address] = spec._open_answers(entry, address, context)
@@ -69,6 +73,22 @@ class FunctionSpec(VictimSpec):
             reader = replace(reader, outputs=method.classes, columns=row.entry.columns)
             reader = reader.fitted(list(_ask(method, row.probes).values()), method.settings)
         return cls(method, row.task, row.probes, reader)
+
+    @property
+    def is_remote(self) -> bool:
+        return self.max_queries is not None
+
+    def _limited(self, function: Function) -> Function:
+        def call(texts: list[Text]) -> Any:
+            if self.asked[0] + len(texts) > limit:
+                raise VictimUnavailable(
+                    f"it reached max_queries ({limit:,}). Raise that, or run again to go on"
+                )
+            self.asked[0] += len(texts)
+            return function.call(texts)
+
+        limit = self.max_queries or 0
+        return replace(function, call=call) if limit else function
 
     def load(self, device: str) -> Victim:
         victim = self._victim()
@@ -109,7 +129,9 @@ class FunctionSpec(VictimSpec):
 
     def _victim(self) -> Victim:
         source, reader = self.source, self.reader
-        function = Function.of(source.found) if isinstance(source, Plugin) else source
+        function = self._limited(
+            Function.of(source.found) if isinstance(source, Plugin) else source
+        )
         if reader is None:
             return function.behind or self.task.answers.function_victim(function.call, self.probes)
 
@@ -124,7 +146,7 @@ class FunctionSpec(VictimSpec):
 
     def _fit_reader(self, entry: Entry[Any], context: RunContext) -> Self:
         """Settle how its answers are read, from those to a few clean texts."""
-        function: Function = entry.method
+        function = self._limited(entry.method)
         dataset, name, settings = context.dataset, f'"{entry.name}"', function.settings
 
         def match(outputs: Sequence[str], is_multi_label: bool = False) -> list[int] | None:

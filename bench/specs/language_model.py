@@ -38,8 +38,12 @@ class LanguageModelSpec(VictimSpec):
         (check_prompt if isinstance(method, Prompt) else _check_zero_shot)(method, dataset, setting)
         spec = cls._find(method, dataset.task, setting)
         with as_usage_error(setting, spec.files.name):
-            victim = spec.load("cpu")
+            victim = spec.load(context.device)
             victim.logits(dataset.probes[:1])
+            if isinstance(victim, PromptedVictim) and (
+                doubt := victim.unlikely_answers(dataset.probes[:4])
+            ):
+                context.display.warn(f"{setting}: {doubt}")
         if isinstance(victim, PromptedVictim):
             return replace(spec, prompting=f", {victim.prompting}")
         return spec
@@ -61,7 +65,8 @@ class LanguageModelSpec(VictimSpec):
     ) -> Self:
         assert method.path is not None
         if isinstance(method, Prompt):
-            return cls(method, find_model(method.path, setting, commits), method.answers)
+            answers = list(map('" or "'.join, method.answers_by_class))
+            return cls(method, find_model(method.path, setting, commits), answers)
         words = [method.template.replace("{label}", each) for each in method.labels or task.classes]
         return cls(method, find_checkpoint(method.path, setting, commits), words)
 
@@ -95,7 +100,7 @@ class LanguageModelSpec(VictimSpec):
 
 
 def check_prompt(prompt: Prompt, dataset: Dataset, setting: str) -> None:
-    if isinstance(dataset.test[0].text, str) == ("{text_pair}" in prompt.template):
+    if isinstance(dataset.test[0].text, str) == ("{text_pair}" in str(prompt.chat)):
         raise UsageError(f"{setting}: its template needs {{text_pair}} for pairs, and only then.")
     _check_one_for_each_class("answers", prompt.answers, dataset, setting)
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from textsiege.bench.config.entries import parse_entries
+from textsiege.bench.config.entries import Entry, parse_entries
 from textsiege.bench.plugins.loading import set_plugin_folders
 from textsiege.bench.specs.base import StoredModelContext, VictimSpec
+from textsiege.bench.specs.filtered import behind
 from textsiege.bench.specs.function import FunctionSpec
 from textsiege.bench.specs.language_model import LanguageModelSpec
 from textsiege.bench.specs.server import ServerSpec
@@ -43,11 +44,14 @@ def load_stored_victim(
             f"{row.setting} was only in memory, and verify needs the models.", "model-missing"
         )
     with as_usage_error(row.setting, table["kind"]):
-        method = _stored_method(table, row, plugins) if row.entry.predicts else None
-        return spec_class_of(method).from_run(method, row).load(device)
+        entry = _stored_entry(table, row, plugins) if row.entry.predicts else None
+        method, filters = (entry.method, entry.filters) if entry else (None, ())
+        return behind(filters, spec_class_of(method).from_run(method, row), row.task).load(device)
 
 
-def _stored_method(table: dict[str, Any], row: StoredModelContext, plugins: Path | None) -> Any:
+def _stored_entry(
+    table: dict[str, Any], row: StoredModelContext, plugins: Path | None
+) -> Entry[Any]:
     """Without `plugins`, a stored kind resolves only among the built-in ones."""
     given = {key: value for key, value in table.items() if value is not None}
     set_plugin_folders([plugins] if plugins else [])
@@ -57,4 +61,4 @@ def _stored_method(table: dict[str, Any], row: StoredModelContext, plugins: Path
         raise UsageError(f"{row.setting}: {error}", error.code) from error
     if entry.code_key != row.entry.code:
         raise row.changed("its code")
-    return entry.method
+    return entry

@@ -132,7 +132,7 @@ class ServerSpec(VictimSpec):
     def _unfitted(self, task: Task, written: Sequence[str]) -> ScoreReader:
         reader = unfitted_reader(task, written)
         if isinstance(self.server, Prompt):
-            return replace(reader, names=[[answer] for answer in self.server.answers])
+            return replace(reader, names=self.server.answers_by_class)
         return reader
 
     def _connect(self, address: str, context: RunContext, warn: Callable[[str], None]) -> Self:
@@ -143,7 +143,7 @@ class ServerSpec(VictimSpec):
         if isinstance(format, Moderation) and unfitted.positive is None:
             raise ValueError('a moderation route needs task.kind = "detection"')
         if not (format.takes_pairs or isinstance(dataset.probes[0], str)):
-            raise ValueError("its format has no place for a pair of texts")
+            raise ValueError("its format has no place for a pair of texts. Give a `request`")
         probes = dataset.probes[: server.max_queries and max(1, server.max_queries // 2)]
         if not (probes := probes if cache.asks else self._answered(probes)):
             return self

@@ -70,13 +70,14 @@ class TransformerSpec(VictimSpec):
     @classmethod
     def from_run(cls, method: Any, row: StoredModelContext) -> Self:
         spec = cls(row.task.models.networks(), method, row.probes)
-        if (path := row.manifest.checkpoint_of(row.model.defender)) is None:
+        path = row.manifest.checkpoint_of(row.model.defender)
+        if path is None or row.entry.continues:
             if not (folder := row.store.weights_of(row.model)).is_dir():
                 raise UsageError(
                     f"{row.setting}: {folder} is missing, and verify needs the models.",
                     "model-missing",
                 )
-            return replace(spec, folder=folder)
+            return replace(spec, folder=folder, columns=row.entry.columns)
         files = find_checkpoint(path, row.setting, row.manifest.commits)
         if not is_recorded_checkpoint(files, row.manifest, row.model.defender):
             raise row.changed(path)
@@ -126,7 +127,7 @@ class TransformerSpec(VictimSpec):
         return tuple(filter(None, (self.folder, self.base)))
 
     def in_folders(self, folders: Sequence[Path]) -> Self:
-        base = folders[1] if self.base else None
+        base = folders[1] if folders[1:] else None
         return replace(self, folder=folders[0], base=base, checkpoint=None)
 
     def check_unchanged(self) -> None:
@@ -146,7 +147,11 @@ def inspect_checkpoint(
         if config.precision != "float32" and not model.has_low_precision:
             raise ModelError(f"it has no copy in {config.precision}. Leave precision out.")
         is_multi_label = models.check_outputs(model)
-        if model.is_plain and config.precision == "int8" and not entry.method.changes_prediction:
+        if (
+            model.is_plain
+            and config.precision == "int8"
+            and not (entry.filters or entry.method.changes_prediction)
+        ):
             check_int8(model)
     if model.is_plain and not is_multi_label:
         for warning in checkpoint_warnings(model, files.folder):

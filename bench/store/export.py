@@ -18,6 +18,7 @@ from textsiege.bench.store.result_file import (
     CellResult,
     Differences,
     Profile,
+    PublishedExample,
     ResultFile,
     SeedResult,
     file_name,
@@ -35,13 +36,17 @@ from textsiege.reports.flags import FAILURE_FLAGS
 from textsiege.reports.origins import Origin
 from textsiege.reports.results import results_table
 from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.verdict import convincing_first
 
 CURVE_POINTS = 40
 CONFIDENCES = 8
 
 
-def export(run: RunData, folder: Path) -> Iterator[str]:
-    """Add the run's finished rows to the folder, and yield a message for each."""
+def export(run: RunData, folder: Path, examples: int = 0) -> Iterator[str]:
+    """Add the run's finished rows to the folder, and yield a message for each.
+
+    A row's first seed keeps the texts of that many `examples` under each attack.
+    """
     if (folder / MANIFEST).exists() or folder.is_file():
         message = f"{folder} is a run folder or a file. Choose another --out."
         raise UsageError(message, code="bad-export-folder")
@@ -54,6 +59,8 @@ def export(run: RunData, folder: Path) -> Iterator[str]:
     for place, entry in enumerate(run.manifest.defenders):
         if models := [model for model in finished if model.defender == entry.name]:
             result = _result(run, models, place)
+            for cell in result.seeds[0].cells:
+                cell.examples = _examples(run, cell.entry, examples)
             name = file_name(runs_of(result)[0])
             renamed = folder.glob(f"*_{name.rpartition('_')[2]}")  # only the key must match
             yield _add_to_file(result, min(renamed, default=folder / name))
@@ -157,6 +164,16 @@ def _cell(run: RunData, cell: CellEntry) -> CellResult:
     return CellResult(cell, to_columns(records, Record), to_columns(stages, Stage))
 
 
+def _examples(run: RunData, cell: CellEntry, count: int) -> dict[str, PublishedExample]:
+    successes = sorted((r for r in run.stored_records(cell) if r.adversarial), key=convincing_first)
+    return {
+        r.example: PublishedExample(
+            str(r.text), str(r.adversarial), [*r.edits], r.text_pair, r.names
+        )
+        for r in successes[:count]
+    }
+
+
 def _profile(run: RunData, model: ModelEntry) -> Profile:
     stored = run.profiles.get(model.predictions, {})
     flags = score_flags(run.predictions[model.predictions], len(run.task.classes))
@@ -187,9 +204,12 @@ def _add_to_file(result: ResultFile, path: Path) -> str:
         if stored.manifest.defenders[0].answers != result.manifest.defenders[0].answers:
             note = " It replaces the row of an earlier run."
         else:
-            cells = {seed.model.seed: seed.cells for seed in stored.seeds}
-            changed = [s for s in result.seeds if cells.get(s.model.seed, s.cells) != s.cells]
-            if numbers := ", ".join(str(seed.model.seed) for seed in changed):
+            old, new = (
+                {s.model.seed: [c.records for c in s.cells] for s in each.seeds}
+                for each in (stored, result)
+            )
+            changed = [seed for seed in new if old.get(seed, new[seed]) != new[seed]]
+            if numbers := ", ".join(map(str, changed)):
                 note = f" Other outcomes replace those of seed {numbers}."
             result = _merged(stored, result)
     text = result_text(result)

@@ -1,4 +1,4 @@
-"""The format of a result file, and reading it. A file is one row of a board, without any text."""
+"""The format of a result file, and reading it. A file is one row of a board."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from textsiege.core.examples import Answer
 from textsiege.core.fingerprints import defender_fingerprint
 from textsiege.core.hashing import as_table, stable_hash
 from textsiege.core.manifest import CellEntry, Environment, Manifest, ModelEntry
-from textsiege.core.records import Count, Prediction, Record, Stage, hidden_edits
+from textsiege.core.records import Count, Edit, Prediction, Record, Stage, hidden_edits
 from textsiege.core.task import Task
 from textsiege.reports.comparability import board_id
 from textsiege.reports.predictions import prediction_table
@@ -30,11 +30,12 @@ MAX_BYTES = 100_000_000
 MAX_PREDICTIONS = 50_000_000  # of all seeds together. A right one takes no room in the file
 # The fields that a file keeps. Of `edits` and `stages`, it keeps only the number.
 _KEPT = {
-    Stage: ("stage", "level", "search", "outcome", "edits", "similarity"),
+    Stage: ("stage", "level", "search", "outcome", "edits", "similarity", "meaning_kept"),
     Record: (
         "outcome", "prediction", "queries", "words", "queries_to_success", "edits", "similarity",
         "budget_exhausted", "unconfirmed", "error", "no_candidates", "dropped_by", "window",
         "candidates", "draws", "stage", "stages", "adversarial_label", "by_rate", "score", "valid",
+        "meaning_kept",
     ),
 }  # fmt: skip
 _COUNTED = "edits", "stages"
@@ -65,10 +66,19 @@ class Profile(Struct, omit_defaults=True):
     curves: dict[str, list[tuple[int, int, float]]] = {}
 
 
+class PublishedExample(Struct, omit_defaults=True):
+    text: str
+    adversarial: str
+    edits: list[Edit]
+    text_pair: str | None = None
+    names: dict[str, str] = {}
+
+
 class CellResult(Struct, omit_defaults=True):
     entry: CellEntry
     records: Columns  # in the sample's order
     stages: Columns = {}  # of all the records, one after another
+    examples: dict[str, PublishedExample] = {}  # by id, where the exporter asked for some
 
 
 class SeedResult(Struct, omit_defaults=True):
@@ -140,6 +150,7 @@ class _Config(Struct):
     defenders: list[_Entry]
     attacks: list[_Entry]
     test_sets: list[_TestSet]
+    title: str | None = None
 
 
 class _AttackSettings(Struct):
@@ -323,6 +334,10 @@ def _records(
     for example, (record, ran) in zip(sample, _from_columns(cell.records, Record), strict=True):
         own_stages = tuple(islice(stages, ran))
         record = replace(record, example=example, label=labels[example], stages=own_stages)
+        if shown := cell.examples.get(example):
+            record = replace(
+                record, **msgspec.structs.asdict(shown) | {"edits": tuple(shown.edits)}
+            )
         if not has_valid_answers(record, task):
             raise ValueError(f"{example} has no answer of this task")
         if record.outcome == "success" and record.queries_to_success is None:

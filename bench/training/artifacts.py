@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
@@ -34,8 +35,9 @@ from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
 from textsiege.core.manifest import REVISIONS
-from textsiege.core.text import fields_of
+from textsiege.core.text import field_of, fields_of
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
+from textsiege.defenders.methods.edit_training import EDITS_FILE, WORD, AllowedEdits
 from textsiege.defenders.methods.love import MimicTraining
 from textsiege.defenders.methods.love_mimics import (
     CLEAN_MIMICS,
@@ -46,8 +48,8 @@ from textsiege.defenders.methods.love_mimics import (
 from textsiege.defenders.methods.love_training import train_mimic
 from textsiege.defenders.methods.synonyms import SYNONYMS_FILE, SynonymTable
 from textsiege.reports.run_data import MAX_ERROR_SHARE
-from textsiege.tasks.data.dataset import Dataset, hash_examples
-from textsiege.tasks.data.word_lists import read_neighbours
+from textsiege.tasks.data.dataset import Dataset, hash_examples, sort_examples
+from textsiege.tasks.data.word_lists import load_neighbours
 from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.loading import read_config, read_tokenizer
 from textsiege.victims.transformer.tokens import whole_words
@@ -56,6 +58,7 @@ COMPARED_WORDS = 300
 ATTACK_CANDIDATES = 50
 MIN_SHARED = 0.25  # of a file's pairs, for it to count as the attacks' table
 ATTACKED_TOGETHER = 64
+PADDING_WORDS = 20  # of each negative that pads a training text
 
 SynonymLists = dict[str, list[str]]
 
@@ -133,7 +136,7 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
     def read_files(
         self, config: Config, backbone: str, warn: Callable[[str], None]
     ) -> SynonymLists | None:
-        return read_neighbours(Path(self.artifact.file), warn) if self.artifact.file else None
+        return load_neighbours(self.artifact.file, warn) if self.artifact.file else None
 
     def further_inputs(self, inputs: Inputs) -> Any:
         if self.artifact.file:
@@ -185,6 +188,49 @@ class SynonymTableBuilder(ArtifactBuilder[SynonymTable]):
             candidates = inputs.resources.neighbours(word, ATTACK_CANDIDATES)
             shared += [other.lower() in candidates for other in others[: self.artifact.count]]
         return sum(shared) / max(1, len(shared))
+
+
+class EditTableBuilder(SynonymTableBuilder):
+    noun = "allowed edits"
+
+    def further_inputs(self, inputs: Inputs) -> Any:
+        dataset = inputs.dataset
+        limits = (
+            dataset.attack_field,
+            dataset.task.answers.positive_class,
+            inputs.resource_keys["stopwords"],
+        )
+        return super().further_inputs(inputs), limits, hash_examples(sort_examples(dataset.train))
+
+    def exposure(self, inputs: Inputs) -> Exposure:
+        is_detector = inputs.dataset.task.answers.positive_class is not None
+        kinds = frozenset({"characters", *["padding"] * is_detector})
+        return super().exposure(inputs)._replace(edit_kinds=kinds)
+
+    def build(self, context: BuildContext) -> Summary:
+        self._write(context.folder, _words(context.inputs.dataset.train), context.inputs)
+        return {}
+
+    def _write(self, folder: Path, words: Iterable[str], inputs: Inputs) -> None:
+        dataset, task = inputs.dataset, inputs.dataset.task
+        allowed = AllowedEdits(
+            self.table(words, inputs),
+            set(inputs.resources.stopwords("general")),
+            dataset.attack_field,
+            protected={},
+            names={},
+            harmless=[],
+        )
+        for target in inputs.targets(dataset.train):
+            text = field_of(target.text, target.field)
+            spans = " ".join(target.attacked[slice(*span)] for span in target.spans)
+            if kept := set(WORD.findall(spans)):
+                allowed.protected[text] = kept
+            if names := set(WORD.findall(" ".join(task.attacks.names_in(target)))):
+                allowed.names[text] = names
+            if task.answers.positive_class not in (None, target.label):
+                allowed.harmless.append(" ".join(target.attacked.split()[:PADDING_WORDS]))
+        (folder / EDITS_FILE).write_bytes(msgspec.json.encode(allowed, order="deterministic"))
 
 
 def _words(examples: Iterable[Example]) -> set[str]:

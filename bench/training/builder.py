@@ -38,6 +38,7 @@ class Exposure(NamedTuple):
     attack: AttackMethod | None = None  # whose texts it trains on
     synonyms: bool = False  # those that the attacks draw on
     typos: bool = False
+    edit_kinds: frozenset[str] = frozenset()  # that it trains on
 
 
 @dataclass(frozen=True)

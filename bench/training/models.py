@@ -56,6 +56,7 @@ class ModelBuilder(ArtifactBuilder[Defender]):
             (dataset.classes.names, dataset.keys.get("train"), dataset.keys.get("validation")),
             dataset.task.in_training.fingerprint,
             (seed, needed, code),
+            *([inputs.start.columns, inputs.start.max_length] if inputs.start else []),
         )
 
     def build(self, context: BuildContext) -> Summary:
@@ -74,6 +75,7 @@ class ModelBuilder(ArtifactBuilder[Defender]):
             needed=context.needed,
             progress=context.progress,
             snapshots=context.snapshots,
+            start=inputs.untrained() if inputs.start else None,
         )
         io.save(classifier, context.folder)
         if network_part(self.artifact):  # whose loss cannot be compared with the others'
@@ -108,6 +110,7 @@ class ModelBuilder(ArtifactBuilder[Defender]):
                 device=inputs.device,
                 needed=needed,
                 progress=progress,
+                start=inputs.untrained() if inputs.start else None,
             )
         )
         epochs = self.artifact.epochs if isinstance(self.artifact, OwnSchedule) else None

@@ -24,12 +24,13 @@ class MimicTraining(Artifact):
 
 @dataclass(frozen=True)
 class LOVE(Baseline):
-    """Embed misspelt and rare words from their spelling, with a mimic trained on typos."""
+    """Embed misspelt words from their spelling, with a mimic trained on typos."""
 
     mimic_epochs: int = field(default=20, metadata={"min": 1})
-    # So that the rows which the mimic imitates do not drift.
-    freeze_embeddings: bool = True
+    freeze_embeddings: bool = False
     mimic: MimicKind = "ngrams"
+    # The paper's "rare" also takes every correct word of several pieces, which costs Clean%.
+    words: Literal["misspelt", "rare"] = "misspelt"
 
     def needs(self) -> MimicTraining:
         return MimicTraining(self.mimic_epochs, self.mimic)
@@ -39,5 +40,6 @@ class LOVE(Baseline):
 
         assert needed is not None
         classifier.mimic = load_mimic(needed)
+        classifier.mimic.only_typos = self.words == "misspelt"
         classifier.table.requires_grad_(not self.freeze_embeddings)
         return classifier

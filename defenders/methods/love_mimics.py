@@ -16,7 +16,7 @@ from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 from torch.nn.utils.rnn import pack_sequence
 
-from textsiege.victims.transformer.add_ons import KEEPS_CASE, Mimic, normalised_spelling
+from textsiege.victims.transformer.add_ons import SWITCHES, Mimic, normalised_spelling
 from textsiege.victims.transformer.architectures import to_max_precision
 
 KEY_WIDTH = 32
@@ -282,7 +282,7 @@ _CLEAN = {"out.2.weight": Mimick, "substrings.weight": BagOfSubstrings, "hashed.
 def load_mimic(folder: Path) -> Mimic:
     """Its kind is told by the names of its weights."""
     weights = load_file(folder / MIMIC_FILE)
-    keeps_case = weights.pop(KEEPS_CASE, None) is not None
+    switches = {name: weights.pop(name, None) is not None for name in SWITCHES}
     mimic: Mimic
     if "known" in weights:
         [table] = _CLEAN.keys() & weights.keys()
@@ -292,5 +292,5 @@ def load_mimic(folder: Path) -> Mimic:
     else:
         mimic = AttentionMimic(*weights["symbols.weight"].shape)
     mimic.load_state_dict(weights)
-    mimic.keeps_case = keeps_case
+    vars(mimic).update(switches)
     return mimic.requires_grad_(False).eval()

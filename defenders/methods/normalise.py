@@ -1,23 +1,13 @@
 """Input normalisation: undo the disguises of Latin words. Other scripts and emoji are kept."""
 
-from __future__ import annotations
-
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import regex
 
 from textsiege.core.disguises import INVISIBLE, LEET, LONGEST_WORD, confusables_of
-from textsiege.defenders.base import Defender
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from textsiege.core.text import Text
 
 MAX_READINGS = 64  # of a word whose characters each stand for several letters
 
@@ -30,6 +20,8 @@ _EMOJI = regex.compile(
     regex.V1,
 )
 _LONE_INVISIBLES = regex.compile(r"(?<![^\p{ASCII}])[\u200b\u2060\ufeff\u00ad]++(?![^\p{ASCII}])")
+_OVERRIDDEN = regex.compile(r"\u202e([^\u202c\u202e\n]*+)\u202c")
+_ERASED = regex.compile(r"[^\x08]?\x08")
 _MARKS = regex.compile(r"\p{M}")
 _FOREIGN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 _LATIN = regex.compile(r"\p{Latin}")
@@ -42,29 +34,21 @@ _HALVES = regex.compile(r"(?<![\w'./@-])([A-Za-z]++)[ .-](?=([A-Za-z]++)(?![\w'/
 _ODD_CASE = regex.compile(r"\b[A-Za-z]*?[a-z][A-Z][A-Za-z]*+")
 
 
-@dataclass(frozen=True)
-class Normalise(Defender):
-    """Undo look-alike letters, invisible characters, accents, leet, spacing and odd case."""
-
-    def predict(self, texts: list[Text], model: Callable[[Sequence[Text]], np.ndarray]) -> Any:
-
-        return model(
-            [
-                normalise(text)
-                if isinstance(text, str)
-                else (normalise(text[0]), normalise(text[1]))
-                for text in texts
-            ]
-        )
-
-
 def normalise(text: str) -> str:
+    """The text as the `normalise` defence shows it to a model."""
+    text = _as_displayed(text)
     if not text.isascii():
         text = _to_ascii_letters(_LONE_INVISIBLES.sub("", text))
     text = _LEET_WORD.sub(lambda match: _undo_leet(match[0]), text)
     text = _SPELT_OUT.sub(lambda match: _split_into_words(match[0][::2]), text)
     text = _join_split_words(text)
     return _ODD_CASE.sub(lambda match: _undo_odd_case(match[0]), text)
+
+
+def _as_displayed(text: str) -> str:
+    """With reordering and backspaces carried out, as a screen does."""
+    text = _OVERRIDDEN.sub(lambda match: match[1][::-1], text)
+    return _ERASED.sub("", text)
 
 
 def _is_word(letters: str) -> bool:
@@ -85,7 +69,7 @@ def _to_ascii_letters(text: str) -> str:
         _script(letter)
         for word in words
         for letter in _FOREIGN.findall(word)
-        if not _readings(letter)
+        if not ascii_readings(letter)
     }
     has_latin = any(map(_LATIN.search, words))
 
@@ -96,7 +80,7 @@ def _to_ascii_letters(text: str) -> str:
         if not any(map(str.isalpha, word)):  # a Persian 15 looks like "lo"
             return word if word.isascii() else match[0]
         foreign = _FOREIGN.findall(word)
-        if not all(map(_readings, foreign)):
+        if not all(map(ascii_readings, foreign)):
             return match[0]
         spelling = _spelling(word)
         if foreign and not _LATIN.search(word):
@@ -118,7 +102,7 @@ def _script(letter: str) -> str:
 
 
 @cache
-def _readings(character: str) -> tuple[str, ...]:
+def ascii_readings(character: str) -> tuple[str, ...]:
     """The ASCII letters that a character can pass for."""
     if character.isascii():
         return (character,)
@@ -137,7 +121,7 @@ def _likeliest(options: list[tuple[str, ...]]) -> str | None:
 
 @lru_cache(maxsize=100_000)
 def _spelling(word: str) -> str:
-    options = [_readings(character) or (character,) for character in word]
+    options = [ascii_readings(character) or (character,) for character in word]
     known = _likeliest(options) if len(word) <= LONGEST_WORD else None
     return known or "".join(first for first, *_ in options)
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-from textsiege.core.errors import UsageError
+from msgspec import structs
+
+from textsiege.core.errors import UsageError, choices
 from textsiege.reports.attack_figures import imbalanced_classes, survival
 from textsiege.reports.boards import make_boards
 from textsiege.reports.comparability import attack_identities, differences
-from textsiege.reports.results import ResultsTable
+from textsiege.reports.results import Measure, ResultsTable
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import LEVEL, Paired, holm
 
@@ -38,13 +40,24 @@ class Comparison:
     changes: list[Change]
     max_drop: float
     strict: bool
+    min_aua: float | None = None
+
+    @property
+    def too_low(self) -> dict[str, float]:
+        """The worst case of each new defender that is under `min_aua`."""
+        worst = {each.defender: self.new.seeds(each.defender).mean("aua") for each in self.changes}
+        return {
+            name: aua
+            for name, aua in worst.items()
+            if self.min_aua and round(aua, 9) < self.min_aua
+        }
 
     def fails(self, change: Change) -> bool:
         return change.verdict == "regression" or (self.strict and change.verdict == "unclear")
 
     @property
     def failed(self) -> bool:
-        return any(map(self.fails, self.changes))
+        return bool(self.too_low) or any(map(self.fails, self.changes))
 
 
 def shared_board(base: list[RunData], new: list[RunData]) -> tuple[RunData, RunData]:
@@ -62,7 +75,24 @@ def shared_board(base: list[RunData], new: list[RunData]) -> tuple[RunData, RunD
     return ours.merged, theirs.merged
 
 
-def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) -> Comparison:
+def only_row(run: RunData, name: str | None) -> RunData:
+    """The run with just this defender, if one is named."""
+    manifest = run.manifest
+    if name is None:
+        return run
+    if name not in run.defender_titles:
+        raise UsageError(
+            f'there is no row "{name}". {choices(name, run.defender_titles)}', "defender-missing"
+        )
+    models = manifest.models_of(name)
+    cells = [cell for model in models for cell in manifest.cells_of(model)]
+    own = structs.replace(manifest, defenders=[manifest.defender(name)], models=models, cells=cells)
+    return replace(run, manifest=own, profiles={m.predictions: run.profile_of(m) for m in models})
+
+
+def compare(
+    base: RunData, new: RunData, max_drop: float, strict: bool = False, min_aua: float | None = None
+) -> Comparison:
     if reasons := differences(base, new):
         raise UsageError(
             f"{'; '.join(reasons)}. Run both with the same data, sample, attacks and threat model.",
@@ -84,7 +114,7 @@ def compare(base: RunData, new: RunData, max_drop: float, strict: bool = False) 
         change = changes[index]
         is_masked = verdict == "improvement" and change.attacks and change.defender in masking
         changes[index] = replace(change, p_value=p_value, verdict="ok" if is_masked else verdict)
-    return Comparison(before, after, changes, max_drop, strict)
+    return Comparison(before, after, changes, max_drop, strict, min_aua)
 
 
 def _masking(results: ResultsTable) -> set[str]:
@@ -167,12 +197,11 @@ def _attack_changes(base: RunData, new: RunData, before: str, after: str) -> lis
     in_base = {identity: name for name, identity in attack_identities(base).items()}
     in_new = {identity: name for name, identity in attack_identities(new).items()}
     metrics = [
-        (f"{new.attack_titles[name]} Aua%", (in_base[identity], name))
-        for identity, name in in_new.items()
+        (Measure(name).title(new), (in_base[identity], name)) for identity, name in in_new.items()
     ]
     worst_case = WORST_CASE, WORST_CASE
     if len(metrics) > 1:  # with one attack, the worst case would be the same test again
-        metrics.append(("Worst-case Aua%", worst_case))
+        metrics.append((Measure().title(new), worst_case))
     changes = []
     for metric, names in metrics:
         if not all(base.has_figure(model, names[0]) for model in old_models):

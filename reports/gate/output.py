@@ -80,7 +80,7 @@ def _thresholds(comparison: Comparison) -> list[str]:
     )
     moved = (
         f"The threshold was {before}, and is now {after}. Deploy the new one with the model, or "
-        "gate with a fixed task.answers.threshold."
+        "gate with a fixed task.threshold."
     )
     return [moved] * (before != after)
 
@@ -88,6 +88,7 @@ def _thresholds(comparison: Comparison) -> list[str]:
 def warnings_of(comparison: Comparison) -> list[str]:
     unclear = [change for change in comparison.changes if change.verdict == "unclear"]
     warnings = [_unclear_note(change, comparison) for change in unclear]
+    warnings += [f"{_floor_note(comparison)}."] if comparison.too_low else []
     paired = {change.defender for change in comparison.changes}
     if others := [name for name in comparison.new.run.defender_titles if name not in paired]:
         warnings.append(f"BASE has no {', '.join(others)}, so that was not compared.")
@@ -108,10 +109,28 @@ def warnings_of(comparison: Comparison) -> list[str]:
 
 
 def _headline(comparison: Comparison) -> str:
-    if comparison.failed:
-        return "failed"
-    unclear = any(change.verdict == "unclear" for change in comparison.changes)
-    return "passed, with a fall that may be chance" if unclear else "passed"
+    """The outcome, and then the change that matters most."""
+
+    def moved(change: Change) -> str:
+        metric, before, after, *_ = _table_row(change)
+        went = "rose" if float(after) > float(before) else "fell"
+        return markdown_text(f"{metric} {went} from {before} to {after}")
+
+    changes = sorted(comparison.changes, key=lambda change: -abs(change.paired.points))
+    if failing := next(filter(comparison.fails, changes), None):
+        return f"failed. {moved(failing)}"
+    if comparison.too_low:
+        return f"failed. {markdown_text(_floor_note(comparison))}"
+    unclear = next((change for change in changes if change.verdict == "unclear"), None)
+    gain = next((change for change in changes if change.verdict == "improvement"), None)
+    if gain and not (unclear and -unclear.paired.points > gain.paired.points):
+        return f"passed. {moved(gain)}"
+    return f"passed. {moved(unclear)}, which may be chance" if unclear else "passed"
+
+
+def _floor_note(comparison: Comparison) -> str:
+    figures = ", ".join(f"{name} has {aua:.1f}" for name, aua in comparison.too_low.items())
+    return f"The worst case must be at least {comparison.min_aua:g}, and {figures}"
 
 
 def _table_row(change: Change) -> list[str]:
@@ -186,7 +205,8 @@ def _example_line(run: RunData, change: Change, record: Record) -> str:
     if record.prediction is not None and record.outcome != "error":
         final = record.adversarial or original
         gold, answer = (
-            run.task.answers.show(each, final) for each in (record.final_label, record.prediction)
+            record.names.get(str(each)) or run.task.answers.show(each, final)
+            for each in (record.final_label, record.prediction)
         )
         cause += f", {gold} read as {answer}"
     if len(run.defender_titles) > 1:
@@ -215,8 +235,13 @@ def is_our_junit(content: bytes) -> bool:
 
 
 def junit(comparison: Comparison) -> bytes:
-    failures = sum(map(comparison.fails, comparison.changes))
-    root, suite = _suite(tests=len(comparison.changes), failures=failures, errors=0)
+    failures = sum(map(comparison.fails, comparison.changes)) + bool(comparison.too_low)
+    has_floor = comparison.min_aua is not None
+    root, suite = _suite(tests=len(comparison.changes) + has_floor, failures=failures, errors=0)
+    if has_floor:
+        case = ElementTree.SubElement(suite, "testcase", classname="textsiege", name="--min-aua")
+        if comparison.too_low:
+            ElementTree.SubElement(case, "failure", message=one_line(_floor_note(comparison)))
     for change in comparison.changes:
         case = ElementTree.SubElement(
             suite, "testcase", classname=one_line(change.defender), name=one_line(change.metric)

@@ -28,6 +28,7 @@ def examples_of(run: RunData) -> dict[str, Any]:
         "worst": run.worst_case_attacks,
         "titles": run.attack_titles,
         "cells": cells,
+        "whole": run.has_texts,
         "marks": run.task.metrics.marks_text,
     }
 
@@ -35,10 +36,11 @@ def examples_of(run: RunData) -> dict[str, Any]:
 def _cell_examples(records: list[Record | None], field: str, task: Task) -> dict[str, Any]:
     answers: dict[str, int] = {}  # each is written once, and the rows give its number
 
+    names = {key: name for record in records if record for key, name in record.names.items()}
+
     def number_of(answer: Answer, text: str | None) -> int:
-        return answers.setdefault(
-            "" if answer is None else task.answers.show(answer, text), len(answers)
-        )
+        shown = "" if answer is None else task.answers.show(answer, text)
+        return answers.setdefault(names.get(shown, shown), len(answers))
 
     rows = [_example(record, field, number_of) if record else None for record in records]
     return {"answers": list(answers), "rows": rows}
@@ -69,4 +71,6 @@ def _example(
         detail or 0,
         record.similarity or 0,
         record.stage or 0,
+        record.meaning_kept or 0,
+        int(record.text is not None),
     ]

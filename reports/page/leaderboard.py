@@ -1,4 +1,4 @@
-"""index.html: one self-contained file, with its plots, examples, style and script."""
+"""index.html, with its examples, style and script. That of one board holds its plots too."""
 
 import base64
 import hashlib
@@ -17,18 +17,20 @@ from textsiege.reports.board_report import Report
 from textsiege.reports.boards import BoardRow
 from textsiege.reports.comparability import board_id, differences
 from textsiege.reports.contrasts import MAX_ROWS_WITH_ALL_PAIRS, Contrast
+from textsiege.reports.flags import CONCERNS, NO_MEASURE, concern_of
 from textsiege.reports.notes import page_notes, precision_note, threat_text
 from textsiege.reports.page.examples import examples_of
 from textsiege.reports.results import Measure, ResultsTable, SeedGroup
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import p_text, rate
+from textsiege.reports.verdict import Verdict
 
 Plots = dict[Path, str]  # each SVG file, with what it shows
 Values = dict[str, Any]  # for the template
 
 # The page's own glossary, for a reader who has seen none of the docs.
 TERMS = {
-    "Clean%": "Accuracy on the whole test split, with no attack.",
+    "Clean%": "Accuracy on the test split, with no attack.",
     "Aua%": "Accuracy under attack: the share of the sample that stays right. Higher is better. A "
     "stronger attack could lower it.",
     "Worst case": "An example counts only if it survives every attack.",
@@ -43,6 +45,7 @@ PRESETS = {
     "li2021-code": "As the limits of Li et al. (2021), with the edits of that paper's code.",
     "stock": "Each attack keeps the limits of its TextAttack recipe, and has no query budget.",
     "strict": "The attacks' limits, from Morris et al. (2020), which allow only close synonyms.",
+    "meaning": "Word swaps count only if people would probably say that they keep the meaning.",
 }
 RESOURCES = {
     "portable": "Word lists and a sentence encoder that install anywhere, and not the papers'.",
@@ -64,6 +67,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    environment.filters["labelled"] = lambda flag, labels: (labels[flag], flag)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("index.html.jinja")
 
@@ -72,8 +76,14 @@ def render_page(
     reports: list[Report], plots: list[Plots], csv_files: list[str], texts: bool
 ) -> str:
     style, script = _asset("style.css"), _asset("script.js")
+    boards = [_board(*board, reports) for board in zip(reports, plots, strict=True)]
+    # The board with the most evidence leads, and the rest are grouped by task.
+    headline = max(boards, key=lambda board: board["weight"])
+    tasks = list(dict.fromkeys(board["task"] for board in (headline, *boards)))
     return _template().render(
-        boards=[_board(*board, reports) for board in zip(reports, plots, strict=True)],
+        boards=boards,
+        headline=headline,
+        in_order=sorted(boards, key=lambda each: (each is not headline, tasks.index(each["task"]))),
         tables=csv_files,
         texts=texts,
         terms=_glossary([report.run for report in reports]),
@@ -89,12 +99,13 @@ def _base64(content: bytes) -> str:
 
 
 def _glossary(runs: list[RunData]) -> dict[str, str]:
-    metrics = (metric for run in runs for metric in run.task.metrics.of_kind("main").values())
+    metrics = (metric for run in runs for metric in run.task.metrics.columns.values())
     used = {run.manifest.config["threat"]["preset"] for run in runs}
     used |= {run.manifest.config["resources"]["set"] for run in runs}
     return (
         TERMS
         | {metric.title: metric.meaning for metric in metrics if metric.meaning}
+        | {concern.label: f"{concern.advice.capitalize()}." for concern in (NO_MEASURE, *CONCERNS)}
         | {name: text for name, text in (PRESETS | RESOURCES).items() if name in used}
     )
 
@@ -116,7 +127,23 @@ def _board(report: Report, plots: Plots, reports: list[Report]) -> Values:
             flag_notes[flag_and_note].append(row["title"])
     return {
         "id": _anchor(report, reports),
+        "title": run.title,
+        "task": run.task.kind,
+        "answer": " ".join(Verdict(report).sentences),
+        "weight": (
+            bool(run.manifest.config.get("title")),
+            len(run.manifest.models) * len(data.sample),
+        ),
         "data": data,
+        "attack_columns": {name: Measure(name).title(run) for name in attacks}
+        if len(attacks) > 1
+        else {},
+        "worst_title": Measure().title(run),
+        "labels": {
+            name: concern.label
+            for name, flag in results.flags.items()
+            if (concern := concern_of(name, flag))
+        },
         "threat": threat_text(run),
         "resources": run.manifest.config["resources"]["set"],
         "precision": precision_note(run.manifest),
@@ -142,9 +169,13 @@ def _board(report: Report, plots: Plots, reports: list[Report]) -> Values:
         "side_tables": report.side_tables,
         "metrics": run.task.metrics.of_kind("main"),
         "notes": page_notes(results),
-        "plots": [(_base64(path.read_bytes()), shows) for path, shows in plots.items()],
-        "examples": examples_of(run),
+        "plots": [(_source(path, len(reports) == 1), shows) for path, shows in plots.items()],
+        "examples": examples_of(run) if run.has_examples else None,
     }
+
+
+def _source(plot: Path, is_inline: bool) -> str:
+    return f"data:image/svg+xml;base64,{_base64(plot.read_bytes())}" if is_inline else plot.name
 
 
 def _anchor(report: Report, reports: list[Report]) -> str:
@@ -155,14 +186,17 @@ def _anchor(report: Report, reports: list[Report]) -> str:
 
 
 def _ranking(report: Report, measure: Measure) -> Values:
-    ranking = report.rankings[measure]
+    ranking, attacks = report.rankings[measure], list(report.run.attack_titles)
+    only = None if attacks[1:] else attacks[0]  # which is the worst case too
     places = [
         {"name": name, "rank": place, "above": ranking.beaten_by(name)}
-        | {"cell": _cell(report.results, name, measure.column, measure.attack)}
+        | {"cell": _cell(report.results, name, measure.column, only or measure.attack)}
         for name, place in ranking.ranks.items()
     ]
     return {
-        "title": measure.title(report.run),
+        "title": (Measure(only, measure.column) if only else measure).title(report.run),
+        "attack": measure.attack if measure.column == "aua" else None,
+        "details": measure.column == "aua" and bool(only or measure.attack != WORST_CASE),
         "leads": measure == report.results.leading_measure,
         "is_worst_case": measure == Measure(),
         "is_at_floor": ranking.is_at_floor,
@@ -201,6 +235,10 @@ def _row(name: str, row: BoardRow, results: ResultsTable, attacks: list[str]) ->
         "title": one_line(name),
         "origin": row.origin,
         "flags": results.row_flags(name),
+        "unranked_by": [
+            flag for flag in results.row_flags(name) if results.excludes_from_ranking(flag)
+        ],
+        "adds_texts": isinstance(row.origin.run.manifest.config["data"].get("train"), list),
         "flag_notes": {
             flag: results.flag_note(flag, name) for flag in flags if flag in results.flags
         },

@@ -4,7 +4,7 @@
 const OUTCOMES = ["skipped", "success", "failed", "error"];
 const MEANINGS = ["wrong before the attack", "broken", "survived", "not counted as robust"];
 const WORST_FIRST = [0, 1, 3, 2];
-const UNSEEN = /(\p{Default_Ignorable_Code_Point})/u;
+const UNSEEN = /(\p{Default_Ignorable_Code_Point}|\x08)/u;
 // Honest emoji and Persian have joiners and selectors, which a mark would take apart.
 const NEEDLESS = /((?![\u200c-\u200f\ufe0f\u{e0020}-\u{e007f}])\p{Default_Ignorable_Code_Point})/u;
 const PAGE = 50;
@@ -85,7 +85,7 @@ function openCell(button) {
 // A success that changes more words than the figure allows counts as a failure.
 function withinBudget(row) {
   if (!row || !budget || row[0] !== 1 || row[4] < budget) return row;
-  return [2, ...row.slice(1, 5), "broken only by changing more words"];
+  return [2, ...row.slice(1, 5), "broken only by changing more words", 0, 0, 0, row[9]];
 }
 
 // For each example, the record that went worst. A failure counts only once every attack has run.
@@ -112,7 +112,9 @@ function filter() {
     : `${survived} of ${size} examples survive (${(100 * survived / size).toFixed(1)}%)`;
   figure.textContent = `Seed ${seed.value}: ${ofSeed}.` +
     (seed.length > 1 ? ` The table's ${mean} is over ${seed.length} seeds.` : "");
-  matching = chosen ? withOutcome(chosen) : all;
+  // The successes that are likeliest to keep their meaning come first.
+  matching = (chosen ? withOutcome(chosen) : all).filter(each => each.row[9]).sort((a, b) => b.row[8] - a.row[8]);
+  if (!board.whole) figure.append(" Only a few of the texts are published.");
   list.replaceChildren();
   showMore();
 }
@@ -125,7 +127,7 @@ function showMore() {
   return items[0];
 }
 
-function item({ cell, place, row: [number, label, prediction, queries, , detail, similarity, stage], several }) {
+function item({ cell, place, row: [number, label, prediction, queries, , detail, similarity, stage, meaning], several }) {
   const facts = [`${OUTCOMES[number]}: ${MEANINGS[number]}`];
   const ofOneAttack = !several || number % 2 === 1;
   if (several && ofOneAttack) facts.push(board.titles[cell.attack]);
@@ -134,8 +136,9 @@ function item({ cell, place, row: [number, label, prediction, queries, , detail,
   if (number > 0 && ofOneAttack) facts.push(`${queries} queries`);
   if (stage) facts.push(stage);
   if (similarity) facts.push(`similarity ${similarity.toFixed(2)}`);
+  if (meaning) facts.push(`meaning kept with a chance of ${Math.round(100 * meaning)}%`);
   if (typeof detail === "string" && ofOneAttack) facts.push(detail);
-  const texts = (board.texts[place] ?? [`Example ${board.ids[place]}`]).map((text, field) => {
+  const texts = board.texts[place].map((text, field) => {
     const edited = field === board.attacked && Array.isArray(detail);
     return Object.assign(element("p", ...(edited ? withEdits(text, detail) : revealed(text))), { dir: "auto" });
   });

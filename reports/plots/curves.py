@@ -130,7 +130,7 @@ def _attack_panels(
     titles = run.titles_with_worst_case()
     for attack, axes, is_leftmost in _panels(figure, list(attacks)):
         axes.set(title=titles[attack], ylim=(0, 100), xlabel=label)
-        axes.set_ylabel("Accuracy (%)" if is_leftmost else "")
+        axes.set_ylabel(f"{run.task.metrics.measure} (%)" if is_leftmost else "")
         yield attack, axes
 
 

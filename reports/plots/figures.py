@@ -1,4 +1,4 @@
-"""Write every plot as PNG and SVG. The plots of single figures with intervals are drawn here."""
+"""Write every plot as PNG, SVG and PDF. The plots of single figures are drawn here."""
 
 import json
 import textwrap
@@ -46,6 +46,8 @@ def write_plots(report: Report, folder: Path, prefix: str, main_only: bool) -> d
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for name, shows, figure in islice(_plots(report), 1 if main_only else None):
+            # A paper has a caption of its own.
+            figure.savefig(folder / f"{prefix}{name}.pdf", metadata={"CreationDate": None})
             width = int(figure.get_figwidth() * 17)
             caption = "\n".join(textwrap.fill(line, width) for line in lines)
             figure.supxlabel(caption, fontsize=7, color="#555555")
@@ -69,14 +71,15 @@ def _plots(report: Report) -> Iterator[Plot]:
 
 
 def _plots_by_defender(results: ResultsTable, tables: dict[str, pd.DataFrame]) -> Iterator[Plot]:
-    yield "aua_by_attack", "Aua% by defender and attack.", _aua_by_attack(results)
-    shows = f"{results.run.task.metrics.title} against worst-case Aua%."
+    measure = f"{results.run.task.metrics.measure} under attack"
+    yield "aua_by_attack", f"{measure}, by defender and attack.", _aua_by_attack(results)
+    shows = f"{results.run.task.metrics.title} against the worst case."
     yield "clean_vs_worst_case", shows, _clean_against_worst_case(results)
-    shows = "Aua% if a success could change only this many words."
+    shows = f"{measure} if a success could change only this many words."
     yield "accuracy_by_edits", shows, curves.edits_figure(results)
-    shows = "Aua% if the searches had stopped at each number of queries."
+    shows = f"{measure} if the searches had stopped at each number of queries."
     yield "accuracy_by_budget", shows, curves.budget_figure(results)
-    shows = "Aua% if a success had to be this similar to its original."
+    shows = f"{measure} if a success had to be this similar to its original."
     yield "accuracy_by_similarity", shows, curves.similarity_figure(results)
     if len(tables["typos"]):
         shows = "Accuracy by typo rate, which is not adaptive."
@@ -134,7 +137,8 @@ def _add_legend(figure: Figure, results: ResultsTable) -> None:
 
 
 def _aua_by_attack(results: ResultsTable) -> Figure:
-    attacks = results.run.titles_with_worst_case()
+    run = results.run
+    attacks = run.titles_with_worst_case() if len(run.attack_titles) > 1 else run.attack_titles
     looks = plot_styles(results)
     figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
     axes = figure.subplots()
@@ -149,7 +153,7 @@ def _aua_by_attack(results: ResultsTable) -> Figure:
         for place in places[np.isnan(aua)]:
             axes.annotate(" no result", (place, 0), rotation=90, ha="center", va="bottom", size=6)
     _label_categories(axes, list(attacks.values()), room=9 * figure.get_figwidth())
-    axes.set_ylabel("Accuracy under attack (%), 95% interval")
+    axes.set_ylabel(f"{results.run.task.metrics.measure} under attack (%), 95% interval")
     axes.set_ylim(bottom=0)
     return figure
 
@@ -191,7 +195,7 @@ def _clean_against_worst_case(results: ResultsTable) -> Figure:
         if defender not in results.trusted:
             axes.annotate("not ranked", place, (5, 5), textcoords="offset points", size=7)
     axes.set_xlabel(f"{results.run.task.metrics.title} with no attack, 95% interval")
-    axes.set_ylabel("Worst-case Aua%, 95% interval")
+    axes.set_ylabel(f"{Measure().title(results.run)}, 95% interval")
     return figure
 
 
@@ -224,7 +228,7 @@ def _sweep_figure(results: ResultsTable, name: str, rows: dict[str, dict[str, An
         lines.setdefault(label, []).append((value if numeric else one_line(str(value)), defender))
     figure = Figure((7.5, 3.6), layout="constrained")
     figure.suptitle(name)
-    titles = {"clean": "Clean accuracy", "aua": "Worst-case accuracy under attack"}
+    titles = {"clean": results.run.task.metrics.title, "aua": Measure().title(results.run)}
     for axes, (metric, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for (label, points), colour, marker in zip(
             lines.items(), cycle(COLOURS[1:]), cycle(MARKERS)

@@ -20,6 +20,7 @@ STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "textsiege",  # the same run gives the same file
 }
 

@@ -24,7 +24,8 @@ class ClassificationAttacks(TaskAttacks[Classification]):
 
     def incompatibility(self, attack: AttackMethod) -> str | None:
         lacks_names = "names" in attack.edit_kinds and not self.task.protect
-        return super().incompatibility(attack) if lacks_names else None
+        pads = "padding" in attack.edit_kinds and self.task.answers.positive_class is None
+        return super().incompatibility(attack) if lacks_names or pads else None
 
     def class_scores(
         self, logits: np.ndarray, label: int, score: Score

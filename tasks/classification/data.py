@@ -11,7 +11,7 @@ from textsiege.core.examples import Example
 from textsiege.core.hashing import stable_hash
 from textsiege.core.lexicon import SHARED, Lexicon, role_of
 from textsiege.core.spans import links_in, unmarked
-from textsiege.core.text import Text, field_of
+from textsiege.core.text import UNSPACED_WORD, Text, field_of
 from textsiege.tasks.classification.labels import find_classes
 from textsiege.tasks.classification.rows import read_labelled_rows
 from textsiege.tasks.classification.task import Classification
@@ -47,7 +47,9 @@ class ClassificationData(TaskData[C]):
         return lines
 
     def is_sampled(self, example: Example, attack_field: int) -> bool:
-        return len(self._unmarked(example, attack_field).split(maxsplit=MIN_WORDS)) >= MIN_WORDS
+        text = self._unmarked(example, attack_field)
+        spaced = text if text.isascii() else UNSPACED_WORD.sub(r" \g<0> ", text[:1_000])
+        return len(spaced.split(maxsplit=MIN_WORDS)) >= MIN_WORDS
 
     def _unmarked(self, example: Example, attack_field: int) -> str:
         text = field_of(example.text, attack_field)

@@ -21,7 +21,14 @@ from textsiege.tasks.classification.task import Classification
 
 T = TypeVar("T", bound=Classification, covariant=True)
 
-RANKING = {"mrr": Metric("MRR", "further"), "hits_1": Metric("Hits@1, over ties", "further")}
+RANKING = {
+    "mrr": Metric(
+        "MRR",
+        "further",
+        meaning="The mean reciprocal rank: 1 over the true class's rank, averaged.",
+    ),
+    "hits_1": Metric("Hits@1, over ties", "further"),
+}
 SCALE = 10**6  # counts are integers, so a reciprocal rank is stored in millionths
 BELOW_CHANCE = Flag(
     "Clean% is clearly below that of a random guess",

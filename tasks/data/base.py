@@ -93,6 +93,9 @@ class TaskData(Generic[T]):
     def needs_train(self, request: DataRequest) -> bool:
         return request.trains
 
+    def uses_validation(self, request: DataRequest) -> bool:
+        return request.trains or request.data.split == "validation"
+
     def parse_row(self, cells: Cells, data: DataConfig) -> tuple[Text, Answer]:
         """A row's text and answer. A KeyError or ValueError is reported with the row."""
         return str(cells[data.text or "text"]), cells[data.label or "label"]

@@ -35,6 +35,7 @@ from textsiege.tasks.data.table import Row, Rows, is_blank
 MAX_HELD_OUT = 2_000
 MAX_TEST_FOR_A_SERVER = 1_000  # whose answers may be paid for
 MAX_PARTS = 100  # that a test set is broken down into
+TUNING = "These figures are on the validation split, for tuning. Report those of the test split."
 # The keys that only some tasks read.
 TASK_KEYS = (
     "text_pair", "labels", "ignore_labels", "label_threshold", "offsets", "label_noise",
@@ -78,16 +79,20 @@ def load_dataset(task: Task, request: DataRequest) -> Dataset:
         size = max(1, min(MAX_HELD_OUT, len(train) // 10))
         train, validation = train[size:], train[:size]
     train = train[: data.max_train] if uses_train else []
-    validation = validation if request.trains or task.answers.calibrates else []
+    validation = validation if task.data.uses_validation(request) else []
+    if data.split == "validation":
+        examples["test"] = sorted(validation)
+        dataset = replace(dataset, name=f"{dataset.name} (validation)").with_caveats([TUNING])
     if not (test := list(filter(task.data.is_tested, examples["test"]))):
         raise UsageError(task.data.nothing_tested, code="nothing-tested")
     dataset = replace(dataset, train=train, validation=validation, test=test)
-    dataset = dataset.with_caveats(_leaks(dataset, test), warn)
+    apart = replace(dataset, validation=[]) if data.split == "validation" else dataset
+    dataset = dataset.with_caveats(_leaks(apart, test), warn)
     # Added rows join whole, so that max_train and the validation data do not change.
     if added := examples.get(ADDED):
         dataset = replace(dataset, train=sort_examples(train + added))
         dataset.provenance.originals += [each.text for each in added if task.data.warns_of_leaks]
-    for number, source in enumerate(request.test_sets):
+    for number, source in enumerate(request.test_sets if data.split != "validation" else ()):
         dataset = _add_test_set(dataset, reader, request, source, number)
     dataset = dataset.with_caveats(_leaks_into_added_rows(dataset), warn)
 
@@ -112,13 +117,20 @@ class _SplitReader:
     def read_all(self, request: DataRequest, uses_train: bool) -> dict[str, Split]:
         data, task = request.data, self.task
         splits = {"test": self.read(request, "test")}
-        if task.data.needs_train(request):
+        holds_out = not data.validation and (
+            data.split == "validation" or (data.train and task.data.uses_validation(request))
+        )
+        if holds_out and not (data.train or data.source):
+            raise UsageError(
+                'data.split = "validation" needs data.validation or data.train.', "missing-split"
+            )
+        if task.data.needs_train(request) or holds_out:
             try:
                 splits["train"] = self.read(request, "train")
             except MissingSplit:
                 if request.trains or data.train:
                     raise
-        if data.validation and (uses_train or task.answers.calibrates):
+        if data.validation and (uses_train or task.data.uses_validation(request)):
             splits["validation"] = self.read(request, "validation")
         if uses_train and (added := self.read_added(request)):
             splits[ADDED] = added

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from heapq import nsmallest
 
 from textsiege.core.errors import UsageError, listed_names
 from textsiege.core.examples import Example
@@ -17,6 +18,7 @@ from textsiege.tasks.data.table import Row, Warn
 from textsiege.tasks.detection.task import Detection
 
 FALSE_POSITIVES = 20  # among the negatives that set a threshold, so that it is not one text's luck
+HARMLESS_TEXTS = 100  # among which `padding` chooses
 _ENDINGS = (
     "com|net|org|info|biz|edu|gov|app|dev|xyz|top|site|online|shop|mobi|io|co|ly|tv|uk|de|ru|cn"
 )
@@ -35,11 +37,16 @@ class DetectionData(ClassificationData[Detection]):
         if not request.model_classes and is_named(positive) and positive.lower() not in BOOLEANS:
             request = replace(request, model_classes=[f"not {positive}", positive])  # for 0 and 1
         dataset = super().load(request)
+        assert isinstance(dataset.task, Detection)
+        flagged = dataset.task.positive_class
+        others = nsmallest(HARMLESS_TEXTS, (e for e in dataset.validation if e.label != flagged))
+        harmless = tuple(field_of(each.text, dataset.attack_field) for each in others)
+        task = replace(dataset.task, harmless=harmless)
+        dataset = replace(dataset, task=task)
         if rate is None:
             return dataset
-        assert isinstance(dataset.task, Detection)
         try:
-            negatives = dataset.task.answers.for_calibration(dataset.validation)
+            negatives = task.answers.for_calibration(dataset.validation)
         except ValueError as error:
             raise UsageError(str(error), code="too-few-negatives") from error
         limit = dataset.max_test and max(dataset.max_test, math.ceil(FALSE_POSITIVES / rate))
@@ -86,6 +93,9 @@ class DetectionData(ClassificationData[Detection]):
 
     def is_target(self, example: Example) -> bool:
         return example.label == self.task.positive_class
+
+    def uses_validation(self, request: DataRequest) -> bool:
+        return True
 
     def needs_train(self, request: DataRequest) -> bool:
         data = request.data

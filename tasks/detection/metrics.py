@@ -53,6 +53,16 @@ FLAGS = {
 class DetectionMetrics(ClassificationMetrics[Detection]):
     columns = COLUMNS
     flags = FLAGS
+    measure = "Recall"
+
+    def under(self, attack: str) -> str:
+        name = "all attacks" if attack == "Worst-case" else attack
+        return f"Recall under {name}{self.condition}"
+
+    @property
+    def condition(self) -> str:
+        rate = self.task.false_positive_rate
+        return f" at {100 * rate:g}% false positives" if rate else ""
 
     @property
     def note(self) -> str:
@@ -62,7 +72,7 @@ class DetectionMetrics(ClassificationMetrics[Detection]):
         )
         return (
             f'Recall% is the share of "{self.task.classes[self.positive_label]}" that is flagged, '
-            f"and FPR% the share of the rest, on the whole test split. {calibration}Only positives "
+            f"and FPR% the share of the rest, on the test split. {calibration}Only positives "
             "are attacked, so Aua% is recall under attack on the sample"
         )
 

@@ -27,12 +27,14 @@ class Detection(Classification):
     data = part("textsiege.tasks.detection.data:DetectionData")
     answers = part("textsiege.tasks.detection.task:DetectionAnswers")
     metrics = part("textsiege.tasks.detection.metrics:DetectionMetrics")
+    attacks = part("textsiege.tasks.detection.attacks:DetectionAttacks")
 
     positive: str
     threshold: float | None = field(default=None, metadata=THRESHOLD_BOUNDS)
     false_positive_rate: float | None = field(default=None, metadata={"above": 0, "below": 1})
     protect_addresses: bool = True  # and numbers: a message with a broken one gets nobody anything
     positive_class: int = field(default=1, metadata=DERIVED)
+    harmless: tuple[str, ...] = field(default=(), metadata=DERIVED)  # validation's first negatives
     # A calibrated threshold, which as a probability could round to 1.
     log_odds: float | None = field(default=None, metadata=DERIVED)
 

@@ -10,11 +10,27 @@ from textsiege.tasks.discovery.task import Discovery
 NO_CLUSTER = -1  # of an example that raised an error
 COLUMNS = {
     "clean": Metric("Clean%"),
-    "b3_precision": Metric("B³ precision", "overall"),
-    "b3_recall": Metric("B³ recall", "overall"),
-    "b3_f1": Metric("B³ F1", "overall"),
-    "v_measure": Metric("V-measure", "overall"),
-    "ari": Metric("ARI", "overall"),
+    "b3_precision": Metric(
+        "B³ precision",
+        "overall",
+        meaning="For each example, the share of its cluster that has its class, averaged.",
+    ),
+    "b3_recall": Metric(
+        "B³ recall",
+        "overall",
+        meaning="For each example, the share of its class that is in its cluster, averaged.",
+    ),
+    "b3_f1": Metric("B³ F1", "overall", meaning="The harmonic mean of B³ precision and recall."),
+    "v_measure": Metric(
+        "V-measure",
+        "overall",
+        meaning="The harmonic mean of how pure the clusters are, and how whole each class is.",
+    ),
+    "ari": Metric(
+        "ARI",
+        "overall",
+        meaning="The adjusted Rand index: how far pairs are grouped by class. 0 is chance.",
+    ),
 }
 
 

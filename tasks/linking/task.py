@@ -9,7 +9,7 @@ import numpy as np
 
 from textsiege.core.task import DERIVED, Task, TaskAnswers, part
 from textsiege.core.text import Text
-from textsiege.tasks.linking.knowledge import Knowledge, Ranked, golds_in
+from textsiege.tasks.linking.knowledge import OR, Knowledge, Ranked, golds_in
 
 FAR = 100.0  # in logits: how far behind a gold is that is not listed, or a rival where none is
 MIN_LETTERS = 4
@@ -84,6 +84,22 @@ class LinkingAnswers(TaskAnswers[Linking]):
 
     def show(self, answer: str, text: str | None = None) -> str:
         return answer or "nothing"
+
+    def names_of(self, answers: Sequence[str | None]) -> dict[str, str]:
+        knowledge = self.task.knowledge
+        if knowledge is None or knowledge.of_acronyms:
+            return {}
+
+        def named(entry: str) -> str:
+            names = knowledge.entries.get(entry)
+            # The shortest is most often an abbreviation.
+            return (
+                f"{min(names, key=lambda name: (len(name) < 6, len(name)))} ({entry})"
+                if names
+                else entry
+            )
+
+        return {each: OR.join(map(named, golds_in(each))) for each in answers if each}
 
 
 def _margin(scores: Ranked, label: str) -> float:

@@ -12,6 +12,7 @@ from textsiege.attackers.methods.suite import Standard
 from textsiege.attackers.methods.word_swap import WordSwapAttack
 from textsiege.attackers.search import DEFAULT_CANDIDATES, SearchAttack
 from textsiege.attackers.task_attacks import TaskAttacks
+from textsiege.tasks.tagging.entities import entities_in, words_in
 from textsiege.tasks.tagging.scopes import Context, EntitySwap, EntityTypo
 from textsiege.tasks.tagging.task import Tagging
 
@@ -42,6 +43,10 @@ class TaggingAttacks(TaskAttacks[Tagging]):
         elif scope == "entity-typo" and attack.edit_kinds and attack.edit_level == "word":
             attack = _making_typos(attack)
         return replace(attack, scope=scope)
+
+    def names_in(self, target: Target) -> list[str]:
+        words = words_in(target.attacked)
+        return [words[place] for entity in entities_in(target.label) for place in entity.places]
 
     def constraint(self, target: Target, scope: str | None) -> EditConstraint:
         return CONSTRAINTS[scope](target) if scope else EditConstraint(target)

@@ -43,6 +43,7 @@ SCOPE_NOTES = {
 
 class TaggingMetrics(TaskMetrics[Tagging]):
     scope_notes = SCOPE_NOTES
+    measure = "Sentence accuracy"
     score_name = "f1"
     marks_text = True
     columns = COLUMNS

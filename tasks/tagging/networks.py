@@ -22,6 +22,7 @@ from textsiege.tasks.tagging.entities import (
     tags_for,
     words_in,
 )
+from textsiege.victims.transformer.add_ons import Mimic
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache
 from textsiege.victims.transformer.classifier import Classifier, TokenLevelClassifier, entropy
 from textsiege.victims.transformer.outputs import class_names
@@ -70,7 +71,7 @@ class TransformerTagger(Tagger, TokenLevelClassifier):
         return sorted({split_tag(tag)[1] for tag in self.tags} - {""})
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
-        return word_rows(self.tokenizer, list(map(str, texts)), self.mimic is not None)
+        return word_rows(self.tokenizer, list(map(str, texts)), self.mimic)
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:
         parts = [part for row in rows for part in windows(row, self.tokenizer, self.max_length)]
@@ -117,8 +118,8 @@ class _WordCache:
 _word_caches: WeakKeyDictionary[Any, _WordCache] = WeakKeyDictionary()
 
 
-def word_rows(tokenizer: Any, sentences: Sequence[str], whole_words: bool = False) -> list[Tokens]:
-    """Untruncated. With `whole_words`, a word of several pieces takes one spelled position."""
+def word_rows(tokenizer: Any, sentences: Sequence[str], mimic: Mimic | None = None) -> list[Tokens]:
+    """Untruncated. A word that the `mimic` embeds takes one spelled position."""
     if tokenizer not in _word_caches or len(_word_caches[tokenizer].pieces) > MAX_CACHED:
         _word_caches[tokenizer] = _WordCache(tokenizer)
     cache = _word_caches[tokenizer]
@@ -129,13 +130,16 @@ def word_rows(tokenizer: Any, sentences: Sequence[str], whole_words: bool = Fals
     rows = []
     for words in split:
         pieces = [cache.pieces[word] for word in words]
-        if whole_words:
-            pieces = [unknown if ids[1:] else ids for ids in pieces]
+        if mimic:
+            pairs = zip(words, pieces, strict=True)
+            pieces = [
+                unknown if ids[1:] and mimic.reading(word) is None else ids for word, ids in pairs
+            ]
         firsts = tuple(accumulate(map(len, pieces), initial=len(cache.opening)))[:-1]
         spelled = [
             (first, word)
             for first, word, ids in zip(firsts, words, pieces, strict=True)
-            if whole_words and ids == unknown and word != tokenizer.unk_token
+            if mimic and ids == unknown and word != tokenizer.unk_token
         ]
         ids = [*cache.opening, *chain.from_iterable(pieces), *cache.closing]
         rows.append(Tokens(ids, [0] * len(ids), tuple(spelled), firsts=firsts))

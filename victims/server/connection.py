@@ -31,7 +31,8 @@ ATTEMPTS_WHILE_BUSY = 20  # over two minutes, which lets a model load
 FEW_ATTEMPTS = 6  # at an address that has never answered, which is more likely a wrong one
 ATTEMPTS_IN_SILENCE = 2
 OF_THE_TEXTS = (400, 413, 422)
-QUOTED = 200  # characters of a server's message
+QUOTED = 300  # characters of a server's message
+OTHER_FORMAT = "If it takes other JSON, set `format`, or describe it with `request` and `response`"
 
 
 class RequestRejected(ValueError):
@@ -112,8 +113,15 @@ class Connection:
 
     def _post(self, texts: Sequence[Text]) -> list[Any]:
         self._wait_for_a_turn()
+        body = self._format.request(texts)
+        # Until it has answered once, the likeliest fault is that it speaks another format.
+        sent = (
+            ""
+            if self.successes
+            else f". It was sent {self._quoted(json.dumps(body))}. {OTHER_FORMAT}"
+        )
         try:
-            response = self._http.post(self._url, json=self._format.request(texts))
+            response = self._http.post(self._url, json=body)
         except (httpx.ReadTimeout, httpx.WriteTimeout, httpx.ConnectTimeout):
             raise ServerTimeout(
                 f"{self.origin} gave no answer in {self._timeout:g} seconds, its request_timeout"
@@ -121,19 +129,20 @@ class Connection:
         except (httpx.RequestError, httpx.InvalidURL) as error:
             cause = self._quoted(str(error) or type(error).__name__)
             raise ServerUnavailable(f"{self.origin} cannot be reached ({cause})") from None
-        self._check(response)
+        self._check(response, sent)
         try:
             answers = self._format.answers(response.json())
         except (ValueError, LookupError, msgspec.ValidationError) as error:
             cause = self._quoted(str(error))
-            raise ServerError(f"its answer is not of the given `format` ({cause})") from None
+            said = f": {self._quoted(response.text)}{sent}" if sent else ""
+            raise ServerError(f"its answer is not of the given `format` ({cause}){said}") from None
         if len(answers) != len(texts):
-            raise ServerError(f"it gave {len(answers)} answers for {len(texts)} texts")
+            raise ServerError(f"it gave {len(answers)} answers for {len(texts)} texts{sent}")
         if not _is_finite(answers):
             raise ServerError("it gave scores that are not finite")
         return self._redact(answers)
 
-    def _check(self, response: httpx.Response) -> None:
+    def _check(self, response: httpx.Response, sent: str) -> None:
         status = response.status_code
         if response.is_success:
             return
@@ -143,7 +152,7 @@ class Connection:
             )
         said = f"the server answered {status} ({self._quoted(response.text)})"
         if status in OF_THE_TEXTS:
-            raise RequestRejected(said)
+            raise RequestRejected(said + sent)
         if pause := _seconds_in(response.headers.get("Retry-After", "")):
             if pause > LONGEST_PAUSE:
                 raise VictimUnavailable(
@@ -152,10 +161,10 @@ class Connection:
             with self._turns:
                 self._next_turn = max(self._next_turn, time.monotonic() + pause)
         if status in (424, 500):
-            raise ServerError(said)
+            raise ServerError(said + sent)
         if status in (408, 429) or status > 501:
             raise ServerBusy(said)
-        raise VictimUnavailable(f"{said}. Check its url and format; a redirect is never followed")
+        raise VictimUnavailable(f"{said}. Check its url; a redirect is never followed{sent}")
 
     def _wait_for_a_turn(self) -> None:
         while True:

@@ -11,9 +11,11 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from textsiege.core.spelling import repairs_of
+
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
-KEEPS_CASE = "keeps_case"
+SWITCHES = ("keeps_case", "only_typos")  # of a mimic. Its file has a tensor for each that is on
 HIDDEN_WIDTH = 512  # of the network that makes a learned prefix
 
 
@@ -30,10 +32,18 @@ class Mimic(nn.Module):
         super().__init__()
         self.register_buffer("row_length", torch.tensor(row_length))
         self.keeps_case = False  # true for a cased tagger
+        self.only_typos = False  # and not every word of several pieces
         self._cache: dict[str, Tensor] = {}
 
     def spelling(self, word: str) -> str:
         return normalised_spelling(word, self.keeps_case)
+
+    def reading(self, word: str) -> tuple[str, ...] | None:
+        """None if it embeds this word of several pieces. Or else any two that it is split into."""
+        if not self.only_typos:
+            return None
+        repairs = repairs_of(word)
+        return None if len(repairs) == 1 else repairs
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""
@@ -60,9 +70,8 @@ class Mimic(nn.Module):
         self._cache = dict(zip(words, vectors, strict=True))
 
     def save(self, path: Path) -> None:
-        save_file(
-            self.state_dict() | ({KEEPS_CASE: torch.ones(1)} if self.keeps_case else {}), path
-        )
+        switches = {name: torch.ones(1) for name in SWITCHES if getattr(self, name)}
+        save_file(self.state_dict() | switches, path)
 
 
 class Prefix(nn.Module):

@@ -150,7 +150,9 @@ class Classifier(nn.Module, Victim):
         return self._tokenise(texts, self.max_length)
 
     def _tokenise(self, texts: Sequence[Text], max_length: int) -> list[Tokens]:
-        reader = tokenise if self.mimic is None else tokenise_whole_words
+        reader: Callable[..., list[Tokens]] = tokenise
+        if self.mimic is not None:
+            reader = partial(tokenise_whole_words, reading=self.mimic.reading)
         return [row for part in in_parts(texts) for row in reader(self.tokenizer, part, max_length)]
 
     def batch(self, rows: Sequence[Tokens]) -> Batch:

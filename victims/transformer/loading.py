@@ -113,7 +113,7 @@ def read_weights(
     try:
         with readable_weights(folder, config) as path:
             model, report = auto_model.from_pretrained(
-                path, config=config, dtype=torch.float32, **WEIGHTS_OPTIONS, **options
+                path, config=config, **WEIGHTS_OPTIONS, **{"dtype": torch.float32} | options
             )
     except ImportError as error:  # as for quantised weights
         raise ModelError(str(error)) from error

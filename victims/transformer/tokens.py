@@ -1,6 +1,6 @@
 """Tokenisation: from texts to padded batches of token ids."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ _ENCODING_METHODS = (
 
 # For each tokenizer: the settings that its cache is valid for, and the cache, if it can have one.
 _word_caches: WeakKeyDictionary[Any, tuple[Any, dict[str, list[int]] | None]] = WeakKeyDictionary()
+
+Reading = Callable[[str], tuple[str, ...] | None]  # a `Mimic.reading`
 
 
 class Tokens(NamedTuple):
@@ -166,13 +168,15 @@ class _Position(NamedTuple):
     spelling: str | None = None
 
 
-def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int) -> list[Tokens]:
-    """Merge each unknown or many-piece word into one position, and only then truncate."""
+def tokenise_whole_words(
+    tokenizer: Any, texts: Sequence[Text], max_length: int, reading: Reading = lambda word: None
+) -> list[Tokens]:
+    """Merge each word that a mimic embeds into one position, and only then truncate."""
     encodings = tokenizer(list(texts), verbose=False).encodings
     rows = []
     for text, encoding in zip(texts, encodings, strict=True):
         fields = fields_of(text)
-        positions = _truncate(_merge_pieces(tokenizer, fields, encoding), max_length)
+        positions = _truncate(_merge_pieces(tokenizer, fields, encoding, reading), max_length)
         ids = [position.id for position in positions]
         segments = [position.segment for position in positions]
         spelled = tuple(
@@ -184,7 +188,9 @@ def tokenise_whole_words(tokenizer: Any, texts: Sequence[Text], max_length: int)
     return rows
 
 
-def _merge_pieces(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> list[_Position]:
+def _merge_pieces(
+    tokenizer: Any, fields: tuple[str, ...], encoding: Any, reading: Reading
+) -> list[_Position]:
     ids = encoding.ids
     segments = encoding.type_ids
     offsets = encoding.offsets
@@ -199,8 +205,12 @@ def _merge_pieces(tokenizer: Any, fields: tuple[str, ...], encoding: Any) -> lis
         word = ""
         if field is not None and (first != last or ids[first] == unknown):
             word = fields[field][offsets[first][0] : offsets[last][1]].strip()
-        if word and word != unknown_text:
+        parts = reading(word) if word and word != unknown_text else ()
+        if parts is None:
             positions.append(_Position(unknown, segments[first], field, word.lower()))
+        elif parts:
+            split = chain.from_iterable(piece_ids(tokenizer, parts))
+            positions += [_Position(piece, segments[first], field) for piece in split]
         else:
             positions += [_Position(ids[piece], segments[piece], field) for piece in pieces]
     return positions

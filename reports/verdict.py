@@ -1,0 +1,227 @@
+"""What a board shows, in plain sentences, with a few examples and the warnings that matter."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from textsiege.core.disguises import revealed
+from textsiege.core.errors import listed_names
+from textsiege.core.records import Record
+from textsiege.core.text import one_line
+from textsiege.reports.board_report import Report
+from textsiege.reports.contrasts import baselines_first
+from textsiege.reports.edits import word_diff
+from textsiege.reports.flags import CONCERNS, NO_MEASURE, RUN_AGAIN, concern_of
+from textsiege.reports.results import Measure
+from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.significance import Paired
+
+EDITS = {
+    "characters": "typos",
+    "character-draws": "typos",
+    "bugs": "typos and synonyms",
+    "disguises": "disguised words",
+    "padding": "harmless text around the original",
+    "names": "other names",
+    "bert-attack": "words that fit the context",
+    "bae": "words that fit the context",
+    "insertions": "inserted words",
+    **dict.fromkeys(("neighbours", "wordnet", "synonyms"), "synonyms"),
+}
+EXAMPLE_WIDTH = 96
+
+
+@dataclass(frozen=True)
+class Verdict:
+    report: Report
+
+    @property
+    def run(self) -> RunData:
+        return self.report.run
+
+    @cached_property
+    def reference(self) -> str:
+        """The row that is described, and that the best is compared with."""
+        names = baselines_first(self.run.defender_titles)
+        return next(
+            (name for name in names if self.report.results.seeds(name).has("aua")), names[0]
+        )
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        if not self.report.results.seeds(self.reference).has("aua"):
+            return ["There is no figure under attack yet."]
+        return [*self._damage(), *self._best()]
+
+    def _damage(self) -> Iterator[str]:
+        run, results, name = self.run, self.report.results, self.reference
+        metrics, worst = run.task.metrics, results.seeds(name)
+        yield (
+            f"Under attack, the {metrics.measure.lower()} of {_short(name)}{metrics.condition} "
+            f"goes from {worst.mean('sample_clean'):.1f}% to {worst.mean('aua'):.1f}% (95% "
+            f"interval {worst.interval('aua')})."
+        )
+        broken = {
+            attack: results.seeds(name, attack).mean("suc") for attack in run.worst_case_attacks
+        }
+        if rates := {attack: share for attack, share in broken.items() if share > 0}:
+            attack = run.manifest.attack(max(rates, key=rates.__getitem__))
+            edits = EDITS.get(attack.edit_kind_of(None) or "")
+            title, most = _short(run.attack_titles[attack.name]), " the most," * (len(broken) > 1)
+            by = f", by {edits}" if edits else ""
+            yield f"{title} breaks{most} {rates[attack.name]:.0f}% of what it had right{by}."
+            if (seeds := results.seeds(name, attack.name)).has("meaning_kept"):
+                yield f"An estimated {seeds.mean('meaning_kept'):.0f}% of those keep their meaning."
+
+    @cached_property
+    def measure(self) -> Measure:
+        """The worst case, or the first measure that is not too near 0 to rank by."""
+        results = self.report.results
+        adaptive = [WORST_CASE, *self.run.worst_case_attacks]
+        measures = (each for each in results.measures if each.attack in adaptive)
+        return next((each for each in measures if not results.is_at_floor(each)), Measure())
+
+    def _best(self) -> Iterator[str]:
+        if len(self.run.defender_titles) == 1:
+            return
+        measure, ranking = self.measure, self.report.rankings[self.measure]
+        noise = ranking.noise[self.reference]
+        ranked = [
+            name for name, place in ranking.ranks.items() if place and ranking.noise[name] == noise
+        ]
+        if not ranked:
+            yield "No defender can be ranked."
+            return
+        best = ranked[0]
+        figure = self.report.results.seeds(best, measure.attack).mean(measure.column)
+        named = "The best setting on validation data is" if self.run.is_tuning else "The best is"
+        found = f"{named} {_short(best)}, with {figure:.1f}% {self._where(measure)}"
+        other = self.reference if best != self.reference else next(iter(ranked[1:]), None)
+        tested = (c for c in ranking.contrasts if {c.defender, c.against} == {best, other})
+        if other is None or (contrast := next(tested, None)) is None:
+            yield f"{found}."
+            return
+        lead = change_text(contrast.paired, contrast.defender != best)
+        verdict = "significant" if contrast.significant else "not significant"
+        yield f"{found}. Its lead over {_short(other)} is {lead}, which is {verdict}."
+        cost = self._clean(best) - self._clean(other)
+        if contrast.significant and not math.isnan(cost):
+            side = "lower" if cost < 0 else "higher"
+            yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
+
+    def _clean(self, name: str) -> float:
+        return self.report.results.seeds(name).mean("clean")
+
+    def _where(self, measure: Measure) -> str:
+        titles = self.run.attack_titles
+        under = f"under {_short(titles.get(measure.attack) or next(iter(titles.values())))}"
+        if measure.attack == WORST_CASE and len(titles) > 1:
+            under = "in the worst case"
+        words = "1 changed word" if measure.budget == 1 else f"{measure.budget} changed words"
+        return f"{under} within {words}" if measure.budget else under
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """One for each thing that the reader must do or bear in mind, the gravest first."""
+        results, titles = self.report.results, self.run.attack_titles
+        found = []
+        for concern in (RUN_AGAIN, NO_MEASURE, *CONCERNS[1:]):
+            rows = [
+                (row, flag)
+                for row in results.rows
+                for flag in filter(results.flags.__contains__, row["flags"].split(";"))
+                if concern_of(flag, results.flags[flag]) is concern
+                and (row["attack"] == WORST_CASE or flag != "not-adaptive")
+            ]
+            if not rows:
+                continue
+            flags = list(dict.fromkeys(flag for _, flag in rows))
+            who = list(dict.fromkeys(_short(row["defender"]) for row, _ in rows))
+            attacks = list(
+                dict.fromkeys(titles[r["attack"]] for r, _ in rows if r["attack"] in titles)
+            )
+            is_all = len(who) == len(self.run.defender_titles) > 1
+            place = "every row" if is_all else listed_names(who, 3)
+            if len(attacks) < len(titles):
+                place += f" under {listed_names(attacks, 3) or 'the worst case'}"
+            advice = results.flags[flags[0]].meaning if concern is NO_MEASURE else concern.advice
+            found.append(f"{place}: {advice} (flag {', '.join(flags)}).")
+        failures = [
+            f"{m.defender} failed: {m.failure}" for m in self.run.manifest.models if m.failure
+        ]
+        return list(map(one_line, [*failures[:1], *found, *self.run.manifest.data.caveats]))
+
+    def examples(
+        self, count: int, defender: str | None = None, width: int = EXAMPLE_WIDTH
+    ) -> list[tuple[str, str]]:
+        """The most convincing successes, each of another attack where possible: (what, text)."""
+        run = self.run
+        cells = run.cells_in(run.manifest.models_of(defender or self.reference)[0], WORST_CASE)
+        turns = []
+        for cell in cells:
+            found = (r for r in run.stored_records(cell) if r.adversarial and r.edits)
+            ranked = sorted(found, key=convincing_first)[:count]
+            turns += [
+                (turn, convincing_first(each), cell, each) for turn, each in enumerate(ranked)
+            ]
+        chosen: dict[str, tuple[str, str]] = {}
+        for *_, cell, success in sorted(turns, key=lambda each: each[:2]):
+            show = run.task_of(cell).answers.show
+            gold, answer = (
+                success.names.get(str(a)) or show(a)
+                for a in (success.final_label, success.prediction)
+            )
+            what = (
+                f"{_short(run.attack_titles[cell.attack])}, {_short(gold)} read as {_short(answer)}"
+            )
+            original = getattr(success, run.manifest.data.attack_field)
+            chosen.setdefault(
+                success.example, (what, edited_text(original, str(success.adversarial), width))
+            )
+        return list(chosen.values())[:count]
+
+
+def convincing_first(success: Record) -> tuple[float, ...]:
+    return (
+        len(success.edits) > 1,
+        -(success.meaning_kept or 0),
+        len(success.edits),
+        -(success.similarity or 0),
+    )
+
+
+def change_text(paired: Paired, is_reversed: bool = False) -> str:
+    points, (low, high) = paired.points, paired.interval
+    if is_reversed:
+        points, low, high = 0 - points, 0 - high, 0 - low
+    return f"{points:+.1f} points ({low:.1f} to {high:.1f})"
+
+
+def edited_text(original: str, adversarial: str, width: int = EXAMPLE_WIDTH) -> str:
+    """One line around the first edit, with each written as [old -> new]."""
+    pieces: list[str] = []
+    for kept, old, new in word_diff(original, adversarial):
+        old, new = (_cut(revealed(each.strip()), width // 3) for each in (old, new))
+        edit = (
+            f"[{old} -> {new}]"
+            if old and new
+            else f"[+ {new}] "
+            if new
+            else f"[- {old}] "
+            if old
+            else ""
+        )
+        pieces += kept, edit
+    before, rest = pieces[0], one_line("".join(pieces[1:]))
+    room = max(width // 4, width - len(rest))
+    start = before if len(before) <= room else "..." + before[3 - room :].partition(" ")[2]
+    return _cut(one_line(start + rest), width)
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _short(name: str) -> str:
+    return _cut(one_line(name), 50)
