@@ -93,8 +93,8 @@ def _repaired(word: str) -> str:
     if _DOMAIN.search(word) and not is_known(word.replace(".", "")):
         return word
     pieces = re.split("([^A-Za-z])", word)
-    is_compound = set(pieces[1::2]) <= set("-'\u2019") and all(map(is_known, pieces[::2]))
-    if is_compound or "'" in word or "\u2019" in word:  # the dictionary has few contractions
+    is_compound = set(pieces[1::2]) <= {"-"} and all(map(is_known, pieces[::2]))
+    if is_compound or "'" in word or not word.isascii():  # the dictionary has few contractions
         return word
     if repairs := " ".join(repairs_of(word)):
         return (

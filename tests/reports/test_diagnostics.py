@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from support.guides import DOCS
-from support.made_up_runs import change, made_up_run, report_of
+from support.made_up_runs import change, latex, made_up_run, report_of
 from textsiege.core.records import OUTCOMES
 from textsiege.reports.diagnostics import chance_warning, constant_would_do, score_flags
 from textsiege.reports.flags import flags_for
-from textsiege.reports.formats import latex, markdown
+from textsiege.reports.formats import markdown
 from textsiege.reports.plots.curves import accuracy_demanding
 from textsiege.reports.results import results_table
 from textsiege.tasks.classification.task import Classification

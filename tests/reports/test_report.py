@@ -5,9 +5,9 @@ import tomllib
 import pandas as pd
 import pytest
 
-from support.made_up_runs import change, made_up_run, report_of
+from support.made_up_runs import change, latex, made_up_run, report_of
 from textsiege.reports.data_files import csv_text
-from textsiege.reports.formats import latex, markdown, print_report
+from textsiege.reports.formats import markdown, print_report
 from textsiege.reports.origins import Origin
 from textsiege.reports.report import write_report
 from textsiege.reports.results import results_table

@@ -6,6 +6,7 @@ from textsiege.core.manifest import Manifest
 from textsiege.core.records import Prediction, Record
 from textsiege.reports.board_report import Report
 from textsiege.reports.boards import make_boards
+from textsiege.reports.latex import latex_files
 from textsiege.reports.predictions import prediction_table
 from textsiege.reports.run_data import RunData
 from textsiege.tasks.registry import task_from
@@ -16,6 +17,10 @@ OUTCOMES = {"U": "skipped", "S": "success", "F": "failed", "E": "error"}
 def report_of(*runs):
     [board] = make_boards(runs)
     return Report(board)
+
+
+def latex(report):
+    return "\n".join(text for _, text in latex_files(report, ""))
 
 
 def change(run, cell, *examples, **fields):

@@ -1,0 +1,51 @@
+import math
+import tomllib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.paths import ROOT
+from support.rules import Rule, settings_of, verdict
+from textsiege.attackers import meaning_kept
+from textsiege.attackers.threats import MEANING_FLOOR
+from textsiege.reports.significance import meaning_adjusted_aua
+
+TEXT = "The film is good and the story is clever."
+
+
+def test_the_chance_is_the_logistic_of_the_two_features(tmp_path):
+    (path := tmp_path / "vectors.txt").write_text(
+        "good 1 0\nfine 0.8 0.6\nfilm 0 1\nmovie 0.6 0.8\n"
+    )
+    fitted = tomllib.loads((ROOT / "attackers/resources/meaning.toml").read_text())
+    bias, of_distance, of_count = fitted["vectors"]
+    logit = bias + of_distance * math.log(0.2 + 0.2 + 0.05) + of_count * math.log(2)
+    pairs = [(TEXT, TEXT.replace("good", "Fine").replace("film", "movie")), (TEXT, TEXT)]
+    assert meaning_kept(pairs, path) == pytest.approx([1 / (1 + math.exp(-logit)), 1])
+
+
+def test_without_vectors_a_synonym_keeps_more_than_other_words_do():
+    near, far = TEXT.replace("film", "movie"), "The carpet is loud and the river is clever."
+    kept, lost = meaning_kept([(TEXT, near), (TEXT, far)])
+    assert kept > 0.8 > 0.3 > lost and meaning_kept([]) == []
+
+
+@pytest.mark.parametrize("kind", ["textfooler", "exhaustive", "label-only"])
+def test_the_preset_counts_only_swaps_that_keep_the_meaning(kind, real_resources):
+    resources = replace(real_resources, own_neighbours={"film": ["carpet", "movie"]})
+
+    def outcome(word, preset):
+        victim = Rule(lambda text: [0, 1] if word in text else [1, 0])
+        return verdict(victim, TEXT, settings_of(kind, preset), resources).outcome
+
+    chances = meaning_kept([(TEXT, TEXT.replace("film", word)) for word in ("carpet", "movie")])
+    assert chances[0] < MEANING_FLOOR.threshold < chances[1]
+    assert (outcome("carpet", "li2021"), outcome("carpet", "meaning")) == ("success", "failed")
+    assert outcome("movie", "meaning") == "success"
+
+
+def test_the_interval_keeps_the_estimate_s_own_error_however_large_the_sample():
+    figures = meaning_adjusted_aua(100_000, 20_000, np.full(60_000, 0.5))
+    assert (figures["meaning_kept"], figures["aua_meaning"]) == (50, 50)
+    assert figures["aua_meaning_high"] - figures["aua_meaning_low"] > 15
