@@ -34,6 +34,7 @@ def main_table(verdict: Verdict) -> DisplayTable:
 
     size = plural(len(run.manifest.data.sample), "example")
     caption = f"{metrics.measure} (%){metrics.condition} on {size}"
+    split = "validation" if run.is_tuning else "test"
     if len(names) > 2:
         rows = [
             [
@@ -46,7 +47,7 @@ def main_table(verdict: Verdict) -> DisplayTable:
         header = ["Defender", *clean.values(), "Sample, no attack", *attacks.values()]
         return DisplayTable(header, rows, f"{caption}, under each attack")
     rows = [
-        [f"{title}, test split", *(figure(name, column, interval=True) for name in names)]
+        [f"{title}, {split} split", *(figure(name, column, interval=True) for name in names)]
         for column, title in clean.items()
     ]
     rows.append(

@@ -60,7 +60,7 @@ class EditTraining(Defender):
 
     continues = True
 
-    edits: int = field(default=3, metadata={"min": 0})  # words of each text
+    edits: int = field(default=4, metadata={"min": 0})  # words of each text
     typo_share: float = field(default=0.4, metadata={"min": 0, "max": 1})  # of those
     synonyms: str | None = field(default=None, metadata=PATH)  # unset: the attacks' own
     max_synonyms: int = field(default=8, metadata={"min": 0})  # of each word

@@ -35,7 +35,6 @@ from textsiege.tasks.data.table import Row, Rows, is_blank
 MAX_HELD_OUT = 2_000
 MAX_TEST_FOR_A_SERVER = 1_000  # whose answers may be paid for
 MAX_PARTS = 100  # that a test set is broken down into
-TUNING = "These figures are on the validation split, for tuning. Report those of the test split."
 # The keys that only some tasks read.
 TASK_KEYS = (
     "text_pair", "labels", "ignore_labels", "label_threshold", "offsets", "label_noise",
@@ -82,7 +81,7 @@ def load_dataset(task: Task, request: DataRequest) -> Dataset:
     validation = validation if task.data.uses_validation(request) else []
     if data.split == "validation":
         examples["test"] = sorted(validation)
-        dataset = replace(dataset, name=f"{dataset.name} (validation)").with_caveats([TUNING])
+        dataset = replace(dataset, name=f"{dataset.name} (validation)")
     if not (test := list(filter(task.data.is_tested, examples["test"]))):
         raise UsageError(task.data.nothing_tested, code="nothing-tested")
     dataset = replace(dataset, train=train, validation=validation, test=test)
