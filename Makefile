@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TRANSFORMERS5 := transformers==5.27.1 tokenizers==0.23.3 huggingface_hub==2.8.0
 
-.PHONY: demo test test-all test-transformers5 test-lowest lint bench bench-gpu benchmark studies leaderboard
+.PHONY: demo test test-all test-transformers5 test-lowest lint bench bench-gpu benchmark studies reference leaderboard
 
 demo: .venv/ready
 	$(BIN)/textsiege run
@@ -34,7 +34,7 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy studies
+	$(BIN)/mypy studies docs
 	PYTHONPATH=tests/.ns $(BIN)/lint-imports
 
 # docs/performance.md lists the settings, such as ARGS='-k training --benchmark-compare'.
@@ -69,6 +69,21 @@ $(SMS)/successes.jsonl: $(SMS)/train.csv
 	$(BIN)/textsiege run studies/sms_harvest.toml --out runs/sms_harvest
 	cp runs/sms_harvest/report/successes.jsonl $@
 
+data/hate/train.csv: | .venv/ready
+	$(BIN)/python studies/hate_files.py
+
+study-harden-sms: $(SMS)/train.csv runs/cpu/harden-sms/model
+study-harden-hate: data/hate/train.csv runs/cpu/harden-hate/model
+study-harden-distilbert: runs/cpu/harden-distilbert/model
+
+runs/cpu/harden-%/model: | .venv/ready
+	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
+
+study-tuning: data/ag_news/train.csv
+
+data/ag_news/train.csv: | .venv/ready
+	$(BIN)/python studies/ag_news_files.py
+
 ifeq ($(SIZE),gpu)
 study-sst2: data/all-MiniLM-L6-v2-float16
 endif
@@ -85,6 +100,9 @@ $(addprefix study-,arts semeval colake rocore ncbi sciad): data/sciad/dictionary
 
 data/sciad/dictionary.jsonl: | .venv/ready
 	$(BIN)/python studies/span_files.py
+
+reference: .venv/ready
+	$(BIN)/python docs/reference.py
 
 leaderboard: .venv/ready
 	rm -rf studies/leaderboard

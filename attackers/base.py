@@ -8,7 +8,7 @@ from textsiege.core.examples import Answer, Example
 from textsiege.core.records import Edit
 from textsiege.core.spans import MARKER, Spans, unmarked
 from textsiege.core.task import Task
-from textsiege.core.text import Text, field_of
+from textsiege.core.text import Text, field_of, with_field
 
 Score = Literal["log-odds", "probability", "margin"]  # what a search raises
 
@@ -58,6 +58,4 @@ class Target:
         return unmarked(text)[0] if self.is_marked else text
 
     def with_attacked(self, replacement: str) -> Text:
-        if isinstance(self.text, str):
-            return replacement
-        return (self.text[0], replacement) if self.field else (replacement, self.text[1])
+        return with_field(self.text, self.field, replacement)

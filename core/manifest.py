@@ -105,15 +105,7 @@ class AttackEntry(Struct, omit_defaults=True):
     @property
     def follows_scores(self) -> bool:
         """True for a search that is not listed, so that labels alone cannot flatter under it."""
-        by_labels = (
-            "cascade",
-            "exhaustive",
-            "disguise",
-            "labels",
-            "names",
-            "disguise-all",
-            "padding",
-        )
+        by_labels = "cascade exhaustive disguise disguise-all padding labels names".split()
         return self.is_adaptive and self.settings.get("search") not in by_labels
 
     @property

@@ -64,3 +64,9 @@ def fields_of(text: Text) -> tuple[str, ...]:
 def field_of(text: Text, field: int) -> str:
     """One text of a pair, or the only one."""
     return text if isinstance(text, str) else text[field]
+
+
+def with_field(text: Text, field: int, new: str) -> Text:
+    if isinstance(text, str):
+        return new
+    return (text[0], new) if field else (new, text[1])

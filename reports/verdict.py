@@ -98,6 +98,8 @@ class Verdict:
         named = "The best setting on validation data is" if self.run.is_tuning else "The best is"
         found = f"{named} {_short(best)}, with {figure:.1f}% {self._where(measure)}"
         other = self.reference if best != self.reference else next(iter(ranked[1:]), None)
+        planned = (c.against for c in ranking.contrasts if c.is_planned and c.defender == best)
+        other = next(planned, other)
         tested = (c for c in ranking.contrasts if {c.defender, c.against} == {best, other})
         if other is None or (contrast := next(tested, None)) is None:
             yield f"{found}."
@@ -203,15 +205,10 @@ def edited_text(original: str, adversarial: str, width: int = EXAMPLE_WIDTH) -> 
     pieces: list[str] = []
     for kept, old, new in word_diff(original, adversarial):
         old, new = (_cut(revealed(each.strip()), width // 3) for each in (old, new))
-        edit = (
-            f"[{old} -> {new}]"
-            if old and new
-            else f"[+ {new}] "
-            if new
-            else f"[- {old}] "
-            if old
-            else ""
-        )
+        if old and new:
+            edit = f"[{old} -> {new}]"
+        else:
+            edit = f"[{'+' if new else '-'} {old}{new}] " if old or new else ""
         pieces += kept, edit
     before, rest = pieces[0], one_line("".join(pieces[1:]))
     room = max(width // 4, width - len(rest))

@@ -10,6 +10,7 @@ import pytest
 from support.guides import DOCS, anchors_of, prose_of, saved_with_commands
 from support.paths import ROOT, is_in_a_clone
 from textsiege.bench.cli import main
+from textsiege.bench.config.entries import KINDS
 from textsiege.bench.store.folder import RunFolder
 from textsiege.reports.origins import Origin
 
@@ -186,6 +187,20 @@ def test_every_link_resolves(page):
         target = page.parent / path if path else page
         assert is_in_a_clone(target), link
         assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_reference_is_that_of_the_schema_and_describes_every_key():
+    reference = runpy.run_path(str(DOCS / "reference.py"))
+    for path in reference["PAGES"]:
+        page = path.read_text("utf-8")
+        assert reference["filled"](page) == page, "Run `make reference`."
+    keys = {
+        key
+        for table in reference["TABLES"].values()
+        for key, described in table["properties"].items()
+        if "description" not in described
+    }
+    assert keys == {"data", "test_sets", "task", "model", "threat", "resources", *KINDS}
 
 
 def test_the_readme_lists_every_page():

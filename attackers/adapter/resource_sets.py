@@ -59,9 +59,7 @@ class Resources:
     shortcut: Shortcut = no_shortcut
     cosine_file: Path | None = None  # where this encoder's cosines are kept between runs
     is_english: bool = True
-    rated_edits: frozenset[str] = (
-        frozenset()
-    )  # the kinds of edit that `meaning` has been checked on
+    rated_edits: frozenset[str] = frozenset()  # the kinds that `meaning` has been checked on
 
     def check(self) -> None:
         """Load all that an attack would, so that a missing part stops the run at its start."""

@@ -1,7 +1,9 @@
 """The config's JSON Schema, from which an editor completes and checks keys."""
 
 import operator
+import tomllib
 from functools import reduce
+from importlib.resources import files
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
@@ -13,6 +15,7 @@ from textsiege.bench.config.validation import key_types, table_type
 from textsiege.defenders.base import Defender, Training
 from textsiege.tasks.data.config import ONLY_OF_A_TEST_SET, TEST_SET_KEYS, DataConfig
 from textsiege.tasks.registry import DEFAULT_KIND, TASKS
+from textsiege.victims.settings import ServerOrLanguageModel
 
 # Their subscripts are made at run time, which type checkers do not allow.
 _List: Any = list
@@ -35,7 +38,27 @@ def json_schema() -> dict[str, Any]:
         **{section: _List[_entry_type(section)] for section in KINDS},
     }
     config = table_type("textsiege", key_types(TopLevelKeys) | sections, ["data", *KINDS])
-    return TypeAdapter(config).json_schema()
+    schema = TypeAdapter(config).json_schema()
+    meanings = tomllib.loads((files(__package__) / "keys.toml").read_text("utf-8"))
+    for table in (schema, *schema["$defs"].values()):
+        sections = [meanings[name] for name in _sections_of(table["title"])]
+        for key, described in table["properties"].items():
+            if meaning := next((each[key] for each in sections if key in each), None):
+                described["description"] = meaning
+    return schema
+
+
+def _sections_of(table: str) -> list[str]:
+    """Where keys.toml describes its keys, the most particular first."""
+    kind = table.removeprefix("with-")
+    if kind in KINDS["defenders"]:
+        return ["servers"] * issubclass(KINDS["defenders"][kind], ServerOrLanguageModel) + [
+            "defenders",
+            "rows",
+        ]
+    if kind in KINDS["attacks"]:
+        return ["attacks", "rows"]
+    return ["test_set", "data"] if table == "test_set" else [table.partition("-")[0]]
 
 
 def _entry_type(section: str) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 import regex
 
 from textsiege.core.spans import MARKER
-from textsiege.core.text import UNSPACED_WORD, Text, field_of
+from textsiege.core.text import UNSPACED_WORD, Text, field_of, with_field
 from textsiege.core.typos import letters_of
 from textsiege.defenders.base import PATH, Defender, TrainingPlan
 from textsiege.defenders.methods.synonyms import SynonymTable
@@ -100,14 +100,8 @@ class EditTraining(Defender):
                 edited_from[number] = start
         if allowed.harmless and self.edits:
             texts = [_padded(text, allowed.harmless) for text in texts]
-        return [
-            new
-            if isinstance(old, str)
-            else (old[0], new)
-            if allowed.attack_field
-            else (new, old[1])
-            for old, new in zip(step.texts, texts, strict=True)
-        ]
+        pairs = zip(step.texts, texts, strict=True)
+        return [with_field(old, allowed.attack_field, new) for old, new in pairs]
 
     def _most_salient(self, sites: list[_Site], allowed: AllowedEdits) -> list[_Site]:
         def saliency(site: _Site) -> float:

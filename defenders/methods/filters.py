@@ -97,11 +97,7 @@ def _repaired(word: str) -> str:
     if is_compound or "'" in word or not word.isascii():  # the dictionary has few contractions
         return word
     if repairs := " ".join(repairs_of(word)):
-        return (
-            repairs.upper()
-            if word.isupper()
-            else repairs.capitalize()
-            if word[0].isupper()
-            else repairs
-        )
+        if word.isupper():
+            return repairs.upper()
+        return repairs.capitalize() if word[0].isupper() else repairs
     return "".join(_repaired(each) if pieces[1:] and each.isalpha() else each for each in pieces)

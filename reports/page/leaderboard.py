@@ -132,6 +132,7 @@ def _board(report: Report, plots: Plots, reports: list[Report]) -> Values:
         "answer": " ".join(Verdict(report).sentences),
         "weight": (
             bool(run.manifest.config.get("title")),
+            len(run.manifest.models) // len(run.manifest.defenders),
             len(run.manifest.models) * len(data.sample),
         ),
         "data": data,
