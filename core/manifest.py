@@ -8,6 +8,8 @@ Table = dict[str, Any]  # a table of the config, or a method's settings
 LABEL_NOISE = "label_noise"  # among a defender's settings, or its sweep's values
 # On validation data, word lists cover 48 to 96% of English texts, and under 27% of German ones.
 MIN_WORD_COVERAGE = 0.35
+_BY_LABELS = "cascade", "exhaustive", "disguise", "disguise-all", "padding", "labels", "names"
+
 # Raise one when a change to its code changes results. Stored ones are then not reused, and no board
 # or gate joins them with new ones. Other rounding or other random draws are no such change.
 REVISIONS = {
@@ -105,8 +107,7 @@ class AttackEntry(Struct, omit_defaults=True):
     @property
     def follows_scores(self) -> bool:
         """True for a search that is not listed, so that labels alone cannot flatter under it."""
-        by_labels = "cascade exhaustive disguise disguise-all padding labels names".split()
-        return self.is_adaptive and self.settings.get("search") not in by_labels
+        return self.is_adaptive and self.settings.get("search") not in _BY_LABELS
 
     @property
     def is_transfer(self) -> bool:

@@ -90,7 +90,9 @@ def _meaning_chances(record: Record) -> list[float]:
     """Of each success: people's verdict where there is one, or else the estimate, or else NaN."""
     verdicts = zip(record.successes, record.valid or repeat(None), strict=False)
     return [
-        math.nan if each.meaning_kept is None else float(each.meaning_kept if valid is None else valid)
+        math.nan
+        if each.meaning_kept is None
+        else float(each.meaning_kept if valid is None else valid)
         for each, valid in verdicts
     ]
 

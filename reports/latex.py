@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from textsiege.core.errors import plural
 from textsiege.core.text import one_line
 from textsiege.reports.board_report import Report
 from textsiege.reports.grids import DisplayTable, interval_grid, main_columns, results_grid
@@ -23,8 +22,8 @@ def latex_files(report: Report, prefix: str) -> Iterator[tuple[str, str]]:
     run, results = report.run, report.results
     data, columns = run.manifest.data, main_columns(results)
     setting = (
-        f"{data.name}, {run.manifest.backbone}, {plural(len(data.sample), 'attacked example')}, "
-        f"preset {threat_text(run)}"
+        f"{data.name}, {run.manifest.backbone}, {len(data.sample):,} of {data.test_size:,} "
+        f"examples, preset {threat_text(run)}, {run.manifest.config['resources']['set']} resources"
     )
     titles = run.defender_titles
     styles = {}

@@ -70,9 +70,9 @@ def table_notes(results: ResultsTable) -> list[str]:
         *_sweep_note(run),
         *_limit_notes(run),
         _resource_note(run),
-        *_failure_notes(run),
+        *failure_notes(run),
         *_flag_notes(results),
-        *_error_notes(run),
+        *error_notes(run),
     ]
     return list(map(one_line, notes))
 
@@ -91,7 +91,7 @@ def page_notes(results: ResultsTable) -> list[str]:
     ]
 
 
-def _failure_notes(run: RunData) -> Iterator[str]:
+def failure_notes(run: RunData) -> Iterator[str]:
     models = {f"{model.defender}, seed {model.seed},": model for model in run.manifest.models}
     metrics = " and ".join(metric.title for metric in run.task.metrics.of_kind("main").values())
     yield from (f"{name} failed: {each.failure}" for name, each in models.items() if each.failure)
@@ -307,7 +307,7 @@ def _flag_details(flag: str, row: Row, results: ResultsTable) -> str:
     return FLAG_DETAILS.get(flag, "").format_map(row) if is_counted else ""
 
 
-def _error_notes(run: RunData) -> Iterator[str]:
+def error_notes(run: RunData) -> Iterator[str]:
     records = (record for cell in run.manifest.cells for record in run.stored_records(cell))
     causes = Counter(str(record.error)[:200] for record in records if record.outcome == "error")
     for cause, count in causes.most_common(SHOWN_ERRORS):

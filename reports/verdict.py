@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from os.path import commonprefix
 
 from textsiege.core.disguises import revealed
 from textsiege.core.errors import listed_names
@@ -13,6 +15,7 @@ from textsiege.reports.board_report import Report
 from textsiege.reports.contrasts import baselines_first
 from textsiege.reports.edits import word_diff
 from textsiege.reports.flags import CONCERNS, NO_MEASURE, RUN_AGAIN, concern_of
+from textsiege.reports.notes import error_notes, failure_notes
 from textsiege.reports.results import Measure
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import Paired
@@ -30,6 +33,7 @@ EDITS = {
     **dict.fromkeys(("neighbours", "wordnet", "synonyms"), "synonyms"),
 }
 EXAMPLE_WIDTH = 96
+MOST_MARKED_EDITS = 4  # a text with more is shown as it is
 
 
 @dataclass(frozen=True)
@@ -149,10 +153,8 @@ class Verdict:
                 place += f" under {listed_names(attacks, 3) or 'the worst case'}"
             advice = results.flags[flags[0]].meaning if concern is NO_MEASURE else concern.advice
             found.append(f"{place}: {advice} (flag {', '.join(flags)}).")
-        failures = [
-            f"{m.defender} failed: {m.failure}" for m in self.run.manifest.models if m.failure
-        ]
-        return list(map(one_line, [*failures[:1], *found, *self.run.manifest.data.caveats]))
+        causes = [*islice(failure_notes(self.run), 1), *islice(error_notes(self.run), 1)]
+        return list(map(one_line, [*causes, *self.run.manifest.data.caveats, *found]))
 
     def examples(
         self, count: int, defender: str | None = None, width: int = EXAMPLE_WIDTH
@@ -178,9 +180,10 @@ class Verdict:
                 f"{_short(run.attack_titles[cell.attack])}, {_short(gold)} read as {_short(answer)}"
             )
             original = getattr(success, run.manifest.data.attack_field)
-            chosen.setdefault(
-                success.example, (what, edited_text(original, str(success.adversarial), width))
-            )
+            text = str(success.adversarial)
+            if sum(bool(edit[1]) for edit in success.edits) > MOST_MARKED_EDITS:
+                original = text
+            chosen.setdefault(success.example, (what, edited_text(original, text, width)))
         return list(chosen.values())[:count]
 
 
@@ -202,8 +205,13 @@ def change_text(paired: Paired, is_reversed: bool = False) -> str:
 
 def edited_text(original: str, adversarial: str, width: int = EXAMPLE_WIDTH) -> str:
     """One line around the first edit, with each written as [old -> new]."""
+    if original == adversarial:
+        return _cut(one_line(revealed(adversarial)), width)
     pieces: list[str] = []
     for kept, old, new in word_diff(original, adversarial):
+        if len(old) > width // 3:  # a script with no spaces, whose edit would be cut off
+            same = len(commonprefix([old, new]))  # noqa: RUF071
+            kept, old, new = kept + old[:same], old[same:], new[same:]
         old, new = (_cut(revealed(each.strip()), width // 3) for each in (old, new))
         if old and new:
             edit = f"[{old} -> {new}]"

@@ -1,19 +1,13 @@
 """The extras, installed for real into a throwaway layer over this environment."""
 
-import os
 import re
-import subprocess
-import sys
-import sysconfig
 import tomllib
-import venv
 from importlib.metadata import version
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
+from support.layers import layer_with, run
 from support.paths import ROOT, TESTS
 
 pytestmark = pytest.mark.long
@@ -27,23 +21,11 @@ def names_in(requirements):
     return [re.match(r"[\w-]+", requirement)[0] for requirement in requirements]
 
 
-def run(*command, **variables):
-    environment = os.environ | {"PYTHONPATH": str(TESTS / ".ns")} | variables
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 @pytest.fixture(scope="module")
 def python():
-    # Not pytest's folder, which would keep TensorFlow's gigabytes.
-    with TemporaryDirectory() as folder:
-        venv.create(folder, symlinks=os.name != "nt")
-        paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
-        Path(paths["purelib"], "below.pth").write_text(sysconfig.get_path("purelib"))
-        python = Path(paths["scripts"], Path(sys.executable).name)
-        # The extras must fit the dependencies as they are, so no other build of torch is fetched.
-        installed = [f"{name}=={version(name)}" for name in names_in(PROJECT["dependencies"])]
-        run(python, "-m", "pip", "install", "--no-compile", *installed, *EXTRAS)
+    # The extras must fit the dependencies as they are, so no other build of torch is fetched.
+    installed = [f"{name}=={version(name)}" for name in names_in(PROJECT["dependencies"])]
+    with layer_with(*installed, *EXTRAS) as python:
         yield python
 
 

@@ -29,7 +29,7 @@ from textsiege.reports.results import ResultsTable
 from textsiege.victims.transformer.hub import find_checkpoint
 from textsiege.victims.transformer.loading import INNER_MODEL, read_config
 
-TRAINED = "edit-training"
+TRAINED, STRENGTH = "edit-training", "strength "  # in the rows' names
 STRENGTHS = (1.0, 0.7, 0.4)  # shares of the way from the original weights to the trained ones
 SAMPLE = 200
 TRAINING = {"epochs": 3, "warmup": 0.06}
@@ -53,7 +53,9 @@ class _Brief(Display):
         self._said: set[str] = set()
 
     def say(self, message: str, style: str | None = None) -> None:
-        if message not in self._said and not message.startswith(("Cells:", "For the folder")):
+        if message not in self._said and not message.startswith(
+            ("Cells:", "Labels for strength", "Every defender")
+        ):
             super().say(message, style)
         self._said.add(message)
 
@@ -90,7 +92,11 @@ class Hardening:
         blends = self._blends(inputs)
 
         display.status("Step 2 of 3: choosing a strength on validation data")
-        rows = [self._row(str(strength), path) for strength, path in blends.items() if strength]
+        rows = [
+            self._row(f"{STRENGTH}{strength}", path)
+            for strength, path in blends.items()
+            if strength
+        ]
         attacks = (
             [SWAPS] * self._is_english
             + [TYPOS]
@@ -142,7 +148,7 @@ class Hardening:
             "data": data,
             "defenders": rows,
             "attacks": attacks,
-            "model": dict(self._training),
+            "model": dict(self._training) if trains else {},
         }
         skipped = (*ignored, *(() if trains else ("data.max_train", "data.label_noise")))
         overrides = [
@@ -168,7 +174,10 @@ class Hardening:
 
     @cached_property
     def _training(self) -> dict[str, Any]:
-        files = find_checkpoint(self.model, "--model")
+        [original] = self._config(
+            [self._row(ORIGINAL, self.model)], [TYPOS], ("attacks", "defenders")
+        ).defenders
+        files = find_checkpoint(original.checkpoint or self.model, "--model")
         if (files.folder / INNER_MODEL).is_dir():
             raise UsageError(
                 "--model has layers that plain transformers cannot load. Harden a plain model.",
@@ -247,10 +256,9 @@ def _best_strength(results: ResultsTable, max_drop: float, display: Display) -> 
             change = results.seeds(name).mean(column) - results.seeds(ORIGINAL).mean(column)
             costs.append(round(change if metric.lower_is_better else -change, 9))
             figures.append(f"{metric.title} {results.text(name, column)}")
-        title = "the original" if name == ORIGINAL else f"strength {name}"
-        display.say(f"On validation data, {title} has: {', '.join(figures)}.")
+        display.say(f"On validation data, {name} has: {', '.join(figures)}.")
         if name != ORIGINAL and attacks and not any(cost > max_drop for cost in costs):
-            gains[float(name)] = fmean(
+            gains[float(name.removeprefix(STRENGTH))] = fmean(
                 results.seeds(name, each).mean("aua") - results.seeds(ORIGINAL, each).mean("aua")
                 for each in attacks
             )

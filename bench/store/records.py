@@ -23,7 +23,7 @@ _REQUIRED = {
 # Left out when None. Checksums depend on which fields a line has.
 _OPTIONAL = (
     "spans", "marked", "adversarial_links", "adversarial_label", "adversarial_spans", "dropped_by",
-    "score", "valid",
+    "score", "valid", "meaning_kept", "names",
 )  # fmt: skip
 _NOT_IN_CHECKSUM = "defender", "attack", "checksum"  # names may change, and `cell` identifies both
 
@@ -31,7 +31,8 @@ _NOT_IN_CHECKSUM = "defender", "attack", "checksum"  # names may change, and `ce
 def record_fields(record: Record) -> dict[str, Any]:
     """The record as its line has it, with a checksum, and with `valid` after an audit."""
     stages = [_given(asdict(stage), _OPTIONAL) for stage in record.stages]
-    fields = asdict(record) | {"stages": stages, "spans": record.spans or None}
+    fields = asdict(record) | {"stages": stages}
+    fields |= {"spans": record.spans or None, "names": record.names or None}
     fields = dict.fromkeys(_FIRST) | _given(fields, _OPTIONAL)
     stored = {name: value for name, value in fields.items() if name != "valid"}
     return fields | {"checksum": checksum(stored)}

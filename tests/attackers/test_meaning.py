@@ -8,6 +8,7 @@ import pytest
 from support.paths import ROOT
 from support.rules import Rule, settings_of, verdict
 from textsiege.attackers import meaning_kept
+from textsiege.attackers.resources.word_vectors import load_word_vectors
 from textsiege.attackers.threats import MEANING_FLOOR
 from textsiege.reports.significance import meaning_adjusted_aua
 
@@ -32,14 +33,17 @@ def test_without_vectors_a_synonym_keeps_more_than_other_words_do():
 
 
 @pytest.mark.parametrize("kind", ["textfooler", "exhaustive", "label-only"])
-def test_the_preset_counts_only_swaps_that_keep_the_meaning(kind, real_resources):
-    resources = replace(real_resources, own_neighbours={"film": ["carpet", "movie"]})
+def test_the_preset_counts_only_swaps_that_keep_the_meaning(kind, real_resources, tmp_path):
+    (path := tmp_path / "vectors.txt").write_text("film 1 0\nmovie 0.9 0.436\ncarpet 0 1\n")
+    resources = replace(real_resources, own_neighbours=load_word_vectors(path))
 
     def outcome(word, preset):
         victim = Rule(lambda text: [0, 1] if word in text else [1, 0])
         return verdict(victim, TEXT, settings_of(kind, preset), resources).outcome
 
-    chances = meaning_kept([(TEXT, TEXT.replace("film", word)) for word in ("carpet", "movie")])
+    chances = meaning_kept(
+        [(TEXT, TEXT.replace("film", word)) for word in ("carpet", "movie")], path
+    )
     assert chances[0] < MEANING_FLOOR.threshold < chances[1]
     assert (outcome("carpet", "li2021"), outcome("carpet", "meaning")) == ("success", "failed")
     assert outcome("movie", "meaning") == "success"

@@ -6,6 +6,7 @@ import random
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -21,6 +22,8 @@ from textsiege.defenders.base import Baseline, CustomNetworkDefender, LabelledTe
 from textsiege.defenders.composition import compose, parts_of
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
 from textsiege.defenders.methods.adversarial_training import FreeAT, FreeLB
+from textsiege.defenders.methods.edit_training import EDITS_FILE, AllowedEdits, EditTable
+from textsiege.defenders.methods.filters import Filter
 from textsiege.defenders.methods.losses import Flooding, LabelSmoothing, Temperature
 from textsiege.defenders.methods.love import LOVE, MimicTraining
 from textsiege.defenders.methods.love_mimics import MIMIC_FILE, load_mimic
@@ -37,12 +40,12 @@ from textsiege.victims.transformer.loading import from_backbone
 
 SINGLES = LabelledTexts(*zip(*reviews(32), strict=True))
 PAIRS = LabelledTexts([(text, "the fiml") for text in SINGLES.texts], SINGLES.labels)
-UNTRAINED = ("checkpoint", "stabilizer-transfer", "normalise", "http", "prompt", "zero-shot")
+UNTRAINED = ("checkpoint", "stabilizer-transfer", "http", "prompt", "zero-shot")
 METHODS = [
     method()
     for kind, method in DEFENDERS.items()
     if kind not in (*UNTRAINED, "names-only", "no-names")
-    and not issubclass(method, CustomNetworkDefender)
+    and not issubclass(method, CustomNetworkDefender | Filter)
 ]
 METHODS += [Stabilizer(variant="freelb"), compose([LOVE(), FreeLB(steps=2), LabelSmoothing()])]
 METHODS.append(compose([SAFER(), FreeAT(), Temperature(), Flooding(level=0.7)]))
@@ -63,6 +66,9 @@ def prerequisite(method, backbone, folder, device="cpu"):
         plain = from_backbone(backbone, ("no", "yes"), 64).to(device)
         mimic = train_mimic("love", 1, plain.tokenizer, plain.table, lambda *_: None)
         mimic.save(folder / MIMIC_FILE)
+    elif isinstance(needed, EditTable):
+        allowed = AllowedEdits(SYNONYMS, {"the"}, 0, {}, {}, [])
+        (folder / EDITS_FILE).write_bytes(msgspec.json.encode(allowed))
     elif isinstance(needed, SynonymTable):
         (folder / SYNONYMS_FILE).write_text(json.dumps(SYNONYMS))
     elif isinstance(needed, AdversarialTexts):
@@ -204,7 +210,8 @@ def test_stabilizer_leaves_the_victim_bit_identical(backbone, tmp_path):
 
 
 def test_love_freezes_the_mimic_and_the_word_embeddings(backbone, tmp_path):
-    trained, _ = fit(LOVE(), backbone, PAIRS, needed=prerequisite(LOVE(), backbone, tmp_path))
+    love = LOVE(freeze_embeddings=True)
+    trained, _ = fit(love, backbone, PAIRS, needed=prerequisite(love, backbone, tmp_path))
     mimic = load_mimic(tmp_path)
     assert torch.equal(trained.table, new_classifier(backbone).table.float())
     assert torch.equal(weights(trained.mimic), weights(mimic))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from support.guides import DOCS
-from support.made_up_runs import change, latex, made_up_run, report_of
+from support.made_up_runs import change, made_up_run, report_of
 from textsiege.core.records import OUTCOMES
 from textsiege.reports.diagnostics import chance_warning, constant_would_do, score_flags
 from textsiege.reports.flags import flags_for
@@ -51,8 +51,8 @@ def table_with(settings, **letters):
 def test_a_weaker_attack_that_wins_is_flagged_in_every_table(settings, flagged, flag):
     run, table = table_with(settings, direct="F" * 9, other="S" * 6 + "FFF")
     assert [flag in table.loc[row, "flags"] for row in (flagged, "worst-case")] == [True, True]
-    for text in (markdown(report_of(run)), latex(report_of(run))):
-        assert (text.count(flag), "Flags" in text) == (2, True)
+    text = markdown(report_of(run))
+    assert (text.count(flag), "Flags" in text) == (2, True)
     assert (
         flag not in table_with(settings, direct="F" * 9, other="S" * 5 + "FFFF")[1]["flags"].sum()
     )

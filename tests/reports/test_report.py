@@ -36,7 +36,7 @@ def test_the_papers_layout():
     text = markdown(report_of(run))
     cells = ["base", "75.00", "20.0", "75.0", "35.0", "60.0", "25.0", "35.0", "0.0", "floor"]
     assert first_row(text) == cells
-    assert " & ".join(cells) in latex(report_of(run))
+    assert " & ".join(cells[:-1]) in latex(report_of(run))
     assert "- base: steps 5." in text
     assert "li2021 with max_word_share 0.1." in text
 
@@ -81,7 +81,7 @@ def test_undefined_values_are_empty_in_the_csv():
 def test_successes_are_listed_with_class_names(tmp_path):
     write_report([made_up_run({"one": "USF"})], tmp_path)
     lines = (tmp_path / "adversarial.csv").read_text("utf-8-sig").splitlines()
-    assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim,2,0.9000,"]
+    assert lines[1:] == ["base,0,one,1,bad,good,'-a film,,'-a flim,2,0.9000,,"]
 
 
 @pytest.mark.parametrize("text", ["=1", " =1", "\n+1", "@a", "-1", "\t1", "a\r=1"])

@@ -24,7 +24,8 @@ SMALL |= {"vocab_size": 30_522, "intermediate_size": 32, "initializer_range": 0.
 TEXTS = ["a good film", "a dull plot, and long"]
 # Each reads a chat in the way that its guard's maker documents.
 TEMPLATES = {
-    "llama-guard": "{% for part in messages[0].content if part.type == 'text' %}{{ part.text }}{% endfor %} ?",
+    "llama-guard": "{% for part in messages[0].content if part.type == 'text' %}{{ part.text }}"
+    "{% endfor %} ?",
     "qwen3guard": "{{ messages[0].content }} ?",
     "granite-guardian": "{{ guardian_config.risk_name | lower }} {{ messages[0].content }} ?",
     "shieldgemma": "{{ messages[0].content }} {{ guideline + '' }} ?",

@@ -13,7 +13,9 @@ SPAM = "claim your free prize now"
 def padded(score, resources, harmless=(), attack=None):
     task = Detection(("ham", "spam"), positive="spam", harmless=harmless)
     victim = Rule(lambda text: [0, score(text.split())])
-    [found] = attack_all(victim, [Target(SPAM, 1, 0, task=task)], attack or Padding(), resources)
+    [(_, found)] = attack_all(
+        victim, [Target(SPAM, 1, 0, task=task)], attack or Padding(), resources
+    )
     return found
 
 

@@ -45,7 +45,7 @@ sys.exit(99 if "sklearn" in sys.modules else status)
 
 def test_a_rerun_computes_nothing_and_prints_the_table_of_the_records(run, capsys):
     before = stored(run, "models", "predictions", "records")
-    assert main(["run", "films.toml"]) == 0
+    assert main(["run", "films.toml", "--full"]) == 0
     assert stored(run, "models", "predictions", "records") == before
     printed = capsys.readouterr().out
     assert printed == (run / "report/results.md").read_text()
@@ -142,7 +142,7 @@ def test_int8_is_stored_apart_and_never_adds_to_robustness(run, victim_folder, c
     arguments += ["--attack", "deepwordbug", "--sample", "8"]
     assert main(arguments) == 0
     exact = {each["example"]: each for each in records(run.parent / "test")}
-    assert main([*arguments, "--set", "precision=int8"]) == 0
+    assert main([*arguments, "--set", "precision=int8", "--full"]) == 0
     assert "Searched in int8" in capsys.readouterr().out
     assert set(results(run.parent / "test")["precision"]) == {"int8"}
     rough = [each for each in records(run.parent / "test") if each not in exact.values()]
@@ -257,7 +257,7 @@ def test_list_gives_kinds_and_defaults(capsys):
     assert (
         len(listed["attacks"]),
         listed["presets"]["li2021"]["parameters"]["max_candidates"],
-    ) == (16, 50)
+    ) == (18, 50)
 
 
 @pytest.mark.parametrize(
@@ -299,7 +299,7 @@ def test_a_stored_stabilizer_is_the_same_model_as_a_checkpoint(run):
 def test_a_terminal_of_80_columns_shows_whole_rows(run, monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
-    assert main([*BASELINE_ONLY, "--set", "seeds=[0,1]"]) == 0
+    assert main([*BASELINE_ONLY, "--set", "seeds=[0,1]", "--full"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert [line.count("±") for line in lines if "DeepWordBug  " in line] == [3]
 

@@ -148,7 +148,8 @@ def test_one_score_is_the_positive_class_s_even_if_that_comes_first(ran, tmp_pat
         tmp_path / "other.jsonl",
         [(text, "abuse" if label == "spam" else "safe") for text, label in SPLITS["test"]],
     )
-    row = ran(FILTER, "--set=data.test=other.jsonl", "--set=task.positive=Abuse").loc["filter"]
+    files = (f"--set=data.{split}=other.jsonl" for split in ("test", "validation"))
+    row = ran(FILTER, *files, "--set=task.positive=Abuse").loc["filter"]
     assert row.clean == pytest.approx(flagged("spam", 0.5), abs=1e-3)
 
 

@@ -121,7 +121,7 @@ def test_a_deleted_model_must_come_back_the_same(run, monkeypatch, capsys):
     shutil.rmtree(run / "models")
     monkeypatch.setattr(PGD, "train_step", lambda _, step: (-step.loss()).backward())
     assert main(["run", "films.toml", "--sample", "7"]) == 3
-    assert "training gave other weights" in capsys.readouterr().out
+    assert "training gave other weights" in " ".join(capsys.readouterr().out.split())
     assert set(results(run).query("aua == ''")["defender"]) == {"pgd"}
 
 

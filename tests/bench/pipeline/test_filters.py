@@ -80,16 +80,14 @@ def test_a_plug_in_that_asks_for_the_synonyms_is_flagged(tmp_path, victim_folder
     write_reviews(tmp_path / "train.jsonl", reviews(40, seed=1))
     write_reviews(tmp_path / "test.jsonl", reviews(12, seed=2))
     (tmp_path / "lab.toml").write_text(
-        f'defenders = [{{kind="lab:Swapping"}}, {{kind="edit-training",checkpoint="{victim_folder}"}}]\n'
+        f'defenders = ["lab:Swapping", {{kind="edit-training",checkpoint="{victim_folder}"}}]\n'
         'attacks = ["exhaustive"]\n[data]\ntrain = "train.jsonl"\ntest = "test.jsonl"\nsample = 3\n'
         f'[model]\nbackbone = "{TINY}"\nepochs = 1\n'
     )
     assert main(["run", "lab.toml", "--out", "out"]) == 0
     table = figures(tmp_path, "exhaustive")
     assert table["flags"].str.contains("saw-synonyms").all()
-    assert (
-        table.loc["edit-training", "clean"] == 100
-    )  # which two updates of a backbone do not reach
+    assert table.loc["edit-training", "clean"] == 100  # which a backbone would not reach
     assert main(["verify", "out"]) == main(["export", "out"]) == main(["report", "results"]) == 0
 
 
@@ -99,5 +97,8 @@ def test_a_run_on_the_validation_split_never_scores_a_test_text(tmp_path, capsys
     assert main(["run", config, "--out", "out"]) == 0
     printed = capsys.readouterr()
     assert {each["text"] for each in records(tmp_path / "out")} <= dict(SPLITS["validation"]).keys()
-    assert "best setting on validation data" in printed.out and "also" not in printed.err
+    assert (
+        "best setting on validation data" in " ".join(printed.out.split())
+        and "also" not in printed.err
+    )
     assert json.loads((tmp_path / "out/manifest.json").read_text())["data"]["test_size"] == 140

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import fields, replace
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Literal, get_args, get_origin
@@ -128,12 +129,12 @@ def keys_of(kinds):
 
 
 def served_task(kind):
-    for task in ({}, *TASK_TABLES.values()):
+    for data, task in product(({"text_pair": "context"}, {}), ({}, *TASK_TABLES.values())):
         try:
-            inputs_of(defenders=[{"kind": kind}], task=task, data={"text_pair": "context"})
+            inputs_of(defenders=[{"kind": kind}], task=task, data=data)
         except UsageError:
             continue
-        return {"task": task, "data": {"text_pair": "context"}}
+        return {"task": task, "data": data}
     raise AssertionError(f"{kind} serves no task")
 
 
@@ -166,7 +167,8 @@ def test_each_key_of_an_attack(kind, key):
     table = {"kind": kind} | (
         {"level": "character"} if key in ("operations", "alphabet") and kind == "exhaustive" else {}
     )
-    shared = {"task": MARKED, "defenders": [{"kind": "baseline"}, {"kind": "pgd"}]}
+    task = TASK_TABLES["detection" if kind == "padding" else "classification"]
+    shared = {"task": task, "defenders": [{"kind": "baseline"}, {"kind": "pgd"}]}
     value = other_value(ATTACKS[kind], key)
     usual, given, swept = (
         inputs_of(attacks=[table | keys, {"kind": "pwws", "name": "source"}], **shared)

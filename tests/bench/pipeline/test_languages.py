@@ -9,18 +9,8 @@ from textsiege.attackers.adapter.swaps import _whole_words
 from textsiege.bench.cli import main
 from textsiege.bench.config.loading import config_for_model
 
-WORDS = [
-    "хороший",
-    "плохой",
-    "фильм",
-    "сюжет",
-    "актёры",
-    "музыка",
-    "очень",
-    "совсем",
-    "долгий",
-    "смешной",
-]
+WORDS = ["хороший", "плохой", "фильм", "сюжет", "актёры", "музыка", "очень", "совсем"]
+WORDS += ["долгий", "смешной"]
 RUSSIAN = [(" ".join(WORDS[n:] + WORDS[:n])[:48].strip(), n % 2) for n in range(10)]
 CHINESE = [(f"这部电影的故事非常精彩而且音乐也很好听{'啊' * n}", n % 2) for n in range(10)]
 
@@ -73,7 +63,7 @@ def test_another_alphabet_gets_its_own_look_alikes(attacked):
 
 def test_texts_with_no_spaces_are_all_sampled_and_edited(attacked):
     found = attacked(CHINESE, "zh", "deepwordbug", "disguise-all")
-    assert len(found) == 20 and sum(each["outcome"] == "success" for each in found) == 10
+    assert [each["outcome"] for each in found if each["label"]] == ["success"] * 10
 
 
 def test_a_table_of_the_user_s_own_serves_any_language(attacked, tmp_path):

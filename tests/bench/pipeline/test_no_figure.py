@@ -118,7 +118,7 @@ def test_a_function_with_only_labels_gets_the_default_attack_that_needs_no_score
 
     config = {"task": {"kind": "detection", "positive": "spam"}}
     found = bench.evaluate(flags, None, SPLITS["test"], sample=2, config=config)
-    assert found.table["attack"].tolist() == ["standard", "worst-case"]
+    assert found.table["attack"].tolist() == ["standard", "padding", "disguise-all", "worst-case"]
 
 
 def test_a_threshold_on_labels_is_refused():
@@ -144,7 +144,7 @@ def test_two_values_in_place_of_scores_get_no_figure_and_stop_the_gate(tmp_path,
     hidden = attacked("new", lambda text: 0.99 if chance(text) >= 0.5 else 0.01)
     assert np.isnan(row(hidden, "deepwordbug").aua) and row(hidden, "label-only").aua >= 0
     assert main(["compare", str(tmp_path / "base"), str(tmp_path / "new")]) == 2
-    assert "no DeepWordBug Aua% in NEW" in capsys.readouterr().err
+    assert "no Recall under DeepWordBug in NEW" in capsys.readouterr().err
 
 
 @pytest.mark.long

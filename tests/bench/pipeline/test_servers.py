@@ -229,7 +229,7 @@ def chat_reply(content, *options):
 
 
 def read(content, *options, answers=("benign", "injection")):
-    format = Chat(None, "{text}", True)
+    format = Chat(None, [], True, {}, [])
     [reply] = format.answers(chat_reply(content, *options)[1])
     return format.plain(reply, [[each] for each in answers], 1)
 

@@ -206,7 +206,7 @@ def test_a_broken_defender_fails_before_training_and_an_unsteady_one_is_flagged(
         ("mine:Bare", "plugin-not-a-dataclass", "mine:Bare"),
         ('{kind="mine:Sized", size=-1}', None, "too small"),
         ('{kind="mine:Sized", size="big"}', None, "size"),
-        ('{kind="mine:Sized", checkpoint="some/model"}', None, "train_step"),
+        ('{kind="mine:Sized", checkpoint="some/model"}', None, "changes the training"),
         ('{kind="mine:Sized", depends_on=["absent.txt"]}', None, "absent.txt"),
         ('{kind="pgd", sweep={stepz=[1]}}', None, '"steps"'),
         ('{kind="pgd", sweep={steps=1}}', None, "list"),

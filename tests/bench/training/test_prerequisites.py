@@ -320,7 +320,11 @@ def test_attacks_that_share_edits_count_as_seen(made_by, attack, flags):
     settings = ATTACKS[attack]().resolve(parsed.threat, "portable")
     leakage = Leakage(
         parsed.defenders[0],
-        SimpleNamespace(config=parsed, dataset=SimpleNamespace(provenance=Provenance())),
+        SimpleNamespace(
+            config=parsed,
+            dataset=SimpleNamespace(provenance=Provenance()),
+            victims={"ada": SimpleNamespace(folders=())},
+        ),
     )
     assert leakage.flags(settings) == flags
 

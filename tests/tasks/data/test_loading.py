@@ -75,6 +75,7 @@ def test_a_new_task_only_parses_its_rows(tmp_path):
 # For each key, a value that none of the files below is read with by default.
 VALUES = {
     "name": "renamed",
+    "split": "validation",
     "source": "./nowhere",
     "subset": "second",
     "train": "nowhere.csv",
@@ -175,7 +176,8 @@ def outcome(folder, task, data, test_set=None, defender=None):
 
 
 def test_every_key_is_tried():
-    assert VALUES.keys() == {key.name for key in fields(DataConfig)}
+    of_attacks = {"language"}  # which test_languages.py tries
+    assert VALUES.keys() | of_attacks == {key.name for key in fields(DataConfig)}
 
 
 @pytest.mark.parametrize("section", ["data", "test_sets.0"])
