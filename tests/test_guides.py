@@ -37,17 +37,15 @@ def follow(tmp_path, monkeypatch, capsys):
 @pytest.mark.plots
 def test_the_tutorial(follow, tmp_path, capsys):
     [printed] = follow("tutorial.md")
-    shown, got = (
-        [re.split(r" *\| *", line)[1:-1] for line in text.splitlines() if line.startswith("|")]
-        for text in (prose_of(DOCS / "tutorial.md"), printed)
-    )
-    # Rounding differs between processors, and grows in training. It can also decide a flag.
-    worst_case = shown[0].index("Worst case Aua%")
-    assert got[0] in (shown[0], shown[0][:-1])
-    for ours, its in zip(got[2:4], shown[2:], strict=True):
-        assert ours[0] == its[0]
-        assert float(ours[1]) == pytest.approx(float(its[1]), abs=3)
-        assert float(ours[worst_case]) == pytest.approx(float(its[worst_case]), abs=15)
+    shown = (DOCS / "tutorial.md").read_text("utf-8").split("```text\n")[1]
+    # Rounding differs between processors, and grows in training.
+    for row, points in (("Clean%", 3), ("Worst-case Aua%", 15)):
+        ours, its = (
+            re.findall(r"([\d.]+) \(", re.search(f"^{row}.*", text, re.M)[0])
+            for text in (printed, shown)
+        )
+        assert len(its) == 2
+        assert list(map(float, ours)) == pytest.approx(list(map(float, its)), abs=points)
     report = tmp_path / "runs/first/report"
     assert "a shell containing lead shot" in (report / "index.html").read_text("utf-8")
     assert (pd.read_csv(report / "differences.csv").query("measure == 'aua'")["p"] > 0.05).all()
@@ -105,7 +103,7 @@ def test_gate_a_release(follow, tmp_path):
 @pytest.mark.long
 @pytest.mark.plots
 def test_compare_a_new_defence(follow, tmp_path):
-    checked, planned, _, _, _, evaluated = follow("plug-ins.md")
+    checked, planned, *_ = follow("plug-ins.md")
     assert checked.count("keeps the contract") == 4
     assert "To do: 3 trainings and 200 searches.\nEstimate" in planned
     table = pd.read_csv(tmp_path / "runs/mine/report/results.csv").query("attack != 'worst-case'")
@@ -122,19 +120,44 @@ def test_compare_a_new_defence(follow, tmp_path):
     curves = pd.read_csv(tmp_path / "runs/adapter/report/training.csv")
     assert curves.query("name == 'adapter norm'")["value"].is_monotonic_increasing
     assert curves.query("name == 'adapter norm'")["value"].max() > 0.1
-    assert "success" in evaluated
     assert main(["verify", "runs/mine"]) == 2
-    for run in ("runs/mine", "runs/adapter", "runs/reviews"):
+    for run in ("runs/mine", "runs/adapter"):
         assert main(["verify", run, "--plugins", "."]) == 0
+
+
+@pytest.mark.long
+def test_a_function_and_a_notebook(follow):
+    _, evaluated = follow("python.md")
+    assert "success" in evaluated and main(["verify", "runs/reviews", "--plugins", "."]) == 0
+
+
+@pytest.mark.long
+def test_harden_a_filter(follow, tmp_path):
+    _, hardened, deployed, passed, *_, failed = follow("harden.md")
+    assert len(hardened.splitlines()) <= 10 and "rose significantly" in hardened
+    assert "spam" in deployed and passed.startswith("## Robustness gate: passed")
+    assert failed.startswith("## Robustness gate: failed. Recall under Padding fell")
+
+
+@pytest.mark.long
+def test_tuning_for_a_paper(follow, tmp_path):
+    [printed] = follow("paper.md")
+    assert "best setting on validation data" in " ".join(printed.split())
+    assert r"\label{" in (tmp_path / "runs/tune/report/results.tex").read_text()
 
 
 @pytest.mark.long
 @pytest.mark.plots
 def test_a_filter_or_a_guard(follow, tmp_path):
-    _, planned, table, _, gate, _, from_files = follow("detectors.md")
-    assert "at most" in planned and "FPR%" in table and "most successes" in table
+    _, planned, table, fixed, _, gate = follow("detectors.md")
+    assert "at most" in planned and "Recall under Disguise at 1% false positives" in table
     failing = [line.split("|")[1].strip() for line in gate.splitlines() if "REGRESSION" in line]
-    assert failing == ["Capitals Aua%"] and "Capitals Aua%" in from_files
+    assert failing == ["Recall under Capitals at 1% false positives"]
+    before, after = (
+        pd.read_csv(tmp_path / f"runs/{name}/report/results.csv").set_index("attack")["aua"]
+        for name in ("base", "fixed")
+    )
+    assert after["disguise"] > before["disguise"] and "normalise" in fixed
 
 
 @pytest.mark.long

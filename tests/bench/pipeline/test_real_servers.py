@@ -160,4 +160,4 @@ def test_a_chat_route_on_llama_cpp(python, tmp_path):
     weights.unlink()
     # Its cache of keys and values is in float16, and a server's "yes" counts beside "Yes".
     np.testing.assert_allclose(served, scores, atol=0.15)
-    assert got == expected and np.ptp(scores) > 0.5
+    assert got == expected and np.corrcoef(served[:, 0], scores[:, 0])[0, 1] > 0.9
