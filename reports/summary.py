@@ -63,7 +63,7 @@ def main_table(verdict: Verdict) -> DisplayTable:
 def terminal_lines(verdict: Verdict, closing: Sequence[str]) -> list[str]:
     """At most `HEIGHT` lines. The examples give way first, and then the table's last rows."""
     run = verdict.run
-    head = _wrapped([run.title, " ".join(verdict.sentences)])[:8]
+    head = _wrapped([run.title, " ".join(verdict.sentences)])[:9]
     warnings = _wrapped([f"Warning: {each}" for each in verdict.warnings])
     if len(warnings) > MAX_WARNING_LINES:
         warnings[MAX_WARNING_LINES - 1 :] = ["Warning: there are more, which --full prints."]

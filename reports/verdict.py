@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from os.path import commonprefix
+from statistics import mode
 
 from textsiege.core.disguises import revealed
 from textsiege.core.errors import listed_names
 from textsiege.core.records import Record
 from textsiege.core.text import one_line
 from textsiege.reports.board_report import Report
-from textsiege.reports.contrasts import baselines_first
+from textsiege.reports.contrasts import Contrast, baselines_first
 from textsiege.reports.edits import word_diff
 from textsiege.reports.flags import CONCERNS, NO_MEASURE, RUN_AGAIN, concern_of
 from textsiege.reports.notes import error_notes, failure_notes
 from textsiege.reports.results import Measure
 from textsiege.reports.run_data import WORST_CASE, RunData
-from textsiege.reports.significance import Paired
+from textsiege.reports.significance import LEVEL, Paired
 
 EDITS = {
     "characters": "typos",
@@ -46,17 +47,26 @@ class Verdict:
 
     @cached_property
     def reference(self) -> str:
-        """The row that is described, and that the best is compared with."""
+        """The row that is described: the baseline of the best row."""
         names = baselines_first(self.run.defender_titles)
-        return next(
-            (name for name in names if self.report.results.seeds(name).has("aua")), names[0]
-        )
+        contrasts = self.report.rankings[self.measure].contrasts
+        own = [c.against for c in contrasts if c.is_planned and [c.defender] == self._ranked[:1]]
+        peers = [name for name in names if name in self._ranked]
+        measured = (n for n in (*own, *peers, *names) if self.report.results.seeds(n).has("aua"))
+        return next(measured, names[0])
+
+    @cached_property
+    def _ranked(self) -> list[str]:
+        """The best first. Under label noise, they are those of the commonest share."""
+        ranking = self.report.rankings[self.measure]
+        noise = mode(ranking.noise.values())
+        return [n for n, place in ranking.ranks.items() if place and ranking.noise[n] == noise]
 
     @cached_property
     def sentences(self) -> list[str]:
         if not self.report.results.seeds(self.reference).has("aua"):
             return ["There is no figure under attack yet."]
-        return [*self._damage(), *self._best()]
+        return [*self._damage(), *self._best(), *self._without_attack()]
 
     def _damage(self) -> Iterator[str]:
         run, results, name = self.run, self.report.results, self.reference
@@ -87,34 +97,46 @@ class Verdict:
         return next((each for each in measures if not results.is_at_floor(each)), Measure())
 
     def _best(self) -> Iterator[str]:
+        results, measure = self.report.results, self.measure
         if len(self.run.defender_titles) == 1:
             return
-        measure, ranking = self.measure, self.report.rankings[self.measure]
-        noise = ranking.noise[self.reference]
-        ranked = [
-            name for name, place in ranking.ranks.items() if place and ranking.noise[name] == noise
-        ]
-        if not ranked:
-            yield "No defender can be ranked."
+        if not self._ranked:
+            is_low = results.is_at_floor(measure)
+            yield f"No defender can be ranked{', since every figure is too near 0' * is_low}."
             return
-        best = ranked[0]
-        figure = self.report.results.seeds(best, measure.attack).mean(measure.column)
+        best, *others = self._ranked
+        seeds = results.seeds(best, measure.attack)
         named = "The best setting on validation data is" if self.run.is_tuning else "The best is"
-        found = f"{named} {_short(best)}, with {figure:.1f}% {self._where(measure)}"
-        other = self.reference if best != self.reference else next(iter(ranked[1:]), None)
-        planned = (c.against for c in ranking.contrasts if c.is_planned and c.defender == best)
-        other = next(planned, other)
-        tested = (c for c in ranking.contrasts if {c.defender, c.against} == {best, other})
-        if other is None or (contrast := next(tested, None)) is None:
-            yield f"{found}."
-            return
-        lead = change_text(contrast.paired, contrast.defender != best)
-        verdict = "significant" if contrast.significant else "not significant"
-        yield f"{found}. Its lead over {_short(other)} is {lead}, which is {verdict}."
-        cost = self._clean(best) - self._clean(other)
-        if contrast.significant and not math.isnan(cost):
-            side = "lower" if cost < 0 else "higher"
-            yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
+        seen = ", though it was built against such edits" * any("saw-" in f for f in seeds.flags)
+        figure = f"{seeds.mean(measure.column):.1f}% {self._where(measure)}"
+        yield f"{named} {_short(best)}, with {figure}{seen}."
+        other = self.reference if best != self.reference else next(iter(others), None)
+        for contrast in self.report.rankings[measure].contrasts:
+            if other and {contrast.defender, contrast.against} == {best, other}:
+                change = change_text(contrast.paired, contrast.defender != best)
+                verdict = _significance(contrast)
+                yield f"Against {_short(other)} that is {change}, which is {verdict}."
+                cost = self._clean(best) - self._clean(other)
+                if contrast.significant and not math.isnan(cost):
+                    side = "lower" if cost < 0 else "higher"
+                    yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
+
+    def _without_attack(self) -> Iterator[str]:
+        """The largest significant difference on the test split or a further set."""
+        table, columns = self.report.tables["differences"], self.run.task.metrics.columns
+        rows = [
+            row
+            for row in table.itertuples()
+            if row.measure != "aua" and row.planned and float(row.p_holm) <= LEVEL
+            if {"guessing", "control"}.isdisjoint(row.flags.split(";"))
+        ]
+        if row := max(rows, key=lambda row: abs(row.points), default=None):
+            title = columns[row.measure].title if row.measure in columns else row.measure
+            where = f'on the test set "{_short(row.on)}"' if row.on else f"in {title}"
+            yield (
+                f"With no search, the largest significant difference is {where}: "
+                f"{row.points:+.1f} points for {_short(row.defender)}."
+            )
 
     def _clean(self, name: str) -> float:
         return self.report.results.seeds(name).mean("clean")
@@ -185,6 +207,12 @@ class Verdict:
                 original = text
             chosen.setdefault(success.example, (what, edited_text(original, text, width)))
         return list(chosen.values())[:count]
+
+
+def _significance(contrast: Contrast) -> str:
+    low, high = contrast.paired.interval
+    corrected = " after correcting for the other comparisons" * (low * high > 0)
+    return "significant" if contrast.significant else f"not significant{corrected}"
 
 
 def convincing_first(success: Record) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """The leaderboard in Chromium, opened from a file."""
 
+import re
 import shutil
 import tomllib
 
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 
 from support.made_up_runs import change, made_up_run
+from textsiege import bench
+from textsiege.bench.cli import main
 from textsiege.reports.report import write_report
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><!-- & "\x1b'
@@ -129,7 +132,7 @@ def test_a_hundred_thousand_records_stay_out_of_the_document(tmp_path, visit):
 
 def test_a_flag_of_one_attack_stands_in_its_cell(visit, tmp_path):
     write_report([made_up_run({"one": "F" * 40, "two": "S" * 40}, wrong=10)], tmp_path)
-    [cell] = visit(tmp_path).locator("td", has_text="constant").all()
+    [cell] = visit(tmp_path).locator("td", has_text="near chance").all()
     assert cell.locator("button").inner_text() == "100.0"
 
 
@@ -142,10 +145,10 @@ def test_a_measure_at_the_floor_ranks_nothing_and_a_reader_can_choose_another(vi
     ranks = page.locator(".ranking tbody td:first-child")
     assert (names(page), ranks.all_inner_texts()) == (["firm", "weak"], ["1", "2"])
     page.locator(".open").first.click()
-    assert page.locator("#examples-title").inner_text() == "firm: Worst-case Aua% within 1 word"
+    assert page.locator("#examples-title").inner_text() == "firm: One Aua% within 1 word"
     assert page.locator("#figure").inner_text() == "Seed 0: 60 of 100 examples survive (60.0%)."
     page.keyboard.press("Escape")
-    page.get_by_label("Rank by").select_option("Worst-case Aua% (at the floor)")
+    page.get_by_label("Rank by").select_option("One Aua% (at the floor)")
     assert ranks.all_inner_texts() == ["none", "none"]
     assert page.get_by_text("so it ranks nothing").is_visible()
 
@@ -178,7 +181,8 @@ def test_the_terms_are_explained_and_the_files_linked(site, visit):
 def test_the_page_names_each_test_and_has_the_file_s_p(site, visit):
     rows = visit(site).locator(".differences tbody tr").all()
     shown = {
-        tuple(cells[:2]): cells for cells in (row.locator("td").all_text_contents() for row in rows)
+        tuple(row.locator("bdi").all_text_contents()): row.locator("td").all_text_contents()
+        for row in rows
     }
     table = pd.read_csv(site / "differences.csv").query("on == 'worst-case'")
     assert len(table) == len(shown) > 0
@@ -222,3 +226,45 @@ def test_an_invisible_character_is_marked(visit, tmp_path):
     page.locator(".open").first.click()
     [mark] = page.locator("ins .unseen").all()
     assert mark.evaluate("mark => getComputedStyle(mark, '::before').content") == '"U+200B"'
+
+
+def published(config, folder):
+    """The page of a result file that carries one example."""
+    bench.run(config | {"threat": {"min_similarity": -1}}, out=folder / "run")
+    assert main(["export", str(folder / "run"), f"--out={folder}/results", "--examples=1"]) == 0
+    assert main(["report", str(folder / "results"), f"--out={folder}/site"]) == 0
+    return folder / "site"
+
+
+def test_a_tagger_s_example_shows_its_entities_in_their_sentence(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "one_name.py").write_text(
+        "def tags(texts):\n"
+        "    return [['B-PER' if w == 'Grace' else 'O' for w in t.split(' ')] for t in texts]\n"
+    )
+    (tmp_path / "test.conll").write_text("we O\nmet O\nGrace B-PER\nat O\nnoon O\n")
+    config = {"data": {"test": "test.conll"}, "defenders": ["one_name:tags"]}
+    config["attacks"] = [{"kind": "deepwordbug", "scope": "entity-typo"}]
+    page = visit(published(config, tmp_path))
+    page.locator(".open").first.click()
+    [example] = page.locator("#examples li").all()
+    assert re.search(r"we met \[PER G\w+\] at noon", example.inner_text())
+    assert example.locator("del").inner_text().strip() == "Grace"
+
+
+def test_a_linker_s_example_shows_its_entries_by_name(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "known.csv").write_text("id,name\nD1,hypertension\nD2,hypotension\n")
+    (tmp_path / "test.csv").write_text("mention,gold\nhypetension,D1\nhypotensive,D2\n")
+    config = {"task": {"kind": "linking", "candidates": "known.csv"}, "data": {"test": "test.csv"}}
+    page = visit(published(config | {"defenders": ["trigram"], "attacks": ["charmer"]}, tmp_path))
+    page.locator(".open").first.click()
+    [example] = page.locator("#examples li").all_inner_texts()
+    assert "hypertension (D1)" in example and "hypotension (D2)" in example
+    assert "Only a few of the texts are published" in page.locator("#figure").inner_text()
+
+
+def test_with_no_texts_the_page_says_so_and_offers_no_dialog(visit, tmp_path):
+    write_report([made_up_run({"one": "SF"})], tmp_path, texts=False)
+    page = visit(tmp_path)
+    assert page.locator(".open").count() == 0 and page.get_by_text("not published").is_visible()

@@ -32,7 +32,7 @@ def test_the_verdict_has_the_figures_and_the_test():
 
 def test_a_lead_is_positive_when_the_baseline_wins():
     said = " ".join(Verdict(board(baseline=ROBUST, worse=FRAGILE)).sentences)
-    assert "best is baseline" in said and "lead over worse is +50.0" in said
+    assert "best is baseline" in said and "Against worse that is +50.0" in said
 
 
 @pytest.mark.parametrize("seed", range(8))
