@@ -59,7 +59,7 @@ class Inputs:
 
     def untrained(self, method: Defender | None = None) -> Classifier:
         if self.start:
-            return self.start.load_classifier("cpu")
+            return self.start.load_classifier("cpu").requires_grad_(True)  # an adapter froze it
         return untrained_model(method or Baseline(), self.training, self.dataset)
 
     def targets(self, examples: list[Example]) -> list[Target]:

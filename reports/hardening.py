@@ -40,7 +40,8 @@ def hardening_lines(report: Report, strength: float, max_drop: float, folder: Pa
     lines = [head + f" It fell under {losses}." * bool(losses)]
     for attack, test in list(tests.items())[:SHOWN_ATTACKS]:
         is_seen = any(flag.startswith("saw-") for flag in results.seeds(HARDENED, attack).flags)
-        unseen = ", by edits that it never saw" * (bool(strength) and not is_seen)
+        is_known = run.manifest.attack(attack).edit_kind_of(None) not in (None, "own")
+        unseen = ", by edits that it never saw" * (bool(strength) and is_known and not is_seen)
         lines.append(f"  {run.attack_titles[attack]}: {moved('aua', test, attack)}{unseen}")
     main = metrics.of_kind("main")
     costs = [

@@ -87,8 +87,8 @@ class Origin:
         config = self.run.manifest.config
         tables: Table = {"seeds": seeds, "precision": self.run.manifest.precision}
         tables |= {"title": config["title"]} if config.get("title") else {}
-        tables |= {name: _private(config[name]) for name in SECTIONS if name in config}
-        tables["data"] = _private(_with_distinct_splits(config["data"]))
+        tables |= {name: without_paths(config[name]) for name in SECTIONS if name in config}
+        tables["data"] = without_paths(_with_distinct_splits(config["data"]))
         # The rows that it is compared against are not made again.
         defenders = [
             {
@@ -107,7 +107,7 @@ class Origin:
             tables["data"].pop("label_noise", None)  # it is refused where nothing trains
         test_sets = map(_with_distinct_path, config.get("test_sets", ()), count())
         listed = {"defenders": defenders, "attacks": config["attacks"], "test_sets": test_sets}
-        return tables | {name: list(map(_private, each)) for name, each in listed.items()}
+        return tables | {name: list(map(without_paths, each)) for name, each in listed.items()}
 
     def config_text(self, seeds: list[int]) -> str:
         tables = _without_none(self.config(seeds))
@@ -151,7 +151,7 @@ def _local_name(place: str | None) -> str | None:
     return path.name if path.root or path.suffix else None
 
 
-def _private(table: Table) -> Table:
+def without_paths(table: Table) -> Table:
     return {
         key: value if key in NOT_PATHS else without_folders(value) for key, value in table.items()
     }

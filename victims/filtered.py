@@ -15,7 +15,10 @@ REMEMBERED_TEXTS = 4_096  # each comes twice: when it is expected, and when it i
 class FilteredVictim(Victim):
     """Of several parts, the one with the highest score answers."""
 
-    def __init__(self, inner: Victim, parts: Callable[[Text], list[Text]], task: Task) -> None:
+    def __init__(
+        self, inner: Victim, parts: Callable[[Text], list[Text]], task: Task, splits: bool
+    ) -> None:
+        self._splits = splits  # and so has every word read
         self.inner = inner
         self._parts = lru_cache(REMEMBERED_TEXTS)(parts)
         self._task = task
@@ -26,6 +29,10 @@ class FilteredVictim(Victim):
     @property
     def passes(self) -> int | None:  # type: ignore[override]
         return self.inner.passes
+
+    @property
+    def read_words(self) -> int | None:
+        return None if self._splits else self.inner.read_words
 
     def expect(self, texts: Sequence[Text]) -> None:
         if type(self.inner).expect is not Victim.expect:

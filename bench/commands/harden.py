@@ -19,7 +19,7 @@ from textsiege.bench.inputs import Inputs
 from textsiege.bench.pipeline.run import run_pipeline
 from textsiege.bench.store.folder import RunFolder
 from textsiege.bench.store.report_folder import publish
-from textsiege.core.errors import UsageError, as_usage_error
+from textsiege.core.errors import UsageError, as_usage_error, listed_names
 from textsiege.core.files import atomic_write
 from textsiege.core.text import fields_of
 from textsiege.defenders import model_io
@@ -32,6 +32,7 @@ from textsiege.victims.transformer.loading import INNER_MODEL, read_config
 TRAINED, STRENGTH = "edit-training", "strength "  # in the rows' names
 STRENGTHS = (1.0, 0.7, 0.4)  # shares of the way from the original weights to the trained ones
 SAMPLE = 200
+UNSAID = "Cells:", "For the folder", "Labels for strength", "Every defender"  # of a run's messages
 TRAINING = {"epochs": 3, "warmup": 0.06}
 BASE_RATE, BASE_WIDTH = 3e-5, 768  # a narrower model takes a larger learning rate
 # Cheap, and like the edits that it trains on.
@@ -53,9 +54,7 @@ class _Brief(Display):
         self._said: set[str] = set()
 
     def say(self, message: str, style: str | None = None) -> None:
-        if message not in self._said and not message.startswith(
-            ("Cells:", "Labels for strength", "Every defender")
-        ):
+        if message not in self._said and not message.startswith(UNSAID):
             super().say(message, style)
         self._said.add(message)
 
@@ -84,12 +83,19 @@ class Hardening:
         """The lines to print, and whether any work failed. The caller holds the folder's lock."""
         self._check_folder()
         display = _Brief()
+        if not self.planned().data.validation:
+            display.warn(
+                "a tenth of --train chooses the strength. If the model has learnt those texts, its "
+                "cost and threshold are misjudged: give new ones as --set data.validation=FILE."
+            )
         display.status("Step 1 of 3: training on the worst edits")
         config = self._config(
             [self._training_row], [{"kind": "null", "tries": 0}], ["attacks"], True
         )
         inputs = self._run(config, display)
         blends = self._blends(inputs)
+        if min(self.store.read_manifest().defenders[0].columns or [0]) < 0:
+            display.warn("only the data's labels are trained and tested. Check the model's others.")
 
         display.status("Step 2 of 3: choosing a strength on validation data")
         rows = [
@@ -126,9 +132,14 @@ class Hardening:
             raise UsageError(
                 f"{self.folder} would be replaced. Choose another --out.", "would-overwrite"
             )
-        if self.folder.exists() and not (self.folder / HARDENING_FILE).exists():
+        present = {path.name for path in self.folder.glob("*")}
+        blends = (path.parent for path in self.store.path.glob(f"models/*/{HARDENING_FILE}"))
+        written = {path.name for blend in blends for path in blend.iterdir()}
+        if others := sorted(present - written):
             raise UsageError(
-                f"{self.folder} is not textsiege's own. Move it away.", "would-overwrite"
+                f"{self.folder} will be replaced, and {listed_names(others)} there is not "
+                "textsiege's own. Move that away, or choose another --out.",
+                "would-overwrite",
             )
 
     def _run(self, config: Config, display: Display) -> Inputs:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from textsiege.bench.specs.base import Description, VictimSpec
 from textsiege.core.task import Task
 from textsiege.core.victim import Victim
-from textsiege.defenders.methods.filters import Filter, filtered
+from textsiege.defenders.methods.filters import Filter, Windows, filtered
 from textsiege.tasks.data.dataset import Dataset
 from textsiege.victims.drift import Drift, Success
 from textsiege.victims.filtered import FilteredVictim
@@ -34,7 +34,9 @@ class FilteredSpec(VictimSpec):
         return self.inner.is_portable
 
     def load(self, device: str) -> Victim:
-        return FilteredVictim(self.inner.load(device), partial(filtered, self.filters), self.task)
+        splits = any(isinstance(each, Windows) for each in self.filters)
+        parts = partial(filtered, self.filters)
+        return FilteredVictim(self.inner.load(device), parts, self.task, splits)
 
     def fingerprint(self, settings: dict[str, Any]) -> dict[str, Any]:
         return self.inner.fingerprint(settings)

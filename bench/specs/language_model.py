@@ -31,6 +31,7 @@ class LanguageModelSpec(VictimSpec):
     files: ModelFiles
     words: list[str]  # for each class: its answer, or its hypothesis
     prompting: str = ""
+    dtype: str = "float32"  # on a GPU, it has its own
 
     @classmethod
     def from_config(cls, entry: Entry[Any], context: RunContext) -> Self:
@@ -45,7 +46,8 @@ class LanguageModelSpec(VictimSpec):
             ):
                 context.display.warn(f"{setting}: {doubt}")
         if isinstance(victim, PromptedVictim):
-            return replace(spec, prompting=f", {victim.prompting}")
+            dtype = str(victim.model.dtype).removeprefix("torch.")
+            return replace(spec, prompting=f", {victim.prompting}", dtype=dtype)
         return spec
 
     @classmethod
@@ -77,6 +79,7 @@ class LanguageModelSpec(VictimSpec):
         return ZeroShotVictim(classifier.to(device), self.words)
 
     def fingerprint(self, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = settings if self.dtype == "float32" else settings | {"dtype": self.dtype}
         return {
             "settings": {key: value for key, value in settings.items() if key not in CONNECTION},
             "model": without_folders(self.files.name),

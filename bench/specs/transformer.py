@@ -146,6 +146,8 @@ def inspect_checkpoint(
         )
         if config.precision != "float32" and not model.has_low_precision:
             raise ModelError(f"it has no copy in {config.precision}. Leave precision out.")
+        if entry.continues and hasattr(model.model, "active_peft_config"):
+            raise ModelError("a prompt adapter cannot be merged, so it cannot be trained further.")
         is_multi_label = models.check_outputs(model)
         if (
             model.is_plain

@@ -33,7 +33,7 @@ from textsiege.core.records import Record, Stage, error_type
 from textsiege.core.text import without_folders
 from textsiege.reports.diagnostics import score_flags
 from textsiege.reports.flags import FAILURE_FLAGS
-from textsiege.reports.origins import Origin
+from textsiege.reports.origins import Origin, without_paths
 from textsiege.reports.results import results_table
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.verdict import convincing_first
@@ -120,7 +120,7 @@ def _row_manifest(run: RunData, defender: str, seeds: list[int]) -> Manifest:
         config=origin.config(seeds),
         data=replace(manifest.data, train_size=train_size),
         backbone=origin.model,
-        defenders=[replace(entry, settings=without_folders(entry.settings), sweep=sweep)],
+        defenders=[replace(entry, settings=without_paths(entry.settings), sweep=sweep)],
         revisions={component: manifest.revisions[component] for component in components},
         models=[],
         cells=[],

@@ -145,6 +145,8 @@ def _sites(step: Step, texts: list[str], gradients: np.ndarray) -> list[list[_Si
     ids, rows = step.batch.ids.cpu().numpy(), [1] * len(texts)
     if len(ids) > len(texts):  # a tagger reads a long sentence in several rows
         rows = [len(classifier.batch([row]).ids) for row in classifier.read(step.texts)]
+    # The second text of a pair may repeat the first one's words, so it is matched from the end.
+    is_second = step.context.attack_field == 1 and not isinstance(step.texts[0], str)
     all_sites = []
     for text, matches, stop, count in zip(texts, found, np.cumsum(rows), rows, strict=True):
         slopes = np.concatenate(gradients[stop - count : stop])
@@ -152,10 +154,10 @@ def _sites(step: Step, texts: list[str], gradients: np.ndarray) -> list[list[_Si
         for place, token in enumerate(ids[stop - count : stop].flatten().tolist()):
             places.setdefault(token, []).append(place)
         sites = []
-        for match in matches:
+        for match in reversed(matches) if is_second else matches:
             own = [piece for piece in pieces[match[0]] if piece != space] or pieces[match[0]]
             if places.get(own[0]) and match[0] not in protected.get(text, ()):
-                place = places[own[0]].pop(0)
+                place = places[own[0]].pop(-1 if is_second else 0)
                 in_text = WORD.match(text, match.start()) or match
                 sites.append(_Site(in_text, own, slopes[place : place + len(own)].sum(axis=0)))
         all_sites.append(sites)

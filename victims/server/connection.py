@@ -8,6 +8,7 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from itertools import groupby
 from threading import Event, Lock
@@ -20,7 +21,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 
 from textsiege.core.errors import VictimUnavailable
 from textsiege.core.text import Text, one_line, origin_of
-from textsiege.victims.server.formats import Format
+from textsiege.victims.server.formats import Format, format_of
 from textsiege.victims.settings import HEADER_FROM_ENV, Server
 
 LONGEST_PAUSE = 600
@@ -64,6 +65,8 @@ class Connection:
         self._format = format
         self._url = _with_route(server.url, format.route)
         headers, secrets = _headers(server.headers_from_env or ())
+        if (request := _with_keys(server.request, secrets)) != server.request:
+            self._format = format_of(replace(server, request=request))  # type: ignore[arg-type]
         public = [*public_words, format.route, *format.fields]
         self._redact = Redactor([*secrets, *secrets_in(server.url)], public)
         self._timeout = server.request_timeout
@@ -196,15 +199,32 @@ def _headers(listed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     headers, secrets = {}, []
     for number, match in enumerate(filter(None, map(HEADER_FROM_ENV.fullmatch, listed)), 1):
         header, scheme, variable = match.groups("")
-        value = os.environ.get(variable, "").strip()
-        if not (value and value.isascii() and value.isprintable()):
-            raise VictimUnavailable(  # without the name, which may be the key itself
-                f"entry {number} of headers_from_env must name an environment variable that is "
-                "set, to one line of ASCII. Write the variable's name there, and not the key"
-            )
+        value = _key_in(variable, f"entry {number} of headers_from_env")
         headers[header] = scheme + value
         secrets += value.split()[1:] or [value]
     return headers, secrets
+
+
+def _with_keys(template: Any, secrets: list[str]) -> Any:
+    """The request with each "{env:NAME}" filled in, before any text is. Adds them to `secrets`."""
+    if isinstance(template, dict):
+        return {key: _with_keys(value, secrets) for key, value in template.items()}
+    if isinstance(template, list):
+        return [_with_keys(value, secrets) for value in template]
+    if isinstance(template, str) and (named := re.fullmatch(r"\{env:(.*)\}", template)):
+        secrets.append(_key_in(named[1], "each {env:NAME} of request"))
+        return secrets[-1]
+    return template
+
+
+def _key_in(variable: str, place: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not (value and value.isascii() and value.isprintable()):
+        raise VictimUnavailable(  # without the name, which may be the key itself
+            f"{place} must name an environment variable that is set, to one line of ASCII. Write "
+            "the variable's name there, and not the key"
+        )
+    return value
 
 
 def _seconds_in(retry_after: str) -> float:

@@ -142,7 +142,12 @@ class _Prediction(Struct):
 class TextEmbeddingsInference(Format):
     route = "/predict"
 
-    raw: bool  # its own probabilities are a softmax, even over the labels of a multi-label model
+    scores: str | None  # how the user says to read them
+
+    @property
+    def raw(self) -> bool:
+        """Its own probabilities are a softmax, even over the labels of a multi-label model."""
+        return self.scores not in ("probabilities", "percentages")
 
     def request(self, texts: Sequence[Text]) -> dict[str, Any]:
         # Each in a list of its own, or two texts would be read as one pair.
@@ -153,7 +158,9 @@ class TextEmbeddingsInference(Format):
         return [
             {each.label: each.score for each in row}
             if row[1:]
-            else [float(expit(row[0].score)) if self.raw else row[0].score]
+            else [
+                float(expit(row[0].score)) if self.scores in (None, "independent") else row[0].score
+            ]
             for row in convert(body, list[list[_Prediction]])
         ]
 
@@ -226,7 +233,7 @@ class Chat(Format):
         if "max_completion_tokens" not in self.further:  # a model that needs it refuses the other
             asked["max_tokens"] = MAX_REPLY_TOKENS
         scored = {"logprobs": True, "top_logprobs": MOST_LOGPROBS} if self.logprobs else {}
-        return self._named | asked | scored | self.further
+        return self._named | asked | scored | filled_json(self.further, texts)
 
     def answers(self, body: Any) -> list[Any]:
         """An option is the reply so far, and a token at which the answers differ."""
@@ -294,9 +301,7 @@ def format_of(server: Http | Prompt) -> Format:
         case "openai-moderation":
             return Moderation(server.model)
         case "tei":
-            return TextEmbeddingsInference(
-                None, server.scores not in ("probabilities", "percentages")
-            )
+            return TextEmbeddingsInference(None, server.scores)
         case "textsiege" if not (server.request or server.response):
             return Format(server.model)
         case name:

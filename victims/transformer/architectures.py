@@ -190,8 +190,8 @@ def can_share_a_batch(model: Any, rows: Sequence[Tokens]) -> bool:
 
 
 @contextmanager
-def temporary_pad_token(model: Any) -> Iterator[None]:
-    """A decoder takes a batch only if it has a padding token. Set one that no text holds.
+def temporary_pad_token(model: Any, token: int = NO_TOKEN) -> Iterator[None]:
+    """A decoder takes a batch only if it has a padding token. By default, no text holds it.
 
     With the tokenizer's, it would skip that token at the end of a text.
     """
@@ -199,7 +199,7 @@ def temporary_pad_token(model: Any) -> Iterator[None]:
         yield
         return
     try:
-        model.config.pad_token_id = NO_TOKEN
+        model.config.pad_token_id = token
         yield
     finally:
         model.config.pad_token_id = None

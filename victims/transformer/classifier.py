@@ -242,7 +242,7 @@ class Classifier(nn.Module, Victim):
             inputs["inputs_embeds"] = self.embed(batch)
         else:
             inputs["input_ids"] = batch.ids
-        with adding:
+        with adding, temporary_pad_token(self.model, self.tokenizer.pad_token_id or 0):
             return self._outputs(self.model(**inputs).logits)
 
     @torch.no_grad()

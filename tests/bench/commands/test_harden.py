@@ -9,6 +9,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 from support.project import records, results
 from support.reviews import reviews, write_reviews
 from support.spam import SPLITS
+from support.tiny_classifiers import new_pair, saved
 from textsiege.bench.cli import main
 from textsiege.core.disguises import disguises_of
 from textsiege.defenders.deployable import with_cleaning
@@ -111,3 +112,28 @@ def test_the_tokenizer_undoes_disguises(trick, backbone):
 def test_the_tokenizer_leaves_the_data_s_own_alphabet_alone(pretrained):
     plain, text = AutoTokenizer.from_pretrained(pretrained), "очень хороший фильм"
     assert with_cleaning(plain, [text])(text) == plain(text)
+
+
+def test_a_file_that_the_user_added_to_the_model_is_not_lost(harden, tmp_path):
+    assert harden("--set", "model.epochs=1", "--sample", "2") == 0
+    (card := tmp_path / "out/model/README.md").write_text("mine")
+    assert harden() == 2 and card.read_text() == "mine"
+
+
+def test_a_mistyped_attack_is_refused_before_any_training(harden, tmp_path):
+    assert harden("--attack", "textfoler") == 2 and not (tmp_path / "out/models").exists()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("family", ["gpt2", "lora", "xlm-roberta"])
+def test_a_decoder_or_an_adapter_gives_a_plain_model(family, harden, tmp_path):
+    model, tokenizer = new_pair("bert" if family == "lora" else family)
+    folder = saved(tmp_path / "base", model, tokenizer)
+    if family == "lora":
+        peft = pytest.importorskip("peft")
+        settings = peft.LoraConfig(task_type="SEQ_CLS", target_modules=["query"])
+        adapted = peft.get_peft_model(type(model).from_pretrained(tmp_path / "base"), settings)
+        adapted.save_pretrained(folder := tmp_path / "adapter")
+    options = "--sample=2", "--set=model.epochs=1", "--set=data.labels=[0,1]"
+    assert harden(f"--model={folder}", *options) == 0
+    assert type(AutoModelForSequenceClassification.from_pretrained("out/model")) is type(model)

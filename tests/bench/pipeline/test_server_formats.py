@@ -148,3 +148,30 @@ def test_a_chat_s_request_has_the_user_s_turns_and_fields():
         "chat_template_kwargs": {"guideline": "x"},
         **fields,
     }
+
+
+@pytest.mark.parametrize(("reading", "given"), [(None, 1 / (1 + math.exp(6))), ("logits", -6)])
+def test_tei_s_one_logit_gets_one_sigmoid(reading, given):
+    format = format_of(Http(url="http://127.0.0.1", format="tei", scores=reading))
+    assert format.answers([[{"label": "toxic", "score": -6}]]) == [[pytest.approx(given)]]
+
+
+def test_a_chat_s_own_messages_get_the_text():
+    request = {"messages": [{"role": "user", "content": "Judge: {text}"}]}
+    format = format_of(Http(url="http://127.0.0.1", format="openai-chat", request=request))
+    assert format.request(["hi"])["messages"] == [{"role": "user", "content": "Judge: hi"}]
+
+
+def test_a_key_in_the_body_is_sent_and_never_shown(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("GUARD_KEY", secret := "sk-3f9a7c11d2e4b6")
+    sent = []
+
+    def refusing(body, number, headers):
+        sent.append(body["key"])
+        return 400, {"error": "no"}, {}
+
+    with serving(refusing) as log:
+        row = f'{{kind="http",url="{log.url}",request={{key="{{env:GUARD_KEY}}",t="{{texts}}"}}}}'
+        assert main(["run", write_config(tmp_path, row, "", ATTACK), "--out", "out"]) == 2
+    said = "".join(capsys.readouterr())
+    assert set(sent) == {secret} and "It was sent" in said and "3f9a7c" not in said

@@ -1,11 +1,12 @@
 import random
 
+import numpy as np
 import pytest
 import torch
 
 from support.reviews import SYNONYMS, reviews
 from support.steps import new_classifier, new_step, take_gradient
-from textsiege.defenders.methods.edit_training import AllowedEdits, EditTraining
+from textsiege.defenders.methods.edit_training import AllowedEdits, EditTraining, _sites
 
 TEXT = "the film is good and the story seems great"
 
@@ -66,3 +67,11 @@ def test_with_no_edits_it_is_the_baseline(backbone):
     expected = take_gradient(step.classifier)
     EditTraining(edits=0).train_step(step)
     torch.testing.assert_close(take_gradient(step.classifier), expected)
+
+
+def test_a_word_of_a_pair_s_second_text_has_its_own_gradient(backbone):
+    classifier, text = new_classifier(backbone), "the film is good"
+    step = new_step(classifier, [(text, text)], [1], context=allowed(attack_field=1))
+    places = np.arange(step.batch.ids.shape[1], dtype=float).reshape(1, -1, 1)
+    [sites] = _sites(step, [text], places)
+    assert sites and all(site.gradient[0] / len(site.pieces) >= places.size // 2 for site in sites)
