@@ -179,7 +179,9 @@ class Leakage:
 
     def __init__(self, entry: Entry[Any], inputs: Inputs) -> None:
         self._exposures = [
-            builder_for(need).exposure(inputs) for need in artifacts_of(entry.method)
+            builder_for(need).exposure(inputs)
+            for need in artifacts_of(entry.method)
+            if entry.settings.get("edits") != 0  # which is a control on clean text
         ]
         self._exposures += _hardening(entry, inputs)
         self._seen_edits = _with_alike(inputs.dataset.provenance.edit_kinds if entry.trains else ())

@@ -14,8 +14,9 @@ from textsiege.reports.run_data import WORST_CASE
 from textsiege.reports.verdict import Verdict
 
 CLEAN = "The share of the test split that is right, with no attack."
+UNATTACKED = "Sample, no attack"
 WIDTH, HEIGHT = 100, 30
-MAX_NAME, MAX_HEADING = 30, 13
+MAX_NAME, MAX_HEADING = 30, 11
 MAX_WARNING_LINES, EXAMPLES = 5, 3
 
 
@@ -44,7 +45,7 @@ def main_table(verdict: Verdict) -> DisplayTable:
             ]
             for name in verdict.report.rankings[verdict.measure].ranks
         ]
-        header = ["Defender", *clean.values(), "Sample, no attack", *attacks.values()]
+        header = ["Defender", *clean.values(), UNATTACKED, *attacks.values()]
         return DisplayTable(header, rows, f"{caption}, under each attack")
     rows = [
         [f"{title}, {split} split", *(figure(name, column, interval=True) for name in names)]
@@ -86,6 +87,7 @@ def _terminal_table(table: DisplayTable, height: int) -> list[str]:
     if len(rows) > (most := max(2, height - 1)):
         rows = rows[:most] if is_wide else [*rows[: most - 1], rows[-1]]
     columns = list(range(len(table.header)))
+    unattacked = table.header.index(UNATTACKED) if is_wide else 0
     while True:
         header = [
             "\n".join(
@@ -105,9 +107,15 @@ def _terminal_table(table: DisplayTable, height: int) -> list[str]:
         ).splitlines()
         if max(map(cell_len, lines)) <= WIDTH or len(columns) < 5:
             break
-        del columns[-2]  # the last is the worst case
+        # The weakest attack goes first. The last column is the worst case.
+        attacks = [n for n in columns[:-1] if n > unattacked] if is_wide else []
+        columns.remove(max(attacks or columns[-2:-1], key=lambda n: _total(rows, n)))
     is_cut = len(rows) < len(table.rows) or len(columns) < len(table.header)
     return [f"{table.caption}{' (in part)' * is_cut}:", *map(str.rstrip, lines)]
+
+
+def _total(rows: Sequence[Sequence[str]], column: int) -> float:
+    return sum(float(row[column].partition(" ")[0]) for row in rows if row[column] != "-")
 
 
 def _wrapped(paragraphs: Sequence[str]) -> list[str]:

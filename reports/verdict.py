@@ -1,6 +1,5 @@
 """What a board shows, in plain sentences, with a few examples and the warnings that matter."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,7 +116,7 @@ class Verdict:
                 verdict = _significance(contrast)
                 yield f"Against {_short(other)} that is {change}, which is {verdict}."
                 cost = self._clean(best) - self._clean(other)
-                if contrast.significant and not math.isnan(cost):
+                if contrast.significant and abs(cost) >= 0.05:
                     side = "lower" if cost < 0 else "higher"
                     yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
 
@@ -179,11 +178,15 @@ class Verdict:
         return list(map(one_line, [*causes, *self.run.manifest.data.caveats, *found]))
 
     def examples(
-        self, count: int, defender: str | None = None, width: int = EXAMPLE_WIDTH
+        self,
+        count: int,
+        defender: str | None = None,
+        width: int = EXAMPLE_WIDTH,
+        attack: str = WORST_CASE,
     ) -> list[tuple[str, str]]:
         """The most convincing successes, each of another attack where possible: (what, text)."""
         run = self.run
-        cells = run.cells_in(run.manifest.models_of(defender or self.reference)[0], WORST_CASE)
+        cells = run.cells_in(run.manifest.models_of(defender or self.reference)[0], attack)
         turns = []
         for cell in cells:
             found = (r for r in run.stored_records(cell) if r.adversarial and r.edits)

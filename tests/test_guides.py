@@ -136,7 +136,7 @@ def test_harden_a_filter(follow, tmp_path):
     _, hardened, deployed, passed, *_, failed = follow("harden.md")
     assert len(hardened.splitlines()) <= 10 and "rose significantly" in hardened
     assert "spam" in deployed and passed.startswith("## Robustness gate: passed")
-    assert failed.startswith("## Robustness gate: failed. Recall under Padding fell")
+    assert failed.startswith("## Robustness gate: failed. Recall under DeepWordBug fell")
 
 
 @pytest.mark.long

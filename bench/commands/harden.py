@@ -37,6 +37,7 @@ TRAINING = {"epochs": 3, "warmup": 0.06}
 BASE_RATE, BASE_WIDTH = 3e-5, 768  # a narrower model takes a larger learning rate
 # Cheap, and like the edits that it trains on.
 SWAPS, TYPOS = {"kind": "exhaustive", "max_candidates": 8}, {"kind": "deepwordbug"}
+SHORT_PADDING: Table = {"name": "Short padding", "kind": "padding", "overflow": False}
 # The first makes edits that the training never sees, and the others are blind to scores.
 FRESH_ATTACKS: list[Table] = [
     {"kind": "bert-attack"},
@@ -103,11 +104,7 @@ class Hardening:
             for strength, path in blends.items()
             if strength
         ]
-        attacks = (
-            [SWAPS] * self._is_english
-            + [TYPOS]
-            + [{"kind": "padding", "overflow": False}] * self._is_detector
-        )
+        attacks = [SWAPS] * self._is_english + [TYPOS] + [SHORT_PADDING] * self._is_detector
         self._run(
             self._config(
                 [self._row(ORIGINAL, self.model), *rows], attacks, ["attacks", "defenders"], True
@@ -214,10 +211,11 @@ class Hardening:
 
     @property
     def _final_attacks(self) -> list[Table]:
-        cheap = {"kind": "padding"} if self._is_detector else TYPOS
+        # No training helps against padding that overflows the model, so that is told apart.
+        cheap, last = (SHORT_PADDING, [{"kind": "padding"}]) if self._is_detector else (TYPOS, [])
         if self._is_english:
-            return [SWAPS, cheap, *FRESH_ATTACKS]
-        return [cheap, {"kind": "bae"}, *FRESH_ATTACKS[2:]]
+            return [SWAPS, cheap, *FRESH_ATTACKS, *last]
+        return [cheap, {"kind": "bae"}, *FRESH_ATTACKS[2:], *last]
 
     def _blends(self, inputs: Inputs) -> dict[float, Path]:
         """A deployable folder for each strength, and for 0, which is the original."""
