@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
-from tabulate import tabulate
 
 from textsiege.core.errors import plural
 from textsiege.reports.formats import markdown_table, markdown_text
@@ -16,7 +15,7 @@ from textsiege.reports.verdict import Verdict
 CLEAN = "The share of the test split that is right, with no attack."
 UNATTACKED = "Sample, no attack"
 WIDTH, HEIGHT = 100, 30
-MAX_NAME, MAX_HEADING = 30, 11
+MAX_NAME, MAX_HEADING = 30, 13
 MAX_WARNING_LINES, EXAMPLES = 5, 3
 
 
@@ -86,36 +85,41 @@ def _terminal_table(table: DisplayTable, height: int) -> list[str]:
     rows = table.rows
     if len(rows) > (most := max(2, height - 1)):
         rows = rows[:most] if is_wide else [*rows[: most - 1], rows[-1]]
-    columns = list(range(len(table.header)))
-    unattacked = table.header.index(UNATTACKED) if is_wide else 0
-    while True:
-        header = [
-            "\n".join(
-                textwrap.wrap(
-                    table.header[n], MAX_HEADING if is_wide else 22, max_lines=2, placeholder="..."
-                )
-            )
-            for n in columns
-        ]
-        body = [
-            [_fitted(row[0], MAX_NAME if is_wide else 52), *(row[n] for n in columns[1:])]
-            for row in rows
-        ]
-        alignment = ["left", *["right"] * (len(columns) - 1)]
-        lines = tabulate(
-            body, header, "plain", disable_numparse=True, colalign=alignment
-        ).splitlines()
-        if max(map(cell_len, lines)) <= WIDTH or len(columns) < 5:
-            break
-        # The weakest attack goes first. The last column is the worst case.
-        attacks = [n for n in columns[:-1] if n > unattacked] if is_wide else []
-        columns.remove(max(attacks or columns[-2:-1], key=lambda n: _total(rows, n)))
+    widest = MAX_HEADING if is_wide else 22
+    columns = [
+        [*_in_two_lines(title, widest), *(row[n] for row in rows)]
+        for n, title in enumerate(table.header)
+    ]
+    columns[0] = [_fitted(name, MAX_NAME if is_wide else 52) for name in columns[0]]
+    # The weakest attack gives way first. The last column is the worst case.
+    attacks = columns[table.header.index(UNATTACKED) + 1 : -1] if is_wide else []
+    for weakest in sorted(attacks, key=_total, reverse=True):
+        if sum(max(map(cell_len, column)) + 2 for column in columns) - 2 > WIDTH:
+            columns.remove(weakest)
+    names, *figures = (
+        [(cell, " " * (max(map(cell_len, c)) - cell_len(cell))) for cell in c] for c in columns
+    )
+    lines = (
+        "  ".join([name + fill, *(gap + cell for cell, gap in cells)]).rstrip()
+        for (name, fill), *cells in zip(names, *figures, strict=True)
+    )
     is_cut = len(rows) < len(table.rows) or len(columns) < len(table.header)
-    return [f"{table.caption}{' (in part)' * is_cut}:", *map(str.rstrip, lines)]
+    return [f"{table.caption}{' (in part)' * is_cut}:", *filter(None, lines)]
 
 
-def _total(rows: Sequence[Sequence[str]], column: int) -> float:
-    return sum(float(row[column].partition(" ")[0]) for row in rows if row[column] != "-")
+def _in_two_lines(title: str, widest: int) -> list[str]:
+    """A short title has the second line alone."""
+    width = (
+        max(len(title) // 2 + 1, *map(len, title.split() or [""]))
+        if widest == MAX_HEADING
+        else widest
+    )
+    first, *rest = textwrap.wrap(title, width, break_on_hyphens=False) or [""]
+    return [_fitted(line, widest) for line in ((first, " ".join(rest)) if rest else ("", first))]
+
+
+def _total(column: Sequence[str]) -> float:
+    return sum(float(figure) for figure in column[2:] if figure != "-")
 
 
 def _wrapped(paragraphs: Sequence[str]) -> list[str]:

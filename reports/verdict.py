@@ -65,7 +65,9 @@ class Verdict:
     def sentences(self) -> list[str]:
         if not self.report.results.seeds(self.reference).has("aua"):
             return ["There is no figure under attack yet."]
-        return [*self._damage(), *self._best(), *self._without_attack()]
+        best = list(self._best())
+        has_cost = any(sentence.startswith("Its ") for sentence in best)
+        return [*self._damage(), *best, *self._without_attack(has_cost)]
 
     def _damage(self) -> Iterator[str]:
         run, results, name = self.run, self.report.results, self.reference
@@ -120,7 +122,7 @@ class Verdict:
                     side = "lower" if cost < 0 else "higher"
                     yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
 
-    def _without_attack(self) -> Iterator[str]:
+    def _without_attack(self, has_cost: bool) -> Iterator[str]:
         """The largest significant difference on the test split or a further set."""
         table, columns = self.report.tables["differences"], self.run.task.metrics.columns
         rows = [
@@ -129,13 +131,12 @@ class Verdict:
             if row.measure != "aua" and row.planned and float(row.p_holm) <= LEVEL
             if {"guessing", "control"}.isdisjoint(row.flags.split(";"))
         ]
-        if row := max(rows, key=lambda row: abs(row.points), default=None):
+        row = max(rows, key=lambda row: abs(row.points), default=None)
+        if row and not (row.measure == "clean" and self._ranked[:1] == [row.defender] and has_cost):
             title = columns[row.measure].title if row.measure in columns else row.measure
-            where = f'on the test set "{_short(row.on)}"' if row.on else f"in {title}"
-            yield (
-                f"With no search, the largest significant difference is {where}: "
-                f"{row.points:+.1f} points for {_short(row.defender)}."
-            )
+            where = f'on the test set "{_short(row.on)}"' if row.on else f"of {title}"
+            change = f"{_short(row.defender)}'s {row.points:+.1f} points {where}"
+            yield f"With no attack, the largest significant difference is {change}."
 
     def _clean(self, name: str) -> float:
         return self.report.results.seeds(name).mean("clean")

@@ -125,7 +125,8 @@ def test_the_records_are_a_local_run_s_although_a_node_dies(cluster, start, proj
     assert driver.wait(300) == PARTLY_FAILED
     assert records(tmp_path / "run") == records(project / "local")  # so none is stored twice
     assert not Path(sign.read_text()).is_relative_to(project)
-    assert (tmp_path / "out").read_text() == (project / "local/report/results.md").read_text()
+    ours, local = (each / "report/results.md" for each in (tmp_path / "run", project / "local"))
+    assert ours.read_text() == local.read_text()
     said = (tmp_path / "err").read_text()
     assert "a worker died" in said
     assert (tmp_path / "moved").exists() and "another GPU" not in said

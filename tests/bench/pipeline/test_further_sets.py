@@ -42,7 +42,7 @@ def test_a_set_is_scored_by_the_stored_models_however_it_is_labelled(run, capsys
     more += SET.replace('"hard"', '"named"').replace("hard.", "flipped.") + "labels = [1, 0]\n"
     assert run_with("", *LEARNING) == 0
     before = stored(run, "models", "records")
-    assert run_with(more, *LEARNING) == 0
+    assert run_with(more, *LEARNING, "--full") == 0
     assert stored(run, "models", "records") == before
     assert "Accuracy on further test sets" in capsys.readouterr().out
     found = pd.read_csv(run / "report/test_sets.csv").set_index(["defender", "test_set"])

@@ -47,7 +47,7 @@ def test_ranmask_transfer_typos_and_null_in_one_run(run, capsys):
     ranmask = 'kind="ranmask", draws=5, search_draws=3'
     command = ["run", "films.toml", listed("defenders", 'kind="baseline"', ranmask)]
     command += [f"--attack={kind}" for kind in ("transfer", "deepwordbug", "typos", "null")]
-    assert main(command) == 0
+    assert main([*command, "--full"]) == 0
     assert "(naive " in capsys.readouterr().out
     table = results(run).set_index(["defender", "attack"])
     assert (
