@@ -110,7 +110,13 @@ class Verdict:
         named = "The best setting on validation data is" if self.run.is_tuning else "The best is"
         seen = ", though it was built against such edits" * any("saw-" in f for f in seeds.flags)
         figure = f"{seeds.mean(measure.column):.1f}% {self._where(measure)}"
-        yield f"{named} {_short(best)}, with {figure}{seen}."
+        mean = seeds.mean(measure.column)
+        if others and results.seeds(others[0], measure.attack).mean(measure.column) == mean:
+            yield f"{_short(best)} and {_short(others[0])} tie, with {figure}."
+            if self.reference in (best, others[0]):
+                return
+        else:
+            yield f"{named} {_short(best)}, with {figure}{seen}."
         other = self.reference if best != self.reference else next(iter(others), None)
         for contrast in self.report.rankings[measure].contrasts:
             if other and {contrast.defender, contrast.against} == {best, other}:
