@@ -55,11 +55,12 @@ def hardening_lines(report: Report, strength: float, max_drop: float, folder: Pa
     broken = {name: results.seeds(HARDENED, name).mean("suc") for name in tests}
     if share := max((each for each in broken.values() if each > 0), default=None):
         attack = next(name for name in broken if broken[name] == share)
-        examples = Verdict(report).examples(1, HARDENED, 50, attack)
+        start = f"{run.attack_titles[attack]} still breaks {share:.0f}% of the texts"
+        examples = Verdict(report).examples(1, HARDENED, max(30, 90 - len(start)), attack)
         remedy = next((f", as in: {text}" for _, text in examples), ".")
         if run.manifest.attack(attack).settings.get("overflow"):
             remedy = '. Score a long text in parts, as the defence "windows" does.'
-        lines.append(f"{run.attack_titles[attack]} still breaks {share:.0f}% of the texts{remedy}")
+        lines.append(start + remedy)
     threshold = f" Its threshold is {worst.mean('threshold')}." if worst.has("threshold") else ""
     model = "The model" if strength else "An unchanged copy of the model"
     return [*lines, f"{model} is in {folder}, and plain transformers loads it.{threshold}"]
