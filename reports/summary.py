@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import accumulate, chain
 
 from rich.cells import cell_len, set_cell_size
 
@@ -13,6 +14,7 @@ from textsiege.reports.run_data import WORST_CASE
 from textsiege.reports.verdict import Verdict
 
 CLEAN = "The share of the test split that is right, with no attack."
+MORE_WARNINGS = "Warning: there are more, which --full prints."
 UNATTACKED = "Sample, no attack"
 WIDTH, HEIGHT = 100, 30
 MAX_NAME, MAX_HEADING = 30, 13
@@ -34,6 +36,8 @@ def main_table(verdict: Verdict) -> DisplayTable:
 
     size = plural(len(run.manifest.data.sample), "example")
     caption = f"{metrics.measure} (%){metrics.condition} on {size}"
+    if len(attacks) > len(run.worst_case_attacks) + 1:
+        caption += " (random typos are not in the worst case)"
     split = "validation" if run.is_tuning else "test"
     if len(names) > 2:
         rows = [
@@ -53,6 +57,8 @@ def main_table(verdict: Verdict) -> DisplayTable:
     rows.append(
         [f"{metrics.measure} on the sample, no attack", *(figure(n, "sample_clean") for n in names)]
     )
+    if metrics.condition:  # which a calibrated threshold meets
+        rows.append(["Threshold", *(results.text(name, "threshold") for name in names)])
     rows += [
         [Measure(attack).title(run), *(figure(name, "aua", attack, True) for name in names)]
         for attack in attacks
@@ -64,9 +70,11 @@ def terminal_lines(verdict: Verdict, closing: Sequence[str]) -> list[str]:
     """At most `HEIGHT` lines. The examples give way first, and then the table's last rows."""
     run = verdict.run
     head = _wrapped([run.title, " ".join(verdict.sentences)])[:9]
-    warnings = _wrapped([f"Warning: {each}" for each in verdict.warnings])
+    blocks = [_wrapped([f"Warning: {each}"]) for each in verdict.warnings]
+    warnings = list(chain(*blocks))
     if len(warnings) > MAX_WARNING_LINES:
-        warnings[MAX_WARNING_LINES - 1 :] = ["Warning: there are more, which --full prints."]
+        ends = (end for end in accumulate(map(len, blocks)) if end < MAX_WARNING_LINES)
+        warnings[max(ends, default=MAX_WARNING_LINES - 1) :] = [MORE_WARNINGS]
     foot = ["", *warnings, *closing]
     table = ["", *_terminal_table(main_table(verdict), HEIGHT - len(head) - len(foot) - 5)]
     room = HEIGHT - len(head) - len(table) - len(foot) - 1

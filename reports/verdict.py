@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from os.path import commonprefix
-from statistics import mode
+from statistics import multimode
 
 from textsiege.core.disguises import revealed
 from textsiege.core.errors import listed_names
@@ -58,31 +58,39 @@ class Verdict:
     def _ranked(self) -> list[str]:
         """The best first. Under label noise, they are those of the commonest share."""
         ranking = self.report.rankings[self.measure]
-        noise = mode(ranking.noise.values())
+        noise = max(multimode(ranking.noise.values()))
         return [n for n, place in ranking.ranks.items() if place and ranking.noise[n] == noise]
 
     @cached_property
     def sentences(self) -> list[str]:
         if not self.report.results.seeds(self.reference).has("aua"):
             return ["There is no figure under attack yet."]
+        if "unreliable" in self.report.results.seeds(self.reference).flags:
+            return [f"{_short(self.reference)} raised too many errors for its figures to hold."]
         best = list(self._best())
         has_cost = any(sentence.startswith("Its ") for sentence in best)
-        return [*self._damage(), *best, *self._without_attack(has_cost)]
+        return [*self._damage(), *best, *self._other_gain(), *self._without_attack(has_cost)]
 
     def _damage(self) -> Iterator[str]:
         run, results, name = self.run, self.report.results, self.reference
         metrics, worst = run.task.metrics, results.seeds(name)
+        condition = "" if "threshold" in run.manifest.defender(name).settings else metrics.condition
         yield (
-            f"Under attack, the {metrics.measure.lower()} of {_short(name)}{metrics.condition} "
-            f"goes from {worst.mean('sample_clean'):.1f}% to {worst.mean('aua'):.1f}% (95% "
+            f"Under attack, the {metrics.measure.lower()} of {_short(name)}{condition} goes from "
+            f"{worst.mean('sample_clean'):.1f}% of the sample to {worst.mean('aua'):.1f}% (95% "
             f"interval {worst.interval('aua')})."
         )
+        if worst.has("worst_class_aua"):
+            figure = worst.text("worst_class_aua")
+            yield f"The classes are unequal, and the weakest keeps {figure}."
         broken = {
             attack: results.seeds(name, attack).mean("suc") for attack in run.worst_case_attacks
         }
         if rates := {attack: share for attack, share in broken.items() if share > 0}:
             attack = run.manifest.attack(max(rates, key=rates.__getitem__))
             edits = EDITS.get(attack.edit_kind_of(None) or "")
+            is_said = attack.settings.get("search") in ("typos", "disguise", "disguise-all")
+            edits = None if is_said else edits
             title, most = _short(run.attack_titles[attack.name]), " the most," * (len(broken) > 1)
             by = f", by {edits}" if edits else ""
             yield f"{title} breaks{most} {rates[attack.name]:.0f}% of what it had right{by}."
@@ -102,12 +110,13 @@ class Verdict:
         if len(self.run.defender_titles) == 1:
             return
         if not self._ranked:
-            is_low = results.is_at_floor(measure)
-            yield f"No defender can be ranked{', since every figure is too near 0' * is_low}."
+            yield self._unranked()
             return
         best, *others = self._ranked
         seeds = results.seeds(best, measure.attack)
-        named = "The best setting on validation data is" if self.run.is_tuning else "The best is"
+        is_all = len(results.trusted) == len(self.run.defender_titles)
+        named = "The best is" if is_all else "The best of the ranked rows is"
+        named = "The best setting on validation data is" if self.run.is_tuning else named
         seen = ", though it was built against such edits" * any("saw-" in f for f in seeds.flags)
         figure = f"{seeds.mean(measure.column):.1f}% {self._where(measure)}"
         mean = seeds.mean(measure.column)
@@ -128,6 +137,35 @@ class Verdict:
                     side = "lower" if cost < 0 else "higher"
                     yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
 
+    def _unranked(self) -> str:
+        results, titles = self.report.results, self.run.defender_titles
+        if results.is_at_floor(self.measure):
+            return "No defender can be ranked, since every figure is too near 0."
+        if any(attack.is_adaptive for attack in self.run.manifest.attacks):
+            return "No defender can be ranked."
+        top = max(
+            titles,
+            key=lambda name: results.seeds(name).has("aua") and results.seeds(name).mean("aua"),
+        )
+        figure = results.seeds(top).mean("aua")
+        return (
+            f"{_short(top)} keeps the most, {figure:.1f}%, but only an adaptive attack gives ranks."
+        )
+
+    def _other_gain(self) -> Iterator[str]:
+        """The largest significant gain under one attack, of a row that is not the best."""
+        titles = self.run.attack_titles
+        gains = [
+            (each.paired.points, each.defender, attack)
+            for attack in (titles if len(titles) > 1 else ())
+            for each in self.report.rankings[Measure(attack)].contrasts
+            if each.is_planned and each.significant and each.paired.points > 0
+            if each.defender in self._ranked[1:]
+        ]
+        if gains:
+            points, name, attack = max(gains)
+            yield f"{_short(name)} gains {points:.1f} points under {_short(titles[attack])}."
+
     def _without_attack(self, has_cost: bool) -> Iterator[str]:
         """The largest significant difference on the test split or a further set."""
         table, columns = self.report.tables["differences"], self.run.task.metrics.columns
@@ -140,9 +178,11 @@ class Verdict:
         row = max(rows, key=lambda row: abs(row.points), default=None)
         if row and not (row.measure == "clean" and self._ranked[:1] == [row.defender] and has_cost):
             title = columns[row.measure].title if row.measure in columns else row.measure
-            where = f'on the test set "{_short(row.on)}"' if row.on else f"of {title}"
-            change = f"{_short(row.defender)}'s {row.points:+.1f} points {where}"
-            yield f"With no attack, the largest significant difference is {change}."
+            change = f"{_short(row.defender)}'s {row.points:+.1f} points"
+            if row.on:
+                yield f'On the test sets, the clearest change is {change} on "{_short(row.on)}".'
+            else:
+                yield f"With no attack, the largest significant change is {change} of {title}."
 
     def _clean(self, name: str) -> float:
         return self.report.results.seeds(name).mean("clean")
@@ -181,6 +221,11 @@ class Verdict:
                 place += f" under {listed_names(attacks, 3) or 'the worst case'}"
             advice = results.flags[flags[0]].meaning if concern is NO_MEASURE else concern.advice
             found.append(f"{place}: {advice} (flag {', '.join(flags)}).")
+        is_filter = self.run.task.kind == "classification" and len(self.run.task.classes) == 2
+        if is_filter and results.has("worst_class"):
+            found.append(
+                "If the model flags the rarer class, set task.kind=detection to test that."
+            )
         causes = [*islice(failure_notes(self.run), 1), *islice(error_notes(self.run), 1)]
         return list(map(one_line, [*causes, *self.run.manifest.data.caveats, *found]))
 

@@ -262,7 +262,11 @@ class ScoreReader:
         if isinstance(label, int):
             fix = "If it is a score, say of what kind with the key `scores`"
         elif self.positive is not None:
-            fix = 'If it means "not flagged", list it under the key `negatives`'
+            fix = (
+                'If it means "not flagged", list it under the key `negatives`. If it means '
+                '"flagged", have a function give True for it, or end a server\'s `response` with '
+                "== 'LABEL'"
+            )
         raise ContractError(f"it gave the label {label!r:.60}, which is none of the classes. {fix}")
 
     def _by_class(self, answer: RawOutput) -> tuple[list[float], Columns]:

@@ -96,7 +96,9 @@ def make_parser() -> ArgumentParser:
     option("--base", dest="base_row", metavar="NAME", help="only this row of BASE")
     option("--new", dest="new_row", metavar="NAME", help="only this row of NEW")
     option("--max-drop", **_POINTS, help=f"the fall to allow {_DEFAULT}")
-    option("--min-aua", type=float, metavar="N", help="also fail if the new worst case is under N")
+    option(
+        "--min-aua", type=float, metavar="N", help="also fail if the new worst case is under N%%"
+    )
     option("--strict", action="store_true", help="also fail a larger fall that is not significant")
     option("--junit", **_FILE, help="also write JUnit XML")
 

@@ -174,6 +174,8 @@ def compare(arguments: Namespace) -> int:
     """Exit 1 if NEW is less accurate or robust than BASE."""
     _check_points("--max-drop", arguments.max_drop)
     _check_points("--min-aua", arguments.min_aua or 0)
+    if 0 < (arguments.min_aua or 0) < 1:
+        raise UsageError("--min-aua is a percentage, such as 90, and not a share.", "out-of-range")
     if not (arguments.new or (arguments.base_row and arguments.new_row)):
         raise UsageError("give two runs, or one with --base NAME and --new NAME.", "bad-options")
     arguments.new = arguments.new or arguments.base

@@ -31,7 +31,7 @@ from textsiege.victims.transformer.loading import INNER_MODEL, read_config
 
 TRAINED, STRENGTH = "edit-training", "strength "  # in the rows' names
 STRENGTHS = (1.0, 0.7, 0.4)  # shares of the way from the original weights to the trained ones
-SAMPLE = 200
+SAMPLE, FEW_TEXTS = 200, 30
 UNSAID = "Cells:", "For the folder", "Labels for strength", "Every defender"  # of a run's messages
 TRAINING = {"epochs": 3, "warmup": 0.06}
 BASE_RATE, BASE_WIDTH = 3e-5, 768  # a narrower model takes a larger learning rate
@@ -255,6 +255,8 @@ def _best_strength(results: ResultsTable, max_drop: float, display: Display) -> 
     if results.failures:
         raise UsageError("some validation searches failed, as the warnings say.", "run-unfinished")
     attacks = [name for name in run.attack_titles if results.seeds(ORIGINAL, name).has("aua")]
+    if (size := len(run.manifest.data.sample)) < FEW_TEXTS:
+        display.warn(f"only {size} validation texts choose the strength, so chance plays a part.")
     gains = {0.0: 0.0}
     for name in run.defender_titles:
         figures = [
@@ -271,4 +273,6 @@ def _best_strength(results: ResultsTable, max_drop: float, display: Display) -> 
                 results.seeds(name, each).mean("aua") - results.seeds(ORIGINAL, each).mean("aua")
                 for each in attacks
             )
-    return max(gains, key=gains.__getitem__)
+    best = max(gains, key=gains.__getitem__)
+    display.say(f"It keeps strength {best}." if best else "It keeps the original weights.")
+    return best

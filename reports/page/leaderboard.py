@@ -33,7 +33,9 @@ TERMS = {
     "Clean%": "Accuracy on the test split, with no attack.",
     "Aua%": "Accuracy under attack: the share of the sample that stays right. Higher is better. A "
     "stronger attack could lower it.",
-    "Worst case": "An example counts only if it survives every attack.",
+    "Worst case": "An example counts only if it survives every attack but random typos.",
+    "±": "The standard deviation over training seeds. The tests allow for it, and the interval "
+    "under a figure does not.",
     "Worst class": "Where the classes are unequal: the worst case of the least robust one.",
     "Within N words": "A success counts only if it changes at most that many words.",
     "Suc%": "Of the examples that the model had right, the share that the attack broke.",

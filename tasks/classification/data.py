@@ -43,7 +43,8 @@ class ClassificationData(TaskData[C]):
         ]
         if self.task.protection:
             spans, texts = sum(len(each.spans) for each in dataset.sample), len(dataset.sample)
-            lines.append(f"Protected: {spans:,} spans in the sample's {texts:,} texts.")
+            what = ", such as numbers and links" * (self.task.answers.positive_class is not None)
+            lines.append(f"Protected: {spans:,} spans in the sample's {texts:,} texts{what}.")
         return lines
 
     def is_sampled(self, example: Example, attack_field: int) -> bool:

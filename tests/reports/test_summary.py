@@ -23,7 +23,7 @@ def board(**rows):
 
 def test_the_verdict_has_the_figures_and_the_test():
     said = " ".join(Verdict(board(baseline=FRAGILE, better=ROBUST)).sentences)
-    assert "from 100.0% to 25.0%" in said and "breaks 75%" in said
+    assert "from 100.0% of the sample to 25.0%" in said and "breaks 75%" in said
     assert "best is better, with 75.0%" in said and "+50.0 points" in said
     assert "which is significant" in said
     close = " ".join(Verdict(board(baseline=FRAGILE, better="F" + FRAGILE[1:])).sentences)

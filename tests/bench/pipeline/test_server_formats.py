@@ -175,3 +175,17 @@ def test_a_key_in_the_body_is_sent_and_never_shown(tmp_path, monkeypatch, capsys
         assert main(["run", write_config(tmp_path, row, "", ATTACK), "--out", "out"]) == 2
     said = "".join(capsys.readouterr())
     assert set(sent) == {secret} and "It was sent" in said and "3f9a7c" not in said
+
+
+def test_a_verdict_in_other_words_is_compared_in_the_response(tmp_path):
+    def verdict(body, *_):
+        return 200, {"action": "block" if chance(body["text"]) >= 0.5 else "allow"}, {}
+
+    data = "sample = 8\nmax_test = 40"
+    own = write_config(tmp_path, '{kind="filters:single"}', "", ATTACK, data)
+    assert main(["run", own, "--out", "own"]) == 0
+    with serving(verdict) as server:
+        keys = 'request={text="{text}"},response="action == \'block\'"'
+        row = f'{{kind="http",url="{server.url}",{keys}}}'
+        assert main(["run", write_config(tmp_path, row, "", ATTACK, data), "--out", "served"]) == 0
+    assert gist(tmp_path / "served") == gist(tmp_path / "own")
