@@ -126,12 +126,14 @@ class Studies:
         set_plugin_folders([STUDIES / "cpu"])
         config = parse_config(tomllib.loads((STUDIES / f"cpu/{name}.toml").read_text("utf-8")))
         wanted = json.loads(json.dumps(config.resolved()))
-        wanted |= {key: _as_stored(wanted[key]) for key in ("task", "data") if key in wanted}
+        wanted |= {
+            key: _as_stored(wanted[key]) for key in ("task", "data", "defenders") if key in wanted
+        }
         return [
             run
             for defender in wanted["defenders"]
             for run in self._runs
-            if _given(run.manifest.config["defenders"][0]) == _given(defender)
+            if _given(run.manifest.config["defenders"][0]) == _given(defender | {"against": None})
             and _has_settings(run, wanted)
         ]
 
@@ -153,8 +155,9 @@ def _given(value: Any) -> Any:
 
 
 def _has_settings(run: RunData, wanted: dict[str, Any]) -> bool:
-    is_trained = run.manifest.is_trained(run.manifest.defenders[0].name)
-    sections = (*SHARED, "model") if is_trained else SHARED
+    [row] = run.manifest.defenders
+    has_backbone = run.manifest.is_trained(row.name) and not row.continues
+    sections = (*SHARED, "model") if has_backbone else SHARED
     return all(_given(run.manifest.config.get(key)) == _given(wanted.get(key)) for key in sections)
 
 
@@ -208,6 +211,27 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
     return rows
 
 
+def gain_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]]:
+    """A row for each figure, with this defender's gain over the baseline."""
+    if not (study := studies.get(name)):
+        return []
+    run = study.run
+    figures = {
+        each.title: (key, WORST_CASE) for key, each in run.task.metrics.of_kind("main").items()
+    }
+    figures |= {title: ("aua", attack) for attack, title in run.attack_titles.items()}
+    return [
+        {"": title}
+        | {each: study.results.text(each, column, attack) for each in run.defender_titles}
+        | {
+            f"Gain of {defender}": str(
+                study.difference(defender, attack if column == "aua" else column)
+            )
+        }
+        for title, (column, attack) in figures.items()
+    ]
+
+
 def clean_rows(studies: Studies, *names: str) -> list[dict[str, str]]:
     """The baseline's Clean% in each study, and every other defender's difference from it."""
     columns = {}
@@ -254,6 +278,7 @@ def _by_defender(table: pd.DataFrame, column: str) -> dict[str, str]:
 TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
     "claims": claims_rows,
     "board": board_rows,
+    "gains": gain_rows,
     "clean": clean_rows,
     "sets": set_rows,
     "typos": typo_rows,

@@ -88,8 +88,11 @@ def features(pairs: Sequence[Pair], cosines: Cosines) -> list[tuple[float, float
 def _swaps(original: str, adversarial: str) -> list[Pair]:
     before, after = (_WORD.findall(text.lower()) for text in (original, adversarial))
     return [
-        ("" if tag == "insert" else before[old], "" if tag == "delete" else after[new])
-        for tag, old, new in Levenshtein.editops(before, after).as_list()
+        (
+            "" if op.tag == "insert" else before[op.src_pos],
+            "" if op.tag == "delete" else after[op.dest_pos],
+        )
+        for op in Levenshtein.editops(before, after)
     ]
 
 

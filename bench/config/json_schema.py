@@ -41,9 +41,9 @@ def json_schema() -> dict[str, Any]:
     schema = TypeAdapter(config).json_schema()
     meanings = tomllib.loads((files(__package__) / "keys.toml").read_text("utf-8"))
     for table in (schema, *schema["$defs"].values()):
-        sections = [meanings[name] for name in _sections_of(table["title"])]
+        own = [meanings[name] for name in _sections_of(table["title"])]
         for key, described in table["properties"].items():
-            if meaning := next((each[key] for each in sections if key in each), None):
+            if meaning := next((each[key] for each in own if key in each), None):
                 described["description"] = meaning
     return schema
 
