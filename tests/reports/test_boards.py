@@ -140,7 +140,7 @@ def test_among_many_rows_each_is_tested_as_in_its_own_study():
 def test_the_page_denies_a_significant_difference_only_if_there_is_none(other, denies, tmp_path):
     write_report([surviving(10, "a"), surviving(other, "guesser", wrong=1_000)], tmp_path)
     page = (tmp_path / "index.html").read_text()
-    assert (" between these rows is significant" in page.partition("<template")[0]) == denies
+    assert ("No difference in One Aua% between" in page) == denies
     assert ("<td>yes</td>" in page) != denies
 
 

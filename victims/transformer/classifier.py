@@ -20,6 +20,7 @@ from textsiege.core.victim import Victim
 from textsiege.victims.seeding import without_cudnn_attention
 from textsiege.victims.transformer.add_ons import Mimic, Prefix
 from textsiege.victims.transformer.architectures import (
+    NO_TOKEN,
     add_to_embeddings,
     can_share_a_batch,
     encoder_layers,
@@ -242,7 +243,8 @@ class Classifier(nn.Module, Victim):
             inputs["inputs_embeds"] = self.embed(batch)
         else:
             inputs["input_ids"] = batch.ids
-        with adding, temporary_pad_token(self.model, self.tokenizer.pad_token_id or 0):
+        padding = (self.tokenizer.pad_token_id or 0) if len(batch.ids) > 1 else NO_TOKEN
+        with adding, temporary_pad_token(self.model, padding):
             return self._outputs(self.model(**inputs).logits)
 
     @torch.no_grad()
