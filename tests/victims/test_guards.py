@@ -1,6 +1,7 @@
 """What the well-known guards need of a prompted model, on tiny networks of their kinds."""
 
 import tomllib
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -99,11 +100,11 @@ def test_the_line_breaks_that_start_a_reply_are_passed_over(tmp_path):
     """The network follows anything with a line break, and that with an answer."""
     tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
     [line_break], [no], [yes] = tokenizer(["\n", "no", "yes"])["input_ids"]
-    config = transformers.LlamaConfig(
-        **SMALL | {"vocab_size": len(tokenizer), "initializer_range": 0.0}
-    )
+    config = transformers.LlamaConfig(**SMALL | {"vocab_size": len(tokenizer)})
     model = transformers.LlamaForCausalLM(config).requires_grad_(False)
     table, head = model.model.embed_tokens.weight, model.lm_head.weight
+    for weights in (each for each in model.parameters() if each.dim() > 1):
+        weights.zero_()
     table[:, 0], table[line_break, :2] = 1, torch.tensor([0.0, 1.0])
     head[line_break, 0], head[no, 1], head[yes, 1] = 9, 9, 9 + np.log(3) / 4
     model.save_pretrained(tmp_path), tokenizer.save_pretrained(tmp_path)
@@ -137,7 +138,10 @@ def unchunked():
     )
 
 
-@pytest.mark.parametrize("make", [hybrid, unchunked])
+NO_KERNELS = pytest.mark.skipif(bool(find_spec("kernels")), reason="it is refused beside `kernels`")
+
+
+@pytest.mark.parametrize("make", [pytest.param(hybrid, marks=NO_KERNELS), unchunked])
 def test_other_architectures_score_as_plain_transformers_does(make, pretrained, tmp_path):
     model, tokenizer = saved(tmp_path, pretrained, model=make())
     config = tmp_path / "config.json"
