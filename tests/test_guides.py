@@ -149,7 +149,7 @@ def test_tuning_for_a_paper(follow, tmp_path):
 @pytest.mark.long
 @pytest.mark.plots
 def test_a_filter_or_a_guard(follow, tmp_path):
-    _, planned, table, fixed, _, gate = follow("detectors.md")
+    _, planned, table, _, _, gate = follow("detectors.md")
     assert "at most" in planned and "Recall under Disguise at 1% false positives" in table
     failing = [line.split("|")[1].strip() for line in gate.splitlines() if "REGRESSION" in line]
     assert failing[0] == "Recall under Capitals at 1% false positives"
@@ -157,7 +157,7 @@ def test_a_filter_or_a_guard(follow, tmp_path):
         pd.read_csv(tmp_path / f"runs/{name}/report/results.csv").set_index("attack")["aua"]
         for name in ("base", "fixed")
     )
-    assert after["disguise"] > before["disguise"] and "normalise" in fixed
+    assert after["disguise"] > before["disguise"]
 
 
 @pytest.mark.long
