@@ -296,8 +296,7 @@ def validity_grid(results: ResultsTable) -> DisplayTable:
 
 
 def meaning_grid(results: ResultsTable) -> DisplayTable:
-    attacks = results.run.attack_titles
-    attacks = results.run.titles_with_worst_case("worst case") if len(attacks) > 1 else attacks
+    attacks = results.run.distinct_attack_titles("worst case")
     rows = [
         [
             f"{title}, {attacks[attack]}",

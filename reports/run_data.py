@@ -49,6 +49,12 @@ class RunData:
     def titles_with_worst_case(self, title: str = "Worst case") -> dict[str, str]:
         return self.attack_titles | {WORST_CASE: title}
 
+    def distinct_attack_titles(self, worst_case: str = "Worst case") -> dict[str, str]:
+        """The attacks, and their worst case unless it would repeat the only attack."""
+        if len(self.attack_titles) > 1:
+            return self.titles_with_worst_case(worst_case)
+        return self.attack_titles
+
     @property
     def title(self) -> str:
         """The question that the run asks, or else what it attacks."""

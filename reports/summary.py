@@ -25,7 +25,7 @@ def main_table(verdict: Verdict) -> DisplayTable:
     """Few defenders get a column each, with intervals. More get a row each."""
     run, results = verdict.run, verdict.report.results
     metrics, names = run.task.metrics, run.defender_titles
-    attacks = run.titles_with_worst_case() if len(run.attack_titles) > 1 else run.attack_titles
+    attacks = run.distinct_attack_titles()
     clean = {name: each.title for name, each in metrics.of_kind("main").items()}
 
     def figure(name: str, column: str, attack: str = WORST_CASE, interval: bool = False) -> str:

@@ -8,7 +8,7 @@ from os.path import commonprefix
 from statistics import multimode
 
 from textsiege.core.disguises import revealed
-from textsiege.core.errors import listed_names
+from textsiege.core.errors import listed_names, plural
 from textsiege.core.records import Record
 from textsiege.core.text import one_line
 from textsiege.reports.board_report import Report
@@ -192,8 +192,9 @@ class Verdict:
         under = f"under {_short(titles.get(measure.attack) or next(iter(titles.values())))}"
         if measure.attack == WORST_CASE and len(titles) > 1:
             under = "in the worst case"
-        words = "1 changed word" if measure.budget == 1 else f"{measure.budget} changed words"
-        return f"{under} within {words}" if measure.budget else under
+        if measure.budget:
+            return f"{under} within {plural(measure.budget, 'changed word')}"
+        return under
 
     @cached_property
     def warnings(self) -> list[str]:

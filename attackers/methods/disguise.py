@@ -39,7 +39,7 @@ class Disguise(SearchAttack):
 
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
         """No similarity is checked: a reader sees through what a sentence encoder does not."""
-        chosen = tuple(trick for trick in ALL_TRICKS if trick in map(str.lower, self.tricks))
+        chosen = ordered_tricks(self.tricks)
         return replace(super().resolve(threat, resources), tricks=chosen, similarities=())
 
     @property
@@ -176,6 +176,11 @@ def check_tricks(tricks: object) -> None:
     listed = tricks if isinstance(tricks, tuple) else ()
     if not listed or any(str(trick).lower() not in ALL_TRICKS for trick in listed):
         raise ValueError(f"tricks must list one or more of {', '.join(ALL_TRICKS)}")
+
+
+def ordered_tricks(tricks: tuple[Trick, ...]) -> tuple[Trick, ...]:
+    """Each trick once, in one order, however the user listed or capitalised them."""
+    return tuple(trick for trick in ALL_TRICKS if trick in map(str.lower, tricks))
 
 
 def with_disguises(text: str, disguises: Mapping[int, str]) -> str:

@@ -14,7 +14,7 @@ from textsiege.attackers.base import Target
 from textsiege.attackers.constraint import EditConstraint
 from textsiege.attackers.edits import EDITS_GIVE_ANOTHER_TEXT, Candidate
 from textsiege.attackers.method import AttackMethod, as_success, constraint_for
-from textsiege.attackers.methods.disguise import check_tricks, with_disguises
+from textsiege.attackers.methods.disguise import check_tricks, ordered_tricks, with_disguises
 from textsiege.attackers.queries import Session
 from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.core.disguises import ALL_TRICKS, Trick, disguises_of
@@ -151,9 +151,7 @@ class DisguiseAll(_FixedTries):
         check_tricks(self.tricks)
 
     def resolve(self, threat: Threat, resources: ResourceSet) -> Self:
-        return replace(
-            self, tricks=tuple(t for t in ALL_TRICKS if t in map(str.lower, self.tricks))
-        )
+        return replace(self, tricks=ordered_tricks(self.tricks))
 
     @property
     def edit_kinds(self) -> set[str]:

@@ -47,7 +47,7 @@ def accuracy_demanding(records: list[Record], floors: np.ndarray) -> np.ndarray:
 
 def edits_figure(results: ResultsTable) -> Figure:
     run = results.run
-    attacks = run.titles_with_worst_case() if len(run.attack_titles) > 1 else run.attack_titles
+    attacks = run.distinct_attack_titles()
     figure = Figure(layout="constrained")
     for attack, axes in _attack_panels(figure, run, attacks, "Most words changed"):
         # A curve that went on past an exhaustive attack's radius would look robust there.

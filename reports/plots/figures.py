@@ -138,7 +138,7 @@ def _add_legend(figure: Figure, results: ResultsTable) -> None:
 
 def _aua_by_attack(results: ResultsTable) -> Figure:
     run = results.run
-    attacks = run.titles_with_worst_case() if len(run.attack_titles) > 1 else run.attack_titles
+    attacks = run.distinct_attack_titles()
     looks = plot_styles(results)
     figure = Figure((max(7, 0.2 * len(attacks) * len(looks)), 3.9), layout="constrained")
     axes = figure.subplots()
