@@ -16,6 +16,7 @@ from textsiege.reports.contrasts import (
 )
 from textsiege.reports.edits import weak_spots
 from textsiege.reports.notes import setting_line, table_notes
+from textsiege.reports.published import published_grids
 from textsiege.reports.results import Measure, ResultsTable
 from textsiege.reports.run_data import RunData
 
@@ -68,6 +69,7 @@ class Report:
     def side_tables(self) -> list[grids.DisplayTable]:
         run, results, tables = self.run, self.results, self.tables
         possible = [
+            *published_grids(results, tables["test_sets"]),
             *grids.metric_grids(results),
             grids.budget_grid(results),
             grids.class_grid(run, tables["results_by_class"]),

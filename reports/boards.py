@@ -115,9 +115,10 @@ def _merge_runs(runs: list[RunData], rows: dict[str, BoardRow]) -> RunData:
     lead = runs[0].manifest
     titles = (run.manifest.config.get("title") for run in runs)
     caveats = dict.fromkeys(caveat for run in runs for caveat in run.manifest.data.caveats)
+    tables = [row.origin.table | {"name": name} for name, row in rows.items()]
     manifest = replace(
         lead,
-        config=lead.config | {"title": next(filter(None, titles), None)},
+        config=lead.config | {"title": next(filter(None, titles), None), "defenders": tables},
         data=replace(lead.data, train_size=0, caveats=list(caveats)),
         backbone="; ".join(dict.fromkeys(row.origin.model for row in rows.values())),
         defenders=[_merged_entry(name, rows) for name, row in rows.items()],

@@ -25,10 +25,12 @@ from textsiege.reports.predictions import (
     clean_figures,
 )
 from textsiege.reports.results import COLUMNS as RESULT_COLUMNS
+from textsiege.reports.results import group_seeds
 from textsiege.reports.run_data import EDIT_BUDGETS, MAX_ERROR_SHARE, WORST_CASE, RunData
 from textsiege.reports.significance import rate
 
 GROUP_ACCURACY = "group_accuracy"
+OF_GROUPS = " groups"  # after a test set's name, for its figure by whole groups
 
 
 def results_by_class(run: RunData) -> pd.DataFrame:
@@ -146,6 +148,17 @@ def set_accuracies(run: RunData) -> pd.DataFrame:
     if any("groups" in row for row in rows):
         figures += ["groups", *(GROUP_ACCURACY + end for end in ends)]
     return pd.DataFrame(rows, columns=["defender", "seed", "test_set", "n", *figures])
+
+
+def set_figures(run: RunData, accuracies: pd.DataFrame) -> dict[str, dict[str, str]]:
+    """`set_accuracies` as text, by test set and then by defender. Whole groups get an entry too."""
+    figures: dict[str, dict[str, str]] = {}
+    for (test_set, defender), seeds in group_seeds(accuracies, "test_set", "defender").items():
+        columns = {test_set: accuracy_column(run.task)[0], test_set + OF_GROUPS: GROUP_ACCURACY}
+        for title, column in columns.items():
+            if seeds.has(column):
+                figures.setdefault(title, {})[defender] = seeds.text(column)
+    return figures
 
 
 def certified_accuracies(run: RunData) -> pd.DataFrame:

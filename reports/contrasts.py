@@ -164,10 +164,10 @@ def _test_pairs(
 
 
 def baselines_first(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda name: not _is_baseline(name))
+    return sorted(names, key=lambda name: not is_baseline(name))
 
 
-def _is_baseline(name: str) -> bool:
+def is_baseline(name: str) -> bool:
     return name.lower().startswith("baseline")
 
 
@@ -189,13 +189,13 @@ def comparisons(
     """
     order = baselines_first(setups)
     groups: dict[Hashable, list[str]] = {setups[order[0]]: []}
-    groups |= {setups[name]: [] for name in filter(_is_baseline, order)}
+    groups |= {setups[name]: [] for name in filter(is_baseline, order)}
     for name in order:
         groups.get(setups[name], groups[setups[order[0]]]).append(name)
     planned: dict[Pair, None] = {}
     for first, *others in groups.values():
         for name in (first, *others):
-            default = [first] if name != first and _is_baseline(first) else []
+            default = [first] if name != first and is_baseline(first) else []
             for other in [each for each in against.get(name, ()) if each in setups] or default:
                 earlier, later = sorted((name, other), key=order.index)
                 planned[earlier, later] = None

@@ -21,11 +21,12 @@ from textsiege.bench.plugins.loading import set_plugin_folders
 from textsiege.bench.store.result_file import runs_in
 from textsiege.reports.board_report import Report
 from textsiege.reports.boards import make_boards
-from textsiege.reports.breakdowns import GROUP_ACCURACY
+from textsiege.reports.breakdowns import GROUP_ACCURACY, OF_GROUPS, set_figures
 from textsiege.reports.contrasts import baselines_first
 from textsiege.reports.formats import markdown_table
 from textsiege.reports.grids import COST_TITLES, FILTERING_TITLES
 from textsiege.reports.predictions import accuracy_column
+from textsiege.reports.published import published_grids, tables_for
 from textsiege.reports.results import MISSING, group_seeds
 from textsiege.reports.run_data import WORST_CASE, RunData
 from textsiege.reports.significance import LEVEL, p_text
@@ -36,7 +37,6 @@ CLAIMS = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
 SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
-OF_GROUPS = " groups"  # after a test set's name, for its figure by whole groups
 OPTIONS = ("cost", "flags", "no-gain")  # of a board
 SHOWN_FLAGS = {
     "false-alarms", "guessing", "constant", "idle", "floor", "inexact",
@@ -50,7 +50,6 @@ class Claim(msgspec.Struct, forbid_unknown_fields=True):
     defender: str
     against: str | None = None
     measure: str = WORST_CASE
-    published: float | None = None
     against_a_guess: bool = False  # by design, so the flag is no sign of a failed training
 
 
@@ -96,6 +95,16 @@ class Study(Report):
                 return Difference(row.points, row.low, row.high, float(row.p_holm), row.flags)
             if (row.against, row.defender) == (defender, against):
                 return Difference(-row.points, -row.high, -row.low, float(row.p_holm), row.flags)
+        return None
+
+    def published_gain(self, defender: str, measure: str, against: str | None) -> float | None:
+        run = self.run
+        metrics = {key: each.title for key, each in run.task.metrics.columns.items()}
+        column = (metrics | run.attack_titles).get(measure, measure)
+        for table in tables_for(run):
+            own, other = (table.figures_of(run, n) for n in (defender, against or self.baseline))
+            if column in own and column in other:
+                return own[column] - other[column]
         return None
 
     def seconds(self, defender: str) -> float:
@@ -166,6 +175,7 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
     for claim in msgspec.convert(CLAIMS["claims"], list[Claim]):
         study = studies.get(claim.study)
         found = study and study.difference(claim.defender, claim.measure, claim.against)
+        published = study and study.published_gain(claim.defender, claim.measure, claim.against)
         if found and claim.against_a_guess:
             found = replace(found, flags=found.flags.replace("guessing", ""))
         rows.append(
@@ -173,8 +183,8 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
                 "Claim": claim.text,
                 "Study": claim.study,
                 "Our gain": str(found or MISSING),
-                "Published": f"{claim.published:+.1f}" if claim.published else "",
-                "Verdict": found.verdict(claim.published) if found else NOT_RUN,
+                "Published": f"{published:+.1f}" if published else "",
+                "Verdict": found.verdict(published) if found else NOT_RUN,
             }
         )
     return rows
@@ -248,18 +258,24 @@ def set_rows(studies: Studies, name: str, defender: str | None = None) -> list[d
     """Each further test set's figures, with this defender's gain over the baseline."""
     if not (study := studies.get(name)):
         return []
-    published = CLAIMS["published_sets"].get(name)
     rows = []
-    for test_set, scored in study.tables["test_sets"].groupby("test_set", sort=False):
-        measures = {test_set: accuracy_column(study.run.task)[0]}
-        if GROUP_ACCURACY in scored and scored[GROUP_ACCURACY].notna().all():
-            measures[test_set + OF_GROUPS] = GROUP_ACCURACY
-        for title, measure in measures.items():
-            row = {"Test set": title} | _by_defender(scored, measure)
-            if defender:
-                row["Gain (95% interval)"] = str(study.difference(defender, title) or MISSING)
-            rows.append(row | ({"Published": published[title]} if published else {}))
+    for title, figures in set_figures(study.run, study.tables["test_sets"]).items():
+        rows.append({"Test set": title} | figures)
+        if defender:
+            rows[-1]["Gain (95% interval)"] = str(study.difference(defender, title) or MISSING)
     return rows
+
+
+def published_rows(studies: Studies, name: str) -> list[dict[str, str]]:
+    """The report's table of published figures, with each in brackets after ours."""
+    if not (study := studies.get(name)):
+        return []
+    [grid] = published_grids(study.results, study.tables["test_sets"])
+    return [
+        {"Defender": row[0]}
+        | {grid.groups[n]: f"{row[n]} ({row[n + 1]})" for n in range(1, len(row), 2)}
+        for row in grid.rows
+    ]
 
 
 def typo_rows(studies: Studies, name: str) -> list[dict[str, str]]:
@@ -281,6 +297,7 @@ TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
     "gains": gain_rows,
     "clean": clean_rows,
     "sets": set_rows,
+    "published": published_rows,
     "typos": typo_rows,
 }
 

@@ -1,0 +1,91 @@
+"""The papers' figures for a board's data set, beside the board's own."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import pandas as pd
+
+from textsiege.reports.breakdowns import set_figures
+from textsiege.reports.contrasts import is_baseline
+from textsiege.reports.grids import DisplayTable
+from textsiege.reports.results import MISSING, ResultsTable
+from textsiege.reports.run_data import RunData
+
+PAPERS_PRESETS = ("li2021", "li2021-code", "stock")
+
+
+class PublishedTable(msgspec.Struct, forbid_unknown_fields=True):
+    data: list[str]
+    model: str
+    source: str
+    columns: list[str]
+    rows: dict[str, list[float]]
+
+    def figures_of(self, run: RunData, defender: str) -> dict[str, float]:
+        """By column. A combined defence, or one with noisy labels, is no paper's row."""
+        entry, table = run.manifest.defender(defender), run.manifest.defender_table(defender)
+        names = ["baseline"] if is_baseline(defender) else [defender, table["kind"]]
+        row = next(filter(None, map(self.rows.get, names)), None)
+        if row is None or table.get("with") or entry.label_noise:
+            return {}
+        return dict(zip(self.columns, row, strict=True))
+
+
+@cache
+def published_tables() -> list[PublishedTable]:
+    text = (files(__package__) / "published.toml").read_bytes()
+    return msgspec.toml.decode(text, type=dict[str, list[PublishedTable]])["tables"]
+
+
+def tables_for(run: RunData) -> list[PublishedTable]:
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.lower())
+
+    name = plain(run.manifest.data.name)
+    return [table for table in published_tables() if name in map(plain, table.data)]
+
+
+def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[DisplayTable]:
+    run = results.run
+    ours = _our_figures(results, test_sets)
+    clean = {each.title for each in run.task.metrics.of_kind("main").values()}
+    for table in tables_for(run):
+        columns = [column for column in table.columns if column in ours]
+        if set(columns) <= clean:  # accuracy alone is no reason for a table
+            continue
+        rows = [
+            [title]
+            + [
+                text
+                for column in columns
+                for text in (ours[column].get(name, MISSING), f"{theirs[column]:.1f}")
+            ]
+            for name, title in run.defender_titles.items()
+            if (theirs := table.figures_of(run, name))
+        ]
+        yield DisplayTable(
+            ["Defender", *["Here", "Published"] * len(columns)],
+            rows,
+            f"Beside the figures for {table.model} in {table.source}. The models, samples and "
+            "resources differ, so compare the gains and not the levels",
+            ["", *(column for column in columns for _ in range(2))],
+        )
+
+
+def _our_figures(results: ResultsTable, test_sets: pd.DataFrame) -> dict[str, dict[str, str]]:
+    """By the title of a column, and then by defender."""
+    run = results.run
+    names = run.defender_titles
+    figures = {
+        metric.title: {name: results.seeds(name).text(key) for name in names}
+        for key, metric in run.task.metrics.of_kind("main", "further").items()
+    }
+    if run.manifest.config["threat"]["preset"] in PAPERS_PRESETS:
+        figures |= {
+            title: {name: results.text(name, "aua", attack) for name in names}
+            for attack, title in run.attack_titles.items()
+        }
+    return figures | set_figures(run, test_sets)

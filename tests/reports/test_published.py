@@ -1,0 +1,55 @@
+"""A report shows the papers' figures beside its own, for the same data, defender and attack."""
+
+import pytest
+
+from support.made_up_runs import made_up_run, report_of
+from textsiege.reports.formats import markdown
+from textsiege.reports.published import published_tables
+
+
+def run_on(data, name="ours", title="TextFooler", preset="li2021", **table):
+    def edit(manifest):
+        manifest["data"]["name"] = data
+        manifest["attacks"][0]["title"] = title
+        manifest["config"]["threat"]["preset"] = preset
+        manifest["config"]["defenders"][0] |= table
+
+    return made_up_run({"textfooler": "FSSU"}, name=name, edit=edit)
+
+
+def published(*runs):
+    return [grid for grid in report_of(*runs).side_tables if "Published" in grid.header]
+
+
+@pytest.mark.parametrize("data", ["AG News", "ag-news", "ag_news", "fancyzhx/ag_news"])
+def test_each_row_gets_the_figures_of_its_kind(data):
+    runs = run_on(data, "baseline", kind="baseline"), run_on(data, kind="freelb++")
+    [grid] = published(*runs)
+    assert grid.groups == ["", "Clean%", "Clean%", "TextFooler", "TextFooler"]
+    assert grid.rows == [
+        ["baseline", "75.0", "94.5", "25.0", "19.1"],
+        ["ours", "75.0", "95.1", "25.0", "51.5"],
+    ]
+    assert "BERT-base in Li et al." in markdown(report_of(*runs))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"data": "films"},
+        {"data": "AG News (validation)"},
+        {"title": "TextFooler (margin)"},
+        {"preset": "meaning"},
+        {"kind": "edit-training"},
+        {"with": [{"kind": "flooding"}]},
+    ],
+)
+def test_what_no_paper_measured_gets_no_published_figure(other):
+    assert published(run_on("AG News"))
+    assert not published(run_on(**{"data": "AG News"} | other))
+
+
+def test_every_published_row_is_complete():
+    for table in published_tables():
+        assert "baseline" in table.rows
+        assert {len(row) for row in table.rows.values()} == {len(table.columns)}
