@@ -76,6 +76,12 @@ study-harden-sms: $(SMS)/train.csv runs/cpu/harden-sms/model
 study-harden-hate: data/hate/train.csv runs/cpu/harden-hate/model
 study-harden-distilbert: runs/cpu/harden-distilbert/model
 
+$(foreach language,ar de en ru zh,$(eval study-harden-sib200-$(language): data/sib200/original runs/cpu/harden-sib200-$(language)/model))
+
+data/sib200/original: | .venv/ready
+	$(BIN)/textsiege run studies/sib200_model.toml --out runs/sib200_model
+	mkdir -p $(@D) && cp -r runs/sib200_model/models/* $@
+
 runs/cpu/harden-%/model: | .venv/ready
 	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
+from textsiege.attackers.words import is_unspaced, word_spans
 from textsiege.core.records import Edit
 
 EDITS_DO_NOT_FIT = "its edits do not fit the text"
@@ -69,7 +70,9 @@ def max_words(share: float | None, words: int) -> int:
 
 
 def changes_between(original: str, adversarial: str) -> tuple[Edit, ...]:
-    """An edit for each changed word of `split()`. One that is split or added to counts once."""
+    """An edit for each changed word of `split_words`. One that is split or added to counts once."""
+    if is_unspaced(original):
+        return _changes_by_character(original, adversarial)
     before = original.split()
     after = adversarial.split()
     replacements = [[word] for word in before]
@@ -92,4 +95,19 @@ def changes_between(original: str, adversarial: str) -> tuple[Edit, ...]:
         Edit(index, old, " ".join(replacement))
         for index, (old, replacement) in enumerate(zip(before, replacements, strict=True))
         if replacement != [old]
+    )
+
+
+def _changes_by_character(original: str, adversarial: str) -> tuple[Edit, ...]:
+    """An edit can move a segmenter's cuts all round it, so only the original is segmented."""
+    written = [*original, ""]  # what stands in each character's place
+    for tag, place, source in reversed(Levenshtein.editops(original, adversarial).as_list()):
+        kept = written[place] if tag == "insert" else ""
+        written[place] = ("" if tag == "delete" else adversarial[source]) + kept
+    spans = word_spans(original)
+    cuts = [0, *(start for start, _ in spans[1:]), len(written)]
+    return tuple(
+        Edit(index, original[slice(*spans[index])], new.strip())
+        for index, (start, stop) in enumerate(pairwise(cuts))
+        if (new := "".join(written[start:stop])) != original[start:stop]
     )

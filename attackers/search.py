@@ -23,6 +23,7 @@ from textsiege.attackers.threats import (
     similarity_floors,
     with_preset_limits,
 )
+from textsiege.attackers.words import split_words
 from textsiege.core.records import Edit, Record
 from textsiege.core.task import DERIVED
 from textsiege.core.text import Text, is_very_long
@@ -146,7 +147,7 @@ class SearchAttack(AttackMethod):
         for floor in self.similarities:
             if floor.passes_all or floor.metric == "meaning" or not floor.applies_to(words):
                 continue
-            current = original.split()
+            current = split_words(original)
             measure = SentenceSimilarity(floor, resources.cosines)
             for position, _, new in edits:
                 size = floor.window or len(current)

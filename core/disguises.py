@@ -38,7 +38,7 @@ _WORD = re.compile(r"([^\w@/]*)([A-Za-z]+(?:['-][A-Za-z]+)*)([^\w@/]*)")
 
 
 def disguises_of(written: str, trick: Trick, is_english: bool = True) -> list[str]:
-    """The disguises of a run of characters between spaces, the heaviest first."""
+    """The disguises of a word with its punctuation, the heaviest first."""
     if not (is_english or written.isascii()):
         return _disguises_in_any_script(written, trick)
     match = _WORD.fullmatch(written)
@@ -50,7 +50,7 @@ def disguises_of(written: str, trick: Trick, is_english: bool = True) -> list[st
 
 
 def _disguises_in_any_script(written: str, trick: Trick) -> list[str]:
-    """A script with no spaces has a whole sentence here, and each run of its letters changes."""
+    """Each run of its letters changes. In Thai, say, `written` is a whole sentence."""
     if len(written) > LONGEST_RUN or "@" in written or "/" in written:
         return []
     way = _own_look_alikes if trick == "homoglyph" else _WAYS[trick]

@@ -11,7 +11,7 @@ from rapidfuzz.distance import DamerauLevenshtein, Indel
 from textsiege.core.disguises import ALL_TRICKS, disguises_of
 from textsiege.reports.run_data import RunData
 
-_TOKEN = re.compile(r"\w+|\W")
+_TOKEN = re.compile(r"[^\W\u4e00-\u9fff]+|.", re.DOTALL)  # Chinese goes by the character
 COLUMNS = ["defender", "class", "what", "value", "examples", "alone", "broken"]
 MAX_WORDS = 100  # of each class, in weak_spots.csv
 TYPO_DISTANCE = 2

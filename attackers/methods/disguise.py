@@ -2,17 +2,24 @@
 
 import math
 import random
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, count, zip_longest
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from textsiege.attackers.edits import EDITS_GIVE_ANOTHER_TEXT, TOO_MANY_WORDS, Candidate, max_words
+from textsiege.attackers.edits import (
+    EDITS_GIVE_ANOTHER_TEXT,
+    TOO_MANY_WORDS,
+    Candidate,
+    EditSite,
+    max_words,
+    substitute,
+)
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
+from textsiege.attackers.words import split_words, word_spans
 from textsiege.core.disguises import ALL_TRICKS, TRICKS, Trick, disguises_of
 from textsiege.core.records import Edit
 
@@ -61,7 +68,7 @@ class Disguise(SearchAttack):
 
     def most_words(self, text: str) -> float:
         share = self.max_word_share
-        return max_words(share, len(text.split())) if share else math.inf
+        return max_words(share, len(word_spans(text))) if share else math.inf
 
     def find(self, search: Search) -> list[Candidate]:
         run = _DisguiseSearch(self, search)
@@ -79,7 +86,7 @@ class Disguise(SearchAttack):
     def edit_violation(
         self, original: str, candidate: Candidate, resources: "Resources"
     ) -> str | None:
-        words = dict(enumerate(original.split()))
+        words = dict(enumerate(split_words(original)))
         edits = candidate.edits
         if any(
             words.get(at) != old or new not in self.forms_of(old, resources.is_english)
@@ -97,7 +104,7 @@ class _DisguiseSearch:
         self.goal = search.goal
         self.constraint = search.constraint
         self.text = search.original
-        self.words = self.text.split()
+        self.words = split_words(self.text)
         self.probes = len(attack.tricks)  # a word's first options are one of each trick
         options = (
             [
@@ -184,6 +191,6 @@ def ordered_tricks(tricks: tuple[Trick, ...]) -> tuple[Trick, ...]:
 
 
 def with_disguises(text: str, disguises: Mapping[int, str]) -> str:
-    """`disguises` are by the place of their word in `text.split()`."""
-    places = count()
-    return re.sub(r"\S+", lambda word: disguises.get(next(places), word[0]), text)
+    """`disguises` are by the place of their word in `split_words(text)`."""
+    spans = word_spans(text)
+    return substitute(text, ((EditSite(*spans[at], ()), new) for at, new in disguises.items()))

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from textsiege.attackers.adapter.resource_sets import Resources
 
 
-class _NonAdaptive(AttackMethod):
-    adapts = False
+class WithoutSearch(AttackMethod):
+    """Scores the clean text, and then texts of its own choice."""
 
     def run(self, target: Target, session: Session) -> Record:
         from textsiege.attackers.adapter.text import words_of
@@ -37,6 +37,10 @@ class _NonAdaptive(AttackMethod):
     def try_texts(self, result: Record, target: Target, session: Session) -> Record:
         """The final result, from that of the clean text."""
         raise NotImplementedError
+
+
+class _NonAdaptive(WithoutSearch):
+    adapts = False
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,12 @@ from msgspec import structs
 from textsiege.attackers.base import Target
 from textsiege.attackers.constraint import EditConstraint
 from textsiege.attackers.edits import EDITS_GIVE_ANOTHER_TEXT, Candidate
-from textsiege.attackers.method import AttackMethod, as_success, constraint_for
+from textsiege.attackers.method import as_success, constraint_for
 from textsiege.attackers.methods.disguise import check_tricks, ordered_tricks, with_disguises
+from textsiege.attackers.methods.non_adaptive import WithoutSearch
 from textsiege.attackers.queries import Session
 from textsiege.attackers.threats import ResourceSet, Threat
+from textsiege.attackers.words import split_words, word_spans
 from textsiege.core.disguises import ALL_TRICKS, Trick, disguises_of
 from textsiege.core.records import Edit, Record
 from textsiege.core.spans import MARKER
@@ -36,7 +38,7 @@ SENTENCE_WORDS = 30  # a longer harmless text is cut
 USUALLY_READ = 512  # words, where the victim does not say
 
 
-class _FixedTries(AttackMethod):
+class _FixedTries(WithoutSearch):
     """Each text costs one query, and the first that is misclassified ends the attack."""
 
     def tries(
@@ -44,27 +46,19 @@ class _FixedTries(AttackMethod):
     ) -> Iterator[Candidate]:
         raise NotImplementedError
 
-    def run(self, target: Target, session: Session) -> Record:
-        from textsiege.attackers.adapter.text import words_of
-
-        def attack() -> Record:
-            answer = session.checker.prediction(target.text, target, "clean")
-            result = Record("failed", answer, 1, len(words_of(target.attacked)))
-            if not target.is_right(answer):
-                return structs.replace(result, outcome="skipped")
-            constraint = constraint_for(target, self)
-            tries = self.tries(target, session, constraint)
-            for count, tried in enumerate((t for t in tries if constraint.allows(t.text)), 2):
-                result = structs.replace(result, queries=count)
-                answer = session.checker.prediction(
-                    constraint.for_victim(tried.text), target, target.seed
-                )
-                if not constraint.is_right(answer, tried.text):
-                    success = as_success(result, tried, answer, constraint)
-                    return structs.replace(success, queries_to_success=count)
-            return structs.replace(result, no_candidates=result.queries == 1)
-
-        return structs.replace(session.guarded(attack), draws=session.draws())
+    def try_texts(self, result: Record, target: Target, session: Session) -> Record:
+        if result.outcome == "skipped":
+            return result
+        constraint = constraint_for(target, self)
+        tries = self.tries(target, session, constraint)
+        for count, tried in enumerate((t for t in tries if constraint.allows(t.text)), 2):
+            result = structs.replace(result, queries=count)
+            text = constraint.for_victim(tried.text)
+            answer = session.checker.prediction(text, target, target.seed)
+            if not constraint.is_right(answer, tried.text):
+                success = as_success(result, tried, answer, constraint)
+                return structs.replace(success, queries_to_success=count)
+        return structs.replace(result, no_candidates=result.queries == 1)
 
 
 @dataclass(frozen=True)
@@ -170,9 +164,9 @@ class DisguiseAll(_FixedTries):
         text = target.attacked
         editable = {at for span in constraint.editable_spans(text) for at in range(*span)}
         words = [
-            (place, word[0])
-            for place, word in enumerate(re.finditer(r"\S+", text))
-            if editable.issuperset(range(*word.span()))
+            (place, text[start:stop])
+            for place, (start, stop) in enumerate(word_spans(text))
+            if editable.issuperset(range(start, stop))
         ]
         for trick in self.tricks:
             forms = (
@@ -185,7 +179,7 @@ class DisguiseAll(_FixedTries):
     def edit_violation(
         self, original: str, candidate: Candidate, resources: "Resources"
     ) -> str | None:
-        words, edits = dict(enumerate(original.split())), candidate.edits
+        words, edits = dict(enumerate(split_words(original))), candidate.edits
         if not any(
             all(
                 words.get(at) == old and new in disguises_of(old, trick, resources.is_english)

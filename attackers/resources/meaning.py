@@ -44,10 +44,12 @@ def word_cosines(vectors: Path | None) -> Cosines:
     from textsiege.attackers.resources.helper_models import MeanEncoder
     from textsiege.attackers.resources.word_vectors import load_word_vectors
     from textsiege.victims.transformer.hub import find_model
+    from textsiege.victims.transformer.packed import packed_states
 
     if vectors:
         return cosines_in(load_word_vectors(vectors))
-    encoder = MeanEncoder(find_model(SENTENCE_ENCODER, "the sentence encoder").folder, "cpu")
+    folder = find_model(SENTENCE_ENCODER, "the sentence encoder").folder
+    encoder = MeanEncoder(folder, "cpu", packed_states)
 
     def cosines(swaps: Sequence[Pair]) -> list[float]:
         rows = np.stack(encoder.encode([word for swap in swaps for word in swap]))

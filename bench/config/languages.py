@@ -1,7 +1,6 @@
 """What `data.language` changes: the helper models, and which attacks and defences there are."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from textsiege.attackers.method import WORDNET_EDITS, AttackMethod
 from textsiege.bench.config.entries import Table, is_list_of_tables
@@ -47,11 +46,12 @@ def multilingual_attacks(defaults: Sequence[Table]) -> list[Table]:
     return list({repr(table): table for table in replaced}.values())
 
 
-def refuse_english(name: str, method: Any, has_table: bool) -> None:
-    """Refuse a resolved attack, or the kind of a defence, that needs English resources."""
-    if isinstance(method, AttackMethod):
-        needed = WORDNET_EDITS - {"neighbours"} if has_table else WORDNET_EDITS | {"bugs"}
-        if method.edit_kinds & needed:
-            raise UsageError(f'the attack "{name}" needs English. {WORKING}.', "needs-english")
-    elif method in ("spelling", "normalise"):
+def refuse_english_attack(name: str, method: AttackMethod, has_table: bool) -> None:
+    needed = WORDNET_EDITS - {"neighbours"} if has_table else WORDNET_EDITS | {"bugs"}
+    if method.edit_kinds & needed:
+        raise UsageError(f'the attack "{name}" needs English. {WORKING}.', "needs-english")
+
+
+def refuse_english_defence(name: str, kind: str) -> None:
+    if kind in ("spelling", "normalise"):
         raise UsageError(f'"{name}" rewrites English words. Try "edit-training".', "needs-english")

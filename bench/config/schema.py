@@ -11,7 +11,8 @@ from textsiege.attackers.threats import ResourceSet, Threat
 from textsiege.bench.config.entries import Entry, Table, is_list_of_tables, parse_entries
 from textsiege.bench.config.languages import (
     multilingual_attacks,
-    refuse_english,
+    refuse_english_attack,
+    refuse_english_defence,
     with_multilingual_defaults,
 )
 from textsiege.bench.config.validation import (
@@ -149,7 +150,7 @@ class Config(TopLevelKeys):
         config = replace(self, task=task, attacks=attacks, names_task=True)
         check_fit(config)
         for attack in attacks if not self.data.is_english else ():
-            refuse_english(
+            refuse_english_attack(
                 attack.name, config.attack_settings(attack), bool(self.resources.neighbours)
             )
         return config
@@ -283,7 +284,7 @@ def _check_language(config: Config) -> None:
         )
     for entry in config.defenders:
         for part in entry.parts:
-            refuse_english(entry.name, part.kind, False)
+            refuse_english_defence(entry.name, part.kind)
 
 
 def _check_transfers(config: Config) -> None:

@@ -1,3 +1,4 @@
+import random
 import unicodedata
 
 import pytest
@@ -6,6 +7,9 @@ from support.errors import refused
 from support.project import records
 from support.reviews import TINY, write_reviews
 from textsiege.attackers.adapter.swaps import _whole_words
+from textsiege.attackers.edits import changes_between
+from textsiege.attackers.methods.disguise import with_disguises
+from textsiege.attackers.words import split_words
 from textsiege.bench.cli import main
 from textsiege.bench.config.loading import config_for_model
 
@@ -99,3 +103,30 @@ def test_only_a_whole_word_follows_a_space():
     pieces = ["\u2581Haus", "es", "\u2581,", "房子"]
     assert list(_whole_words(pieces, "das <mask> ist", "<mask>")) == ["Haus"]
     assert list(_whole_words(pieces, "这个<mask>很", "<mask>")) == ["Haus", "es", "房子"]
+
+
+def test_chinese_edits_are_counted_in_its_words(attacked):
+    found = [r for r in attacked(CHINESE, "zh", "disguise", "disguise-all") if r["adversarial"]]
+    changed = {each["attack"]: [old for _, old, _ in each["edits"]] for each in found}
+    assert len(changed["disguise"]) == 1 and len(changed["disguise"][0]) == 2
+    assert {"精彩", "音乐"} <= set(changed["disguise-all"])
+
+
+def test_changes_to_chinese_rebuild_the_text_and_count_no_more_than_the_edits():
+    text = "这部电影的故事非常精彩，而且音乐也很好听"
+    assert changes_between(text, text.replace("故事", "故x").replace("乐", "")) == (
+        (3, "故事", "故x"),
+        (8, "音乐", "音"),
+    )
+    for seed in range(200):
+        rng, letters = random.Random(seed), list(text)
+        places = rng.sample(range(len(text)), rng.randint(0, 4))
+        for at in places:
+            letters[at] = rng.choice(["", "x", f"x{text[at]}", f"{text[at]}x"])
+        changes = changes_between(text, "".join(letters))
+        assert with_disguises(text, {at: new for at, _, new in changes}) == "".join(letters)
+        assert len(changes) <= len(places)
+
+
+def test_a_text_that_only_quotes_chinese_is_split_at_its_spaces():
+    assert split_words("the word 电影院里 means in the cinema")[2] == "电影院里"
