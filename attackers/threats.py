@@ -51,11 +51,12 @@ SIMILARITIES: dict[ResourceSet, dict[str, Similarity]] = {
         "bert-attack": Similarity(0.2),
         "bae": Similarity(0.9, window=15),
     },
+    # From studies/fit_similarity.py. BERT-Attack's passes nearly everything under any encoder.
     "multilingual": {
-        "textfooler": Similarity(0.8, window=15, against="previous"),
-        "textbugger": Similarity(0.65),
+        "textfooler": Similarity(0.83, window=15, against="previous"),
+        "textbugger": Similarity(0.75),
         "bert-attack": Similarity(0.2),
-        "bae": Similarity(0.9, window=15, short_texts=True),
+        "bae": Similarity(0.92, window=15, short_texts=True),
     },
 }
 SIMILARITIES["counter-fitted"] = SIMILARITIES["portable"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from textsiege.reports.board_report import Report
 from textsiege.reports.contrasts import Contrast, clean_contrasts
 from textsiege.reports.results import Measure
+from textsiege.reports.run_data import WORST_CASE
 from textsiege.reports.significance import LEVEL, holm
 from textsiege.reports.verdict import Verdict, change_text
 
@@ -16,7 +17,7 @@ def hardening_lines(report: Report, strength: float, max_drop: float, folder: Pa
     run, results = report.run, report.results
     metrics = run.task.metrics
 
-    def moved(column: str, contrast: Contrast, attack: str = Measure().attack) -> str:
+    def moved(column: str, contrast: Contrast, attack: str = WORST_CASE) -> str:
         before, after = (results.seeds(name, attack).mean(column) for name in (ORIGINAL, HARDENED))
         return f"{before:.1f} to {after:.1f}, {change_text(contrast.paired)}"
 

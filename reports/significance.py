@@ -1,7 +1,7 @@
 """Confidence intervals, and paired tests of two defenders on the same examples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -63,44 +63,44 @@ def validity_adjusted_aua(
     partly = sum(None in verdicts and set(verdicts) != {None} for verdicts in validities)
     if not known or partly > MAX_PARTLY_LABELLED * len(known):
         return {}
-    broken = len(validities)
     invalid = known.count(False)
-    # Both shares are uncertain, so the interval is of draws from their Jeffreys posteriors.
-    rng = np.random.default_rng(0)
-    shares = rng.dirichlet(
-        [failed + 0.5, broken + 0.5, size - failed - broken + 0.5], POSTERIOR_DRAWS
-    )
-    invalid_shares = rng.beta(invalid + 0.5, len(known) - invalid + 0.5, POSTERIOR_DRAWS)
-    draws = shares[:, 0] + shares[:, 1] * invalid_shares
-    low, high = 100 * np.quantile(draws, [0.025, 0.975])
-    aua = 100 * (failed + broken * invalid / len(known)) / size
-    return {
-        "aua_valid": aua,
-        "aua_valid_low": min(low, aua),
-        "aua_valid_high": max(high, aua),
-        "labelled": len(known),
-    }
+
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        return rng.beta(invalid + 0.5, len(known) - invalid + 0.5, POSTERIOR_DRAWS)
+
+    figures = _adjusted_aua("aua_valid", size, failed, len(validities), invalid / len(known), draw)
+    return figures | {"labelled": len(known)}
 
 
 def meaning_adjusted_aua(size: int, failed: int, chances: Sequence[float]) -> dict[str, float]:
     """Aua% if each broken example counts only with its chance of keeping its meaning."""
-    rng = np.random.default_rng(0)
     broken, kept = len(chances), float(np.mean(chances))
-    shares = rng.dirichlet(
-        [failed + 0.5, broken + 0.5, size - failed - broken + 0.5], POSTERIOR_DRAWS
-    )
-    sampled = rng.beta(broken * kept + 0.5, broken * (1 - kept) + 0.5, POSTERIOR_DRAWS)
-    kept_shares = special.expit(
-        special.logit(sampled) + rng.normal(0, MEANING_ERROR, POSTERIOR_DRAWS)
-    )
-    low, high = 100 * np.quantile(shares[:, 0] + shares[:, 1] * (1 - kept_shares), [0.025, 0.975])
-    aua = 100 * (failed + broken * (1 - kept)) / size
-    return {
-        "meaning_kept": 100 * kept,
-        "aua_meaning": aua,
-        "aua_meaning_low": min(low, aua),
-        "aua_meaning_high": max(high, aua),
-    }
+
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        sampled = rng.beta(broken * kept + 0.5, broken * (1 - kept) + 0.5, POSTERIOR_DRAWS)
+        error = rng.normal(0, MEANING_ERROR, POSTERIOR_DRAWS)
+        return 1 - special.expit(special.logit(sampled) + error)
+
+    figures = _adjusted_aua("aua_meaning", size, failed, broken, 1 - kept, draw)
+    return {"meaning_kept": 100 * kept} | figures
+
+
+def _adjusted_aua(
+    name: str,
+    size: int,
+    failed: int,
+    broken: int,
+    invalid_share: float,
+    draw_invalid_shares: Callable[[np.random.Generator], np.ndarray],
+) -> dict[str, float]:
+    """Both shares are uncertain, so the interval is of draws from their Jeffreys posteriors."""
+    rng = np.random.default_rng(0)
+    counts = [failed + 0.5, broken + 0.5, size - failed - broken + 0.5]
+    shares = rng.dirichlet(counts, POSTERIOR_DRAWS)
+    draws = shares[:, 0] + shares[:, 1] * draw_invalid_shares(rng)
+    low, high = 100 * np.quantile(draws, [0.025, 0.975])
+    aua = 100 * (failed + broken * invalid_share) / size
+    return {name: aua, f"{name}_low": min(low, aua), f"{name}_high": max(high, aua)}
 
 
 def mcnemar(first_only: int, second_only: int) -> float:

@@ -67,9 +67,9 @@ class Verdict:
             return ["There is no figure under attack yet."]
         if "unreliable" in self.report.results.seeds(self.reference).flags:
             return [f"{_short(self.reference)} raised too many errors for its figures to hold."]
-        best = list(self._best())
-        has_cost = any(sentence.startswith("Its ") for sentence in best)
-        return [*self._damage(), *best, *self._other_gain(), *self._without_attack(has_cost)]
+        cost = list(self._cost())
+        gains = [*self._best(), *cost, *self._other_gain()]
+        return [*self._damage(), *gains, *self._without_attack(bool(cost))]
 
     def _damage(self) -> Iterator[str]:
         run, results, name = self.run, self.report.results, self.reference
@@ -119,23 +119,39 @@ class Verdict:
         named = "The best setting on validation data is" if self.run.is_tuning else named
         seen = ", though it was built against such edits" * any("saw-" in f for f in seeds.flags)
         figure = f"{seeds.mean(measure.column):.1f}% {self._where(measure)}"
-        mean = seeds.mean(measure.column)
-        if others and results.seeds(others[0], measure.attack).mean(measure.column) == mean:
+        if self._is_tied:
             yield f"{_short(best)} and {_short(others[0])} tie, with {figure}."
-            if self.reference in (best, others[0]):
-                return
         else:
             yield f"{named} {_short(best)}, with {figure}{seen}."
-        other = self.reference if best != self.reference else next(iter(others), None)
-        for contrast in self.report.rankings[measure].contrasts:
-            if other and {contrast.defender, contrast.against} == {best, other}:
-                change = change_text(contrast.paired, contrast.defender != best)
-                verdict = _significance(contrast)
-                yield f"Against {_short(other)} that is {change}, which is {verdict}."
-                cost = self._clean(best) - self._clean(other)
-                if contrast.significant and abs(cost) >= 0.05:
-                    side = "lower" if cost < 0 else "higher"
-                    yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
+        if self._lead:
+            other, contrast = self._lead
+            change = change_text(contrast.paired, contrast.defender != best)
+            yield f"Against {_short(other)} that is {change}, which is {_significance(contrast)}."
+
+    @property
+    def _is_tied(self) -> bool:
+        seeds = (self.report.results.seeds(name, self.measure.attack) for name in self._ranked[:2])
+        means = [each.mean(self.measure.column) for each in seeds]
+        return len(means) == 2 and means[0] == means[1]
+
+    @cached_property
+    def _lead(self) -> tuple[str, Contrast] | None:
+        """The row that the best is compared with, and their test."""
+        top = self._ranked[:2]
+        if not top or (self._is_tied and self.reference in top):
+            return None
+        other = top[-1] if top[0] == self.reference else self.reference
+        contrasts = self.report.rankings[self.measure].contrasts
+        return next(
+            ((other, c) for c in contrasts if {c.defender, c.against} == {top[0], other}), None
+        )
+
+    def _cost(self) -> Iterator[str]:
+        if self._lead and self._lead[1].significant:
+            cost = self._clean(self._ranked[0]) - self._clean(self._lead[0])
+            if abs(cost) >= 0.05:
+                side = "lower" if cost < 0 else "higher"
+                yield f"Its {self.run.task.metrics.title} is {abs(cost):.1f} points {side}."
 
     def _unranked(self) -> str:
         results, titles = self.report.results, self.run.defender_titles

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -163,7 +164,7 @@ class Hardening:
             each for each in self.overrides if not normalise_word(each).startswith(skipped)
         ]
         overrides.append(f"data.split={'validation' if on_validation else 'test'}")
-        config = config_from_tables(json.loads(json.dumps(tables)), Path.cwd(), overrides)
+        config = config_from_tables(deepcopy(tables), Path.cwd(), overrides)
         if config.task.kind not in ("classification", "detection") or config.seeds[1:]:
             raise UsageError(
                 "harden makes one classifier or detector. For a tagger or several seeds, run a "
