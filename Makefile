@@ -85,14 +85,15 @@ data/sib200/original: | .venv/ready
 runs/cpu/harden-%/model: | .venv/ready
 	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
 
-study-tuning: data/ag_news/train.csv
-
 data/ag_news/train.csv: | .venv/ready
 	$(BIN)/python studies/ag_news_files.py
 
 ifeq ($(SIZE),gpu)
-study-sst2: data/all-MiniLM-L6-v2-float16
+study-sst2 study-ag-news: data/all-MiniLM-L6-v2-float16 data/neighbours.jsonl
 endif
+
+data/neighbours.jsonl: data/ag_news/train.csv
+	$(BIN)/python studies/neighbours_file.py
 
 data/all-MiniLM-L6-v2-float16: | .venv/ready
 	$(BIN)/python studies/float16_backbone.py
