@@ -92,9 +92,7 @@ def load_resources(
         names |= {"stop words": "Stopwords ISO", "tagger": "none"}
         names |= {} if wanted.neighbours else {"word candidates": "the masked LM's"}
     elif wanted.set == "portable" and not wanted.sentence_encoder:
-        table = keys.get("neighbours", "")
-        is_rated = table == word_vectors.PUBLISHED_KEY or name_of_table(table)
-        parts["rated_edits"] = frozenset(["neighbours"] if is_rated else [])
+        parts["rated_edits"] = rated_edits(keys.get("neighbours", ""))
     if wanted.stopwords:
         parts["own_stopwords"] = read_stopwords(Path(wanted.stopwords))
         names["stop words"] = Path(wanted.stopwords).name
@@ -132,6 +130,13 @@ def load_resources(
         with as_usage_error("resources.masked_lm", wanted.masked_lm):
             _ = resources.masked_lm
     return LoadedResources(resources, keys, names, commits)
+
+
+def rated_edits(neighbours_key: str) -> frozenset[str]:
+    """The kinds of edit for which `meaning_kept` passed its check (docs/validity.md)."""
+    if neighbours_key == word_vectors.PUBLISHED_KEY:
+        return frozenset(["neighbours", "wordnet", "bert-attack", "bae"])
+    return frozenset(["neighbours"] if name_of_table(neighbours_key) else [])
 
 
 def load_vectors(copy: str | None, display: Display) -> word_vectors.WordVectors:

@@ -308,9 +308,17 @@ def meaning_grid(results: ResultsTable) -> DisplayTable:
         if (seeds := results.seeds(defender, attack)).has("aua_meaning")
         and not seeds.has("aua_valid")
     ]
-    return DisplayTable(
-        ["Defender and attack", "Aua%", "Meaning kept%", "Adjusted Aua%", "95% interval"],
-        rows,
+    caption = (
         "The estimated share of the successes that people would say keep their meaning, and Aua% "
-        'if only those count. A search under the preset "meaning" may find more that do',
+        'if only those count. A search under the preset "meaning" may find more that do'
     )
+    estimated = {row["attack"] for row in results.rows if row.get("meaning_kept", -1) >= 0}
+    if any(
+        each.name in estimated and not each.swaps_words for each in results.run.manifest.attacks
+    ):
+        caption += (
+            ". For swaps from WordNet or a masked language model, the estimate was checked only "
+            "on a model-labelled sample"
+        )
+    header = ["Defender and attack", "Aua%", "Meaning kept%", "Adjusted Aua%", "95% interval"]
+    return DisplayTable(header, rows, caption)

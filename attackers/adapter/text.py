@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from textsiege.attackers.adapter.imports import textattack
+from textsiege.attackers.words import is_unspaced
 from textsiege.core.records import Edit
 from textsiege.core.text import CHINESE
 from textsiege.core.truncation import TruncationWindow
@@ -67,7 +68,11 @@ def edits_of(candidate: Any) -> tuple[Edit, ...]:
 
 
 class QuickText(AttackedText):
-    """A text of one field. Every attribute is as `AttackedText` would make it."""
+    """A text of one field. Every attribute is as `AttackedText` would make it.
+
+    Only a Chinese text differs. TextAttack segments it again after each swap, which moves the
+    words that a search has ranked. Here it keeps the original's cuts.
+    """
 
     @property
     def text(self) -> str:
@@ -79,9 +84,12 @@ class QuickText(AttackedText):
         return words_of(self.text)
 
     def replace_word_at_index(self, index: int, new_word: str) -> "QuickText":
-        if not 0 <= index < self.num_words or CHINESE.search(new_word) or self._is_unusual:
+        is_cut_again = not self._keeps_cuts and CHINESE.search(new_word)
+        if not 0 <= index < self.num_words or is_cut_again or self._is_unusual:
             slow = super().replace_word_at_index(index, new_word)
-            return QuickText(slow.text, slow.attack_attrs)
+            text = QuickText(slow.text, slow.attack_attrs)
+            text._keeps_cuts = self._keeps_cuts
+            return text
         return Swapped(self, int(index), new_word)
 
     def text_window_around_index(
@@ -133,8 +141,13 @@ class QuickText(AttackedText):
         return self.text
 
     @cached_property
+    def _keeps_cuts(self) -> bool:
+        return is_unspaced(self._kept)
+
+    @cached_property
     def _is_unusual(self) -> bool:
-        return bool(CHINESE.search(self._kept)) or self.SPLIT_TOKEN in self._kept
+        is_cut_again = not self._keeps_cuts and CHINESE.search(self._kept)
+        return bool(is_cut_again) or self.SPLIT_TOKEN in self._kept
 
     @cached_property
     def _has_odd_windows(self) -> bool:
@@ -164,7 +177,8 @@ class Swapped(QuickText):
         self.parent = parent
         self.index = index
         self.new = new
-        self._new_words = words_of(new)
+        self._keeps_cuts = parent._keeps_cuts
+        self._new_words = new.split() if CHINESE.search(new) else words_of(new)
         self._count = parent.num_words + len(self._new_words) - 1
         text = parent._kept
         self.start, self.stop = parent._kept_span(index)

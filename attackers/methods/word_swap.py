@@ -14,6 +14,7 @@ from textsiege.attackers.edits import (
 from textsiege.attackers.method import resolved
 from textsiege.attackers.search import Search, SearchAttack
 from textsiege.attackers.threats import ResourceSet, Threat
+from textsiege.attackers.words import is_unspaced
 from textsiege.core.records import Edit
 from textsiege.core.task import DERIVED
 from textsiege.core.typos import letters_of
@@ -128,7 +129,8 @@ class WordSwapAttack(SearchAttack):
         from textsiege.attackers.adapter.text import AttackedText, QuickText
 
         # TextAttack's own class shares no code with the text that the search edited.
-        first = (AttackedText if len(original) <= MAX_PLAIN_CHARACTERS else QuickText)(original)
+        is_plain = len(original) <= MAX_PLAIN_CHARACTERS and not is_unspaced(original)
+        first = (AttackedText if is_plain else QuickText)(original)
         share = self.max_word_share
         if share is not None and len(candidate.edits) > max_words(share, first.num_words):
             return TOO_MANY_WORDS

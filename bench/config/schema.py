@@ -184,6 +184,11 @@ def parse_config(tables: Table, plugins: bool = True) -> Config:
     data, more_train, noise = _parse_data(tables["data"])
     tables = tables if data.is_english else with_multilingual_defaults(tables)
     model = from_table(Training, tables.get("model", {}), "model")
+    threat = from_table(Threat, tables.get("threat", {}), "threat")
+    resources = tables.get("resources", {})
+    # Without the vectors, a third of the WordNet swaps that this preset allows change the meaning.
+    if threat.preset == "meaning" and isinstance(resources, dict):
+        resources = {"neighbours": COUNTER_FITTED} | resources
     config = Config(
         **vars(top),
         data=data,
@@ -192,9 +197,9 @@ def parse_config(tables: Table, plugins: bool = True) -> Config:
         task=_parse_task(tables.get("task", {})),
         model=model,
         checkpoint_length=model.max_length if "max_length" in tables.get("model", {}) else None,
-        threat=from_table(Threat, tables.get("threat", {}), "threat"),
+        threat=threat,
         resources=replace(
-            from_table(ResourceConfig, tables.get("resources", {}), "resources"),
+            from_table(ResourceConfig, resources, "resources"),
             language=data.language or "en",
         ),
         defenders=parse_entries(tables.get("defenders"), "defenders", noise, plugins),

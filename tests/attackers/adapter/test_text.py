@@ -6,6 +6,7 @@ import pytest
 
 from textsiege.attackers.adapter.imports import safe_field_separator
 from textsiege.attackers.adapter.text import AttackedText, QuickText
+from textsiege.attackers.words import is_unspaced
 from textsiege.core.truncation import TruncationWindow
 
 PIECES = [
@@ -24,7 +25,9 @@ def as_in_a_search():
 
 def scribble(rng, most):
     pieces = PIECES + RARE if rng.random() < 0.1 else PIECES
-    return "".join(rng.choices(pieces, k=rng.randint(0, most)))
+    text = "".join(rng.choices(pieces, k=rng.randint(0, most)))
+    # A text that is mostly Chinese keeps its cuts, unlike TextAttack's.
+    return text + " a" * len(text) if is_unspaced(text) else text
 
 
 def described(text):

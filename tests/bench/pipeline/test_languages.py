@@ -1,4 +1,5 @@
 import random
+import re
 import unicodedata
 
 import pytest
@@ -7,6 +8,7 @@ from support.errors import refused
 from support.project import records
 from support.reviews import TINY, write_reviews
 from textsiege.attackers.adapter.swaps import _whole_words
+from textsiege.attackers.adapter.text import QuickText, edits_of
 from textsiege.attackers.edits import changes_between
 from textsiege.attackers.methods.disguise import with_disguises
 from textsiege.attackers.words import split_words
@@ -130,3 +132,17 @@ def test_changes_to_chinese_rebuild_the_text_and_count_no_more_than_the_edits():
 
 def test_a_text_that_only_quotes_chinese_is_split_at_its_spaces():
     assert split_words("the word 电影院里 means in the cinema")[2] == "电影院里"
+
+
+def test_a_chinese_text_keeps_its_words_places_through_any_swaps():
+    original = QuickText("在他时长 2 小时的演讲中，他声称：现在苹果要重新发明手机。")
+    for seed in range(50):
+        rng, text, expected = random.Random(seed), original, list(original.words)
+        places = rng.sample(range(original.num_words), 4)
+        for at in places:
+            expected[at] = rng.choice(["机手", "的", "发", "重新发", "x"]) + str(at)
+            text = text.replace_word_at_index(at, expected[at])
+        assert text.words == expected
+        assert re.sub(r"\W", "", text.text) == "".join(expected)
+        assert text.attack_attrs["modified_indices"] == set(places)
+        assert [edit.position for edit in edits_of(text)] == places
