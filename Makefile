@@ -53,7 +53,7 @@ STUDIES ?= $(basename $(notdir $(sort $(wildcard studies/$(SIZE)/*.toml))))
 
 studies: $(addprefix study-,$(STUDIES))
 
-# sst2.recipes runs in sst2's folder, and so attacks the same models.
+# sst2.typos runs in sst2's folder, and so attacks the same models.
 study-%: .venv/ready
 	$(BIN)/textsiege run studies/$(SIZE)/$*.toml --out runs/$(SIZE)/$(basename $*) $(ARGS)
 	$(BIN)/textsiege export runs/$(SIZE)/$(basename $*) --out studies/results

@@ -2,6 +2,7 @@
 
 A page asks for one with `<!-- table: KIND ARGUMENT... -->`, and ends it with `<!-- end -->`.
 A study is named by its config, and `a+b` stands for the rows of both.
+An image named `plots/STUDY.PLOT.svg` is drawn too, as in that study's report.
 """
 
 import json
@@ -11,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -25,6 +27,7 @@ from textsiege.reports.breakdowns import GROUP_ACCURACY, OF_GROUPS, set_figures
 from textsiege.reports.contrasts import baselines_first
 from textsiege.reports.formats import markdown_table
 from textsiege.reports.grids import COST_TITLES, FILTERING_TITLES
+from textsiege.reports.plots.figures import write_plots
 from textsiege.reports.predictions import accuracy_column
 from textsiege.reports.published import published_grids, tables_for
 from textsiege.reports.results import MISSING, group_seeds
@@ -35,6 +38,7 @@ STUDIES = Path(__file__).parent
 PAGES = [STUDIES.parent / "README.md", STUDIES.parent / "docs/findings.md"]
 CLAIMS = tomllib.loads((STUDIES / "claims.toml").read_text("utf-8"))
 BLOCK = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.S)
+PLOT = re.compile(r"\]\((plots/(.+)\.(\w+\.svg))\)")
 SHARED = ("task", "data", "threat", "resources", "attacks")  # by the rows of a study
 NOT_RUN = "Not run"
 OPTIONS = ("cost", "flags", "no-gain")  # of a board
@@ -96,6 +100,16 @@ class Study(Report):
             if (row.against, row.defender) == (defender, against):
                 return Difference(-row.points, -row.high, -row.low, float(row.p_holm), row.flags)
         return None
+
+    @property
+    def figures(self) -> dict[str, tuple[str, str]]:
+        """The column and attack of each main figure, by its title."""
+        main = self.run.task.metrics.of_kind("main")
+        clean = {each.title: (key, WORST_CASE) for key, each in main.items()}
+        return clean | {title: ("aua", attack) for attack, title in self.run.attack_titles.items()}
+
+    def gain(self, defender: str, column: str, attack: str) -> Difference | None:
+        return self.difference(defender, attack if column == "aua" else column)
 
     def published_gain(self, defender: str, measure: str, against: str | None) -> float | None:
         run = self.run
@@ -226,19 +240,26 @@ def gain_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]
     if not (study := studies.get(name)):
         return []
     run = study.run
-    figures = {
-        each.title: (key, WORST_CASE) for key, each in run.task.metrics.of_kind("main").items()
-    }
-    figures |= {title: ("aua", attack) for attack, title in run.attack_titles.items()}
     return [
         {"": title}
         | {each: study.results.text(each, column, attack) for each in run.defender_titles}
-        | {
-            f"Gain of {defender}": str(
-                study.difference(defender, attack if column == "aua" else column)
-            )
-        }
-        for title, (column, attack) in figures.items()
+        | {f"Gain of {defender}": str(study.gain(defender, column, attack))}
+        for title, (column, attack) in study.figures.items()
+    ]
+
+
+def change_rows(studies: Studies, defender: str, *names: str) -> list[dict[str, str]]:
+    """A row for each study, from the baseline's figures to this defender's. † is significant."""
+
+    def change(study: Study, column: str, attack: str) -> str:
+        means = (study.results.seeds(n, attack).mean(column) for n in (study.baseline, defender))
+        text, gain = " to ".join(map("{:.1f}".format, means)), study.gain(defender, column, attack)
+        return f"{text} †" if gain and gain.p_holm <= LEVEL else text
+
+    return [
+        {"Data": study.run.manifest.data.name}
+        | {title: change(study, *figure) for title, figure in study.figures.items()}
+        for study in filter(None, map(studies.get, names))
     ]
 
 
@@ -295,6 +316,7 @@ TABLES: dict[str, Callable[..., list[dict[str, str]]]] = {
     "claims": claims_rows,
     "board": board_rows,
     "gains": gain_rows,
+    "changes": change_rows,
     "clean": clean_rows,
     "sets": set_rows,
     "published": published_rows,
@@ -315,7 +337,16 @@ def _markdown(rows: list[dict[str, str]]) -> str:
     return markdown_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
+def draw_plots(page: Path, studies: Studies) -> None:
+    for path, name, plot in PLOT.findall(page.read_text("utf-8")):
+        if study := studies.get(name):
+            with TemporaryDirectory() as folder:
+                write_plots(study, Path(folder), "", main_only=plot.startswith("aua_by_attack"))
+                (page.parent / path).write_bytes(Path(folder, plot).read_bytes())
+
+
 if __name__ == "__main__":
     stored = Studies(runs_in(STUDIES / "results"))
     for path in PAGES:
         path.write_text(filled(path.read_text("utf-8"), stored), "utf-8")
+        draw_plots(path, stored)
