@@ -101,9 +101,9 @@ def changes_between(original: str, adversarial: str) -> tuple[Edit, ...]:
 def _changes_by_character(original: str, adversarial: str) -> tuple[Edit, ...]:
     """An edit can move a segmenter's cuts all round it, so only the original is segmented."""
     written = [*original, ""]  # what stands in each character's place
-    for tag, place, source in reversed(Levenshtein.editops(original, adversarial).as_list()):
-        kept = written[place] if tag == "insert" else ""
-        written[place] = ("" if tag == "delete" else adversarial[source]) + kept
+    for op in reversed(list(Levenshtein.editops(original, adversarial))):
+        kept = written[op.src_pos] if op.tag == "insert" else ""
+        written[op.src_pos] = ("" if op.tag == "delete" else adversarial[op.dest_pos]) + kept
     spans = word_spans(original)
     cuts = [0, *(start for start, _ in spans[1:]), len(written)]
     return tuple(

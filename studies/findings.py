@@ -21,6 +21,7 @@ import pandas as pd
 from textsiege.bench.config.schema import parse_config
 from textsiege.bench.plugins.loading import set_plugin_folders
 from textsiege.bench.store.result_file import runs_in
+from textsiege.core.errors import plural
 from textsiege.reports.board_report import Report
 from textsiege.reports.boards import make_boards
 from textsiege.reports.breakdowns import GROUP_ACCURACY, OF_GROUPS, set_figures
@@ -31,7 +32,7 @@ from textsiege.reports.plots.figures import write_plots
 from textsiege.reports.predictions import accuracy_column
 from textsiege.reports.published import published_grids, tables_for
 from textsiege.reports.results import MISSING, group_seeds
-from textsiege.reports.run_data import WORST_CASE, RunData
+from textsiege.reports.run_data import EDIT_BUDGETS, WORST_CASE, RunData
 from textsiege.reports.significance import LEVEL, p_text
 
 STUDIES = Path(__file__).parent
@@ -189,7 +190,9 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
     for claim in msgspec.convert(CLAIMS["claims"], list[Claim]):
         study = studies.get(claim.study)
         found = study and study.difference(claim.defender, claim.measure, claim.against)
-        published = study and study.published_gain(claim.defender, claim.measure, claim.against)
+        published = None
+        if study and found:
+            published = study.published_gain(claim.defender, claim.measure, claim.against)
         if found and claim.against_a_guess:
             found = replace(found, flags=found.flags.replace("guessing", ""))
         rows.append(
@@ -214,6 +217,7 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
     attacks, metrics, results = study.run.attack_titles, study.run.task.metrics, study.results
     titles = {key: each.title for key, each in metrics.columns.items()}
     titles |= COST_TITLES | FILTERING_TITLES | {"sample_clean": "Sample right%", "suc": "Suc%"}
+    titles |= {key: f"Within {plural(words, 'word')}" for key, words in EDIT_BUDGETS.items()}
     figures = [*metrics.of_kind("main"), *(each for each in extras if each not in OPTIONS)]
     rows = []
     for defender in study.run.defender_titles:
