@@ -50,9 +50,11 @@ def tables_for(run: RunData) -> list[PublishedTable]:
 
 def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[DisplayTable]:
     run = results.run
+    if not (tables := tables_for(run)):
+        return
     ours = _our_figures(results, test_sets)
     clean = {each.title for each in run.task.metrics.of_kind("main").values()}
-    for table in tables_for(run):
+    for table in tables:
         columns = [column for column in table.columns if column in ours]
         if set(columns) <= clean:  # accuracy alone is no reason for a table
             continue
