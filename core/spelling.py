@@ -11,6 +11,7 @@ DICTIONARY = "frequency_dictionary_en_82_765.txt"
 SHORTEST_TYPO = 3  # a shorter word is one edit from dozens of others
 # A lost space is one edit, and so is far likelier than the two words' product says.
 SPLIT_ODDS = 30
+LEAST_COUNT = 10_000
 
 
 def is_known(word: str) -> bool:
@@ -18,6 +19,11 @@ def is_known(word: str) -> bool:
     from textblob.en import lexicon  # which imports NLTK
 
     return word.lower() in _speller().words or word in lexicon
+
+
+def frequency(word: str) -> int:
+    """Its count in the dictionary's corpus. Any other word is as rare as the rarest there."""
+    return _speller().words.get(word.lower(), LEAST_COUNT)
 
 
 @lru_cache(maxsize=100_000)

@@ -61,3 +61,16 @@ def typo(word: str, rng: random.Random) -> str:
     if edit == "insert":
         return head + rng.choice(ascii_lowercase) + letter + tail
     return head + rng.choice(NEARBY_KEYS.get(letter, [letter])) + tail
+
+
+def any_edit(word: str, rng: random.Random) -> str:
+    """Swap, drop, insert or replace one character, anywhere and by any letter."""
+    if len(word) < 2:
+        return word
+    edit = rng.choice(("swap", "drop", "insert", "replace"))
+    index = rng.randrange(len(word) + (edit == "insert") - (edit == "swap"))
+    head, rest = word[:index], word[index:]
+    if edit == "swap":
+        return head + rest[1] + rest[0] + rest[2:]
+    letter = "" if edit == "drop" else rng.choice(ascii_lowercase)
+    return head + letter + (rest if edit == "insert" else rest[1:])

@@ -77,7 +77,12 @@ class MimicBuilder(ArtifactBuilder[MimicTraining]):
     @property
     def train(self) -> Callable[..., Mimic]:
         """It takes a tokenizer, its table, a function for the progress, and any snapshots."""
-        return partial(train_mimic, self.artifact.kind, self.artifact.epochs)
+        return partial(
+            train_mimic,
+            self.artifact.kind,
+            self.artifact.epochs,
+            only_typos=self.artifact.only_typos,
+        )
 
     def build(self, context: BuildContext) -> Summary:
         backbone = context.inputs.untrained()

@@ -20,6 +20,7 @@ class MimicTraining(Artifact):
 
     epochs: int
     kind: MimicKind
+    only_typos: bool = False  # it will never be given a correct word
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class LOVE(Baseline):
     words: Literal["misspelt", "rare"] = "misspelt"
 
     def needs(self) -> MimicTraining:
-        return MimicTraining(self.mimic_epochs, self.mimic)
+        return MimicTraining(
+            self.mimic_epochs, self.mimic, self.mimic == "ngrams" and self.words == "misspelt"
+        )
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         from textsiege.defenders.methods.love_mimics import load_mimic

@@ -24,6 +24,8 @@ PADDING = -1
 MIMIC_FILE = "mimic.safetensors"
 BUCKETS = 2**16  # n-grams share them by a hash, so that an unseen one needs no row of its own
 SIZES = (3, 4, 5)
+# Below this cosine to its word, a typo's vector is likelier to mislead than its pieces are.
+LEAST_AGREEMENT = 0.75
 MAX_NGRAMS = 1_000_000
 KVQ_ROWS = 100_000
 
@@ -124,6 +126,10 @@ class NgramMimic(Mimic):
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         return normalize(to_max_precision(self(words)))
+
+    def agrees(self, typo: str, word: str) -> bool:
+        first, second = self.vectors([typo, word], None)
+        return bool(torch.cosine_similarity(first, second, dim=0) > LEAST_AGREEMENT)
 
 
 class CleanMimic(Mimic):

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from textsiege.core.typos import typo
+from textsiege.core.spelling import frequency
+from textsiege.core.typos import any_edit, typo
 from textsiege.defenders.base import Progress
 from textsiege.defenders.methods.love import MimicKind
 from textsiege.defenders.methods.love_mimics import (
@@ -46,6 +47,7 @@ def train_mimic(
     progress: Progress,
     snapshots: Snapshots | None = None,
     keeps_case: bool = False,
+    only_typos: bool = False,
 ) -> Mimic:
     """Only the paper's mimic trains on the table's device. The others mostly hash n-grams."""
     torch.manual_seed(0)
@@ -60,6 +62,7 @@ def train_mimic(
         fit: Callable[..., None] = partial(_fit_attention, tokenizer=tokenizer)
     elif kind == "ngrams":
         mimic, fit = NgramMimic(BUCKETS, *sizes), _fit_ngrams
+        mimic.checks_itself = only_typos
     else:
         mimic, fit = CLEAN_MIMICS[kind](CLEAN_MIMICS[kind].known_in(words), *sizes), _fit_clean
     mimic.keeps_case = keeps_case
@@ -115,12 +118,19 @@ def _fit_clean(mimic: CleanMimic, loop: _Loop) -> None:
 def _fit_ngrams(mimic: NgramMimic, loop: _Loop) -> None:
     words, targets = loop.words, normalize(loop.rows)
     mimic.centre = targets.mean(dim=0)
+    # Common words are misspelt most often, and are short, so a typo leaves them fewest n-grams.
+    weights = np.sqrt([frequency(word) for word in words]) if mimic.checks_itself else None
 
     def loss(update: int, batch: list[int]) -> Tensor:
         rng = random.Random(f"update {update}")
-        typed = [
-            typo(words[n], rng) if rng.random() < NGRAM_TYPO_SHARE else words[n] for n in batch
-        ]
+        if weights is None:
+            typed = [
+                typo(words[n], rng) if rng.random() < NGRAM_TYPO_SHARE else words[n] for n in batch
+            ]
+        else:
+            draw = np.random.default_rng(update).choice
+            batch = draw(len(words), len(batch), replace=False, p=weights / weights.sum()).tolist()
+            typed = [any_edit(words[n], rng) for n in batch]
         cosines = normalize(mimic(typed)) @ targets[batch].T
         contrastive = cross_entropy(cosines / TEMPERATURE, torch.arange(len(batch)))
         return contrastive - CLOSENESS_WEIGHT * cosines.diagonal().mean()

@@ -15,7 +15,8 @@ from textsiege.core.spelling import repairs_of
 
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
-SWITCHES = ("keeps_case", "only_typos")  # of a mimic. Its file has a tensor for each that is on
+# A mimic's file has a tensor for each of these that is on.
+SWITCHES = ("keeps_case", "only_typos", "checks_itself")
 HIDDEN_WIDTH = 512  # of the network that makes a learned prefix
 
 
@@ -33,6 +34,7 @@ class Mimic(nn.Module):
         self.register_buffer("row_length", torch.tensor(row_length))
         self.keeps_case = False  # true for a cased tagger
         self.only_typos = False  # and not every word of several pieces
+        self.checks_itself = False  # and leaves a typo that it cannot place to the tokenizer
         self._cache: dict[str, Tensor] = {}
 
     def spelling(self, word: str) -> str:
@@ -43,7 +45,13 @@ class Mimic(nn.Module):
         if not self.only_typos:
             return None
         repairs = repairs_of(word)
-        return None if len(repairs) == 1 else repairs
+        if len(repairs) != 1:
+            return repairs
+        return () if self.checks_itself and not self.agrees(word.lower(), repairs[0]) else None
+
+    def agrees(self, typo: str, word: str) -> bool:
+        """Whether it puts these two spellings near each other."""
+        raise NotImplementedError
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""

@@ -231,7 +231,7 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
     trained = []
     monkeypatch.setattr(
         "textsiege.bench.training.artifacts.train_mimic",
-        lambda *given: trained.append(1) or train_mimic(*given),
+        lambda *given, **named: trained.append(1) or train_mimic(*given, **named),
     )
     for seed in (1, 2):
         file = write_reviews(tmp_path / f"{seed}.jsonl", reviews(20, seed))
@@ -239,7 +239,12 @@ def test_one_mimic_serves_two_data_sets_and_its_scores(
             "data": {"train": file, "test": file, "sample": 1},
             "model": {"backbone": backbones["bert"], "epochs": 1, "max_length": 64},
             "defenders": [
-                {"kind": "love", "mimic": kind, "with": [{"kind": "freelb++", "steps": 2}]}
+                {
+                    "kind": "love",
+                    "mimic": kind,
+                    "words": "rare",
+                    "with": [{"kind": "freelb++", "steps": 2}],
+                }
             ],
             "attacks": [{"kind": "typos"}],
         }

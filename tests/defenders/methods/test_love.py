@@ -3,6 +3,7 @@
 import math
 import random
 from functools import partial
+from itertools import chain, product
 from string import ascii_lowercase
 from zlib import crc32
 
@@ -13,7 +14,8 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from support.steps import new_classifier
-from textsiege.core.typos import typo
+from textsiege.core.spelling import repairs_of
+from textsiege.core.typos import any_edit, typo
 from textsiege.defenders.methods import love_training
 from textsiege.defenders.methods.love_mimics import (
     CLEAN_MIMICS,
@@ -92,6 +94,13 @@ def test_a_typo_is_at_most_one_edit():
     assert set(distances) == {1}
 
 
+def test_any_edit_reaches_every_spelling_one_edit_away():
+    rng = random.Random(0)
+    spelt = map("".join, chain(*(product(ascii_lowercase, repeat=size) for size in (1, 2, 3))))
+    near = {each for each in spelt if DamerauLevenshtein.distance("ab", each) <= 1}
+    assert {any_edit("ab", rng) for _ in range(5_000)} == near
+
+
 def test_after_training_a_fresh_typo_finds_its_word(pretrained, monkeypatch):
     backbone = from_backbone(pretrained, ("a", "b"), 16)
     long_words = [item for item in whole_words(backbone.tokenizer).items() if len(item[0]) > 5]
@@ -138,6 +147,28 @@ def test_the_ngram_mimic_restores_fresh_typos_and_is_stored_whole(plain, words, 
     nearest = (vectors @ normalize(plain.table[list(words.values())]).T).argmax(dim=1)
     assert (nearest == torch.arange(len(words))).float().mean() > 0.7
     assert torch.equal(vectors, torch.cat([trained.vectors([each], None) for each in typos]))
+
+
+def test_a_mimic_of_typos_leaves_those_that_it_cannot_place_to_the_tokenizer(
+    plain, words, tmp_path
+):
+    training = partial(train_mimic, "ngrams", 30, plain.tokenizer, plain.table, lambda *_: None)
+    training(only_typos=True).save(tmp_path / MIMIC_FILE)
+    mimic = load_mimic(tmp_path)
+    mimic.only_typos = True
+    rng = random.Random(99)
+    typos = {any_edit(word, rng): word for word in words for _ in range(3)}
+    typos = {typed: word for typed, word in typos.items() if repairs_of(typed) == (word,)}
+    rows = normalize(plain.table[list(words.values())])
+    nearest = (mimic.vectors([*typos], None) @ rows.T).argmax(dim=1)
+    is_right = torch.tensor(
+        [[*words][n] == w for n, w in zip(nearest, typos.values(), strict=True)]
+    )
+    is_embedded = torch.tensor([mimic.reading(typed) is None for typed in typos])
+    assert is_right[is_embedded].float().mean() > is_right[~is_embedded].float().mean() + 0.1
+    assert is_embedded.float().mean() > 0.5
+    mimic.checks_itself = False  # as in a file that was stored without the switch
+    assert all(mimic.reading(typed) is None for typed in typos)
 
 
 def test_a_stopped_training_resumes_to_the_same_weights(plain, words, tmp_path):
