@@ -9,9 +9,10 @@ import pandas as pd
 from rapidfuzz.distance import DamerauLevenshtein, Indel
 
 from textsiege.core.disguises import ALL_TRICKS, disguises_of
+from textsiege.core.text import CHINESE
 from textsiege.reports.run_data import RunData
 
-_TOKEN = re.compile(r"[^\W\u4e00-\u9fff]+|.", re.DOTALL)  # Chinese goes by the character
+_TOKEN = re.compile(rf"(?:(?!{CHINESE.pattern})\w)+|.", re.DOTALL)  # Chinese goes by the character
 COLUMNS = ["defender", "class", "what", "value", "examples", "alone", "broken"]
 MAX_WORDS = 100  # of each class, in weak_spots.csv
 TYPO_DISTANCE = 2

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 
 import msgspec
 import pandas as pd
@@ -49,6 +50,20 @@ def tables_for(run: RunData) -> list[PublishedTable]:
 
 
 def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[DisplayTable]:
+    for table, columns, rows in side_by_side(results, test_sets):
+        yield DisplayTable(
+            ["Defender", *["Here", "Published"] * len(columns)],
+            [[title, *chain(*pairs)] for title, pairs in rows.items()],
+            f"Beside the figures for {table.model} in {table.source}. The models, samples and "
+            "resources differ, so compare the gains and not the levels",
+            ["", *(column for column in columns for _ in range(2))],
+        )
+
+
+def side_by_side(
+    results: ResultsTable, test_sets: pd.DataFrame
+) -> Iterator[tuple[PublishedTable, list[str], dict[str, list[tuple[str, str]]]]]:
+    """Each table's columns that the board has too, and by defender, our figure and theirs."""
     run = results.run
     if not (tables := tables_for(run)):
         return
@@ -58,23 +73,12 @@ def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[
         columns = [column for column in table.columns if column in ours]
         if set(columns) <= clean:  # accuracy alone is no reason for a table
             continue
-        rows = [
-            [title]
-            + [
-                text
-                for column in columns
-                for text in (ours[column].get(name, MISSING), f"{theirs[column]:.1f}")
-            ]
+        rows = {
+            title: [(ours[each].get(name, MISSING), f"{theirs[each]:.1f}") for each in columns]
             for name, title in run.defender_titles.items()
             if (theirs := table.figures_of(run, name))
-        ]
-        yield DisplayTable(
-            ["Defender", *["Here", "Published"] * len(columns)],
-            rows,
-            f"Beside the figures for {table.model} in {table.source}. The models, samples and "
-            "resources differ, so compare the gains and not the levels",
-            ["", *(column for column in columns for _ in range(2))],
-        )
+        }
+        yield table, columns, rows
 
 
 def _our_figures(results: ResultsTable, test_sets: pd.DataFrame) -> dict[str, dict[str, str]]:

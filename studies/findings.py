@@ -11,6 +11,7 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -30,7 +31,7 @@ from textsiege.reports.formats import markdown_table
 from textsiege.reports.grids import COST_TITLES, FILTERING_TITLES
 from textsiege.reports.plots.figures import write_plots
 from textsiege.reports.predictions import accuracy_column
-from textsiege.reports.published import published_grids, tables_for
+from textsiege.reports.published import side_by_side, tables_for
 from textsiege.reports.results import MISSING, group_seeds
 from textsiege.reports.run_data import EDIT_BUDGETS, WORST_CASE, RunData
 from textsiege.reports.significance import LEVEL, p_text
@@ -295,11 +296,10 @@ def published_rows(studies: Studies, name: str) -> list[dict[str, str]]:
     """The report's table of published figures, with each in brackets after ours."""
     if not (study := studies.get(name)):
         return []
-    [grid] = published_grids(study.results, study.tables["test_sets"])
+    [(_, columns, rows)] = side_by_side(study.results, study.tables["test_sets"])
     return [
-        {"Defender": row[0]}
-        | {grid.groups[n]: f"{row[n]} ({row[n + 1]})" for n in range(1, len(row), 2)}
-        for row in grid.rows
+        {"Defender": title} | dict(zip(columns, starmap("{} ({})".format, pairs), strict=True))
+        for title, pairs in rows.items()
     ]
 
 
