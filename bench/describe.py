@@ -27,7 +27,7 @@ from textsiege.core.manifest import (
 )
 from textsiege.core.spelling import dictionary_key
 from textsiege.core.text import without_folders
-from textsiege.defenders.composition import artifacts_of, module_builder_of
+from textsiege.defenders.composition import artifacts_of, module_builder_of, revision_of
 from textsiege.tasks.data.word_lists import name_of_table
 
 HARDENING_FILE = "hardening.json"
@@ -110,6 +110,7 @@ def _defender(entry: Entry[Any], inputs: Inputs) -> DefenderEntry:
         predicts=bool(entry.filters or method.changes_prediction or module_builder_of(method)),
         continues=entry.continues,
         code=entry.code_key,
+        method_revision=revision_of(method) if entry.trains else 1,
         sweep=entry.sweep,
         against=entry.against,
     )

@@ -37,6 +37,7 @@ _DEFENDER_DEFAULTS: dict[str, Table] = {kind: {"ease_in": False} for kind in _CA
     "safer": {"swap_rate": 1.0},
     "ranmask": {"certify": False},
     "love": {"freeze_embeddings": True, "mimic": "love", "words": "rare"},
+    "colake": {"fine_tune": False},
     "http": _SERVER_DEFAULTS,
     "prompt": _SERVER_DEFAULTS | {"max_length": 512, "chat_template": True},
 }
@@ -338,7 +339,8 @@ def reusable_model(
     `needs` has what the training draws on, among "neighbours", "adversarial texts" and "transfer".
     `synonyms` gives its table of synonyms, if that comes from a user's file.
     """
-    if REVISIONS["training"] > 1 or "transfer" in needs:  # those formats have revision 1
+    revision = max(REVISIONS["training"], planned.defender(defender).method_revision)
+    if revision > 1 or "transfer" in needs:  # those formats have revision 1
         return None
     for old in (manifest for manifest in stored if manifest.migrated_from):
         old_task = task_from(old.config["task"], old.data.classes, old.data.labels)

@@ -36,6 +36,8 @@ def defender_inputs(manifest: Manifest, name: str, task: Task) -> dict[str, Any]
         "task": task.fingerprint,
         "revision": manifest.revisions.get(manifest.component_of(name)),
     }
+    if entry.method_revision > 1:
+        inputs["revision"] = [inputs["revision"], entry.method_revision]
     return inputs | (training_inputs(manifest, name) if manifest.is_trained(name) else {})
 
 

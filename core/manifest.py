@@ -68,6 +68,7 @@ class DefenderEntry(Struct, omit_defaults=True):
     function: bool = False
     predicts: bool = False  # it predicts through code, and not by the stored model alone
     code: str | None = None  # a plug-in's key
+    method_revision: int = 1  # of a built-in defence's own code
     sweep: Sweep | None = None
     model: str | None = None  # the server or language model that is asked
     network: str | None = None  # what is trained, if that is not the backbone

@@ -75,6 +75,9 @@ class TrainingPlan:
 class Artifact:
     """What a run builds and keeps in a folder of `models/`: a model, or an input of one."""
 
+    # Raised when its own code comes to give other results, as `REVISIONS` is for shared code.
+    method_revision: ClassVar[int] = 1
+
     def needs(self) -> Artifact | None:
         """The artifact that must be built first."""
         return None

@@ -95,6 +95,11 @@ def parts_of(method: Any) -> tuple[Any, ...]:
     return method.parts if isinstance(method, Composed) else (method,)
 
 
+def revision_of(artifact: Artifact) -> int:
+    """It rises with that of any part."""
+    return 1 + sum(part.method_revision - 1 for part in parts_of(artifact))
+
+
 def is_built_in(method: Any) -> bool:
     return all(type(part).__module__.startswith("textsiege.") for part in parts_of(method))
 

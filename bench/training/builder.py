@@ -13,7 +13,7 @@ from textsiege.bench.inputs import Inputs
 from textsiege.core.examples import Example
 from textsiege.core.manifest import REVISIONS
 from textsiege.defenders.base import Artifact, Progress
-from textsiege.defenders.composition import parts_of
+from textsiege.defenders.composition import parts_of, revision_of
 from textsiege.defenders.model_io import load
 from textsiege.defenders.snapshots import Snapshots
 from textsiege.victims.transformer.classifier import Classifier
@@ -124,7 +124,8 @@ def identity(artifact: Artifact, backbone: str) -> tuple[Any, ...]:
     parts: list[Any] = []
     for part in parts_of(artifact):
         parts += type(part).__name__, without_fields(part, "inference", "unkeyed", "path")
-    return REVISIONS["training"], *parts, backbone
+    revision = revision_of(artifact)
+    return REVISIONS["training"], *parts, backbone, *[revision] * (revision > 1)
 
 
 class _TimedEnough(Exception):

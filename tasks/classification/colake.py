@@ -1,9 +1,8 @@
 """CoLAKE (Sun et al., 2020) at a small scale: masked nodes of a graph of words and knowledge."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,16 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from textsiege.core.text import Text
-from textsiege.tasks.classification.relations import EntityPair, Triple
+from textsiege.tasks.classification.graphs import (
+    ENTITY,
+    MASKED,
+    RELATION,
+    WORD,
+    Graph,
+    GraphBuilder,
+    Node,
+)
+from textsiege.tasks.classification.relations import EntityPair
 from textsiege.victims.transformer.batching import ScoreCache, score_with_cache, to_finite_array
 from textsiege.victims.transformer.classifier import Criterion
 from textsiege.victims.transformer.custom_network import (
@@ -22,85 +30,8 @@ from textsiege.victims.transformer.custom_network import (
 )
 from textsiege.victims.transformer.tokens import Tokens, piece_ids
 
-WORD, ENTITY, RELATION = range(3)
-NEIGHBOUR_CHANCE = 0.5  # of each entity, in training
-MASKED = -1  # in place of a node's value
 CHOSEN_SHARE, MASKED_SHARE, RANDOM_SHARE = 0.15, 0.8, 0.1
 GRAPHS_AT_ONCE = 32
-
-
-class Node(NamedTuple):
-    kind: int
-    value: Any  # a token's id, an entity's key, or a relation's number
-    position: int
-    pieces: tuple[int, ...] = ()  # of an entity's name
-
-
-@dataclass
-class Graph:
-    """The first `sentence` nodes are all adjacent. The next is the sentence's relation."""
-
-    nodes: list[Node]
-    sentence: int
-    edges: list[tuple[int, int]] = field(default_factory=list)
-
-
-class GraphBuilder:
-    def __init__(self, settings: dict[str, Any], tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
-        self._room = settings["max_length"] - 4  # beside the two entities and the framing
-        self._most = settings["neighbours"]
-        pieces = piece_ids(tokenizer, [*settings["names"].values()])
-        self.names = dict(zip(settings["names"], map(tuple, pieces), strict=True))
-        self._outgoing = defaultdict[str, list[Triple]](list)
-        for triple in sorted(set(map(tuple, settings["triples"]))):
-            self._outgoing[triple[0]].append(triple)
-
-    def graph_of(self, pair: EntityPair, draws: bool) -> Graph:
-        """With `draws`, its neighbours are chosen at random, and otherwise the first are kept."""
-        nodes, anchors = self._sentence(pair)
-        graph = Graph([*nodes, Node(RELATION, MASKED, nodes[anchors[0]].position + 1)], len(nodes))
-        graph.edges += [(anchor, len(nodes)) for anchor in anchors]
-        present = dict(zip(pair.keys, anchors, strict=True))
-        for key, anchor in zip(pair.keys, anchors, strict=True):
-            outgoing = self._outgoing.get(key, ())
-            triples = [each for each in outgoing if {each[0], each[2]} != {*pair.keys}]
-            if draws:
-                shuffled = random.sample(triples, len(triples))
-                triples = shuffled if random.random() < NEIGHBOUR_CHANCE else []
-            position = nodes[anchor].position
-            for _, relation, tail in triples[: self._most]:
-                graph.nodes.append(Node(RELATION, relation, position + 1))
-                joint = len(graph.nodes) - 1
-                if tail not in present:
-                    present[tail] = len(graph.nodes)
-                    graph.nodes.append(Node(ENTITY, tail, position + 2, self.names[tail]))
-                graph.edges += (anchor, joint), (present[tail], joint)
-        return graph
-
-    def _sentence(self, pair: EntityPair) -> tuple[list[Node], list[int]]:
-        tokenizer = self._tokenizer
-        order = sorted(range(2), key=pair.spans.__getitem__)
-        (start, first_stop), (second_start, stop) = (pair.spans[role] for role in order)
-        text = pair.sentence
-        parts = text[:start], text[first_stop:second_start], text[max(stop, first_stop) :]
-        encoded = tokenizer([*map(str.rstrip, parts)], add_special_tokens=False, verbose=False)
-        before, between, after = encoded["input_ids"]
-        # A long sentence loses its two ends first.
-        between = between[: self._room]
-        left = self._room - len(between)
-        before = before[max(0, len(before) - max(left // 2, left - len(after))) :]
-        after = after[: left - len(before)]
-        inner = [*before, None, *between, None, *after]
-        values = [tokenizer.cls_token_id, *inner, tokenizer.sep_token_id]
-        nodes = [Node(WORD, value, position) for position, value in enumerate(values)]
-        anchors = [0, 0]
-        names = piece_ids(tokenizer, pair.names)
-        places = 1 + len(before), 2 + len(before) + len(between)
-        for role, place in zip(order, places, strict=True):
-            nodes[place] = Node(ENTITY, pair.keys[role], place, tuple(names[role]))
-            anchors[role] = place
-        return nodes, anchors
 
 
 class GraphBatch(NamedTuple):
@@ -139,6 +70,12 @@ class GraphModel(CustomNetworkOnBackbone):
             names = [name.replace("_", " ") for name in self.classes]
             network.relations.copy_(mean_rows(self.table, piece_ids(tokenizer, names)))
 
+    def start_fine_tuning(self) -> None:
+        """As in the released code: names stay in the sentence, and no node is masked."""
+        self.settings["fine_tuned"] = True
+        self.graph_builder = GraphBuilder(self.settings, self.tokenizer)
+        self.model.entities.requires_grad_(False)
+
     def read(self, texts: Sequence[Text]) -> list[Tokens]:
         """Only their lengths count, since a graph is drawn anew for each batch."""
         return [Tokens([0] * len(EntityPair.of(text).sentence.split()), []) for text in texts]
@@ -148,6 +85,8 @@ class GraphModel(CustomNetworkOnBackbone):
     ) -> GraphBatch:
         graphs = [self.graph_builder.graph_of(EntityPair.of(text), draws=True) for text in texts]
         targets = [(RELATION, n, graph.sentence, labels[n]) for n, graph in enumerate(graphs)]
+        if self.graph_builder.keeps_names:
+            return GraphBatch(graphs, targets)
         for number, graph in enumerate(graphs):
             targets += [
                 (kind, number, place, answer) for kind, place, answer in self._mask_nodes(graph)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -41,15 +41,30 @@ class Counts(NonNeuralDefender):
 
 @dataclass(frozen=True)
 class CoLAKE(CustomNetworkDefender):
-    """Complete a graph of the sentence and its entities' training triples (Sun et al., 2020)."""
+    """Pre-train on graphs of sentences and training triples, and fine-tune (Sun et al., 2020)."""
 
     task = "classification"
     note = (
         "knows only the training data's triples, so it does not show what pre-training on a "
-        "knowledge graph adds"
+        "knowledge graph adds. With fine_tune, it sees the data for twice as many epochs"
     )
 
     neighbours: int = field(default=15, metadata={"min": 0})  # triples of each entity
+    fine_tune: bool = True  # without it, this is the paper's test of graph completion
+
+    def needs(self) -> CoLAKE | None:
+        return replace(self, fine_tune=False) if self.fine_tune else None
+
+    def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
+        from textsiege.defenders.model_io import load
+        from textsiege.tasks.classification.colake import GraphModel
+
+        if needed is None:
+            return classifier
+        pretrained = load(needed, networks=[GraphModel])
+        assert isinstance(pretrained, GraphModel)
+        pretrained.start_fine_tuning()
+        return pretrained
 
     def untrained(
         self, training: Training, task: Classification, examples: LabelledTexts

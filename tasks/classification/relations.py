@@ -47,6 +47,14 @@ def triples_of(texts: Iterable[Text], labels: Iterable[int]) -> list[Triple]:
     return sorted((pair.keys[0], label, pair.keys[1]) for pair, label in pairs)
 
 
+def marker_ids(tokenizer: Any, spans: int) -> list[int]:
+    """The tokens that open and close each span."""
+    # BERT reserves rows for such uses. In another vocabulary, the last tokens are the rarest.
+    ids = sorted(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids))
+    unused = [n for n in ids[:200] if tokenizer.convert_ids_to_tokens(n).startswith("[unused")]
+    return (unused or ids[::-1])[: 2 * spans]
+
+
 class MarkedClassifier(TokenLevelClassifier):
     """A linear layer on the states of the opening markers (Peng et al., 2020).
 
@@ -58,10 +66,7 @@ class MarkedClassifier(TokenLevelClassifier):
     def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
         super().__init__(model, tokenizer, max_length)
         self.pairs = getattr(model.config, self.kind)
-        # BERT reserves rows for such uses. In another vocabulary, the last tokens are the rarest.
-        ids = sorted(set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids))
-        unused = [n for n in ids[:200] if tokenizer.convert_ids_to_tokens(n).startswith("[unused")]
-        self.marker_ids = (unused or ids[::-1])[: 2 * self.pairs]
+        self.marker_ids = marker_ids(tokenizer, self.pairs)
 
     @classmethod
     def output_names(cls, classes: Sequence[str], settings: int) -> list[str]:

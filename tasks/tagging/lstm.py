@@ -196,15 +196,16 @@ class TeacherStudentTagger(LstmTagger):
     def of(cls, teacher: LstmTagger) -> Self:
         tagger = cls(teacher.settings, list(teacher.words))
         tagger.model.load_state_dict(tagger.model.state_dict() | teacher.model.state_dict())
+        # It starts by giving what the teacher has for an unknown word, and so as good as that.
+        last = tagger.model.student.join[-1]
+        last.weight.data.zero_()
+        last.bias.data.copy_(teacher.table[len(teacher.words) :].mean(dim=0))
         return tagger
 
     def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         vectors = self.model.words(batch.ids)
-        if self.training:  # one word of each sentence, at random
-            drawn = torch.rand(batch.ids.shape, device=batch.ids.device) + batch.mask
-            replaced = drawn == drawn.amax(dim=1, keepdim=True)
-        else:
-            replaced = batch.ids >= self.settings["common_words"]
+        replaced = batch.ids >= self.settings["common_words"]
         for _ in range(1 if self.training else STUDENT_PASSES):
             vectors = torch.where(replaced[..., None], self.model.student(vectors, batch), vectors)
-        return self.model(vectors, batch, drops=False)
+        # Without its dropout, the teacher has learnt the training data too well to teach anything.
+        return self.model(vectors, batch, drops=self.training)

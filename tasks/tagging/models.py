@@ -15,6 +15,7 @@ from textsiege.defenders.base import (
     Training,
 )
 from textsiege.defenders.task_models import TaskModels
+from textsiege.tasks.tagging.entities import entities_in
 from textsiege.tasks.tagging.task import Tagging
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class TeacherStudent(BiLstmCrf):
     """A reconstruction: a student embeds rare words for a frozen tagger (Peng et al., 2019)."""
 
     caveat = "reconstruction"
+    method_revision = 2
     note = (
         "follows a talk on the paper, not the authors' code, and trains its student after the "
         "teacher, so it sees the data for twice as many epochs"
@@ -67,11 +69,15 @@ class Generative(CustomNetworkDefender):
 
     task = "tagging"
     emits_tags = False
+    method_revision = 2
 
     def untrained(self, training: Training, task: Tagging, examples: LabelledTexts) -> Classifier:
         from textsiege.tasks.tagging.pointer import PointerTagger
 
-        return PointerTagger.from_backbone(Path(training.backbone), task.classes, training.layers)
+        has_gaps = any(each.spans[1:] for label in examples.labels for each in entities_in(label))
+        return PointerTagger.from_backbone(
+            Path(training.backbone), task.classes, training.layers, by_ends=not has_gaps
+        )
 
 
 class TaggingModels(TaskModels[Tagging]):

@@ -42,7 +42,7 @@ class _Options(NamedTuple):
 
 
 class _Network(nn.Module):
-    def __init__(self, backbone: Any, types: int) -> None:
+    def __init__(self, backbone: Any, types: int, reads_states: bool) -> None:
         super().__init__()
         self.backbone = backbone
         config = backbone.config
@@ -50,6 +50,7 @@ class _Network(nn.Module):
         self.new_decoder = None if config.is_encoder_decoder else _new_decoder(config)
         self.marks = nn.Parameter(torch.zeros(2 + types, width))  # the start, the end, the types
         self.mix = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
+        self._reads_states = reads_states
         self._normalises = config.model_type == "t5"  # whose embeddings dwarf its states
 
     def get_input_embeddings(self) -> nn.Module:
@@ -67,7 +68,9 @@ class _Network(nn.Module):
         mixed = dropout(self.mix(states[at]), HEAD_DROPOUT, self.training)
         keys = torch.cat([self._scaled(marks), (self._scaled(mixed) + self._scaled(pieces)) / 2], 1)
         is_real = nn.functional.pad(firsts >= 0, (marks.shape[1], 0), value=True)
-        return _Options(keys, torch.cat([marks, pieces], dim=1), is_real)
+        # A piece's embedding does not say where it is, which a new decoder is slow to work out.
+        inputs = states[at] if self._reads_states else pieces
+        return _Options(keys, torch.cat([marks, inputs], dim=1), is_real)
 
     def scores(
         self, inputs: Tensor, states: Tensor, batch: Batch, options: _Options, **cache: Any
@@ -108,14 +111,20 @@ class PointerTagger(Tagger, CustomNetworkOnBackbone):
     emits_tags = False
 
     def __init__(self, settings: dict[str, Any], backbone: Any, tokenizer: Any) -> None:
-        network = _Network(backbone, len(settings["classes"]))
+        network = _Network(backbone, len(settings["classes"]), settings.get("reads_states", False))
         super().__init__(network, settings, tokenizer, max_tokens(backbone))
+        self._by_ends = settings.get("by_ends", False)
         self._bare_space = tokenizer.get_vocab().get("\u2581")
 
     @classmethod
-    def from_backbone(cls, folder: Path, types: Sequence[str], layers: int | None) -> Self:
+    def from_backbone(
+        cls, folder: Path, types: Sequence[str], layers: int | None, by_ends: bool = False
+    ) -> Self:
+        """With `by_ends`, it points only at an entity's first and last words, so it has no gaps."""
         backbone, tokenizer = load_bare_backbone(folder, BACKBONES, layers)
-        tagger = cls({"classes": list(types)}, backbone, tokenizer)
+        settings = {"classes": list(types), "by_ends": by_ends}
+        settings["reads_states"] = not backbone.config.is_encoder_decoder
+        tagger = cls(settings, backbone, tokenizer)
         names = [type.lower().replace("_", " ") for type in types]
         end = tokenizer.eos_token_id or tokenizer.sep_token_id
         start = getattr(backbone.config, "decoder_start_token_id", None)
@@ -141,7 +150,7 @@ class PointerTagger(Tagger, CustomNetworkOnBackbone):
         ]
 
     def targets(self, labels: Sequence[Entities], batch: Batch) -> tuple[Tensor, Batch]:
-        choices = (as_choices(entities_in(label), self.classes) for label in labels)
+        choices = (as_choices(entities_in(label), self.classes, self._by_ends) for label in labels)
         return pad_sequence([*map(batch.ids.new_tensor, choices)], True, NO_TARGET), batch
 
     def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
@@ -189,7 +198,8 @@ class PointerTagger(Tagger, CustomNetworkOnBackbone):
         def run(part: list[Tokens]) -> Iterator[Tagged]:
             for row, choices, leads in zip(part, *self.decode(part), strict=True):
                 steps = _max_steps(len(row.firsts))  # its own, whatever its batch
-                yield from_choices(choices[:steps], leads[:steps], self.classes, len(row.firsts))
+                made = choices[:steps], leads[:steps]
+                yield from_choices(*made, self.classes, len(row.firsts), self._by_ends)
 
         return self._budget.map(rows, lambda part: list(run(part)), self.device)
 
@@ -198,17 +208,24 @@ def _max_steps(words: int) -> int:
     return FEWEST_STEPS + int(STEPS_PER_WORD * words)
 
 
-def as_choices(entities: Iterable[Entity], types: Sequence[str]) -> list[int]:
-    """Each entity's words and then its type, and last the end."""
+def as_choices(
+    entities: Iterable[Entity], types: Sequence[str], by_ends: bool = False
+) -> list[int]:
+    """Each entity's words, or its two ends, and then its type, and last the end."""
     choices = []
     for entity in sorted(entities, key=lambda each: (each.extent.start, each.extent.stop, each)):
-        choices += [1 + len(types) + place for place in entity.places]
+        places = sorted({entity.extent[0], entity.extent[-1]}) if by_ends else entity.places
+        choices += [1 + len(types) + place for place in places]
         choices.append(1 + types.index(entity.type))
     return [*choices, END]
 
 
 def from_choices(
-    choices: Sequence[int], leads: Sequence[float], types: Sequence[str], words: int
+    choices: Sequence[int],
+    leads: Sequence[float],
+    types: Sequence[str],
+    words: int,
+    by_ends: bool = False,
 ) -> Tagged:
     """A group that is empty, untyped or not in order is dropped."""
     entities = set()
@@ -220,7 +237,8 @@ def from_choices(
             places.append(word := choice - 1 - len(types))
         elif choice != END:
             if places and all(first < second for first, second in pairwise(places)):
-                entities.add(Entity.at(places, types[choice - 1]))
+                covered = range(places[0], places[-1] + 1) if by_ends else places
+                entities.add(Entity.at(covered, types[choice - 1]))
             places = []
         by_word[word] = min(by_word[word], lead)
         if choice == END:

@@ -260,6 +260,15 @@ def test_the_revision_of_the_code(part, defender, monkeypatch):
     assert all(old != new for old, new in zip(before, identity(inputs), strict=True))
 
 
+@pytest.mark.parametrize("defender", ["pgd", {"kind": "love", "with": ["pgd"]}])
+def test_the_revision_of_one_method_changes_only_its_rows(defender, monkeypatch):
+    own, other = (inputs_of(defenders=[each]) for each in (defender, "freelb"))
+    before = identity(own), identity(other)
+    monkeypatch.setattr(DEFENDERS["pgd"], "method_revision", 2)
+    assert all(old != new for old, new in zip(before[0], identity(own), strict=True))
+    assert identity(other) == before[1]
+
+
 def test_names_places_the_device_and_the_sample_s_size_change_nothing():
     usual = inputs_of(defenders=[{"kind": "pgd", "with": ["love"]}])
     other = inputs_of(defenders=[{"kind": "love", "with": ["pgd"], "name": "both"}], timeout=9)

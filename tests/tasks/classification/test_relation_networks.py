@@ -9,9 +9,11 @@ from transformers import AutoModel, AutoTokenizer
 
 from support.relations import VERBS, relation_rows
 from textsiege.core.spans import marked
+from textsiege.defenders import model_io as io
 from textsiege.defenders.base import LabelledTexts, Training
 from textsiege.defenders.methods.controls import NamesOnly, NoNames
-from textsiege.tasks.classification.colake import RELATION, WORD, Graph, GraphBatch, Node
+from textsiege.tasks.classification.colake import GraphBatch, GraphModel
+from textsiege.tasks.classification.graphs import ENTITY, RELATION, WORD, Graph, Node
 from textsiege.tasks.classification.models import CoLAKE, Counts
 from textsiege.tasks.classification.relations import EntityPair
 from textsiege.tasks.classification.task import Classification
@@ -114,3 +116,26 @@ def test_a_pair_s_own_triple_is_never_its_neighbour(colake):
         for place, node in enumerate(graph.nodes[graph.sentence + 1 :], graph.sentence + 1):
             ends = [first for first, second in graph.edges if second == place]
             assert node.kind != RELATION or max(ends) > graph.sentence
+
+
+def test_fine_tuning_keeps_the_names_masks_nothing_and_is_stored(pretrained, tmp_path):
+    def sentence(model):
+        pair = EntityPair.of("[E2] oslo [/E2] met [E1] ann lee [/E1]")
+        graph = model.graph_builder.graph_of(pair, draws=False)
+        token = model.tokenizer.convert_ids_to_tokens
+        nodes = graph.nodes[1 : graph.sentence - 1]
+        return [f"<{each.value}>" if each.kind == ENTITY else token(each.value) for each in nodes]
+
+    model = CoLAKE().untrained(Training(str(pretrained)), TASK, EXAMPLES)
+    io.save(model, tmp_path / "pretrained")
+    tuned = CoLAKE().prepare(model, tmp_path / "pretrained")
+    io.save(tuned, tmp_path / "tuned")
+    assert sentence(model) == ["<oslo>", "met", "<ann lee>"]
+    assert sentence(io.load(tmp_path / "tuned", networks=[GraphModel])) == [
+        "[unused2]", "<oslo>", "oslo", "[unused3]", "met",
+        "[unused0]", "<ann lee>", "ann", "lee", "[unused1]",
+    ]  # fmt: skip
+    targets = tuned.training_batch([], *EXAMPLES).targets
+    assert [(kind, answer) for kind, *_, answer in targets] == [
+        (RELATION, label) for label in EXAMPLES.labels
+    ]

@@ -8,7 +8,7 @@ import torch
 
 from support.sentences import TYPES, by_seqeval, plain_tags, random_sentences
 from textsiege.defenders import model_io as io
-from textsiege.tasks.tagging.entities import as_answer
+from textsiege.tasks.tagging.entities import Entity, as_answer
 from textsiege.tasks.tagging.lstm import LstmTagger, TeacherStudentTagger, max_marginals
 from textsiege.tasks.tagging.networks import TransformerTagger, windows
 from textsiege.tasks.tagging.pointer import PointerTagger, as_choices, from_choices
@@ -65,6 +65,7 @@ def test_a_student_leaves_common_words_alone_and_ignores_a_word_s_own_row():
     torch.manual_seed(0)
     teacher = LstmTagger.for_data(TYPES, [TEXTS[0], *TEXTS[2:] * 5], False)
     taught = TeacherStudentTagger.of(teacher)
+    taught.model.student.join[-1].reset_parameters()
     leads = [
         [each.leads for each in model.logits([TEXTS[2], TEXTS[0]])] for model in (teacher, taught)
     ]
@@ -74,6 +75,20 @@ def test_a_student_leaves_common_words_alone_and_ignores_a_word_s_own_row():
     changed = taught.model.student(vectors.index_fill(1, torch.tensor([1]), 9), batch)
     is_same = (changed == taught.model.student(vectors, batch)).all(dim=-1)
     assert is_same[0].tolist() == [False, True, False, False, False, False]
+
+
+def test_a_new_student_tags_as_its_teacher_does():
+    teacher = LstmTagger.for_data(TYPES, [TEXTS[0], *TEXTS[2:] * 5], True)
+    ours, theirs = (each.logits(TEXTS) for each in (TeacherStudentTagger.of(teacher), teacher))
+    assert all(np.array_equal(a.leads, b.leads) for a, b in zip(ours, theirs, strict=True))
+
+
+def test_an_entity_with_no_gap_takes_only_its_two_ends():
+    entities = {Entity.at(range(1, 6), TYPES[0]), Entity.at([2], TYPES[1])}
+    first_word = 1 + len(TYPES)
+    choices = as_choices(entities, TYPES, by_ends=True)
+    assert choices == [first_word + 1, first_word + 5, 1, first_word + 2, 2, 0]
+    assert from_choices(choices, [1] * 6, TYPES, 7, by_ends=True).entities == entities
 
 
 def test_entities_of_every_shape_round_trip_and_any_choices_decode():
