@@ -76,7 +76,8 @@ study-harden-sms: $(SMS)/train.csv runs/cpu/harden-sms/model
 study-harden-hate: data/hate/train.csv runs/cpu/harden-hate/model
 study-harden-distilbert: runs/cpu/harden-distilbert/model
 
-$(foreach language,ar de en ru zh,$(eval study-harden-sib200-$(language): data/sib200/original runs/cpu/harden-sib200-$(language)/model))
+SIB200 := $(addprefix study-harden-sib200-,ar de en ru zh)
+$(SIB200): study-%: data/sib200/original runs/cpu/%/model
 
 data/sib200/original: | .venv/ready
 	$(BIN)/textsiege run studies/sib200_model.toml --out runs/sib200_model
@@ -84,6 +85,8 @@ data/sib200/original: | .venv/ready
 
 runs/cpu/harden-%/model: | .venv/ready
 	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
+
+$(patsubst studies/cpu/%.toml,study-%,$(wildcard studies/cpu/ag-news*)): data/ag_news/train.csv
 
 data/ag_news/train.csv: | .venv/ready
 	$(BIN)/python studies/ag_news_files.py
