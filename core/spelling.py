@@ -22,7 +22,7 @@ def is_known(word: str) -> bool:
 
 
 def frequency(word: str) -> int:
-    """Its count in the dictionary's corpus. Any other word is as rare as the rarest there."""
+    """Its count in the dictionary's corpus. Any other word is about as rare as the rarest."""
     return _speller().words.get(word.lower(), LEAST_COUNT)
 
 

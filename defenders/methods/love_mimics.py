@@ -16,6 +16,7 @@ from torch.func import functional_call
 from torch.nn.functional import normalize, relu
 from torch.nn.utils.rnn import pack_sequence
 
+from textsiege.core.spelling import repairs_of
 from textsiege.victims.transformer.add_ons import SWITCHES, Mimic, normalised_spelling
 from textsiege.victims.transformer.architectures import to_max_precision
 
@@ -127,9 +128,12 @@ class NgramMimic(Mimic):
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         return normalize(to_max_precision(self(words)))
 
-    def agrees(self, typo: str, word: str) -> bool:
-        first, second = self.vectors([typo, word], None)
-        return bool(torch.cosine_similarity(first, second, dim=0) > LEAST_AGREEMENT)
+    def reading(self, word: str) -> tuple[str, ...] | None:
+        reading = super().reading(word)
+        if reading is not None or not (self.only_typos and self.checks_itself):
+            return reading
+        typed, repaired = self.vectors([word.lower(), *repairs_of(word)], None)
+        return None if torch.cosine_similarity(typed, repaired, dim=0) > LEAST_AGREEMENT else ()
 
 
 class CleanMimic(Mimic):

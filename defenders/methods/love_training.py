@@ -119,17 +119,20 @@ def _fit_ngrams(mimic: NgramMimic, loop: _Loop) -> None:
     words, targets = loop.words, normalize(loop.rows)
     mimic.centre = targets.mean(dim=0)
     # Common words are misspelt most often, and are short, so a typo leaves them fewest n-grams.
-    weights = np.sqrt([frequency(word) for word in words]) if mimic.checks_itself else None
+    chances = None
+    if mimic.checks_itself:
+        chances = np.sqrt([frequency(word) for word in words])
+        chances /= chances.sum()
 
     def loss(update: int, batch: list[int]) -> Tensor:
         rng = random.Random(f"update {update}")
-        if weights is None:
+        if chances is None:
             typed = [
                 typo(words[n], rng) if rng.random() < NGRAM_TYPO_SHARE else words[n] for n in batch
             ]
         else:
             draw = np.random.default_rng(update).choice
-            batch = draw(len(words), len(batch), replace=False, p=weights / weights.sum()).tolist()
+            batch = draw(len(words), len(batch), replace=False, p=chances).tolist()
             typed = [any_edit(words[n], rng) for n in batch]
         cosines = normalize(mimic(typed)) @ targets[batch].T
         contrastive = cross_entropy(cosines / TEMPERATURE, torch.arange(len(batch)))

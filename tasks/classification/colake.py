@@ -72,8 +72,7 @@ class GraphModel(CustomNetworkOnBackbone):
 
     def start_fine_tuning(self) -> None:
         """As in the released code: names stay in the sentence, and no node is masked."""
-        self.settings["fine_tuned"] = True
-        self.graph_builder = GraphBuilder(self.settings, self.tokenizer)
+        self.settings["fine_tuned"] = self.graph_builder.keeps_names = True
         self.model.entities.requires_grad_(False)
 
     def read(self, texts: Sequence[Text]) -> list[Tokens]:

@@ -45,13 +45,7 @@ class Mimic(nn.Module):
         if not self.only_typos:
             return None
         repairs = repairs_of(word)
-        if len(repairs) != 1:
-            return repairs
-        return () if self.checks_itself and not self.agrees(word.lower(), repairs[0]) else None
-
-    def agrees(self, typo: str, word: str) -> bool:
-        """Whether it puts these two spellings near each other."""
-        raise NotImplementedError
+        return None if len(repairs) == 1 else repairs
 
     def units(self, words: Sequence[str], tokenizer: Any) -> Tensor:
         """A unit vector for each word, with dropout off. It must not depend on the other words."""
