@@ -35,6 +35,7 @@ from textsiege.core.examples import Example
 from textsiege.core.files import atomic_write
 from textsiege.core.hashing import stable_hash
 from textsiege.core.manifest import REVISIONS
+from textsiege.core.spelling import dictionary_key
 from textsiege.core.text import field_of, fields_of
 from textsiege.defenders.methods.ada import TEXTS_FILE, AdversarialTexts
 from textsiege.defenders.methods.edit_training import EDITS_FILE, WORD, AllowedEdits
@@ -72,7 +73,15 @@ class MimicBuilder(ArtifactBuilder[MimicTraining]):
         return self.key_on(inputs.backbone_key, _keeps_case(inputs))
 
     def key_on(self, backbone: str, keeps_case: bool = False) -> str:
-        return stable_hash(identity(self.artifact, backbone), *["cased"] * keeps_case)
+        parts = [*["cased"] * keeps_case, *self._dictionary]
+        return stable_hash(identity(self.artifact, backbone), *parts)
+
+    def further_inputs(self, inputs: Inputs) -> Any:
+        return self._dictionary
+
+    @property
+    def _dictionary(self) -> list[str]:
+        return [dictionary_key()] if self.artifact.only_typos else []
 
     @property
     def train(self) -> Callable[..., Mimic]:
@@ -111,7 +120,9 @@ class MimicBuilder(ArtifactBuilder[MimicTraining]):
     def write_placeholder(self, folder: Path, inputs: Inputs) -> None:
         backbone = inputs.untrained()
         kind = AttentionMimic if self.artifact.kind == "love" else NgramMimic
-        kind(len(backbone.tokenizer) + 1, backbone.table.shape[1]).save(folder / MIMIC_FILE)
+        mimic = kind(len(backbone.tokenizer) + 1, backbone.table.shape[1])
+        mimic.only_typos = self.artifact.only_typos
+        mimic.save(folder / MIMIC_FILE)
 
     def estimate_seconds(
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches

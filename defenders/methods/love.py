@@ -34,15 +34,12 @@ class LOVE(Baseline):
     words: Literal["misspelt", "rare"] = "misspelt"
 
     def needs(self) -> MimicTraining:
-        return MimicTraining(
-            self.mimic_epochs, self.mimic, self.mimic == "ngrams" and self.words == "misspelt"
-        )
+        return MimicTraining(self.mimic_epochs, self.mimic, self.words == "misspelt")
 
     def prepare(self, classifier: Classifier, needed: Path | None) -> Classifier:
         from textsiege.defenders.methods.love_mimics import load_mimic
 
         assert needed is not None
         classifier.mimic = load_mimic(needed)
-        classifier.mimic.only_typos = self.words == "misspelt"
         classifier.table.requires_grad_(not self.freeze_embeddings)
         return classifier

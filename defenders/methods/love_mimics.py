@@ -129,8 +129,9 @@ class NgramMimic(Mimic):
         return normalize(to_max_precision(self(words)))
 
     def reading(self, word: str) -> tuple[str, ...] | None:
+        """A typo that it cannot place is left to the tokenizer."""
         reading = super().reading(word)
-        if reading is not None or not (self.only_typos and self.checks_itself):
+        if reading is not None or not self.only_typos:
             return reading
         typed, repaired = self.vectors([word.lower(), *repairs_of(word)], None)
         return None if torch.cosine_similarity(typed, repaired, dim=0) > LEAST_AGREEMENT else ()

@@ -62,10 +62,9 @@ def train_mimic(
         fit: Callable[..., None] = partial(_fit_attention, tokenizer=tokenizer)
     elif kind == "ngrams":
         mimic, fit = NgramMimic(BUCKETS, *sizes), _fit_ngrams
-        mimic.checks_itself = only_typos
     else:
         mimic, fit = CLEAN_MIMICS[kind](CLEAN_MIMICS[kind].known_in(words), *sizes), _fit_clean
-    mimic.keeps_case = keeps_case
+    mimic.keeps_case, mimic.only_typos = keeps_case, only_typos
     fit(mimic.to(rows), loop)
     return mimic.requires_grad_(False).eval()
 
@@ -120,7 +119,7 @@ def _fit_ngrams(mimic: NgramMimic, loop: _Loop) -> None:
     mimic.centre = targets.mean(dim=0)
     # Common words are misspelt most often, and are short, so a typo leaves them fewest n-grams.
     chances = None
-    if mimic.checks_itself:
+    if mimic.only_typos:
         chances = np.sqrt([frequency(word) for word in words])
         chances /= chances.sum()
 

@@ -64,7 +64,8 @@ def prerequisite(method, backbone, folder, device="cpu"):
     needed = next(filter(None, (part.needs() for part in parts_of(method))), None)
     if isinstance(needed, MimicTraining):
         plain = from_backbone(backbone, ("no", "yes"), 64).to(device)
-        mimic = train_mimic("love", 1, plain.tokenizer, plain.table, lambda *_: None)
+        training = partial(train_mimic, "love", 1, only_typos=needed.only_typos)
+        mimic = training(plain.tokenizer, plain.table, lambda *_: None)
         mimic.save(folder / MIMIC_FILE)
     elif isinstance(needed, EditTable):
         allowed = AllowedEdits(SYNONYMS, {"the"}, 0, {}, {}, [])

@@ -16,7 +16,7 @@ from textsiege.core.spelling import repairs_of
 MAX_CHARACTERS = 48  # a longer word is read up to here
 MAX_CACHED_WORDS = 100_000
 # A mimic's file has a tensor for each of these that is on.
-SWITCHES = ("keeps_case", "only_typos", "checks_itself")
+SWITCHES = ("keeps_case", "only_typos")
 HIDDEN_WIDTH = 512  # of the network that makes a learned prefix
 
 
@@ -34,7 +34,6 @@ class Mimic(nn.Module):
         self.register_buffer("row_length", torch.tensor(row_length))
         self.keeps_case = False  # true for a cased tagger
         self.only_typos = False  # and not every word of several pieces
-        self.checks_itself = False  # and leaves a typo that it cannot place to the tokenizer
         self._cache: dict[str, Tensor] = {}
 
     def spelling(self, word: str) -> str:

@@ -269,6 +269,21 @@ def test_the_revision_of_one_method_changes_only_its_rows(defender, monkeypatch)
     assert identity(other) == before[1]
 
 
+@pytest.mark.parametrize(
+    ("defender", "reads_it"),
+    [
+        ("spelling", True),
+        ("love", True),
+        ({"kind": "love", "mimic": "bos"}, True),
+        ({"kind": "love", "words": "rare"}, False),
+    ],
+)
+def test_the_spelling_dictionary(defender, reads_it, monkeypatch):
+    before = identity(inputs := inputs_of(defenders=[defender]))
+    monkeypatch.setattr("textsiege.core.spelling.DICTIONARY", "__init__.py")
+    assert all((old != new) == reads_it for old, new in zip(before, identity(inputs), strict=True))
+
+
 def test_names_places_the_device_and_the_sample_s_size_change_nothing():
     usual = inputs_of(defenders=[{"kind": "pgd", "with": ["love"]}])
     other = inputs_of(defenders=[{"kind": "love", "with": ["pgd"], "name": "both"}], timeout=9)

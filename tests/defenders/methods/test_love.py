@@ -155,7 +155,6 @@ def test_a_mimic_of_typos_leaves_those_that_it_cannot_place_to_the_tokenizer(
     training = partial(train_mimic, "ngrams", 30, plain.tokenizer, plain.table, lambda *_: None)
     training(only_typos=True).save(tmp_path / MIMIC_FILE)
     mimic = load_mimic(tmp_path)
-    mimic.only_typos = True
     rng = random.Random(99)
     typos = {any_edit(word, rng): word for word in words for _ in range(3)}
     typos = {typed: word for typed, word in typos.items() if repairs_of(typed) == (word,)}
@@ -167,8 +166,6 @@ def test_a_mimic_of_typos_leaves_those_that_it_cannot_place_to_the_tokenizer(
     is_embedded = torch.tensor([mimic.reading(typed) is None for typed in typos])
     assert is_right[is_embedded].float().mean() > is_right[~is_embedded].float().mean() + 0.1
     assert is_embedded.float().mean() > 0.5
-    mimic.checks_itself = False  # as in a file that was stored without the switch
-    assert all(mimic.reading(typed) is None for typed in typos)
 
 
 def test_a_stopped_training_resumes_to_the_same_weights(plain, words, tmp_path):
