@@ -1,7 +1,7 @@
 """The paired differences between a board's defenders, and the ranking that they support."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
@@ -145,20 +145,28 @@ def _test_pairs(
     paired: Callable[[np.ndarray, np.ndarray], Paired] = Paired,
 ) -> list[Contrast]:
     """Test those pairs of each family that both have outcomes."""
+    setups = {name: _setup(run, name) for name in outcomes if run.manifest.is_trained(name)}
+    seeds_by_setup: dict[Hashable, np.ndarray] = {}
+    for name in baselines_first(setups):
+        if len(own := outcomes[name]) > 1:
+            seeds_by_setup.setdefault(setups[name], paired(own, own).before.mean(axis=1))
+
+    def test(first: str, second: str) -> Paired:
+        """Two rows must not differ more surely for having fewer seeds than the others."""
+        found = paired(outcomes[first], outcomes[second])
+        if len(found.before) == len(found.after) == 1 and setups.get(first) == setups.get(second):
+            return replace(found, usual_seeds=seeds_by_setup.get(setups.get(first)))
+        return found
+
     contrasts = []
     for family in _families(run):
-        tests = {
-            pair: paired(*map(outcomes.__getitem__, pair))
-            for pair in family
-            if outcomes.keys() >= set(pair)
-        }
+        tests = {pair: test(*pair) for pair in family if outcomes.keys() >= set(pair)}
         planned = [pair for pair in tests if family[pair]]
         adjusted: dict[Pair, float] = {}
         for pairs in (tests, planned):
             adjusted |= zip(pairs, holm([tests[pair].p_value for pair in pairs]), strict=True)
         contrasts += [
-            Contrast(*pair[::-1], test, adjusted[pair], family[pair])
-            for pair, test in tests.items()
+            Contrast(*pair[::-1], tests[pair], adjusted[pair], family[pair]) for pair in tests
         ]
     return contrasts
 
@@ -171,12 +179,13 @@ def is_baseline(name: str) -> bool:
     return name.lower().startswith("baseline")
 
 
+def _setup(run: RunData, name: str) -> Hashable:
+    return run.setups.get(name), run.manifest.defender(name).label_noise
+
+
 def _families(run: RunData) -> list[dict[Pair, bool]]:
     """The pairs that are tested, in the families that Holm's correction covers."""
-    setups = {
-        name: (run.setups.get(name), run.manifest.defender(name).label_noise)
-        for name in run.defender_titles
-    }
+    setups = {name: _setup(run, name) for name in run.defender_titles}
     return comparisons(setups, {each.name: each.against for each in run.manifest.defenders})
 
 

@@ -143,6 +143,7 @@ class Paired:
 
     before: np.ndarray
     after: np.ndarray
+    usual_seeds: np.ndarray | None = None  # a like row's figures, for sides with one seed each
 
     @classmethod
     def of_shares(cls, before: np.ndarray, after: np.ndarray) -> Self:
@@ -216,13 +217,15 @@ class Paired:
 
     @cached_property
     def seeds_differ(self) -> bool:
-        return any((side != side[0]).any() for side in (self.before, self.after))
+        sides = self.before, self.after
+        return bool(self._seed_parts) or any((side != side[0]).any() for side in sides)
 
     @cached_property
     def _seed_parts(self) -> list[tuple[float, int]]:
         """Each side's variance of the mean between seeds, with its degrees of freedom."""
         sides = [side.mean(axis=1) for side in (self.before, self.after)]
-        varying = [side for side in sides if len(side) > 1 and np.ptp(side) > 0]
+        known = sides if self.usual_seeds is None else [*sides, self.usual_seeds]
+        varying = [side for side in known if np.ptp(side) > 0]
         if not varying:
             return []
         # A side with one seed is taken to vary as the other does.

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from support.made_up_runs import made_up_run, predictions
+from support.made_up_runs import made_up_run, predictions, report_of
 from textsiege.core.manifest import ExtraSetEntry
 from textsiege.reports.contrasts import comparisons
 from textsiege.reports.report import write_report
@@ -48,6 +49,24 @@ def test_each_difference_is_the_hand_calculated_one(tmp_path):
     assert found.loc[("clean", "", "b", "a"), "points"] == 5
     # An unfinished row is in no pair.
     assert [key[2:] for key in found.index if key[1] in ("y", "worst-case")] == [("b", "a")] * 2
+
+
+@pytest.mark.parametrize("is_alike", [True, False])
+def test_two_rows_of_one_seed_vary_as_a_like_row_of_several(is_alike):
+    def row(name, *survivors, edit=None):
+        seeds = ({"x": "F" * count + "S" * (100 - count)} for count in survivors)
+        return made_up_run(*seeds, name=name, edit=edit)
+
+    def train(manifest):
+        manifest["config"]["model"]["epochs"] = 1 if is_alike else 2
+
+    report = report_of(row("baseline", 40, 50, 60, edit=train), row("a", 30), row("b", 42))
+    found = report.tables["differences"].set_index(["measure", "on", "defender", "against"])
+    examples, seeds = 0.12 * 0.88 / 99, 2 * 0.1**2
+    freedom = (examples + seeds) ** 2 / (examples**2 / 99 + seeds**2 / 2)
+    welch = 2 * stats.t.sf(0.12 / (examples + seeds) ** 0.5, freedom)
+    p_value = float(found.loc[("aua", "x", "b", "a"), "p"])
+    assert p_value == pytest.approx(welch if is_alike else 2 / 2**12, rel=0.01)
 
 
 @pytest.mark.plots
