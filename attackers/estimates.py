@@ -20,6 +20,10 @@ COVERAGE_EXAMPLES = 100
 TIMED_SEARCHES = 8
 WORDS_OF_EACH = 20  # example, for both
 SECONDS_FOR_A_TIMED_SEARCH = 10
+# On a fragile model, most searches succeed early or are skipped. The mean one takes this share of
+# a failing search's time, but a long text gives way after about as many words as a short one.
+SHARE_IF_FRAGILE = 0.2
+MOST_WORDS_IF_FRAGILE = 15
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
@@ -59,16 +63,25 @@ class SearchTimer:
         self._resources = resources
         self._per_word: dict[str, tuple[float, float]] = {}
 
-    def failing_cost(self, attack: AttackMethod, targets: Sequence[Target]) -> tuple[float, float]:
-        """The queries, and the seconds outside the victim, if no search ends early."""
+    def cost(
+        self, attack: AttackMethod, targets: Sequence[Target], read_words: float, is_fragile: bool
+    ) -> tuple[float, float]:
+        """The texts to score, and the seconds outside the victim. Unless fragile, none ends early.
+
+        An edit past the victim's `read_words` gives a text that it has already scored.
+        """
+        words = np.array([max(1, len(each.attacked.split())) for each in targets])
+        tried = words * (SHARE_IF_FRAGILE if is_fragile else 1)
         if attack.enumerates:
-            return sum(attack.most_queries(each, self._resources) for each in targets), 0.0
+            sizes = np.array([attack.most_queries(each, self._resources) for each in targets])
+            return float(sizes @ (tried.clip(max=read_words) / words)), 0.0
+        if is_fragile:
+            tried = tried.clip(max=MOST_WORDS_IF_FRAGILE)
         key = repr(attack)  # a plug-in's settings may not hash
         if key not in self._per_word:
             self._per_word[key] = self._time_per_word(attack)
         queries, seconds = self._per_word[key]
-        words = sum(len(each.attacked.split()) for each in targets)
-        return words * queries, words * seconds
+        return float(tried.clip(max=read_words).sum() * queries), float(tried.sum() * seconds)
 
     def _time_per_word(self, attack: AttackMethod) -> tuple[float, float]:
         from textsiege.attackers.attack import attack_each

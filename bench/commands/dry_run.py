@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,6 @@ from textsiege.bench.plan import MissingWork, Model, Searches, make_plan
 from textsiege.bench.plugins.loading import format_plugin_error
 from textsiege.bench.prepare import summary_lines
 from textsiege.bench.store.folder import RunFolder
-from textsiege.bench.training.builder import SHARE_IF_FRAGILE
 from textsiege.bench.training.jobs import TrainingJob
 from textsiege.core.errors import plural
 from textsiege.reports.contrasts import comparisons
@@ -32,7 +32,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
         yield hint
     lacking = {cell.key: len(examples) for cell, examples in missing.searches.items()}
     cells_per_attack = Counter(cell.attack for cell in missing.searches)
-    fixed = searching = 0.0
+    fixed = 0.0
+    searching = {True: 0.0, False: 0.0}  # by whether the models are fragile
     planned: set[str] = set()
     with TemporaryDirectory() as scratch:
         estimator = Estimator(inputs, Path(scratch))
@@ -57,12 +58,13 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
                 fixed += training + estimator.predicting(model, clean_texts)
                 if uncertified := missing.certificates.get(model.certificates or ""):
                     fixed += len(uncertified) * estimator.certificate(model)
-                for cell, examples in searches.items():
-                    in_victim, outside = estimator.failing_searches(
-                        model.defender, cell.settings, examples
+                for (cell, examples), is_fragile in product(searches.items(), searching):
+                    in_victim, outside = estimator.searches(
+                        model.defender, cell.settings, examples, is_fragile=is_fragile
                     )
                     # Candidates and sentence vectors are partly shared between defenders.
-                    searching += in_victim + outside / cells_per_attack[cell.attack] ** 0.5
+                    sharing = cells_per_attack[cell.attack] ** 0.5
+                    searching[is_fragile] += in_victim + outside / sharing
             except Exception as error:
                 cause = format_plugin_error(error)
                 yield f"{heading}: would fail, and is not in the estimate: {cause}"
@@ -77,8 +79,8 @@ def dry_run(inputs: Inputs, store: RunFolder, retry_errors: bool) -> Iterator[st
                 stored = len(dataset.sample) - lacking.get(cell.key, 0)
                 yield f"  {cell.attack}: {stored:,} of {len(dataset.sample):,} examples stored"
     yield f"\nTo do: {plural(len(planned), 'training')} and {sum(lacking.values()):,} searches."
-    if fixed or searching:
-        least, most = fixed + SHARE_IF_FRAGILE * searching, fixed + searching
+    least, most = fixed + searching[True], fixed + searching[False]
+    if most:
         yield (
             f"Estimate, in one process: {_roughly(least)} if most attacks succeed, and "
             f"{_roughly(most)} if most fail."

@@ -1,8 +1,9 @@
 """How long the missing work will take, from timing a little of each kind on this machine."""
 
+import math
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -35,13 +36,14 @@ class Estimator:
         self._scratch = scratch
         self._placeholders: dict[str, Path] = {}
         self._per_query = cache(self._time_a_query)
+        self._victim = lru_cache(1)(self._load_victim)
         self._searches = SearchTimer(inputs.targets(inputs.dataset.sample), inputs.resources)
 
     def training(self, job: TrainingJob) -> float:
         inputs = self._inputs.starting_from(job.start)
         needed = [self._placeholder(need.builder) if need else None for need in job.needs]
         return job.builder.estimate_seconds(
-            inputs, needed, lambda *attack: sum(self.failing_searches(None, *attack))
+            inputs, needed, lambda *attack: sum(self.searches(None, *attack, is_fragile=True))
         )
 
     def predicting(self, model: Model, texts: int) -> float:
@@ -53,11 +55,18 @@ class Estimator:
         draws = predictor.certificate_draws / self._victim(model.defender).deployed_draws
         return draws * self._per_query(model.defender, True)
 
-    def failing_searches(
-        self, defender: str | None, attack: AttackMethod, examples: Sequence[Example]
+    def searches(
+        self,
+        defender: str | None,
+        attack: AttackMethod,
+        examples: Sequence[Example],
+        *,
+        is_fragile: bool,
     ) -> tuple[float, float]:
-        """Seconds in the victim and outside it, if no search ends early. None is a plain model."""
-        queries, outside = self._searches.failing_cost(attack, self._inputs.targets([*examples]))
+        """Seconds in the victim and outside it. None is a plain model."""
+        window, targets = self._victim(defender).truncation, self._inputs.targets([*examples])
+        read_words = window.words if window else math.inf
+        queries, outside = self._searches.cost(attack, targets, read_words, is_fragile)
         return queries * self._per_query(defender, False), outside
 
     def _time_a_query(self, defender: str | None, deployed: bool) -> float:
@@ -74,7 +83,7 @@ class Estimator:
         score(texts)
         return (time.monotonic() - started) / len(texts)
 
-    def _victim(self, defender: str | None) -> Victim:
+    def _load_victim(self, defender: str | None) -> Victim:
         inputs = self._inputs
         entry = inputs.config.defender(defender) if defender else None
         if entry and (entry.continues or not entry.trains):

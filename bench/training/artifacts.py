@@ -21,7 +21,6 @@ from textsiege.attackers.registry import ATTACKS, settings_table
 from textsiege.bench.config.schema import Config
 from textsiege.bench.inputs import Inputs
 from textsiege.bench.training.builder import (
-    SHARE_IF_FRAGILE,
     ArtifactBuilder,
     BuildContext,
     Exposure,
@@ -315,7 +314,7 @@ class AdversarialTextsBuilder(ArtifactBuilder[AdversarialTexts]):
         self, inputs: Inputs, needed: Sequence[Path | None], time_searches: TimeSearches
     ) -> float:
         examples = examples_to_attack(self.artifact, inputs.dataset)
-        return SHARE_IF_FRAGILE * time_searches(self.attack(inputs.config), examples)
+        return time_searches(self.attack(inputs.config), examples)
 
 
 def _target(example: Example, context: BuildContext) -> Target:

@@ -22,13 +22,10 @@ SUMMARY_FILE = "training.json"
 
 A = TypeVar("A", bound=Artifact)
 Summary = dict[str, Any]  # what `ArtifactBuilder.build` reports, for training.json
-# The seconds that these searches would take on a plain model.
+# The seconds that these searches would take on a plain, fragile model.
 TimeSearches = Callable[[AttackMethod, Sequence[Example]], float]
 SECONDS_TO_TIME = 2.0
 MIN_UPDATES = 3
-# The share of a failing search's time that the mean search takes on a fragile model, where most
-# succeed early or are skipped.
-SHARE_IF_FRAGILE = 0.2
 
 
 class Exposure(NamedTuple):
