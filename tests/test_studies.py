@@ -78,3 +78,14 @@ def test_the_leaderboard_is_the_report_of_the_results(published, tmp_path, monke
 )
 def test_a_verdict(figures, published_gain, verdict):
     assert FINDINGS["Difference"](*figures).verdict(published_gain) == verdict
+
+
+def test_imdb_has_each_review_once_whatever_the_order_of_its_copy():
+    splits_of = runpy.run_path(str(ROOT / "studies/imdb_files.py"))["splits_of"]
+    rows = [(f"review {number}", "positive") for number in range(700)]
+    train, test = rows[:620] + rows[:5], rows[600:]
+    splits = splits_of(train, test)
+    assert sorted(row for split in splits.values() for row in split) == sorted(rows)
+    assert set(splits["test"]) == set(test)
+    assert (len(splits["validation"]), len(splits["train"])) == (500, 100)
+    assert splits_of(train[::-1], test[::-1]) == splits
