@@ -4,7 +4,8 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,13 @@ class Snapshots:
     def seconds(self) -> float:
         """The time spent on this training, by all the processes that its state went through."""
         return time.monotonic() - self._started
+
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """For a measurement of the model, which is no part of what its training costs."""
+        began = time.monotonic()
+        yield
+        self._started += time.monotonic() - began
 
     def latest(self, device: str = "cpu") -> State | None:
         """The saved state, or None. It also restores the random generators, so call it last."""

@@ -83,7 +83,8 @@ class ModelBuilder(ArtifactBuilder[Defender]):
         if isinstance(control := predictor_of(self.artifact), Control):
             validation = validation._replace(texts=list(map(control.kept, validation.texts)))
         scale, batch_size = summary["distance_scale"], inputs.config.model.batch_size
-        summary |= validation_losses(classifier, validation, scale, batch_size)
+        with context.snapshots.untimed():
+            summary |= validation_losses(classifier, validation, scale, batch_size)
         return summary | _sent_summary(self.artifact, classifier, context)
 
     def write_placeholder(self, folder: Path, inputs: Inputs) -> None:

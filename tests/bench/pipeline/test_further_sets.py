@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from support.project import CONFIG, TEST_ROWS, results, stored
 from support.reviews import reviews, write_reviews
 from textsiege.bench.cli import main
+from textsiege.bench.training import models
 
 HARD = [(text, label ^ (n < 4)) for n, (text, label) in enumerate(reviews(16, seed=9))]
 SET = '[[test_sets]]\nname = "hard"\ntest = "hard.jsonl"\n'
@@ -100,3 +102,21 @@ def test_the_losses_are_on_validation_data(run):
     row = results(run).iloc[0]
     assert row["validation_loss"] == pytest.approx(loss, abs=2e-4)
     assert row["perturbed_loss"] > row["validation_loss"]
+
+
+def test_the_losses_are_no_part_of_the_training_time(run, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+
+    def taking(seconds, function):
+        def slowed(*arguments, **settings):
+            clock.now += seconds
+            return function(*arguments, **settings)
+
+        return slowed
+
+    monkeypatch.setattr("textsiege.defenders.snapshots.time", clock)
+    monkeypatch.setattr(models, "train", taking(7, models.train))
+    monkeypatch.setattr(models, "validation_losses", taking(100, models.validation_losses))
+    assert run_with("", "--set", "defenders=[{kind='baseline'}]", "--out", "new") == 0
+    [summary] = Path("new").glob("models/*/training.json")
+    assert (clock.now, json.loads(summary.read_text())["seconds"]) == (107, 7)
