@@ -91,6 +91,11 @@ study-ag-news study-ag-news.searches: data/ag_news/train.csv
 data/ag_news/train.csv: | .venv/ready
 	$(BIN)/python studies/ag_news_files.py
 
+study-imdb: data/imdb/train.csv study-sst2
+
+data/imdb/train.csv: | .venv/ready
+	$(BIN)/python studies/imdb_files.py
+
 ifeq ($(SIZE),gpu)
 study-sst2 study-ag-news: data/all-MiniLM-L6-v2-float16 data/neighbours.jsonl
 endif
