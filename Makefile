@@ -69,8 +69,8 @@ $(SMS)/successes.jsonl: $(SMS)/train.csv
 	$(BIN)/textsiege run studies/sms_harvest.toml --out runs/sms_harvest
 	cp runs/sms_harvest/report/successes.jsonl $@
 
-data/hate/train.csv: | .venv/ready
-	$(BIN)/python studies/hate_files.py
+data/hate/train.csv data/ag_news/train.csv data/imdb/train.csv: data/%/train.csv: | .venv/ready
+	$(BIN)/python studies/$*_files.py
 
 study-harden-sms: $(SMS)/train.csv runs/cpu/harden-sms/model
 study-harden-hate: data/hate/train.csv runs/cpu/harden-hate/model
@@ -87,14 +87,7 @@ runs/cpu/harden-%/model: | .venv/ready
 	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
 
 study-ag-news study-ag-news.searches: data/ag_news/train.csv
-
-data/ag_news/train.csv: | .venv/ready
-	$(BIN)/python studies/ag_news_files.py
-
 study-imdb: data/imdb/train.csv study-sst2
-
-data/imdb/train.csv: | .venv/ready
-	$(BIN)/python studies/imdb_files.py
 
 ifeq ($(SIZE),gpu)
 study-sst2 study-ag-news: data/all-MiniLM-L6-v2-float16 data/neighbours.jsonl
