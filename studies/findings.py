@@ -123,10 +123,14 @@ class Study(Report):
                 return own[column] - other[column]
         return None
 
-    def seconds(self, defender: str) -> float:
-        """To train its first seed, which shares a machine with the other defenders' first."""
-        model = self.run.manifest.models_of(defender)[0]
-        return float(self.run.profile_of(model)["training_seconds"])
+    def cost(self, defender: str) -> str:
+        """Training time over the baseline's, for its first seed: the later ones ran elsewhere."""
+        first, *_ = self.run.manifest.models_of(self.baseline)
+        for model in self.run.manifest.models_of(defender):
+            if model.seed == first.seed:
+                own, base = (self.run.profile_of(m)["training_seconds"] for m in (model, first))
+                return f"{own / base:.1f}"
+        return MISSING
 
 
 class Studies:
@@ -233,7 +237,7 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
             row["Gain (95% interval)"] = str(found or "")
             row["Corrected p"] = p_text(found.p_holm) if found else ""
         if "cost" in extras:
-            row["Cost"] = f"{study.seconds(defender) / study.seconds(study.baseline):.1f}"
+            row["Cost"] = study.cost(defender)
         if "flags" in extras:
             row["Flags"] = ", ".join(flag for flag in seeds.flags if flag in SHOWN_FLAGS)
         rows.append(row)
@@ -245,11 +249,12 @@ def gain_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]
     if not (study := studies.get(name)):
         return []
     run = study.run
+    worst = {"Worst case": ("aua", WORST_CASE)} if len(run.attack_titles) > 1 else {}
     return [
         {"": title}
         | {each: study.results.text(each, column, attack) for each in run.defender_titles}
         | {f"Gain of {defender}": str(study.gain(defender, column, attack))}
-        for title, (column, attack) in study.figures.items()
+        for title, (column, attack) in (study.figures | worst).items()
     ]
 
 
