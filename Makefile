@@ -104,7 +104,7 @@ study-bert-ner: data/textflint/swap_longer.conll
 data/textflint/swap_longer.conll: | .venv/ready
 	$(BIN)/python studies/textflint_files.py
 
-$(addprefix study-,arts semeval colake rocore ncbi sciad): data/sciad/dictionary.jsonl
+$(addprefix study-,arts semeval semeval.longer colake rocore ncbi sciad): data/sciad/dictionary.jsonl
 
 data/sciad/dictionary.jsonl: | .venv/ready
 	$(BIN)/python studies/span_files.py
