@@ -103,12 +103,11 @@ class Study(Report):
                 return Difference(-row.points, -row.high, -row.low, float(row.p_holm), row.flags)
         return None
 
-    @property
-    def figures(self) -> dict[str, tuple[str, str]]:
-        """The column and attack of each main figure, by its title."""
+    def figures(self, attacks: dict[str, str]) -> dict[str, tuple[str, str]]:
+        """The column and attack of each main metric and each of these attacks, by its title."""
         main = self.run.task.metrics.of_kind("main")
         clean = {each.title: (key, WORST_CASE) for key, each in main.items()}
-        return clean | {title: ("aua", attack) for attack, title in self.run.attack_titles.items()}
+        return clean | {title: ("aua", attack) for attack, title in attacks.items()}
 
     def gain(self, defender: str, column: str, attack: str) -> Difference | None:
         return self.difference(defender, attack if column == "aua" else column)
@@ -219,7 +218,8 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
     """
     if not (study := studies.get(name)):
         return []
-    attacks, metrics, results = study.run.attack_titles, study.run.task.metrics, study.results
+    attacks = study.run.distinct_attack_titles()
+    metrics, results = study.run.task.metrics, study.results
     titles = {key: each.title for key, each in metrics.columns.items()}
     titles |= COST_TITLES | FILTERING_TITLES | {"sample_clean": "Sample right%", "suc": "Suc%"}
     titles |= {key: f"Within {plural(words, 'word')}" for key, words in EDIT_BUDGETS.items()}
@@ -230,9 +230,7 @@ def board_rows(studies: Studies, name: str, *extras: str) -> list[dict[str, str]
         row = {"Defender": defender, "Seeds": str(len(seeds.rows))}
         row |= {titles[key]: results.text(defender, key) for key in figures}
         row |= {title: results.text(defender, "aua", each) for each, title in attacks.items()}
-        if len(attacks) > 1:
-            row["Worst case"] = results.text(defender, "aua")
-        elif "no-gain" not in extras:
+        if len(attacks) == 1 and "no-gain" not in extras:
             found = study.difference(defender, WORST_CASE)
             row["Gain (95% interval)"] = str(found or "")
             row["Corrected p"] = p_text(found.p_holm) if found else ""
@@ -249,12 +247,11 @@ def gain_rows(studies: Studies, name: str, defender: str) -> list[dict[str, str]
     if not (study := studies.get(name)):
         return []
     run = study.run
-    worst = {"Worst case": ("aua", WORST_CASE)} if len(run.attack_titles) > 1 else {}
     return [
         {"": title}
         | {each: study.results.text(each, column, attack) for each in run.defender_titles}
         | {f"Gain of {defender}": str(study.gain(defender, column, attack))}
-        for title, (column, attack) in (study.figures | worst).items()
+        for title, (column, attack) in study.figures(run.distinct_attack_titles()).items()
     ]
 
 
@@ -268,7 +265,10 @@ def change_rows(studies: Studies, defender: str, *names: str) -> list[dict[str, 
 
     return [
         {"Data": study.run.manifest.data.name}
-        | {title: change(study, *figure) for title, figure in study.figures.items()}
+        | {
+            title: change(study, *figure)
+            for title, figure in study.figures(study.run.attack_titles).items()
+        }
         for study in filter(None, map(studies.get, names))
     ]
 
