@@ -86,7 +86,7 @@ data/sib200/original: | .venv/ready
 runs/cpu/harden-%/model: | .venv/ready
 	$(BIN)/python studies/harden.py studies/cpu/harden-$*.toml $(@D)
 
-study-ag-news study-ag-news.attacks study-ag-news.searches: data/ag_news/train.csv
+study-ag-news study-ag-news.attacks study-ag-news.released-code study-ag-news.searches: data/ag_news/train.csv
 study-imdb: data/imdb/train.csv study-sst2
 
 ifeq ($(SIZE),gpu)
