@@ -154,6 +154,8 @@ def _test_pairs(
     def test(first: str, second: str) -> Paired:
         """Two rows must not differ more surely for having fewer seeds than the others."""
         found = paired(outcomes[first], outcomes[second])
+        if len(found.before) == len(found.after) > 1:
+            return replace(found, shares_weights=_share_weights(run, first, second))
         if len(found.before) == len(found.after) == 1 and setups.get(first) == setups.get(second):
             return replace(found, usual_seeds=seeds_by_setup.get(setups.get(first)))
         return found
@@ -181,6 +183,19 @@ def is_baseline(name: str) -> bool:
 
 def _setup(run: RunData, name: str) -> Hashable:
     return run.setups.get(name), run.manifest.defender(name).label_noise
+
+
+def _share_weights(run: RunData, first: str, second: str) -> bool:
+    """Whether, in each seed, the second is a filter or a prefix on the first's trained model."""
+    seeds, weights, kinds = [], [], []
+    for name in (first, second):
+        models = run.manifest.models_of(name)
+        seeds.append([model.seed for model in models])
+        weights.append([model.folder or model.key for model in models])
+        kinds.append(run.manifest.defender_table(name)["kind"])
+    is_prefix = kinds[0] == "baseline" and kinds[1] in ("stabilizer", "stabilizer-transfer")
+    is_alike = _setup(run, first) == _setup(run, second)
+    return seeds[0] == seeds[1] and (weights[0] == weights[1] or (is_prefix and is_alike))
 
 
 def _families(run: RunData) -> list[dict[Pair, bool]]:
@@ -215,9 +230,9 @@ def comparisons(
         has_none = planned.keys().isdisjoint(pairs)  # then no pair has a better claim than another
         return {pair: has_none or pair in planned for pair in pairs}
 
-    if len(order) <= MAX_ROWS_WITH_ALL_PAIRS:
-        return [family(order)]
-    # Many rows are several studies, and each is corrected alone.
+    # Each baseline's rows are a study, whose verdicts must not depend on the board's other rows.
     parts = [family(names, (p for p in planned if {*p} <= {*names})) for names in groups.values()]
-    across = [pair for pair in planned if not any(pair in part for part in parts)]
-    return [*parts, family([names[0] for names in groups.values()], across)]
+    firsts = [names[0] for names in groups.values()]
+    across = family(order if len(order) <= MAX_ROWS_WITH_ALL_PAIRS else firsts, planned)
+    within = {pair for part in parts for pair in part}
+    return [*parts, {pair: across[pair] for pair in across if pair not in within}]

@@ -9,6 +9,7 @@ from itertools import chain
 import msgspec
 import pandas as pd
 
+from textsiege.core.manifest import AttackEntry
 from textsiege.reports.breakdowns import set_figures
 from textsiege.reports.contrasts import is_baseline
 from textsiege.reports.grids import DisplayTable
@@ -26,11 +27,12 @@ class PublishedTable(msgspec.Struct, forbid_unknown_fields=True):
     rows: dict[str, list[float]]
 
     def figures_of(self, run: RunData, defender: str) -> dict[str, float]:
-        """By column. A combined defence, or one with noisy labels, is no paper's row."""
+        """By column. A combined defence, a swept one or one with noisy labels is no paper's row."""
         entry, table = run.manifest.defender(defender), run.manifest.defender_table(defender)
-        names = ["baseline"] if is_baseline(defender) else [defender, table["kind"]]
+        kind = table["kind"] + "-freelb" * (table.get("variant") == "freelb")
+        names = ["baseline"] if is_baseline(defender) else [defender, kind]
         row = next(filter(None, map(self.rows.get, names)), None)
-        if row is None or table.get("with") or entry.label_noise:
+        if row is None or table.get("with") or entry.sweep or entry.label_noise:
             return {}
         return dict(zip(self.columns, row, strict=True))
 
@@ -54,8 +56,8 @@ def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[
         yield DisplayTable(
             ["Defender", *["Here", "Published"] * len(columns)],
             [[title, *chain(*pairs)] for title, pairs in rows.items()],
-            f"Beside the figures for {table.model} in {table.source}. The models, samples and "
-            "resources differ, so compare the gains and not the levels",
+            f"Beside the figures for {table.model} in {table.source}. The models, samples, "
+            "resources and defences' settings differ, so compare the gains and not the levels",
             ["", *(column for column in columns for _ in range(2))],
         )
 
@@ -89,9 +91,22 @@ def _our_figures(results: ResultsTable, test_sets: pd.DataFrame) -> dict[str, di
         metric.title: {name: results.seeds(name).text(key) for name in names}
         for key, metric in run.task.metrics.of_kind("main", "further").items()
     }
-    if run.manifest.config["threat"]["preset"] in PAPERS_PRESETS:
-        figures |= {
-            title: {name: results.text(name, "aua", attack) for name in names}
-            for attack, title in run.attack_titles.items()
-        }
+    figures |= {
+        title: {name: results.text(name, "aua", attack) for name in names}
+        for attack, title in run.attack_titles.items()
+        if _is_the_papers(run.manifest.attack(attack), run)
+    }
     return figures | set_figures(run, test_sets)
+
+
+def _is_the_papers(attack: AttackEntry, run: RunData) -> bool:
+    """With other neighbours or other limits, it is another attack of the same name."""
+    threat = run.manifest.config["threat"]
+    neighbours = run.manifest.resources.names.get("word candidates", "")
+    reads_neighbours = attack.settings.get("edits") in ("neighbours", "bugs")
+    return (
+        threat["preset"] in PAPERS_PRESETS
+        and threat.get("min_similarity") is None
+        and all(threat.get(key) in (None, 50) for key in ("max_candidates", "queries_per_word"))
+        and ("counter-fitted" in neighbours or not reads_neighbours)
+    )

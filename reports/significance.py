@@ -144,6 +144,7 @@ class Paired:
     before: np.ndarray
     after: np.ndarray
     usual_seeds: np.ndarray | None = None  # a like row's figures, for sides with one seed each
+    shares_weights: bool = False  # seed by seed, one side is built on the other's trained model
 
     @classmethod
     def of_shares(cls, before: np.ndarray, after: np.ndarray) -> Self:
@@ -194,6 +195,8 @@ class Paired:
         values, counts = np.unique(self.changes, return_counts=True)
         draws = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
         low, high = np.quantile(100 * draws @ values / counts.sum(), [LEVEL / 2, 1 - LEVEL / 2])
+        if self.p_value > LEVEL:  # with few changes, the bootstrap is surer than the exact test
+            low, high = min(low, 0), max(high, 0)
         return float(low), float(high)
 
     def examples_needed(self, tests: int) -> int | None:
@@ -228,6 +231,9 @@ class Paired:
         varying = [side for side in known if np.ptp(side) > 0]
         if not varying:
             return []
+        if self.shares_weights and len(gains := sides[1] - sides[0]) > 1:
+            # What a seed does to the model that both have cancels out.
+            return [(float(np.var(gains, ddof=1)) / len(gains), len(gains) - 1)]
         # A side with one seed is taken to vary as the other does.
         spreads = [side if len(side) > 1 else varying[0] for side in sides]
         parts = [

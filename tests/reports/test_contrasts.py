@@ -126,6 +126,47 @@ def test_a_defender_may_name_its_own_comparisons(tmp_path):
     assert found["b", "a"][1] == pytest.approx(3 * 2 / 2**7, abs=1e-4)
 
 
+def test_another_baseline_s_rows_do_not_change_a_verdict():
+    def family_of_a(names):
+        families = comparisons({name: name.endswith("large") for name in names}, {})
+        return next(each for each in families if ("baseline", "a") in each), families
+
+    alone, _ = family_of_a(["baseline", "a", "b"])
+    beside, families = family_of_a(["baseline", "a", "b", "baseline large", "a large"])
+    assert alone == beside
+    assert sum(map(len, families)) == 5 * 4 / 2
+    assert sum(sum(each.values()) for each in families) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "folder", "first_seed", "is_paired"),
+    [
+        ("normalise", "baseline", 0, True),
+        ("stabilizer", None, 0, True),
+        ("stabilizer", None, 1, False),
+        ("pgd", None, 0, False),
+    ],
+)
+def test_a_row_on_the_baseline_s_weights_is_paired_by_seed(
+    tmp_path, kind, folder, first_seed, is_paired
+):
+    def row(name, gain, kind, folder=None, first_seed=0):
+        def edit(manifest):
+            manifest["config"]["defenders"][0]["kind"] = kind
+            for each in manifest["models"] + manifest["cells"]:
+                each["seed"] += first_seed
+            for model in manifest["models"]:
+                model["folder"] = folder
+
+        seeds = ({"x": ("F" * (gain + own)).ljust(100, "S")} for own in (0, 25, 50))
+        return made_up_run(*seeds, name=name, edit=edit)
+
+    runs = [row("baseline", 10, "baseline"), row("other", 30, kind, folder, first_seed)]
+    found = written(tmp_path, runs, "differences.csv").query("measure == 'aua' and on == 'x'")
+    assert found["points"].tolist() == [20]
+    assert (found["p"].item() < 0.001) == is_paired == (found["low"].item() > 0)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_each_pair_is_tested_once_and_a_named_one_always(seed):
     rng = random.Random(seed)

@@ -7,11 +7,16 @@ from textsiege.reports.formats import markdown
 from textsiege.reports.published import published_tables
 
 
-def run_on(data, name="ours", title="TextFooler", preset="li2021", **table):
+def run_on(
+    data, name="ours", title="TextFooler", words="counter-fitted vectors", threat=(), sweep=None,
+    edits="neighbours", **table,
+):  # fmt: skip
     def edit(manifest):
         manifest["data"]["name"] = data
-        manifest["attacks"][0]["title"] = title
-        manifest["config"]["threat"]["preset"] = preset
+        manifest["attacks"][0] |= {"title": title, "settings": {"edits": edits}}
+        manifest["resources"]["names"]["word candidates"] = words
+        manifest["defenders"][0]["sweep"] = sweep
+        manifest["config"]["threat"].update(threat)
         manifest["config"]["defenders"][0] |= table
 
     return made_up_run({"textfooler": "FSSU"}, name=name, edit=edit)
@@ -39,7 +44,13 @@ def test_each_row_gets_the_figures_of_its_kind(data):
         {"data": "films"},
         {"data": "AG News (validation)"},
         {"title": "TextFooler (margin)"},
-        {"preset": "meaning"},
+        {"threat": {"preset": "meaning"}},
+        {"threat": {"max_candidates": 8}},
+        {"threat": {"min_similarity": -1}},
+        {"threat": {"queries_per_word": 5}},
+        {"words": "WordNet"},
+        {"words": "jia2019", "title": "TextBugger", "edits": "bugs"},
+        {"sweep": {"name": "pgd", "values": {"steps": 5}}},
         {"kind": "edit-training"},
         {"with": [{"kind": "flooding"}]},
     ],
@@ -47,6 +58,17 @@ def test_each_row_gets_the_figures_of_its_kind(data):
 def test_what_no_paper_measured_gets_no_published_figure(other):
     assert published(run_on("AG News"))
     assert not published(run_on(**{"data": "AG News"} | other))
+
+
+def test_an_attack_that_reads_no_neighbours_needs_none():
+    [grid] = published(run_on("AG News", title="BERT-Attack", edits="bert-attack", words="WordNet"))
+    assert grid.rows[0][-1] == "39.4"
+
+
+@pytest.mark.parametrize(("variant", "figure"), [("pgd", "33.5"), ("freelb", "24.0")])
+def test_each_stabilizer_has_its_own_row(variant, figure):
+    [grid] = published(run_on("IMDB", kind="stabilizer", variant=variant))
+    assert grid.rows[0][-1] == figure
 
 
 def test_every_published_row_is_complete():

@@ -44,9 +44,25 @@ def test_the_interval_covers_a_rare_change(share):
     assert stats.binom.pmf(range(20), 80, share) @ covers > 0.95
 
 
-def test_copies_of_one_model_are_not_more_evidence():
+@pytest.mark.parametrize("size", [40, 150, 1_000])
+def test_the_interval_leaves_out_zero_only_if_the_exact_test_does(size):
+    for lost, gained in np.ndindex(12, 12):
+        low, high = table(lost, gained, size).interval
+        assert low <= 0 <= high or stats.binomtest(lost, lost + gained).pvalue <= 0.05
+
+
+def test_on_shared_weights_the_seeds_are_paired_as_in_the_paired_t_test():
+    before, after = [0.8, 0.6, 0.7], [0.82, 0.65, 0.73]
+    sides = (np.tile(side, (50, 1)).T for side in (before, after))
+    paired, peer = Paired(*sides, shares_weights=True), stats.ttest_rel(after, before)
+    assert paired.p_value == pytest.approx(peer.pvalue)
+
+
+@pytest.mark.parametrize("shares_weights", [False, True])
+def test_copies_of_one_model_are_not_more_evidence(shares_weights):
     one = table(9, 2, 100)
-    three = Paired(one.before.repeat(3, axis=0), one.after.repeat(3, axis=0))
+    copies = (side.repeat(3, axis=0) for side in (one.before, one.after))
+    three = Paired(*copies, shares_weights=shares_weights)
     assert (three.p_value, three.interval) == (one.p_value, one.interval)
 
 
