@@ -112,10 +112,17 @@ class Study(Report):
     def gain(self, defender: str, column: str, attack: str) -> Difference | None:
         return self.difference(defender, attack if column == "aua" else column)
 
+    def measure_title(self, measure: str) -> str:
+        metrics = {key: each.title for key, each in self.run.task.metrics.columns.items()}
+        attacks = self.run.distinct_attack_titles()
+        return (metrics | {WORST_CASE: [*attacks.values()][-1]} | attacks).get(measure, measure)
+
+    def seeds_text(self, defender: str, against: str | None) -> str:
+        counts = (len(self.run.manifest.models_of(n)) for n in (defender, against or self.baseline))
+        return " and ".join(dict.fromkeys(map(str, counts)))
+
     def published_gain(self, defender: str, measure: str, against: str | None) -> float | None:
-        run = self.run
-        metrics = {key: each.title for key, each in run.task.metrics.columns.items()}
-        column = (metrics | run.attack_titles).get(measure, measure)
+        run, column = self.run, self.measure_title(measure)
         for table in tables_for(run):
             own, other = (table.figures_of(run, n) for n in (defender, against or self.baseline))
             if column in own and column in other:
@@ -203,6 +210,8 @@ def claims_rows(studies: Studies) -> list[dict[str, str]]:
             {
                 "Claim": claim.text,
                 "Study": claim.study,
+                "Measure": study.measure_title(claim.measure) if study else MISSING,
+                "Seeds": study.seeds_text(claim.defender, claim.against) if study else MISSING,
                 "Our gain": str(found or MISSING),
                 "Published": f"{published:+.1f}" if published else "",
                 "Verdict": found.verdict(published) if found else NOT_RUN,

@@ -33,6 +33,12 @@ class LOVE(Baseline):
     # The paper's "rare" also takes every correct word of several pieces, which costs Clean%.
     words: Literal["misspelt", "rare"] = "misspelt"
 
+    @property
+    def note(self) -> str:  # type: ignore[override]
+        if self.words == "rare":
+            return ""
+        return "is our variant, which embeds only the words that a spelling dictionary can correct"
+
     def needs(self) -> MimicTraining:
         return MimicTraining(self.mimic_epochs, self.mimic, self.words == "misspelt")
 
