@@ -1,5 +1,6 @@
 """`Report`: all that is said about one board. The tables, plots and page only draw it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +18,9 @@ from textsiege.reports.contrasts import (
 from textsiege.reports.edits import weak_spots
 from textsiege.reports.notes import setting_line, table_notes
 from textsiege.reports.published import published_grids
-from textsiege.reports.results import Measure, ResultsTable
+from textsiege.reports.results import MISSING, Measure, ResultsTable
 from textsiege.reports.run_data import RunData
+from textsiege.reports.significance import p_text
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,25 @@ class Report:
             grids.validity_grid(results),
         ]
         return [grid for grid in possible if grid.rows]
+
+    @cached_property
+    def side_tables_and_tests(self) -> list[grids.DisplayTable]:
+        """For plain text. The page and the LaTeX table mark the tests in their own ways."""
+        titles, attacks = self.run.defender_titles, self.run.distinct_attack_titles()
+        cells: dict[str, dict[str, str]] = defaultdict(dict)
+        for attack in attacks:
+            for each in self.rankings[Measure(attack)].contrasts:
+                if each.is_planned:
+                    pair = f"{titles[each.defender]} against {titles[each.against]}"
+                    figures = each.paired.points, *each.paired.interval, p_text(each.p_holm)
+                    cells[pair][attack] = "{:+.1f} ({:.1f} to {:.1f}), p {}".format(*figures)
+        tests = grids.DisplayTable(
+            ["Planned comparison", *attacks.values()],
+            [[pair, *(own.get(each, MISSING) for each in attacks)] for pair, own in cells.items()],
+            "Gains in Aua%, with their 95% intervals and Holm's corrected p. The other pairs and "
+            "measures are in differences.csv",
+        )
+        return [tests] * bool(cells) + self.side_tables
 
     @property
     def setting(self) -> str:

@@ -23,7 +23,7 @@ TERMINAL_HEADER = ["Attack", "Aua%", "95% interval", "Suc%", "#Query"]
 
 def markdown(report: Report) -> str:
     blocks = [markdown_text(report.setting), _markdown_grid(main_grid(report.results))]
-    for grid in (interval_grid(report.results), *report.side_tables):
+    for grid in (interval_grid(report.results), *report.side_tables_and_tests):
         blocks += [f"{markdown_text(grid.caption)}:", _markdown_grid(grid)]
     blocks.append("\n".join(f"- {markdown_text(note)}" for note in report.notes))
     return "\n\n".join(blocks) + "\n"
@@ -70,7 +70,7 @@ def print_report(report: Report) -> None:
         for _ in rows:
             console.print(f"  {lines.pop(0)}")
     console.print()
-    for grid in report.side_tables:
+    for grid in report.side_tables_and_tests:
         console.print(f"{grid.caption}:", style="bold")
         for name, *cells in grid.rows:
             labelled = map(" ".join, zip(grid.header[1:], cells, strict=True))

@@ -7,7 +7,7 @@ from itertools import groupby
 from textsiege.core.text import one_line
 from textsiege.reports.board_report import Report
 from textsiege.reports.grids import DisplayTable, interval_grid, main_columns, results_grid
-from textsiege.reports.notes import threat_text
+from textsiege.reports.notes import resources_text, threat_text
 from textsiege.reports.results import Measure
 
 _ESCAPES = {
@@ -23,7 +23,7 @@ def latex_files(report: Report, prefix: str) -> Iterator[tuple[str, str]]:
     data, columns = run.manifest.data, main_columns(results)
     setting = (
         f"{data.name}, {run.manifest.backbone}, {len(data.sample):,} of {data.test_size:,} "
-        f"examples, preset {threat_text(run)}, {run.manifest.config['resources']['set']} resources"
+        f"examples, preset {threat_text(run)}, resources {resources_text(run)}"
     )
     titles = run.defender_titles
     styles = {}
@@ -56,7 +56,8 @@ def latex_files(report: Report, prefix: str) -> Iterator[tuple[str, str]]:
     main = results_grid(results, columns)
     yield f"{prefix}results.tex", _table(main, f"{_text(about)} {key}.", f"{slug}-results", styles)
     for name, grid in grids.items():
-        caption = _text(f"{grid.caption.partition('. ')[0]}. {setting}.")
+        first_sentence, *_ = re.split(r"(?<! et al)\. ", grid.caption)
+        caption = _text(f"{first_sentence}. {setting}.")
         yield f"{prefix}{name}.tex", _table(grid, caption, f"{slug}-{name.replace('_', '-')}", {})
 
 

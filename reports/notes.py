@@ -12,6 +12,7 @@ from textsiege.core.manifest import LABEL_NOISE, DefenderEntry, Manifest
 from textsiege.core.text import one_line, without_folders
 from textsiege.reports.attack_figures import Row
 from textsiege.reports.origins import unusual_training
+from textsiege.reports.published import published_notes
 from textsiege.reports.results import ResultsTable
 from textsiege.reports.run_data import WORST_CASE, RunData
 
@@ -35,13 +36,20 @@ def threat_text(run: RunData) -> str:
     return threat["preset"] + (f" with {', '.join(overrides)}" if overrides else "")
 
 
+def resources_text(run: RunData) -> str:
+    """The set, with any neighbours that replace its own, since they move Aua% the most."""
+    wanted = run.manifest.config["resources"]
+    own = wanted.get("neighbours") and run.manifest.resources.names.get("word candidates")
+    return wanted["set"] + (f" with {own}" if own else "")
+
+
 def setting_line(run: RunData) -> str:
     """One line: the data, backbone, sample, preset and resource set."""
     data = run.manifest.data
     line = (
         f"Data: {data.name}. Backbone: {run.manifest.backbone}. "
         f"Sample: {len(data.sample):,} of {data.test_size:,} test examples. "
-        f"Preset: {threat_text(run)}. Resources: {run.manifest.config['resources']['set']}."
+        f"Preset: {threat_text(run)}. Resources: {resources_text(run)}."
     )
     return one_line(f"{line} {precision_note(run.manifest)}".rstrip())
 
@@ -70,6 +78,7 @@ def table_notes(results: ResultsTable) -> list[str]:
         *_sweep_note(run),
         *_limit_notes(run),
         _resource_note(run),
+        *published_notes(run),
         *failure_notes(run),
         *_flag_notes(results),
         *error_notes(run),
@@ -88,6 +97,7 @@ def page_notes(results: ResultsTable) -> list[str]:
         *_noise_note(run),
         *_limit_notes(run),
         _resource_note(run),
+        *published_notes(run),
     ]
 
 
@@ -269,7 +279,7 @@ def _resource_note(run: RunData) -> str:
     resources = run.manifest.resources
     parts = "; ".join(f"{role}: {name}" for role, name in resources.names.items())
     if resources.set == "portable":
-        return f"Portable resources differ from the papers', so figures do not compare ({parts})."
+        return f"Portable resources differ from the papers', so levels do not compare ({parts})."
     return f"Reference resources ({parts})."
 
 

@@ -56,10 +56,25 @@ def published_grids(results: ResultsTable, test_sets: pd.DataFrame) -> Iterator[
         yield DisplayTable(
             ["Defender", *["Here", "Published"] * len(columns)],
             [[title, *chain(*pairs)] for title, pairs in rows.items()],
-            f"Beside the figures for {table.model} in {table.source}. The models, samples, "
+            f"Beside the figures for {table.model} in {table.source}; the models, samples, "
             "resources and defences' settings differ, so compare the gains and not the levels",
             ["", *(column for column in columns for _ in range(2))],
         )
+
+
+def published_notes(run: RunData) -> list[str]:
+    """Why an attack that a paper has on this data is not beside its figures."""
+    columns = {column for table in tables_for(run) for column in table.columns}
+    others = [
+        attack.title
+        for attack in run.manifest.attacks
+        if attack.title in columns and not _is_the_papers(attack, run)
+    ]
+    note = (
+        f"The published figures of {', '.join(others)} are left out. They need the papers' limits, "
+        'and for swaps of neighbours, resources.neighbours = "counter-fitted".'
+    )
+    return [note] if others else []
 
 
 def side_by_side(

@@ -252,6 +252,11 @@ def _resolve_paths(tables: Table, folder: Path, overridden: Sequence[str]) -> No
             "synonyms": [*PUBLISHED_TABLES],
         }
         published = match_keyword(value, tables.get(name, ()))
+        if name in tables and not (published or path.exists() or re.search(r"[./\\]", value)):
+            raise UsageError(
+                f'{key} is "{value}", which is no file. {choices(value, tables[name])}',
+                "unreadable-file",
+            )
         return published if published and not path.is_file() else str(path.resolve())
 
     for where, table, names in _path_keys(tables):

@@ -1,6 +1,7 @@
 """differences.csv, and further test sets on a board of several runs."""
 
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -124,6 +125,14 @@ def test_a_defender_may_name_its_own_comparisons(tmp_path):
         ("a", "baseline"), ("b", "a"), ("c", "baseline"),
     }  # fmt: skip
     assert found["b", "a"][1] == pytest.approx(3 * 2 / 2**7, abs=1e-4)
+
+
+def test_the_full_report_has_the_planned_comparisons(tmp_path):
+    planned_of(tmp_path)
+    lines = (tmp_path / "results.md").read_text().splitlines()
+    rows = [line.split("|")[1:3] for line in lines if re.match(r"\| \w against", line)]
+    assert [pair.strip() for pair, _ in rows] == [f"{name} against baseline" for name in "abc"]
+    assert re.fullmatch(r" *\+65.0 \(.*\), p under 0.001 ", rows[1][1])
 
 
 def test_another_baseline_s_rows_do_not_change_a_verdict():

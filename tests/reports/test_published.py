@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.made_up_runs import made_up_run, report_of
+from support.made_up_runs import latex, made_up_run, report_of
 from textsiege.reports.formats import markdown
 from textsiege.reports.published import published_tables
 
@@ -58,6 +58,22 @@ def test_each_row_gets_the_figures_of_its_kind(data):
 def test_what_no_paper_measured_gets_no_published_figure(other):
     assert published(run_on("AG News"))
     assert not published(run_on(**{"data": "AG News"} | other))
+
+
+def test_a_note_says_what_the_published_figures_need():
+    def notes(data, words):
+        return " ".join(report_of(run_on(data, words=words)).notes)
+
+    assert "published figures of TextFooler are left out" in notes("AG News", "WordNet")
+    assert "left out" not in notes("AG News", "counter-fitted vectors") + notes("films", "WordNet")
+
+
+def test_the_caption_keeps_the_source_the_caveat_and_the_neighbours():
+    run = run_on("AG News")
+    run.manifest.config["resources"]["neighbours"] = "counter-fitted"
+    [caption] = (line for line in latex(report_of(run)).splitlines() if "Li et al." in line)
+    for part in ("EMNLP 2021", "not the levels", "portable with counter-fitted vectors"):
+        assert part in caption
 
 
 def test_an_attack_that_reads_no_neighbours_needs_none():

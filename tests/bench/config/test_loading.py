@@ -47,6 +47,11 @@ def test_defaults(path):
     assert config.defenders[0].method == PGD(steps=5, alpha=0.03, sigma=0.05, epsilon=None)
 
 
+def test_a_misspelt_table_of_neighbours_is_not_taken_for_a_file(path):
+    with refused("unreadable-file", 'Did you mean "counter-fitted"'):
+        config_from_file(path, ["resources.neighbours=counterfitted"])
+
+
 def test_overrides_reach_entries_by_name_or_number(path):
     overrides = [
         "defenders.pgd.steps=2",
