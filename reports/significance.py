@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Self
 
@@ -143,6 +143,7 @@ class Paired:
 
     before: np.ndarray
     after: np.ndarray
+    _: KW_ONLY
     usual_seeds: np.ndarray | None = None  # a like row's figures, for sides with one seed each
     shares_weights: bool = False  # seed by seed, one side is built on the other's trained model
 

@@ -32,7 +32,7 @@ class Stabilizer(Ascent):
     steps: int = field(default=5, metadata={"min": 1})
     variant: Literal["pgd", "freelb"] = "pgd"
     prefix_length: int = field(default=20, metadata={"min": 1})
-    learning_rate: float = field(default=1e-3, metadata={"above": 0})
+    learning_rate: float = field(default=1e-4, metadata={"above": 0})
     filter: bool = True  # drop adversarial gradients that point against the clean one
 
     def build(self, model: Any) -> nn.Module:
