@@ -299,9 +299,9 @@ def reuse_hint(stored: Manifest, planned: Manifest) -> str | None:
     """A warning, before hours are spent, where a changed default is why a model trains again."""
     if not stored.migrated_from:
         return None
-    kept = {model.folder or model.key for model in stored.models}
+    kept = {model.weights_key for model in stored.models}
     trained = {entry.name for entry in stored.defenders if stored.is_trained(entry.name)}
-    again = [m for m in planned.models if m.defender in trained and (m.folder or m.key) not in kept]
+    again = [m for m in planned.models if m.defender in trained and m.weights_key not in kept]
     if not again:
         return None
     name = again[0].defender
@@ -347,7 +347,7 @@ def reusable_model(
         if "adversarial texts" in needs and old_task.kind == "detection":
             continue  # those were made from negatives too
         for model in old.models:
-            folder = models / Path(model.folder or model.key).name
+            folder = models / Path(model.weights_key).name
             if (
                 model.seed == seed
                 and old.is_trained(model.defender)

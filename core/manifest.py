@@ -161,6 +161,11 @@ class ModelEntry(Struct, omit_defaults=True):
     failure: str | None = None
     is_mixed: bool = False  # its answers changed during the run, so its results are not shown
 
+    @property
+    def weights_key(self) -> str:
+        """The name of its folder in `models/`."""
+        return self.folder or self.key
+
 
 class CellEntry(Struct):
     key: str

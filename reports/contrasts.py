@@ -191,7 +191,7 @@ def _share_weights(run: RunData, first: str, second: str) -> bool:
     for name in (first, second):
         models = run.manifest.models_of(name)
         seeds.append([model.seed for model in models])
-        weights.append([model.folder or model.key for model in models])
+        weights.append([model.weights_key for model in models])
         kinds.append(run.manifest.defender_table(name)["kind"])
     is_prefix = kinds[0] == "baseline" and kinds[1] in ("stabilizer", "stabilizer-transfer")
     is_alike = _setup(run, first) == _setup(run, second)

@@ -232,8 +232,8 @@ class Paired:
         varying = [side for side in known if np.ptp(side) > 0]
         if not varying:
             return []
-        if self.shares_weights and len(gains := sides[1] - sides[0]) > 1:
-            # What a seed does to the model that both have cancels out.
+        if self.shares_weights:  # what a seed does to the model that both have cancels out
+            gains = sides[1] - sides[0]
             return [(float(np.var(gains, ddof=1)) / len(gains), len(gains) - 1)]
         # A side with one seed is taken to vary as the other does.
         spreads = [side if len(side) > 1 else varying[0] for side in sides]

@@ -80,7 +80,7 @@ class RunFolder:
 
     def weights_of(self, model: ModelEntry) -> Path:
         """The folder of a model's weights, which it may share with other models."""
-        return self.model(model.folder or model.key)
+        return self.model(model.weights_key)
 
     def snapshot(self, key: str) -> Path:
         return self._file("models", key, ".snapshot")
